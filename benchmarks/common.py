@@ -1,0 +1,27 @@
+"""What the benchmarks share."""
+
+import time
+from pathlib import Path
+
+DATA = Path(__file__).parents[2] / "shared" / "data"
+
+
+def seconds(work, repeats=3):
+    """The best wall time of `work()`, after one run to warm it."""
+    work()
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def print_table(rows):
+    """Print a list of dicts as the Markdown table that the docs quote."""
+    print("| " + " | ".join(rows[0]) + " |")
+    print("|" + "---|" * len(rows[0]))
+    for row in rows:
+        cells = (f"{cell:.3g}" if isinstance(cell, float) else str(cell) for cell in row.values())
+        print("| " + " | ".join(cells) + " |")
+    print(flush=True)

@@ -1,0 +1,39 @@
+"""Find the components that bring a system down, and forecast how it recovers."""
+
+from importlib import import_module
+from typing import Any
+
+from kingpost._version import __version__
+from kingpost.errors import InputError
+
+# Imported on first use, so that the command line starts without NumPy, pandas or Numba.
+_HOMES = {
+    "BARTClassifier": "bart.estimators",
+    "BARTRegressor": "bart.estimators",
+    "BARTSelector": "bart.selector",
+    "CFSSelector": "recovery.cfs",
+    "allocate_effort": "recovery.allocate",
+    "backtest": "recovery.backtest",
+    "choose_hardening": "critical.harden",
+    "compare_models": "recovery.compare",
+    "find_critical": "critical.find",
+    "forecast": "recovery.forecast",
+    "load": "storage",
+    "measure_resilience": "curves.measure",
+    "read_table": "tables",
+    "save": "storage",
+    "simulate_plant": "simulate.plants",
+    "simulate_recoveries": "simulate.recoveries",
+}
+
+__all__ = ["InputError", "__version__", *_HOMES]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'kingpost' has no attribute {name!r}")
+    return getattr(import_module(f"kingpost.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,3 @@
+from kingpost.cli import main
+
+main()

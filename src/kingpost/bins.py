@@ -1,0 +1,95 @@
+"""Columns as one byte a cell. Logs are read into this form, and trees split on it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+MISSING = 255
+MAX_BINS = 255
+MAX_CATEGORIES = 63  # a split's categories, and the missing value, are the bits of one word
+_SAMPLE_ROWS = 50_000
+
+
+@dataclass(frozen=True, eq=False)
+class Bins:
+    """How one column's values map to the codes 0 to len(self) - 1, and missing ones to MISSING."""
+
+    values: NDArray[Any]
+    """What each code stands for: a typical number in rising order, or a category's name."""
+    edges: NDArray[np.float64] | None = None
+    """For numbers, code k holds edges[k - 1] < x <= edges[k]."""
+    ordered: bool = True
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @classmethod
+    def learn(cls, column: pd.Series) -> "Bins":
+        """Bins for a column: its own values if they are few, otherwise quantiles."""
+        if pd.api.types.is_numeric_dtype(column):
+            return cls._of_numbers(_numbers(column))
+        if isinstance(column.dtype, pd.CategoricalDtype) and column.cat.ordered:
+            levels = column.cat.remove_unused_categories().cat.categories
+            return cls(np.array(levels.astype(str), dtype=str)[:MAX_BINS])
+        # Categories too rare to get a code of their own are treated as missing.
+        counts = column.dropna().astype(str).value_counts().sort_index()
+        common = counts.nlargest(MAX_CATEGORIES).index
+        return cls(np.sort(np.array(common, dtype=str)), ordered=False)
+
+    @classmethod
+    def _of_numbers(cls, numbers: NDArray[np.float64]) -> "Bins":
+        sample = numbers
+        if len(numbers) > _SAMPLE_ROWS:
+            sample = numbers[np.random.default_rng(0).integers(len(numbers), size=_SAMPLE_ROWS)]
+        sample = np.sort(sample[np.isfinite(sample)])
+        values = np.unique(sample)
+        if len(values) <= MAX_BINS and len(numbers) > _SAMPLE_ROWS:
+            # A failed state may be too rare for the sample, and is what matters most.
+            values = np.sort(pd.unique(numbers))
+            values = values[np.isfinite(values)]
+            sample = sample if len(values) <= MAX_BINS else np.sort(numbers[np.isfinite(numbers)])
+        if len(values) > MAX_BINS:
+            values = np.unique(
+                sample[((np.arange(MAX_BINS) + 0.5) / MAX_BINS * len(sample)).astype(int)]
+            )
+        return cls(values, values[:-1] / 2 + values[1:] / 2)
+
+    def encode(self, column: pd.Series) -> NDArray[np.uint8]:
+        if self.edges is None:
+            found = pd.Index(self.values).get_indexer(column.astype(str))
+            return np.where((found < 0) | column.isna(), MISSING, found).astype(np.uint8)
+        numbers = _numbers(column)
+        codes = np.searchsorted(self.edges, numbers).astype(np.uint8)
+        codes[np.isnan(numbers)] = MISSING
+        return codes
+
+
+@dataclass(frozen=True, eq=False)
+class Binned:
+    """Named columns, binned."""
+
+    names: tuple[str, ...]
+    bins: tuple[Bins, ...]
+    codes: NDArray[np.uint8]
+    """(columns, rows)"""
+
+    @classmethod
+    def from_frame(cls, frame: pd.DataFrame) -> "Binned":
+        bins = tuple(Bins.learn(column) for _, column in frame.items())
+        return cls(tuple(map(str, frame.columns)), bins, encode(frame, bins))
+
+
+def encode(frame: pd.DataFrame, bins: Sequence[Bins]) -> NDArray[np.uint8]:
+    """The frame's codes, (columns, rows)."""
+    codes = np.empty(frame.shape[::-1], np.uint8)
+    for row, (_, column), column_bins in zip(codes, frame.items(), bins, strict=True):
+        row[:] = column_bins.encode(column)
+    return codes
+
+
+def _numbers(column: pd.Series) -> NDArray[np.float64]:
+    return np.asarray(column.to_numpy(dtype=np.float64, na_value=np.nan))

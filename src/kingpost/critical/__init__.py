@@ -1,0 +1,1 @@
+"""Which components bring the system down, and which to harden."""

@@ -1,0 +1,1 @@
+"""How a system recovers: models, forecasts, backtests and the allocation of effort."""

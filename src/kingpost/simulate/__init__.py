@@ -1,0 +1,1 @@
+"""Plants and recoveries whose truth is known."""
