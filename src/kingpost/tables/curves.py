@@ -9,6 +9,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from kingpost.errors import InputError
+from kingpost.tables.names import listing, match
+
 
 @dataclass(frozen=True, eq=False)
 class Curve:
@@ -72,3 +75,22 @@ def as_curves(
     )
     checksum = hashlib.sha256(pd.util.hash_pandas_object(frame).to_numpy()).hexdigest()
     return Curves(curves, performance, time, tuple(events), tuple(names), {}, (), checksum)
+
+
+def as_future(data: Any, curves: Curves) -> Curves:
+    """The rows to forecast, with the covariates of `curves` in their order and NaN performance.
+
+    Only the events in `data` are returned. One that `curves` lacks is returned like any other.
+    """
+    names = [str(name) for name in data.columns]
+    keys = [*curves.event_names, *([curves.time_name] if curves.time_name else [])]
+    found = {name: match(name, names) for name in (*keys, *curves.covariate_names)}
+    if absent := [name for name, column in found.items() if column is None]:
+        raise InputError(f"--future lacks {listing(absent)}. Add it, or leave it out by --ignore.")
+    frame = pd.DataFrame({name: data[column] for name, column in found.items()})
+    return as_curves(
+        frame.assign(**{curves.performance_name: np.nan}),
+        performance=curves.performance_name,
+        time=curves.time_name,
+        event=curves.event_names,
+    )

@@ -1,0 +1,159 @@
+"""The step of a series of times, and the calendar that it belongs to."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+_DAY = 86_400.0
+_MONTH = 365.25 / 12 * _DAY
+_UNITS = {
+    "number": {"step": 1.0},
+    "clock": {"week": 7 * _DAY, "day": _DAY, "hour": 3600.0, "minute": 60.0, "second": 1.0},
+    "business day": {"business day": 1.0},
+    "month": {"year": 12.0, "quarter": 3.0, "month": 1.0},
+}
+_EPOCH = pd.Timestamp(0).as_unit("s")
+_MONTH_END = 31
+_WEEKDAYS_TO_BE_SURE = 8
+
+
+@dataclass(frozen=True)
+class Step:
+    """The usual distance from one row to the next. Gaps count as the steps that they span."""
+
+    kind: Literal["number", "clock", "business day", "month"]
+    size: float
+    """In the time's own numbers, in seconds, in business days or in months."""
+    day: int = 1
+    """For months, the day of the month; 31 stands for the last."""
+    regular: bool = True
+    """Whether every time lies on the grid of steps. `size` is a median if not."""
+
+    @classmethod
+    def infer(cls, *series: pd.Index) -> "Step":
+        """The step that one or more series of dates or numbers share."""
+        series = tuple(time.dropna().unique().sort_values() for time in series)
+        if isinstance(series[0], pd.DatetimeIndex):
+            step = cls._of_dates(series)
+        else:
+            step = cls("number", float(f"{_usual(_gaps(cls('number', 1), series), 1):.10g}"))
+        gaps = _gaps(step, series)
+        return cls(step.kind, step.size, step.day, np.allclose(gaps, gaps.round(), 0, 1e-3))
+
+    @classmethod
+    def _of_dates(cls, series: tuple[pd.DatetimeIndex, ...]) -> "Step":
+        seconds = _usual(_gaps(cls("clock", 1), series), _DAY)
+        times = series[0].append(list(series[1:]))
+        months = round(seconds / _MONTH)
+        every_few_weeks = not (_gaps(cls("clock", 7 * _DAY), series) % 1).any() and len(times) > 3
+        if months and abs(seconds - months * _MONTH) < 4 * _DAY:
+            day = _MONTH_END if times.is_month_end.all() else int(np.bincount(times.day).argmax())
+            if times.day.nunique() == 1 or day == _MONTH_END or not every_few_weeks:
+                return cls("month", months, day)
+        seconds = _tidy(seconds)
+        weekdays_only = len(times.unique()) >= _WEEKDAYS_TO_BE_SURE and (times.dayofweek < 5).all()
+        return (
+            cls("business day", 1) if seconds == _DAY and weekdays_only else cls("clock", seconds)
+        )
+
+    @property
+    def unit(self) -> str:
+        """One step as a singular noun: "month", "hour", "15-minute step"."""
+        name, count = self._in_units()
+        return name if count == 1 else f"{count:g}-{name} step"
+
+    def span(self, steps: float) -> str:
+        """So many steps in words: "3 months", "45 minutes"."""
+        name, count = self._in_units()
+        amount = f"{steps * count:,.1f}".removesuffix(".0") if count >= 1 else f"{steps * count:g}"
+        return f"{amount} {name}{'' if amount == '1' else 's'}"
+
+    def _in_units(self) -> tuple[str, float]:
+        if self.kind == "number":
+            return "step", 1
+        whole = (unit for unit in _UNITS[self.kind].items() if self.size % unit[1] == 0)
+        name, size = next(whole, ("second", 1.0))
+        return name, self.size / size
+
+    def positions(self, times: pd.Index, origin: Any = None) -> NDArray[np.float64]:
+        """How many steps each time lies after `origin`, which is the first time unless given."""
+        if not len(times):
+            return np.empty(0)
+        start = times[:1] if origin is None else pd.Index([origin])
+        return np.round((self._measure(times) - self._measure(start)) / self.size, 9)
+
+    def after(self, time: Any, n: int) -> pd.Index:
+        """The `n` times that follow `time`."""
+        return self.at(time, np.arange(1, n + 1))
+
+    def at(self, origin: Any, steps: Any) -> pd.Index:
+        """The times so many steps after `origin`. Months and business days are taken whole."""
+        amounts = np.asarray(steps) * self.size
+        if self.kind == "number":
+            numbers = np.round(origin + amounts, 10)
+            whole = isinstance(origin, int | np.integer) and not (numbers % 1).any()
+            return pd.Index(numbers.astype(np.int64) if whole else numbers)
+        origin = pd.Timestamp(origin)
+        if not self._by_wall_clock:
+            return origin + pd.to_timedelta(np.round(amounts * 1e6), unit="us")
+        local = origin.tz_localize(None)
+        today, whole = local.to_datetime64().astype("M8[D]"), np.round(amounts).astype(np.int64)
+        if self.kind == "clock":
+            times = local + pd.to_timedelta(np.round(amounts), unit="s")
+        else:
+            if self.kind == "month":
+                days = self._anchor(today.astype("M8[M]") + whole)
+            else:
+                days = np.busday_offset(today, whole, roll="backward")
+            times = pd.DatetimeIndex(days.astype("M8[us]")) + (local - local.normalize())
+        summer = np.ones(len(times), bool)
+        return times.tz_localize(origin.tz, ambiguous=summer, nonexistent="shift_forward")
+
+    @property
+    def _by_wall_clock(self) -> bool:
+        """A day is a day, even when daylight saving makes it 23 hours."""
+        return self.kind != "clock" or self.size % _DAY == 0
+
+    def _anchor(self, months: NDArray[np.datetime64]) -> NDArray[np.datetime64]:
+        last = (months + 1).astype("M8[D]") - 1
+        return np.asarray(np.minimum(months.astype("M8[D]") + (self.day - 1), last))
+
+    def _measure(self, times: pd.Index) -> NDArray[np.float64]:
+        """Times on a line, in the units of `size`."""
+        if self.kind == "number":
+            return np.asarray(times, np.float64)
+        if times.tz is not None:
+            times = times.tz_localize(None) if self._by_wall_clock else times.tz_convert(None)
+        if self.kind == "clock":
+            return np.asarray((times - _EPOCH) / pd.Timedelta(seconds=1))
+        days = times.to_numpy().astype("M8[D]")
+        if self.kind == "business day":
+            return np.busday_count(np.datetime64(0, "D"), days).astype(np.float64)
+        months = days.astype("M8[M]")
+        late = (days - self._anchor(months)).astype(np.float64)
+        return np.asarray(months.astype(np.float64) + late / np.asarray(times.days_in_month))
+
+
+def _gaps(step: Step, series: tuple[pd.Index, ...]) -> NDArray[np.float64]:
+    return np.concatenate([np.diff(step.positions(time)) for time in series])
+
+
+def _usual(gaps: NDArray[np.float64], default: float) -> float:
+    """The median gap, or a smaller common one of which all the others are multiples."""
+    if not len(gaps := np.sort(gaps[gaps > 0])):
+        return default
+    short = gaps[(len(gaps) - 1) // 4]
+    on_grid = np.allclose(gaps / short, np.round(gaps / short), 0, 1e-3)
+    return float(short if on_grid else gaps[(len(gaps) - 1) // 2])
+
+
+def _tidy(seconds: float) -> float:
+    """Without the jitter of a logger's clock: 3,598 seconds is an hour."""
+    for unit in _UNITS["clock"].values():
+        count = round(seconds / unit)
+        if count and abs(seconds - count * unit) <= 0.05 * unit:
+            return count * unit
+    return round(seconds, 6)
