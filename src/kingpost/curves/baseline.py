@@ -1,0 +1,178 @@
+"""The performance that counts as normal, row by row."""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+from scipy.ndimage import median_filter
+
+from kingpost.curves.noise import (
+    QUARTILE,
+    Floats,
+    Noise,
+    estimate_noise,
+    is_two_valued,
+    noise_reach,
+    runs,
+    smooth,
+)
+
+Kind = Literal["given", "steady", "peak", "settled", "highest"]
+
+_MINOR = 0.02  # A dip this small beside the deepest is not an event, even without noise.
+_PARTS = 5
+_FEWEST_CROSSINGS = 7
+
+
+class Baseline(NamedTuple):
+    level: Floats
+    """(rows,)"""
+    least_depth: Floats
+    """(rows,) A smaller shortfall is ordinary variation."""
+    margin: Floats
+    """(rows,) Within this of the level, the curve may be back to normal."""
+    noise: Noise
+    kind: Kind
+    """`steady`: the level that the curve keeps returning to. `peak`: the level reached before
+    each shock. For a curve that starts after its shock, `settled`: where it levels off, or
+    `highest`: the best so far, if it is still rising."""
+
+
+def find_baseline(
+    times: Floats, values: Floats, given: float | None = None, *, ceiling: float | None = None
+) -> Baseline:
+    """`ceiling`, the best that is possible, is the baseline of a curve that starts in an event."""
+    noise = estimate_noise(values)
+    kind: Kind = "given"
+    spread = noise.spread
+    if given is not None:
+        level = given
+    elif is_two_valued(values):
+        level, kind = values.max(), "steady"
+    elif _starts_in_event(times, values):
+        level, kind = _final_level(times, values) if ceiling is None else (ceiling, "given")
+    elif steady := _steady_throughout(values, noise):
+        (level, spread), kind = steady, "steady"
+    else:
+        return _earlier_peaks(values, noise)
+    least = max(noise_reach(len(values)) * spread, _MINOR * (level - values.min()))
+    levels, leasts, margins = (
+        np.full(len(values), float(x)) for x in (level, least, max(2 * noise.jitter, spread))
+    )
+    return Baseline(levels, leasts, margins, noise, kind)
+
+
+def _starts_in_event(times: Floats, values: Floats) -> bool:
+    """Recovery starts near the bottom, climbs at once and slows down. Growth does not slow."""
+    if len(values) < 5:
+        return False
+    climbed = median_filter(values, 5, mode="nearest") - values[0]
+    rise = np.median(climbed[-3:])
+    if rise <= 0.7 * np.ptp(values):
+        return False
+    tenth, half = (times[np.argmax(climbed >= share * rise)] - times[0] for share in (0.1, 0.5))
+    if tenth > max(0.7 * half, times[1] - times[0]) or half > np.ptp(times) / 3:
+        return False
+    return bool(np.quantile(climbed[times >= times[0] + 2 * half], 0.25) > rise / 2)
+
+
+def _final_level(times: Floats, values: Floats) -> tuple[float, Kind]:
+    last = values[min(int(np.searchsorted(times, times[-1] - np.ptp(times) / 5)), len(times) - 3) :]
+    early, late = (np.median(half) for half in np.array_split(last, 2))
+    if late - early > 0.025 * np.ptp(values):
+        return float(values.max()), "highest"
+    return float(late), "settled"
+
+
+def _steady_throughout(values: Floats, noise: Noise) -> tuple[float, float] | None:
+    level, spread = _usual_level(values)
+    depth = level - values.min()
+    swings = min(15 * noise.jitter, depth / 2)
+    if spread > max(swings, 3 * noise.jitter, _MINOR * depth) or not _keeps_returning(
+        values, level
+    ):
+        return None
+    # Were the usual level a degraded one, the curve would start above it or spend long there.
+    often_higher = np.mean(values > level + 4 * max(spread, noise.spread)) > 0.1
+    # Swings far wider than the noise, such as business cycles, are events and not variation.
+    spread = max(min(spread, 3 * noise.jitter), noise.spread)
+    return None if often_higher or np.median(values[:3]) > level + 3 * spread else (level, spread)
+
+
+def _usual_level(values: Floats) -> tuple[float, float]:
+    """The centre of the densest values, and their spread on the upper side, where no event is."""
+    ordered = np.sort(values)
+    span = len(values) // 3
+    widths = ordered[span:] - ordered[: len(values) - span]
+    level = ordered[len(widths) - 1 - widths[::-1].argmin() + span // 2]
+    for _ in range(4):
+        spread = np.median(ordered[ordered >= level] - level) / QUARTILE
+        level = np.median(ordered[np.abs(ordered - level) <= 3 * spread])
+    return float(level), float(spread)
+
+
+def _keeps_returning(values: Floats, level: float) -> bool:
+    side = np.sign(values - level)
+    meets = side[1:] * side[:-1] <= 0
+    parts = [part.any() for part in np.array_split(meets, _PARTS)]
+    return bool(meets.sum() >= _FEWEST_CROSSINGS and parts[0] and parts[-1] and sum(parts) >= 4)
+
+
+def _earlier_peaks(values: Floats, noise: Noise) -> Baseline:
+    """The running peak, lowered to the middle of the plateau before each shock that has one."""
+    smoothed = smooth(_without_spikes(values, noise), noise)
+    level = np.maximum.accumulate(smoothed)
+    shortfall = level - np.minimum(values, smoothed)
+    # What grows is noisy in proportion to its size.
+    grows = values.min() > 0 and level[-1] > 2 * level[0]
+    size = level if grows else np.ones(len(values))
+    unit = estimate_noise(np.log(values)) if grows else noise
+    reach = noise_reach(len(values))
+    least = size * max(reach * unit.spread, _MINOR * np.max(shortfall / size))
+    margin = size * 2 * unit.jitter
+    dips = [
+        (shortfall[first:stop].max(), first, stop)
+        for first, stop in zip(*runs(shortfall > 0), strict=True)
+        if np.any(shortfall[first:stop] > least[first:stop])
+    ]
+    # Deepest first: a shallower dip may be just the wandering of a deeper one's plateau.
+    done = np.zeros(len(values), bool)
+    for depth, first, stop in sorted(dips, reverse=True):
+        if done[first:stop].any():
+            continue
+        fallen = first + int(np.argmax(shortfall[first:stop] > max(depth / 2, least[first])))
+        earliest = max(0, first - 4 * (stop - first) - 50)
+        if plateau := _plateau(values[earliest:fallen], depth, noise):
+            rows, usual, wander = plateau
+            covered = np.arange(fallen - rows, stop)[~done[fallen - rows : stop]]
+            level[covered] = min(usual, level[first])
+            least[covered] = np.maximum(least[covered], min(reach * wander, depth / 2))
+            margin[covered] = np.maximum(margin[covered], wander)
+            done[covered] = True
+        done[first:stop] = True
+    return Baseline(level, least, margin, noise, "peak")
+
+
+def _plateau(before: Floats, depth: float, noise: Noise) -> tuple[int, float, float] | None:
+    """The rows, level and spread of the longest steady stretch that ends where `before` does."""
+    rows = len(before)
+    while rows >= 2 * _FEWEST_CROSSINGS:
+        level, spread = _usual_level(before[-rows:])
+        tight = spread <= max(3 * noise.jitter, min(6 * noise.jitter, depth / 6))
+        at_the_top = np.quantile(before, 0.9) <= level + 3 * max(spread, noise.spread)
+        if tight and at_the_top and _keeps_returning(before[-rows:], level):
+            return rows, level, spread
+        rows = rows * 2 // 3
+    # A short lead-in: rows that differ by no more than noise, and in no one direction.
+    top = np.flatnonzero(before >= before.max(initial=-np.inf) - 4 * noise.jitter)
+    if len(top) >= 3 and top[-1] == len(top) - 1 and depth > 10 * noise.jitter:
+        return len(before), float(np.median(before[top])), noise.jitter
+    return None
+
+
+def _without_spikes(values: Floats, noise: Noise) -> Floats:
+    """One wild reading must not become a peak that the curve then fails to regain."""
+    if len(values) < 5:
+        return values
+    neighbours = np.r_[np.inf, np.maximum(values[:-2], values[2:]), np.inf]
+    wild = values - neighbours > 6 * noise.spread + 3 * np.median(np.abs(np.diff(values)))
+    return np.where(wild, neighbours, values)

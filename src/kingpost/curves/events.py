@@ -1,0 +1,122 @@
+"""Find the events in a curve: the spells below its baseline that noise does not explain."""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from scipy.signal import find_peaks
+
+from kingpost.curves.baseline import Baseline, find_baseline
+from kingpost.curves.noise import Floats, runs, smooth
+
+# An exponential recovery never arrives, so within this share of the depth it counts as over.
+# Noise widens the margin, up to the second figure.
+_CLOSE_ENOUGH = 0.01, 0.1
+_SUSTAINED = 0.65  # Of the least depth: enough for a shortfall that outlasts the smoothing.
+_BRIEF = 0.05  # Of the event so far.
+_FRESH_SHOCK = 0.15  # Of the event's depth.
+
+
+class Event(NamedTuple):
+    """Rows of the curve, and the level that they are measured against."""
+
+    start: int
+    """The last row at the baseline, or the curve's first if it starts below."""
+    trough: int
+    recovered: int | None
+    """The first row back at the baseline. None while the event lasts."""
+    end: int
+    """The last row that adds to the loss: past `recovered` where recovery has a long tail."""
+    baseline: float
+    start_seen: bool = True
+
+
+def find_events(
+    times: Floats, values: Floats, baseline: Baseline | float | None = None
+) -> list[Event]:
+    """The events in time order. On an up/down record they are exactly the outages."""
+    if not isinstance(baseline, Baseline):
+        baseline = find_baseline(times, values, baseline)
+    if baseline.kind == "highest":  # Normal is unknown, so a return to it is too.
+        return [Event(0, int(values.argmin()), None, len(values) - 1, baseline.level[0], False)]
+    level = baseline.level - 1e-12 * np.abs(baseline.level)
+    raw, lasting = level - values, level - smooth(values, baseline.noise)
+    deep = raw > baseline.least_depth
+    if baseline.noise.rough:
+        deep |= lasting > _SUSTAINED * baseline.least_depth
+    deep_before = np.r_[0, np.cumsum(deep)]
+    spells = _spells(np.maximum(raw, lasting), baseline)
+    events: list[Event] = []
+    for number, (first, stop) in enumerate(spells):
+        if deep_before[stop] > deep_before[first]:
+            earliest = spells[number - 1][1] if number else 0
+            earliest = max(earliest, events[-1].end if events else 0)
+            latest = spells[number + 1][0] if number + 1 < len(spells) else len(values)
+            events.append(_event(raw, baseline, first, stop, earliest, latest))
+    return events
+
+
+def _spells(shortfall: Floats, baseline: Baseline) -> list[tuple[int, int]]:
+    """The runs of rows beyond the margin."""
+    firsts, _ = runs(shortfall > 0)
+    if not len(firsts):
+        return []
+    depth = np.zeros(len(shortfall))
+    depth[firsts[0] :] = np.repeat(
+        np.maximum.reduceat(shortfall, firsts), np.diff(firsts, append=len(shortfall))
+    )
+    margin = np.clip(baseline.margin, *(share * depth for share in _CLOSE_ENOUGH))
+    firsts, stops = runs(shortfall > np.minimum(margin, baseline.least_depth))
+    spells: list[tuple[int, int]] = []
+    for first, stop in zip(firsts.tolist(), stops.tolist(), strict=True):
+        # On a noisy curve, a few good days in a long event are not a recovery.
+        if spells and baseline.noise.jitter:
+            before, gap = spells[-1][1] - spells[-1][0], first - spells[-1][1]
+            if gap < min(_BRIEF * before, stop - first):
+                first = spells.pop()[0]
+        spells.append((first, stop))
+    return spells
+
+
+def _event(
+    shortfall: Floats, baseline: Baseline, first: int, stop: int, earliest: int, latest: int
+) -> Event:
+    """Widen a spell from the margin to the baseline itself, where the curve soon gets there."""
+    trough = first + int(shortfall[first:stop].argmax())
+    lead = np.arange(first - 1, max(earliest, first - 3 - (trough - first)) - 1, -1)
+    tail = np.arange(stop, min(latest, 2 * stop - first + 2))
+    left, back = lead[shortfall[lead] <= 0], tail[shortfall[tail] <= 0]
+    start = int(left[0]) if len(left) else max(first - 1, 0)
+    recovered: int | None
+    if len(back):
+        end = recovered = int(back[0])
+    else:
+        end = int(tail[-1]) if len(tail) else stop - 1
+        # A curve that ends just inside the margin may only be passing through it.
+        recovered = stop if stop + 2 < len(shortfall) else None
+    return Event(start, trough, recovered, end, float(baseline.level[trough]), first > 0)
+
+
+def find_shocks(smoothed: Floats, event: Event, least_depth: float) -> list[tuple[int, int]]:
+    """The rows at which each fall of the event starts and ends: one in a V, two in a W."""
+    curve = smoothed[event.start : event.end + 1]
+    fall = max(least_depth, _FRESH_SHOCK * (event.baseline - curve.min()))
+    # Walls at both ends let a fall that is under way at either end count.
+    walled = np.r_[event.baseline, curve, event.baseline]
+    troughs = find_peaks(-walled, prominence=fall)[0] - 1
+    if len(troughs) < 2:
+        return [(event.start, event.trough)]
+    peaks = [b - int(curve[a : b + 1][::-1].argmax()) for a, b in pairwise(troughs)]
+    return [
+        (event.start + int(peak), event.start + int(trough))
+        for peak, trough in zip([0, *peaks], troughs, strict=True)
+    ]
+
+
+def as_steps(times: Floats, values: Floats) -> tuple[Floats, Floats]:
+    """The corners of a curve on which each value holds until the next row, as up or down does.
+
+    The last value holds for one usual step. Row `i` becomes rows `2 i` and `2 i + 1`.
+    """
+    step = np.median(np.diff(times)) if len(times) > 1 else 1.0
+    return np.c_[times, np.r_[times[1:], times[-1] + step]].ravel(), np.repeat(values, 2)

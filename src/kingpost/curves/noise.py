@@ -1,0 +1,60 @@
+"""How much a curve moves when nothing is wrong."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.ndimage import median_filter
+from scipy.stats import trim_mean
+
+Floats = NDArray[np.float64]
+
+QUARTILE = 0.6745
+"""Of the standard normal: turns a median absolute deviation into a standard deviation."""
+
+_FEWEST_ROWS = 12  # In a shorter curve, noise cannot be told from the shape of an event.
+_WHITE = 1.25  # A move over two rows against one over a row: 1 in white noise, √2 in a random walk.
+
+
+class Noise(NamedTuple):
+    jitter: float
+    """The standard deviation of the noise from row to row."""
+    spread: float
+    """The same with slower wandering included."""
+    rough: bool
+    """Whether most of the movement from row to row is noise, so that smoothing helps."""
+
+
+def estimate_noise(values: Floats) -> Noise:
+    """Robust to events and trends, and zero on straight segments and on up/down records."""
+    if len(values) < _FEWEST_ROWS or is_two_valued(values):
+        return Noise(0.0, 0.0, False)
+    bends = np.abs(np.diff(values, 2))
+    jitter = float(np.median(bends)) / QUARTILE / 6**0.5
+    if jitter <= 1e-9 * np.ptp(values):
+        return Noise(0.0, 0.0, False)
+    # Events only pull down, so what lies above the running median is ordinary wandering.
+    above = values - median_filter(values, min(len(values) // 8, 50) * 2 + 1, mode="nearest")
+    spread = float(np.clip(np.quantile(above, 0.75) / QUARTILE, jitter, 3 * jitter))
+    one, two = (trim_mean(np.abs(values[lag:] - values[:-lag]), 0.2) for lag in (1, 2))
+    return Noise(jitter, spread, bool(two < _WHITE * one))
+
+
+def is_two_valued(values: Floats) -> bool:
+    return bool(np.all((values == values.max()) | (values == values.min())))
+
+
+def noise_reach(rows: int) -> float:
+    """How many standard deviations noise will hardly ever reach in so many rows."""
+    return float(np.sqrt(2 * np.log(rows))) + 1.5
+
+
+def smooth(values: Floats, noise: Noise) -> Floats:
+    """A running median of a rough curve, which leaves its steps and slopes where they are."""
+    return np.asarray(median_filter(values, 7, mode="nearest")) if noise.rough else values
+
+
+def runs(mask: NDArray[np.bool_]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """The first row of each run of True, and the row after its last."""
+    edges = np.flatnonzero(np.diff(mask, prepend=False, append=False))
+    return edges[::2], edges[1::2]
