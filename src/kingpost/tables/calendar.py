@@ -54,7 +54,9 @@ class Step:
             if times.day.nunique() == 1 or day == _MONTH_END or not every_few_weeks:
                 return cls("month", months, day)
         seconds = _tidy(seconds)
-        weekdays_only = len(times.unique()) >= _WEEKDAYS_TO_BE_SURE and (times.dayofweek < 5).all()
+        weekdays_only = (
+            len(times.unique()) >= _WEEKDAYS_TO_BE_SURE and (times.day_of_week < 5).all()
+        )
         return (
             cls("business day", 1) if seconds == _DAY and weekdays_only else cls("clock", seconds)
         )
