@@ -85,7 +85,7 @@ def train(
     neurons: int,
     repeats: int = LANES,
     seed: int | np.random.SeedSequence = 0,
-    training: Training = Training(),  # noqa: B008 (frozen)
+    training: Training = Training(),
 ) -> Networks:
     """Train `repeats` networks with one hidden layer and one output a step, on one thread.
 
