@@ -9,6 +9,6 @@ sequence from a zero state, and learn by backpropagation through time. Nothing i
 """
 
 from kingpost.nets.layout import CELLS, Cell
-from kingpost.nets.networks import Networks, Training, train
+from kingpost.nets.networks import Networks, Training, epoch_cost, train
 
-__all__ = ["CELLS", "Cell", "Networks", "Training", "train"]
+__all__ = ["CELLS", "Cell", "Networks", "Training", "epoch_cost", "train"]

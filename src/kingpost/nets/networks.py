@@ -104,6 +104,12 @@ def train(
     return Networks(net, state[:, : net.size].copy(), epochs)
 
 
+def epoch_cost(cell: Cell, shape: tuple[int, int, int], *, neurons: int, repeats: int) -> int:
+    """Weights × steps × networks, for inputs of this shape. Training time is in proportion."""
+    sequences, steps, inputs = shape
+    return lay_out(cell, inputs, neurons, steps).size * sequences * steps * max(repeats, LANES)
+
+
 def initial_state(net: Layout, repeats: int, seed: int | np.random.SeedSequence) -> Floats:
     for_weights, for_dropout = np.random.default_rng(seed).integers(2**63, size=2)
     state = np.zeros((repeats, 3 * net.size + kernels.COUNTERS), np.float32)

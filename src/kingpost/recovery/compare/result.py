@@ -1,0 +1,147 @@
+"""The result of `compare_models`, and how it reads."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from kingpost.result import Result
+from kingpost.tables.names import listing
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class Comparison(Result):
+    method: str
+    performance: str
+    subsets: pd.DataFrame
+    """The search's steps: covariates, merit, trained, and train_share (None if on all rows)."""
+    models: pd.DataFrame
+    """The whole grid: model, covariates, neurons, train_share, the scores and the mean epochs.
+
+    `error_ratio` is the root of PMSE over that of repeating the last value on the same rows.
+    """
+    naive: pd.DataFrame
+    """The same scores for the last value and for drift."""
+    best: pd.DataFrame
+    """Rows of `models`. By default each model's best on validation, with the overall one `chosen`.
+
+    If published, the rows of Table II, with the paper's two choices `best_fit` and `most_alike`.
+    """
+    splits: pd.DataFrame
+    """Where the validation and test rows start. The published MLRI is tested on both."""
+    set_aside: dict[str, str]
+    observed: pd.DataFrame = field(repr=False)
+    """Columns time and value."""
+    best_curves: NDArray[np.float64] = field(repr=False)
+    """(rows of `best`, rows of `observed`)"""
+    naive_curves: NDArray[np.float64] = field(repr=False)
+    """(rows of `naive`, rows of `observed`), NaN in the training rows."""
+
+    def summary(self) -> str:
+        return self._published_summary() if self.method == "published" else self._default_summary()
+
+    def to_frame(self) -> pd.DataFrame:
+        """The grid, then the naive forecasts."""
+        return pd.concat([self.models, self.naive], ignore_index=True)
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        tables = {}
+        for split in self.splits.itertuples():
+            share = split.train_share
+            rows = pd.concat([f[f["train_share"] == share] for f in (self.best, self.naive)])
+            if self.method == "published":
+                tables[f"Best fit and most alike on both splits, {share:.0%} training"] = (
+                    _published_table(rows)
+                )
+            else:
+                title = (
+                    f"Typical error, trained on {split.train_rows:,} rows "
+                    f"and tested on the last {split.test_rows:,}"
+                )
+                tables[title] = _default_table(rows)
+        return {**tables, "Covariates, in the order chosen": self._search_table()}
+
+    def _search_table(self) -> pd.DataFrame:
+        subsets = self.subsets
+        return pd.DataFrame(
+            {
+                "Chosen on": [
+                    "all rows" if pd.isna(share) else f"first {share:.0%}"
+                    for share in subsets["train_share"]
+                ],
+                "Covariates": subsets["covariates"].map(len),
+                "Adds": [names[-1] for names in subsets["covariates"]],
+                "Merit": [f"{merit:.7f}" for merit in subsets["merit"]],
+                "Trained": subsets["trained"],
+            }
+        )
+
+    def _default_summary(self) -> str:
+        chosen = list(self.best[self.best["chosen"]].itertuples())
+        naive = self.naive.groupby("train_share")["pmse"].min()
+        wins = sum(row.pmse < naive[row.train_share] for row in chosen)
+        verdict = (
+            "On neither split did the model that validated best beat the better naive forecast.",
+            "The model that validated best beat the naive forecasts on only one of two splits.",
+            "On both splits the model that validated best beat the naive forecasts.",
+        )[wins]
+        details = (
+            f"With {row.train_share:.0%} for training it was {_describe(row)}, {_beside(row)}."
+            for row in chosen
+        )
+        return " ".join([verdict, *details])
+
+    def _published_summary(self) -> str:
+        best = self.best[self.best["best_fit"]]
+        fit = best.groupby("model")["r2_adj"].mean().fillna(-np.inf)
+        first, second = best[best["model"] == fit.idxmax()].itertuples()
+        return (
+            f"By the published protocol the best fit is {_describe(first)}: adjusted R² "
+            f"{first.r2_adj:.3f} with {first.train_share:.0%} for training and {second.r2_adj:.3f} "
+            f"with {second.train_share:.0%}. The test rows helped to choose it, so this does not "
+            "show how well it forecasts."
+        )
+
+
+def _describe(row: Any) -> str:
+    size = "" if pd.isna(row.neurons) else f"{row.neurons}-neuron "
+    return f"the {size}{row.model.upper()} on {listing(row.covariates)}"
+
+
+def _beside(row: Any) -> str:
+    if pd.isna(row.error_ratio):
+        return "but performance did not change in the test rows"
+    return f"with {row.error_ratio:,.2f} times the test error of repeating the last value"
+
+
+def _identity(rows: pd.DataFrame) -> dict[str, Any]:
+    naive = rows["covariates"].isna()
+    return {
+        "Model": rows["model"].where(naive, rows["model"].str.upper()),
+        "Covariates": rows["covariates"].map(len, na_action="ignore").astype("Int64"),
+        "Neurons": rows["neurons"],
+    }
+
+
+def _default_table(rows: pd.DataFrame) -> pd.DataFrame:
+    rows = rows.reset_index(drop=True).sort_values("vmse", kind="stable")
+    errors = {"Validation": np.sqrt(rows["vmse"]), "Test": np.sqrt(rows["pmse"])}
+    return pd.DataFrame({**_identity(rows), **errors, "Test / last value": rows["error_ratio"]})
+
+
+def _published_table(rows: pd.DataFrame) -> pd.DataFrame:
+    rows = rows.reset_index(drop=True)
+    fit, alike = (rows[flag].isin([True]) for flag in ("best_fit", "most_alike"))
+    table = pd.DataFrame(
+        {
+            **_identity(rows),
+            "Choice": np.select([fit & alike, fit, alike], ["both", "fit", "alike"], ""),
+            "PMSE": rows["pmse"].map(lambda value: float(f"{value:.3g}")),
+            "MAPE": rows["mape"].round(2),
+            "Adj. R²": rows["r2_adj"].round(4),
+            "Epochs": rows["epochs"].round(),
+        }
+    )
+    return table[fit | alike | rows["covariates"].isna()]
