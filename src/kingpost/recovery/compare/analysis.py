@@ -160,9 +160,12 @@ def _caveats(
         )
     else:
         yield (
-            "The models were given the covariates of the rows that they predicted. The two splits "
-            "share the end of one curve, so they are not independent tests; `kingpost backtest` "
-            "tries many starting points."
+            "The models were given the covariates of the rows that they predicted, so --ignore any "
+            "that is an outcome and not a cause."
+        )
+        yield (
+            "The two splits share the end of one curve, so they are not independent tests. "
+            "`kingpost backtest` tries many starting points."
         )
     if any(
         mlri.count_terms(len(columns)) >= protocol.split(share, model).train.stop - 1

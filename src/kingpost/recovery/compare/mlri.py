@@ -1,9 +1,8 @@
 """Multiple linear regression with interactions (MLRI): equation 2 of the paper."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from kingpost.recovery.compare.protocol import Floats
 
 
 def count_terms(covariates: int) -> int:

@@ -1,12 +1,14 @@
-"""Spot columns that give the answer away because they are the performance in another form."""
+"""Spot columns that give the answer away because they are the performance in another form.
+
+Columns are (rows, columns) and the performance (rows,), both NaN where missing.
+"""
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from kingpost.recovery.compare.protocol import Floats
 from kingpost.recovery.merit import unit_columns
-
-Floats = NDArray[np.float64]
 
 _COPY = 0.999  # leaves room for rounding
 _ECHO = 0.95
@@ -16,40 +18,42 @@ _RANKS = 0.9
 _FEWEST_ROWS = 5
 
 
-def restates(columns: Floats, performance: Floats) -> NDArray[np.bool_]:
+def restates(columns: Floats, performance: Floats, after_gap: NDArray[np.bool_]) -> list[bool]:
     """Which columns are the performance, its change or its growth, in any units.
 
     A copy that is one row early or late counts too.
     """
-    change = np.r_[np.nan, np.diff(performance)]
+    before = np.r_[np.nan, performance[:-1]]
     with np.errstate(all="ignore"):
-        log = np.log(performance)
-        growth = change / np.r_[np.nan, performance[:-1]]
-        forms = [performance, log, change, growth, np.r_[np.nan, np.diff(log)]]
-    found = np.zeros(columns.shape[1], bool)
-    for form in forms:
-        for x, y in (columns, form), (columns[1:], form[:-1]), (columns[:-1], form[1:]):
-            found |= _agree(x, y, _COPY)
-    return found
+        changes = [performance - before, performance / before, np.log(performance / before)]
+        forms = [performance, np.log(performance), *changes]
+    if after_gap.any():  # the column may have been worked out before rows were lost
+        beside_gap = after_gap | np.roll(after_gap, -1)
+        forms += [np.where(beside_gap, np.nan, form) for form in forms]
+    return [
+        any(
+            _agree(x, y, _COPY)
+            for form in forms
+            for x, y in [(column, form), (column[1:], form[:-1]), (column[:-1], form[1:])]
+        )
+        for column in columns.T
+    ]
 
 
-def echoes(columns: Floats, performance: Floats) -> NDArray[np.bool_]:
+def echoes(columns: Floats, performance: Floats) -> list[bool]:
     """Which columns rise and fall with the performance, as a second measure of it would."""
-    return _agree(np.diff(columns, axis=0), np.diff(performance), _ECHO)
+    return [_agree(np.diff(column), np.diff(performance), _ECHO) for column in columns.T]
 
 
-def _agree(x: Floats, y: Floats, least: float) -> NDArray[np.bool_]:
-    known = np.isfinite(y)
-    if known.sum() < max(_FEWEST_ROWS, len(y) / 2):
-        return np.zeros(x.shape[1], bool)
-    both = np.c_[y[known], x[known]]
-    close = _correlations(both) >= least
-    ranks = pd.DataFrame(both[:, np.r_[True, close]]).rank().to_numpy()
-    close[close.copy()] = _correlations(ranks) >= _RANKS
-    return close
+def _agree(x: Floats, y: Floats, least: float) -> bool:
+    known = np.isfinite(x) & np.isfinite(y)
+    pairs = np.array([x[known], y[known]]).T
+    return (
+        len(pairs) >= max(_FEWEST_ROWS, len(y) / 3)
+        and _correlation(pairs) >= least
+        and _correlation(pd.DataFrame(pairs).rank().to_numpy()) >= _RANKS
+    )
 
 
-def _correlations(table: Floats) -> Floats:
-    """Of the first column with each of the others, without sign."""
-    unit = unit_columns(table)
-    return np.asarray(np.abs(unit[:, 0] @ unit[:, 1:]))
+def _correlation(pairs: Floats) -> float:
+    return abs(float(unit_columns(pairs).prod(axis=1).sum()))

@@ -83,12 +83,12 @@ class Comparison(Result):
         naive = self.naive.groupby("train_share")["pmse"].min()
         wins = sum(row.pmse < naive[row.train_share] for row in chosen)
         verdict = (
-            "On neither split did the model that validated best beat the better naive forecast.",
-            "The model that validated best beat the naive forecasts on only one of two splits.",
-            "On both splits the model that validated best beat the naive forecasts.",
+            "On neither split did the chosen model beat the better naive forecast.",
+            "The chosen model beat both naive forecasts on only one of the two splits.",
+            "On both splits the chosen model beat both naive forecasts.",
         )[wins]
         details = (
-            f"With {row.train_share:.0%} for training it was {_describe(row)}, {_beside(row)}."
+            f"With {row.train_share:.0%} training it was {_describe(row)}, {_beside(row)}."
             for row in chosen
         )
         return " ".join([verdict, *details])
@@ -97,11 +97,15 @@ class Comparison(Result):
         best = self.best[self.best["best_fit"]]
         fit = best.groupby("model")["r2_adj"].mean().fillna(-np.inf)
         first, second = best[best["model"] == fit.idxmax()].itertuples()
+        caution = (
+            "A flat line would fit about as well or better."
+            if fit.max() <= 0
+            else "The test rows helped to choose it, so this does not show how well it forecasts."
+        )
         return (
             f"By the published protocol the best fit is {_describe(first)}: adjusted R² "
             f"{first.r2_adj:.3f} with {first.train_share:.0%} for training and {second.r2_adj:.3f} "
-            f"with {second.train_share:.0%}. The test rows helped to choose it, so this does not "
-            "show how well it forecasts."
+            f"with {second.train_share:.0%}. {caution}"
         )
 
 

@@ -1,10 +1,11 @@
 """One curve, made complete enough to fit models of its change."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from kingpost.errors import InputError
 from kingpost.recovery.compare.protocol import TRAIN_SHARES, Floats, Protocol
@@ -55,45 +56,55 @@ def as_series(curves: Curves, published: bool, keep: Sequence[str]) -> Series:
 
     names = np.array(curves.covariate_names, object)
     given = np.where(np.isfinite(curve.covariates), curve.covariates, np.nan)
-    filled = pd.DataFrame(given).ffill().bfill().to_numpy(float)[known]
-    missing = np.isnan(given[known])
+    clock = Step.infer(curve.time).positions(curve.time)
+    early = slice(0, np.flatnonzero(known)[seen][-1] + 1)
     kept = np.isin(names, [find(column, names, "--keep", "covariate") for column in keep])
-    x, y = np.nan_to_num(filled[seen]), performance[seen]
-    reasons = {
-        "empty in most of the rows to learn from": missing[seen].mean(axis=0) > 0.5,
-        "constant in the rows to learn from": ~unit_columns(x).any(axis=0),
-        f"a restatement of {name!r} (--keep overrides this)": restates(x, y) & ~kept,
-    }
-    if not published:
-        reasons[f"apparently another measure of {name!r} (--keep overrides this)"] = (
-            echoes(x, y) & ~kept
-        )
+    faults = _faults(given[early], curve.performance[early], clock[early], kept, name, published)
     set_aside, usable = dict(curves.set_aside), np.ones(len(names), bool)
-    for reason, columns in reasons.items():
+    for reason, columns in faults:
         set_aside |= dict.fromkeys(names[columns & usable], reason)
         usable &= ~columns
     if not usable.any():
         raise InputError(
-            " ".join(["compare needs a covariate, and none is left.", *explain(set_aside)])
+            " ".join(["compare needs a covariate, and none is left.", *_explain(set_aside)])
             + " Add a column of shocks or effort, or use `kingpost backtest`, which needs none."
         )
 
-    notes = [*curves.notes, *explain(set_aside)]
+    notes = [*curves.notes, *_explain(set_aside)]
     if not known.all():
         notes.append(f"Rows with no {name!r} were left out: {(~known).sum():,}.")
-    if len(patched := names[usable & missing.any(axis=0)]):
-        notes.append(f"Blanks in {listing(patched)} took the last value before them, if any.")
-    elapsed = np.r_[1, np.diff(Step.infer(time).positions(time))]
+    if len(patched := names[usable & np.isnan(given[known]).any(axis=0)]):
+        notes.append(f"Blanks in {listing(patched)} were filled with the last known value.")
+    elapsed = np.r_[1, np.diff(clock[known])]
     if not np.allclose(elapsed[elapsed > 0], 1, atol=0.1):
         treatment = "each counts as one step" if published else "changes are modelled per step"
         notes.append(f"The rows are unevenly spaced; {treatment}.")
     elapsed = np.ones(len(time)) if published else np.where(elapsed > 0, elapsed, 1)
-    return Series(
-        time, performance, elapsed, filled[:, usable], tuple(names[usable]), set_aside, tuple(notes)
-    )
+    filled = _fill(given[:, usable])[known]
+    return Series(time, performance, elapsed, filled, tuple(names[usable]), set_aside, tuple(notes))
 
 
-def explain(set_aside: dict[str, str]) -> list[str]:
+def _faults(
+    x: Floats, y: Floats, clock: Floats, kept: NDArray[np.bool_], name: str, published: bool
+) -> Iterator[tuple[str, NDArray[np.bool_]]]:
+    """Each reason not to use a column, and the columns to which it applies."""
+    known = np.isfinite(y)
+    yield "empty in most of the rows to learn from", np.isnan(x[known]).mean(axis=0) > 0.5
+    yield "constant in the rows to learn from", ~unit_columns(_fill(x)[known]).any(axis=0)
+    after_gap = np.diff(clock, prepend=clock[0]) > 1.5
+    copies = np.array(restates(x, y, after_gap), bool)
+    yield f"a restatement of {name!r} (--keep overrides this)", copies & ~kept
+    if not published:
+        twins = np.array(echoes(x, y), bool)
+        yield f"apparently another measure of {name!r} (--keep overrides this)", twins & ~kept
+
+
+def _fill(x: Floats) -> Floats:
+    """Blanks take the last value before them, or at the start the first after."""
+    return np.asarray(pd.DataFrame(x).ffill().bfill().fillna(0), float)
+
+
+def _explain(set_aside: dict[str, str]) -> list[str]:
     return [
         f"Set aside {listing(name for name in set_aside if set_aside[name] == reason)}: {reason}."
         for reason in dict.fromkeys(set_aside.values())
