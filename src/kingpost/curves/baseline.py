@@ -50,7 +50,7 @@ def find_baseline(
         level, kind = values.max(), "steady"
     elif _starts_in_event(times, values):
         level, kind = _final_level(times, values) if ceiling is None else (ceiling, "given")
-    elif steady := _steady_throughout(values, noise):
+    elif steady := _steady_throughout(values, noise) or _steady_at_top(values, noise):
         (level, spread), kind = steady, "steady"
     else:
         return _earlier_peaks(values, noise)
@@ -76,26 +76,41 @@ def _starts_in_event(times: Floats, values: Floats) -> bool:
 
 
 def _final_level(times: Floats, values: Floats) -> tuple[float, Kind]:
-    last = values[min(int(np.searchsorted(times, times[-1] - np.ptp(times) / 5)), len(times) - 3) :]
-    early, late = (np.median(half) for half in np.array_split(last, 2))
-    if late - early > 0.025 * np.ptp(values):
+    split = min(int(np.searchsorted(times, times[-1] - np.ptp(times) / 5)), len(times) - 3)
+    before = median_filter(values, 3, mode="nearest")[: split + 1].max()
+    if np.median(values[-3:]) - before > 0.025 * np.ptp(values):
         return float(values.max()), "highest"
-    return float(late), "settled"
+    return float(np.median(values[split:])), "settled"
 
 
 def _steady_throughout(values: Floats, noise: Noise) -> tuple[float, float] | None:
     level, spread = _usual_level(values)
     depth = level - values.min()
-    swings = min(15 * noise.jitter, depth / 2)
+    swings = min(25 * noise.jitter, depth / 2)
     if spread > max(swings, 3 * noise.jitter, _MINOR * depth) or not _keeps_returning(
         values, level
     ):
         return None
     # Were the usual level a degraded one, the curve would start above it or spend long there.
     often_higher = np.mean(values > level + 4 * max(spread, noise.spread)) > 0.1
+    if often_higher or np.median(values[:3]) > level + 3 * noise.spread:
+        return None
     # Swings far wider than the noise, such as business cycles, are events and not variation.
-    spread = max(min(spread, 3 * noise.jitter), noise.spread)
-    return None if often_higher or np.median(values[:3]) > level + 3 * spread else (level, spread)
+    return level, max(min(spread, 3 * noise.jitter), noise.spread)
+
+
+def _steady_at_top(values: Floats, noise: Noise) -> tuple[float, float] | None:
+    """For a curve that is mostly in events: whether it is at one level whenever it is out."""
+    is_top = values > values.max() - np.ptp(values) / 4
+    if is_top.sum() < 12 or not (is_top[0] and is_top[-1]):
+        return None
+    level, spread = _usual_level(values[is_top])
+    spread = max(spread, noise.spread)
+    ends = np.median([values[:3], values[-3:]], axis=1)
+    tight = spread <= min(3 * noise.jitter, np.ptp(values) / 15)
+    if tight and np.all(np.abs(ends - level) <= 2.5 * spread) and np.ptp(values[is_top]) > 0:
+        return (level, spread) if np.mean(values[is_top] > level + 3 * spread) < 0.05 else None
+    return None
 
 
 def _usual_level(values: Floats) -> tuple[float, float]:
@@ -126,7 +141,8 @@ def _earlier_peaks(values: Floats, noise: Noise) -> Baseline:
     grows = values.min() > 0 and level[-1] > 2 * level[0]
     size = level if grows else np.ones(len(values))
     unit = estimate_noise(np.log(values)) if grows else noise
-    reach = noise_reach(len(values))
+    # The running peak of a rough curve rides on top of its noise.
+    reach = noise_reach(len(values)) + noise.rough
     least = size * max(reach * unit.spread, _MINOR * np.max(shortfall / size))
     margin = size * 2 * unit.jitter
     dips = [
@@ -157,7 +173,7 @@ def _plateau(before: Floats, depth: float, noise: Noise) -> tuple[int, float, fl
     rows = len(before)
     while rows >= 2 * _FEWEST_CROSSINGS:
         level, spread = _usual_level(before[-rows:])
-        tight = spread <= max(3 * noise.jitter, min(6 * noise.jitter, depth / 6))
+        tight = spread <= max(3 * noise.jitter, min(10 * noise.jitter, depth / 6))
         at_the_top = np.quantile(before, 0.9) <= level + 3 * max(spread, noise.spread)
         if tight and at_the_top and _keeps_returning(before[-rows:], level):
             return rows, level, spread

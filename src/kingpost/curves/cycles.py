@@ -16,6 +16,7 @@ _FEWEST_TURNS = 2.9
 _TURNS_POOLED = 15  # A pattern may drift, as commuting did after 2020.
 _MOST_PHASES = 2016  # A week in five-minute steps.
 _MUST_EXPLAIN = 0.3
+_BETTER = 0.9
 _NEGLIGIBLE = 0.005  # Of the curve's range.
 _CLOSED = 0.05  # Below this share of the average, a row says nothing of performance.
 
@@ -25,7 +26,7 @@ def remove_cycles(
 ) -> tuple[Floats, tuple[str, ...]]:
     """The curve as on an average day, and the names of those periods that it really has.
 
-    A cycle scales a curve that is never negative, and adds to any other.
+    A cycle adds to the curve or, if that fits better and the curve is never negative, scales it.
     """
     found: list[str] = []
     if len(values) < 12 or is_two_valued(values):
@@ -34,53 +35,73 @@ def remove_cycles(
     for name, period in periods.items():
         if period < 3.5 * step or times[-1] - times[0] < _FEWEST_TURNS * period:
             continue
-        adjusted = _without(times, values, period, min(round(period / step), _MOST_PHASES))
+        phases = min(round(period / step), _MOST_PHASES)
+        blur = phases // 48 * 2 + 1 if name == "yearly" else 1  # Holidays move from year to year.
+        adjusted = _without(times, values, period, phases, blur)
         if adjusted is not None:
             values = adjusted
             found.append(name)
     return values, tuple(found)
 
 
-def _without(times: Floats, values: Floats, period: float, phases: int) -> Floats | None:
+def _without(times: Floats, values: Floats, period: float, phases: int, blur: int) -> Floats | None:
     turn, phase = np.divmod(np.rint((times - times[0]) / period * phases).astype(int), phases)
-    scales = bool(values.min() >= 0)
-    trend = _mean_over(times, values, period)
-    if not _repeats(values - trend, turn, phase, _NEGLIGIBLE * np.ptp(values)):
+    mean = _mean_over(times, values, period)
+    # A smooth cycle shows in the values. A sharp one shows in their changes, even amid events.
+    signs = values - mean, np.diff(values, prepend=values[0])
+    if not any(_repeats(sign, turn, phase, _NEGLIGIBLE * np.ptp(values)) for sign in signs):
         return None
-    # A sharp event smears the mean over a period, so later passes follow the curve more closely.
-    blur = phases // 48 * 2 + 1 if period == CALENDAR["yearly"] else 1  # Holidays move.
-    for _ in range(3):
-        effect = values / np.where(trend > 0, trend, np.nan) - 1 if scales else values - trend
-        pattern = _pattern(effect, turn, phase, blur)
-        if scales:
-            open_ = 1 + pattern > _CLOSED
-            adjusted = np.interp(times, times[open_], values[open_] / (1 + pattern[open_]))
-        else:
-            adjusted = values - pattern
-        trend = median_filter(adjusted, phases // 2 * 2 + 1, mode="nearest")
-    return np.asarray(adjusted)
+
+    def adjust(scales: bool) -> Floats:
+        # A sharp event smears the mean over a period, so later passes follow the curve closely.
+        trend = mean
+        for _ in range(4):
+            effect = values / np.where(trend > 0, trend, np.nan) - 1 if scales else values - trend
+            pattern = _pattern(effect, turn, phase, blur)
+            if scales:
+                is_open = 1 + pattern > _CLOSED
+                adjusted = np.interp(
+                    times, times[is_open], values[is_open] / (1 + pattern[is_open])
+                )
+            else:
+                adjusted = values - pattern
+            trend = median_filter(adjusted, phases // 2 * 2 + 1, mode="nearest")
+        return np.asarray(adjusted)
+
+    def what_is_left(adjusted: Floats) -> float:
+        return float(np.abs(adjusted - _mean_over(times, adjusted, period)).mean())
+
+    best = adjust(scales=False)
+    if values.min() >= 0:
+        scaled = adjust(scales=True)
+        if best.min() < 0 or what_is_left(best) >= _BETTER * what_is_left(scaled):
+            best = scaled
+    # Taking out a cycle that is not there leaves the curve no flatter, or adds kinks to it.
+    kinks, kinks_before = (np.abs(np.diff(curve, 2)).sum() for curve in (best, values))
+    helps = what_is_left(best) < _BETTER * what_is_left(values) or kinks < _BETTER * kinks_before
+    return best if helps and _BETTER * kinks <= kinks_before else None
 
 
 def _mean_over(times: Floats, values: Floats, period: float) -> Floats:
     area = cumulative_trapezoid(values, times, initial=0)
     first = np.clip(times - period / 2, times[0], times[-1] - period)
-    return (
-        np.asarray(np.interp(first + period, times, area) - np.interp(first, times, area)) / period
+    return np.asarray(
+        (np.interp(first + period, times, area) - np.interp(first, times, area)) / period
     )
 
 
 def _repeats(effect: Floats, turn: np.ndarray, phase: np.ndarray, least: float) -> bool:
     """Whether each turn of the cycle foretells the next, by enough to matter."""
-    table = _by_turn(effect, turn, phase).to_numpy()
-    before, after = table[:-1].ravel(), table[1:].ravel()
-    both = np.isfinite(before + after)
-    if both.sum() < 12 or np.quantile(np.abs(effect), 0.9) < least:
+    table = _by_turn(effect, turn, phase)
+    table = table.sub(table.median(axis=1), axis=0)  # A slope that lasts is not a cycle.
+    cells = table.to_numpy()
+    pairs = pd.DataFrame({"before": cells[:-1].ravel(), "after": cells[1:].ravel()}).dropna()
+    if len(pairs) < 12 or table.median().abs().quantile(0.9) <= least:
         return False
-    # Ranks, because one event would outweigh all the ordinary turns.
-    ranks = pd.DataFrame({"before": before[both], "after": after[both]}).rank()
-    correlation = np.nan_to_num(ranks.corr().iloc[0, 1])
-    typical = np.quantile(np.abs(np.nanmedian(table, axis=0)), 0.9)
-    return bool(correlation > max(_MUST_EXPLAIN, 3.2 / np.sqrt(both.sum())) and typical > least)
+    # Ranks, because one event can outweigh all the ordinary turns, or fake a cycle with another.
+    by_rank, by_size = (pairs.corr(method).iloc[0, 1] for method in ("spearman", "pearson"))
+    sure = max(by_rank, by_size) > 3.2 / np.sqrt(len(pairs))
+    return bool(sure and by_rank > _MUST_EXPLAIN)
 
 
 def _pattern(effect: Floats, turn: np.ndarray, phase: np.ndarray, blur: int) -> Floats:

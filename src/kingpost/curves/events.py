@@ -4,10 +4,11 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+from scipy.ndimage import median_filter
 from scipy.signal import find_peaks
 
 from kingpost.curves.baseline import Baseline, find_baseline
-from kingpost.curves.noise import Floats, runs, smooth
+from kingpost.curves.noise import Floats, Noise, is_two_valued, runs, smooth
 
 # An exponential recovery never arrives, so within this share of the depth it counts as over.
 # Noise widens the margin, up to the second figure.
@@ -53,7 +54,20 @@ def find_events(
             earliest = max(earliest, events[-1].end if events else 0)
             latest = spells[number + 1][0] if number + 1 < len(spells) else len(values)
             events.append(_event(raw, baseline, first, stop, earliest, latest))
-    return events
+    if not events or not baseline.noise.jitter or baseline.kind == "peak":
+        return events
+    limits = [event.start for event in events[1:]] + [len(values) - 1]
+    return [
+        _with_tail(event, raw, limit, baseline.noise)
+        for event, limit in zip(events, limits, strict=True)
+    ]
+
+
+def _with_tail(event: Event, shortfall: Floats, limit: int, noise: Noise) -> Event:
+    """Noise hides the end of a slow recovery in any one row, but not in the rows' running sum."""
+    tail = shortfall[event.end + 1 : min(limit, 2 * event.end - event.start) + 1]
+    excess = np.cumsum(np.r_[0, tail - noise.spread / 2])
+    return event._replace(end=event.end + int(excess.argmax()))
 
 
 def _spells(shortfall: Floats, baseline: Baseline) -> list[tuple[int, int]]:
@@ -66,14 +80,19 @@ def _spells(shortfall: Floats, baseline: Baseline) -> list[tuple[int, int]]:
         np.maximum.reduceat(shortfall, firsts), np.diff(firsts, append=len(shortfall))
     )
     margin = np.clip(baseline.margin, *(share * depth for share in _CLOSE_ENOUGH))
-    firsts, stops = runs(shortfall > np.minimum(margin, baseline.least_depth))
+    beyond = shortfall > np.minimum(margin, baseline.least_depth)
     spells: list[tuple[int, int]] = []
-    for first, stop in zip(firsts.tolist(), stops.tolist(), strict=True):
-        # On a noisy curve, a few good days in a long event are not a recovery.
-        if spells and baseline.noise.jitter:
-            before, gap = spells[-1][1] - spells[-1][0], first - spells[-1][1]
-            if gap < min(_BRIEF * before, stop - first):
-                first = spells.pop()[0]
+    up_or_down = is_two_valued(shortfall)
+    for first, stop in zip(*(rows.tolist() for rows in runs(beyond)), strict=True):
+        if spells and not up_or_down:
+            began, ended = spells[-1]
+            brief = round(_BRIEF * (ended - began))
+            if first - ended <= brief and baseline.level[began] == baseline.level[first]:
+                # Neither a few good days in a long event nor a dropped reading is a recovery.
+                relapsed = baseline.noise.jitter and beyond[ended : ended + brief].mean() > 0.5
+                dropped = min(shortfall[ended - 1], shortfall[first]) > depth[ended - 1] / 4
+                if relapsed or dropped:
+                    first = spells.pop()[0]
         spells.append((first, stop))
     return spells
 
@@ -97,9 +116,15 @@ def _event(
     return Event(start, trough, recovered, end, float(baseline.level[trough]), first > 0)
 
 
-def find_shocks(smoothed: Floats, event: Event, least_depth: float) -> list[tuple[int, int]]:
-    """The rows at which each fall of the event starts and ends: one in a V, two in a W."""
-    curve = smoothed[event.start : event.end + 1]
+def outline(values: Floats, event: Event, noise: Noise) -> Floats:
+    """The event's rows without what is brief beside its length, such as a holiday in a year."""
+    curve = values[event.start : event.end + 1]
+    reach = min(len(curve) // (15 if noise.rough else 100), 5) if noise.jitter else 0
+    return np.asarray(median_filter(curve, 2 * reach + 1, mode="nearest")) if reach else curve
+
+
+def find_shocks(curve: Floats, event: Event, least_depth: float) -> list[tuple[int, int]]:
+    """The rows at which each fall of the event's outline starts and ends: two falls in a W."""
     fall = max(least_depth, _FRESH_SHOCK * (event.baseline - curve.min()))
     # Walls at both ends let a fall that is under way at either end count.
     walled = np.r_[event.baseline, curve, event.baseline]

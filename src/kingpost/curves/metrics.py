@@ -39,18 +39,18 @@ def measure_event(
     *,
     worst: float = 0.0,
     window: float | None = None,
-    smoothed: Floats | None = None,
+    outline: Floats | None = None,
 ) -> Metrics:
     """Ratios count from `worst`, the value at which nothing works.
 
     `window` is Zobel's T*, the whole curve unless given. Whether a level has been kept is judged
-    on `smoothed`, if that is given.
+    on `outline`, a smoothed copy of the event's rows, if that is given.
     """
     rows = slice(event.start, event.end + 1)
     elapsed, shortfall = times[rows] - times[event.start], event.baseline - values[rows]
     trough = event.trough - event.start
     depth = float(shortfall[trough])
-    lasting = shortfall if smoothed is None else event.baseline - smoothed[rows]
+    lasting = shortfall if outline is None else event.baseline - outline
     to_10, to_50, to_90 = (
         _time_to_regain(elapsed[trough:], np.r_[depth, lasting[trough + 1 :]], share)
         for share in (0.1, 0.5, 0.9)
@@ -74,7 +74,7 @@ def measure_event(
         rapidity=_per(depth, to_recover - to_trough),
         recovery_ratio=1 - _per(float(shortfall[last]), depth),
         fall_rate=_per(depth, falling),
-        time_degraded=float(np.maximum(to_10 - 0.1 * rising - falling, 0)),
+        time_degraded=round(float(np.maximum(to_10 - 0.1 * rising - falling, 0)), 10),
         recovery_rate=_per(depth, rising),
         robustness=1 - depth / normal,
         preserved=1 - _per(missing, normal * float(elapsed[last])),

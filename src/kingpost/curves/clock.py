@@ -1,0 +1,47 @@
+"""Times in the unit that people quote losses in: customer-hours and job-months."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from kingpost.curves.cycles import CALENDAR
+from kingpost.curves.noise import Floats
+from kingpost.tables.calendar import Step
+
+_DAY = 86_400
+_MINUTES = {"second": 1 / 60, "minute": 1, "hour": 60, "day": 1440, "month": 43_830}
+
+
+@dataclass(frozen=True)
+class Clock:
+    """Counts real time in one named unit, whatever the spacing of the rows."""
+
+    unit: str
+    tick: Step
+
+    @classmethod
+    def of(cls, *series: pd.Index) -> "Clock":
+        step = Step.infer(*series)
+        if step.kind == "number":
+            return cls("step", Step("number", 1))
+        if step.kind == "month":
+            return cls("month", Step("month", 1, step.day))
+        if step.kind == "business day" or step.size >= _DAY:
+            return cls("day", Step("clock", _DAY))
+        unit = "hour" if step.size >= 60 else "minute" if step.size >= 1 else "second"
+        return cls(unit, Step("clock", 60 * _MINUTES[unit]))
+
+    def elapsed(self, times: pd.Index) -> Floats:
+        return self.tick.positions(times)
+
+    @property
+    def minutes(self) -> float | None:
+        """In one unit. None if the times are bare numbers."""
+        return _MINUTES.get(self.unit)
+
+    @property
+    def periods(self) -> dict[str, float]:
+        """The cycles to look for. Bare numbers may be days, months or hours."""
+        if self.minutes is None:
+            return {f"{steps}-step": steps for steps in (7, 12, 24)}
+        return {name: days * 1440 / self.minutes for name, days in CALENDAR.items()}

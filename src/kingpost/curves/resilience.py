@@ -1,0 +1,115 @@
+"""The result of `measure_resilience`."""
+
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from kingpost.result import Result, format_cell
+
+
+@dataclass(frozen=True)
+class WithinLimits:
+    """Chang and Shinozuka's measure: how often an event stays within both limits."""
+
+    max_depth: float | None
+    max_time: float | None
+    within: int
+    judged: int
+    """The events that are over, or already past a limit."""
+    probability: float
+    lower_95: float
+    upper_95: float
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class Resilience(Result):
+    performance: str
+    time_unit: str
+    lower_is_better: bool
+    events: pd.DataFrame
+    """One row an event, in time order within each curve. `event` names the curve."""
+    shocks: pd.DataFrame
+    """One row a fall: two for a W. `number` is that of its event."""
+    stages: pd.DataFrame
+    curves: pd.DataFrame
+    """One row a curve, over the whole record."""
+    within_limits: WithinLimits | None
+    series: pd.DataFrame = field(repr=False)
+    """Every row: event, time, value, adjusted (without cycles), baseline and recovery_ratio."""
+
+    def summary(self) -> str:
+        if self.events.empty:
+            return f"No event: {self.performance} stays within its ordinary variation."
+        count, still_open = len(self.events), int(self.events.recovered.isna().sum())
+        found = f"{count:,} event{'s' * (count > 1)} in {self.performance}"
+        if len(self.curves) > 1:
+            found += f" over {len(self.curves):,} curves"
+        if still_open and count > 1:
+            found += f", {still_open:,} not over"
+        worst = self.events.loc[self.events.loss.idxmax()]
+        subject = ("The costliest" if count > 1 else "It") + (
+            f" ({worst.event})" if worst.event else ""
+        )
+        began = "began after" if worst.start_seen else "was under way at"
+        side = "above" if self.lower_is_better else "below"
+        ended = (
+            "had not recovered by the last row"
+            if pd.isna(worst.recovered)
+            else f"had recovered by {format_cell(worst.recovered)}"
+        )
+        lost = (
+            "Its loss is" if worst.start_seen and pd.notna(worst.recovered) else "It lost at least"
+        )
+        return (
+            f"{found}. {subject} {began} {format_cell(worst.start)}, was "
+            f"{format_cell(worst.depth)} {side} its baseline of {format_cell(worst.baseline)} at "
+            f"{format_cell(worst.trough)}, and {ended}. {lost} {format_cell(worst.loss)} "
+            f"({self.performance} × {self.time_unit}s)."
+        )
+
+    def to_frame(self) -> pd.DataFrame:
+        return self.events.copy()
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        events = self.events.sort_values("loss", ascending=False, kind="stable")
+        unit = self.time_unit
+        repeated = self.shocks[self.shocks.duplicated("number", keep=False)]
+        tables = {
+            f"Events, costliest first (loss in {self.performance} × {unit}s)": self._show(
+                events, "event start trough recovered depth loss"
+            ),
+            f"Pace ({unit}s from the start; rates are per {unit})": self._show(
+                events, "time_to_trough time_to_50 time_to_90 time_to_recover rapidity"
+            ),
+            "Trapezoid": self._show(events, "fall_rate time_degraded recovery_rate settles"),
+            "Indices (1 is best; SAIDI in minutes a customer)": self._show(
+                events, "robustness preserved recovery_ratio zobel saidi"
+            ),
+            "Events with several shocks": self._show(repeated, "start trough fall"),
+            "Whole record": self._show(self.curves, "event events loss preserved saidi"),
+        }
+        if limits := self.within_limits:
+            tables["Chance that an event stays within the limits"] = pd.DataFrame(
+                {
+                    "within": [f"{limits.within} of {limits.judged}"],
+                    "chance": limits.probability,
+                    "from (95%)": limits.lower_95,
+                    "to": limits.upper_95,
+                }
+            )
+        return tables
+
+    def _show(self, frame: pd.DataFrame, names: str) -> pd.DataFrame:
+        """These columns, less those that say nothing, under headings for people."""
+        columns = [
+            name
+            for name in ["number", *names.split()]
+            if name in frame
+            and (name == "recovered" or frame[name].notna().any())
+            and (name != "event" or len(self.curves) > 1)
+        ]
+        headings = {name: name.removeprefix("time_").replace("_", " ") for name in columns}
+        headings |= {"number": "#", "event": "curve", "saidi": "SAIDI", "zobel": "Zobel"}
+        return frame[columns].rename(
+            columns=headings | {"time_to_50": "to 50%", "time_to_90": "to 90%"}
+        )

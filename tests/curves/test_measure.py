@@ -1,0 +1,180 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from kingpost import InputError, measure_resilience, simulate_recoveries
+
+
+def measure(times, values, **options):
+    frame = pd.DataFrame({"t": times, "p": values})
+    return measure_resilience(frame, performance="p", time="t", **options)
+
+
+def only_event(*arguments, **options):
+    (event,) = measure(*arguments, **options).to_dict()["events"]
+    return event
+
+
+@given(
+    st.integers(1, 20),
+    st.integers(1, 20),
+    st.integers(0, 20),
+    st.integers(1, 40),
+    st.floats(5, 100),
+)
+def test_triangles_and_trapezoids_match_closed_forms(lead, fall, stay, rise, depth):
+    corners = np.cumsum([lead, fall, stay, rise])
+    times = np.arange(corners[-1] + 10)
+    event = only_event(times, 100 - np.interp(times, corners, [0, depth, depth, 0]))
+    length = fall + stay + rise
+    loss = depth * (stay + (fall + rise) / 2)
+    expected = {
+        "start": lead,
+        "trough": lead + fall,
+        "recovered": lead + length,
+        "depth": depth,
+        "loss": loss,
+        "preserved": 1 - loss / (100 * length),
+        "robustness": 1 - depth / 100,
+        "time_to_50": fall + stay + 0.5 * rise,
+        "time_to_90": fall + stay + 0.9 * rise,
+        "time_to_recover": length,
+        "rapidity": depth / (stay + rise),
+        "recovery_ratio": 1,
+        "zobel": 1 - depth / 100 * length / (2 * times[-1]),
+        "fall_rate": depth / fall,
+        "time_degraded": stay,
+        "recovery_rate": depth / rise,
+    }
+    assert {key: event[key] for key in expected} == pytest.approx(expected, abs=1e-8)
+
+
+@pytest.mark.parametrize("baseline", [None, 1])
+def test_an_exponential_matches_closed_forms(baseline):
+    times = np.arange(0, 150, 0.05)
+    event = only_event(
+        times, 1 - 0.4 * np.exp(-(times - 10) / 8) * (times >= 10), baseline=baseline
+    )
+    assert event["loss"] == pytest.approx(0.4 * 8, rel=0.005)
+    assert event["time_to_50"] == pytest.approx(8 * np.log(2), abs=0.06)
+    assert event["time_to_90"] == pytest.approx(8 * np.log(10), abs=0.06)
+    assert event["time_to_recover"] == pytest.approx(8 * np.log(100), abs=0.11)
+
+
+def test_time_is_real_time_and_saidi_is_in_minutes():
+    times = pd.Timestamp("2024-03-01") + pd.to_timedelta([0, 1, 2, 3, 4, 12, 13, 14], unit="h")
+    out = np.array([0, 0, 0, 900, 800, 0, 0, 0])
+    loss = 900 / 2 + 850 + 800 * 8 / 2
+    for values, lower in [(out, True), (1000 - out, False)]:
+        event = only_event(times, values, lower_is_better=lower, total=1000)
+        assert (event["start"], event["recovered"]) == (
+            "2024-03-01T02:00:00",
+            "2024-03-01T12:00:00",
+        )
+        assert (event["loss"], event["saidi"]) == pytest.approx((loss, loss * 60 / 1000))
+        assert event["robustness"] == pytest.approx(0.1)
+    assert only_event(times, 1 - out / 1000, total=1000)["saidi"] == pytest.approx(loss * 0.06)
+    assert only_event(times, out, lower_is_better=True)["robustness"] is None
+
+
+def test_a_w_is_one_event_with_two_shocks_and_four_stages():
+    times = np.arange(100)
+    values = np.interp(times, [20, 25, 35, 40, 60, 62], [100, 60, 90, 70, 100, 110])
+    result = measure(times, values)
+    assert result.shocks.to_numpy().tolist() == [[1, 20, 25, 40], [1, 35, 40, 20]]
+    assert result.stages.set_index("stage").start.to_dict() == {
+        "prepare": 0,
+        "absorb": 20,
+        "recover": 25,
+        "adapt": 60,
+    }
+    assert result.events.settles.tolist() == ["better"]
+    assert result.events.time_to_50[0] == pytest.approx(20 + 20 / 3)  # Regained, and kept.
+
+
+def test_an_l_stays_open_and_settles_lower():
+    times = np.arange(100)
+    event = only_event(times, np.interp(times, [5, 10, 20], [100, 50, 80]))
+    assert (event["recovered"], event["time_to_90"], event["zobel"]) == (None, None, None)
+    assert (event["settles"], event["settled_level"]) == ("worse", 80)
+    assert event["recovery_ratio"] == pytest.approx(0.6)
+
+
+def test_held_values_and_the_chance_of_staying_within_limits():
+    result = measure(range(12), [1, 0, 1, 1, 0, 0, 0, 1, 0, 0, 1, 0], held=True, max_time=2)
+    assert result.events.duration.tolist() == [1, 3, 2, 1]
+    assert result.events.start.tolist() == [1, 4, 8, 11]
+    assert (result.within_limits.within, result.within_limits.judged) == (2, 3)
+
+
+def test_no_event_is_an_answer():
+    result = measure(pd.date_range("2020", periods=30), np.full(30, 5.0), max_depth=1)
+    assert json.loads(json.dumps(result.to_dict(), allow_nan=False))["events"] == []
+    assert "No event" in repr(result)
+
+
+def test_simulated_storms_have_their_true_loss():
+    simulated = simulate_recoveries("recovery")
+    result = measure_resilience(
+        simulated.data, performance="performance", time="date", event="event"
+    )
+    truth = pd.DataFrame(simulated.truth["events"])
+    assert result.events.event.tolist() == truth.event.tolist()
+    np.testing.assert_allclose(result.events.loss, truth.loss, rtol=0.06)
+    assert (result.events.shocks[truth["shape"] == "W"] == 2).all()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"bounds": (0, 2)}, "is 3 at 2, outside --bounds"),
+        ({"bounds": (5, 0)}, "lower bound first"),
+        ({"baseline": np.nan}, "--baseline"),
+        ({"min_depth": -1}, "--min-depth"),
+    ],
+)
+def test_impossible_settings_are_refused(options, message):
+    with pytest.raises(InputError, match=message):
+        measure([0, 1, 2], [2, 1, 3], **options)
+
+
+def test_payrolls(shared, command):
+    path = shared / "recovery/fred_payems/PAYEMS.csv"
+    done = command("metrics", path, "--performance", "PAYEMS", "--time", "DATE", "--json")
+    events = {e["trough"][:7]: e["recovered"][:7] for e in json.loads(done.stdout)["events"]}
+    assert 10 <= len(events) <= 20
+    jobs = pd.read_csv(path, index_col="DATE").PAYEMS
+    for trough in ["1982-12", "2010-02", "2020-04"]:
+        regained = jobs[trough:] >= jobs[:trough].max()
+        assert events[trough] == regained.idxmax()[:7]
+
+
+def test_weekends_are_not_events_in_ridership(shared):
+    table = pd.read_csv(next((shared / "recovery/mta_ridership").glob("*.csv")))
+    for column in table.columns[1:3]:
+        (event,) = measure_resilience(table, performance=column, time="Date").to_dict()["events"]
+        assert (event["start"][:7], event["trough"][:7]) == ("2020-03", "2020-04")
+        assert event["recovered"] is None
+
+
+def test_weekends_are_not_events_at_airports(shared):
+    table = pd.read_csv(shared / "recovery/tsa_throughput/output.csv", names=["t", "p"])
+    # The file's last five days of 2019 are half those around them.
+    glitch, pandemic = measure(table.t, table.p).events.itertuples()
+    assert f"{glitch.trough:%Y-%m}" == "2019-12"
+    assert pd.Timestamp("2020-02-20") < pandemic.start < pd.Timestamp("2020-03-12")
+    assert f"{pandemic.trough:%Y-%m}" == "2020-04"
+
+
+def test_the_derecho_is_one_event(shared):
+    path = next((shared / "recovery/eaglei_cook_county").glob("*.xlsx"))
+    table = pd.read_excel(path, engine="calamine")
+    events = measure(table.run_start_time, table.customers_out, lower_is_better=True).events
+    worst = events.loc[events.loss.idxmax()]
+    assert (worst.start.day, worst.trough.day) == (10, 11)
+    assert 16 <= worst.recovered.day <= 19
+    assert worst.depth == pytest.approx(279_858, abs=100)
