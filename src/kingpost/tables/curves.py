@@ -1,8 +1,7 @@
 """A table as performance curves with their covariates."""
 
-import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,13 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from kingpost.errors import InputError
-from kingpost.tables.names import listing, match
+from kingpost.tables import cells, limits
+from kingpost.tables.checksum import Checksum
+from kingpost.tables.inputs import why_not_an_input
+from kingpost.tables.names import check_roles, listing, match
+from kingpost.tables.rows import Rows, arrange, find_times, read_series
+from kingpost.tables.table import Table, as_table
+from kingpost.tables.times import comparable, on_a_line, read_times
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,28 +58,36 @@ def as_curves(
     rows_as_they_stand: bool = False,
 ) -> Curves:
     """With `rows_as_they_stand`, repeated rows are kept, as the published protocol needs."""
-    events = [event] if isinstance(event, str) else list(event)
-    frame = data.copy()
-    if time and not pd.api.types.is_numeric_dtype(frame[time]):
-        frame[time] = pd.to_datetime(frame[time], format="mixed")
-    if time:
-        frame = frame.sort_values(time, kind="stable")
-    taken = {performance, time, total, *events, *ignore}
-    names = [c for c in frame.select_dtypes("number") if c not in taken]
-    groups = frame.groupby(events) if events else [((), frame)]
-    curves = tuple(
-        Curve(
-            " / ".join(map(str, key)),
-            pd.Index(rows[time]) if time else pd.RangeIndex(len(rows)),
-            rows[performance].to_numpy(float),
-            rows[names].to_numpy(float),
-            float(rows[total].max()) if isinstance(total, str) else total,
-            tuple(map(str, key)),
-        )
-        for key, rows in groups
+    table = as_table(data)
+    if table.reading.duplicates == "keep":
+        raise InputError("A curve has one value for each time. Give --duplicates first or last.")
+    name, events = table.find(performance, "--performance"), table.find_all(event or (), "--event")
+    totals, served = _totals(table, total)
+    left_out = {name, *events, *totals, *table.find_all(ignore, "--ignore")}
+    series = read_series(table, events)
+    limits.check(len(series[1]), limits.CURVES, "events", table.name, "Check --event.")
+    times = find_times(table, time, left_out, series[0])
+    timed = times.columns if times else []
+    check_roles({"--performance": [name], "--time": timed, "--event": events, "--total": totals})
+    inputs = [column for column in table.columns if column not in left_out and column not in timed]
+    values = table.numbers(name)
+    if np.isnan(values).all():
+        raise InputError(f"--performance: {name!r} is empty in {table.name}.")
+    rows = arrange(
+        table.select([name, *inputs]), times, series, "--event", keep_repeats=rows_as_they_stand
     )
-    checksum = hashlib.sha256(pd.util.hash_pandas_object(frame).to_numpy()).hexdigest()
-    return Curves(curves, performance, time, tuple(events), tuple(names), {}, (), checksum)
+    reasons = {column: _why_not_a_covariate(column, table[column], rows) for column in inputs}
+    covariates = {column: table.numbers(column) for column in inputs if not reasons[column]}
+    return Curves(
+        curves=_split(rows, values, covariates, served),
+        performance_name=name,
+        time_name=times.name if times else None,
+        event_names=tuple(events),
+        covariate_names=tuple(covariates),
+        set_aside={column: reason for column, reason in reasons.items() if reason},
+        notes=(*table.notes, *rows.notes),
+        checksum=_checksum(rows, {name: values, **covariates, "": served}),
+    )
 
 
 def as_future(data: Any, curves: Curves) -> Curves:
@@ -82,15 +95,87 @@ def as_future(data: Any, curves: Curves) -> Curves:
 
     Only the events in `data` are returned. One that `curves` lacks is returned like any other.
     """
-    names = [str(name) for name in data.columns]
-    keys = [*curves.event_names, *([curves.time_name] if curves.time_name else [])]
-    found = {name: match(name, names) for name in (*keys, *curves.covariate_names)}
-    if absent := [name for name, column in found.items() if column is None]:
-        raise InputError(f"--future lacks {listing(absent)}. Add it, or leave it out by --ignore.")
-    frame = pd.DataFrame({name: data[column] for name, column in found.items()})
-    return as_curves(
-        frame.assign(**{curves.performance_name: np.nan}),
-        performance=curves.performance_name,
-        time=curves.time_name,
-        event=curves.event_names,
+    table = as_table(data)
+    if absent := [name for name in curves.covariate_names if not match(name, table.columns)]:
+        raise InputError(
+            f"--future: {table.name} lacks {listing(absent)}. Add a column for each covariate, leave"
+            " it out by --ignore, or forecast without its future by --horizon."
+        )
+    columns = {name: table.find(name, "--future") for name in curves.covariate_names}
+    codes, keys = read_series(table, table.find_all(curves.event_names, "--future"))
+    past = {tuple(map(cells.word, curve.key)): curve for curve in curves.curves}
+    known = [past.get(tuple(map(cells.word, key))) for key in keys]
+    keys = [curve.key if curve else key for curve, key in zip(known, keys, strict=True)]
+    times = read_times(table, curves.time_name, "--future", codes) if curves.time_name else None
+    if times:
+        times = replace(times, index=comparable(times.index, curves.curves[0].time, table.name))
+    rows = arrange(table.select(columns.values()), times, (codes, keys), "--event")
+    covariates = {name: table.numbers(column) for name, column in columns.items()}
+    for name, values in covariates.items():
+        if (empty := np.isnan(values[rows.order])).any():
+            problem = "the future of this covariate is missing. Fill it in, or use --ignore."
+            raise table.error(columns[name], rows.order[empty.argmax()], problem)
+    served = np.array([curve.total if curve else None for curve in known], np.float64)[codes]
+    return replace(
+        curves,
+        curves=_split(rows, np.full(len(table), np.nan), covariates, served),
+        set_aside={},
+        notes=(*table.notes, *rows.notes),
+        checksum=_checksum(rows, covariates),
     )
+
+
+def _totals(table: Table, total: float | str | None) -> tuple[list[str], NDArray[np.float64]]:
+    """The column of customers served, if there is one, and their number in each row."""
+    if isinstance(total, str) and (match(total, table.columns) or cells.number(total) is None):
+        columns = [table.find(total, "--total")]
+        served = table.numbers(columns[0])
+    else:
+        amount = cells.number(total) if isinstance(total, str) else total
+        columns, served = [], np.full(len(table), amount, np.float64)
+    if total is not None and not 0 < np.fmax.reduce(served) < np.inf:
+        raise InputError("--total must be above zero.")
+    return columns, served
+
+
+def _why_not_a_covariate(name: str, column: pd.Series, rows: Rows) -> str | None:
+    reason = why_not_an_input(name, column, rows)
+    if reason == "row number" and not _counts(column):
+        return None
+    return reason or (None if column.dtype.kind in "biuf" else "text")
+
+
+def _counts(column: pd.Series) -> bool:
+    """A planned effort may well rise evenly. A row number also starts at 0 or 1, and goes by 1."""
+    distinct = np.unique(column.dropna())
+    return bool(distinct[0] in (0, 1) and (np.diff(distinct) == 1).mean() > 0.9)
+
+
+def _split(rows: Rows, values: Any, covariates: dict[str, Any], served: Any) -> tuple[Curve, ...]:
+    matrix = np.reshape(list(covariates.values()), (len(covariates), len(values))).T
+    bounds = np.searchsorted(rows.series, np.arange(len(rows.keys) + 1))
+    curves = []
+    for key, start, stop in zip(rows.keys, bounds, bounds[1:], strict=False):
+        if len(own := rows.order[start:stop]):
+            time = pd.RangeIndex(len(own)) if rows.time is None else rows.time[start:stop]
+            total = float(np.fmax.reduce(served[own]))
+            curves.append(
+                Curve(
+                    " / ".join(key),
+                    time,
+                    values[own],
+                    matrix[own],
+                    total if total > 0 else None,
+                    key,
+                )
+            )
+    return tuple(curves)
+
+
+def _checksum(rows: Rows, columns: dict[str, Any]) -> str:
+    checksum = Checksum()
+    checksum.add(repr(rows.keys), rows.series)
+    checksum.add("time", np.empty(0) if rows.time is None else on_a_line(rows.time))
+    for name, values in columns.items():
+        checksum.add(name, values[rows.order])
+    return str(checksum)

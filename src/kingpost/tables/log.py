@@ -1,15 +1,26 @@
 """A table as a log: signals, and an outcome for each row."""
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from os import PathLike
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from kingpost.bins import Binned
+from kingpost import progress
+from kingpost.bins import MAX_CATEGORIES, Binned, Bins
+from kingpost.errors import InputError
+from kingpost.tables.checksum import Checksum
+from kingpost.tables.files import open_table
+from kingpost.tables.inputs import why_not_an_input
+from kingpost.tables.joins import in_intervals
+from kingpost.tables.labels import read_failures, read_flags
+from kingpost.tables.names import check_roles
+from kingpost.tables.rows import Rows, arrange, find_times, read_series
+from kingpost.tables.table import Table, as_table
+from kingpost.tables.times import on_a_line
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,20 +55,114 @@ def as_log(
     ignore: Sequence[str] = (),
     planned: Any = None,
 ) -> Log:
-    name = failure or performance or ""
-    frame = data.sort_values([c for c in (unit, time) if c], kind="stable")
-    inputs = frame.drop(columns=[c for c in (name, time, unit, *ignore) if c])
-    constant = [c for c in inputs if inputs[c].nunique() < 2]
-    units, unit_names = pd.factorize(frame[unit]) if unit else (np.zeros(len(frame)), [""])
+    """Check a frame or a `Table`, and bin its signals one at a time.
+
+    `planned` is the name of a yes-or-no column, or a frame or `Path` of start and end times.
+    """
+    table = as_table(data)
+    if (failure is None) == (performance is None):
+        raise InputError("Give either --failure, or --performance for a continuous output.")
+    if failure is None and failed_when is not None:
+        raise InputError("--failed-when goes with --failure, not with --performance.")
+    option = "--performance" if failure is None else "--failure"
+    name = table.find(str(performance if failure is None else failure), option)
+    units = table.find_all([unit] if unit else [], "--unit")
+    flags = [table.find(planned, "--planned")] if isinstance(planned, str) else []
+    left_out = {name, *units, *flags, *table.find_all(ignore, "--ignore")}
+    series = read_series(table, units)
+    times = find_times(table, time, left_out, series[0])
+    timed = times.columns if times else []
+    check_roles({option: [name], "--time": timed, "--unit": units, "--planned": flags})
+    inputs = [column for column in table.columns if column not in left_out and column not in timed]
+    rows = arrange(table.select([name, *inputs]), times, series, "--unit")
+
+    outcome, usable, notes = _outcome(table, name, failure is not None, failed_when)
+    outcome, usable = outcome[rows.order], usable[rows.order]
+    if not usable.all():
+        notes.append(f"{(~usable).sum():,} row(s) with no value in {name!r} are not used.")
+    if planned is not None:
+        excused = _planned(table, flags, planned, times and times.name, unit)[rows.order]
+        usable &= ~excused
+        notes.append(f"{excused.sum():,} row(s) in planned outages are not used.")
+    _check_outcome(outcome[usable], name)
+
+    checksum = Checksum()
+    checksum.add(name, np.where(usable, outcome, np.nan))
+    checksum.add("unit", rows.series)
+    checksum.add("time", np.empty(0) if rows.time is None else on_a_line(rows.time))
+    signals, set_aside = _signals(table, inputs, rows, checksum, notes)
+    if time is None:
+        set_aside |= dict.fromkeys(timed, "dates, taken as the time")
     return Log(
-        signals=Binned.from_frame(inputs.drop(columns=constant)),
+        signals=signals,
         outcome_name=name,
-        outcome=frame[name].to_numpy(bool if failure else float),
-        usable=frame[name].notna().to_numpy(),
-        time=pd.Index(pd.to_datetime(frame[time])) if time else None,
-        unit=units.astype(np.int32),
-        unit_names=tuple(map(str, unit_names)),
-        set_aside=dict.fromkeys(constant, "constant"),
-        notes=(),
-        checksum=hashlib.sha256(pd.util.hash_pandas_object(frame).to_numpy()).hexdigest(),
+        outcome=outcome,
+        usable=usable,
+        time=rows.time,
+        unit=rows.series,
+        unit_names=tuple("".join(key) for key in rows.keys),
+        set_aside=set_aside,
+        notes=(*table.notes, *rows.notes, *notes),
+        checksum=str(checksum),
     )
+
+
+def _outcome(
+    table: Table, name: str, labelled: bool, failed_when: str | None
+) -> tuple[Any, Any, list[str]]:
+    if labelled:
+        return read_failures(table, name, failed_when)
+    values = table.numbers(name)
+    return values, ~np.isnan(values), []
+
+
+def _planned(table: Table, flags: list[str], planned: Any, time: Any, unit: str | None) -> Any:
+    if flags:
+        return read_flags(table, flags[0], "--planned")
+    intervals = open_table(planned) if isinstance(planned, PathLike) else as_table(planned)
+    return in_intervals(table, intervals, time, unit, "--planned")
+
+
+def _check_outcome(outcome: Any, name: str) -> None:
+    if not len(outcome):
+        raise InputError(f"No row is left with a value in {name!r}.")
+    if (outcome != outcome[0]).any():
+        return
+    if outcome.dtype != bool:
+        raise InputError(f"{name!r} never changes, so there is nothing to explain.")
+    raise InputError(
+        f"By {name!r}, {'every' if outcome[0] else 'no'} row is a failure, and both kinds are needed."
+        " Check --failed-when, or use a longer log."
+    )
+
+
+def _signals(
+    table: Table, inputs: list[str], rows: Rows, checksum: Checksum, notes: list[str]
+) -> tuple[Binned, dict[str, str]]:
+    # The unused end of this array is never touched, and so takes no memory.
+    codes = np.empty((len(inputs), len(rows.order)), np.uint8)
+    in_order = np.array_equal(rows.order, np.arange(len(table)))
+    bins: dict[str, Bins] = {}
+    set_aside = {}
+    for done, name in enumerate(inputs, 1):
+        column = table[name]
+        if reason := why_not_an_input(name, column, rows):
+            set_aside[name] = reason
+        else:
+            column = column if in_order else column.take(rows.order)
+            if (
+                column.dtype == "category"
+                and not column.cat.ordered
+                and column.nunique() > MAX_CATEGORIES
+            ):
+                notes.append(
+                    f"Only the {MAX_CATEGORIES} commonest values of {name!r} are told apart."
+                )
+            checksum.add(name, column)
+            bins[name] = Bins.learn(column)
+            codes[len(bins) - 1] = bins[name].encode(column)
+        progress.advance("Reading signals", done, len(inputs))
+    if not bins:
+        reasons = "".join(f" {name!r}: {why}." for name, why in list(set_aside.items())[:5])
+        raise InputError(f"No column of {table.name} is left as a signal.{reasons}")
+    return Binned(tuple(bins), tuple(bins.values()), codes[: len(bins)]), set_aside

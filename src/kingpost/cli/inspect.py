@@ -1,0 +1,48 @@
+"""`kingpost inspect`."""
+
+import json
+from typing import Annotated
+
+import typer
+
+from kingpost.cli import terminal
+from kingpost.cli.sources import Events, Files, Format, LongForm, Time, Unit
+
+
+def inspect(
+    *,
+    files: Files,
+    time: Time = None,
+    event: Events = None,
+    unit: Unit = None,
+    long_form: LongForm,
+    format: Format,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON document.")] = False,
+) -> None:
+    """Show how a file is understood: its columns, times and gaps, and a command to try.
+
+    Example: kingpost inspect plant.csv
+    """
+    from kingpost.inspection import inspect_table
+
+    series = [*(event or ()), *([unit] if unit else ())]
+    with terminal.progress_bars():
+        table, found = long_form.widen(format.open(files, series), time, unit)
+        given = [*map(str, files), *_words(long_form), *_words(format)]
+        result = inspect_table(table, time=found, series=series, arguments=given)
+    if as_json:
+        print(json.dumps(result.to_dict(), indent=2, allow_nan=False))
+    else:
+        terminal.print_result(result)
+
+
+def _words(options: Format | LongForm) -> list[str]:
+    """The options that were given, to repeat in the suggested command."""
+    words = []
+    for name, value in vars(options).items():
+        if isinstance(value, bool):
+            words.append("--day-first" if value else "--month-first")
+        elif value is not None:
+            values = value if isinstance(value, list) else [value]
+            words += [word for one in values for word in (f"--{name.replace('_', '-')}", str(one))]
+    return words

@@ -1,0 +1,239 @@
+"""What was understood of a table, before any analysis."""
+
+import shlex
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from kingpost.errors import InputError
+from kingpost.result import Provenance, Result, format_cell
+from kingpost.tables import Step, Table, as_table, failed_state
+from kingpost.tables.cells import tidy
+from kingpost.tables.checksum import Checksum
+from kingpost.tables.inputs import why_not_an_input
+from kingpost.tables.labels import names_a_failure
+from kingpost.tables.names import match, words
+from kingpost.tables.rows import Rows, arrange, read_series
+from kingpost.tables.times import Times, holds_clock_times, holds_dates, on_a_line, read_times
+
+_TIME_NAMES = ("time", "timestamp", "date", "t", "step", "year", "month", "week", "day", "hour")
+_OUTPUT_WORDS = {"performance", "value", "y", "output", "out"}
+_GAP_STEPS = 1.5
+_LISTED_STATES = 4
+
+
+@dataclass(frozen=True)
+class Timeline:
+    column: str
+    start: Any
+    end: Any
+    step: str
+    gaps: int
+    longest_gap: str | None
+    repeats: int
+    """Rows with the time of another in their series."""
+    in_order: bool
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class Inspection(Result):
+    rows: int
+    columns: pd.DataFrame
+    """name, kind, missing, distinct, low, high, states and set_aside."""
+    time: Timeline | None
+    series: int
+    """How many units or events there are."""
+    problems: tuple[str, ...]
+    """What an analysis would refuse if it used the column."""
+    command: str
+
+    def summary(self) -> str:
+        text = f"{self.rows:,} rows and {len(self.columns):,} columns"
+        text += f" in {self.series:,} series." if self.series > 1 else "."
+        if time := self.time:
+            text += (
+                f" {time.column!r} runs from {format_cell(time.start)} to {format_cell(time.end)}"
+            )
+            text += f" in steps of {time.step}, with"
+            text += (
+                f" {time.gaps:,} gap(s) of up to {time.longest_gap}." if time.gaps else " no gaps."
+            )
+        return f"{text}\nTry: {self.command}"
+
+    def to_frame(self) -> pd.DataFrame:
+        return self.columns
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        columns = self.columns
+        ranges = [
+            ", ".join(row.states) or " to ".join(map(format_cell, (row.low, row.high)))
+            for row in columns.itertuples()
+        ]
+        shown = columns[["name", "kind", "missing"]].assign(values=ranges)
+        aside = columns.loc[columns.set_aside.notna(), ["name", "set_aside"]]
+        return {
+            "Needs attention": pd.DataFrame({"problem": self.problems}),
+            "Columns": shown.rename(columns={"name": "column"}),
+            "Not used as inputs": aside.set_axis(["column", "why"], axis=1),
+        }
+
+
+def inspect_table(
+    data: Any,
+    *,
+    time: str | None = None,
+    series: Sequence[str] = (),
+    arguments: Sequence[str] = ("FILE",),
+) -> Inspection:
+    """Describe a table. `series` names its units or events; `arguments` go into the command."""
+    table, problems = as_table(data), list[str]()
+    series = table.find_all(series, "--event")
+    times = None
+    try:
+        if likely := time or _likely_time(table):
+            times = read_times(table, likely, within=read_series(table, series)[0])
+    except InputError as error:
+        if time:
+            raise
+        problems.append(str(error))
+    if times and not series:
+        series = _likely_series(table, times)
+    numbered = read_series(table, series)
+    rows = arrange(table, None, numbered, "")
+    try:
+        rows = arrange(table, times, numbered, "", keep_repeats=True)
+        arrange(table, times, numbered, "--event or --unit")
+    except InputError as error:
+        problems.append(str(error))
+    checksum = Checksum()
+    columns = pd.DataFrame(
+        [_column(table, name, times, rows, problems, checksum) for name in table.columns],
+        dtype=object,
+    )
+    columns = columns.astype({"missing": int, "distinct": int})
+    columns.loc[columns.name.isin(series), "set_aside"] = None
+    return Inspection(
+        provenance=Provenance({"time": time, "series": series}, 0, str(checksum)),
+        notes=(*table.notes, *rows.notes),
+        rows=len(table),
+        columns=columns,
+        time=_timeline(times, rows) if times and rows.time is not None else None,
+        series=len(rows.keys),
+        problems=tuple(dict.fromkeys(problems)),
+        command=_command(columns, times, series, arguments),
+    )
+
+
+def _likely_time(table: Table) -> str | None:
+    texts = [name for name in table.columns if name not in table.numeric]
+    dated = [name for name in texts if holds_dates(table.loaders[name]())]
+    clocks = [name for name in texts if holds_clock_times(table.loaders[name]())]
+    if dated:
+        # An event may be named after the date on which it began. The time has more values.
+        best = max(dated, key=lambda name: table.text(name).nunique() * (name == dated[0] or 0.9))
+        return f"{best},{clocks[0]}" if len(clocks) == 1 else best
+    parts = [
+        found for part in ("year", "month", "day", "hour") if (found := match(part, table.columns))
+    ]
+    if len(parts) > 1 and parts[0].lower() == "year":
+        return ",".join(parts)
+    return next((found for name in _TIME_NAMES if (found := match(name, table.columns))), None)
+
+
+def _likely_series(table: Table, times: Times) -> list[str]:
+    """The first one or two columns of names, if they tell apart the rows that share a time."""
+    if times.index.duplicated().mean() < 0.05:
+        return []
+    spare = [name for name in table.columns if name not in times.columns]
+    names = [name for name in spare if name not in table.numeric][:3] + spare[:1]
+    for tried in [*([name] for name in names), names[:2]]:
+        with suppress(InputError):
+            codes, keys = read_series(table, tried)
+            apart = not pd.MultiIndex.from_arrays([codes, times.index]).duplicated().any()
+            if apart and len(keys) * 3 <= len(table):
+                return tried
+    return []
+
+
+def _column(
+    table: Table,
+    name: str,
+    times: Times | None,
+    rows: Rows,
+    problems: list[str],
+    checksum: Checksum,
+) -> dict[str, Any]:
+    kind = None
+    try:
+        if times and name == times.name:
+            column, kind = pd.Series(times.index), "time"
+        elif (column := table[name]).dtype.kind in "biuf":
+            table.numbers(name)
+    except InputError as error:
+        problems.append(str(error))
+        column, kind = table.text(name), "unclear"
+    numeric, distinct = column.dtype.kind in "biuf", column.nunique()
+    ordered = column.dtype != "category" and distinct
+    states = sorted(map(tidy, column.dropna().unique())) if distinct <= _LISTED_STATES else []
+    if not ordered and not states:
+        states = [*map(str, column.value_counts().index[: _LISTED_STATES - 1]), "…"]
+    checksum.add(name, on_a_line(pd.Index(column)) if column.dtype.kind == "M" else column)
+    timed = times and name in times.columns
+    return {
+        "name": name,
+        "kind": kind or ("number" if numeric else "date" if holds_dates(column) else "text"),
+        "missing": column.isna().sum(),
+        "distinct": distinct,
+        "low": column.min() if ordered else None,
+        "high": column.max() if ordered else None,
+        "states": tuple(states),
+        "set_aside": None if timed else why_not_an_input(name, column, rows),
+    }
+
+
+def _timeline(times: Times, rows: Rows) -> Timeline:
+    time: pd.Index = rows.time
+    bounds = np.r_[0, np.flatnonzero(np.diff(rows.series)) + 1, len(time)]
+    step = Step.infer(*(time[start:stop] for start, stop in pairwise(bounds)))
+    within = np.diff(rows.series) == 0
+    distances = np.diff(step.positions(time))[within]
+    gaps = distances[distances > _GAP_STEPS]
+    span = (lambda steps: f"{steps * step.size:g}") if step.kind == "number" else step.span
+    return Timeline(
+        column=times.name,
+        start=time.min(),
+        end=time.max(),
+        step=span(1),
+        gaps=len(gaps),
+        longest_gap=span(gaps.max()) if len(gaps) else None,
+        repeats=int((distances == 0).sum()),
+        in_order=bool((np.diff(rows.order)[within] > 0).all()),
+    )
+
+
+def _command(
+    columns: pd.DataFrame, times: Times | None, series: Sequence[str], arguments: Sequence[str]
+) -> str:
+    taken = [*series, *(times.columns if times else ())]
+    inputs = columns[columns.set_aside.isna() & ~columns.name.isin(taken)]
+    two = inputs[inputs.distinct == 2]
+    labels = [name for name in two.name if names_a_failure(name)]
+    labels += [
+        row.name for row in two.itertuples() if failed_state(row.states) and row.kind == "text"
+    ]
+    numbers = list(inputs.name[(inputs.kind == "number") & (inputs.distinct > 2)])
+    outputs = [name for name in numbers if words(name) & _OUTPUT_WORDS] or numbers * (
+        len(numbers) == 1
+    )
+    if labels or not times or (not outputs and len(two) > len(numbers)):
+        command = ["critical", *arguments, "--failure", labels[0] if labels else "COLUMN"]
+        command += ["--unit", series[0]] if series else []
+    else:
+        command = ["metrics", *arguments, "--performance", outputs[0] if outputs else "COLUMN"]
+        command += [word for name in series for word in ("--event", name)]
+    return shlex.join(["kingpost", *command, *(["--time", times.name] if times else [])])

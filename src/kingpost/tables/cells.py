@@ -1,0 +1,179 @@
+"""A column's cells as numbers or as text, however people spell them."""
+
+import re
+import unicodedata
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+BLANKS = frozenset({"", "nan", "null", "n/a", "#n/a", "<na>", "nat", "\\n"})
+# These stand for a missing number, but can be real values in a column of text.
+_NO_NUMBER = re.compile(
+    r"[-–—.?*]+|#[a-z/0 ]+[!?]|#+|n\.? ?[ad]\.?|n/d|none|nil|missing|unknown|no data|not available"
+    r"|bad|bad input|bad data|i/o timeout|comm fail|scan off|calc failed|pt created|shutdown",
+    re.IGNORECASE,
+)
+_DIGITS = {
+    mark: re.compile(
+        rf"(\d+|[1-9]\d{{0,2}}(?:[{other} '’]\d{{2,3}})*[{other} '’]\d{{3}})?"
+        rf"(?:[{mark}](\d*))?([eE][-+]?\d+)?",
+        re.ASCII,
+    )
+    for mark, other in (".,", ",.")
+}
+_DRESSED = re.compile(r"([-+(]?) ?[$€£¥]? ?(-?)([\d.,].*?|inf|infinity) ?[$€£¥%]? ?([-)]?)", re.I)
+_TRUTH = {"true": 1.0, "false": 0.0}
+_MOSTLY = 0.5
+
+
+class CellError(Exception):
+    """What is wrong with the cell at a position. The table adds where that is."""
+
+    def __init__(self, position: Any, problem: str) -> None:
+        self.position, self.problem = int(position), problem
+
+
+def tidy(cell: Any) -> str:
+    """A cell's text, without what cannot be seen."""
+    if not isinstance(cell, str):
+        if cell is None or cell is pd.NA or cell != cell:
+            return ""
+        cell = str(cell).removesuffix(".0") if _is_number(cell) else str(cell)
+        cell = cell.removesuffix(" 00:00:00")
+    return " ".join(unicodedata.normalize("NFC", cell).strip("\0\ufeff\u200b").split())
+
+
+def word(text: str) -> str:
+    """What spellings of one word share: "OK", "ok" and "Ok." are one state."""
+    return text if len(text) == 1 else unicodedata.normalize("NFKC", text).casefold().rstrip(".")
+
+
+def is_marker(text: str) -> bool:
+    return text.lower() in BLANKS or bool(_NO_NUMBER.fullmatch(text))
+
+
+def number(text: str, mark: str = ".") -> float | None:
+    """The number that the text spells with this decimal mark, if it spells one."""
+    plain = unicodedata.normalize("NFKC", text).replace("−", "-").replace("–", "-")
+    if len(plain) > 400 or not (dressed := _DRESSED.fullmatch(plain)):
+        return None
+    before, minus, body, after = dressed.groups()
+    if (before == "(") != (after == ")"):
+        return None
+    sign = -1 if before in ("-", "(") or minus or after else 1
+    if body[0] in "iI":
+        return sign * float("inf")
+    if not (digits := _DIGITS[mark].fullmatch(body)) or not (digits[1] or digits[2]):
+        return None
+    whole = re.sub(r"\D", "", digits[1] or "0")
+    return sign * float(f"{whole}.{digits[2] or 0}{digits[3] or ''}")
+
+
+def decimal_marks(texts: Iterable[str]) -> set[str]:
+    """The marks that some text proves: "1,5" proves the comma, and "1,500" proves nothing."""
+    fitting = ([mark for mark in ".," if number(text, mark) is not None] for text in texts)
+    return {marks[0] for marks in fitting if len(marks) == 1}
+
+
+def as_text(cells: pd.Series, missing: Collection[str] = ()) -> pd.Series:
+    """The cells as categories. Of the spellings of one word, the commonest stands for all."""
+    codes, values = _distinct(cells)
+    texts = [tidy(value) for value in values]
+    counts = np.bincount(codes[codes >= 0], minlength=len(texts))
+    spelling: dict[str, str] = {}
+    for _, text in sorted(zip(-counts, texts, strict=True)):
+        if text.lower() not in BLANKS and text not in missing:
+            spelling.setdefault(word(text), text)
+    names = pd.Index(sorted(spelling.values()), dtype=object)
+    recode = np.append(names.get_indexer([spelling.get(word(text)) for text in texts]), -1)
+    return pd.Series(pd.Categorical.from_codes(recode[codes], names))
+
+
+def typed(cells: pd.Series, mark: str | None, missing: Collection[str]) -> pd.Series:
+    """Numbers, dates that came as such, or categories.
+
+    `mark` settles only a column that could be read with either decimal mark.
+    """
+    if isinstance(cells.dtype, pd.CategoricalDtype):
+        return cells if cells.cat.ordered else as_text(cells, missing)
+    if cells.dtype.kind == "M":
+        return cells
+    if cells.dtype.kind == "m":
+        cells = cells.dt.total_seconds()
+    numbers = cells if cells.dtype.kind in "biuf" else _plain_numbers(cells, mark)
+    if numbers is None and (numbers := _spelled_numbers(cells, mark, missing)) is None:
+        return as_text(cells, missing)
+    if not isinstance(numbers.dtype, np.dtype):
+        numbers = pd.Series(numbers.to_numpy(np.float64, na_value=np.nan))
+    if codes := [code for text in missing if (code := number(text)) is not None]:
+        numbers = numbers.mask(numbers.isin(codes))
+    return numbers
+
+
+def _plain_numbers(cells: pd.Series, mark: str | None) -> pd.Series | None:
+    """The quick way, for a column that a program wrote."""
+    with suppress(pa.ArrowException, OverflowError):
+        texts = pa.array(cells, pa.large_string(), from_pandas=True)
+        if mark != "," or not pc.any(pc.match_substring(texts, ".")).as_py():
+            return pd.Series(texts.cast(pa.float64()).to_numpy(zero_copy_only=False))
+    return None
+
+
+def _spelled_numbers(cells: pd.Series, mark: str | None, missing: Collection[str]) -> Any:
+    codes, values = _distinct(cells)
+    texts = np.array([tidy(value) for value in values], object)
+    absent = np.array([is_marker(text) or text in missing for text in texts], bool)
+    if absent.all():
+        return None
+    counts = np.bincount(codes[codes >= 0], minlength=len(texts)) * ~absent
+    by_point, by_comma = (_read_all(values, texts, absent, mark) for mark in ".,")
+    fit_point, fit_comma = (counts[~np.isnan(read)].sum() for read in (by_point, by_comma))
+    if max(fit_point, fit_comma) <= _MOSTLY * counts.sum():
+        return None
+    by_mark = fit_point == fit_comma
+    numbers = by_comma if (mark == "," if by_mark else fit_comma > fit_point) else by_point
+
+    def refuse(wrong: Any, problem: str) -> None:
+        if wrong.any():
+            first = wrong.argmax()
+            raise CellError((codes == first).argmax(), f"{texts[first][:60]!r} {problem}")
+
+    refuse(
+        np.isnan(numbers) & ~absent,
+        "is not a number like the others. Correct it, name it with --missing, or use --categorical"
+        " if the column holds codes.",
+    )
+    if by_mark and mark is None:
+        commas = np.array(["," in text for text in texts]) & ~absent
+        refuse(commas, "may have a decimal comma or a thousands comma. Give --decimal , or .")
+    percent = np.array(["%" in text for text in texts])
+    if percent.any():
+        refuse(~percent & ~absent & (numbers != 0), "has no % sign, as others do. Use one form.")
+    return pd.Series(np.append(numbers, np.nan)[codes])
+
+
+def _read_all(values: Any, texts: Any, absent: Any, mark: str) -> NDArray[np.float64]:
+    read = [
+        value if _is_number(value) else _TRUTH.get(text.lower(), number(text, mark))
+        for value, text in zip(values, texts, strict=True)
+    ]
+    return np.where(absent, np.nan, np.array(read, np.float64))
+
+
+def _distinct(cells: pd.Series) -> tuple[NDArray[np.intp], list[Any]]:
+    try:
+        codes, values = pd.factorize(cells)
+    except (TypeError, NotImplementedError):
+        raise CellError(0, "a cell holds a list or a record. Use --ignore on the column.") from None
+    return codes, values.tolist()
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, int | float | np.number | Decimal)
