@@ -8,10 +8,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from kingpost.jit import routine
+
 MISSING = 255
 MAX_BINS = 255
 MAX_CATEGORIES = 63  # a split's categories, and the missing value, are the bits of one word
 _SAMPLE_ROWS = 50_000
+# Closer together in the tails, which is where things fail.
+_QUANTILES = (1 - np.cos(np.pi * (np.arange(MAX_BINS) + 0.5) / MAX_BINS)) / 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,18 +57,16 @@ class Bins:
             values = values[np.isfinite(values)]
             sample = sample if len(values) <= MAX_BINS else np.sort(numbers[np.isfinite(numbers)])
         if len(values) > MAX_BINS:
-            values = np.unique(
-                sample[((np.arange(MAX_BINS) + 0.5) / MAX_BINS * len(sample)).astype(int)]
-            )
+            values = np.unique(sample[(_QUANTILES * len(sample)).astype(int)])
         return cls(values, values[:-1] / 2 + values[1:] / 2)
 
     def encode(self, column: pd.Series) -> NDArray[np.uint8]:
         if self.edges is None:
             found = pd.Index(self.values).get_indexer(column.astype(str))
             return np.where((found < 0) | column.isna(), MISSING, found).astype(np.uint8)
-        numbers = _numbers(column)
-        codes = np.searchsorted(self.edges, numbers).astype(np.uint8)
-        codes[np.isnan(numbers)] = MISSING
+        edges = np.pad(self.edges, (0, MAX_BINS - len(self.edges)), constant_values=np.inf)
+        numbers, codes = _numbers(column), np.empty(len(column), np.uint8)
+        _search(edges, len(self.edges), numbers, codes)
         return codes
 
 
@@ -92,4 +94,22 @@ def encode(frame: pd.DataFrame, bins: Sequence[Bins]) -> NDArray[np.uint8]:
 
 
 def _numbers(column: pd.Series) -> NDArray[np.float64]:
-    return np.asarray(column.to_numpy(dtype=np.float64, na_value=np.nan))
+    numbers = np.ascontiguousarray(column.to_numpy(dtype=np.float64, na_value=np.nan)).view()
+    numbers.flags.writeable = False  # one signature for the kernel, whatever pandas hands over
+    return numbers
+
+
+@routine
+def _search(
+    edges: NDArray[np.float64], n_edges: int, numbers: NDArray[np.float64], codes: NDArray[np.uint8]
+) -> None:
+    """Binary search without branches, which unsorted readings would mispredict at every step."""
+    first = np.uint64(1)
+    while 2 * first <= n_edges:
+        first += first
+    for row in range(numbers.size):
+        number, code, step = numbers[row], np.uint64(0), first
+        while step:
+            code += step * np.uint64(edges[code + step - np.uint64(1)] < number)
+            step >>= np.uint64(1)
+        codes[row] = MISSING if np.isnan(number) else code

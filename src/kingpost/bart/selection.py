@@ -1,0 +1,140 @@
+"""Variable selection by inclusion proportions against a permutation null (Bleich et al. 2014)."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import ndtr
+
+from kingpost.bart.sampler import Inputs, Model
+from kingpost.bins import Binned
+from kingpost.errors import InputError
+from kingpost.parallel import run_tasks
+
+Rule = Literal["local", "global-max", "global-se"]
+RULES = ("local", "global-max", "global-se")
+ALPHAS = (0.01, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3)
+_CLASSIFIER_TREES = 50
+
+
+@dataclass(frozen=True, eq=False)
+class Inclusion:
+    replicates: NDArray[np.float64]
+    """(replicates, columns) inclusion proportions in fits to the real outcome"""
+    null: NDArray[np.float64]
+    """(permutations, columns) the same in fits to the permuted outcome"""
+
+    @property
+    def proportions(self) -> NDArray[np.float64]:
+        return np.asarray(self.replicates.mean(0))
+
+    def thresholds(self, rule: Rule, alpha: float) -> NDArray[np.float64]:
+        if rule == "local":
+            return np.asarray(np.quantile(self.null, 1 - alpha, axis=0))
+        if rule == "global-max":
+            return np.full(self.null.shape[1], np.quantile(self.null.max(1), 1 - alpha))
+        mean, sd = self.null.mean(0), self.null.std(0)
+        largest = ((self.null - mean) / np.where(sd > 0, sd, np.inf)).max(1)
+        return np.asarray(mean + np.quantile(largest, 1 - alpha, method="inverted_cdf") * sd)
+
+    def selected(self, rule: Rule, alpha: float) -> NDArray[np.bool_]:
+        return self.proportions > self.thresholds(rule, alpha)
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    inclusion: Inclusion
+    alpha: float
+    validation_f1: dict[float, float]
+    """By α, where α was chosen."""
+
+
+@dataclass(frozen=True)
+class Procedure:
+    """The defaults are bartMachine's, which the paper used."""
+
+    rule: Rule = "local"
+    alpha: float | None = None
+    n_replicates: int = 10
+    n_permutations: int = 100
+
+    def __post_init__(self) -> None:
+        if self.rule not in RULES:
+            raise InputError(f"The rule must be one of {', '.join(RULES)}, not {self.rule!r}.")
+        if self.alpha is not None and not 0 < self.alpha < 1:
+            raise InputError(f"--alpha must lie between 0 and 1, not {self.alpha}.")
+
+
+def select(
+    table: Binned,
+    model: Model,
+    procedure: Procedure,
+    seed: np.random.SeedSequence,
+    jobs: int | None,
+) -> Selection:
+    """Select on all rows at a given α. With none, do as Lu et al. (2019).
+
+    They select on half of the rows, train a classifier on the selected columns of another 40%,
+    and take the α whose classifier has the best F1 on the last 10%.
+    """
+    if procedure.alpha is not None:
+        return Selection(_inclusion(model, procedure, seed, jobs), procedure.alpha, {})
+    label = model.outcome
+    if label.dtype != bool:
+        raise InputError("α is chosen by a classifier, so a continuous outcome needs --alpha.")
+    splitting, selecting, training = seed.spawn(3)
+    half, train, validate = _split(label, np.random.default_rng(splitting))
+    on_half = replace(
+        model, inputs=Inputs.of(table.codes[:, half], table.bins), outcome=label[half]
+    )
+    inclusion = _inclusion(on_half, procedure, selecting, jobs)
+    subsets = [tuple(np.flatnonzero(inclusion.selected(procedure.rule, a))) for a in ALPHAS]
+    distinct = sorted(set(subsets))
+    shared = table, model, train, validate, training
+    scores = list(run_tasks(_validation_f1, shared, distinct, jobs=jobs, label="Choosing α"))
+    f1 = {a: scores[distinct.index(subset)] for a, subset in zip(ALPHAS, subsets, strict=True)}
+    return Selection(inclusion, max(f1, key=f1.__getitem__), f1)
+
+
+def _inclusion(
+    model: Model, procedure: Procedure, seed: np.random.SeedSequence, jobs: int | None
+) -> Inclusion:
+    real = procedure.n_replicates
+    tasks = [(i >= real, one) for i, one in enumerate(seed.spawn(real + procedure.n_permutations))]
+    fits = np.array(list(run_tasks(_proportions, model, tasks, jobs=jobs, label="Fitting BART")))
+    return Inclusion(fits[:real], fits[real:])
+
+
+def _proportions(model: Model, task: tuple[bool, np.random.SeedSequence]) -> NDArray[np.float64]:
+    permute, seed = task
+    if permute:
+        model = replace(model, outcome=np.random.default_rng(seed).permutation(model.outcome))
+    return model.sample(seed).inclusion_proportions()
+
+
+def _split(label: NDArray[np.bool_], rng: np.random.Generator) -> list[NDArray[np.intp]]:
+    """Rows at random, 50:40:10 within each class so that a rare one reaches every part."""
+    classes = [rng.permutation(np.flatnonzero(label == value)) for value in (False, True)]
+    if (fewest := min(map(len, classes))) < 10:
+        raise InputError(
+            f"Choosing α needs at least 10 rows of each class, and one has {fewest}. Give --alpha."
+        )
+    parts = [np.split(rows, [len(rows) // 2, len(rows) * 9 // 10]) for rows in classes]
+    return [np.sort(np.concatenate(pair)) for pair in zip(*parts, strict=True)]
+
+
+def _validation_f1(
+    shared: tuple[Binned, Model, NDArray[np.intp], NDArray[np.intp], np.random.SeedSequence],
+    columns: tuple[int, ...],
+) -> float:
+    table, model, train, validate, seed = shared
+    if not columns:
+        return 0.0
+    codes = table.codes[list(columns)]
+    inputs = Inputs.of(codes[:, train], [table.bins[j] for j in columns])
+    settings = replace(model.settings, n_trees=_CLASSIFIER_TREES)
+    posterior = Model(inputs, model.outcome[train], settings).sample(seed)
+    said = np.concatenate([ndtr(f).mean(0) > 0.5 for f in posterior.blocks(codes[:, validate])])
+    truth = model.outcome[validate]
+    return float(2 * (said & truth).sum() / (said.sum() + truth.sum()))
