@@ -106,7 +106,7 @@ def first_use_seconds():
     return cold - warm
 
 
-def main(keras_fits=3):
+def main(keras_fits=10):
     data = read_table(DATA / "recovery/job_losses_covid/dataset.xlsx")
     x = data[COVARIATES].to_numpy(np.float32)[:ROWS, None]
     y = np.diff(data["Y"]).astype(np.float32)[:ROWS, None]

@@ -32,6 +32,18 @@ def test_outputs_and_gradients_match_automatic_differentiation(
         np.testing.assert_allclose(ours, exact(flat)[0], atol=2e-5, rtol=1e-4)
 
 
+def test_the_gradient_under_dropout_is_that_of_the_thinned_network():
+    net, x, y, weights = lay_out("rnn", 1, 12, 2), np.ones((1, 2, 1)), np.ones((1, 2)), [[0, 1]]
+    state = initial_state(net, 1, seed=0)
+    start = state[0, : net.size].copy()
+    run_to_end(net, as_blocks(x, y, weights), Training(max_epochs=1, dropout=0.5), state)
+    ours = 10 * state[0, net.size : 2 * net.size]
+    thinning = np.r_[2.0 * (abs(ours[:12]) > 1e-9), np.ones(net.size - 12)]
+    assert 0 < np.count_nonzero(thinning[:12]) < 12
+    exact = twin.gradient("rnn", net, x, y, np.array(weights))(start * thinning)[0] * thinning
+    np.testing.assert_allclose(ours, exact, atol=2e-5, rtol=1e-4)
+
+
 def test_tanh_is_accurate_everywhere():
     x = np.r_[np.linspace(-12, 12, 20_001), -1e30, 1e30]
     just_tanh = Networks(lay_out("rnn", 1, 1, 1), np.float32([[1, 0, 1, 0]]), np.zeros(1, int))

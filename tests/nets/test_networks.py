@@ -66,19 +66,18 @@ def test_padding_and_weightless_targets_change_nothing():
     np.testing.assert_array_equal(plain.weights, padded.weights)
 
 
-def test_dropout_removes_an_input_from_a_whole_sequence_and_rescales_the_rest():
+def test_dropout_hides_neurons_independently_and_rescales_the_rest():
     net, repeats, rate = lay_out("ann", 1, 1, 2), 4000, 0.2
     state = networks.initial_state(net, repeats, seed=0)
     state[:, : net.size] = 1, 0, 1, 0  # the output is the input
-    # The output bias's gradient is then a sum whose digits say which inputs were kept.
-    x = np.float32([1, 2, 4, 8, 16, 32]).repeat(2).reshape(6, 2, 1)
-    data = networks.as_blocks(x, np.zeros((6, 2)), 1)
+    # The output bias's gradient is then a sum whose binary digits say where the neuron was kept.
+    data = networks.as_blocks(2 ** np.arange(10.0).reshape(5, 2, 1), np.zeros((5, 2)), 1)
     networks.run_to_end(net, data, Training(max_epochs=1, dropout=rate), state)
-    sums = 10 * state[:, net.size + 1] * 6 / 2 * (1 - rate)
-    np.testing.assert_allclose(sums, sums.round(), atol=1e-3)
-    kept = sums.round().astype(int)[:, None] >> np.arange(6) & 1
+    sums = 10 * state[:, net.size + 1] * 10 / 2 * (1 - rate)
+    np.testing.assert_allclose(sums, sums.round(), atol=1e-2)
+    kept = sums.round().astype(int)[:, None] >> np.arange(10) & 1
     np.testing.assert_allclose(kept.mean(axis=0), 1 - rate, atol=0.02)
-    np.testing.assert_allclose(np.corrcoef(kept.T), np.eye(6), atol=0.06)
+    np.testing.assert_allclose(np.corrcoef(kept.T), np.eye(10), atol=0.06)
 
 
 def test_networks_start_as_keras_starts_them():

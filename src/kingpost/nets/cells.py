@@ -17,6 +17,8 @@ class Step(NamedTuple):
     """(1,) The output, until the loss replaces it with its derivative."""
     x: Pointer
     h: Pointer
+    kept: Pointer
+    """(neurons,) Under dropout, what multiplies `h` on its way to the output."""
     gates: Pointer
     """(units,) The backward pass replaces each gate with the derivative of its input."""
     inner: Pointer
@@ -25,15 +27,15 @@ class Step(NamedTuple):
 
 @part
 def step_size(net: Layout) -> int:
-    return 1 + net.inputs + net.neurons + 2 * net.units
+    return 1 + net.inputs + 2 * net.neurons + 2 * net.units
 
 
 @part
 def step_at(net: Layout, tape: Pointer, t: int) -> Step:
     output = skip(tape, t * step_size(net))
     h = skip(output, 1 + net.inputs)
-    gates = skip(h, net.neurons)
-    return Step(output, skip(output, 1), h, gates, skip(gates, net.units))
+    gates = skip(h, 2 * net.neurons)
+    return Step(output, skip(output, 1), h, skip(h, net.neurons), gates, skip(gates, net.units))
 
 
 @part
@@ -66,7 +68,7 @@ def _credit(gradient: Pointer, slope: Tile, values: Pointer, count: int) -> None
 
 
 @part
-def forward(net: Layout, w: Pointer, tape: Pointer, t: int) -> None:
+def forward(net: Layout, w: Pointer, tape: Pointer, t: int, drops: bool) -> None:
     """Fill step `t` of the tape from its inputs and the step before."""
     n, m = net.neurons, net.inputs
     now, before = step_at(net, tape, t), step_at(net, tape, t - 1)
@@ -111,11 +113,17 @@ def forward(net: Layout, w: Pointer, tape: Pointer, t: int) -> None:
             g = tanh(gates[2 * n + k] + gates[n + k] * inner[2 * n + k])
             gates[2 * n + k] = g
             h[k] = g + gates[k] * ((before.h[k] if remembers else tile(0.0)) - g)
-    now.output[0] = _weigh(tile(w[n]), w, h, n)
+
+    output = tile(w[n])
+    for k in range(n):
+        output += w[k] * (h[k] * now.kept[k] if drops else h[k])
+    now.output[0] = output
 
 
 @part
-def backward(net: Layout, w: Pointer, dw: Pointer, tape: Pointer, t: int, last: bool) -> None:
+def backward(
+    net: Layout, w: Pointer, dw: Pointer, tape: Pointer, t: int, last: bool, drops: bool
+) -> None:
     """Add step `t`'s share to the gradient `dw`. Steps are taken from the last to the first.
 
     Derivatives of the state pass from step to step in the tape's spare step, numbered -1.
@@ -129,8 +137,9 @@ def backward(net: Layout, w: Pointer, dw: Pointer, tape: Pointer, t: int, last: 
     dy = now.output[0]
     dw[n] = add_products(dw[n], dy, 1.0)
     for k in range(n):
-        dw[k] = add_products(dw[k], dy, h[k])
-        d = w[k] * dy
+        d = dy * now.kept[k] if drops else dy
+        dw[k] = add_products(dw[k], d, h[k])
+        d *= w[k]
         if net.cell == ANN:
             gates[k] = if_less(0.0, h[k], d, 0.0)
             continue

@@ -69,26 +69,24 @@ def _add_gradient(
     """Add the squared error's gradient to `dw`, and return the mean absolute error."""
     inputs, targets, weights, lengths = data
     counters = skip(w, 3 * net.size)
-    steps, m = inputs.shape[1], net.inputs
-    kept = step_at(net, tape, -1).x
+    steps, m, n, drops = inputs.shape[1], net.inputs, net.neurons, dropout > 0
     error = lanes(0.0)
     for block in range(len(lengths)):
         length = lengths[block]
-        if dropout > 0:  # as in Keras, a sequence loses the same inputs at every step
-            for j in range(m):
-                chance = uniform(counters[DROPOUT_KEY], counters[EPOCHS], block * m + j)
-                kept[j] = if_less(chance, dropout, 0.0, 1 / (1 - dropout))
         for t in range(length):
             at, now = block * steps + t, step_at(net, tape, t)
             for j in range(m):
-                x = rows_at(inputs, at * m + j)
-                now.x[j] = x * kept[j] if dropout > 0 else x
-            forward(net, w, tape, t)
+                now.x[j] = rows_at(inputs, at * m + j)
+            if drops:
+                for k in range(n):
+                    chance = uniform(counters[DROPOUT_KEY], counters[EPOCHS], at * n + k)
+                    now.kept[k] = if_less(chance, dropout, 0.0, 1 / (1 - dropout))
+            forward(net, w, tape, t, drops)
             miss, weight = now.output[0] - rows_at(targets, at), rows_at(weights, at)
             error = add_products(error, if_less(miss, 0.0, 0.0 - miss, miss), weight)
             now.output[0] = 2.0 * weight * miss
         for t in range(length - 1, -1, -1):
-            backward(net, w, dw, tape, t, t == length - 1)
+            backward(net, w, dw, tape, t, t == length - 1, drops)
     return error
 
 
@@ -177,5 +175,5 @@ def run_forward(net: Layout, inputs: Floats, seats: Floats, tape: Floats, output
             at, now = block * steps + t, step_at(net, start, t)
             for j in range(m):
                 now.x[j] = rows_at(inputs, at * m + j)
-            forward(net, w, start, t)
+            forward(net, w, start, t, False)
             y[at] = now.output[0]

@@ -31,7 +31,7 @@ class Training:
     patience: int = 100
     min_delta: float = 1e-4
     dropout: float = 0.0
-    """The chance that a sequence loses an input for an epoch."""
+    """The chance that a neuron is hidden from the output at a step: Keras' `Dropout` layer."""
 
     def __post_init__(self) -> None:
         if not (
@@ -71,8 +71,8 @@ class Networks:
             for b in range(0, len(blocks), stride):
                 kernels.run_forward(net, blocks[b : b + stride], seats, tape, tiles[b * steps :])
             by_lane = tiles.reshape(-1, steps, ROWS, LANES).transpose(3, 0, 2, 1)
-            by_lane = by_lane.reshape(LANES, -1, steps)
-            outputs[first : first + LANES] = by_lane[: len(group), :sequences]
+            in_order = by_lane.reshape(LANES, -1, steps)
+            outputs[first : first + LANES] = in_order[: len(group), :sequences]
         return outputs
 
 

@@ -26,7 +26,7 @@ def forward_search(
     """
     unit = unit_columns(x)
     relevance = np.abs(unit_columns(y[:, None])[:, 0] @ unit)
-    available = unit.any(axis=0)
+    available = np.ptp(unit, axis=0) > 0
     overlap = np.zeros(x.shape[1])  # each column's summed correlation with those chosen
     relevant = redundant = 0.0
     subsets: list[Subset] = []

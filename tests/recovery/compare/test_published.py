@@ -38,6 +38,13 @@ def test_the_lstm_fits_as_in_the_paper(paper, share, epochs):
     assert lstm["epochs"].item() == pytest.approx(epochs, rel=0.2)
 
 
+def test_the_rnn_fits_as_in_the_paper(paper):
+    """Dropout on the inputs, rather than on the neurons, misses these by far."""
+    rows = [(select(paper.models, *key), row) for key, row in paper_rows() if key[0] == "rnn"]
+    for name, tolerance in ("r2_adj", 0.1), ("epochs", 50):
+        assert np.mean([abs(ours[name].item() - row[name]) for ours, row in rows]) < tolerance
+
+
 def test_the_grid_is_whole_and_stands_beside_naive_forecasts(paper):
     assert len(paper.models) == 4 * 2 * (1 + 4 * 15)
     assert paper.splits[["train_rows", "test_rows"]].to_numpy().tolist() == [[20, 7], [24, 5]]

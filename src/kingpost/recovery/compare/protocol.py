@@ -31,9 +31,9 @@ class Protocol:
         """The published regression has no validation rows; all else has as many as test rows."""
         n, percent = self.rows - 1, round(100 * share)
         if self.published and model == "mlri":
-            trained, tested = n * percent // 100, (n * (100 - percent) + 50) // 100
+            trained, tested = n * percent // 100, round(n * (100 - percent) / 100)
             return Split(slice(1, 1 + trained), slice(0, 0), slice(self.rows - tested, self.rows))
-        held = (n * (100 - percent) + 100) // 200
+        held = round(n * (100 - percent) / 200)
         second, third = self.rows - 2 * held, self.rows - held
         return Split(slice(1, second), slice(second, third), slice(third, self.rows))
 

@@ -41,4 +41,4 @@ def naive_curve(model: str, series: Series, protocol: Protocol, split: Split) ->
         earlier = max(0, last - _DRIFT_ROWS)
         slope = (y[last] - y[earlier]) / (clock[last] - clock[earlier]) if model == "drift" else 0
         curve[rows] = y[last] + slope * (clock[rows] - clock[last])
-    return np.clip(curve, *protocol.bounds)
+    return np.asarray(np.clip(curve, *protocol.bounds))

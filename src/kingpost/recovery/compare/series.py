@@ -90,7 +90,7 @@ def _faults(
     """Each reason not to use a column, and the columns to which it applies."""
     known = np.isfinite(y)
     yield "empty in most of the rows to learn from", np.isnan(x[known]).mean(axis=0) > 0.5
-    yield "constant in the rows to learn from", ~unit_columns(_fill(x)[known]).any(axis=0)
+    yield "constant in the rows to learn from", np.ptp(unit_columns(_fill(x)[known]), axis=0) == 0
     after_gap = np.diff(clock, prepend=clock[0]) > 1.5
     copies = np.array(restates(x, y, after_gap), bool)
     yield f"a restatement of {name!r} (--keep overrides this)", copies & ~kept
