@@ -1,0 +1,70 @@
+"""`kingpost forecast`."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from kingpost.cli.run import Run
+from kingpost.cli.sources import CurveSource, Scale
+
+Models = Annotated[
+    list[str] | None,
+    typer.Option(
+        help="In place of the default blend: last, drift, hyperbolic, covariates, linear, trees, "
+        "mlri, ann, rnn, lstm or gru. Repeat it to blend several.",
+        metavar="NAME",
+    ),
+]
+
+
+def forecast(
+    source: CurveSource,
+    scale: Scale,
+    run: Run,
+    horizon: Annotated[int | None, typer.Option(help="Forecast this many steps.")] = None,
+    future: Annotated[
+        list[Path] | None,
+        typer.Option(
+            help="The times, events and covariates to forecast. Repeat it to compare scenarios.",
+            metavar="FILE",
+        ),
+    ] = None,
+    system: Annotated[
+        bool, typer.Option("--system", help="Also add the curves up, as regions of one system.")
+    ] = False,
+    reach: Annotated[
+        float | None, typer.Option(help="Give the chance of reaching this level.", metavar="LEVEL")
+    ] = None,
+    by: Annotated[
+        str | None, typer.Option(help="For --reach: by when, as in 2024-05-31.", metavar="TIME")
+    ] = None,
+    model: Models = None,
+) -> None:
+    """Forecast a recovery: its course, its dates and the loss to come, each with a range.
+
+    Example: kingpost forecast log.csv --performance served --time time --event storm --horizon 48
+    """
+    from kingpost.recovery.forecast import forecast
+
+    run.show(
+        lambda: forecast(
+            **source.arguments(),
+            **asdict(scale),
+            horizon=horizon,
+            future=_scenarios(source, future) if future else None,
+            system=system,
+            reach=reach,
+            by=by,
+            model=model or (),
+            seed=run.seed,
+            jobs=run.jobs,
+        )
+    )
+
+
+def _scenarios(source: CurveSource, paths: list[Path]) -> dict[str, Any]:
+    """Each table under its file's name, or its whole path if two names are alike."""
+    distinct = len({path.stem for path in paths}) == len(paths)
+    return {path.stem if distinct else str(path): source.beside(path) for path in paths}

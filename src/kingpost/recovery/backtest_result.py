@@ -1,0 +1,89 @@
+"""What `backtest` returns."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from kingpost.result import Result, format_cell
+
+_ROWS_SHOWN = 12
+_SHOWN = {
+    "mae": "error",
+    "naive_mae": "last value's",
+    "ratio": "ratio",
+    "coverage_80": "in 80% band",
+    "coverage_95": "in 95%",
+}
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class Backtest(Result):
+    performance: str
+    step: str
+    """One step of the horizon, in words."""
+    scheme: str
+    overall: dict[str, float]
+    """rows, mae, naive_mae, ratio, mape (undefined at a zero), coverage_80, coverage_95"""
+    by_horizon: pd.DataFrame
+    """step, and the same scores"""
+    by_fold: pd.DataFrame
+    """fold, origin, and the same scores"""
+    forecasts: pd.DataFrame
+    """The columns of a forecast, and fold, origin, step, actual and last."""
+
+    def summary(self) -> str:
+        scores = self.overall
+        error, naive = format_cell(scores["mae"]), format_cell(scores["naive_mae"])
+        verdict = "better" if scores["mae"] < scores["naive_mae"] else "no better"
+        ratio = f" (a ratio of {scores['ratio']:.2f})" if scores["naive_mae"] else ""
+        return (
+            f"Over {len(self.by_fold)} fold{'s' * (len(self.by_fold) > 1)}, the forecast did "
+            f"{verdict} than repeating the last value: it missed {self.performance} by {error} on "
+            f"average, against {naive}{ratio}. Its 80% band held {scores['coverage_80']:.0%} of "
+            f"outcomes, and its 95% band {scores['coverage_95']:.0%}."
+        )
+
+    def to_frame(self) -> pd.DataFrame:
+        return self.by_horizon.copy()
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        places = np.unique(np.linspace(0, len(self.by_horizon) - 1, _ROWS_SHOWN).round())
+        ahead = self.by_horizon.iloc[places.astype(int)]
+        return {
+            f"Mean absolute error by {self.step}s ahead": _shown(ahead, "step"),
+            "By origin": _shown(self.by_fold, "origin"),
+        }
+
+
+def score(forecasts: pd.DataFrame) -> dict[str, Any]:
+    """The fields of a `Backtest` that follow from its forecasts."""
+    actual, error = forecasts.actual, (forecasts.value - forecasts.actual).abs()
+    each = pd.DataFrame(
+        {
+            "mae": error,
+            "naive_mae": (forecasts["last"] - actual).abs(),
+            "mape": (100 * error / actual.abs()).where(actual != 0, np.inf),
+            "coverage_80": actual.between(forecasts.lower_80, forecasts.upper_80),
+            "coverage_95": actual.between(forecasts.lower_95, forecasts.upper_95),
+        }
+    )
+
+    def by(keys: Any) -> pd.DataFrame:
+        groups = each.groupby(keys)
+        means = groups.mean().assign(rows=groups.size())
+        return means.assign(ratio=means.mae / means.naive_mae).replace(np.inf, np.nan)
+
+    return {
+        "overall": by(np.zeros(len(each))).to_dict("records")[0],
+        "by_horizon": by(forecasts.step).reset_index(),
+        "by_fold": by([forecasts.fold, forecasts.origin]).reset_index(),
+        "forecasts": forecasts,
+    }
+
+
+def _shown(table: pd.DataFrame, key: str) -> pd.DataFrame:
+    shares = {name: table[name].map("{:.0%}".format) for name in ("coverage_80", "coverage_95")}
+    shown = table.assign(ratio=table.ratio.round(2), **shares)
+    return shown[[key, *_SHOWN]].rename(columns=_SHOWN)

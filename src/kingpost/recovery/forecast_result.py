@@ -1,0 +1,153 @@
+"""What `forecast` returns."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from kingpost.result import Result, format_cell
+
+_BEYOND = "not within the horizon"
+_ROWS_SHOWN = 12
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class Forecast(Result):
+    performance: str
+    time_unit: str
+    """Of losses and delays."""
+    lower_is_better: bool
+    covariates: str
+    """`known ahead`, `known up to now` or `none`."""
+    forecast: pd.DataFrame
+    """event, time, value, lower_80, upper_80, lower_95, upper_95"""
+    system: pd.DataFrame
+    """As `forecast`, for the curves added up. Empty unless asked for."""
+    curves: pd.DataFrame
+    """event, last_time, state, baseline, and the loss left within the horizon with its range."""
+    recovery: pd.DataFrame
+    """event, share, date, earliest_80, latest_80, probability. No date: beyond the horizon."""
+    chances: pd.DataFrame
+    """event, level, by, probability"""
+    scenarios: pd.DataFrame
+    """scenario, event, state, date_90, later_by, loss, extra_loss; differences from the first."""
+    scenario_forecasts: pd.DataFrame
+    """As `forecast`, with a column for the scenario. Empty unless there are several."""
+    models: pd.DataFrame
+    """model, weight, error_ratio (to the last value's, on held-out rows), description"""
+    drivers: pd.DataFrame
+    """covariate, size, net_effect: the mean absolute and mean change that it makes."""
+    observed: pd.DataFrame = field(repr=False)
+    """event, time, value, for the curves that were forecast."""
+    paths: dict[str, np.ndarray] = field(repr=False)
+    """For each event, some of its sample paths: (paths, times)."""
+
+    def summary(self) -> str:
+        if len(self.curves) == 1 or len(self.system):
+            return self._story(self.system if len(self.system) else self.forecast)
+        mostly = self.recovery[self.recovery.share == 0.9]
+        opening = (
+            f"Forecast {len(self.curves):,} curves to {format_cell(self.forecast.time.max())}."
+        )
+        if not len(mostly):
+            return f"{opening} None has a recovery to date."
+        return (
+            f"{opening} Of the {len(mostly):,} in an event, {mostly.date.notna().sum():,} will "
+            "more likely than not have regained 90% of their fall within the horizon."
+        )
+
+    def _story(self, table: pd.DataFrame) -> str:
+        end = table.iloc[-1]
+        whose = " for the system" if len(self.system) else f" of {end.event}" if end.event else ""
+        time, value, low, high = map(format_cell, end[["time", "value", "lower_80", "upper_80"]])
+        story = f"At {time}, expect {self.performance}{whose} to be {value} (80%: {low} to {high})."
+        own = self.recovery[(self.recovery.event == end.event) & (self.recovery.share == 0.9)]
+        if not len(own):
+            return story
+        milestone = own.iloc[0]
+        if pd.isna(milestone.date):
+            chance = _percent(milestone.probability)
+            return f"{story} The chance of having regained 90% of the fall by then is {chance}."
+        return (
+            f"{story} 90% of the fall is regained at {format_cell(milestone.date)} "
+            f"(80%: {_range(milestone.earliest_80, milestone.latest_80)})."
+        )
+
+    def to_frame(self) -> pd.DataFrame:
+        return self.forecast.copy()
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        unit = f"{self.performance} × {self.time_unit}s"
+        tables = {
+            "Recovery dates": self._dates(),
+            "Scenarios, beside the first": self._scenarios(),
+            "Chance of reaching the level": self.chances.assign(
+                probability=self.chances.probability.map(_percent)
+            ),
+            "The system": _bands(self.system.assign(event="")),
+            "Forecast": _bands(self.forecast),
+            f"Loss still to come within the horizon ({unit})": self._losses(),
+            "What moves the forecast": self.drivers.rename(
+                columns={"size": "moves it by", "net_effect": "on balance"}
+            ),
+            "Models, and their error in tests (the last value's is 1)": self.models.round(2).rename(
+                columns={"error_ratio": "error"}
+            ),
+        }
+        one_curve = len(self.curves) == 1
+        return {
+            title: table.drop(columns="event")
+            if "event" in table and (one_curve or not table.event.any())
+            else table
+            for title, table in tables.items()
+        }
+
+    def _dates(self) -> pd.DataFrame:
+        rows = self.recovery
+        if rows.event.nunique() * 3 > _ROWS_SHOWN:
+            rows = rows[rows.share == 0.9]
+        return pd.DataFrame(
+            {
+                "event": rows.event,
+                "regained": [f"{share:.0%}" for share in rows.share],
+                "likely": [_date(date) for date in rows.date],
+                "80% range": list(map(_range, rows.earliest_80, rows.latest_80)),
+                "chance": [_percent(chance) for chance in rows.probability],
+            }
+        )
+
+    def _scenarios(self) -> pd.DataFrame:
+        rows = self.scenarios
+        dated = rows.state.isin(["in an event", "event ahead"])
+        shown = rows.assign(date_90=rows.date_90.map(_date).where(dated, rows.state))
+        names = {"date_90": "90% regained", "later_by": f"{self.time_unit}s later"}
+        return shown.drop(columns="state").rename(columns=names | {"extra_loss": "extra loss"})
+
+    def _losses(self) -> pd.DataFrame:
+        names = {"loss": "likely", "loss_lower_80": "80% from", "loss_upper_80": "to"}
+        return self.curves.drop(columns="last_time").rename(columns=names)
+
+
+def _bands(table: pd.DataFrame) -> pd.DataFrame:
+    """A few evenly spaced rows of each curve, its last among them."""
+    groups = table.groupby("event", sort=False)
+    each = max(1, _ROWS_SHOWN // max(groups.ngroups, 1))
+    stride = -(-groups.time.transform("size") // each)
+    names = {"lower_80": "80% from", "upper_80": "to", "lower_95": "95% from", "upper_95": "to "}
+    return table[groups.cumcount(ascending=False) % stride == 0].rename(columns=names)
+
+
+def _date(date: Any) -> str:
+    return _BEYOND if pd.isna(date) else format_cell(date)
+
+
+def _range(early: Any, late: Any) -> str:
+    if pd.isna(early):
+        return "later"
+    return f"{format_cell(early)} {'or later' if pd.isna(late) else 'to ' + format_cell(late)}"
+
+
+def _percent(chance: float) -> str:
+    """Sample paths cannot show that anything is certain."""
+    return "under 1%" if chance < 0.01 else "over 99%" if chance > 0.99 else f"{chance:.0%}"

@@ -1,0 +1,144 @@
+"""How wrong the forecast may be, learnt from its errors on rows that it had not seen.
+
+An error is a typical size, which depends on the situation, times a draw from the trials' own
+standardised errors. A Gaussian copula ties the draws together along a curve and across curves.
+"""
+
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+import pandas as pd
+from scipy import special, stats
+
+from kingpost.recovery.panel import Pairs, Panel
+from kingpost.recovery.state import Floats
+from kingpost.recovery.trials import Trials
+
+# Powers of distance, jitter, shortfall, predicted change and the models' disagreement that hold
+# before any evidence: a random walk whose steps are like the recent ones.
+_PRIOR_POWERS = np.array([0.5, 0.5, 0.1, 0.1, 0.1])
+_PRIOR_STRENGTH = 0.5
+_THIN = 0.4
+_FEW_ORIGINS = 5
+_SCORES = np.linspace(0, 4.5, 91)
+_LEVELS = 2 * special.ndtr(_SCORES) - 1
+
+
+@dataclass(frozen=True, eq=False)
+class Spread:
+    floors: Floats
+    powers: Floats
+    """The log of the typical size is linear in `_signs`."""
+    multiples: Floats
+    """The absolute error in typical sizes, at each of `_SCORES`."""
+    memory: float
+    """Errors h and k steps ahead correlate as (1 − noise) × (h / k) ** memory."""
+    noise: float
+    together: float
+    """The correlation between curves' errors on the same date."""
+
+    def sizes(self, panel: Panel, pairs: Pairs, change: Floats, predicted: Floats) -> Floats:
+        signs = np.log(_signs(panel, pairs, change, predicted) + self.floors)
+        return np.asarray(np.exp(signs @ self.powers))
+
+    def errors(self, scores: Floats) -> Floats:
+        """Standard normal scores as errors, in typical sizes."""
+        return np.asarray(np.sign(scores) * np.interp(np.abs(scores), _SCORES, self.multiples))
+
+    def scores(self, steps: Floats, shared: Floats, rng: np.random.Generator) -> Floats:
+        """(draws, steps) for one curve. `shared` is (2, draws, ≥ steps), alike for all curves."""
+        shared = shared[:, :, : len(steps)]
+        own = rng.standard_normal(shared.shape)
+        kicks, noise = np.sqrt(self.together) * shared + np.sqrt(1 - self.together) * own
+        # Brownian motion in a stretched time, standardised, has the correlation above.
+        stretched = (steps / steps[-1]) ** (2 * self.memory)
+        walk = np.cumsum(kicks * np.sqrt(np.diff(stretched, prepend=0)), axis=1) / stretched**0.5
+        return np.asarray(np.sqrt(1 - self.noise) * walk + np.sqrt(self.noise) * noise)
+
+
+def learn_spread(panel: Panel, trials: Trials, weights: Floats) -> Spread:
+    pairs, relevance = trials.pairs, trials.relevance
+    change = trials.predicted @ weights
+    errors = panel.change(pairs) - change
+    if relevance @ np.abs(errors) < 1e-9:
+        errors = _first_differences(panel, len(errors))
+    signs = _signs(panel, pairs, change, trials.predicted)
+    floors = np.r_[0, 0.1 * relevance @ signs[:, 1:] + 1e-9]
+    logs = np.log(signs + floors)
+    powers = _powers(logs, np.abs(errors), relevance, _PRIOR_STRENGTH / trials.evidence)
+    standard = errors / np.exp(logs @ powers)
+    multiples = _multiples(np.abs(standard), relevance, trials.evidence)
+    scores = np.sign(standard) * np.interp(np.abs(standard), multiples, _SCORES).clip(max=3)
+    # The weights and sizes were fitted to these same trials, which may be few.
+    multiples *= 1 + _THIN / np.sqrt(trials.evidence + 1)
+    multiples *= 1 + _FEW_ORIGINS / len(np.unique(pairs.origin))
+    along, across = _along(panel, pairs, scores), _across(panel, pairs, scores, trials.evidence)
+    return Spread(floors, powers, multiples, *along, across)
+
+
+def _first_differences(panel: Panel, count: int) -> Floats:
+    """For trials that fell on a flat stretch: the curves' mean step, rather than certainty."""
+    rows = panel.observed
+    pairs = Pairs(rows[:-1], rows[1:]).where(np.diff(panel.curve[rows]) == 0)
+    return np.full(count, np.mean(np.abs(panel.change(pairs)) * panel.weight[pairs.origin]))
+
+
+def _signs(panel: Panel, pairs: Pairs, change: Floats, predicted: Floats) -> Floats:
+    """(pairs, 5) What foretells a large error."""
+    state, origin = panel.state, pairs.origin
+    disagreement = np.abs(predicted - change[:, None]).mean(axis=1)
+    amounts = panel.steps(pairs), state.jitter[origin], state.shortfall[origin], change
+    return np.abs(np.column_stack([*amounts, disagreement]))
+
+
+def _powers(logs: Floats, sizes: Floats, relevance: Floats, penalty: float) -> Floats:
+    centred = logs - relevance @ logs
+    target = np.log(sizes + 0.05 * relevance @ sizes + 1e-300) - centred @ _PRIOR_POWERS
+    weighted = centred.T * relevance
+    gram = weighted @ centred + (penalty + 1e-3) * np.eye(len(_PRIOR_POWERS))
+    powers = _PRIOR_POWERS + np.linalg.solve(gram, weighted @ target)
+    powers[0] = max(powers[0], 0)  # A later date is never surer for being later.
+    return np.asarray(powers)
+
+
+def _multiples(sizes: Floats, relevance: Floats, evidence: float) -> Floats:
+    """The errors' own quantiles, and no lighter a tail than so little evidence leaves open."""
+    own = np.quantile(sizes, np.r_[_LEVELS, 0.8], weights=relevance, method="inverted_cdf")
+    freedom = min(3 + evidence, 30)
+    student = stats.t.ppf((1 + _LEVELS) / 2, freedom) / stats.t.ppf(0.9, freedom)
+    at_80 = max(own[-1], 0.1 * relevance @ sizes)
+    trust = evidence / (evidence + 2)
+    mixed = trust * own[:-1] + (1 - trust) * at_80 * student
+    mixed = np.where(_LEVELS > 0.8, np.maximum(mixed, at_80 * student), mixed)
+    mixed[0] = 0
+    return np.asarray(mixed)
+
+
+def _along(panel: Panel, pairs: Pairs, scores: Floats) -> tuple[float, float]:
+    """The memory and noise under which errors from one origin are likeliest."""
+    steps = panel.steps(pairs)
+    starts = {lag: np.flatnonzero(pairs.origin[:-lag] == pairs.origin[lag:]) for lag in (1, 3)}
+    first = np.concatenate(list(starts.values()))
+    second = np.concatenate([rows + lag for lag, rows in starts.items()])
+    if len(first) < 30 or not scores.any():
+        return 0.5, 0.05
+    scores = scores / np.sqrt(np.mean(scores**2))
+    a, b, ratio = scores[first], scores[second], steps[first] / steps[second]
+
+    def deviance(settings: tuple[float, float]) -> float:
+        r = (1 - settings[1]) * ratio ** settings[0]
+        return float(np.sum(np.log(1 - r**2) + (a**2 - 2 * r * a * b + b**2) / (1 - r**2)))
+
+    grid = product((0.1, 0.2, 0.3, 0.45, 0.7, 1.0), (0.002, 0.02, 0.05, 0.1, 0.2, 0.35, 0.6))
+    return min(grid, key=deviance)
+
+
+def _across(panel: Panel, pairs: Pairs, scores: Floats, evidence: float) -> float:
+    dates = [panel.time[rows].round() for rows in pairs]
+    groups = pd.DataFrame({"score": scores, "square": scores**2}).groupby(dates)
+    sums, others = groups.sum(), groups.size() - 1
+    products, possible = (sums.score**2 - sums.square).sum(), (sums.square * others).sum()
+    if not possible:
+        return 0.5
+    return float(np.clip((evidence * products / possible + 0.5) / (evidence + 1), 0, 1))
