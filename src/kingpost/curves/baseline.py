@@ -52,6 +52,7 @@ def find_baseline(
         level, kind = _final_level(times, values) if ceiling is None else (ceiling, "given")
     elif steady := _steady_throughout(values, noise) or _steady_at_top(values, noise):
         (level, spread), kind = steady, "steady"
+        level = _raised_to_lead_in(values, level, spread)
     else:
         return _earlier_peaks(values, noise)
     least = max(noise_reach(len(values)) * spread, _MINOR * (level - values.min()))
@@ -97,6 +98,16 @@ def _steady_throughout(values: Floats, noise: Noise) -> tuple[float, float] | No
         return None
     # Swings far wider than the noise, such as business cycles, are events and not variation.
     return level, max(min(spread, 3 * noise.jitter), noise.spread)
+
+
+def _raised_to_lead_in(values: Floats, level: float, spread: float) -> float:
+    """A slow recovery's tail drags the usual level down a little, but not the rows before it."""
+    lead_in = values[: np.argmax(values < level - 3 * spread)]
+    if len(lead_in) < 2:
+        return level
+    higher = float(np.median(lead_in)) - level
+    slight = higher < _MINOR * (level - values.min())
+    return level + higher if slight and higher > 1.5 * spread / np.sqrt(len(lead_in)) else level
 
 
 def _steady_at_top(values: Floats, noise: Noise) -> tuple[float, float] | None:

@@ -60,7 +60,7 @@ class Survey:
             dtype=float,
         )
         so_far = self.times[ends] - self.times[starts]
-        settled = np.array([stages.settled for stages in self._stages], float)
+        settled = np.array([stages.settled for stages in self.stages], float)
         return pd.DataFrame(
             {
                 "number": first + np.arange(len(self.events)),
@@ -73,16 +73,16 @@ class Survey:
                 **metrics,
                 "duration": metrics.time_to_recover.fillna(pd.Series(so_far)),
                 "saidi": metrics.loss * [self._saidi_per_loss(level) for level in levels],
-                "shocks": np.array([len(falls) for falls in self._shocks], int),
+                "shocks": np.array([len(falls) for falls in self.shocks], int),
                 "settles": pd.Series(
-                    [stages.outcome for stages in self._stages], dtype=object
+                    [stages.outcome for stages in self.stages], dtype=object
                 ).replace({"above": "better", "below": "worse", "at": "as before"}),
                 "settled_level": self.scale.sign * settled + 0.0,
             }
         )
 
     def shock_table(self, first: int) -> pd.DataFrame:
-        rows = [(first + n, *fall) for n, falls in enumerate(self._shocks) for fall in falls]
+        rows = [(first + n, *fall) for n, falls in enumerate(self.shocks) for fall in falls]
         numbers, starts, troughs = np.array(rows, int).reshape(-1, 3).T
         return pd.DataFrame(
             {
@@ -95,7 +95,7 @@ class Survey:
 
     def stage_table(self, first: int) -> pd.DataFrame:
         rows = []
-        for number, stages in enumerate(self._stages, first):
+        for number, stages in enumerate(self.stages, first):
             edges = [row for row in stages[:5] if row is not None]
             rows += [
                 (number, name, begin, end)
@@ -173,14 +173,14 @@ class Survey:
         return [outline(self.values, event, self.baseline.noise) for event in self.events]
 
     @cached_property
-    def _shocks(self) -> list[list[tuple[int, int]]]:
+    def shocks(self) -> list[list[tuple[int, int]]]:
         return [
             find_shocks(line, event, self.baseline.least_depth[event.trough])
             for event, line in zip(self.events, self._outlines, strict=True)
         ]
 
     @cached_property
-    def _stages(self) -> list[Stages]:
+    def stages(self) -> list[Stages]:
         return mark_stages(self.values, self.events, self.baseline.noise.jitter)
 
     def _saidi_per_loss(self, level: float) -> float:

@@ -1,0 +1,139 @@
+"""The stretches of the curves in which repair is under way, side by side in padded arrays."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from kingpost.curves.noise import Floats
+from kingpost.curves.survey import Survey
+
+_AT_BOTTOM = 0.05  # Of the depth: repair has not taken hold yet.
+_UNDER_WAY = 0.2
+_DONE = 0.04  # Of the depth: what follows is noise.
+_USUAL_STEPS, _MOST_STEPS = 40, 120  # Finer records are thinned.
+
+
+class Climb(NamedTuple):
+    """From the bottom of a fall to the recovery, the next fall or the last row."""
+
+    curve: int
+    event: int
+    """Counts the events of all curves. The climbs of one event are not independent."""
+    trough: int
+    rows: NDArray[np.intp]
+    wait: float
+    """The time spent at the bottom before the first row."""
+    baseline: float
+    ceiling: float
+    """Where the climb is heading: below the baseline if some damage lasts."""
+
+
+@dataclass(frozen=True, eq=False)
+class Climbs:
+    """Shortfalls are in units of `depth`, and times in units of `span`."""
+
+    climbs: list[Climb]
+    depth: float
+    span: float
+    shortfall: Floats
+    """(steps + 1, climbs) Below the ceiling."""
+    dt: Floats
+    """(steps, climbs) Zero after the climb's end."""
+    effort: Floats
+    """(lags, efforts, steps, climbs) The mean over each step, so many rows earlier."""
+    conditions: Floats
+    """(covariates, steps, climbs) Other covariates, in standard deviations from their medians."""
+
+    @property
+    def active(self) -> NDArray[np.bool_]:
+        return self.dt > 0
+
+    @property
+    def age(self) -> Floats:
+        return np.asarray(np.cumsum(self.dt, axis=0) - self.dt / 2)
+
+    @property
+    def event(self) -> NDArray[np.intp]:
+        return np.unique([climb.event for climb in self.climbs], return_inverse=True)[1]
+
+
+def find_climbs(surveys: list[Survey]) -> list[Climb]:
+    climbs = []
+    number = 0
+    for curve, survey in enumerate(surveys):
+        for event, falls in zip(survey.events, survey.shocks, strict=True):
+            number += 1
+            ends = [start for start, _ in falls[1:]] + [event.end]
+            for (_, trough), end in zip(falls, ends, strict=True):
+                ceiling = event.baseline
+                if end == event.end and event.recovered is None:
+                    ceiling = _ceiling(survey.times[trough:], survey.values[trough:], ceiling)
+                rows = _rows(ceiling - survey.values[trough : end + 1]) + trough
+                if len(rows) >= 2:
+                    wait = float(survey.times[rows[0]] - survey.times[trough])
+                    climbs.append(Climb(curve, number, trough, rows, wait, event.baseline, ceiling))
+    return climbs
+
+
+def _ceiling(times: Floats, values: Floats, baseline: float) -> float:
+    """Where an unfinished climb is heading, if it has plainly levelled off short of the baseline."""
+    if len(values) < 10:
+        return baseline
+    elapsed = (times - times[0]) / np.ptp(times)
+    rates = np.geomspace(0.5, 50, 40)
+    fits = [np.polyfit(np.exp(-rate * elapsed), values, 1, full=True)[:2] for rate in rates]
+    best = int(np.argmin([misfit.sum() for _, misfit in fits]))
+    level, depth = float(fits[best][0][1]), baseline - values[0]
+    plain = rates[best] > 1.8 and values[0] + 0.1 * depth < level < baseline - 0.1 * depth
+    return level if plain else baseline
+
+
+def _rows(shortfall: Floats) -> NDArray[np.intp]:
+    if shortfall[0] <= 0:
+        return np.empty(0, np.intp)
+    done = np.flatnonzero(shortfall < _DONE * shortfall[0])
+    last = done[0] if len(done) else len(shortfall) - 1
+    waiting = np.flatnonzero(shortfall[: last + 1] > (1 - _AT_BOTTOM) * shortfall[0])[-1]
+    # A slow steady climb is not a wait: only a start much slower than what follows is.
+    pace = (shortfall[waiting] - shortfall[last]) / max(last - waiting, 1)
+    waited = shortfall[0] - shortfall[waiting] < pace * waiting / 2
+    # After a wait, repair gathers speed for reasons other than effort.
+    first = np.argmax(shortfall < (1 - _UNDER_WAY) * shortfall[0]) if waited and waiting > 1 else 0
+    return np.arange(first, last + 1)
+
+
+def stack_climbs(
+    climbs: list[Climb], surveys: list[Survey], covariates: list[Floats], efforts: int, lags: int
+) -> Climbs:
+    """`covariates` has a (rows, columns) array for each survey, with the efforts first."""
+    stride = -(-int(np.median([len(climb.rows) for climb in climbs])) // _USUAL_STEPS)
+    kept = [climb.rows[:: min(stride, len(climb.rows) - 1)][: _MOST_STEPS + 1] for climb in climbs]
+    steps = max(map(len, kept)) - 1
+    shortfall, dt = np.zeros((steps + 1, len(climbs))), np.zeros((steps, len(climbs)))
+    drivers = np.full((lags, covariates[0].shape[1], steps, len(climbs)), np.nan)
+    for i, (climb, rows) in enumerate(zip(climbs, kept, strict=True)):
+        survey, n = surveys[climb.curve], len(rows) - 1
+        shortfall[: n + 1, i] = climb.ceiling - survey.values[rows]
+        dt[:n, i] = np.diff(survey.times[rows])
+        arrivals = np.arange(rows[0] + 1, rows[-1] + 1)
+        for lag in range(lags):
+            earlier = covariates[climb.curve][np.maximum(arrivals - lag, climb.trough)]
+            sums = np.add.reduceat(earlier, rows[:-1] - rows[0])
+            drivers[lag, :, :n, i] = sums.T / np.diff(rows)
+    depth, span = float(np.median(shortfall[0])), float(np.median(dt.sum(axis=0)))
+    effort = drivers[:, :efforts]
+    effort = np.where(np.isnan(effort), np.nanmedian(effort, axis=(2, 3), keepdims=True), effort)
+    conditions = _standardised(drivers[0, efforts:])
+    climbs = [climb._replace(rows=rows) for climb, rows in zip(climbs, kept, strict=True)]
+    return Climbs(climbs, depth, span, shortfall / depth, dt / span, effort, conditions)
+
+
+def _standardised(conditions: Floats) -> Floats:
+    """Those that vary. A missing value counts as the median."""
+    table = pd.DataFrame(conditions.reshape(len(conditions), np.prod(conditions.shape[1:])).T)
+    table = table.loc[:, table.nunique() > 1]
+    scores = ((table - table.median()) / table.std()).fillna(0)
+    return np.asarray(scores.to_numpy(float).T.reshape(-1, *conditions.shape[1:]))
