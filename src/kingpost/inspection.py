@@ -16,6 +16,7 @@ from kingpost.tables import Step, Table, as_table, failed_state
 from kingpost.tables.cells import tidy
 from kingpost.tables.checksum import Checksum
 from kingpost.tables.inputs import why_not_an_input
+from kingpost.tables.joins import interval_columns
 from kingpost.tables.labels import names_a_failure
 from kingpost.tables.names import match, words
 from kingpost.tables.rows import Rows, arrange, read_series
@@ -23,8 +24,10 @@ from kingpost.tables.times import Times, holds_clock_times, holds_dates, on_a_li
 
 _TIME_NAMES = ("time", "timestamp", "date", "t", "step", "year", "month", "week", "day", "hour")
 _OUTPUT_WORDS = {"performance", "value", "y", "output", "out"}
+_WHOLE = {"system", "plant", "machine", "line", "is"}
 _GAP_STEPS = 1.5
 _LISTED_STATES = 4
+_PART, _PARTS = 20, 7
 
 
 @dataclass(frozen=True)
@@ -63,7 +66,7 @@ class Inspection(Result):
             text += (
                 f" {time.gaps:,} gap(s) of up to {time.longest_gap}." if time.gaps else " no gaps."
             )
-        return f"{text}\nTry: {self.command}"
+        return text
 
     def to_frame(self) -> pd.DataFrame:
         return self.columns
@@ -76,9 +79,12 @@ class Inspection(Result):
         ]
         shown = columns[["name", "kind", "missing"]].assign(values=ranges)
         aside = columns.loc[columns.set_aside.notna(), ["name", "set_aside"]]
+        # In parts, since a terminal shows only the top of a long table.
+        tops = range(0, min(len(shown), _PARTS * _PART), _PART)
+        parts = [shown[top : None if top == tops[-1] else top + _PART] for top in tops]
         return {
             "Needs attention": pd.DataFrame({"problem": self.problems}),
-            "Columns": shown.rename(columns={"name": "column"}),
+            **{f"Columns {part.index[0] + 1} to {part.index[-1] + 1}": part for part in parts},
             "Not used as inputs": aside.set_axis(["column", "why"], axis=1),
         }
 
@@ -125,7 +131,7 @@ def inspect_table(
         time=_timeline(times, rows) if times and rows.time is not None else None,
         series=len(rows.keys),
         problems=tuple(dict.fromkeys(problems)),
-        command=_command(columns, times, series, arguments),
+        command=shlex.join(["kingpost", *_command(table, columns, times, series, arguments)]),
     )
 
 
@@ -217,23 +223,35 @@ def _timeline(times: Times, rows: Rows) -> Timeline:
 
 
 def _command(
-    columns: pd.DataFrame, times: Times | None, series: Sequence[str], arguments: Sequence[str]
-) -> str:
+    table: Table,
+    columns: pd.DataFrame,
+    times: Times | None,
+    series: Sequence[str],
+    given: Sequence[str],
+) -> list[str]:
+    """The next thing to try. What the table does not show is left in capitals."""
+    alarms = times and times.index.has_duplicates and not series and (columns.kind == "date").any()
+    if alarms and (bounds := interval_columns(table)):
+        return ["inspect", *given, "--tag", "COLUMN", "--on", bounds[0], "--off", bounds[1]]
     taken = [*series, *(times.columns if times else ())]
     inputs = columns[columns.set_aside.isna() & ~columns.name.isin(taken)]
     two = inputs[inputs.distinct == 2]
-    labels = [name for name in two.name if names_a_failure(name)]
-    labels += [
-        row.name for row in two.itertuples() if failed_state(row.states) and row.kind == "text"
-    ]
+    labels = [row for row in two.itertuples() if names_a_failure(row.name)]
     numbers = list(inputs.name[(inputs.kind == "number") & (inputs.distinct > 2)])
-    outputs = [name for name in numbers if words(name) & _OUTPUT_WORDS] or numbers * (
-        len(numbers) == 1
-    )
-    if labels or not times or (not outputs and len(two) > len(numbers)):
-        command = ["critical", *arguments, "--failure", labels[0] if labels else "COLUMN"]
-        command += ["--unit", series[0]] if series else []
-    else:
-        command = ["metrics", *arguments, "--performance", outputs[0] if outputs else "COLUMN"]
-        command += [word for name in series for word in ("--event", name)]
-    return shlex.join(["kingpost", *command, *(["--time", times.name] if times else [])])
+    outputs = [name for name in numbers if words(name) & _OUTPUT_WORDS or len(numbers) == 1]
+    timed = ["--time", times.name] if times else []
+    if labels or not times or "--tag" in given or len(two) > len(numbers):
+        # "failure" or "system down" is likelier to be the label than "pump 3 fault" is.
+        label = min(labels, key=lambda row: len(words(row.name) - _WHOLE), default=None)
+        unclear = ["--failed-when", "VALUE"] if label and not failed_state(label.states) else []
+        failure = ["--failure", label.name if label else "COLUMN", *unclear]
+        return ["critical", *given, *failure, *timed, *(["--unit", series[0]] if series else [])]
+    events = [word for name in series for word in ("--event", name)]
+    return [
+        "metrics",
+        *given,
+        "--performance",
+        outputs[0] if outputs else "COLUMN",
+        *timed,
+        *events,
+    ]

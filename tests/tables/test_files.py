@@ -49,6 +49,7 @@ SAVED_AS = {
     "thousands commas": spelled("{:,}".format),
     "thousands blanks": spelled(lambda x: continental(x).replace(".", "\u202f"), ";"),
     "percent signs": spelled("{}%".format),
+    "units in cells": spelled("{} kW".format),
     "accountants": spelled(lambda x: f"({-x})" if x < 0 else f"${x}"),
     "typographic minus": CSV.replace(",-", ",−"),
     "titles": "Plant report, March\nExported,2024-02-01\n\n" + CSV,
@@ -138,6 +139,10 @@ def test_markers_are_missing_among_numbers_and_real_among_words(saved, size):
         ("t\ty\n1\t1,234\n2\t987\n", "row 2, column 'y'.*--decimal"),
         ("t;y\n1;1.234\n2;987\n", "1.234.*--decimal"),
         ("t;y\n1;1,5\n2;2,5\n3;2.5\n", "row 4.*not a number"),
+        (
+            "t,y\n" + "".join(f"{n},{n}\n{n}.3,Off\n{n}.6,Off\n" for n in range(20)),
+            "'Off' is not a number like",
+        ),
         ("t,y\n1,95%\n2,0.9\n", "row 3.*no % sign"),
         ("t,y\n1,5\n2,-999\n", "row 3.*--missing=-999"),
         ("t,y\n1,5\n2,inf\n", "row 3.*infinite"),

@@ -66,7 +66,8 @@ def test_the_order_of_rows_and_columns_and_the_case_of_names_change_nothing(plan
         ([0, 3, -999, None], "2,3"),
         ([0.1, 0.9, 0.5, None], "> 0.5"),
         (["run", "fault_pt", "idle", None], "fault*"),
-        (["OK", "jam", "OK", None], "!=OK"),
+        (["OK", "jam", "OK", "NA"], "!=OK"),
+        (["1", "9", "2", "Bad"], ">5"),
     ],
 )
 def test_labels_as_people_write_them(cells, failed_when):
@@ -88,6 +89,15 @@ def test_a_label_that_is_blank_unless_it_fails():
 def test_an_unclear_label_is_refused(cells, name):
     with pytest.raises(InputError, match="--failed-when"):
         labelled(cells, name)
+
+
+@pytest.mark.parametrize("failed_when", ["!=0", ">0"])
+def test_a_code_for_no_reading_is_asked_about_and_then_left_out(failed_when):
+    frame = pd.DataFrame({"code": ["0", "2", "-999.0", "0"], "pump": [0, 1, 1, 0]})
+    with pytest.raises(InputError, match="--missing=-999"):
+        as_log(frame, failure="code", failed_when=failed_when)
+    log = as_log(open_table(frame, missing=[-999]), failure="code", failed_when=failed_when)
+    assert (list(log.outcome), list(log.usable)) == ([0, 1, 0, 0], [1, 1, 0, 1])
 
 
 def test_the_failed_state_of_a_signal(plant):
@@ -144,7 +154,7 @@ def test_units_are_kept_apart(plant):
     assert (log.unit_names, log.set_aside) == (("21", "22"), {"cycle": "row number"})
     assert list(log.outcome) == [*plant.down, *(1 - plant.down)]
     assert list(np.flatnonzero(~log.usable)) == [ROWS + 3, ROWS + 4, ROWS + 5]
-    with pytest.raises(InputError, match="same time.*--unit"):
+    with pytest.raises(InputError, match=r"same time.*--unit"):
         as_log(both, failure="down", time="time")
 
 

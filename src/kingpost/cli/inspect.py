@@ -34,6 +34,8 @@ def inspect(
         print(json.dumps(result.to_dict(), indent=2, allow_nan=False))
     else:
         terminal.print_result(result)
+        # On one line, to be copied.
+        print(f"\nTry: {result.command if result.command.isprintable() else ascii(result.command)}")
 
 
 def _words(options: Format | LongForm) -> list[str]:

@@ -132,9 +132,8 @@ class LongForm:
         if not (self.tag or self.value or self.on or self.off or self.step):
             return table, time
         if self.tag and self.on and self.off and not self.value:
-            bounds = {"on": self.on, "off": self.off}
             table = from_intervals(
-                table, tag=self.tag, unit=unit, step=self.step, **bounds, **failure
+                table, tag=self.tag, on=self.on, off=self.off, unit=unit, step=self.step, **failure
             )
         elif self.tag and self.value and time and not (self.on or self.off):
             table = from_records(

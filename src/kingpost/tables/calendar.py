@@ -133,7 +133,7 @@ class Step:
             return np.asarray((times - _EPOCH) / pd.Timedelta(seconds=1))
         days = times.to_numpy().astype("M8[D]")
         if self.kind == "business day":
-            return np.busday_count(np.datetime64(0, "D"), days).astype(np.float64)
+            return np.asarray(np.busday_count(np.datetime64(0, "D"), days), np.float64)
         months = days.astype("M8[M]")
         late = (days - self._anchor(months)).astype(np.float64)
         return np.asarray(months.astype(np.float64) + late / np.asarray(times.days_in_month))

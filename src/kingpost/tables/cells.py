@@ -22,7 +22,7 @@ _NO_NUMBER = re.compile(
 )
 _DIGITS = {
     mark: re.compile(
-        rf"(\d+|[1-9]\d{{0,2}}(?:[{other} '’]\d{{2,3}})*[{other} '’]\d{{3}})?"
+        rf"(\d+|[1-9]\d{{0,2}}(?:[{other} '\u2019]\d{{2,3}})*[{other} '\u2019]\d{{3}})?"
         rf"(?:[{mark}](\d*))?([eE][-+]?\d+)?",
         re.ASCII,
     )
@@ -30,7 +30,7 @@ _DIGITS = {
 }
 _DRESSED = re.compile(r"([-+(]?) ?[$€£¥]? ?(-?)([\d.,].*?|inf|infinity) ?[$€£¥%]? ?([-)]?)", re.I)
 _TRUTH = {"true": 1.0, "false": 0.0}
-_MOSTLY = 0.5
+_UNIT = re.compile(r"(?<=\d)( [^\d\s%]{1,6}|°[CF]?)$")
 
 
 class CellError(Exception):
@@ -76,6 +76,10 @@ def number(text: str, mark: str = ".") -> float | None:
     return sign * float(f"{whole}.{digits[2] or 0}{digits[3] or ''}")
 
 
+def is_numeral(text: str) -> bool:
+    return text.lower() in _TRUTH or any(number(text, mark) is not None for mark in ".,")
+
+
 def decimal_marks(texts: Iterable[str]) -> set[str]:
     """The marks that some text proves: "1,5" proves the comma, and "1,500" proves nothing."""
     fitting = ([mark for mark in ".," if number(text, mark) is not None] for text in texts)
@@ -88,8 +92,13 @@ def as_text(cells: pd.Series, missing: Collection[str] = ()) -> pd.Series:
     texts = [tidy(value) for value in values]
     counts = np.bincount(codes[codes >= 0], minlength=len(texts))
     spelling: dict[str, str] = {}
+    coded = _numbers_in(missing)
     for _, text in sorted(zip(-counts, texts, strict=True)):
-        if text.lower() not in BLANKS and text not in missing:
+        if (
+            text.lower() not in BLANKS
+            and text not in missing
+            and not (coded and number(text) in coded)
+        ):
             spelling.setdefault(word(text), text)
     names = pd.Index(sorted(spelling.values()), dtype=object)
     recode = np.append(names.get_indexer([spelling.get(word(text)) for text in texts]), -1)
@@ -112,9 +121,11 @@ def typed(cells: pd.Series, mark: str | None, missing: Collection[str]) -> pd.Se
         return as_text(cells, missing)
     if not isinstance(numbers.dtype, np.dtype):
         numbers = pd.Series(numbers.to_numpy(np.float64, na_value=np.nan))
-    if codes := [code for text in missing if (code := number(text)) is not None]:
-        numbers = numbers.mask(numbers.isin(codes))
-    return numbers
+    return numbers.mask(numbers.isin(_numbers_in(missing))) if missing else numbers
+
+
+def _numbers_in(texts: Iterable[str]) -> set[float]:
+    return {value for text in texts if (value := number(text)) is not None}
 
 
 def _plain_numbers(cells: pd.Series, mark: str | None) -> pd.Series | None:
@@ -130,13 +141,11 @@ def _spelled_numbers(cells: pd.Series, mark: str | None, missing: Collection[str
     codes, values = _distinct(cells)
     texts = np.array([tidy(value) for value in values], object)
     absent = np.array([is_marker(text) or text in missing for text in texts], bool)
-    if absent.all():
+    texts = _without_unit(texts, absent)
+    if not _holds_numbers(texts[~absent], np.bincount(codes + 1)[1:][~absent]):
         return None
-    counts = np.bincount(codes[codes >= 0], minlength=len(texts)) * ~absent
     by_point, by_comma = (_read_all(values, texts, absent, mark) for mark in ".,")
-    fit_point, fit_comma = (counts[~np.isnan(read)].sum() for read in (by_point, by_comma))
-    if max(fit_point, fit_comma) <= _MOSTLY * counts.sum():
-        return None
+    fit_point, fit_comma = (np.count_nonzero(~np.isnan(read)) for read in (by_point, by_comma))
     by_mark = fit_point == fit_comma
     numbers = by_comma if (mark == "," if by_mark else fit_comma > fit_point) else by_point
 
@@ -147,8 +156,8 @@ def _spelled_numbers(cells: pd.Series, mark: str | None, missing: Collection[str
 
     refuse(
         np.isnan(numbers) & ~absent,
-        "is not a number like the others. Correct it, name it with --missing, or use --categorical"
-        " if the column holds codes.",
+        "is not a number like the others. Correct it, name it with --missing, or give the column to"
+        " --ignore or, if it holds codes, to --categorical.",
     )
     if by_mark and mark is None:
         commas = np.array(["," in text for text in texts]) & ~absent
@@ -157,6 +166,23 @@ def _spelled_numbers(cells: pd.Series, mark: str | None, missing: Collection[str
     if percent.any():
         refuse(~percent & ~absent & (numbers != 0), "has no % sign, as others do. Use one form.")
     return pd.Series(np.append(numbers, np.nan)[codes])
+
+
+def _without_unit(texts: Any, absent: Any) -> Any:
+    """Without the "kW" of "12.5 kW", if all the cells have it."""
+    unit = None if absent.all() else _UNIT.search(texts[absent.argmin()])
+    if unit and all(text.endswith(unit[0]) for text in texts[~absent]):
+        return np.array([text.removesuffix(unit[0]) for text in texts], object)
+    return texts
+
+
+def _holds_numbers(texts: Any, counts: Any) -> bool:
+    """Whether most cells are numbers, or most values: a sensor may be "Offline" most of the time."""
+    sample = slice(None, None, 1 + len(texts) // 1000)
+    fit = np.array([is_numeral(text) for text in texts[sample]], bool)
+    return bool(
+        2 * counts[sample][fit].sum() > counts[sample].sum() or fit.sum() > 10 * (~fit).sum()
+    )
 
 
 def _read_all(values: Any, texts: Any, absent: Any, mark: str) -> NDArray[np.float64]:

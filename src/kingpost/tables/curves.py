@@ -98,7 +98,7 @@ def as_future(data: Any, curves: Curves) -> Curves:
     table = as_table(data)
     if absent := [name for name in curves.covariate_names if not match(name, table.columns)]:
         raise InputError(
-            f"--future: {table.name} lacks {listing(absent)}. Add a column for each covariate, leave"
+            f"--future: {table.name} lacks {listing(absent)}. Give each covariate a column, leave"
             " it out by --ignore, or forecast without its future by --horizon."
         )
     columns = {name: table.find(name, "--future") for name in curves.covariate_names}

@@ -75,7 +75,7 @@ def _read(text: TextIO, file: str, reading: Reading, size: int) -> Table:
     for _ in islice(_records(iter(text.readline, ""), separator), layout.start):
         pass
     width = max((at for at, name in enumerate(layout.names, 1) if name), default=1)
-    spill, rows, notes = Spill(width), list[Any](), list(layout.notes)
+    spill, rows, notes = Spill(), list[Any](), list(layout.notes)
     expected = size * len(lines) // max(sum(map(len, lines)), 1)
     for batch in _batches(text, layout, separator, decimal, size > LARGE_BYTES):
         batch.index += layout.start + 1

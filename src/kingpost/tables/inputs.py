@@ -10,7 +10,7 @@ from kingpost.tables.names import words
 from kingpost.tables.rows import Rows
 from kingpost.tables.times import holds_clock_times, holds_dates
 
-_IDENTIFYING = {"id", "uid", "udi", "uuid", "index", "row", "record", "serial", "seq", "unnamed"}
+_IDENTIFYING = words("column id index record row seq serial udi uid unnamed")
 _GLANCE = 1000
 _ENOUGH = 10
 
@@ -24,18 +24,20 @@ def why_not_an_input(name: str, column: pd.Series, rows: Rows) -> str | None:
     if low != low:
         return "empty"
     if low == high:
-        return "constant where it is not empty" if column.hasnans else "constant"
+        return _constant(column)
     # Whatever counts rows or time takes many values, even over a few rows.
     varied = len(pd.unique(values[rows.order[:_GLANCE]])) >= _ENOUGH
     return _of_many_numbers(name, values, rows) if varied else None
 
 
+def _constant(column: pd.Series) -> str:
+    return "constant where it is not empty" if column.hasnans else "constant"
+
+
 def _of_text(column: pd.Series) -> str | None:
     distinct, filled = column.nunique(), column.count()
     if distinct < 2:
-        return ["empty", "constant where it is not empty" if column.hasnans else "constant"][
-            distinct
-        ]
+        return _constant(column) if distinct else "empty"
     if holds_dates(column) or holds_clock_times(column):
         return "dates or times"
     if distinct == filled >= _ENOUGH or distinct > max(filled / 2, MAX_CATEGORIES):

@@ -34,7 +34,7 @@ def add_labels(
     """
     table, labels = as_table(data), as_table(labels)
     name = match(name, table.columns) or name
-    if match(name, labels.columns) is None and _bounds(labels):
+    if match(name, labels.columns) is None and interval_columns(labels):
         return table.assign(name, in_intervals(table, labels, time, unit, "--labels"))
     times = read_times(table, time) if time else None
     theirs = _their_time(labels, times) if times and len(labels.columns) > 1 else None
@@ -89,7 +89,7 @@ def in_intervals(
 
     An interval that falls between two rows marks the later one.
     """
-    if not (bounds := _bounds(intervals)):
+    if not (bounds := interval_columns(intervals)):
         raise InputError(f"{option}: {intervals.name} needs columns named start and end.")
     units = _shared(table, intervals, [unit] if unit else [], "--unit")
     ours, theirs = _paired(table, intervals, units)
@@ -139,7 +139,7 @@ def covered(first: Any, last: Any, rows: int) -> NDArray[np.bool_]:
     return np.asarray(np.cumsum(opened - closed)[:rows] > 0)
 
 
-def _bounds(table: Table) -> tuple[str, str] | None:
+def interval_columns(table: Table) -> tuple[str, str] | None:
     dated = [name for name in table.columns if holds_dates(table.loaders[name]())]
     for names in (dated, table.columns):
         starts, ends = ([name for name in names if words(name) & kind] for kind in (_STARTS, _ENDS))
@@ -214,7 +214,7 @@ def _latest(
 
 
 def _expiry(times: pd.Index) -> float:
-    """A regular series ends one step after its last value. Irregular changes hold until the next."""
+    """A regular series ends one step after its last value. An irregular change holds on."""
     step = Step.infer(times)
     even = len(times) > 2 and np.isclose(np.diff(step.positions(times)), 1).mean() > 0.9
     return float(on_a_line(step.after(times[-1], 1))[0]) if even else np.inf

@@ -17,17 +17,19 @@ from kingpost.tables.names import fold, listing, match, words
 from kingpost.tables.table import Table, as_table
 from kingpost.tables.times import comparable, holds_dates, read_times
 
-_FAILED = frozenset(
-    ["abnormal", "alarm", "anomalous", "anomaly", "attack", "bad", "breakdown", "broken", "defect", "defective", "down", "downtime", "error", "fail", "failed", "failing", "failure", "failures", "fault", "faulted", "faulty", "ko", "nok", "notok", "offline", "outage", "stop", "stopped", "trip", "tripped", "unavailable", "unhealthy"]
+_FAILED = words(
+    "abnormal alarm anomalous anomaly attack bad breakdown broken defect defective down downtime"
+    " error fail failed failing failure failures fault faulted faulty ko nok notok offline outage"
+    " stop stopped trip tripped unavailable unhealthy"
 )
-_HEALTHY = frozenset(
-    ["alive", "available", "availability", "fine", "good", "healthy", "nofailure", "nofault", "nominal", "normal", "ok", "okay", "online", "operating", "operational", "pass", "passed", "run", "running", "success", "up", "uptime", "working"]
+_HEALTHY = words(
+    "alive available availability fine good healthy nofailure nofault nominal normal ok okay online"
+    " operating operational pass passed run running success up uptime working"
 )
 _YES = {"1": True, "true": True, "yes": True, "y": True, "t": True}
 _YES |= {"0": False, "false": False, "no": False, "n": False, "f": False}
 _PLANNED = frozenset({"planned", "scheduled", "maintenance", "x"})
 _TESTS = {"<=": operator.le, ">=": operator.ge, "<": operator.lt, ">": operator.gt}
-_CONDITION = re.compile(r"\s*(<=|>=|!=|==|<|>|=)?\s*(.*?)\s*", re.DOTALL)
 
 
 def failed_state(states: Iterable[Any]) -> str | None:
@@ -53,15 +55,24 @@ def names_a_failure(name: str) -> bool:
 
 def read_failures(table: Table, name: str, failed_when: str | None) -> tuple[Any, Any, list[str]]:
     """Which rows are failures, which have a label at all, and notes."""
+    test = None if failed_when is None else _parts(str(failed_when))[0]
+    if test in _TESTS:
+        failed = meets(table, name, str(failed_when), "--failed-when")
+        return failed, table[name].notna().to_numpy(), []
     states = table.text(name)
-    known = states.notna().to_numpy()
+    known = (
+        states.notna() & ~states.isin([*filter(_is_missing, states.cat.categories)])
+    ).to_numpy()
     if failed_when is None:
-        failed = _by_meaning(table, name, states)
-    else:
-        failed = meets(table, name, str(failed_when), "--failed-when") & known
-    if failed_when is not None and known.any() and not known.all() and failed[known].all():
+        return _by_meaning(table, name, states), known, []
+    failed = meets(table, name, str(failed_when), "--failed-when")
+    if test == "!=":
+        if all(map(cells.is_numeral, states[known].unique())):
+            table.numbers(name)  # Refuses a code for no reading, which would count as a failure.
+        failed = failed & known
+    if not known.all() and failed[known].all():
         return failed, np.ones_like(known), [f"Empty cells in {name!r} count as no failure."]
-    return failed, known & ~_marked(states, failed), []
+    return failed, known | failed, []
 
 
 def read_flags(table: Table, name: str, option: str) -> NDArray[np.bool_]:
@@ -80,7 +91,7 @@ def read_flags(table: Table, name: str, option: str) -> NDArray[np.bool_]:
 
 def meets(table: Table, name: str, condition: str, option: str) -> NDArray[np.bool_]:
     """The rows that meet a condition such as "FAIL", "2,3", "fault*", "!=OK" or ">=0.5"."""
-    test, wanted = _CONDITION.fullmatch(condition).groups()  # type: ignore[union-attr]
+    test, wanted = _parts(condition)
     if test in _TESTS:
         values, threshold = _ordered(table, name, wanted, option)
         return np.asarray(_TESTS[test](values, threshold))
@@ -127,9 +138,11 @@ def _same(state: str, wanted: str) -> bool:
     return truths.get(_key(state), _key(state)) == truths.get(_key(wanted), _key(wanted))
 
 
-def _marked(states: pd.Series, failed: Any) -> Any:
-    markers = [state for state in states.cat.categories if _is_missing(state)]
-    return states.isin(markers).to_numpy() & ~failed
+def _parts(condition: str) -> tuple[str, str]:
+    """The sign of comparison, if any, and the value."""
+    condition = condition.strip()
+    test = next(sign for sign in (*_TESTS, "!=", "==", "=", "") if condition.startswith(sign))
+    return test, condition.removeprefix(test).strip()
 
 
 def _is_missing(state: str) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import accumulate
@@ -85,8 +86,8 @@ def data_rows(body: pd.DataFrame, layout: Layout, file: str, notes: list[str]) -
     suspects = first.isna()
     if first.dtype.kind not in "biuf":
         suspects |= first.astype("string").str.strip().isin(["", layout.names[probe]])
-    blank = _without_content(body[suspects], layout.names)
-    body = body.drop(blank) if len(blank) else body
+    if suspects.any():
+        body = body.drop(_without_content(body[suspects], layout.names))
     end = len(body)
     while end > max(len(body) - _TAIL_ROWS, 1) and _is_footer(body, end - 1, layout):
         end -= 1
@@ -95,18 +96,19 @@ def data_rows(body: pd.DataFrame, layout: Layout, file: str, notes: list[str]) -
 
 
 def _without_content(rows: pd.DataFrame, names: list[str]) -> pd.Index:
-    for position, name in enumerate(names[: rows.shape[1]]):
-        if len(rows):
-            column = rows.iloc[:, position].astype("string").str.strip().fillna("")
-            rows = rows[column.isin(["", name]).to_numpy()] if column.ne("").any() else rows
-    return rows.index
+    empty = np.ones(len(rows), bool)
+    for name, (_, column) in zip([*names, ""], rows.items(), strict=False):
+        if empty.any() and column.notna().any():
+            texts = column.astype("string").str.strip().fillna("")
+            empty &= texts.isin(["", name]).to_numpy()
+    return rows.index[empty]
 
 
 @lru_cache(maxsize=4096)
 def _kind(text: str) -> int:
     if not text:
         return _EMPTY
-    if text.lower() in ("true", "false") or any(cells.number(text, m) is not None for m in ".,"):
+    if cells.is_numeral(text):
         return _NUMBER
     return _DATE if dates.is_date(text) or dates.is_clock(text) else _WORD
 
@@ -119,7 +121,7 @@ def _column_kinds(grid: NDArray[np.int_]) -> NDArray[np.int_]:
 def _header(texts: list[list[str]], grid: NDArray[np.int_], kinds: NDArray[np.int_]) -> int | None:
     """Of the full rows of words above the first values, the one that is most like names."""
     valued, used = kinds >= _NUMBER, kinds > _EMPTY
-    candidates = []
+    candidates: list[int] = []
     for at, (row, found) in enumerate(zip(texts, grid, strict=True)):
         full = (found[used] > _EMPTY).sum() >= max(
             0.6 * used.sum(), min(used.sum(), 2) - (not row[0])
@@ -158,7 +160,7 @@ def _names(texts: list[list[str]], header: int) -> list[str]:
     names = texts[header]
     if not header or len(set(names) - {""}) == sum(map(bool, names)):
         return names
-    groups = accumulate(texts[header - 1], lambda last, text: text or last)
+    groups: Iterable[str] = accumulate(texts[header - 1], lambda last, text: text or last)
     counts = Counter(names)
     return [
         f"{group} {name}".strip() if name and counts[name] > 1 else name
@@ -186,4 +188,4 @@ def _is_footer(body: pd.DataFrame, at: int, layout: Layout) -> bool:
         # An event may well be called "Total", but then on many rows.
         return bool((body.iloc[:, labels[0]] == body.iat[at, labels[0]]).sum() == 1)
     alone = len(filled) == 1 and _kind(row[filled[0]]) == _WORD
-    return alone and (layout.kinds > _EMPTY).sum() > 1 and (layout.kinds >= _NUMBER).any()
+    return bool(alone and (layout.kinds > _EMPTY).sum() > 1 and (layout.kinds >= _NUMBER).any())

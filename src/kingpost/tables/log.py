@@ -131,8 +131,8 @@ def _check_outcome(outcome: Any, name: str) -> None:
     if outcome.dtype != bool:
         raise InputError(f"{name!r} never changes, so there is nothing to explain.")
     raise InputError(
-        f"By {name!r}, {'every' if outcome[0] else 'no'} row is a failure, and both kinds are needed."
-        " Check --failed-when, or use a longer log."
+        f"By {name!r}, {'every' if outcome[0] else 'no'} row is a failure, and both kinds are"
+        " needed. Check --failed-when, or use a longer log."
     )
 
 

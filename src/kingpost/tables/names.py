@@ -50,7 +50,7 @@ def check_roles(columns: dict[str, list[str]]) -> None:
 
 
 def unique(names: list[str]) -> list[str]:
-    """A name for every column. Namesakes all get their position, so that none is taken by chance."""
+    """A name for every column. Namesakes all get their position, so none is taken by chance."""
     names = [name or f"column {position}" for position, name in enumerate(names, 1)]
     while len(counts := Counter(names)) < len(names):
         names = [

@@ -3,58 +3,63 @@
 import tempfile
 import threading
 import weakref
-from array import array
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from kingpost.errors import InputError
 
 _IN_MEMORY = 1 << 27
-_TYPES = (pa.int8(), pa.float64(), pa.large_string())
-_SCHEMAS = [pa.schema([("", kind)]) for kind in _TYPES]
+_BYTES, _FLOATS, _TEXT = range(3)
+_SCHEMA = pa.schema([("", pa.large_string())])
 
 
 class Spill:
     """Columns kept piece by piece in a temporary file. States take one byte a cell."""
 
-    def __init__(self, width: int) -> None:
+    def __init__(self) -> None:
         self._file = tempfile.SpooledTemporaryFile(_IN_MEMORY)  # noqa: SIM115
         weakref.finalize(self, self._file.close)
         self._lock = threading.Lock()
-        self._pieces = [array("q") for _ in range(width)]
-        """For each column, every piece's type, offset and length."""
+        self._batches: list[NDArray[np.int64]] = []
+        """For each batch, every column's kind, offset and length."""
 
     def append(self, batch: pd.DataFrame) -> None:
-        for pieces, (_, column) in zip(self._pieces, batch.items(), strict=True):
-            piece = _narrowed(column)
-            kind = _TYPES.index(piece.type)
-            data = pa.record_batch([piece], schema=_SCHEMAS[kind]).serialize()
-            pieces.extend((kind, self._file.tell(), data.size))
-            try:
-                self._file.write(data)
-            except OSError as error:
-                problem = f"Cannot use {tempfile.gettempdir()} while reading: {error.strerror}."
-                raise InputError(f"{problem} Set TMPDIR to a folder with room.") from error
+        numeric = np.array([dtype.kind in "biuf" for dtype in batch.dtypes])
+        floats = np.ascontiguousarray(batch.iloc[:, numeric].to_numpy(np.float64).T)
+        with np.errstate(invalid="ignore"):
+            small = floats.astype(np.int8)
+        fits = (small == floats).all(axis=1)
+        pieces = np.empty((len(numeric), 3), np.int64)
+        for row, position in enumerate(np.flatnonzero(numeric)):
+            kind, numbers = (_BYTES, small) if fits[row] else (_FLOATS, floats)
+            pieces[position] = kind, *self._write(numbers[row])
+        for position in np.flatnonzero(~numeric):
+            texts = pa.table([batch.iloc[:, position].astype("string")], schema=_SCHEMA)[0]
+            record = pa.record_batch([texts.combine_chunks()], schema=_SCHEMA)
+            pieces[position] = _TEXT, *self._write(record.serialize())
+        self._batches.append(pieces)
 
     def column(self, position: int) -> pd.Series:
-        pieces = []
-        for kind, offset, size in np.reshape(self._pieces[position], (-1, 3)).tolist():
-            with self._lock:
-                self._file.seek(offset)
-                data = self._file.read(size)
-            pieces.append(pa.ipc.read_record_batch(pa.py_buffer(data), _SCHEMAS[kind])[0])
-        if len({piece.type for piece in pieces}) == 1:
-            return pa.chunked_array(pieces).to_pandas()
-        return pd.concat([piece.to_pandas() for piece in pieces], ignore_index=True)
+        pieces = [self._read(*batch[position].tolist()) for batch in self._batches]
+        if all(isinstance(piece, np.ndarray) for piece in pieces):
+            return pd.Series(np.concatenate(pieces), copy=False)
+        return pd.concat(map(pd.Series, pieces), ignore_index=True)
 
+    def _write(self, data: Any) -> tuple[int, int]:
+        try:
+            return self._file.tell(), self._file.write(data)
+        except OSError as error:
+            problem = f"Cannot use {tempfile.gettempdir()} while reading: {error.strerror}."
+            raise InputError(f"{problem} Set TMPDIR to a folder with room.") from error
 
-def _narrowed(column: pd.Series) -> pa.Array:
-    if column.dtype.kind not in "biuf":
-        texts = pa.array(column.astype("string"), pa.large_string())
-        return texts.combine_chunks() if isinstance(texts, pa.ChunkedArray) else texts
-    numbers = column.to_numpy()
-    with np.errstate(invalid="ignore"):
-        small = numbers.astype(np.int8)
-    return pa.array(small if (small == numbers).all() else numbers.astype(np.float64, copy=False))
+    def _read(self, kind: int, offset: int, size: int) -> Any:
+        with self._lock:
+            self._file.seek(offset)
+            data = self._file.read(size)
+        if kind == _TEXT:
+            return pa.ipc.read_record_batch(pa.py_buffer(data), _SCHEMA)[0].to_pandas()
+        return np.frombuffer(data, np.int8 if kind == _BYTES else np.float64)

@@ -2,12 +2,14 @@
 
 import datetime as dt
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from kingpost.errors import InputError
 from kingpost.tables import dates
@@ -124,7 +126,9 @@ def _of_numbers(numbers: Any, name: str, notes: list[str]) -> pd.Index:
             index = pd.to_datetime(texts, format=spelling, errors="coerce")
             if index.notna().sum() == len(known) and (known % 100).min() > 0:
                 return index
-    if words(name) & {"date", "datetime", "timestamp"} and 20_000 < low <= high < 80_000:
+    said = words(name)
+    dated = said & {"date", "datetime", "timestamp"} or (said == {"time"} and not whole)
+    if dated and 20_000 < low <= high < 60_000:
         notes.append(f"The numbers in {name!r} are read as a spreadsheet's dates.")
         return pd.to_datetime(np.round((numbers - 25_569) * 86_400), unit="s")
     for scale in (1, 1e3, 1e6, 1e9):
@@ -135,6 +139,8 @@ def _of_numbers(numbers: Any, name: str, notes: list[str]) -> pd.Index:
 
 
 def _of_text(cells: pd.Series, table: Table, notes: list[str]) -> pd.DatetimeIndex:
+    with suppress(pa.ArrowException):  # The quick way, for a column that a program wrote.
+        return pd.DatetimeIndex(pa.array(cells, pa.string()).cast(pa.timestamp("us")).to_pandas())
     codes, values = pd.factorize(cells)
     texts = np.array([tidy(value) for value in values.tolist()], object)
     known = np.flatnonzero([not is_marker(text) for text in texts])
