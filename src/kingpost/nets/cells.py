@@ -6,7 +6,8 @@ network on one sequence.
 
 from typing import NamedTuple
 
-from kingpost.nets.lanes import Pointer, Tile, add_products, if_less, part, skip, tile
+from kingpost.jit import part
+from kingpost.nets.lanes import Pointer, Tile, add_products, if_less, skip, tile
 from kingpost.nets.layout import ANN, GRU, LSTM, RNN, Layout
 
 
@@ -26,13 +27,8 @@ class Step(NamedTuple):
 
 
 @part
-def step_size(net: Layout) -> int:
-    return 1 + net.inputs + 2 * net.neurons + 2 * net.units
-
-
-@part
 def step_at(net: Layout, tape: Pointer, t: int) -> Step:
-    output = skip(tape, t * step_size(net))
+    output = skip(tape, t * net.step_size)
     h = skip(output, 1 + net.inputs)
     gates = skip(h, 2 * net.neurons)
     return Step(output, skip(output, 1), h, skip(h, net.neurons), gates, skip(gates, net.units))

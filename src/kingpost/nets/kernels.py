@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from kingpost.jit import kernel
-from kingpost.nets.cells import backward, forward, step_at, step_size
+from kingpost.jit import part, routine
+from kingpost.nets.cells import backward, forward, step_at
 from kingpost.nets.lanes import (
     LANES,
     Lanes,
@@ -20,7 +20,6 @@ from kingpost.nets.lanes import (
     if_less,
     lanes,
     lanes_in,
-    part,
     rows_at,
     skip,
     sqrt,
@@ -116,7 +115,7 @@ def _count_epoch(rules: Rules, error: Lanes, counters: Pointer) -> None:
     counters[RUNNING] = if_less(epochs, rules.max_epochs, running, 0.0)
 
 
-@kernel
+@routine
 def take_turns(
     net: Layout,
     data: Blocks,
@@ -136,7 +135,7 @@ def take_turns(
     count, width = state.shape
     w = lanes_in(seats)
     dw = skip(w, width)
-    steps = skip(tiles_in(tape), step_size(net))
+    steps = skip(tiles_in(tape), net.step_size)
     for p in range(net.size):
         dw[p] = lanes(_NEXT_TO_NOTHING)
     for _ in range(turns):
@@ -165,7 +164,7 @@ def take_turns(
     return False
 
 
-@kernel
+@routine
 def run_forward(net: Layout, inputs: Floats, seats: Floats, tape: Floats, outputs: Floats) -> None:
     """Write one tile of `outputs` for each block and step, for the weights in `seats`."""
     blocks, steps, m, _ = inputs.shape

@@ -11,20 +11,13 @@ No operation mixes lanes: a network's arithmetic is the same wherever it sits.
 
 import operator
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import (
-    intrinsic,
-    lower_builtin,
-    models,
-    register_jitable,
-    register_model,
-    type_callable,
-)
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 from numpy.typing import NDArray
 
 LANES = 16
@@ -34,8 +27,6 @@ ROWS = 4
 Lanes = Any
 Tile = Any
 Pointer = Any
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 _BYTES = 4
 _INT = ir.IntType(32)
@@ -55,11 +46,6 @@ register_model(_Vector)(
         manager, kind, ir.VectorType(ir.FloatType(), kind.width)
     )
 )
-
-
-def part(function: F) -> F:
-    """A piece of a kernel. Python never calls it, so it compiles without a wrapper."""
-    return cast(F, register_jitable(error_model="numpy", forceinline=True)(function))
 
 
 def aligned_zeros(count: int, width: int) -> NDArray[np.float32]:

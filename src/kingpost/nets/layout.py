@@ -33,6 +33,8 @@ class Layout(NamedTuple):
     recurrent: int
     """Start of (units, neurons)."""
     size: int
+    step_size: int
+    """The tiles that one step takes on the tape."""
 
 
 def lay_out(cell: Cell, inputs: int, neurons: int, steps: int) -> Layout:
@@ -43,7 +45,10 @@ def lay_out(cell: Cell, inputs: int, neurons: int, steps: int) -> Layout:
     kernel = neurons + 1 + units * (code == GRU)
     recurrent = kernel + units * (inputs + 1)
     size = recurrent + units * neurons * memory
-    return Layout(code, inputs, neurons, units, first_units, neurons + 1, kernel, recurrent, size)
+    step_size = 1 + inputs + 2 * neurons + 2 * units
+    return Layout(
+        code, inputs, neurons, units, first_units, neurons + 1, kernel, recurrent, size, step_size
+    )
 
 
 def initial_weights(net: Layout, repeats: int, rng: np.random.Generator) -> NDArray[np.float32]:

@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from kingpost.nets import kernels
-from kingpost.nets.cells import step_size
 from kingpost.nets.kernels import Blocks, Floats, Rules
 from kingpost.nets.lanes import LANES, ROWS, aligned_zeros
 from kingpost.nets.layout import ANN, Cell, Layout, initial_weights, lay_out
@@ -163,4 +162,4 @@ def _in_blocks(values: NDArray[np.floating]) -> Floats:
 
 
 def _tape(net: Layout, steps: int) -> Floats:
-    return aligned_zeros(steps * step_size(net), ROWS * LANES)
+    return aligned_zeros(steps * net.step_size, ROWS * LANES)

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -20,6 +21,10 @@ def curve(rows=41, seed=0, noise=0.0005):
     return pd.DataFrame({"day": np.arange(rows), "level": 1 + change.cumsum(), **columns})
 
 
+def dated(seed):
+    return curve(seed=seed).assign(day=pd.date_range("2020-01-01", periods=41))
+
+
 def compare(data, **options):
     small = {"neurons": [1, 3], "repeats": 4, "jobs": 1, "time": "day"}
     return compare_models(data, performance="level", **small | options)
@@ -39,6 +44,12 @@ def test_no_model_is_praised_when_a_naive_forecast_is_right():
     result = compare(data)
     assert result.summary().startswith("On neither split")
     assert "did not change" in result.summary()
+
+
+def test_a_sliver_of_a_gain_is_not_called_a_win():
+    result = compare(curve(101), models="mlri")
+    rival = result.best["pmse"].to_numpy().repeat(2) * 1.1
+    assert replace(result, naive=result.naive.assign(pmse=rival)).summary().startswith("On neither")
 
 
 @given(st.integers(0, 99), st.integers(20, 45), st.sampled_from([0.6, 0.7]), st.booleans())
@@ -186,6 +197,7 @@ def test_a_result_survives_saving(method, tmp_path):
         (curve().assign(level=lambda frame: frame["day"] // 30), {}, "does not change"),
         (curve().assign(site=["a", "b"] * 20 + ["a"]), {"event": "site"}, "one curve"),
         (pd.concat([curve(), curve(seed=1)]), {"method": "published"}, "--event"),
+        (pd.concat([dated(0), dated(1)]), {"time": None}, "--time|--event"),
         (curve(), {"method": "best"}, "--method"),
         (curve(), {"models": ["cnn"]}, "--model"),
         (curve(), {"neurons": 0}, "--neurons"),

@@ -76,7 +76,8 @@ def test_the_curves_kept_for_figures_are_those_that_were_scored(paper):
 def test_the_command_runs_on_a_sheet_of_rrml(shared, command, method):
     book = shared / "recovery/rrml/FailureCountDatasets.xlsx"
     options = f"--performance Test_Accuracy --time T --neurons 2 --neurons 5 --method {method}"
-    answer = json.loads(command("compare", book, *options.split(), "--json").stdout)
+    sheet = "--sheet", "EpsilonRange (0.1-0.4)"
+    answer = json.loads(command("compare", book, *sheet, *options.split(), "--json").stdout)
     keys = {
         "model",
         "covariates",

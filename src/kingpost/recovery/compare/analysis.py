@@ -164,8 +164,8 @@ def _caveats(
             "that is an outcome and not a cause."
         )
         yield (
-            "The two splits share the end of one curve, so they are not independent tests. "
-            "`kingpost backtest` tries many starting points."
+            "The two splits share the end of one curve, so they are not independent tests, and "
+            "another --seed may choose otherwise. `kingpost backtest` tries many starting points."
         )
     if any(
         mlri.count_terms(len(columns)) >= protocol.split(share, model).train.stop - 1

@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from kingpost.result import Result
 from kingpost.tables.names import listing
 
+_CLEARLY = 0.9  # of the better naive error; a smaller gain on so few rows means nothing
+
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class Comparison(Result):
@@ -81,11 +83,11 @@ class Comparison(Result):
     def _default_summary(self) -> str:
         chosen = list(self.best[self.best["chosen"]].itertuples())
         naive = self.naive.groupby("train_share")["pmse"].min()
-        wins = sum(row.pmse < naive[row.train_share] for row in chosen)
+        wins = sum(row.pmse < _CLEARLY**2 * naive[row.train_share] for row in chosen)
         verdict = (
-            "On neither split did the chosen model beat the better naive forecast.",
-            "The chosen model beat both naive forecasts on only one of the two splits.",
-            "On both splits the chosen model beat both naive forecasts.",
+            "On neither split was the chosen model clearly better than the naive forecasts.",
+            "On only one split was the chosen model clearly better than the naive forecasts.",
+            "On both splits the chosen model was clearly better than the naive forecasts.",
         )[wins]
         details = (
             f"With {row.train_share:.0%} training it was {_describe(row)}, {_beside(row)}."

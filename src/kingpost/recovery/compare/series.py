@@ -38,11 +38,7 @@ class Series:
 
 def as_series(curves: Curves, published: bool, keep: Sequence[str]) -> Series:
     """Unless `published`, what is filled in or set aside depends on no held-out value."""
-    if len(curves.curves) > 1:
-        raise InputError(
-            f"compare takes one curve, and --event gives {len(curves.curves):,}. "
-            "Keep the rows of one, or use `kingpost backtest`, which takes many."
-        )
+    _check_single(curves)
     [curve], name = curves.curves, curves.performance_name
     known = np.isfinite(curve.performance)
     time, performance = curve.time[known], curve.performance[known]
@@ -109,6 +105,21 @@ def _explain(set_aside: dict[str, str]) -> list[str]:
         f"Set aside {listing(name for name in set_aside if set_aside[name] == reason)}: {reason}."
         for reason in dict.fromkeys(set_aside.values())
     ]
+
+
+def _check_single(curves: Curves) -> None:
+    if len(curves.curves) > 1:
+        raise InputError(
+            f"compare takes one curve, and --event gives {len(curves.curves):,}. "
+            "Keep the rows of one, or use `kingpost backtest`, which takes many."
+        )
+    # Dates that could not serve as the time often belong to several curves, laid end to end.
+    dates = [name for name, reason in curves.set_aside.items() if reason == "dates or times"]
+    if dates and curves.time_name is None:
+        raise InputError(
+            f"It is not clear that the rows are one curve in order of {listing(dates, 'or')}. "
+            "Name the time with --time, or --ignore the dates to take the rows as they stand."
+        )
 
 
 def _check_rows(time: pd.Index, name: str) -> None:
