@@ -171,7 +171,8 @@ def _system_table(paths: Paths) -> pd.DataFrame:
 
 def _compare(answers: Mapping[str, _Answer], history: History) -> pd.DataFrame:
     """Each scenario's date of 90% recovery and remaining loss, beside the first one's."""
-    rows, first = [], {}
+    rows = []
+    first: dict[str, tuple[Any, float]] = {}
     for name, answer in answers.items() if len(answers) > 1 else ():
         dates = answer.recovery[answer.recovery.share == 0.9].set_index("event").date
         for event, state, loss in answer.curves[["event", "state", "loss"]].to_numpy():

@@ -63,7 +63,7 @@ def doubts(futures: Sequence[Curve], history: History, names: Sequence[str]) -> 
     if blank:
         yield f"Where the future of {listing(blank)} is blank, its last value is carried on."
     low, high = pd.DataFrame(seen).min().to_numpy(), pd.DataFrame(seen).max().to_numpy()
-    beyond = np.flatnonzero(((ahead < low) | (ahead > high)).any(axis=0))
+    beyond = np.flatnonzero(((ahead < low) | (ahead > high)).any(axis=0)).tolist()
     if len(beyond):
         yield (
             f"Warning: future values of {listing(names[k] for k in beyond)} lie outside anything "

@@ -15,13 +15,15 @@ from kingpost.recovery.panel import Pairs, Panel
 from kingpost.recovery.state import Floats
 from kingpost.recovery.trials import Trials
 
-# Powers of distance, jitter, shortfall, predicted change and the models' disagreement that hold
-# before any evidence: a random walk whose steps are like the recent ones.
-_PRIOR_POWERS = np.array([0.5, 0.5, 0.1, 0.1, 0.1])
+# Powers of distance, jitter, shortfall, predicted change, predicted shortfall and the models'
+# disagreement before any evidence: a random walk whose steps are like the recent ones.
+_PRIOR_POWERS = np.array([0.5, 0.5, 0.05, 0.1, 0.05, 0.1])
 _PRIOR_STRENGTH = 0.5
+_EVIDENCE_FOR_SKEW = 10
 _THIN = 0.4
 _FEW_ORIGINS = 5
 _SCORES = np.linspace(0, 4.5, 91)
+_SIGNED_SCORES = np.r_[-_SCORES[:0:-1], _SCORES]
 _LEVELS = 2 * special.ndtr(_SCORES) - 1
 
 
@@ -31,7 +33,7 @@ class Spread:
     powers: Floats
     """The log of the typical size is linear in `_signs`."""
     multiples: Floats
-    """The absolute error in typical sizes, at each of `_SCORES`."""
+    """The error in typical sizes, at each of `_SIGNED_SCORES`."""
     memory: float
     """Errors h and k steps ahead correlate as (1 − noise) × (h / k) ** memory."""
     noise: float
@@ -44,7 +46,7 @@ class Spread:
 
     def errors(self, scores: Floats) -> Floats:
         """Standard normal scores as errors, in typical sizes."""
-        return np.asarray(np.sign(scores) * np.interp(np.abs(scores), _SCORES, self.multiples))
+        return np.asarray(np.interp(scores, _SIGNED_SCORES, self.multiples))
 
     def scores(self, steps: Floats, shared: Floats, rng: np.random.Generator) -> Floats:
         """(draws, steps) for one curve. `shared` is (2, draws, ≥ steps), alike for all curves."""
@@ -68,8 +70,8 @@ def learn_spread(panel: Panel, trials: Trials, weights: Floats) -> Spread:
     logs = np.log(signs + floors)
     powers = _powers(logs, np.abs(errors), relevance, _PRIOR_STRENGTH / trials.evidence)
     standard = errors / np.exp(logs @ powers)
-    multiples = _multiples(np.abs(standard), relevance, trials.evidence)
-    scores = np.sign(standard) * np.interp(np.abs(standard), multiples, _SCORES).clip(max=3)
+    multiples = _both_sides(standard, relevance, trials.evidence)
+    scores = np.interp(standard, multiples, _SIGNED_SCORES).clip(-3, 3)
     # The weights and sizes were fitted to these same trials, which may be few.
     multiples *= 1 + _THIN / np.sqrt(trials.evidence + 1)
     multiples *= 1 + _FEW_ORIGINS / len(np.unique(pairs.origin))
@@ -85,10 +87,17 @@ def _first_differences(panel: Panel, count: int) -> Floats:
 
 
 def _signs(panel: Panel, pairs: Pairs, change: Floats, predicted: Floats) -> Floats:
-    """(pairs, 5) What foretells a large error."""
+    """(pairs, 6) What foretells a large error."""
     state, origin = panel.state, pairs.origin
     disagreement = np.abs(predicted - change[:, None]).mean(axis=1)
-    amounts = panel.steps(pairs), state.jitter[origin], state.shortfall[origin], change
+    shortfall = state.shortfall[origin]
+    amounts = (
+        panel.steps(pairs),
+        state.jitter[origin],
+        shortfall,
+        change,
+        (shortfall - change).clip(0),
+    )
     return np.abs(np.column_stack([*amounts, disagreement]))
 
 
@@ -102,9 +111,24 @@ def _powers(logs: Floats, sizes: Floats, relevance: Floats, penalty: float) -> F
     return np.asarray(powers)
 
 
+def _both_sides(errors: Floats, relevance: Floats, evidence: float) -> Floats:
+    """Setbacks may be larger than pleasant surprises, if there is the evidence to show it."""
+    either = _multiples(np.abs(errors), relevance, evidence)
+    trust = evidence / (evidence + _EVIDENCE_FOR_SKEW)
+    sides = []
+    for side in (errors < 0, errors > 0):
+        share = relevance[side].sum()
+        own = (
+            _multiples(np.abs(errors[side]), relevance[side] / share, evidence) if share else either
+        )
+        sides.append(trust * own + (1 - trust) * either)
+    return np.asarray(np.r_[-sides[0][:0:-1], sides[1]])
+
+
 def _multiples(sizes: Floats, relevance: Floats, evidence: float) -> Floats:
     """The errors' own quantiles, and no lighter a tail than so little evidence leaves open."""
-    own = np.quantile(sizes, np.r_[_LEVELS, 0.8], weights=relevance, method="inverted_cdf")
+    levels = np.append(_LEVELS, 0.8)
+    own = np.quantile(sizes, levels, weights=relevance, method="inverted_cdf")
     freedom = min(3 + evidence, 30)
     student = stats.t.ppf((1 + _LEVELS) / 2, freedom) / stats.t.ppf(0.9, freedom)
     at_80 = max(own[-1], 0.1 * relevance @ sizes)

@@ -52,7 +52,7 @@ def follow(time: Floats, value: Floats, baseline: float, size: float) -> State:
         *(value - running_mean(time, value, span) for span in (1.5, 5.0, 16.0)),
         running_mean(time, moves, 5.0),
     )
-    return State(unit, *(amount / unit for amount in amounts), time - began, time - trough)
+    return State._make([unit, *(amount / unit for amount in amounts), time - began, time - trough])
 
 
 @kernel

@@ -15,7 +15,8 @@ def fit(panel: Panel, pairs: Pairs, seed: int, *, with_state: bool = True) -> Pr
         state = known.state
         # An effect of the present builds up with distance, quickly or slowly.
         soon, late = (1 - np.exp(-known.steps[:, None] / span) for span in (horizon / 6, horizon))
-        columns = [late, state.blip, known.change, known.mean_change, known.trend * soon]
+        columns = [late, state.blip, known.change]
+        columns += [soon * np.c_[known.change, known.mean_change, known.trend]]
         if with_state:
             regained = state.depth - state.shortfall
             present = np.c_[state.shortfall, regained, state.fast, state.medium, state.slow]

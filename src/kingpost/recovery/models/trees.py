@@ -1,10 +1,11 @@
-"""Extremely randomised trees, pooled over curves: the median of what followed in like situations.
+"""Extremely randomised trees, pooled over curves: the middle of what followed in like situations.
 
 They predict the change relative to the present shortfall, so that a small outage is an example
 for a large one.
 """
 
 import numpy as np
+from scipy.stats import trim_mean
 from sklearn.tree import ExtraTreeRegressor
 
 from kingpost.recovery.models.base import TINY, Predict
@@ -33,7 +34,7 @@ def fit(panel: Panel, pairs: Pairs, seed: int) -> Predict:
     def predict(panel: Panel, pairs: Pairs) -> Floats:
         features, size = _features(panel, pairs, floor)
         votes = [tree.predict(features, check_input=False) for tree in forest]
-        return np.asarray(np.sinh(np.median(votes, axis=0)) * usual * size)
+        return np.asarray(np.sinh(trim_mean(votes, 0.3)) * usual * size)
 
     return predict
 
