@@ -109,11 +109,17 @@ def test_several_files_are_stacked_by_name(saved):
     assert_clean(read_table([saved(CLEAN[:5].to_csv(index=False), "a"), saved(later, "b")]))
 
 
+def test_a_short_table_under_a_title(saved):
+    frame = read_table(saved("Water, north\n\nday;served\n;%\n1;41,5\n2;72,5\n"))
+    assert frame.to_dict("list") == {"day": [1, 2], "served": [41.5, 72.5]}
+
+
 def test_a_file_without_a_header_keeps_its_first_row(saved):
     assert list(read_table(saved(BODY))) == ["column 1", "column 2", "column 3", "column 4"]
     assert_clean(read_table(saved(BODY), names=list(CLEAN)))
     assert read_table(saved("2024-01-01;1,5;2,5\n2024-01-02;3,1;4,0\n")).iloc[0, 2] == 2.5
     assert read_table(saved("n/a,1\n2,3\n4,5\n6,7\n")).shape == (4, 2)
+    assert len(read_table(saved("OK\nFAIL\n" * 5))) == 10
 
 
 @pytest.mark.parametrize("header", ["0,1,2,3", "101,102,103,down", "a,a,b,b"])

@@ -29,7 +29,7 @@ TABLES = {
     "critical/smd/test_label/machine-2-7.txt": (23_696, 1, 1),
     "critical/smd/test_label/machine-3-3.txt": (23_703, 1, 1),
     "critical/smd/interpretation_label/machine-2-7.txt --separator : --header-row 0": (20, 2, 1),
-    "critical/smd/interpretation_label/machine-3-3.txt --separator : --header-row 0": (26, 2, 1),
+    "critical/smd/interpretation_label/machine-3-3.txt --separator : --header-row 0": (28, 2, 1),
     **{f"critical/tennessee_eastman/d{n:02}_te.dat": (960, 52, 1) for n in (0, 4, 11, 14)},
     "critical/tennessee_eastman/variables.csv": (52, 4, 1),
     WIND: (5604, 7, 1, "2015-11-01", "2015-12-31"),
@@ -55,7 +55,7 @@ CURVES = {
     f"{MTA} --performance 'Subways: % of Comparable Pre-Pandemic Day' --time Date": "2020-04",
     "recovery/panels/recessions.csv --performance performance --time date --event event": "2020-04",
     "recovery/panels/states.csv --performance performance --time date --event event": "2020-04",
-    f"{RRML} --sheet 1 --performance Test_Accuracy --time T": "4",
+    f"{RRML} --sheet 1 --performance Test_Accuracy --time T --where T>1": "4",
     "recovery/tsa_throughput/output.csv --performance column2 --time column1": "2020-04",
 }
 
@@ -129,5 +129,6 @@ def test_no_wind_turbine_alarm_is_lost(shared):
     )
     columns = pd.Index(log.signals.names).get_indexer(events.code.astype(str))
     assert len(log.signals.names) == 104
+    assert log.time.max() < pd.Timestamp("2016-01-07") < pd.Timestamp(events.time_off.max())
     assert log.signals.codes[columns, rows].all()
     assert log.outcome[rows[events.stop_cat.str.startswith("fault")]].all()

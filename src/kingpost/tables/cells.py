@@ -177,7 +177,7 @@ def _without_unit(texts: Any, absent: Any) -> Any:
 
 
 def _holds_numbers(texts: Any, counts: Any) -> bool:
-    """Whether most cells are numbers, or most values: a sensor may be "Offline" most of the time."""
+    """Whether most cells are numbers, or most values: a sensor may mostly be "Offline"."""
     sample = slice(None, None, 1 + len(texts) // 1000)
     fit = np.array([is_numeral(text) for text in texts[sample]], bool)
     return bool(

@@ -106,7 +106,7 @@ def _sniff(lines: list[str]) -> str:
     """The separator of the middle rows, which are the table's and not a title's or a footnote's."""
     unquoted = re.sub('"[^"]*"|[\'"]', "x", "".join(lines))
     rows = [re.sub(" +", " ", row.strip(" ")) for row in unquoted.split("\n") if row.strip()]
-    edge = len(rows) // 4 if len(rows) > 8 else 0
+    edge = len(rows) // 3 if len(rows) > 3 else 0
     sniffer = csv.Sniffer()
     sniffer.preferred = list(_SEPARATORS)
     try:

@@ -130,7 +130,10 @@ def _header(texts: list[list[str]], grid: NDArray[np.int_], kinds: NDArray[np.in
             found[c] == _WORD and not cells.is_marker(row[c]) for c in np.flatnonzero(valued)
         )
         values = (found[valued] >= _NUMBER).sum()
-        if full and (not valued.any() or (_counts_columns(row) and not candidates)):
+        if full and not valued.any():
+            # Where all is text, as in a file of OK and FAIL, names are what does not recur.
+            return None if texts.count(row) > 3 else at
+        if full and not candidates and _counts_columns(row):
             return at
         if full and worded and (not values or not candidates):
             candidates.append(at)

@@ -76,7 +76,10 @@ def from_intervals(
     starts, ends = read_intervals(table, on, off, times.index, "--off")
     closed = np.where(np.isinf(ends), starts, ends)
     tags = table.text(tag).nunique()
-    grid = _Grid.over(table, times.index, closed, closed - starts, units, step, tags)
+    # One alarm may outlast the export by months. A silence longer than any seen is not a record.
+    silence = np.diff(np.sort(starts)).astype(float).max(initial=np.median(closed - starts))
+    recorded = np.minimum(closed, starts.max() + silence)
+    grid = _Grid.over(table, times.index, recorded, closed - starts, units, step, tags)
     first = grid.rows_from(starts)
     last = np.maximum(grid.rows_from(ends), first + 1)
 

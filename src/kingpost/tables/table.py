@@ -42,6 +42,8 @@ class Reading:
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
             raise InputError(f"--decimal is . or , and not {self.decimal!r}.")
+        if self.header_row is not None and self.header_row < 0:
+            raise InputError("--header-row counts from 1, and is 0 if there is no header.")
         if self.duplicates not in (None, "first", "last", "keep"):
             raise InputError(f"--duplicates is first, last or keep, and not {self.duplicates!r}.")
 

@@ -1,0 +1,31 @@
+import json
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from kingpost import BARTClassifier, load, save
+from tests.saved.samples import HOME, X, answer
+
+
+@pytest.mark.parametrize("path", sorted(HOME.glob("format-*/*.kingpost")), ids=lambda p: p.stem)
+def test_a_file_from_an_earlier_release_gives_the_same_answer(path):
+    wanted, got = json.loads(path.with_suffix(".json").read_text("utf-8")), answer(load(path))
+    if "output" in wanted:
+        np.testing.assert_allclose(got["output"], wanted["output"], rtol=1e-5)
+    else:
+        # The wording may improve, and keys may be added.
+        assert all(got[key] == value for key, value in wanted.items() if key != "summary")
+
+
+@settings(max_examples=5)
+@given(seed=st.integers(0, 999))
+def test_a_saved_model_predicts_exactly_what_it_did(tmp_path_factory, seed):
+    rng = np.random.default_rng(seed)
+    inputs = X.assign(fan=X.fan.astype(str), heat=X.heat.mask(rng.random(len(X)) < 0.1))
+    model = BARTClassifier(n_trees=5, n_burn=10, n_draws=10, random_state=seed)
+    model.fit(inputs, rng.choice(["up", "down"], len(X)))
+    save(model, path := tmp_path_factory.getbasetemp() / "model.kingpost")
+    np.testing.assert_array_equal(load(path).predict_proba(inputs), model.predict_proba(inputs))
+    assert load(path).get_params() == model.get_params()
