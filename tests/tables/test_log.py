@@ -2,10 +2,10 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kingpost import InputError
+from kingpost import InputError, find_critical
 from kingpost.tables import add_labels, as_log, choose_rows, failed_state, open_table
 
 ROWS = 200
@@ -48,6 +48,17 @@ def test_the_order_of_rows_and_columns_and_the_case_of_names_change_nothing(plan
     got = as_log(pl.from_pandas(mixed) if polars else mixed, failure="down", time="time")
     assert by_name(got) == by_name(as_log(plant, failure="down", time="time"))
     assert (list(got.outcome), list(got.time)) == (list(plant.down), list(HOURS))
+
+
+@settings(max_examples=3)
+@given(seed=st.integers(0, 999))
+def test_shuffling_and_renaming_change_no_verdict_on_a_clear_case(seed):
+    frame = pd.DataFrame(np.random.default_rng(0).random((600, 6)) < 0.06, columns=[*"abcdef"])
+    frame = frame.assign(down=frame.a | frame.d, time=range(600))
+    names = dict(zip("abcdef", np.random.default_rng(seed).permutation([*"uvwxyz"]), strict=True))
+    mixed = frame.sample(frac=1, random_state=seed).sample(frac=1, axis=1, random_state=seed)
+    found = find_critical(mixed.rename(columns=names), failure="down", time="time").to_dict()
+    assert {c["name"] for c in found["components"] if c["critical"]} == {names["a"], names["d"]}
 
 
 @pytest.mark.parametrize(

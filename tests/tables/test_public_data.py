@@ -58,6 +58,22 @@ CURVES = {
     f"{RRML} --sheet 1 --performance Test_Accuracy --time T --where T>1": "4",
     "recovery/tsa_throughput/output.csv --performance column2 --time column1": "2020-04",
 }
+# How many inputs there are.
+LOGS = {
+    "ai4i2020/ai4i2020.csv --failure 'Machine failure' --ignore '*F' --independent-rows": 8,
+    "batadal/BATADAL_dataset04.csv --failure ATT_FLAG --time DATETIME"
+    " --labels batadal/attacks.csv": 43,
+    **{
+        f"skab/{name}.csv --failure anomaly --time datetime --ignore changepoint": 8
+        for name in ("other/14", "other/6", "valve1/0")
+    },
+    **{
+        f"smd/test/machine-{n}.txt.gz --labels smd/test_label/machine-{n}.txt": 38
+        for n in ("2-7", "3-3")
+    },
+    "wind_turbine_events/event_data.csv --tag code --on time_on --off time_off --unit turbine_num"
+    " --failure stop_cat --failed-when 'fault*' --ignore 207 --step 1h": 103,
+}
 
 
 @pytest.fixture
@@ -85,6 +101,12 @@ def test_metrics(run, line, trough):
     assert any(
         str(event["trough"]).startswith(trough) for event in run(f"metrics {line}")["events"]
     )
+
+
+@pytest.mark.parametrize(("line", "inputs"), LOGS.items())
+def test_critical(run, shared, monkeypatch, line, inputs):
+    monkeypatch.chdir(shared / "critical")
+    assert len(run(f"critical {line}")["components"]) == inputs
 
 
 def read_log(shared, name, **options):
