@@ -176,4 +176,4 @@ def main(seeds):
 
 
 if __name__ == "__main__":
-    main(range(100, 100 + (int(sys.argv[1]) if len(sys.argv) > 1 else 20)))
+    main(range(100, 100 + (int(sys.argv[1]) if len(sys.argv) > 1 else 10)))

@@ -111,6 +111,19 @@ def test_held_values_and_the_chance_of_staying_within_limits():
     assert (result.within_limits.within, result.within_limits.judged) == (2, 3)
 
 
+@pytest.mark.parametrize("baseline", [None, 100])
+def test_events_that_fill_a_short_curve_are_not_noise(baseline):
+    values = [100, 100, 70, 85, 60, 80, 90, 100, 100, 75, 90, 100, 100, 100]
+    assert measure(range(14), values, baseline=baseline).events.loss.tolist() == [115, 35]
+
+
+def test_customers_out_are_not_read_as_if_more_were_better():
+    out = [0, 0, 5000, 12000, 9000, 4000, 2000, 800, 300, 50, 0, 0]
+    with pytest.raises(InputError, match="--lower-is-better"):
+        measure(range(12), out)
+    assert only_event(range(12), out, lower_is_better=True)["loss"] == sum(out)
+
+
 def test_no_event_is_an_answer():
     result = measure(pd.date_range("2020", periods=30), np.full(30, 5.0), max_depth=1)
     assert json.loads(json.dumps(result.to_dict(), allow_nan=False))["events"] == []

@@ -81,7 +81,8 @@ def _final_level(times: Floats, values: Floats) -> tuple[float, Kind]:
     before = median_filter(values, 3, mode="nearest")[: split + 1].max()
     if np.median(values[-3:]) - before > 0.025 * np.ptp(values):
         return float(values.max()), "highest"
-    return float(np.median(values[split:])), "settled"
+    last = values[split:]
+    return float(last[-1] if np.all(np.diff(last) >= 0) else np.median(last)), "settled"
 
 
 def _steady_throughout(values: Floats, noise: Noise) -> tuple[float, float] | None:

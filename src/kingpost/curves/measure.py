@@ -56,6 +56,7 @@ def measure_resilience(
     curves = as_curves(data, **columns)
     scale = Scale(baseline, lower_is_better, bounds)
     scale.check(curves)
+    scale.check_direction(curves)
     usable = [curve for curve in curves.curves if np.isfinite(curve.performance).sum() >= 2]
     if not usable:
         raise InputError(

@@ -13,6 +13,7 @@ QUARTILE = 0.6745
 """Of the standard normal: turns a median absolute deviation into a standard deviation."""
 
 _FEWEST_ROWS = 12  # In a shorter curve, noise cannot be told from the shape of an event.
+_SHORT = 60
 _WHITE = 1.25  # A move over two rows against one over a row: 1 in white noise, √2 in a random walk.
 
 
@@ -30,7 +31,14 @@ def estimate_noise(values: Floats) -> Noise:
     if len(values) < _FEWEST_ROWS or is_two_valued(values):
         return Noise(0.0, 0.0, False)
     bends = np.abs(np.diff(values, 2))
+    straight = bends <= 1e-12 * np.ptp(values)
+    if straight.mean() < 1 / 3:  # Rows filled in along a line, as closed days are, hide noise.
+        bends = bends[~straight]
     jitter = float(np.median(bends)) / QUARTILE / 6**0.5
+    slight = 0.015 * float(np.ptp(values))
+    if len(values) < _SHORT and jitter > slight and np.mean(values == values.max()) >= 0.2:
+        # Events can fill a short curve. That it rests at exactly one top shows they are not noise.
+        return Noise(slight, 3 * slight, False)
     if jitter <= 1e-9 * np.ptp(values):
         return Noise(0.0, 0.0, False)
     # Events only pull down, so what lies above the running median is ordinary wandering.

@@ -86,7 +86,7 @@ class Resilience(Result):
                 events, "robustness preserved recovery_ratio zobel saidi"
             ),
             "Events with several shocks": self._show(repeated, "start trough fall"),
-            "Whole record": self._show(self.curves, "event events loss preserved saidi"),
+            "Whole record": self._show(self.curves, "event events min_depth loss preserved saidi"),
         }
         if limits := self.within_limits:
             tables["Chance that an event stays within the limits"] = pd.DataFrame(

@@ -4,7 +4,9 @@ from dataclasses import dataclass
 from math import inf, isfinite, nan
 
 import numpy as np
+from scipy.ndimage import median_filter
 
+from kingpost.curves.noise import Floats
 from kingpost.errors import InputError
 from kingpost.tables import Curves
 
@@ -35,6 +37,16 @@ class Scale:
         worst, best = sorted(self.sign * bound for bound in self.bounds)
         return worst if isfinite(worst) else nan, best if isfinite(best) else None
 
+    def check_direction(self, curves: Curves) -> None:
+        """Customers out, read as if more were better, would be one long event after each storm."""
+        if self.lower_is_better or self.baseline is not None:
+            return
+        if np.mean([_is_hump(curve.performance) for curve in curves.curves]) > 0.5:
+            raise InputError(
+                f"{curves.performance_name!r} rests low and surges upward. If surges are harm, "
+                "add --lower-is-better. If not, give the normal level with --baseline."
+            )
+
     def check(self, curves: Curves) -> None:
         low, high = self.bounds or (-inf, inf)
         if not low < high:
@@ -51,3 +63,12 @@ class Scale:
                     f"{curve.time[outside[0]]}, outside --bounds {low:g} {high:g}. "
                     "Correct the value or the bounds."
                 )
+
+
+def _is_hump(values: Floats) -> bool:
+    values = values[np.isfinite(values)]
+    if len(values) < 5:
+        return False
+    low, usual, high = values.min(), np.median(values), median_filter(values, 3).max()
+    rests = max(values[0], values[-1]) < low + 0.1 * (high - low)
+    return bool(rests and high - usual > 2 * (usual - low))

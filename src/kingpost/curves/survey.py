@@ -155,11 +155,10 @@ class Survey:
             yield "An event began before the first row. Its loss and times count from that row."
         if any(map(self._has_gap, self.events)):
             yield "Over a quarter of an event lies in one gap between rows, bridged by a line."
-        usual = np.median(self.values)
-        if self.values.max() - usual > 5 * (usual - self.values.min()) and self.scale.sign > 0:
-            yield "The curve's large moves are upward. If those are harm, add --lower-is-better."
-        elif not self.events and self.values[-1] > self.values[0] and self.baseline.kind == "peak":
+        if not self.events and self.values[-1] > self.values[0] and self.baseline.kind == "peak":
             yield "The curve only improves. If it starts after a shock, give --baseline."
+        elif not self.events and np.any(self.values < self.baseline.level):
+            yield "No dip stands out from the noise. To count smaller ones, give --min-depth."
         if self.total and self.clock.minutes is None:
             yield "SAIDI is in minutes, so it needs dates in --time."
 

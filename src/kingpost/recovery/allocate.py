@@ -67,6 +67,7 @@ def allocate_effort(
     curves = as_curves(data, **columns)
     scale = Scale(baseline, lower_is_better, bounds)
     scale.check(curves)
+    scale.check_direction(curves)
     levers = check_efforts(curves, efforts, limits or {}, signs or {})
     names = [lever.name for lever in levers]
     records = read_records(curves, names, scale, for_event)
@@ -128,7 +129,7 @@ def _responses(law: Law, draws: Floats, names: list[str]) -> pd.DataFrame:
     frames = []
     for i, name in enumerate(names):
         efforts = np.repeat(law.quantiles[2][:, None], 25, axis=1)
-        efforts[i] = np.linspace(*law.quantiles[[0, 4], i], 25)
+        efforts[i] = np.linspace(law.quantiles[0, i], law.quantiles[4, i], 25)
         response = np.clip(law.response(law.unpack(draws), efforts), -9, 9)
         speed, lower, upper = np.exp(np.quantile(response, [0.5, 0.025, 0.975], axis=0))
         columns = {"amount": efforts[i], "speed": speed, "lower_95": lower, "upper_95": upper}

@@ -57,14 +57,15 @@ class Adviser:
         losses = [self._losses(plan) for plan in plans.values()]
         saved = np.array(losses) - losses[0]
         saved[0] = np.nan
+        expected = np.median(losses, axis=1)
         lower, upper = np.quantile(saved, [0.025, 0.975], axis=1)
         return pd.DataFrame(
             {
                 "option": list(plans),
                 "plan": [self.named(plan) for plan in plans.values()],
                 "cost": [self.planner.costs @ plan for plan in plans.values()],
-                "loss": np.median(losses, axis=1),
-                "saved": np.median(saved, axis=1),
+                "loss": expected,
+                "saved": np.r_[np.nan, expected[1:] - expected[0]],
                 "lower_95": lower,
                 "upper_95": upper,
             }

@@ -60,11 +60,13 @@ class Allocation(Result):
                 f" of {target.probability:.0%} or more."
             )
         subject = "in an event like those on record" if self.for_event is None else "still to come"
-        return (
-            f"{text} The expected loss {subject} is {format_cell(chosen.loss)} "
-            f"({self.performance} × {self.time_unit}s), against {format_cell(even.loss)} if the "
-            "money is split evenly."
+        text += (
+            f" The expected loss {subject} is {format_cell(chosen.loss)} "
+            f"({self.performance} × {self.time_unit}s)"
         )
+        if len(self.plan) > 1:
+            text += f", against {format_cell(even.loss)} if the money is split evenly"
+        return f"{text}."
 
     def to_frame(self) -> pd.DataFrame:
         return self.efforts.copy()

@@ -79,7 +79,7 @@ def find_climbs(surveys: list[Survey]) -> list[Climb]:
 
 
 def _ceiling(times: Floats, values: Floats, baseline: float) -> float:
-    """Where an unfinished climb is heading, if it has plainly levelled off short of the baseline."""
+    """Where an unfinished climb is heading, if it plainly levels off short of the baseline."""
     if len(values) < 10:
         return baseline
     elapsed = (times - times[0]) / np.ptp(times)

@@ -29,7 +29,7 @@ class Planner:
 
         def slowness(shares: Floats) -> float:
             response = self.law.response(self.draws, (self.least + shares * room)[:, None])
-            return float(np.log(np.exp(-np.clip(response, -3, 3)).mean()))
+            return -float(np.clip(response, -3, 3).mean())
 
         shares = minimize(
             slowness,

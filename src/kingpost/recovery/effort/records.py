@@ -13,11 +13,12 @@ from kingpost.curves.survey import Survey, survey
 from kingpost.errors import InputError
 from kingpost.recovery.effort.climbs import Climb, Climbs, find_climbs, stack_climbs
 from kingpost.tables import Curve, Curves
-from kingpost.tables.names import find
+from kingpost.tables.names import find, listing
 
 _LAGS = 4
-_MOST_CLIMBS = 600  # Beyond this the law's form limits accuracy, not the number of events.
+_MOST_CLIMBS = 300  # Beyond this the law's form limits accuracy, not the number of events.
 _MOST_CONDITIONS = 40
+_ECHO = 0.98  # A correlation that only a copy reaches.
 
 
 @dataclass(frozen=True)
@@ -111,7 +112,24 @@ def read_records(curves: Curves, efforts: list[str], scale: Scale, keep: str | N
         # An effort stays as it was until the record says otherwise.
         table.iloc[:, : len(efforts)] = table.iloc[:, : len(efforts)].ffill()
         covariates.append(table.to_numpy(float)[np.isfinite(curve.performance)])
+    echoes = [i for i in _echoes(found, surveys, covariates) if i >= len(efforts)]
+    if echoes:
+        covariates = [np.delete(table, echoes, axis=1) for table in covariates]
+        notes.append(f"Left out, as restating performance: {listing(names[i] for i in echoes)}.")
     return Records(clock, surveys, found, covariates, len(efforts), notes)
+
+
+def _echoes(found: list[Climb], surveys: list[Survey], covariates: list[Floats]) -> list[int]:
+    """Columns that are performance or its change, and would take the credit for any repair."""
+    if sum(len(climb.rows) - 1 for climb in found) < 10:
+        return []
+    tables = []
+    for climb in found:
+        values, rows = surveys[climb.curve].observed, climb.rows[1:]
+        changes = values[rows] - values[rows - 1]
+        tables.append(np.c_[values[rows], changes, covariates[climb.curve][rows]])
+    correlations = pd.DataFrame(np.vstack(tables)).corr().abs().iloc[:2, 2:]
+    return list(np.flatnonzero(correlations.max() > _ECHO))
 
 
 def _surveys(curves: list[Curve], scale: Scale, clock: Clock) -> tuple[list[Survey], list[str]]:

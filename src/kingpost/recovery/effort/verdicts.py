@@ -15,6 +15,7 @@ Verdict = Literal["helps", "no clear effect", "hinders", "cannot tell"]
 _FEWEST_EVENTS = 5
 _FALSE_ALARM = 0.01  # Two-sided, unless the sign is stated.
 _OWN_VARIATION = 0.03  # The share of an effort's variance that nothing else may explain.
+_WEAKER = 0.8  # An effort that is at best this share of a proven one can be left idle.
 _SLIGHT = np.log(1.2)  # A speed-up too small to plan on.
 
 
@@ -49,7 +50,7 @@ def judge(fit: Fit, signs: list[int]) -> list[Finding]:
         # Effort matters here, and starving a weak effort costs more than feeding an idle one.
         clear |= effects > student.isf(levels * 5, fit.freedom) * errors
     at_best = effects + student.isf(0.05, fit.freedom) * errors
-    slight = max(_SLIGHT, np.max(effects * clear) / 2)
+    slight = max(_SLIGHT, _WEAKER * np.max(effects * clear))
     findings = []
     for i, sign in enumerate(signs):
         if reason := _entangled(fit.law, i):
