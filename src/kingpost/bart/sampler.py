@@ -47,6 +47,16 @@ class Inputs:
         ]
         return cls(padded(codes, np.uint8), np.array(columns, COLUMN))
 
+    def take(self, rows: NDArray[np.intp], columns: Sequence[int] | None = None) -> "Inputs":
+        chosen = slice(None) if columns is None else list(columns)
+        return Inputs(padded(self.codes[chosen][:, rows], np.uint8), self.columns[chosen])
+
+    @classmethod
+    def of_ranks(cls, ranks: NDArray[np.uint8]) -> "Inputs":
+        """For ordered columns in which no code is special."""
+        columns = [(top + 1, True, False) for top in np.minimum(ranks.max(1), 254).tolist()]
+        return cls(padded(ranks, np.uint8), np.array(columns, COLUMN))
+
 
 @dataclass(frozen=True, eq=False)
 class Model:

@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtr
 
-from kingpost.bart.sampler import Inputs, Model
-from kingpost.bins import Binned
+from kingpost.bart.sampler import Model
 from kingpost.errors import InputError
 from kingpost.parallel import run_tasks
 
@@ -67,7 +66,6 @@ class Procedure:
 
 
 def select(
-    table: Binned,
     model: Model,
     procedure: Procedure,
     seed: np.random.SeedSequence,
@@ -85,13 +83,11 @@ def select(
         raise InputError("α is chosen by a classifier, so a continuous outcome needs --alpha.")
     splitting, selecting, training = seed.spawn(3)
     half, train, validate = _split(label, np.random.default_rng(splitting))
-    on_half = replace(
-        model, inputs=Inputs.of(table.codes[:, half], table.bins), outcome=label[half]
-    )
+    on_half = replace(model, inputs=model.inputs.take(half), outcome=label[half])
     inclusion = _inclusion(on_half, procedure, selecting, jobs)
     subsets = [tuple(np.flatnonzero(inclusion.selected(procedure.rule, a))) for a in ALPHAS]
     distinct = sorted(set(subsets))
-    shared = table, model, train, validate, training
+    shared = model, train, validate, training
     scores = list(run_tasks(_validation_f1, shared, distinct, jobs=jobs, label="Choosing α"))
     f1 = {a: scores[distinct.index(subset)] for a, subset in zip(ALPHAS, subsets, strict=True)}
     return Selection(inclusion, max(f1, key=f1.__getitem__), f1)
@@ -125,14 +121,13 @@ def _split(label: NDArray[np.bool_], rng: np.random.Generator) -> list[NDArray[n
 
 
 def _validation_f1(
-    shared: tuple[Binned, Model, NDArray[np.intp], NDArray[np.intp], np.random.SeedSequence],
+    shared: tuple[Model, NDArray[np.intp], NDArray[np.intp], np.random.SeedSequence],
     columns: tuple[int, ...],
 ) -> float:
-    table, model, train, validate, seed = shared
+    model, train, validate, seed = shared
     if not columns:
         return 0.0
-    codes = table.codes[list(columns)]
-    inputs = Inputs.of(codes[:, train], [table.bins[j] for j in columns])
+    codes, inputs = model.inputs.codes[list(columns)], model.inputs.take(train, columns)
     settings = replace(model.settings, n_trees=_CLASSIFIER_TREES)
     posterior = Model(inputs, model.outcome[train], settings).sample(seed)
     said = np.concatenate([ndtr(f).mean(0) > 0.5 for f in posterior.blocks(codes[:, validate])])

@@ -38,6 +38,11 @@ def print_result(result: "Result") -> None:
         console.print(_text(f"• {note}"))
 
 
+def say(message: str) -> None:
+    """On standard error, which leaves standard output to the result."""
+    Console(stderr=True, soft_wrap=True).print(_text(message))
+
+
 def complain(message: str) -> None:
     Console(stderr=True, soft_wrap=True).print(Text("Error: ", "bold red") + _text(message))
 

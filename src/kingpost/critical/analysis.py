@@ -1,0 +1,82 @@
+"""From a log to verdicts and structure: the part that `critical` and `harden` share."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from kingpost.critical.components import Component, list_components
+from kingpost.critical.echoes import Readings, compare_readings
+from kingpost.critical.search import Inquiry
+from kingpost.critical.structure import Structure, find_structure
+from kingpost.critical.study import design_study
+from kingpost.critical.timeline import Episodes, Timeline
+from kingpost.critical.verdicts import Judgement, judge
+from kingpost.critical.views import list_sides
+from kingpost.errors import InputError
+from kingpost.tables import Log, as_log
+
+LEAST_ALPHA = 0.001
+_LEAST_ROWS = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis:
+    log: Log
+    timeline: Timeline
+    episodes: Episodes
+    components: list[Component]
+    inquiry: Inquiry
+    readings: Readings
+    judgement: Judgement
+    structure: Structure
+
+    def names(self, components: Iterable[int]) -> tuple[str, ...]:
+        return tuple(self.components[c].name for c in components)
+
+
+def read_log(data: Any, **roles: Any) -> tuple[Log, dict[str, Any]]:
+    """The log, and its columns' roles as a result records them."""
+    planned = roles["planned"]
+    recorded = planned if planned is None or isinstance(planned, str) else "a table of intervals"
+    return as_log(data, **roles), roles | {"ignore": list(roles["ignore"]), "planned": recorded}
+
+
+def check_size(log: Log) -> None:
+    if (rows := int(log.usable.sum())) < _LEAST_ROWS:
+        raise InputError(
+            f"The log has too few rows: {rows}, where at least {_LEAST_ROWS} are needed."
+        )
+
+
+def analyse(
+    log: Log,
+    *,
+    components: Mapping[str, str] | str | None,
+    failed_state: str | None,
+    independent_rows: bool,
+    alpha: float,
+    seed: int,
+    jobs: int | None,
+) -> Analysis:
+    check_size(log)
+    if not LEAST_ALPHA <= alpha <= 0.5:
+        raise InputError(f"--alpha must lie between {LEAST_ALPHA} and 0.5, not {alpha}.")
+    parts = list_components(log, components, failed_state)
+    timeline = Timeline.of(log, ordered=not independent_rows)
+    if (study := design_study(log, timeline, np.random.default_rng(seed))) is None:
+        raise InputError(
+            "No failure is seen to start: each is already under way when the log, or a stretch of "
+            "it, begins. Use a longer log or, if the rows are separate trials, --independent-rows."
+        )
+    sides = tuple(
+        tuple(side for column in part.columns for side in list_sides(log.signals, column, timeline))
+        for part in parts
+    )
+    inquiry = Inquiry(log.signals, sides, study, seed)
+    episodes = Episodes.of(log.outcome, timeline)
+    readings = compare_readings(inquiry, log, timeline, episodes.down)
+    judgement = judge(inquiry, timeline, episodes, readings.echoes, alpha, jobs)
+    structure = find_structure(inquiry, judgement, timeline, episodes)
+    return Analysis(log, timeline, episodes, parts, inquiry, readings, judgement, structure)

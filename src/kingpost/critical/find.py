@@ -1,0 +1,150 @@
+"""Which components bring the system down."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from kingpost.bart.sampler import Inputs, Model, Settings
+from kingpost.bart.selection import Procedure, Rule, select
+from kingpost.critical import evidence
+from kingpost.critical.analysis import Analysis, analyse, check_size, read_log
+from kingpost.critical.caveats import caveats, detection_limit, set_aside_note
+from kingpost.critical.findings import SET_ASIDE, CriticalComponents, PublishedSelection, Ranking
+from kingpost.critical.skill import held_out_skill
+from kingpost.errors import InputError
+from kingpost.result import Provenance
+from kingpost.tables import Log
+
+_DEFAULT_ALPHA = 0.05
+
+
+def find_critical(
+    data: Any,
+    *,
+    failure: str | None = None,
+    performance: str | None = None,
+    failed_when: str | None = None,
+    time: str | None = None,
+    unit: str | None = None,
+    ignore: Sequence[str] = (),
+    planned: Any = None,
+    components: Mapping[str, str] | str | None = None,
+    failed_state: Any = None,
+    independent_rows: bool = False,
+    method: str = "default",
+    alpha: float | None = None,
+    rule: Rule = "local",
+    seed: int = 0,
+    jobs: int | None = None,
+) -> Ranking:
+    """Rank a log's components, and name those that bring the system down or lower its output.
+
+    By default `alpha` is the chance of naming any unrelated component, 0.05 unless given, and
+    rows are in time order unless `independent_rows`. `components` maps signals to components, or
+    is a regular expression that finds a component's name in a signal's. `failed_state` is the
+    value that a failed component shows.
+
+    `method="published"` is the selection of Lu et al. (2019) by `rule`, which gives no such
+    guarantee. It chooses `alpha` as they did unless that is given.
+    """
+    if method not in ("default", "published"):
+        raise InputError(f"--method must be default or published, not {method!r}.")
+    if method == "published" and components is not None:
+        raise InputError("The published method judges single signals. Leave out --components.")
+    if method == "default" and rule != "local":
+        raise InputError("--rule goes with --method published.")
+    log, settings = read_log(
+        data, failure=failure, performance=performance, failed_when=failed_when,
+        time=time, unit=unit, ignore=ignore, planned=planned,
+    )  # fmt: skip
+    settings |= {"method": method, "alpha": alpha}
+    if method == "published":
+        provenance = Provenance(settings | {"rule": rule}, seed, log.checksum)
+        return _published(log, Procedure(rule, alpha), provenance, jobs)
+    alpha = _DEFAULT_ALPHA if alpha is None else alpha
+    options: dict[str, Any] = {
+        "components": components,
+        "failed_state": failed_state,
+        "independent_rows": independent_rows,
+    }
+    analysis = analyse(log, **options, alpha=alpha, seed=seed, jobs=jobs)
+    return _default(analysis, alpha, Provenance(settings | options, seed, log.checksum), jobs)
+
+
+def _default(
+    analysis: Analysis, alpha: float, provenance: Provenance, jobs: int | None
+) -> CriticalComponents:
+    log, timeline, judgement = analysis.log, analysis.timeline, analysis.judgement
+    limit = detection_limit(analysis)
+    skill = held_out_skill(analysis.inquiry, log, timeline, analysis.readings.echoes, alpha, jobs)
+    components = evidence.component_table(analysis, too_thin=limit is None)
+    times = evidence.row_times(analysis)
+    return CriticalComponents(
+        provenance=provenance,
+        notes=(*caveats(analysis, limit, skill), *set_aside_note(log.set_aside), *log.notes),
+        method="default",
+        outcome=log.outcome_name,
+        alpha=alpha,
+        rows=int(log.usable.sum()),
+        components=_with_set_aside(components, log, verdict=SET_ASIDE),
+        continuous=log.outcome.dtype != bool,
+        episode_count=len(analysis.episodes.starts),
+        independent_episodes=analysis.episodes.independent,
+        downtime=float(analysis.structure.duration.sum() / timeline.length),
+        time_unit=timeline.time_unit,
+        threshold=judgement.test.threshold,
+        null_replicates=judgement.test.replicates,
+        detection_limit=limit,
+        skill=skill,
+        groups=evidence.group_table(analysis),
+        cut_sets=evidence.cut_set_table(analysis),
+        episodes=evidence.episode_table(analysis),
+        profiles=evidence.profile_table(analysis, components.index),
+        span=(times.min(), times.max()),
+    )
+
+
+def _published(
+    log: Log, procedure: Procedure, provenance: Provenance, jobs: int | None
+) -> PublishedSelection:
+    check_size(log)
+    codes = log.signals.codes if log.usable.all() else log.signals.codes[:, log.usable]
+    model = Model(Inputs.of(codes, log.signals.bins), log.outcome[log.usable], Settings())
+    selection = select(model, procedure, np.random.SeedSequence(provenance.seed), jobs)
+    inclusion = selection.inclusion
+    table = pd.DataFrame(
+        {
+            "name": log.signals.names,
+            "critical": inclusion.selected(procedure.rule, selection.alpha),
+            "inclusion": inclusion.proportions,
+            "inclusion_low": inclusion.replicates.min(0),
+            "inclusion_high": inclusion.replicates.max(0),
+            "threshold": inclusion.thresholds(procedure.rule, selection.alpha),
+        }
+    ).sort_values(["critical", "inclusion"], ascending=False, kind="stable")
+    notes = [
+        "This method often selects signals that have nothing to do with failures, the more so in a "
+        "log in time order. The default method guards against that."
+    ]
+    if selection.validation_f1:
+        notes.append("α was chosen as in the paper, so the selection rests on half of the rows.")
+    return PublishedSelection(
+        provenance=provenance,
+        notes=(*notes, *set_aside_note(log.set_aside), *log.notes),
+        method="published",
+        outcome=log.outcome_name,
+        alpha=selection.alpha,
+        rows=int(log.usable.sum()),
+        components=_with_set_aside(table, log),
+        rule=procedure.rule,
+        validation_f1=selection.validation_f1,
+    )
+
+
+def _with_set_aside(table: pd.DataFrame, log: Log, **values: str) -> pd.DataFrame:
+    if not log.set_aside:
+        return table.reset_index(drop=True)
+    rest = pd.DataFrame({"name": list(log.set_aside), "critical": False, **values})
+    return pd.concat([table, rest], ignore_index=True)

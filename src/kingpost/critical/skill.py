@@ -1,0 +1,80 @@
+"""How well the whole method, run on the earlier rows alone, predicts the later ones."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import ndtr
+from sklearn.metrics import average_precision_score, r2_score
+
+from kingpost.bart.sampler import Inputs, Model, Settings
+from kingpost.critical.search import Inquiry
+from kingpost.critical.study import design_study
+from kingpost.critical.timeline import Episodes, Flags, Floats, Rows, Timeline, at_most
+from kingpost.critical.verdicts import find_causes
+from kingpost.tables import Log
+
+_LATER_SHARE = 0.3
+_ROWS_A_CLASS = 6000
+
+
+@dataclass(frozen=True)
+class Skill:
+    measure: str
+    """Average precision, or R² for a continuous output."""
+    value: float
+    base: float
+    """What knowing nothing scores: the base rate, or zero."""
+    rows: int
+
+
+def held_out_skill(
+    inquiry: Inquiry, log: Log, timeline: Timeline, echoes: set[int], alpha: float, jobs: int | None
+) -> Skill | None:
+    """None if either part of the log has no failure."""
+    rng = np.random.default_rng(inquiry.seed)
+    outcome, labelled = log.outcome, log.outcome.dtype == bool
+    if timeline.ordered:
+        later = timeline.position > np.quantile(timeline.position[log.usable], 1 - _LATER_SHARE)
+    else:
+        later = rng.random(len(outcome)) < _LATER_SHARE
+    early = replace(timeline, usable=log.usable & ~later, follows=timeline.follows & ~later)
+    later &= log.usable
+    if not later.any() or np.ptp(outcome[later] * 1.0) == 0:
+        return None
+    if (study := design_study(log, early, rng)) is None:
+        return None
+    inquiry = replace(inquiry, study=study)
+    causes = find_causes(inquiry, early, Episodes.of(outcome, early), echoes, alpha, jobs)
+    explanation = causes.explanation
+    members = {
+        c: (*explanation.members.get(c, ()), causes.test.findings[c].condition)
+        for c in causes.named
+    }
+
+    (train, _), (test, weights) = (_sample(outcome, part, rng) for part in (early.usable, later))
+    predicted = np.full(len(test), outcome[train].mean())
+    if members:
+        seen, unseen = (
+            np.array(inquiry.columns(members, timeline.moments(rows))) for rows in (train, test)
+        )
+        settings = Settings(n_trees=30 + 2 * len(members), n_draws=50, thin=5, k=1.0)
+        model = Model(Inputs.of_ranks(seen), outcome[train], settings)
+        draws = model.sample(np.random.SeedSequence(inquiry.seed)).draws(unseen)
+        predicted = (ndtr(draws) if labelled else draws).mean(0)
+    if not labelled:
+        return Skill("R²", float(r2_score(outcome[test], predicted)), 0.0, int(later.sum()))
+    precision = average_precision_score(outcome[test], predicted, sample_weight=weights)
+    return Skill(
+        "average precision", float(precision), float(outcome[later].mean()), int(later.sum())
+    )
+
+
+def _sample(outcome: np.ndarray, part: Flags, rng: np.random.Generator) -> tuple[Rows, Floats]:
+    """Some rows of each class, and how many rows each stands for."""
+    classes = [part & outcome, part & ~outcome] if outcome.dtype == bool else [part]
+    rows = [at_most(_ROWS_A_CLASS, np.flatnonzero(flags), rng) for flags in classes]
+    weights = [
+        np.full(len(some), flags.sum() / len(some))
+        for some, flags in zip(rows, classes, strict=True)
+    ]
+    return np.concatenate(rows), np.concatenate(weights)

@@ -1,0 +1,185 @@
+"""The comparison behind every verdict: the moments when failures start, and others like them.
+
+This is a case-crossover design. Each failure's start has *referents*: rows of the same unit, in
+the same part of the log and at the same time of day, in which the system had been running. So
+neither a trend nor a cycle tells a start from its referents.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kingpost.critical.rhythm import DAY, find_period
+from kingpost.critical.timeline import Flags, Floats, Moments, Rows, Timeline, at_most
+from kingpost.critical.views import RECENT
+from kingpost.tables import Log
+
+CLUSTERS = 32
+_WINDOWS = 12
+_LONGEST_WINDOW_DAYS = 61  # short enough for the seasons to be nearly flat
+_MOST_ANCHORS = 20_000
+_REFERENTS = 16, 64
+_REFERENT_ROWS = 64_000
+_CONTROLS = 8000, 6  # at least so many, and so many a case
+_LOOKBACKS = np.array([4, 16, 64, 256, 1024])
+_CONTEXT_LEVELS = 32
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    sample: Moments
+    """The rows that models are fitted to: the anchors, and referents as controls."""
+    outcome: NDArray[Any]
+    """(sample,) True where a failure starts; for a continuous output, how far it has just fallen."""
+    context: NDArray[np.uint8]
+    """(inputs, sample) what every model may use: date, time of day, recent past, and unit."""
+    anchors: Rows
+    """Where in the sample the failures start; all of it for a continuous output."""
+    referents: Rows
+    """(anchors, rotations) rows of the log. Rotation 0 is the anchor itself."""
+    cluster: Rows
+    """(anchors,) rising. Anchors that may depend on each other share a cluster."""
+    lookbacks: Rows
+    """The spans, in rows, over which a signal's past is worth a look."""
+    period: float
+    start_rate: float
+    """The share of the rows at risk in which a failure starts."""
+
+    def span(self, view: int) -> int:
+        """How many rows back a view looks, if it is a lookback."""
+        return int(self.lookbacks[view - RECENT]) if view >= RECENT else 0
+
+
+def design_study(log: Log, timeline: Timeline, rng: np.random.Generator) -> Study | None:
+    """None if there is nothing to compare."""
+    continuous = log.outcome.dtype != bool
+    if continuous:
+        pool = timeline.follows if timeline.ordered else timeline.usable
+        target = _falls(log.outcome, timeline)
+        anchors = _largest_and_some(np.flatnonzero(pool), target, rng)
+    else:
+        pool, target = timeline.at_risk(log.outcome), log.outcome
+        anchors = np.flatnonzero(pool & target)
+        anchors = at_most(_MOST_ANCHORS, anchors, rng)
+    if not len(anchors) or np.ptp(target[pool] * 1.0) == 0:
+        return None
+    anchors = anchors[np.argsort(timeline.position[anchors], kind="stable")]
+    count = int(np.clip(_REFERENT_ROWS // max(len(anchors), 1), *_REFERENTS))
+    if timeline.ordered:
+        worst = anchors[target[anchors] > np.quantile(target[pool], 0.9)] if continuous else anchors
+        period = find_period(log, timeline, worst)
+        referents = _rotations(anchors, pool, timeline, period, count)
+        cluster = _clusters(timeline.position[anchors], timeline.position[pool])
+        # Further back than a third of the usual time between failures, all pasts look alike.
+        lookbacks = _LOOKBACKS[
+            _LOOKBACKS <= (16 if continuous else max(16, pool.sum() / len(anchors) / 2))
+        ]
+    else:
+        period, lookbacks = 1.0, _LOOKBACKS[:0]
+        referents = np.column_stack(
+            [anchors, rng.choice(np.flatnonzero(pool), (len(anchors), count - 1))]
+        )
+        cluster = np.arange(len(anchors)) * min(CLUSTERS, len(anchors)) // len(anchors)
+
+    rows = np.sort(anchors)
+    if not continuous:
+        controls = np.unique(referents[~target[referents]])
+        if not len(controls):
+            return None
+        rows = np.union1d(rows, at_most(max(_CONTROLS[0], _CONTROLS[1] * len(rows)), controls, rng))
+    return Study(
+        sample=timeline.moments(rows),
+        outcome=target[rows],
+        context=_context(log.outcome, timeline, rows, period),
+        anchors=np.searchsorted(rows, anchors),
+        referents=referents,
+        cluster=cluster,
+        lookbacks=lookbacks,
+        period=period,
+        start_rate=float(np.mean(target[pool] > 0)),
+    )
+
+
+def _rotations(anchors: Rows, pool: Flags, timeline: Timeline, period: float, count: int) -> Rows:
+    """Turn each anchor's window of the log round, by whole cycles, in `count` equal steps."""
+    referents = np.tile(anchors[:, None], count)
+    for unit in timeline.units:
+        mine = np.flatnonzero((anchors >= unit.start) & (anchors < unit.stop))
+        if not len(mine):
+            continue
+        rows = unit.start + np.flatnonzero(pool[unit])
+        times, own = timeline.position[rows], timeline.position[anchors[mine]]
+        if period == 1:
+            times, own = np.arange(len(rows)), np.searchsorted(rows, anchors[mine])
+        cycles = np.unique(times // period)
+        limits = np.linspace(
+            0, len(cycles), _count_windows(len(cycles), period, len(anchors), timeline) + 1
+        ).astype(int)
+        rank = np.searchsorted(cycles, own // period)
+        window = np.searchsorted(limits, rank, "right") - 1
+        first, size = limits[window, None], np.diff(limits)[window, None]
+        turned = rank[:, None] - first + np.arange(count) * size // count
+        found, lacking = referents[mine], np.ones(turned.shape, bool)
+        # Where the system was down or nothing was logged, try the next cycles.
+        for attempt in range(8):
+            wanted = cycles[first + (turned + attempt) % size] * period + own[:, None] % period
+            nearest = np.searchsorted((times[:-1] + times[1:]) / 2, wanted)
+            fits = lacking & (np.abs(times[nearest] - wanted) <= max(0.5, period / 96))
+            found[fits] = rows[nearest[fits]]
+            lacking &= ~fits
+            if not lacking.any():
+                break
+        referents[mine, 1:] = found[:, 1:]
+    return referents
+
+
+def _count_windows(cycles: int, period: float, anchors: int, timeline: Timeline) -> int:
+    """More windows guard better against trends, and leave fewer referents in each."""
+    wanted = _WINDOWS
+    if timeline.step is not None and timeline.step.kind == "clock":
+        wanted = max(
+            wanted, round(cycles * period * timeline.step.size / DAY / _LONGEST_WINDOW_DAYS)
+        )
+    least_cycles = 32 if period == 1 else 8 if anchors < 40 or cycles >= 32 else 4
+    return max(1, min(wanted, cycles // least_cycles))
+
+
+def _clusters(times: Floats, all_times: Floats) -> Rows:
+    """Equal stretches of time, except that a burst of anchors is never cut in two."""
+    stretch = np.searchsorted(np.quantile(all_times, np.arange(1, CLUSTERS) / CLUSTERS), times)
+    apart = np.diff(times) > 0.1 * min(np.ptp(all_times) / len(times), np.ptp(all_times) / CLUSTERS)
+    burst_start = np.maximum.accumulate(np.where(np.append(True, apart), np.arange(len(times)), 0))
+    return np.unique(stretch[burst_start], return_inverse=True)[1]
+
+
+def _falls(output: Floats, timeline: Timeline) -> Floats:
+    """How far each row is below what the one before it suggests."""
+    level = np.where(timeline.usable, output - output[timeline.usable].mean(), 0)
+    before = np.roll(level, 1) * timeline.follows
+    persistence = (before @ level) / ((before @ before) or 1)
+    return np.asarray(persistence * before - level)
+
+
+def _largest_and_some(rows: Rows, size: Floats, rng: np.random.Generator) -> Rows:
+    ranked, quarter = rows[np.argsort(-size[rows], kind="stable")], _MOST_ANCHORS // 4
+    return np.union1d(ranked[:quarter], at_most(3 * quarter, ranked[quarter:], rng))
+
+
+def _context(
+    outcome: NDArray[Any], timeline: Timeline, rows: Rows, period: float
+) -> NDArray[np.uint8]:
+    if not timeline.ordered:
+        return np.empty((0, len(rows)), np.uint8)
+    past = timeline.rows_since(outcome, rows) if outcome.dtype == bool else outcome[rows - 1]
+    shares = np.linspace(0, 1, _CONTEXT_LEVELS + 1)[1:-1]
+    # Squared shares put the finest levels just after an outage, or at the lowest outputs.
+    time = timeline.position[rows]
+    graded = (
+        (time, shares),
+        (time % period, shares),
+        (past, shares**2),
+        (timeline.unit[rows], shares),
+    )
+    return np.array([np.searchsorted(np.quantile(v, at), v) for v, at in graded], np.uint8)

@@ -1,0 +1,216 @@
+"""A verdict on each component.
+
+Two questions decide it. Is the component related to the starts of failures at all? The rotation
+test answers that, with the family-wise guarantee. Is it needed to explain them, given the others?
+BART answers that.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.stats import binomtest
+
+from kingpost.critical.contrast import g_statistic
+from kingpost.critical.groups import Group, find_groups
+from kingpost.critical.rotation import Finding, Test, deviance, rotation_test
+from kingpost.critical.search import Explanation, Inquiry, Lead, explain, scan
+from kingpost.critical.timeline import Episodes, Floats, Rows, Timeline
+from kingpost.critical.views import CHANGE, NOW, RECENT
+
+CRITICAL, VICTIM, BYSTANDER = "critical", "victim", "bystander"
+ECHO, NO_EVIDENCE = "repeats the label", "no evidence"
+_RESAMPLES = 200
+
+
+@dataclass(frozen=True, eq=False)
+class Causes:
+    named: list[int]
+    related: list[int]
+    """Named or not, they pass the rotation test."""
+    effects: set[int]
+    """Those that turn abnormal at the instant of failure, because of it."""
+    groups: list[Group]
+    """Of named components."""
+    explanation: Explanation
+    test: Test
+
+
+@dataclass(frozen=True, eq=False)
+class Judgement(Causes):
+    verdicts: list[str]
+    aftermath: Test | None
+    """The same test on the rows that follow each start."""
+
+
+def find_causes(
+    inquiry: Inquiry,
+    timeline: Timeline,
+    episodes: Episodes,
+    echoes: set[int],
+    alpha: float,
+    jobs: int | None,
+) -> Causes:
+    study, uniform = inquiry.study, inquiry.uniform()
+    alone = scan(inquiry, uniform, jobs)
+    suspects = _suspects(inquiry, alone, echoes)
+    explanation, effects = _explain_causes(inquiry, alone, echoes, suspects, jobs)
+
+    weights = {
+        c: np.array([uniform.missed, w.missed])[:, study.anchors]
+        for c, w in explanation.weights.items()
+    }
+    test = rotation_test(inquiry, timeline, 0, weights, alpha, jobs)
+    related = [c for c in np.flatnonzero(test.p_values <= alpha).tolist() if c not in echoes]
+    needed = {
+        c
+        for c in related
+        if c not in effects and explanation.leads[c].gain >= explanation.needed[c]
+    }
+    # Between them, the members of a group may be needed though none is on its own.
+    groups = find_groups(inquiry, timeline, episodes.onsets, episodes.tolerance, related, effects)
+    groups = [
+        group for group in groups if (needed | explanation.members.keys()) & set(group.members)
+    ]
+    needed.update(*(group.members for group in groups))
+    return Causes(sorted(needed), related, effects - needed, groups, explanation, test)
+
+
+def judge(
+    inquiry: Inquiry,
+    timeline: Timeline,
+    episodes: Episodes,
+    echoes: set[int],
+    alpha: float,
+    jobs: int | None,
+) -> Judgement:
+    causes = find_causes(inquiry, timeline, episodes, echoes, alpha, jobs)
+    study, aftermath = inquiry.study, None
+    moving, victims = set(causes.related), causes.effects & set(causes.related)
+    if timeline.ordered:
+        later = replace(inquiry, study=replace(study, lookbacks=np.array([episodes.aftermath])))
+        weights = inquiry.uniform().missed[None, study.anchors]
+        aftermath = rotation_test(later, timeline, episodes.aftermath, {None: weights}, alpha, jobs)
+        after = set(np.flatnonzero(aftermath.p_values <= alpha).tolist()).difference(causes.named)
+        moving |= after
+        victims |= {
+            c for c in after if _starts_after(inquiry, timeline, episodes, aftermath.findings[c])
+        }
+    verdicts = [NO_EVIDENCE] * len(inquiry.sides)
+    for verdict, components in (
+        (BYSTANDER, moving),
+        (VICTIM, victims),
+        (CRITICAL, causes.named),
+        (ECHO, echoes),
+    ):
+        for c in components:
+            verdicts[c] = verdict
+    return Judgement(**vars(causes), verdicts=verdicts, aftermath=aftermath)
+
+
+def _suspects(inquiry: Inquiry, alone: list[Lead], echoes: set[int]) -> dict[int, float]:
+    """Those that turn abnormal in the very row in which nearly every failure starts.
+
+    With each, how often it does so harmlessly, for each failure.
+    """
+    study = inquiry.study
+    if not len(study.lookbacks) or study.outcome.dtype != bool:
+        return {}
+    suspects = {}
+    for c in (
+        c for c, lead in enumerate(alone) if lead.gain > 2 * len(study.anchors) and c not in echoes
+    ):
+        changes = [
+            lead for lead in inquiry.leads(c, inquiry.uniform()) if lead.condition.view == CHANGE
+        ]
+        fires = inquiry.holds(max(changes, key=lambda lead: lead.gain).condition)
+        if fires[study.outcome].mean() >= 0.9 and fires[~study.outcome].mean() < 0.05:
+            suspects[c] = fires[~study.outcome].mean() / study.start_rate
+    return suspects
+
+
+def _explain_causes(
+    inquiry: Inquiry,
+    alone: list[Lead],
+    echoes: set[int],
+    suspects: dict[int, float],
+    jobs: int | None,
+) -> tuple[Explanation, set[int]]:
+    """The explanation, and the suspects that are effects of failures.
+
+    An instant effect explains the starts better than their causes do. So the others go first, and
+    a suspect is let in only if they leave it much to explain and it is often harmless.
+    """
+    explanation = explain(inquiry, alone, echoes | suspects.keys(), jobs)
+    effects = {
+        c
+        for c, harmless in suspects.items()
+        if explanation.members and min(harmless, explanation.leads[c].gain / alone[c].gain) < 0.25
+    }
+    if effects == suspects.keys():
+        return explanation, effects
+    return explain(inquiry, alone, echoes | effects, jobs), effects
+
+
+def _starts_after(
+    inquiry: Inquiry, timeline: Timeline, episodes: Episodes, finding: Finding
+) -> bool:
+    """Whether it turns abnormal far more often just after failures start than just before."""
+    condition = finding.condition
+    if condition.view >= RECENT:
+        condition = condition._replace(view=NOW)
+    span = episodes.aftermath
+    offsets = np.arange(-span - 1, span + 1)
+    rows = timeline.shifted(
+        np.repeat(episodes.onsets, len(offsets)), np.tile(offsets, len(episodes.onsets))
+    )
+    abnormal = inquiry.holds(condition, timeline.moments(rows)).reshape(-1, len(offsets))
+    starts = abnormal[:, 1:] & ~abnormal[:, :-1]
+    before, after = (
+        int(part.any(1).sum()) for part in (starts[:, : span + 1], starts[:, span + 1 :])
+    )
+    return after > 2 * before and binomtest(after, after + before).pvalue < 0.01
+
+
+def resample(inquiry: Inquiry, judgement: Judgement) -> tuple[Floats, Floats]:
+    """Redraw the clusters of failures, keeping each component's conditions and BART's weights.
+
+    Gives how often each verdict stays, and (components, 2) a 90% range of the statistic.
+    """
+    study, explanation = inquiry.study, judgement.explanation
+    clusters = study.cluster[-1] + 1
+    counts = np.random.default_rng(inquiry.seed).multinomial(
+        clusters, np.full(clusters, 1 / clusters), _RESAMPLES
+    )
+    grouped = {c for group in judgement.groups for c in group.members}
+    stability, ranges = np.ones(len(judgement.verdicts)), []
+    for c, verdict in enumerate(judgement.verdicts):
+        statistics = _statistics(judgement.test.findings[c], counts)
+        ranges.append(np.quantile(statistics, [0.05, 0.95]))
+        related = statistics >= judgement.test.threshold
+        after = np.zeros(_RESAMPLES, bool)
+        if aftermath := judgement.aftermath:
+            after = _statistics(aftermath.findings[c], counts) >= aftermath.threshold
+        critical = related
+        if c not in grouped and related.any():
+            critical = related & (_gains(inquiry, explanation, c, counts) >= explanation.needed[c])
+        if verdict == CRITICAL:
+            stability[c] = critical.mean()
+        elif verdict == NO_EVIDENCE:
+            stability[c] = 1 - (related | after).mean()
+        elif verdict != ECHO:
+            stability[c] = ((related | after) & ~(critical & (verdict == BYSTANDER))).mean()
+    return stability, np.array(ranges)
+
+
+def _statistics(finding: Finding, counts: Rows) -> Floats:
+    return np.array([deviance(*totals) for totals in (counts @ finding.by_cluster.T).tolist()])
+
+
+def _gains(inquiry: Inquiry, explanation: Explanation, component: int, counts: Rows) -> Floats:
+    study, (missed, feared) = inquiry.study, explanation.without(component)
+    fires = inquiry.holds(explanation.leads[component].condition)
+    hits, cases = (
+        counts @ np.bincount(study.cluster, w[study.anchors]) for w in (missed * fires, missed)
+    )
+    controls = float(feared @ fires), float(feared.sum())
+    return np.array([g_statistic(*pair, *controls) for pair in zip(hits, cases, strict=True)])

@@ -1,0 +1,135 @@
+"""Plant logs whose critical components are known."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import asdict, dataclass, fields, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from kingpost.errors import InputError
+from kingpost.simulate.cascades import CascadePlant
+from kingpost.simulate.hourly import (
+    AnaloguePlant,
+    DegradedPlant,
+    DelayedPlant,
+    LogicPlant,
+    StandbyPlant,
+)
+from kingpost.simulate.parts import Care, Streams
+
+PLANTS: dict[str, Any] = {
+    "paper": CascadePlant(),
+    "joint": CascadePlant(joint_repair=True),
+    "wide": CascadePlant(components=250),
+    "victims": CascadePlant(victims=True),
+    "unlinked": CascadePlant(),
+    "logic": LogicPlant(),
+    "storms": LogicPlant(storm_share=0.05),
+    "noisy": LogicPlant(storm_share=0.05, step=3.0),
+    "ageing": LogicPlant(step=3.0, ageing=0.7, drift=6.0),
+    "standby": StandbyPlant(),
+    "delayed": DelayedPlant(),
+    "analogue": AnaloguePlant(),
+    "daily": LogicPlant(step=3.0, daily=1.0),
+    "degraded": DegradedPlant(),
+}
+_UNLINKED = ("unlinked", "daily")
+_MAX_CELLS = 200_000_000
+_FIRST_ROW = pd.Timestamp("2024-01-01")
+
+
+@dataclass(frozen=True, eq=False)
+class SimulatedLog:
+    data: pd.DataFrame
+    """`time`, the components `C1`, `C2`, ..., and `failure` or `output`."""
+    truth: dict[str, Any]
+
+    def score(self, named: Collection[str]) -> dict[str, float]:
+        return score(named, self.truth["critical"])
+
+
+def score(named: Collection[str], critical: Collection[str]) -> dict[str, float]:
+    """Precision, recall and F1 of the named components. Naming none is precise."""
+    hits = len(set(named) & set(critical))
+    return {
+        "precision": hits / len(named) if named else 1.0,
+        "recall": hits / len(critical) if critical else 1.0,
+        "f1": 2 * hits / (len(named) + len(critical)) if named or critical else 1.0,
+    }
+
+
+def simulate_plant(
+    scenario: str = "paper",
+    *,
+    seed: int = 0,
+    unlinked: bool = False,
+    failure_factors: Mapping[str, float] | None = None,
+    repair_factors: Mapping[str, float] | None = None,
+    **parameters: Any,
+) -> SimulatedLog:
+    """One run of a plant in `PLANTS`, with any of its sizes and rates changed.
+
+    With `unlinked`, the outcome comes from another run, so that nothing is critical. The factors
+    intervene on named components: on how often they fail, and on how long their repairs take.
+    """
+    plant = _plant(scenario, parameters)
+    care = Care(_by_number(failure_factors), _by_number(repair_factors))
+    run = plant.run(Streams((seed, 0)), care)
+    if unlinked or scenario in _UNLINKED:
+        run = replace(
+            run, outcome=plant.run(Streams((seed, 1)), Care()).outcome, critical=(), truth={}
+        )
+    data = pd.DataFrame(run.signals.T, columns=_names(range(1, plant.components + 1)))
+    data.insert(
+        0, "time", _FIRST_ROW + pd.to_timedelta(np.arange(plant.rows) * plant.step_hours, "h")
+    )
+    if run.outcome.dtype == bool:
+        data["failure"] = run.outcome.astype(np.int8)
+    else:
+        data["output"] = run.outcome
+    truth = {
+        kind: _names(numbers) for kind, numbers in {"critical": run.critical, **run.truth}.items()
+    }
+    return SimulatedLog(
+        data, {"scenario": scenario, "seed": seed, "parameters": asdict(plant), **truth}
+    )
+
+
+def _plant(scenario: str, parameters: dict[str, Any]) -> Any:
+    if scenario not in PLANTS:
+        raise InputError(f"There is no plant {scenario!r}. Choose from {', '.join(PLANTS)}.")
+    known = {field.name: field.type for field in fields(PLANTS[scenario])}
+    for name, value in parameters.items():
+        if name not in known:
+            raise InputError(f"{scenario} has no parameter {name!r}. It has {', '.join(known)}.")
+        is_share = name.endswith(("chance", "share")) or name in (
+            "rho",
+            "propagation",
+            "ageing",
+            "daily",
+        )
+        least, most = (1 if name.endswith("_hours") else 0), (1 if is_share else 10**9)
+        if not least <= value <= most or (name == "storm_share" and value == 1):
+            raise InputError(f"{name} must lie between {least} and {most:,}, not {value}.")
+    plant = replace(PLANTS[scenario], **{k: known[k](v) for k, v in parameters.items()})  # type: ignore[operator]
+    if plant.components < plant.least_components or plant.rows < 2:
+        raise InputError(
+            f"{scenario} needs at least {plant.least_components} components and 2 rows."
+        )
+    if (
+        plant.rows * plant.step_hours * plant.components > _MAX_CELLS
+        or plant.rows * plant.step_hours > 2e6
+    ):
+        raise InputError(f"The limits are 2,000,000 hours, and {_MAX_CELLS:,} hours × components.")
+    if getattr(plant, "least_delay", 0) > getattr(plant, "most_delay", 0):
+        raise InputError("least_delay must not exceed most_delay.")
+    return plant
+
+
+def _by_number(factors: Mapping[str, float] | None) -> dict[int, float]:
+    return {int(name.removeprefix("C")): factor for name, factor in (factors or {}).items()}
+
+
+def _names(numbers: Any) -> Any:
+    return f"C{numbers}" if isinstance(numbers, int) else [_names(item) for item in numbers]
