@@ -3,7 +3,7 @@
 Every table has the columns `event`, `date` and `performance`; any others are covariates.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -20,7 +20,6 @@ SECTORS = "CES1021000001 USCONS DMANEMP NDMANEMP USTPU USWTRADE USTRADE USFIRE U
 class Case:
     seen: pd.DataFrame
     outcome: pd.DataFrame
-    options: dict = field(default_factory=dict)
 
 
 def left_out(table, rows, horizon, groups=None):

@@ -42,7 +42,7 @@ def outlook(paths: Paths, scale: Scale, clock: Clock) -> Outlook:
     standing |= zip(
         ("loss", "loss_lower_80", "loss_upper_80"), np.quantile(loss, _QUANTILES), strict=True
     )
-    worsens = np.median(ahead, axis=0).max() > max(past.baseline.least_depth[-1], 0)
+    worsens = np.quantile(ahead, 0.2, axis=0).max() > max(past.baseline.least_depth[-1], 0)
     standing["state"] = "in an event" if ongoing else "event ahead" if worsens else "normal"
     if standing["state"] == "normal":
         return Outlook(standing, [])

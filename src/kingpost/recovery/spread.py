@@ -13,7 +13,7 @@ from scipy import special, stats
 
 from kingpost.recovery.panel import Pairs, Panel
 from kingpost.recovery.state import Floats
-from kingpost.recovery.trials import Trials
+from kingpost.recovery.trials import Trials, correlation_across
 
 # Powers of distance, jitter, shortfall, predicted change, predicted shortfall and the models'
 # disagreement before any evidence: a random walk whose steps are like the recent ones.
@@ -23,6 +23,7 @@ _EVIDENCE_FOR_SKEW = 10
 _THIN = 0.4
 _FEW_ORIGINS = 5
 _SCORES = np.linspace(0, 4.5, 91)
+_BAND = special.ndtri(np.array([0.1, 0.9]))
 _SIGNED_SCORES = np.r_[-_SCORES[:0:-1], _SCORES]
 _LEVELS = 2 * special.ndtr(_SCORES) - 1
 
@@ -42,7 +43,9 @@ class Spread:
 
     def sizes(self, panel: Panel, pairs: Pairs, change: Floats, predicted: Floats) -> Floats:
         signs = np.log(_signs(panel, pairs, change, predicted) + self.floors)
-        return np.asarray(np.exp(signs @ self.powers))
+        # A situation unlike any in the trials must not give a band far beyond all experience.
+        widest = 2 * _widest_swing(panel, pairs) / (np.ptp(self.errors(_BAND)) / 2 + 1e-300)
+        return np.asarray(np.minimum(np.exp(signs @ self.powers), widest))
 
     def errors(self, scores: Floats) -> Floats:
         """Standard normal scores as errors, in typical sizes."""
@@ -75,8 +78,18 @@ def learn_spread(panel: Panel, trials: Trials, weights: Floats) -> Spread:
     # The weights and sizes were fitted to these same trials, which may be few.
     multiples *= 1 + _THIN / np.sqrt(trials.evidence + 1)
     multiples *= 1 + _FEW_ORIGINS / len(np.unique(pairs.origin))
-    along, across = _along(panel, pairs, scores), _across(panel, pairs, scores, trials.evidence)
-    return Spread(floors, powers, multiples, *along, across)
+    trust = trials.evidence / (trials.evidence + 1)
+    across = trust * correlation_across(panel, pairs, scores) + (1 - trust) * 0.5
+    return Spread(floors, powers, multiples, *_along(panel, pairs, scores), across)
+
+
+def _widest_swing(panel: Panel, pairs: Pairs) -> Floats:
+    """The largest range of any curve, grown like a random walk's past the longest curve's span."""
+    rows = pd.DataFrame({"value": panel.value, "time": panel.time, "unit": panel.state.unit})
+    curves = rows.dropna().groupby(panel.curve[panel.observed])
+    ranges = curves.max() - curves.min()
+    swing = (ranges.value / curves.unit.max()).max()
+    return np.asarray(swing * np.sqrt(np.maximum(panel.steps(pairs) / ranges.time.max(), 1)))
 
 
 def _first_differences(panel: Panel, count: int) -> Floats:
@@ -117,10 +130,9 @@ def _both_sides(errors: Floats, relevance: Floats, evidence: float) -> Floats:
     trust = evidence / (evidence + _EVIDENCE_FOR_SKEW)
     sides = []
     for side in (errors < 0, errors > 0):
-        share = relevance[side].sum()
-        own = (
-            _multiples(np.abs(errors[side]), relevance[side] / share, evidence) if share else either
-        )
+        # A side with less than half of the errors is made up to half with zeros.
+        shares = np.append(relevance[side], max(0.5 - relevance[side].sum(), 0))
+        own = _multiples(np.append(np.abs(errors[side]), 0), shares / shares.sum(), evidence)
         sides.append(trust * own + (1 - trust) * either)
     return np.asarray(np.r_[-sides[0][:0:-1], sides[1]])
 
@@ -156,13 +168,3 @@ def _along(panel: Panel, pairs: Pairs, scores: Floats) -> tuple[float, float]:
 
     grid = product((0.1, 0.2, 0.3, 0.45, 0.7, 1.0), (0.002, 0.02, 0.05, 0.1, 0.2, 0.35, 0.6))
     return min(grid, key=deviance)
-
-
-def _across(panel: Panel, pairs: Pairs, scores: Floats, evidence: float) -> float:
-    dates = [panel.time[rows].round() for rows in pairs]
-    groups = pd.DataFrame({"score": scores, "square": scores**2}).groupby(dates)
-    sums, others = groups.sum(), groups.size() - 1
-    products, possible = (sums.score**2 - sums.square).sum(), (sums.square * others).sum()
-    if not possible:
-        return 0.5
-    return float(np.clip((evidence * products / possible + 0.5) / (evidence + 1), 0, 1))

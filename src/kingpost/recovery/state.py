@@ -1,4 +1,4 @@
-"""Where a curve stands at each row, judged from that row and the earlier ones alone."""
+"""Where a curve stands at each row, judged from that row and the earlier ones."""
 
 from typing import NamedTuple
 
@@ -9,6 +9,7 @@ from kingpost.jit import kernel
 
 Floats = NDArray[np.float64]
 
+_LEAST_UNIT = 0.1  # of the last one, since a count of outages starts from nothing
 _RECOVERED = 0.03  # an event is over when this share of its depth is left
 
 
@@ -38,7 +39,7 @@ class State(NamedTuple):
 def follow(time: Floats, value: Floats, baseline: float, size: float) -> State:
     """The states of one curve. `baseline` is NaN if unknown; its unit is at least `size`."""
     unit = np.maximum(np.maximum.accumulate(np.abs(value)), size)
-    unit = np.maximum(unit, 1e-6 * unit[-1] or 1.0)
+    unit = np.maximum(unit, _LEAST_UNIT * unit[-1] or 1.0)
     before = [np.concatenate([np.full(lag, value[0]), value])[: len(value)] for lag in (1, 2)]
     steady = np.median([value, *before], axis=0)
     best = np.maximum.accumulate(steady) if np.isnan(baseline) else np.full(len(value), baseline)

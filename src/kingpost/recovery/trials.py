@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from kingpost.parallel import run_tasks
@@ -57,13 +58,25 @@ def run_trials(
     tried = np.isfinite(predicted[:, 0])
     pairs = pairs.where(tried)
     if groups is None:
-        evidence = len(np.unique(panel.time[pairs.origin].round())) / panel.horizon / 2
+        spans = len(np.unique(panel.time[pairs.origin].round())) / panel.horizon / 2
+        alike = max(correlation_across(panel, pairs, np.sign(panel.change(pairs))), 0.1)
+        curves = panel.curve[-1] + 1
+        evidence = spans * curves / (1 + (curves - 1) * np.sqrt(alike))
     else:
         # Curves that share their dates are worth less than one event each.
         curves, apart = len(np.unique(groups)), _episodes(panel).max() + 1
         evidence = float(np.sqrt(curves * apart))
     held_out = "later rows" if groups is None else "events"
     return Trials(pairs, predicted[tried], _relevance(panel, pairs), evidence, held_out)
+
+
+def correlation_across(panel: Panel, pairs: Pairs, scores: Floats) -> float:
+    """Between different curves' scores on the same dates; a half if they share none."""
+    dates = [panel.time[rows].round() for rows in pairs]
+    groups = pd.DataFrame({"score": scores, "square": scores**2}).groupby(dates)
+    sums, others = groups.sum(), groups.size() - 1
+    products, possible = (sums.score**2 - sums.square).sum(), (sums.square * others).sum()
+    return float(np.clip(products / possible, 0, 1)) if possible else 0.5
 
 
 def _try(shared: tuple[Panel, Pairs, Pairs, tuple[str, ...], int], fold: Fold) -> Floats:
@@ -126,8 +139,12 @@ def _folds_in_time(panel: Panel, training: Pairs, pairs: Pairs) -> list[Fold]:
 def _likeness(panel: Panel, origins: Rows) -> Floats:
     phase = np.log1p(np.c_[panel.state.age, panel.state.since_trough])
     present = np.unique(panel.asked.origin)
-    present = present[:: len(present) // _PHASES_COMPARED + 1]
-    distance = ((phase[origins, None] - phase[present]) ** 2).sum(axis=2)
+    # Curves that have settled are forecast too, but count for less than those still in trouble.
+    stake = np.cumsum(panel.state.shortfall[present].clip(0) + panel.state.jitter[present] + 1e-12)
+    places = (np.arange(_PHASES_COMPARED) + 0.5) / _PHASES_COMPARED * stake[-1]
+    distance = ((phase[origins, None] - phase[present[stake.searchsorted(places)]]) ** 2).sum(
+        axis=2
+    )
     return np.asarray(np.mean((1 + 2 * distance) ** -2, axis=1))
 
 

@@ -30,7 +30,9 @@ MODELS = {
     "last": Model(last_value.fit, "The last value, repeated"),
     "drift": Model(drift.fit, "The recent slope, dying away", 0.0),
     "hyperbolic": Model(hyperbolic.fit, "Recovery goes on at its own, slowing pace", 0.35),
-    "covariates": Model(partial(linear.fit, with_state=False), "Linear in the covariates", 0.25),
+    "covariates": Model(
+        partial(linear.fit, with_state=False), "A trend and the covariates' effects", 0.25
+    ),
     "linear": Model(linear.fit, "Linear in the covariates and the curve's state", 0.25),
     "trees": Model(trees.fit, "What followed in like situations", 0.0),
     "mlri": Model(mlri.fit, "Regression with interactions"),

@@ -1,0 +1,230 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from benchmarks import forecast_tasks, forecasts
+from kingpost import InputError, forecast, load
+from tests.recovery.storms import COLUMNS, plan, storms
+
+BANDS = ["lower_95", "lower_80", "value", "upper_80", "upper_95"]
+DIP = np.array([100, 100, 100, 70, 60, 66, 71, 75, 79, 82, 84, 86]) * 10.0
+
+
+def single(values, dates=None, **options):
+    data = pd.DataFrame({"p": values} | ({} if dates is None else {"t": dates}))
+    time = None if dates is None else "t"
+    return forecast(data, performance="p", time=time, **{"horizon": 4} | options)
+
+
+def regions(count=4, rows=14):
+    rng = np.random.default_rng(0)
+    curve = np.r_[1, 1, 1 - 0.5 * 0.88 ** np.arange(rows - 2)]
+    values = np.outer(1000 * np.arange(1, count + 1), curve) * rng.normal(1, 0.004, (count, rows))
+    dates = np.tile(pd.date_range("2024-01-01", periods=rows), count)
+    names = np.repeat(list("abcdefgh"[:count]), rows)
+    return pd.DataFrame({"event": names, "date": dates, "performance": values.ravel()})
+
+
+@pytest.fixture(scope="module")
+def split():
+    return storms(past=12)
+
+
+@pytest.fixture(scope="module")
+def result(split):
+    return forecast(split[0], **COLUMNS, future=plan(split[1]), jobs=1)
+
+
+@pytest.mark.parametrize(("task", "most"), [("recessions", 0.55), ("states", 0.9), ("maria", 0.8)])
+def test_real_recoveries(shared, task, most):
+    scores = forecasts.score(getattr(forecast_tasks, task)(), forecasts.default)
+    assert scores["ratio"] <= most
+    assert 0.7 <= scores[80] <= (0.9 if task != "maria" else 0.95)
+
+
+def test_ranges_for_dates_cover_about_as_stated():
+    covered = [row["covered"] for row in forecasts.date_ranges("recovery-w", seed=0)]
+    assert len(covered) > 40
+    assert 0.65 <= np.mean(covered) <= 0.95
+
+
+def test_learns_from_past_storms(split, result):
+    actual, last = split[1].performance.to_numpy(), split[0].performance.iloc[-1]
+    assert np.abs(result.forecast.value - actual).mean() < 0.25 * np.abs(last - actual).mean()
+    assert result.models.weight.sum() == pytest.approx(1)
+    assert result.covariates == "known ahead"
+
+
+def test_past_events_in_one_series_are_examples():
+    seen, outcome = storms(past=12)
+    ahead = single(seen.performance.to_numpy(), horizon=len(outcome)).forecast.value
+    actual, last = outcome.performance.to_numpy(), seen.performance.iloc[-1]
+    assert np.abs(ahead - actual).mean() < 0.4 * np.abs(last - actual).mean()
+
+
+def test_one_short_curve_leans_to_the_last_value_and_says_what_is_untested():
+    found = single(DIP[:7], horizon=12)
+    assert found.models.model[0] == "last"
+    assert found.models.weight[0] > 0.5
+    assert any("extrapolated" in note for note in found.notes)
+
+
+def test_same_result_for_any_jobs_and_any_order_of_the_future(split, result):
+    shuffled = plan(split[1]).sample(frac=1, random_state=0).iloc[:, ::-1]
+    again = forecast(split[0], **COLUMNS, future=shuffled, jobs=2)
+    assert again.to_dict() == result.to_dict()
+
+
+def test_saves_and_loads(result, tmp_path):
+    result.save(tmp_path / "forecast")
+    assert load(tmp_path / "forecast").to_dict() == result.to_dict()
+
+
+@settings(max_examples=15)
+@given(
+    st.lists(st.sampled_from([0, 0.2, 0.5, 0.9, 1, 1, np.nan]), max_size=25),
+    st.booleans(),
+    st.integers(1, 30),
+)
+def test_bands_are_finite_ordered_and_within_evident_bounds(values, lower_is_better, horizon):
+    found = single([0.9, 1, 0.4, 0.5, *values], horizon=horizon, lower_is_better=lower_is_better)
+    table = found.forecast[BANDS].to_numpy()
+    assert (np.diff(table, axis=1) >= 0).all()
+    assert min(table.min(), found.paths[""].min()) >= 0
+    assert max(table.max(), found.paths[""].max()) <= 1
+    json.dumps(found.to_dict(), allow_nan=False)
+
+
+def test_an_index_may_pass_its_first_value_unless_bounded():
+    index = [1, 0.98, 0.95, 0.94, 0.95, 0.965, 0.98, 0.995]
+    assert single(index).forecast.upper_80.max() > 1
+    assert single(index, bounds=(0, 1)).forecast.upper_95.max() == 1
+    assert single(DIP, total=1000, horizon=30).forecast.upper_95.max() == 1000
+
+
+def test_units_and_direction_do_not_matter():
+    values = DIP - 2000
+    plain, scaled = single(values), single(-1e6 * values, lower_is_better=True)
+    np.testing.assert_allclose(-1e6 * plain.forecast[BANDS], scaled.forecast[BANDS[::-1]])
+    pd.testing.assert_frame_equal(plain.recovery, scaled.recovery)
+
+
+@pytest.mark.parametrize("frequency", ["MS", "ME", "W-FRI", "15min", "B"])
+def test_dates_continue_the_calendar(frequency):
+    dates = pd.date_range("2023-01-01", periods=16, freq=frequency)
+    assert single(DIP, dates[:12]).forecast.time.tolist() == dates[12:].tolist()
+
+
+def test_gaps_are_real_time():
+    days = np.array([0, 1, 2, 3, 4, 5, 7, 10])
+    shortfall = np.r_[0, 0, 0, 40, 40, 40, 20, 20]
+    ahead = single(200.0 - shortfall, days, model="hyperbolic", horizon=4).forecast
+    # Half was regained in the 3 steps since the trough was last seen, or 4 counting that one.
+    assert ahead.value.iloc[-1] == pytest.approx(200 - 40 / 3)
+
+
+def test_a_weekly_cycle_is_carried_on():
+    days = pd.date_range("2024-01-01", periods=77)
+    noise = np.random.default_rng(0).normal(1, 0.01, 77)
+    riders = 1000 * noise * np.where(days.day_of_week > 4, 0.4, 1)
+    ahead = single(riders[:70], days[:70], horizon=7).forecast
+    np.testing.assert_allclose(ahead.value, riders[70:], rtol=0.06)
+
+
+def test_horizon_does_without_the_covariates_future(split):
+    found = forecast(split[0], **COLUMNS, horizon=3)
+    assert found.covariates == "known up to now"
+    assert found.forecast.groupby("event").size().tolist() == [3] * 13
+
+
+def test_a_second_shock_is_later_and_costlier_and_named_as_the_driver():
+    seen, outcome = storms("recovery-w", past=20, seen=9, days=40)
+    calm = plan(outcome).assign(shock=0.0)
+    struck = calm.assign(shock=np.where(np.isin(np.arange(len(calm)), [6, 7]), 0.3, 0))
+    found = forecast(seen, **COLUMNS, future={"struck": struck, "calm": calm, "same": struck})
+    table = found.scenarios.set_index("scenario")
+    assert table.extra_loss["calm"] < -0.5
+    assert table.extra_loss["same"] == 0
+    assert "shock" in found.drivers.covariate[:2].tolist()
+    assert found.drivers.set_index("covariate").net_effect["shock"] < 0
+    assert sum("may not be cause" in note for note in found.notes) == 1
+
+
+def test_warns_of_future_values_beyond_those_seen(split):
+    for crews, warned in ((10, False), (500, True)):
+        future = plan(split[1]).assign(crews=crews, spending=10)
+        notes = forecast(split[0], **COLUMNS, future=future, model="linear").notes
+        assert any("'crews' lie outside" in note for note in notes) == warned
+
+
+def test_regions_add_up_to_a_system_with_its_own_date():
+    found = forecast(regions(), **COLUMNS, horizon=30, system=True)
+    sums = found.forecast.groupby("time")[BANDS].sum()
+    np.testing.assert_allclose(found.system.value, sums.value)
+    width = (found.system.upper_80 - found.system.lower_80).mean()
+    assert 0.4 < width / (sums.upper_80 - sums.lower_80).mean() < 1.05
+    assert found.curves.baseline[0] == pytest.approx(10_000, rel=0.01)
+    assert (found.recovery.event == "(system)").sum() == 3
+
+
+def test_shares_are_weighted_by_their_totals():
+    data = regions(2).assign(customers=lambda d: np.where(d.event == "a", 1000, 3000))
+    data["performance"] /= 2100
+    found = forecast(data, **COLUMNS, total="customers", horizon=3, system=True)
+    values = found.forecast.pivot_table("value", "time", "event")
+    np.testing.assert_allclose(found.system.value, 0.25 * values.a + 0.75 * values.b)
+
+
+def test_chance_of_a_level_agrees_with_the_band_and_grows_with_time():
+    level = single(DIP).forecast.upper_80[0]
+    soon, later = (single(DIP, reach=level, by=by).chances.probability[0] for by in ("12", None))
+    assert soon == pytest.approx(0.1, abs=0.03)
+    assert later > soon
+
+
+def test_a_recovery_beyond_the_horizon_has_no_date():
+    found = single(DIP, horizon=1)
+    assert found.recovery.date.isna().tolist() == [False, True, True]
+    assert "not within the horizon" in repr(found)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda future: {}, "either --horizon"),
+        (lambda future: {"future": future, "horizon": 2}, "either --horizon"),
+        (lambda future: {"horizon": 0}, "--horizon must"),
+        (lambda future: {"horizon": 10**9}, "--horizon must"),
+        (lambda future: {"horizon": 2, "model": "lsmt"}, "'lstm'"),
+        (lambda future: {"horizon": 2, "by": "2001-01-01"}, "--by needs --reach"),
+        (lambda future: {"horizon": 2, "reach": 1, "by": "soon"}, "--by must be a time from"),
+        (lambda future: {"horizon": 2, "bounds": (0, 0.5)}, "outside --bounds"),
+        (lambda future: {"horizon": 2, "system": True, "model": "last"}, "at the same time"),
+        (lambda future: {"future": future.drop(columns="crews")}, "'crews'"),
+        (lambda future: {"future": future.assign(event="other")}, "'other'"),
+        (lambda f: {"future": f.assign(date=f.date - pd.Timedelta(days=1))}, "only the later rows"),
+        (lambda future: {"future": {"a": future, "b": future[1:]}}, "same rows"),
+    ],
+)
+def test_refusals(split, change, message):
+    with pytest.raises(InputError, match=message):
+        forecast(split[0], **COLUMNS, **change(plan(split[1])))
+
+
+def test_too_few_rows_are_refused():
+    with pytest.raises(InputError, match="at least 4 values of 'p'"):
+        single([1, np.nan, 0.5, 0.6])
+
+
+def test_command(command, tmp_path, split, result):
+    split[0].to_csv(tmp_path / "storms.csv", index=False)
+    plan(split[1]).to_csv(tmp_path / "plan.csv", index=False)
+    options = [word for name, column in COLUMNS.items() for word in (f"--{name}", column)]
+    done = command("forecast", "storms.csv", *options, "--future", "plan.csv", "--json")
+    rows = pd.DataFrame(json.loads(done.stdout)["forecast"])
+    assert set(rows) == {"event", "time", *BANDS}
+    np.testing.assert_allclose(rows[BANDS], result.forecast[BANDS])
