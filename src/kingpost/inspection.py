@@ -185,7 +185,7 @@ def _column(
         column, kind = table.text(name), "unclear"
     numeric, distinct = column.dtype.kind in "biuf", column.nunique()
     ordered = column.dtype != "category" and distinct
-    states = sorted(map(tidy, column.dropna().unique())) if distinct <= _LISTED_STATES else []
+    states = [*map(tidy, sorted(column.dropna().unique()))] if distinct <= _LISTED_STATES else []
     if not ordered and not states:
         states = [*map(str, column.value_counts().index[: _LISTED_STATES - 1]), "…"]
     checksum.add(name, on_a_line(pd.Index(column)) if column.dtype.kind == "M" else column)
