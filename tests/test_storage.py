@@ -92,7 +92,9 @@ def test_a_class_is_found_after_it_has_moved(saved):
     assert load(saved).seed == 7
 
 
-@pytest.mark.parametrize(("name", "module"), [("Path", "pathlib"), ("save", "kingpost.storage")])
+@pytest.mark.parametrize(
+    ("name", "module"), [("Counter", "collections"), ("save", "kingpost.storage")]
+)
 def test_only_kingposts_data_classes_are_made(saved, name, module):
     value = {"object": [name, module, {"dict": [[]]}]}
     rewrite(saved, lambda _: json.dumps({"format": 1, "value": value}))
