@@ -43,7 +43,7 @@ def result(split):
 def test_real_recoveries(shared, task, most):
     scores = forecasts.score(getattr(forecast_tasks, task)(), forecasts.default)
     assert scores["ratio"] <= most
-    assert 0.7 <= scores[80] <= (0.9 if task != "maria" else 0.95)
+    assert 0.7 <= scores[80] <= 0.9
 
 
 def test_ranges_for_dates_cover_about_as_stated():

@@ -10,6 +10,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 from scipy import special, stats
+from scipy.optimize import nnls
 
 from kingpost.recovery.panel import Pairs, Panel
 from kingpost.recovery.state import Floats
@@ -20,7 +21,7 @@ from kingpost.recovery.trials import Trials, correlation_across
 _PRIOR_POWERS = np.array([0.5, 0.5, 0.05, 0.1, 0.05, 0.1])
 _PRIOR_STRENGTH = 0.5
 _EVIDENCE_FOR_SKEW = 10
-_THIN = 0.4
+_THIN = 0.3
 _FEW_ORIGINS = 5
 _SCORES = np.linspace(0, 4.5, 91)
 _BAND = special.ndtri(np.array([0.1, 0.9]))
@@ -115,12 +116,20 @@ def _signs(panel: Panel, pairs: Pairs, change: Floats, predicted: Floats) -> Flo
 
 
 def _powers(logs: Floats, sizes: Floats, relevance: Floats, penalty: float) -> Floats:
-    centred = logs - relevance @ logs
-    target = np.log(sizes + 0.05 * relevance @ sizes + 1e-300) - centred @ _PRIOR_POWERS
-    weighted = centred.T * relevance
-    gram = weighted @ centred + (penalty + 1e-3) * np.eye(len(_PRIOR_POWERS))
-    powers = _PRIOR_POWERS + np.linalg.solve(gram, weighted @ target)
-    powers[0] = max(powers[0], 0)  # A later date is never surer for being later.
+    """A gamma regression, since it is the large errors that a band must follow.
+
+    No power is negative: more of any sign, such as a later date, never makes a forecast surer.
+    """
+    if not sizes.any():
+        return _PRIOR_POWERS
+    centred, root, pull = logs - relevance @ logs, np.sqrt(relevance), np.sqrt(penalty + 1e-3)
+    design = np.r_[centred * root[:, None], pull * np.eye(len(_PRIOR_POWERS))]
+    target = np.log(sizes + 0.05 * relevance @ sizes)
+    for _ in range(9):
+        powers = nnls(design, np.r_[target * root, pull * _PRIOR_POWERS])[0]
+        ratio = sizes / np.exp(centred @ powers)
+        # A damped scoring step, in which one wild error has a bounded say.
+        target = centred @ powers + 0.7 * (ratio / (relevance @ ratio)).clip(max=6)
     return np.asarray(powers)
 
 
