@@ -2,7 +2,7 @@
 
 import operator
 import xml.etree.ElementTree as ET
-from functools import cache, reduce
+from functools import reduce
 from itertools import combinations
 
 import numpy as np
@@ -37,23 +37,21 @@ class FaultTree:
 
     def top(self, values):
         """The top event, from anything with &, | and ~ for each basic event."""
+        return self._value(self.gates["r1"], dict(values.items()))
 
-        @cache
-        def value(node):
-            if (name := node.get("name")) is not None:
-                return value(self.gates[name]) if name in self.gates else values[name]
-            inputs = [value(child) for child in node]
-            if node.tag == "not":
-                return ~inputs[0]
-            if node.tag == "xor":
-                return reduce(lambda a, b: (a & ~b) | (~a & b), inputs)
-            least = int(node.get("min", len(inputs) if node.tag == "and" else 1))
-            ways = (reduce(operator.and_, some) for some in combinations(inputs, least))
-            return reduce(operator.or_, ways)
-
-        top = value(self.gates["r1"])
-        value.cache_clear()  # a BDD must outlive its nodes
-        return top
+    def _value(self, node, known):
+        if (name := node.get("name")) is not None:
+            if name not in known:
+                known[name] = self._value(self.gates[name], known)
+            return known[name]
+        inputs = [self._value(child, known) for child in node]
+        if node.tag == "not":
+            return ~inputs[0]
+        if node.tag == "xor":
+            return reduce(lambda a, b: (a & ~b) | (~a & b), inputs)
+        least = int(node.get("min", len(inputs) if node.tag == "and" else 1))
+        ways = (reduce(operator.and_, some) for some in combinations(inputs, least))
+        return reduce(operator.or_, ways)
 
     def exact(self):
         """Each event's Birnbaum importance and criticality."""
@@ -87,7 +85,7 @@ def _probability(node, chances, known):
 
 
 def errors(log, result, exact):
-    """Absolute errors of Birnbaum values: ours, and those of a plain difference of failure rates."""
+    """Absolute errors of Birnbaum values: ours, and a plain difference of failure rates."""
     ours = result.components.set_index("name").birnbaum[exact.index]
     plain = pd.Series({c: log.failure.groupby(log[c]).mean().diff().iloc[-1] for c in exact.index})
     return pd.DataFrame({"ours": ours - exact, "plain": plain - exact}).abs()

@@ -9,11 +9,13 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from kingpost.jit import routine
+from kingpost.parallel import Bulk
 
 MISSING = 255
 MAX_BINS = 255
 MAX_CATEGORIES = 63  # a split's categories, and the missing value, are the bits of one word
 _SAMPLE_ROWS = 50_000
+_BLOCK_ROWS = 512
 # Closer together in the tails, which is where things fail.
 _QUANTILES = (1 - np.cos(np.pi * (np.arange(MAX_BINS) + 0.5) / MAX_BINS)) / 2
 
@@ -65,13 +67,13 @@ class Bins:
             found = pd.Index(self.values).get_indexer(column.astype(str))
             return np.where((found < 0) | column.isna(), MISSING, found).astype(np.uint8)
         edges = np.pad(self.edges, (0, MAX_BINS - len(self.edges)), constant_values=np.inf)
-        numbers, codes = _numbers(column), np.empty(len(column), np.uint8)
+        numbers, codes = _numbers(column), np.zeros(len(column), np.uint8)
         _search(edges, len(self.edges), numbers, codes)
         return codes
 
 
 @dataclass(frozen=True, eq=False)
-class Binned:
+class Binned(Bulk):
     """Named columns, binned."""
 
     names: tuple[str, ...]
@@ -103,13 +105,20 @@ def _numbers(column: pd.Series) -> NDArray[np.float64]:
 def _search(
     edges: NDArray[np.float64], n_edges: int, numbers: NDArray[np.float64], codes: NDArray[np.uint8]
 ) -> None:
-    """Binary search without branches, which unsorted readings would mispredict at every step."""
-    first = np.uint64(1)
+    """Binary search without branches, each halving done for a block of rows at once.
+
+    One search at a time would mispredict, or wait on its last step, at every step.
+    """
+    first = 1
     while 2 * first <= n_edges:
-        first += first
-    for row in range(numbers.size):
-        number, code, step = numbers[row], np.uint64(0), first
+        first *= 2
+    for start in range(0, numbers.size, _BLOCK_ROWS):
+        block, found = numbers[start : start + _BLOCK_ROWS], codes[start : start + _BLOCK_ROWS]
+        step = first
         while step:
-            code += step * np.uint64(edges[code + step - np.uint64(1)] < number)
-            step >>= np.uint64(1)
-        codes[row] = MISSING if np.isnan(number) else code
+            probes = edges[step - 1 :]
+            for row in range(block.size):
+                found[row] += step * (probes[found[row]] < block[row])
+            step //= 2
+        for row in range(block.size):
+            found[row] = MISSING if np.isnan(block[row]) else found[row]

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+import numba.extending
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -26,6 +27,11 @@ def routine(function: F) -> F:
         cache=True, nogil=True, fastmath=_FAST_MATH, error_model="numpy", _nrt=False
     )
     return cast(F, compile_(function))
+
+
+def intrinsic(function: Callable[..., Any]) -> Callable[..., Any]:
+    """An operation whose LLVM code the function writes, for what Numba cannot express."""
+    return cast(Callable[..., Any], numba.extending.intrinsic(function))
 
 
 def part(function: F) -> F:

@@ -1,5 +1,7 @@
 """The one way to run independent seeded tasks, on threads or on a Dask cluster."""
 
+import io
+import pickle
 import sys
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -8,6 +10,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from itertools import islice
 from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
 
 import joblib
 
@@ -21,6 +24,12 @@ Answer = TypeVar("Answer")
 _TASKS_AHEAD = 4  # per worker: keeps them busy, and wastes little if the caller stops early
 _CONNECT_SECONDS = 5
 
+
+class Bulk:
+    """Large, unchanging data: a cluster gets it once, however many runs of tasks share it."""
+
+
+_sent: WeakKeyDictionary[Bulk, Any] = WeakKeyDictionary()
 _inside_task: ContextVar[bool] = ContextVar("inside_task", default=False)
 
 
@@ -131,10 +140,40 @@ def _on_cluster(
         raise InputError(
             f"The Dask cluster has no workers. Start one: dask worker {client.scheduler.address}"
         ) from None
-    # A copy on every worker also means that losing a worker loses no data.
-    [remote] = client.scatter([shared], broadcast=True, hash=False)
+    packed, bulk = _pack(shared)
+    for one in bulk:
+        if one not in _sent or _sent[one].client is not client or _sent[one].status != "finished":
+            _sent[one] = _broadcast(client, one)
+    remote = _broadcast(client, packed), [_sent[one] for one in bulk]
     yield from _in_order(
-        lambda task: client.submit(_run, function, remote, task, pure=False),
+        lambda task: client.submit(_unpack_and_run, function, *remote, task, pure=False),
         tasks,
         sum(client.nthreads().values()),
     )
+
+
+def _broadcast(client: Any, value: Any) -> Any:
+    """A copy on every worker also means that losing a worker loses no data."""
+    return client.scatter([value], broadcast=True, hash=False)[0]
+
+
+def _pack(shared: Any) -> tuple[bytes, list[Bulk]]:
+    """`shared` for the trip to a worker, with a reference in place of each bulky part."""
+    file, bulk = io.BytesIO(), dict[Bulk, int]()
+
+    class Packer(pickle.Pickler):
+        def persistent_id(self, value: Any) -> int | None:
+            return bulk.setdefault(value, len(bulk)) if isinstance(value, Bulk) else None
+
+    Packer(file).dump(shared)
+    return file.getvalue(), list(bulk)
+
+
+def _unpack_and_run(
+    function: Callable[[Any, Task], Answer], packed: bytes, bulk: list[Bulk], task: Task
+) -> Answer:
+    class Unpacker(pickle.Unpickler):
+        def persistent_load(self, index: int) -> Bulk:
+            return bulk[index]
+
+    return _run(function, Unpacker(io.BytesIO(packed)).load(), task)

@@ -57,7 +57,7 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
         return np.random.SeedSequence(check_random_state(self.random_state).randint(2**31 - 1))
 
     def _jobs(self) -> int | None:
-        return None if self.n_jobs == -1 else self.n_jobs  # type: ignore[no-any-return]
+        return None if self.n_jobs == -1 else self.n_jobs
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -1,7 +1,7 @@
 """Draws of a sum of trees, and what they predict."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -33,12 +33,12 @@ class Posterior:
 
     @classmethod
     def join(cls, parts: Sequence["Posterior"]) -> "Posterior":
-        def joined(name: str) -> NDArray[Any]:
-            return np.concatenate([getattr(part, name) for part in parts])
-
         sizes = np.concatenate([np.diff(part.ends, prepend=0) for part in parts])
-        nodes = map(joined, ("node", "column", "rule", "value"))
-        return cls(np.cumsum(sizes), *nodes, parts[0].ordered, parts[0].offset, joined("noise_sd"))  # type: ignore[call-arg]
+        joined: dict[str, Any] = {
+            name: np.concatenate([getattr(part, name) for part in parts])
+            for name in ("node", "column", "rule", "value", "noise_sd")
+        }
+        return replace(parts[0], ends=np.cumsum(sizes), **joined)
 
     def blocks(self, codes: NDArray[np.uint8]) -> Iterator[NDArray[np.float64]]:
         """The function at (columns, rows) codes, as (draws, rows) blocks of bounded size."""

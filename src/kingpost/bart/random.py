@@ -50,7 +50,7 @@ _QUANTILE_GAP = _fit(_quantile_gap, 1 / 13, 1 / 2.177, 7)
 
 
 def new_stream(seed: np.random.SeedSequence) -> Stream:
-    return seed.generate_state(1, np.uint64)
+    return np.asarray(seed.generate_state(1, np.uint64), np.uint64)
 
 
 @part

@@ -11,10 +11,9 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 from numpy.typing import DTypeLike, NDArray
 
-from kingpost.jit import part
+from kingpost.jit import intrinsic, part
 
 WORD = 64
 

@@ -85,7 +85,9 @@ def select(
     half, train, validate = _split(label, np.random.default_rng(splitting))
     on_half = replace(model, inputs=model.inputs.take(half), outcome=label[half])
     inclusion = _inclusion(on_half, procedure, selecting, jobs)
-    subsets = [tuple(np.flatnonzero(inclusion.selected(procedure.rule, a))) for a in ALPHAS]
+    subsets = [
+        tuple(np.flatnonzero(inclusion.selected(procedure.rule, a)).tolist()) for a in ALPHAS
+    ]
     distinct = sorted(set(subsets))
     shared = model, train, validate, training
     scores = list(run_tasks(_validation_f1, shared, distinct, jobs=jobs, label="Choosing α"))

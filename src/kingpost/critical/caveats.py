@@ -38,17 +38,26 @@ def caveats(analysis: Analysis, limit: int | None, skill: Skill | None) -> Itera
     if episodes.independent < len(episodes.starts):
         count += f", or {episodes.independent:,} if quick relapses are not counted"
     if len(episodes.starts) == 1:
-        yield "There is one episode. Anything that changed at that time fits it, so the ranking is a lead and not a finding."
+        yield (
+            "There is one episode. Anything that changed at that time fits it, so the ranking is "
+            "a lead and not a finding."
+        )
     elif limit is None:
         yield f"There are only {count}: too few to be sure of any cause."
     else:
-        yield f"There are {count}. A component that is failed 5% of the time could be missed unless it lies behind about {limit} or more."
+        yield (
+            f"There are {count}. A component that is failed 5% of the time could be missed unless "
+            f"it lies behind about {limit} or more."
+        )
     if skill is None:
         yield "Skill on held-out rows cannot be measured: one part of the log has no failure."
     else:
         held_out = "later" if analysis.timeline.ordered else "other"
         base = f", against a base rate of {skill.base:.2g}" if skill.base else ""
-        yield f"Run on 70% of the rows, the method's {skill.measure} on the {skill.rows:,} {held_out} ones is {skill.value:.2f}{base}."
+        yield (
+            f"Run on 70% of the rows, the method's {skill.measure} on the {skill.rows:,} "
+            f"{held_out} ones is {skill.value:.2f}{base}."
+        )
     if judgement.named and analysis.log.outcome.dtype == bool:
         structure = analysis.structure
         if (rest := 1 - structure.avoidable.sum() / structure.duration.sum()) >= 0.05:
@@ -66,9 +75,15 @@ def doubts(analysis: Analysis) -> Iterator[str]:
             "copy or an effect of the label, or else the only cause; the log cannot tell which."
         )
     if analysis.judgement.groups:
-        yield "The log cannot tell the members of a group apart: some may only fail along with the rest."
+        yield (
+            "The log cannot tell the members of a group apart: some may only fail along with the "
+            "rest."
+        )
     if analysis.judgement.named:
-        yield "These are observed records. A cause that was not logged can make a component that moves with it look critical."
+        yield (
+            "These are observed records. A cause that was not logged can make a component that "
+            "moves with it look critical."
+        )
 
 
 def set_aside_note(set_aside: dict[str, str]) -> Iterator[str]:
@@ -85,8 +100,14 @@ def _coding(analysis: Analysis) -> Iterator[str]:
         if side.which == LOW and parts[c].failed_codes.get(side.column) == side.levels - 1
     ]
     if inverted:
-        yield f"Risk is higher when {in_words(analysis.names(inverted))} is not in the state taken as failed. If that state means running, give --failed-state."
+        yield (
+            f"Risk is higher when {in_words(analysis.names(inverted))} is not in the state taken "
+            "as failed. If that state means running, give --failed-state."
+        )
     if any(
         2 <= side.levels <= MOST_STATES and not parts[c].failed_codes for c, side in sides.items()
     ):
-        yield "For importance measures, MTBF and MTTR, say which state is the failed one with --failed-state."
+        yield (
+            "For importance measures, MTBF and MTTR, say which state is the failed one with "
+            "--failed-state."
+        )

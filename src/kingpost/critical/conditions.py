@@ -16,7 +16,7 @@ _LOOKBACK_DISCOUNT = 2 / 3
 def abnormal_conditions(
     inquiry: Inquiry, explanation: Explanation, component: int, in_group: bool
 ) -> list[Condition]:
-    """For each side that matters, its best lasting condition; one on the present if that will do."""
+    """The best condition of each side that matters, with no lookback if none is needed."""
     leads = inquiry.leads(
         component, inquiry.uniform() if in_group else explanation.without(component)
     )

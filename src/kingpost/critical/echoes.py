@@ -27,7 +27,7 @@ def compare_readings(inquiry: Inquiry, log: Log, timeline: Timeline, down: Flags
     groups = [at_most(_ROWS, np.flatnonzero(side & log.usable), rng) for side in (down, ~down)]
     moments = timeline.moments(np.concatenate(groups))
     is_down = down[moments.row]
-    weights = Weights(is_down * 1.0, ~is_down * 1.0)
+    weights = Weights(is_down.astype(float), (~is_down).astype(float))
     divergence, echoes = np.zeros(len(inquiry.sides)), set()
     for component, sides in enumerate(inquiry.sides):
         for side in sides:

@@ -8,10 +8,11 @@ import pandas as pd
 from kingpost.critical import importance
 from kingpost.critical.analysis import Analysis
 from kingpost.critical.conditions import describe
+from kingpost.critical.effects import lasting
 from kingpost.critical.groups import Group
 from kingpost.critical.timeline import Rows, at_most
 from kingpost.critical.verdicts import CRITICAL, ECHO, NO_EVIDENCE, VICTIM, resample
-from kingpost.critical.views import CHANGE, NOW, RECENT
+from kingpost.critical.views import RECENT
 
 _PROFILES = 24
 _PROFILE_LAGS = 20
@@ -219,18 +220,12 @@ def profile_table(analysis: Analysis, ranking: pd.Index) -> pd.DataFrame:
         ]
     )
     lags = np.unique(np.rint(np.linspace(-reach, reach, 2 * _PROFILE_LAGS + 1)).astype(int))
-    moments = timeline.moments(
-        timeline.shifted(np.repeat(onsets, len(lags)), np.tile(lags, len(onsets)))
-    )
+    moments = timeline.around(onsets, lags)
     records = []
     for c in shown:
         assert judgement.aftermath is not None
         test = judgement.aftermath if judgement.verdicts[c] == VICTIM else judgement.test
-        condition = conditions.get(c, test.findings[c].condition)
-        if condition.view >= RECENT or (
-            condition.view == CHANGE and not condition.side.typical_change
-        ):
-            condition = condition._replace(view=NOW)
+        condition = lasting(conditions.get(c, test.findings[c].condition))
         shares = inquiry.holds(condition, moments).reshape(-1, len(lags)).mean(0)
         name = analysis.components[c].name
         records += [

@@ -23,7 +23,7 @@ def in_words(names: Sequence[str]) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -103,8 +103,9 @@ class CriticalComponents(Ranking):
         )
         total, named = counted(len(self._judged), "component"), self.named
         if named:
+            verb += "s" if len(named) == 1 else ""
             return (
-                f"{len(named)} of {total} {verb}{'s' * (len(named) == 1)} {what}: {in_words(named)}. "
+                f"{len(named)} of {total} {verb} {what}: {in_words(named)}. "
                 f"That rests on {episodes}, with at most a {100 * self.alpha:g}% chance of naming "
                 "a component that is unrelated."
             )

@@ -178,7 +178,7 @@ def _gain_of(
 
 def _with_limits(gains: Floats) -> tuple[float, float, float]:
     low, high = np.quantile(gains[1:], [0.025, 0.975])
-    return float(gains[0]), float(low), float(high)
+    return float(gains[0]), float(min(low, gains[0])), float(max(high, gains[0]))
 
 
 def _alternatives(
@@ -249,9 +249,18 @@ def _resilience(analysis: Analysis, down: Flags) -> dict[str, float]:
 
 def _notes(analysis: Analysis, prices: dict[int, float], chosen: list[int]) -> Iterator[str]:
     if unpriced := [c for c in analysis.structure.abnormal if c not in prices]:
-        yield f"Critical, but with no cost given and so not considered: {in_words(analysis.names(unpriced))}."
+        yield (
+            "Critical, but with no cost given and so not considered: "
+            f"{in_words(analysis.names(unpriced))}."
+        )
     if chosen:
-        yield f"The gain comes from replaying this log's {len(analysis.episodes.starts):,} episodes. It flatters a choice among near equals by a few points."
+        yield (
+            f"The gain comes from replaying this log's {len(analysis.episodes.starts):,} episodes. "
+            "It flatters a choice among near equals by a few points."
+        )
     if any(set(chosen) & set(group.members) for group in analysis.judgement.groups):
-        yield "A group is taken to be a chain that any one member can stop. Check that against the plant before spending."
+        yield (
+            "A group is taken to be a chain that any one member can stop. Check that against the "
+            "plant before spending."
+        )
     yield from doubts(analysis)

@@ -43,7 +43,7 @@ def _weekdays_differ(time: pd.DatetimeIndex, onsets: Rows) -> bool:
 
 
 def _spectral_period(log: Log, timeline: Timeline) -> float:
-    """A sharp peak in any signal's spectrum: the longest that looks like a day, else the highest."""
+    """Of sharp peaks in the signals' spectra, the longest like a day's, or else the highest."""
     longest = max(timeline.units, key=lambda unit: unit.stop - unit.start)
     slots = np.rint(timeline.position[longest] - timeline.position[longest.start]).astype(int)
     slots = slots[slots < _SPECTRUM_ROWS]

@@ -61,7 +61,7 @@ class Inquiry:
         return max(self.leads(component, weights), key=lambda lead: lead.gain)
 
     def columns(self, members: Members, moments: Moments | None = None) -> list[Ranks]:
-        """BART's inputs: each view, each side's reading, and each condition as a ready-made split."""
+        """BART's inputs: each view, each side's reading, and each condition ready-made."""
         conditions = [condition for component in members.values() for condition in component]
         wanted = {(side, view): None for side, best, _ in conditions for view in (NOW, best)}
         views = {side: self.look(side, moments) for side in {side for side, _ in wanted}}
@@ -111,7 +111,7 @@ class Explanation:
     leads: list[Lead]
     """By component, given the other members."""
     needed: list[float]
-    """The gain that each must have to count as needed."""
+    """The gain that each must have to count as needed, if it is related to failures at all."""
 
     def without(self, component: int) -> Weights:
         return self.weights.get(component, self.weights[None])
@@ -162,7 +162,11 @@ def explain(
     rest = inquiry.unexplained(members)
     leads = [fits[c][1] if c in fits else lead for c, lead in enumerate(scan(inquiry, rest, jobs))]
     weights: dict[int | None, Weights] = {None: rest, **{c: fit[0] for c, fit in fits.items()}}
-    return Explanation(members, weights, leads, list(map(_needed, alone, leads)))
+    # One that keeps most of its gain beside the others is not explained by them, however weak.
+    needed = [
+        min(_needed(one, lead), 0.7 * one.gain) for one, lead in zip(alone, leads, strict=True)
+    ]
+    return Explanation(members, weights, leads, needed)
 
 
 def _needed(alone: Lead, given_others: Lead) -> float:

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.stats import kstest
 
 from kingpost.critical.rhythm import DAY, find_period
 from kingpost.critical.timeline import Flags, Floats, Moments, Rows, Timeline, at_most
@@ -32,7 +33,7 @@ class Study:
     sample: Moments
     """The rows that models are fitted to: the anchors, and referents as controls."""
     outcome: NDArray[Any]
-    """(sample,) True where a failure starts; for a continuous output, how far it has just fallen."""
+    """(sample,) True where a failure starts; for an output, how far it has just fallen."""
     context: NDArray[np.uint8]
     """(inputs, sample) what every model may use: date, time of day, recent past, and unit."""
     anchors: Rows
@@ -54,6 +55,7 @@ class Study:
 
 def design_study(log: Log, timeline: Timeline, rng: np.random.Generator) -> Study | None:
     """None if there is nothing to compare."""
+    target: NDArray[Any]
     continuous = log.outcome.dtype != bool
     if continuous:
         pool = timeline.follows if timeline.ordered else timeline.usable
@@ -70,12 +72,12 @@ def design_study(log: Log, timeline: Timeline, rng: np.random.Generator) -> Stud
     if timeline.ordered:
         worst = anchors[target[anchors] > np.quantile(target[pool], 0.9)] if continuous else anchors
         period = find_period(log, timeline, worst)
-        referents = _rotations(anchors, pool, timeline, period, count)
+        steady = _is_steady(timeline.position[worst], timeline.position[pool])
+        referents = _rotations(anchors, pool, timeline, period, steady, count)
         cluster = _clusters(timeline.position[anchors], timeline.position[pool])
-        # Further back than a third of the usual time between failures, all pasts look alike.
-        lookbacks = _LOOKBACKS[
-            _LOOKBACKS <= (16 if continuous else max(16, pool.sum() / len(anchors) / 2))
-        ]
+        # Further back than half the usual time between failures, all pasts look alike.
+        reach = 0 if continuous else pool.sum() / len(anchors) / 2
+        lookbacks = np.array([span for span in _LOOKBACKS if span <= max(16, reach)])
     else:
         period, lookbacks = 1.0, _LOOKBACKS[:0]
         referents = np.column_stack(
@@ -85,7 +87,7 @@ def design_study(log: Log, timeline: Timeline, rng: np.random.Generator) -> Stud
 
     rows = np.sort(anchors)
     if not continuous:
-        controls = np.unique(referents[~target[referents]])
+        controls = np.unique(referents[~log.outcome[referents]])
         if not len(controls):
             return None
         rows = np.union1d(rows, at_most(max(_CONTROLS[0], _CONTROLS[1] * len(rows)), controls, rng))
@@ -102,9 +104,13 @@ def design_study(log: Log, timeline: Timeline, rng: np.random.Generator) -> Stud
     )
 
 
-def _rotations(anchors: Rows, pool: Flags, timeline: Timeline, period: float, count: int) -> Rows:
+def _rotations(
+    anchors: Rows, pool: Flags, timeline: Timeline, period: float, steady: bool, count: int
+) -> Rows:
     """Turn each anchor's window of the log round, by whole cycles, in `count` equal steps."""
     referents = np.tile(anchors[:, None], count)
+    regular = timeline.step is None or timeline.step.regular
+    slack = max(0.5, period / (1000 if regular else 100))
     for unit in timeline.units:
         mine = np.flatnonzero((anchors >= unit.start) & (anchors < unit.stop))
         if not len(mine):
@@ -112,10 +118,13 @@ def _rotations(anchors: Rows, pool: Flags, timeline: Timeline, period: float, co
         rows = unit.start + np.flatnonzero(pool[unit])
         times, own = timeline.position[rows], timeline.position[anchors[mine]]
         if period == 1:
-            times, own = np.arange(len(rows)), np.searchsorted(rows, anchors[mine])
+            times, own = (
+                np.arange(len(rows), dtype=float),
+                np.searchsorted(rows, anchors[mine]).astype(float),
+            )
         cycles = np.unique(times // period)
         limits = np.linspace(
-            0, len(cycles), _count_windows(len(cycles), period, len(anchors), timeline) + 1
+            0, len(cycles), _count_windows(len(cycles), period, steady, timeline) + 1
         ).astype(int)
         rank = np.searchsorted(cycles, own // period)
         window = np.searchsorted(limits, rank, "right") - 1
@@ -126,7 +135,7 @@ def _rotations(anchors: Rows, pool: Flags, timeline: Timeline, period: float, co
         for attempt in range(8):
             wanted = cycles[first + (turned + attempt) % size] * period + own[:, None] % period
             nearest = np.searchsorted((times[:-1] + times[1:]) / 2, wanted)
-            fits = lacking & (np.abs(times[nearest] - wanted) <= max(0.5, period / 96))
+            fits = lacking & (np.abs(times[nearest] - wanted) <= slack)
             found[fits] = rows[nearest[fits]]
             lacking &= ~fits
             if not lacking.any():
@@ -135,15 +144,20 @@ def _rotations(anchors: Rows, pool: Flags, timeline: Timeline, period: float, co
     return referents
 
 
-def _count_windows(cycles: int, period: float, anchors: int, timeline: Timeline) -> int:
+def _count_windows(cycles: int, period: float, steady: bool, timeline: Timeline) -> int:
     """More windows guard better against trends, and leave fewer referents in each."""
     wanted = _WINDOWS
     if timeline.step is not None and timeline.step.kind == "clock":
-        wanted = max(
-            wanted, round(cycles * period * timeline.step.size / DAY / _LONGEST_WINDOW_DAYS)
-        )
-    least_cycles = 32 if period == 1 else 8 if anchors < 40 or cycles >= 32 else 4
+        days = cycles * period * timeline.step.size / DAY
+        wanted = max(wanted, round(days / _LONGEST_WINDOW_DAYS))
+    least_cycles = 32 if period == 1 else 16 if steady else 4
     return max(1, min(wanted, cycles // least_cycles))
+
+
+def _is_steady(times: Floats, all_times: Floats) -> bool:
+    """Whether failures show no sign at all of coming more often in one part of the log."""
+    shares = np.searchsorted(np.sort(all_times), times) / len(all_times)
+    return bool(len(times) and kstest(shares, "uniform").pvalue > 0.2)
 
 
 def _clusters(times: Floats, all_times: Floats) -> Rows:

@@ -90,6 +90,10 @@ class Timeline:
         unit = self.unit[rows]
         return np.asarray(np.clip(rows + by, self._limits[unit], self._limits[unit + 1] - 1))
 
+    def around(self, rows: Rows, lags: Rows) -> Moments:
+        """Every lag of the first row, then of the second, and so on."""
+        return self.moments(self.shifted(np.repeat(rows, len(lags)), np.tile(lags, len(rows))))
+
     def runs(self, flags: Flags) -> tuple[Rows, Rows]:
         """The first row of each unbroken run of usable true rows, and the row after its last."""
         flags = flags & self.usable
@@ -119,7 +123,7 @@ class Timeline:
 
 @dataclass(frozen=True, eq=False)
 class Episodes:
-    """The spells in which the system is down or, for a continuous output, in its lowest twentieth."""
+    """The spells in which the system is down, or its output is in the lowest twentieth."""
 
     down: Flags
     starts: Rows

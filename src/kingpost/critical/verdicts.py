@@ -8,14 +8,13 @@ BART answers that.
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.stats import binomtest
 
 from kingpost.critical.contrast import g_statistic
+from kingpost.critical.effects import follows, instant_movers, trails
 from kingpost.critical.groups import Group, find_groups
 from kingpost.critical.rotation import Finding, Test, deviance, rotation_test
 from kingpost.critical.search import Explanation, Inquiry, Lead, explain, scan
 from kingpost.critical.timeline import Episodes, Floats, Rows, Timeline
-from kingpost.critical.views import CHANGE, NOW, RECENT
 
 CRITICAL, VICTIM, BYSTANDER = "critical", "victim", "bystander"
 ECHO, NO_EVIDENCE = "repeats the label", "no evidence"
@@ -28,7 +27,7 @@ class Causes:
     related: list[int]
     """Named or not, they pass the rotation test."""
     effects: set[int]
-    """Those that turn abnormal at the instant of failure, because of it."""
+    """Those related only because they turn abnormal at once when the system fails."""
     groups: list[Group]
     """Of named components."""
     explanation: Explanation
@@ -50,29 +49,36 @@ def find_causes(
     alpha: float,
     jobs: int | None,
 ) -> Causes:
-    study, uniform = inquiry.study, inquiry.uniform()
-    alone = scan(inquiry, uniform, jobs)
-    suspects = _suspects(inquiry, alone, echoes)
-    explanation, effects = _explain_causes(inquiry, alone, echoes, suspects, jobs)
-
+    baseline = inquiry.unexplained({})
+    alone = scan(inquiry, baseline, jobs)
+    explanation, effects = _explain_without_effects(inquiry, alone, echoes, jobs)
     weights = {
-        c: np.array([uniform.missed, w.missed])[:, study.anchors]
-        for c, w in explanation.weights.items()
+        c: np.array([baseline.missed, own.missed])[:, inquiry.study.anchors]
+        for c, own in explanation.weights.items()
     }
     test = rotation_test(inquiry, timeline, 0, weights, alpha, jobs)
     related = [c for c in np.flatnonzero(test.p_values <= alpha).tolist() if c not in echoes]
-    needed = {
+    possible = [
         c
         for c in related
-        if c not in effects and explanation.leads[c].gain >= explanation.needed[c]
-    }
+        if c not in effects
+        and not trails(inquiry, timeline, episodes, test.findings[c].condition, baseline)
+    ]
+    if possible and not explanation.members.keys() <= set(possible):
+        # What may be a coincidence must not explain anything away.
+        explanation = explain(inquiry, alone, set(range(len(alone))).difference(possible), jobs)
+    named = {c for c in possible if explanation.leads[c].gain >= explanation.needed[c]}
+    if possible and not named:
+        named = {max(possible, key=lambda c: test.findings[c].statistic)}
     # Between them, the members of a group may be needed though none is on its own.
     groups = find_groups(inquiry, timeline, episodes.onsets, episodes.tolerance, related, effects)
     groups = [
-        group for group in groups if (needed | explanation.members.keys()) & set(group.members)
+        group for group in groups if (named | explanation.members.keys()) & set(group.members)
     ]
-    needed.update(*(group.members for group in groups))
-    return Causes(sorted(needed), related, effects - needed, groups, explanation, test)
+    named.update(*(group.members for group in groups))
+    return Causes(
+        sorted(named), related, set(related) - set(possible) - named, groups, explanation, test
+    )
 
 
 def judge(
@@ -85,7 +91,7 @@ def judge(
 ) -> Judgement:
     causes = find_causes(inquiry, timeline, episodes, echoes, alpha, jobs)
     study, aftermath = inquiry.study, None
-    moving, victims = set(causes.related), causes.effects & set(causes.related)
+    moving, victims = set(causes.related), set(causes.effects)
     if timeline.ordered:
         later = replace(inquiry, study=replace(study, lookbacks=np.array([episodes.aftermath])))
         weights = inquiry.uniform().missed[None, study.anchors]
@@ -93,7 +99,9 @@ def judge(
         after = set(np.flatnonzero(aftermath.p_values <= alpha).tolist()).difference(causes.named)
         moving |= after
         victims |= {
-            c for c in after if _starts_after(inquiry, timeline, episodes, aftermath.findings[c])
+            c
+            for c in after
+            if follows(inquiry, timeline, episodes, aftermath.findings[c].condition)
         }
     verdicts = [NO_EVIDENCE] * len(inquiry.sides)
     for verdict, components in (
@@ -107,68 +115,25 @@ def judge(
     return Judgement(**vars(causes), verdicts=verdicts, aftermath=aftermath)
 
 
-def _suspects(inquiry: Inquiry, alone: list[Lead], echoes: set[int]) -> dict[int, float]:
-    """Those that turn abnormal in the very row in which nearly every failure starts.
-
-    With each, how often it does so harmlessly, for each failure.
-    """
-    study = inquiry.study
-    if not len(study.lookbacks) or study.outcome.dtype != bool:
-        return {}
-    suspects = {}
-    for c in (
-        c for c, lead in enumerate(alone) if lead.gain > 2 * len(study.anchors) and c not in echoes
-    ):
-        changes = [
-            lead for lead in inquiry.leads(c, inquiry.uniform()) if lead.condition.view == CHANGE
-        ]
-        fires = inquiry.holds(max(changes, key=lambda lead: lead.gain).condition)
-        if fires[study.outcome].mean() >= 0.9 and fires[~study.outcome].mean() < 0.05:
-            suspects[c] = fires[~study.outcome].mean() / study.start_rate
-    return suspects
-
-
-def _explain_causes(
-    inquiry: Inquiry,
-    alone: list[Lead],
-    echoes: set[int],
-    suspects: dict[int, float],
-    jobs: int | None,
+def _explain_without_effects(
+    inquiry: Inquiry, alone: list[Lead], echoes: set[int], jobs: int | None
 ) -> tuple[Explanation, set[int]]:
-    """The explanation, and the suspects that are effects of failures.
+    """The explanation, and the instant effects of failures that were kept out of it.
 
     An instant effect explains the starts better than their causes do. So the others go first, and
-    a suspect is let in only if they leave it much to explain and it is often harmless.
+    an instant mover is let in only if they leave it much to explain and it is often harmless.
     """
-    explanation = explain(inquiry, alone, echoes | suspects.keys(), jobs)
+    movers = instant_movers(inquiry, alone)
+    explanation = explain(inquiry, alone, echoes | movers.keys(), jobs)
     effects = {
         c
-        for c, harmless in suspects.items()
-        if explanation.members and min(harmless, explanation.leads[c].gain / alone[c].gain) < 0.25
+        for c, harmless in movers.items()
+        if c in echoes
+        or (explanation.members and min(harmless, explanation.leads[c].gain / alone[c].gain) < 0.25)
     }
-    if effects == suspects.keys():
+    if effects == movers.keys():
         return explanation, effects
     return explain(inquiry, alone, echoes | effects, jobs), effects
-
-
-def _starts_after(
-    inquiry: Inquiry, timeline: Timeline, episodes: Episodes, finding: Finding
-) -> bool:
-    """Whether it turns abnormal far more often just after failures start than just before."""
-    condition = finding.condition
-    if condition.view >= RECENT:
-        condition = condition._replace(view=NOW)
-    span = episodes.aftermath
-    offsets = np.arange(-span - 1, span + 1)
-    rows = timeline.shifted(
-        np.repeat(episodes.onsets, len(offsets)), np.tile(offsets, len(episodes.onsets))
-    )
-    abnormal = inquiry.holds(condition, timeline.moments(rows)).reshape(-1, len(offsets))
-    starts = abnormal[:, 1:] & ~abnormal[:, :-1]
-    before, after = (
-        int(part.any(1).sum()) for part in (starts[:, : span + 1], starts[:, span + 1 :])
-    )
-    return after > 2 * before and binomtest(after, after + before).pvalue < 0.01
 
 
 def resample(inquiry: Inquiry, judgement: Judgement) -> tuple[Floats, Floats]:

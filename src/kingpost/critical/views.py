@@ -100,7 +100,7 @@ def _typical_change(bins: Bins, codes: Ranks, timeline: Timeline) -> float:
     changes = np.abs(_numbers(bins)[codes[rows]] - _numbers(bins)[codes[rows - 1]])
     if not changes.any():
         return 0.0
-    # 80% of normal changes are within 1.28 sd. A reading that mostly stands still has no such scale.
+    # 80% of normal changes are within 1.28 sd. If it mostly stands still, take its least change.
     return float(np.quantile(changes, 0.8) / 1.28 or changes[changes > 0].min())
 
 

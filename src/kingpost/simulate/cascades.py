@@ -55,7 +55,7 @@ class CascadePlant:
     least_components = 36
 
     def run(self, streams: Streams, care: Care) -> Run:
-        times = np.arange(self.rows) * self.step_hours
+        times = np.arange(self.rows, dtype=float) * self.step_hours
         paths: dict[int, Path] = {}
         outages = []
         for members, longest in zip(CASCADES, _LONGEST_STEP_MINUTES, strict=True):
@@ -116,7 +116,7 @@ class CascadePlant:
         """(components, rows) undisturbed states, from the exact transition matrix of one step."""
         numbers = np.arange(self.components)
         generators = np.zeros((self.components, 5, 5))
-        for generator, number in zip(generators, numbers + 1, strict=True):
+        for number, generator in enumerate(generators, 1):
             worse, better = _rates(number, care)
             generator[range(4), range(1, 5)] = worse[:4]
             generator[range(1, 5), [0, 1, 2, 0]] = better[1:]

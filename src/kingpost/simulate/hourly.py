@@ -3,12 +3,15 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from kingpost.simulate.parts import Care, Run, Streams, any_cut_set, up_and_down, wandering
 
 CUT_SETS = ((1,), (2, 3), (4, 5), (4, 6), (5, 6), (7, 8), (7, 9), (10,))
 _TEN_OTHERS = range(11, 21)
+
+Chance = float | NDArray[np.floating]
+"""Of failing in a row: one for all rows, or one for each."""
 
 
 @dataclass(frozen=True)
@@ -20,7 +23,7 @@ class _Hourly:
     least_components = 30
 
     def _states(
-        self, chances: list[ArrayLike], repairs: list[float], streams: Streams, care: Care
+        self, chances: list[Chance], repairs: list[float], streams: Streams, care: Care
     ) -> NDArray[np.bool_]:
         return np.array(
             [
@@ -60,7 +63,7 @@ class LogicPlant(_Hourly):
     def run(self, streams: Streams, care: Care) -> Run:
         hours = np.arange(self.rows)
         cycle = self.daily * np.sin(2 * np.pi * hours / 24)
-        chances: list[ArrayLike] = [self.chance] * self.components
+        chances: list[Chance] = [self.chance] * self.components
         chances[0] = chances[9] = self.single_chance
         if self.storm_share:
             onset = self.storm_share / (1 - self.storm_share) / self.storm_hours
@@ -78,12 +81,12 @@ class LogicPlant(_Hourly):
             readings[np.subtract(_TEN_OTHERS, 1)] += self.drift * hours / self.rows
             signals = readings.round(3)
         truth = {"cut_sets": CUT_SETS, "bystanders": _TEN_OTHERS if self.storm_share else ()}
-        return Run(signals, any_cut_set(failed, CUT_SETS), range(1, 11), truth)  # type: ignore[arg-type]
+        return Run(signals, any_cut_set(failed, CUT_SETS), range(1, 11), truth)
 
 
 @dataclass(frozen=True)
 class StandbyPlant(_Hourly):
-    """Five duty units, each with a standby whose failure lies unseen. Down when both have failed."""
+    """Five duty units, each with a standby whose failure lies unseen. Down when both fail."""
 
     chance: float = 0.006
     repair_hours: float = 8.0
@@ -92,7 +95,7 @@ class StandbyPlant(_Hourly):
 
     def run(self, streams: Streams, care: Care) -> Run:
         slow = [6 <= n <= 30 for n in range(1, self.components + 1)]
-        chances: list[ArrayLike] = [self.standby_chance if s else self.chance for s in slow]
+        chances: list[Chance] = [self.standby_chance if s else self.chance for s in slow]
         repairs = [self.standby_hours if s else self.repair_hours for s in slow]
         failed = self._states(chances, repairs, streams, care)
         pairs = [(n, n + 5) for n in range(1, 6)]
@@ -114,7 +117,7 @@ class DelayedPlant(_Hourly):
     trip_hours: float = 6.0
 
     def run(self, streams: Streams, care: Care) -> Run:
-        chances: list[ArrayLike] = [self.critical_chance] * 6
+        chances: list[Chance] = [self.critical_chance] * 6
         chances += [self.chance] * (self.components - 6)
         failed = self._states(chances, [self.repair_hours] * self.components, streams, care)
         down = np.zeros(self.rows, bool)

@@ -109,7 +109,8 @@ def _plant(scenario: str, parameters: dict[str, Any]) -> Any:
             "ageing",
             "daily",
         )
-        least, most = (1 if name.endswith("_hours") else 0), (1 if is_share else 10**9)
+        least = 0.001 if name == "step_hours" else 1 if name.endswith("_hours") else 0
+        most = 1 if is_share else 10**9
         if not least <= value <= most or (name == "storm_share" and value == 1):
             raise InputError(f"{name} must lie between {least} and {most:,}, not {value}.")
     plant = replace(PLANTS[scenario], **{k: known[k](v) for k, v in parameters.items()})  # type: ignore[operator]

@@ -1,0 +1,189 @@
+"""How time grows with the job, and shrinks with threads and Dask workers.
+
+Arguments choose the parts: methods, growth, workers, interrupts. All unless given.
+"""
+
+import pickle
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from functools import partial
+from pathlib import Path
+from unittest.mock import patch
+
+import pandas as pd
+
+import kingpost
+from benchmarks.big_log import parts
+from benchmarks.common import DATA, print_table, seconds
+from kingpost.tables import as_log
+
+LOG = {"failure": "failure", "time": "time"}
+CURVES = {"performance": "performance", "time": "date", "event": "event"}
+PUBLISHED = {"method": "published", "alpha": 0.15}
+
+
+def methods():
+    rows = []
+    for name in ("paper", "wide", "logic", "storms", "noisy", "analogue"):
+        find = partial(kingpost.find_critical, kingpost.simulate_plant(name).data, **LOG)
+        default, published = seconds(find, 1), seconds(partial(find, **PUBLISHED), 1)
+        rows.append(
+            {
+                "Plant": name,
+                "Default, s": default,
+                "Published, s": published,
+                "Ratio": default / published,
+            }
+        )
+    print_table(rows)
+
+
+def growth():
+    def critical(*size):
+        log = pd.concat(parts(*size), ignore_index=True)
+        reading = seconds(lambda: as_log(log, **LOG), 1)
+        return seconds(lambda: kingpost.find_critical(log, **LOG), 1) - reading
+
+    def forecast(curves):
+        data = kingpost.simulate_recoveries(events=curves).data
+        return seconds(lambda: kingpost.forecast(data, **CURVES, horizon=10), 1)
+
+    base, few = critical(100_000, 200, 300), forecast(50)
+    cases = {
+        "10× the rows, same failures": (base, critical(1_000_000, 200, 300)),
+        "10× the rows and failures": (base, critical(1_000_000, 200, 3000)),
+        "10× the signals": (base, critical(100_000, 2000, 300)),
+        "forecast, 10× the curves": (few, forecast(500)),
+    }
+    print_table(
+        [
+            {"Growth": k, "Before, s": a, "After, s": b, "Ratio": b / a}
+            for k, (a, b) in cases.items()
+        ]
+    )
+
+
+def workers():
+    from distributed import Client, LocalCluster, get_task_stream
+
+    sheet = kingpost.read_table(DATA / "recovery/job_losses_covid/dataset.xlsx")
+    wide = pd.concat(parts(100_000, 1000, 300))
+    jobs = {
+        "critical, published": partial(
+            kingpost.find_critical, kingpost.simulate_plant("logic").data, **LOG, **PUBLISHED
+        ),
+        "critical, 1,000 signals": partial(kingpost.find_critical, wide, **LOG),
+        "compare, published": partial(
+            kingpost.compare_models, sheet, performance="Y", method="published"
+        ),
+        "backtest": partial(
+            kingpost.backtest, kingpost.simulate_recoveries().data, **CURVES, horizon=10
+        ),
+    }
+    rows, tasks = {}, []
+    for name, job in jobs.items():
+        expected, one = job(jobs=2).to_dict(), timed(partial(job, jobs=1))[1]
+        rows[name] = {
+            "Job": name,
+            "1 thread, s": one,
+            "2 threads, speed-up": one / timed(partial(job, jobs=2))[1],
+        }
+        jobs[name] = job, expected
+    for count in (1, 2):
+        local = LocalCluster(count, threads_per_worker=1, host="127.0.0.1", dashboard_address=None)
+        with local, Client(local) as client:
+            kingpost.find_critical(wide[:5000], **LOG)
+            for name, (job, expected) in jobs.items():
+                sending = patch.object(client, "scatter", wraps=client.scatter)
+                with get_task_stream() as stream, sending as scatter:
+                    result, taken = timed(job)
+                assert result.to_dict() == expected
+                if count == 1:
+                    rows[name]["1 worker, s"] = taken
+                    spans = [
+                        s["stop"] - s["start"]
+                        for task in stream.data
+                        for s in task["startstops"]
+                        if s["action"] == "compute"
+                    ]
+                    tasks.append(
+                        {
+                            "Job": name,
+                            "Tasks": len(spans),
+                            "In tasks, s": sum(spans),
+                            "Longest, s": max(spans),
+                            "Outside tasks, s": taken - sum(spans),
+                            "Sent to a worker, MB": sum(
+                                len(pickle.dumps(call.args)) for call in scatter.call_args_list
+                            )
+                            / 1e6,
+                        }
+                    )
+                else:
+                    rows[name]["2 workers, speed-up"] = rows[name]["1 worker, s"] / taken
+    print_table(list(rows.values()))
+    print_table(tasks)
+
+
+def timed(job):
+    start = time.perf_counter()
+    return job(), time.perf_counter() - start
+
+
+def interrupts():
+    with tempfile.TemporaryDirectory() as folder:
+        log, curves = Path(folder, "log.parquet"), Path(folder, "curves.csv")
+        pd.concat(parts(300_000, 600, 3000)).to_parquet(log)
+        kingpost.simulate_recoveries(events=400).data.to_csv(curves, index=False)
+        on_log = [log, "--failure", "failure"]
+        on_curves = [curves, "--performance", "performance", "--time", "date", "--event", "event"]
+        commands = [
+            ["critical", *on_log],
+            ["critical", *on_log, "--method", "published"],
+            ["harden", *on_log, "--count", "3"],
+            ["inspect", log],
+            ["metrics", *on_curves],
+            ["forecast", *on_curves, "--horizon", "20"],
+            ["backtest", *on_curves, "--horizon", "20"],
+            ["allocate", *on_curves, "--effort", "crews", "--effort", "spending", "--budget", "50"],
+            ["compare", DATA / "recovery/job_losses_covid/dataset.xlsx", "--performance", "Y"],
+            ["simulate", "wide", "--rows", "300000", "--out", Path(folder, "big.csv")],
+            ["demo", "--out", Path(folder, "demo")],
+        ]
+        waits = [
+            [wait for after in (0.5, 2, 5) if (wait := interrupt(command, after))]
+            for command in commands
+        ]
+    names = [
+        " ".join(str(word) for word in command if word in (command[0], "published"))
+        for command in commands
+    ]
+    print_table(
+        [
+            {"Command": n, "Longest wait after Ctrl-C, s": max(w)}
+            for n, w in zip(names, waits, strict=True)
+        ]
+    )
+
+
+def interrupt(command, after):
+    """None if it had already finished."""
+    child = subprocess.Popen(
+        [sys.executable, "-m", "kingpost", *command],
+        stdout=subprocess.DEVNULL,
+        preexec_fn=partial(signal.signal, signal.SIGINT, signal.SIG_DFL),
+    )
+    time.sleep(after)
+    if child.poll() is not None:
+        assert child.returncode == 0, command
+        return None
+    child.send_signal(signal.SIGINT)
+    return timed(child.wait)[1]
+
+
+if __name__ == "__main__":
+    for part in sys.argv[1:] or ["methods", "growth", "workers", "interrupts"]:
+        globals()[part]()

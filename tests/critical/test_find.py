@@ -1,0 +1,323 @@
+"""The default method on simulated plants, whose truth is known."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import kingpost
+from kingpost import InputError, find_critical
+from kingpost.simulate.hourly import CUT_SETS
+from kingpost.simulate.parts import any_cut_set, up_and_down, wandering
+
+ROWS = 6000
+
+
+def small_log(seed=0, rows=ROWS):
+    """Down while the pump or the valve is."""
+    rng = np.random.default_rng(seed)
+    names = ["pump", "valve", "fan", "belt", "motor"]
+    log = pd.DataFrame({name: up_and_down(rows, 0.004, 6, rng) * 1 for name in names})
+    return log.assign(
+        time=pd.date_range("2024-01-01", periods=rows, freq="h"), failure=log.pump | log.valve
+    )
+
+
+def verdicts(log, **options):
+    result = find_critical(log, failure="failure", time="time", **options)
+    return result.components.set_index("name").verdict.to_dict()
+
+
+def named(log, **options):
+    return {name for name, verdict in verdicts(log, **options).items() if verdict == "critical"}
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "paper",
+        "joint",
+        "victims",
+        "logic",
+        "storms",
+        "noisy",
+        "ageing",
+        "standby",
+        "delayed",
+        "analogue",
+    ],
+)
+def test_each_plant(analysed, name):
+    plant, result = analysed(name)
+    assert plant.score(result.named)["f1"] >= 0.85
+    assert result.skill.value > 3 * result.skill.base
+
+
+def test_victims_bystanders_and_groups_get_their_verdicts(analysed):
+    for name, kind, verdict in (
+        ("victims", "victims", "victim"),
+        ("storms", "bystanders", "bystander"),
+    ):
+        plant, result = analysed(name)
+        assert set(result.components.name[result.components.verdict == verdict]) == set(
+            plant.truth[kind]
+        )
+    plant, result = analysed("paper")
+    assert {frozenset(group) for group in result.groups.members} == set(
+        map(frozenset, plant.truth["groups"])
+    )
+
+
+def test_fine_timestamps_give_the_order_of_a_cascade():
+    plant = kingpost.simulate_plant("paper", components=36, rows=120_000, step_hours=1 / 12)
+    groups = find_critical(plant.data, failure="failure", time="time").groups
+    assert sorted(map(list, groups.members)) == plant.truth["groups"]
+    assert groups.order_known.all()
+
+
+@pytest.mark.parametrize("name", ["logic", "standby", "delayed"])
+def test_the_minimal_cut_sets_are_recovered(analysed, name):
+    plant, result = analysed(name)
+    assert set(map(frozenset, result.cut_sets.components)) == set(
+        map(frozenset, plant.truth["cut_sets"])
+    )
+
+
+def test_each_episode_is_explained_by_what_had_failed(analysed):
+    plant, result = analysed("logic")
+    states = plant.data.set_index("time")
+    assert result.episodes.duration.sum() == states.failure.sum()
+    for start, cause in zip(result.episodes.start, result.episodes.explained_by, strict=True):
+        cuts = [cut for cut in plant.truth["cut_sets"] if states.loc[start, cut].all()]
+        assert set(cause) == set().union(*cuts)
+
+
+@pytest.mark.parametrize("name", ["logic", "storms"])
+def test_importance_matches_the_structure_function(analysed, name):
+    plant, result = analysed(name)
+    failed, usual = plant.data.filter(regex="^C").to_numpy(bool).T, plant.data.failure.mean()
+    table, covered = result.components.set_index("name"), []
+    for i in range(20):
+        on, off = (
+            any_cut_set(np.where(np.arange(40)[:, None] == i, s, failed), CUT_SETS).mean()
+            for s in (True, False)
+        )
+        row = table.loc[f"C{i + 1}"]
+        assert row.birnbaum == pytest.approx(on - off, abs=0.04)
+        assert row.criticality == pytest.approx((on - off) * failed[i].mean() / usual, abs=0.05)
+        assert row.risk_achievement_worth == pytest.approx(on / usual, abs=0.04 / usual)
+        assert row.risk_reduction_worth == pytest.approx(usual / off, rel=0.06)
+        covered.append(row.birnbaum_low <= on - off <= row.birnbaum_high)
+    assert np.mean(covered) >= 0.75
+
+
+def test_availability_mtbf_and_mttr_are_exact():
+    log = small_log().assign(
+        fan=np.arange(ROWS) % 100 // 96, time=pd.date_range("2024", periods=ROWS, freq="2h")
+    )
+    fan = find_critical(log, failure="failure", time="time").components.set_index("name").loc["fan"]
+    assert (fan.availability, fan.failures, fan.mtbf, fan.mttr) == pytest.approx((0.96, 60, 192, 8))
+
+
+def test_the_range_in_which_risk_rises(analysed):
+    ranges = analysed("analogue")[1].components.set_index("name").risk_when
+    limits = [phrase.split() for phrase in f"{ranges.C1}, or {ranges.C6}".split(", or ")]
+    assert sorted((side, round(float(x), 1)) for side, x in limits) == [
+        ("above", 2.6),
+        ("below", -2.6),
+        ("below", -2.4),
+    ]
+
+
+def test_a_continuous_output():
+    plant = kingpost.simulate_plant("degraded", components=30)
+    result = find_critical(plant.data, performance="output", time="time")
+    assert set(result.named) == set(plant.truth["critical"])
+    losses = result.components.set_index("name").loss_while_failed
+    np.testing.assert_allclose(losses[["C1", "C2", "C3", "C9"]], [20, 10, 5, 0], atol=0.7)
+
+
+@pytest.mark.parametrize("shared_with_label", ["nothing", "a daily cycle", "a trend"])
+def test_an_unrelated_label_rarely_names_anything(shared_with_label):
+    hours = np.arange(ROWS)
+    shape = {
+        "nothing": 0 * hours,
+        "a daily cycle": np.sin(hours * np.pi / 12),
+        "a trend": hours * 2 / ROWS - 1,
+    }
+    alarms = 0
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        log = pd.DataFrame((wandering((4, ROWS), 0.95, rng) + 2 * shape[shared_with_label]).T)
+        log["failure"] = up_and_down(ROWS, 0.015 * (1 + shape[shared_with_label]), 6, rng)
+        alarms += bool(find_critical(log, failure="failure", seed=seed).named)
+    assert alarms <= 3
+
+
+def test_units_that_differ_in_readings_and_in_failures_are_no_evidence():
+    rng = np.random.default_rng(0)
+    lines = [
+        small_log(k, 2000).assign(
+            line=f"L{k}",
+            heat=3 * k + rng.normal(size=2000),
+            failure=up_and_down(2000, 0.002 * 3**k, 5, rng),
+        )
+        for k in range(3)
+    ]
+    assert named(pd.concat(lines), unit="line") == set()
+    lines = [line.assign(failure=line.failure | line.pump) for line in lines]
+    assert named(pd.concat(lines), unit="line") == {"pump"}
+
+
+def test_planned_outages_are_left_out():
+    log = small_log().assign(planned=np.arange(ROWS) % 211 < 9)
+    log = log.assign(failure=log.failure | log.planned, fan=log.fan | log.planned)
+    assert "fan" in named(log, ignore=["planned"])
+    assert named(log, planned="planned") == {"pump", "valve"}
+
+
+def test_a_copy_of_the_label_is_pointed_out_and_hides_nothing():
+    log = small_log()
+    flow = 50 * (1 - log.failure) + np.random.default_rng(0).normal(size=ROWS)
+    result = find_critical(log.assign(alarm=log.failure, flow=flow), failure="failure", time="time")
+    assert set(result.named) == {"pump", "valve"}
+    assert set(result.components.name[result.components.verdict == "repeats the label"]) == {
+        "alarm",
+        "flow",
+    }
+    assert any("alarm" in note and "repeats" in note for note in result.notes)
+
+
+def test_a_reading_that_trips_the_system_at_a_limit_is_no_copy():
+    log = small_log().assign(heat=wandering((ROWS,), 0.95, np.random.default_rng(1)))
+    assert named(log.assign(failure=log.heat > 1.8)) == {"heat"}
+
+
+def test_a_component_knocked_out_in_the_same_row_is_a_victim():
+    log = small_log()
+    starts = log.failure.diff() == 1
+    assert (
+        verdicts(log.assign(fan=log.fan | starts.rolling(3, 1).max().astype(int)))["fan"]
+        == "victim"
+    )
+    assert named(log.assign(trip=starts)) == {"pump", "valve"}
+
+
+def test_a_victim_is_not_blamed_when_the_cause_was_not_logged():
+    log = small_log(rows=20_000)
+    starts = np.flatnonzero(log.failure.diff() == 1)[:-1]
+    for start, delay in zip(
+        starts, np.random.default_rng(0).choice([0, 1], len(starts), p=[0.2, 0.8]), strict=True
+    ):
+        log.loc[start + delay : start + delay + 4, "fan"] = 1
+    assert verdicts(log.drop(columns=["pump", "valve"]))["fan"] == "victim"
+
+
+def test_signals_are_judged_together_by_pattern_or_mapping():
+    log = small_log().rename(columns={"pump": "P1_seal", "valve": "P1_motor", "fan": "P2_seal"})
+    assert verdicts(log, components="^(.+)_").keys() == {"P1", "P2", "belt", "motor"}
+    assert named(log, components="^(.+)_") == {"P1"}
+    assert named(log, components={"p1_seal": "Feed pump"}) == {"Feed pump", "P1_motor"}
+
+
+def test_states_in_words_and_a_sensor_that_goes_silent():
+    log = small_log()
+    noise = np.random.default_rng(0).normal(size=ROWS)
+    log = log.assign(
+        pump=log.pump.map({0: "OK", 1: "FAIL"}), valve=np.where(log.valve, np.nan, noise)
+    )
+    table = find_critical(log, failure="failure", time="time").components.set_index("name")
+    assert table.risk_when.dropna().to_dict() == {"pump": "failed", "valve": "missing"}
+    assert table.birnbaum.pump > 0.9
+
+
+def test_failed_state_sets_the_sign_of_birnbaum():
+    log = small_log()
+    log = log.assign(**{name: 1 - log[name] for name in log.columns[:5]})
+    assumed, told = (
+        find_critical(log, failure="failure", failed_state=state) for state in (None, 0)
+    )
+    assert assumed.components.birnbaum[0] < -0.9 < 0.9 < told.components.birnbaum[0]
+    assert any("--failed-state" in note for note in assumed.notes)
+
+
+def test_constants_and_row_numbers_are_listed_and_wear_is_a_signal():
+    log = small_log().assign(site=3, row=np.arange(ROWS), wear=np.arange(ROWS) % 173)
+    found = verdicts(log.assign(failure=log.failure | (log.wear > 168)))
+    assert (found["site"], found["row"], found["wear"]) == ("set aside", "set aside", "critical")
+
+
+@settings(max_examples=5)
+@given(st.randoms(use_true_random=False))
+def test_the_order_of_rows_and_columns_and_their_names_change_no_verdict(random):
+    log, expected = small_log(), verdicts(small_log())
+    new = {name: f"{random.random():.6f} °{name}" for name in expected}
+    mixed = log.sample(frac=1, random_state=random.getrandbits(32))[random.sample(list(log), 7)]
+    assert verdicts(mixed.rename(columns=new)) == {new[name]: v for name, v in expected.items()}
+
+
+@given(
+    st.integers(20, 120), st.floats(0.02, 0.98), st.booleans(), st.booleans(), st.integers(0, 2**32)
+)
+def test_any_small_log_gets_an_answer_or_a_reason(rows, rate, independent, continuous, seed):
+    rng = np.random.default_rng(seed)
+    log = pd.DataFrame(
+        {
+            "a": rng.normal(size=rows),
+            "b": rng.random(rows) < 0.1,
+            "c": rng.choice(list("xyz"), rows),
+        }
+    )
+    log = log.mask(rng.random(log.shape) < 0.1).assign(
+        y=(rng.random(rows) < rate) * (1 + continuous * rng.random(rows))
+    )
+    try:
+        result = find_critical(
+            log, **{"performance" if continuous else "failure": "y"}, independent_rows=independent
+        )
+    except InputError:
+        return
+    assert sorted(
+        part["name"]
+        for part in json.loads(json.dumps(result.to_dict(), allow_nan=False))["components"]
+    ) == list("abc")
+    assert result.summary() in repr(result)
+
+
+@pytest.mark.parametrize("method", ["default", "published"])
+def test_the_result_is_the_same_on_any_threads_and_after_saving(method, tmp_path):
+    one, three = (
+        find_critical(small_log(rows=2000), failure="failure", method=method, jobs=jobs)
+        for jobs in (1, 3)
+    )
+    one.save(tmp_path / "result.kp")
+    assert one.to_dict() == three.to_dict() == kingpost.load(tmp_path / "result.kp").to_dict()
+
+
+@pytest.mark.parametrize(
+    ("change", "options", "message"),
+    [
+        (lambda log: log, {"failure": "faliure"}, "Did you mean 'failure'"),
+        (lambda log: log.assign(failure=np.arange(ROWS) % 3), {}, "--failed-when"),
+        (lambda log: log.assign(failure=0), {}, "no row is a failure"),
+        (lambda log: log.groupby("failure").head(4), {}, "too few rows"),
+        (lambda log: log.assign(failure=np.arange(ROWS) < 9), {}, "No failure is seen to start"),
+        (lambda log: log, {"alpha": 0}, "--alpha"),
+        (lambda log: log, {"failed_state": "7"}, "--failed-state"),
+        (lambda log: log, {"components": "("}, "not a regular expression"),
+    ],
+)
+def test_a_fault_in_the_input_is_named(change, options, message):
+    with pytest.raises(InputError, match=message):
+        find_critical(change(small_log()), **{"failure": "failure", **options})
+
+
+def test_the_published_method_finds_the_papers_cascades():
+    plant = kingpost.simulate_plant("paper")
+    result = find_critical(
+        plant.data, failure="failure", time="time", method="published", alpha=0.15
+    )
+    assert plant.score(result.named)["f1"] >= 0.909

@@ -1,0 +1,73 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import chi2_contingency
+
+from kingpost.critical.contrast import g_statistic
+from kingpost.critical.rotation import step_down
+from kingpost.critical.study import design_study
+from kingpost.critical.timeline import Timeline
+from kingpost.simulate.parts import up_and_down
+from kingpost.tables import as_log
+
+
+def study_of(frame, **roles):
+    log = as_log(frame, failure="failure", **roles)
+    return log, design_study(log, Timeline.of(log, True), np.random.default_rng(0))
+
+
+@given(st.integers(0, 2**32), st.floats(0, 0.3))
+def test_referents_share_unit_and_hour_and_could_have_been_starts(seed, lost):
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame(
+        {
+            "time": np.tile(pd.date_range("2024-03-01", periods=1500, freq="h"), 2),
+            "line": np.repeat(["A", "B"], 1500),
+            "x": rng.normal(size=3000),
+            "failure": up_and_down(3000, 0.02, 5, rng),
+        }
+    )
+    log, study = study_of(frame[rng.random(3000) >= lost], time="time", unit="line")
+    rows = study.referents
+    assert log.outcome[rows[:, 0]].all()
+    assert not log.outcome[rows - 1].any()
+    assert (log.unit[rows] == log.unit[rows[:, :1]]).all()
+    assert (log.time.hour.to_numpy()[rows] == log.time.hour.to_numpy()[rows[:, :1]]).all()
+    assert np.mean(rows != rows[:, :1]) > 0.6
+
+
+@pytest.mark.parametrize("period", [1, 24, 96, 50])
+def test_a_cycle_is_found_without_dates(period):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(6000, 5)).cumsum(0) / 10)
+    frame[0] += np.sin(2 * np.pi * np.arange(6000) / period)
+    _, study = study_of(frame.assign(failure=up_and_down(6000, 0.01, 5, rng)))
+    assert study.period == pytest.approx(period, rel=0.005)
+
+
+def test_failures_on_weekdays_are_compared_with_the_same_weekday():
+    rng, time = np.random.default_rng(0), pd.date_range("2024-01-01", periods=9000, freq="h")
+    failure = up_and_down(9000, 0.02 * (time.day_of_week < 5), 4, rng)
+    _, study = study_of(
+        pd.DataFrame({"t": time, "x": rng.random(9000), "failure": failure}), time="t"
+    )
+    assert study.period == 168
+
+
+def test_g_statistic_matches_scipy():
+    expected = chi2_contingency([[9, 11], [30, 970]], correction=False, lambda_=0).statistic
+    assert g_statistic(9.0, 20.0, 30.0, 1000.0) == pytest.approx(expected)
+    assert g_statistic(0.0, 20.0, 30.0, 1000.0) == 0
+
+
+@given(st.integers(0, 2**32))
+def test_step_down_matches_its_definition(seed):
+    rng = np.random.default_rng(seed)
+    observed, null = rng.integers(8, size=6) * 1.0, rng.integers(6, size=(6, 40)).astype(np.float32)
+    raw = [(1 + np.sum(null[observed <= t].max(0) >= t)) / 41 for t in observed]
+    expected = [
+        max(p for p, other in zip(raw, observed, strict=True) if other >= t) for t in observed
+    ]
+    np.testing.assert_allclose(step_down(observed, null), expected)
