@@ -51,5 +51,6 @@ def backtest(
             model=model or (),
             seed=run.seed,
             jobs=run.jobs,
-        )
+        ),
+        source.paths,
     )

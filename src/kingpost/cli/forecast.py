@@ -12,8 +12,8 @@ from kingpost.cli.sources import CurveSource, Scale
 Models = Annotated[
     list[str] | None,
     typer.Option(
-        help="In place of the default blend: last, drift, hyperbolic, covariates, linear, trees, "
-        "mlri, ann, rnn, lstm or gru. Repeat it to blend several.",
+        help="In place of the default blend: last, drift, hyperbolic, repair, covariates, linear, "
+        "trees, mlri, ann, rnn, lstm or gru. Repeat it to blend several.",
         metavar="NAME",
     ),
 ]
@@ -60,7 +60,8 @@ def forecast(
             model=model or (),
             seed=run.seed,
             jobs=run.jobs,
-        )
+        ),
+        [*source.paths, *(future or ())],
     )
 
 

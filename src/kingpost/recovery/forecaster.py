@@ -13,7 +13,7 @@ from kingpost.recovery.models.base import Predict
 from kingpost.recovery.panel import Panel, lay_out, training_pairs
 from kingpost.recovery.spread import Spread, learn_spread
 from kingpost.recovery.state import Floats
-from kingpost.recovery.trials import Trials, run_trials
+from kingpost.recovery.trials import Trials, independent_groups, run_trials
 from kingpost.recovery.weights import weigh
 from kingpost.tables import Curve
 from kingpost.tables.names import find
@@ -122,10 +122,13 @@ def learn(
     """Only the times of `futures` matter here. One model named alone gets all the weight."""
     panel = lay_out(history, futures, known_ahead)
     pairs = training_pairs(panel, _PAIRS, np.random.default_rng(seed))
+    is_default = names == DEFAULT
+    if is_default and (not history.columns or independent_groups(panel) is None):
+        names = [name for name in names if not MODELS[name].needs_precedents]
     trials = run_trials(panel, pairs, names, seed, jobs)
     weights = np.ones(1)
     if len(names) > 1:
-        prior = [MODELS[n].prior if names == DEFAULT else 0.85 / len(names) for n in names]
+        prior = [MODELS[n].prior if is_default else 0.85 / len(names) for n in names]
         trust = len(panel.observed) / (len(panel.observed) + _ROWS_FOR_HALF_TRUST)
         weights = weigh(trials, panel.change(trials.pairs), trust * np.array(prior))
     models = {name: MODELS[name].fit(panel, pairs, seed) for name in names}

@@ -121,7 +121,7 @@ def _powers(logs: Floats, sizes: Floats, relevance: Floats, penalty: float) -> F
     No power is negative: more of any sign, such as a later date, never makes a forecast surer.
     """
     if not sizes.any():
-        return _PRIOR_POWERS
+        return np.asarray(_PRIOR_POWERS)
     centred, root, pull = logs - relevance @ logs, np.sqrt(relevance), np.sqrt(penalty + 1e-3)
     design = np.r_[centred * root[:, None], pull * np.eye(len(_PRIOR_POWERS))]
     target = np.log(sizes + 0.05 * relevance @ sizes)

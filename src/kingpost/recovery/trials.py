@@ -43,7 +43,7 @@ def episodes(starts: Floats, ends: Floats) -> Rows:
 def run_trials(
     panel: Panel, training: Pairs, names: Sequence[str], seed: int, jobs: int | None
 ) -> Trials:
-    pairs, groups = _ladders(panel), _independent_groups(panel)
+    pairs, groups = _ladders(panel), independent_groups(panel)
     if groups is None:
         folds = _folds_in_time(panel, training, pairs)
     else:
@@ -116,7 +116,7 @@ def _episodes(panel: Panel) -> Rows:
     return episodes(*_spans(panel))
 
 
-def _independent_groups(panel: Panel) -> Rows | None:
+def independent_groups(panel: Panel) -> Rows | None:
     """Curves to hold out together. None if all are at one stage, so that none shows the way."""
     starts, ends = _spans(panel)
     groups = episodes(starts, ends)

@@ -14,6 +14,7 @@ from kingpost.recovery.models import (
     linear,
     mlri,
     network,
+    repair,
     trees,
 )
 from kingpost.recovery.models.base import Fit
@@ -24,12 +25,15 @@ class Model(NamedTuple):
     description: str
     prior: float | None = None
     """Its weight in the default before any evidence. None if it runs only when named."""
+    needs_precedents: bool = False
+    """Whether the default runs it only with covariates and past events to test it on."""
 
 
 MODELS = {
     "last": Model(last_value.fit, "The last value, repeated"),
     "drift": Model(drift.fit, "The recent slope, dying away", 0.0),
     "hyperbolic": Model(hyperbolic.fit, "Recovery goes on at its own, slowing pace", 0.35),
+    "repair": Model(repair.fit, "Recovery at a rate that the covariates set", 0.0, True),
     "covariates": Model(
         partial(linear.fit, with_state=False), "A trend and the covariates' effects", 0.25
     ),
