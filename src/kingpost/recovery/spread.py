@@ -112,7 +112,7 @@ def _signs(panel: Panel, pairs: Pairs, change: Floats, predicted: Floats) -> Flo
         change,
         (shortfall - change).clip(0),
     )
-    return np.abs(np.column_stack([*amounts, disagreement]))
+    return np.asarray(np.abs(np.column_stack([*amounts, disagreement])))
 
 
 def _powers(logs: Floats, sizes: Floats, relevance: Floats, penalty: float) -> Floats:
