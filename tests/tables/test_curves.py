@@ -69,3 +69,9 @@ def test_covariates_of_another_frequency_never_come_from_later(storms):
     np.testing.assert_array_equal(table["rain"], wanted.sort_values("index").rain)
     with pytest.raises(InputError, match="both have 'wind'"):
         add_covariates(storms, other.assign(wind=1), time="date", event="storm")
+
+
+def test_a_total_that_changes_is_known_by_its_first_value(storms):
+    served = np.tile([np.nan, *range(100, 111)], 2)
+    curves = as_curves(storms.assign(served=served), **COLUMNS, total="served").curves
+    assert [curve.total for curve in curves] == [100, 100]

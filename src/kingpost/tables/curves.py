@@ -158,14 +158,15 @@ def _split(rows: Rows, values: Any, covariates: dict[str, Any], served: Any) -> 
     for key, start, stop in zip(rows.keys, bounds, bounds[1:], strict=False):
         if len(own := rows.order[start:stop]):
             time = pd.RangeIndex(len(own)) if rows.time is None else rows.time[start:stop]
-            total = float(np.fmax.reduce(served[own]))
+            # The first that is known, so that a backtest learns nothing from a later one.
+            totals = served[own][served[own] > 0]
             curves.append(
                 Curve(
                     " / ".join(key),
                     time,
                     values[own],
                     matrix[own],
-                    total if total > 0 else None,
+                    float(totals[0]) if len(totals) else None,
                     key,
                 )
             )
