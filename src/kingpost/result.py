@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import datetime as dt
+import json
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, is_dataclass
 from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from kingpost._version import __version__
+from kingpost.text import visible
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -59,11 +62,20 @@ class Result(ABC):
         """The document that `--json` prints."""
         return {"summary": self.summary(), **to_plain(self)}
 
+    def to_json(self) -> str:
+        return json.dumps(self.to_dict(), indent=2, allow_nan=False)
+
     def plot(self, ax: Axes | None = None, kind: str | None = None) -> Axes:
         """Draw one of the report's figures, the main one unless `kind` names another."""
         from kingpost import report
 
         return report.plot(self, ax, kind)
+
+    def write_report(self, folder: str | PathLike[str]) -> Path:
+        """Write what `--out` writes, and give the path of the page."""
+        from kingpost import report
+
+        return report.write([self], folder)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write a file that `kingpost.load` reads back."""
@@ -77,7 +89,7 @@ class Result(ABC):
             for title, table in self.tables().items()
             if len(table)
         ]
-        return "\n\n".join([self.summary(), *tables, *self.notes])
+        return visible("\n\n".join([self.summary(), *tables, *self.notes]))
 
     def _repr_html_(self) -> str:
         from kingpost import report

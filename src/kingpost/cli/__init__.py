@@ -5,27 +5,51 @@ Heavy libraries are imported inside the commands, so that `--help` answers at on
 
 import os
 import sys
-from importlib import import_module
-from importlib.util import find_spec
 
 import typer
 
+from kingpost.cli import (
+    allocate,
+    backtest,
+    compare,
+    critical,
+    demo,
+    forecast,
+    harden,
+    inspect,
+    metrics,
+    simulate,
+)
+from kingpost.cli.command import Command, Commands
 from kingpost.cli.groups import flatten
 from kingpost.cli.terminal import complain
 from kingpost.errors import InputError
 
-_COMMANDS = "demo inspect critical harden metrics forecast backtest compare allocate simulate"
+_COMMANDS = (
+    demo.demo,
+    inspect.inspect,
+    critical.critical,
+    harden.harden,
+    metrics.metrics,
+    forecast.forecast,
+    backtest.backtest,
+    compare.compare,
+    allocate.allocate,
+    simulate.simulate,
+)
 
 app = typer.Typer(
     help="Find the components that bring a system down, and forecast how it recovers.",
+    epilog="Example: kingpost demo",
     no_args_is_help=True,
+    rich_markup_mode=None,
+    cls=Commands,
     add_completion=False,
     pretty_exceptions_enable=False,
 )
 app.callback()(lambda: None)
-for _name in _COMMANDS.split():
-    if find_spec(f"kingpost.cli.{_name}"):
-        app.command(_name)(flatten(getattr(import_module(f"kingpost.cli.{_name}"), _name)))
+for _command in _COMMANDS:
+    app.command(_command.__name__, cls=Command)(flatten(_command))
 
 
 def main() -> None:

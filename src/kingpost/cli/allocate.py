@@ -70,7 +70,8 @@ def allocate(source: CurveSource, efforts: Efforts, goal: Goal, scale: Scale, ru
 
     settings = efforts.arguments() | asdict(goal) | asdict(scale)
     run.show(
-        lambda: allocate_effort(**source.arguments(), **settings, seed=run.seed, jobs=run.jobs)
+        lambda: allocate_effort(**source.arguments(), **settings, seed=run.seed, jobs=run.jobs),
+        source.paths,
     )
 
 

@@ -44,5 +44,6 @@ def compare(source: CurveSource, scale: Scale, choices: Choices, run: Run) -> No
     run.show(
         lambda: compare_models(
             **source.arguments(), **asdict(scale), **given, seed=run.seed, jobs=run.jobs
-        )
+        ),
+        source.paths,
     )

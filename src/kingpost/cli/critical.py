@@ -16,7 +16,10 @@ def critical(
     alpha: Annotated[
         float | None,
         typer.Option(
-            help="The chance of naming any unrelated component, 0.05 unless given. For the published method, its α, chosen as in the paper unless given."
+            help=(
+                "The chance of naming any unrelated component, 0.05 unless given. For the "
+                "published method, its α, chosen as in the paper unless given."
+            )
         ),
     ] = None,
     method: Annotated[
@@ -41,5 +44,6 @@ def critical(
             rule=rule.lower(),
             seed=run.seed,
             jobs=run.jobs,
-        )
+        ),
+        [*source.paths, *plant.paths],
     )

@@ -62,4 +62,4 @@ def harden(
             jobs=run.jobs,
         )
 
-    run.show(choose)
+    run.show(choose, [*source.paths, *plant.paths, *([costs] if costs else [])])

@@ -1,6 +1,5 @@
 """`kingpost inspect`."""
 
-import json
 from typing import Annotated
 
 import typer
@@ -31,7 +30,7 @@ def inspect(
         given = [*map(str, files), *_words(long_form), *_words(format)]
         result = inspect_table(table, time=found, series=series, arguments=given)
     if as_json:
-        print(json.dumps(result.to_dict(), indent=2, allow_nan=False))
+        print(result.to_json())
     else:
         terminal.print_result(result)
         # On one line, to be copied.

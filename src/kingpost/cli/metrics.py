@@ -41,5 +41,6 @@ def metrics(source: CurveSource, scale: Scale, measures: Measures, run: Run) -> 
     run.show(
         lambda: measure_resilience(
             **source.arguments(), **asdict(scale), **asdict(measures), seed=run.seed, jobs=run.jobs
-        )
+        ),
+        source.paths,
     )

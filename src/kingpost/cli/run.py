@@ -1,8 +1,7 @@
 """The options of every analysis, and what happens around it."""
 
-import json
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from kingpost.cli import terminal
+from kingpost.cli.command import as_typed
 
 if TYPE_CHECKING:
     from kingpost.result import Result
@@ -21,6 +21,7 @@ def _option(*names: str, help: str, **settings: Any) -> Any:
 
 @dataclass(frozen=True, kw_only=True)
 class Run:
+    context: typer.Context
     out: Annotated[
         Path | None, _option(help="Write the report, tables and figures here.", metavar="DIR")
     ] = None
@@ -32,17 +33,42 @@ class Run:
         str | None, _option(help="Run on this Dask cluster.", metavar="ADDRESS")
     ] = None
 
-    def show(self, analyse: Callable[[], "Result"]) -> None:
+    def show(self, analyse: Callable[[], "Result"], inputs: Sequence[Path]) -> None:
         """Run the analysis, print its result, and write the report if one was asked for."""
+        with self.working([str(self.context.info_name)], inputs):
+            result = analyse()
+        if self.as_json:
+            print(result.to_json())
+        else:
+            terminal.print_result(result)
+        self.write([result], inputs)
+
+    @contextmanager
+    def working(self, commands: Sequence[str], inputs: Sequence[Path] = ()) -> Iterator[None]:
+        """Around the long work, which starts only if its report can be written."""
         from kingpost import parallel
 
+        if self.out:
+            from kingpost import report
+
+            report.check(self.out, commands, inputs)
         with ExitStack() as stack:
             if self.scheduler:
                 stack.enter_context(parallel.cluster(self.scheduler))
             if not self.quiet:
                 stack.enter_context(terminal.progress_bars())
-            result = analyse()
-        if self.as_json:
-            print(json.dumps(result.to_dict(), indent=2, allow_nan=False))
-        else:
-            terminal.print_result(result)
+            yield
+
+    def write(
+        self, results: Sequence["Result"], inputs: Sequence[Path] = (), preface: str = ""
+    ) -> None:
+        if not self.out:
+            return
+        from kingpost import report
+
+        with nullcontext() if self.quiet else terminal.progress_bars("Writing the report"):
+            page = report.write(
+                results, self.out, command=as_typed(self.context), preface=preface, inputs=inputs
+            )
+        if not self.quiet:
+            terminal.say(f"\nThe report is in {page}")

@@ -1,17 +1,18 @@
 """Results, progress and errors on the terminal. Users' text is never read as markup."""
 
-import re
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from rich import box
 from rich.console import Console
-from rich.progress import Progress, TaskID
-from rich.table import Table
+from rich.progress import BarColumn, Progress, Task, TextColumn, TimeRemainingColumn
+from rich.table import Column, Table
 from rich.text import Text
 
 from kingpost import progress
+from kingpost.text import visible
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -19,13 +20,12 @@ if TYPE_CHECKING:
     from kingpost.result import Result
 
 _MAX_ROWS = 20
-_CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
-def print_result(result: "Result") -> None:
+def print_result(result: "Result", most_tables: int | None = None) -> None:
     console = Console(highlight=False)
     console.print(_text(result.summary(), "bold"))
-    for title, frame in result.tables().items():
+    for title, frame in list(result.tables().items())[:most_tables]:
         if len(frame):
             console.print()
             console.print(_text(title, "bold"))
@@ -34,8 +34,18 @@ def print_result(result: "Result") -> None:
                 console.print(f"… and {len(frame) - _MAX_ROWS:,} more rows in --json and --out.")
     if result.notes:
         console.print()
+    notes = Table.grid(Column(), Column(overflow="fold"), padding=(0, 1))
     for note in result.notes:
-        console.print(_text(f"• {note}"))
+        notes.add_row("•", _text(note))
+    console.print(notes)
+
+
+def print_heading(title: str, text: str = "") -> None:
+    console = Console(highlight=False)
+    console.print()
+    console.rule(_text(title, "bold"), align="left")
+    if text:
+        console.print(_text(text))
 
 
 def say(message: str) -> None:
@@ -48,22 +58,36 @@ def complain(message: str) -> None:
 
 
 @contextmanager
-def progress_bars() -> Iterator[None]:
+def progress_bars(label: str = "Working") -> Iterator[None]:
     """Show the progress of work in this block on standard error, if that is a terminal."""
-    console = Console(stderr=True)
-    if not console.is_terminal:
+    if not sys.stderr.isatty():
         yield
         return
-    with Progress(console=console, transient=True, redirect_stdout=False) as bars:
-        known: dict[str, TaskID] = {}
+    name = Column(max_width=36, no_wrap=True)
+    columns = TextColumn("{task.description}", markup=False, table_column=name), BarColumn(24)
+    with Progress(
+        *columns, _TimeLeft(), console=Console(stderr=True), transient=True, redirect_stdout=False
+    ) as bars:
+        # One line for the stage in hand. Between stages, as while compiling, it only pulses.
+        task, stage = bars.add_task(label, total=None), None
 
-        def advance(label: str, done: int, total: int) -> None:
-            if label not in known:
-                known[label] = bars.add_task(label)
-            bars.update(known[label], completed=done, total=total)
+        def advance(name: str, done: int, total: int) -> None:
+            nonlocal task, stage
+            if stage != (now := name if done < total else None):
+                bars.remove_task(task)
+                task, stage = bars.add_task(visible(now or label), total=None), now
+            if now:
+                bars.update(task, completed=done, total=total)
 
         with progress.listening(advance):
             yield
+
+
+class _TimeLeft(TimeRemainingColumn):
+    def render(self, task: Task) -> Text:
+        if task.time_remaining is None:
+            return Text()
+        return Text(f"{task.percentage:3.0f}%  ") + super().render(task) + " left"
 
 
 def _table(frame: "pd.DataFrame") -> Table:
@@ -79,5 +103,4 @@ def _table(frame: "pd.DataFrame") -> Table:
 
 
 def _text(text: str, style: str = "") -> Text:
-    """Control characters are spelled out: a column's name must not drive the terminal."""
-    return Text(_CONTROL.sub(lambda found: ascii(found[0])[1:-1], text), style)
+    return Text(visible(text), style)

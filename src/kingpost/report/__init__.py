@@ -1,0 +1,7 @@
+"""Figures, the HTML page and its CSV tables, from results alone."""
+
+from kingpost.report.catalogue import plot
+from kingpost.report.folder import check, write
+from kingpost.report.page import notebook_html
+
+__all__ = ["check", "notebook_html", "plot", "write"]

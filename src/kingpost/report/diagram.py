@@ -1,0 +1,77 @@
+"""Cut sets and groups as a fault tree on its side, whose boxes flow to any width."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.patches import FancyBboxPatch
+
+from kingpost.critical.findings import counted
+from kingpost.report import drawing as d
+
+_MOST_CUTS, _MOST_GROUPS, _MOST_BOXES = 12, 6, 16
+_LINE, _BOX, _INDENT, _SPINE = 0.38, 0.27, 0.36, 0.14  # inches
+
+
+@dataclass
+class _Pen:
+    """Writes line by line down the page, in inches."""
+
+    ax: Axes
+    width: float
+    y: float = _LINE / 2
+
+    def text(self, text: str, x: float = 0.02, weight: str = "normal") -> None:
+        self.ax.text(x, self.y, text, va="center", fontweight=weight)
+        self.y += _LINE
+
+    def boxes(self, names: Sequence[str], joint: str, right: float) -> None:
+        x, gap = _INDENT, d.length(joint) + 0.14
+        if len(names) > _MOST_BOXES:
+            names = [*names[: _MOST_BOXES - 1], f"{len(names) - _MOST_BOXES + 1:,} more"]
+        for number, name in enumerate(names):
+            text = d.wrapped(name, right - _INDENT - gap * bool(number) - 0.2, lines=1)
+            size = d.length(text) + 0.2
+            if number:
+                if x + gap + size > right:
+                    x, self.y = _INDENT, self.y + _LINE
+                self.ax.text(x + gap / 2, self.y, joint, ha="center", va="center", color=d.GREY)
+                x += gap
+            corner, shape = (x, self.y - _BOX / 2), "round,pad=0,rounding_size=0.05"
+            self.ax.add_patch(FancyBboxPatch(corner, size, _BOX, shape, fc="#fbece1", ec=d.RED))
+            self.ax.text(x + size / 2, self.y, text, ha="center", va="center")
+            x += size
+        self.y += _LINE
+
+
+def draw_structure(cut_sets: pd.DataFrame, groups: pd.DataFrame, ax: Axes) -> None:
+    pen = _Pen(ax, d.width_of(ax))
+    if len(cut_sets):
+        _cut_sets(pen, cut_sets)
+    for group in groups[:_MOST_GROUPS].itertuples():
+        order = "in this order" if group.order_known else "together"
+        pen.text(f"{group.name}: these fail {order}", weight="bold")
+        pen.boxes(group.members, "→" if group.order_known else "·", pen.width - 0.05)
+    if len(groups) > _MOST_GROUPS:
+        pen.text(f"and {counted(len(groups) - _MOST_GROUPS, 'more group')}")
+    ax.set(xlim=(0, pen.width), ylim=(pen.y - _LINE / 2, 0))
+    ax.set_axis_off()
+    d.set_height(ax, pen.y - _LINE / 2 + 0.1)
+
+
+def _cut_sets(pen: _Pen, cut_sets: pd.DataFrame) -> None:
+    ax, bar = pen.ax, pen.width / 3 - 0.8
+    left = pen.width - bar - 0.5
+    ax.text(pen.width, pen.y, "Downtime", ha="right", va="center", color=d.GREY)
+    pen.text("The system goes down with", weight="bold")
+    top = pen.y - 0.65 * _LINE
+    for cut in cut_sets[:_MOST_CUTS].itertuples():
+        ax.plot([_SPINE, _SPINE, _INDENT], [top, pen.y, pen.y], color=d.GREY, linewidth=1)
+        share = cut.downtime_share
+        ax.barh(pen.y, [bar, bar * share], 0.14, left, color=[d.FAINT, d.RED])
+        ax.text(pen.width, pen.y, f"{share:.0%}", ha="right", va="center")
+        top = pen.y
+        pen.boxes(cut.parts, "and", left - 0.1)
+    if len(cut_sets) > _MOST_CUTS:
+        pen.text(f"and {counted(len(cut_sets) - _MOST_CUTS, 'more combination')}", _INDENT)

@@ -1,0 +1,117 @@
+"""Results as HTML: a page that stands alone, or a notebook's cell."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
+
+from kingpost.report.catalogue import entry_of
+from kingpost.report.chart import NARROW, WIDE, Chart
+from kingpost.report.sheets import table_files
+from kingpost.report.terms import explain
+from kingpost.result import Result, format_cell
+from kingpost.text import visible
+
+_MOST_ROWS = 20
+_PHONE_LETTERS = 48
+_UNBROKEN = re.compile(r"\d{4}-\d\d-\d\d|--[a-z-]{3,20}\b")
+_FIGURE = re.compile(r"[-–\d.,%e+ ]+|(under|over) \d+%")
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    headings: list[str]
+    rows: list[list[str]]
+    numeric: list[bool]
+    left_out: int
+
+    @classmethod
+    def of(cls, title: str, frame: pd.DataFrame) -> "Table":
+        top = frame.head(_MOST_ROWS).itertuples(index=False)
+        rows = [[format_cell(cell) for cell in row] for row in top]
+        numeric = [all(map(_FIGURE.fullmatch, column)) for column in zip(*rows, strict=True)]
+        numeric[0] = False  # It names the row.
+        return cls(title, [str(name) for name in frame], rows, numeric, len(frame) - len(rows))
+
+    @property
+    def fits_a_phone(self) -> bool:
+        """If not, each row becomes a card there."""
+        widths = (
+            max(0.85 * _longest_word([heading]), _longest_word(cells)) + 1.5
+            for heading, *cells in zip(self.headings, *self.rows, strict=True)
+        )
+        return sum(widths) <= _PHONE_LETTERS
+
+
+def _longest_word(texts: list[str]) -> int:
+    return max(map(len, " ".join(texts).split()), default=0)
+
+
+@dataclass(frozen=True)
+class Section:
+    result: Result
+    command: str
+    heading: str
+    charts: list[Chart]
+    tables: list[Table]
+    files: dict[str, pd.DataFrame]
+
+    @classmethod
+    def of(cls, result: Result) -> "Section":
+        command, heading, charts = entry_of(result)
+        tables = [Table.of(title, frame) for title, frame in result.tables().items() if len(frame)]
+        fields = table_files(type(result), command)
+        frames = {name: getattr(result, field) for name, field in fields.items()}
+        files = {name: frame for name, frame in frames.items() if len(frame.columns)}
+        return cls(result, command, heading, list(charts(result)), tables, files)
+
+    def file_of(self, chart: Chart) -> str:
+        return f"{self.command}-{chart.kind}.svg"
+
+    def drawing(self, chart: Chart, narrow: bool = False) -> Markup:
+        """Matplotlib has escaped the text in it."""
+        return Markup(chart.svg(NARROW if narrow else WIDE, salt=self.command))
+
+    @property
+    def terms(self) -> dict[str, str]:
+        return explain(self.command, [name for table in self.tables for name in table.headings])
+
+    @property
+    def settings(self) -> str:
+        given = self.result.provenance.settings.items()
+        return ", ".join(f"{name}={value!r}" for name, value in given if value is not None)
+
+
+def _shown(value: Any) -> Any:
+    return visible(value) if type(value) is str else value
+
+
+def _prose(text: str) -> Markup:
+    """Dates and options stay on one line, though they have hyphens."""
+    return Markup(_UNBROKEN.sub(r'<span class="unbroken">\g<0></span>', str(escape(visible(text)))))
+
+
+_TEMPLATES = Environment(
+    loader=PackageLoader("kingpost.report"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    finalize=_shown,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.filters["prose"] = _prose
+
+
+def render_page(sections: Sequence[Section], command: str | None, preface: str) -> str:
+    template = _TEMPLATES.get_template("page.html")
+    return template.render(sections=sections, command=command, preface=preface)
+
+
+def notebook_html(result: Result) -> str:
+    """The answer, the main figure, the tables and the notes, in the notebook's own style."""
+    return _TEMPLATES.get_template("notebook.html").render(section=Section.of(result))

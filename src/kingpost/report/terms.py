@@ -1,0 +1,37 @@
+"""What the tables' less obvious headings mean, for readers who have only the page."""
+
+_TERMS = {
+    "critical": {
+        "Adjusted p": "How often chance gives some unrelated component this much evidence.",
+        "Stability": "How often the verdict holds when the episodes are redrawn. 1 is always.",
+        "Birnbaum": "How much the chance of system failure rises when the component fails.",
+        "Criticality": "The share of the system's risk that is due to the component.",
+        "RAW": "Risk achievement worth: how many times greater the risk is while it is failed.",
+        "RRW": "Risk reduction worth: how many times smaller the risk would be if it never failed.",
+        "MTBF": "Mean time between failures.",
+        "MTTR": "Mean time to repair.",
+    },
+    "metrics": {
+        "depth": "The distance from the baseline to the worst value.",
+        "rapidity": "The mean rate of recovery.",
+        "robustness": "The share of performance that was left at the trough.",
+        "preserved": "The share of normal performance that was delivered.",
+        "recovery ratio": "The share of the fall that has been regained.",
+        "Zobel": "One less the loss triangle's share of the whole window.",
+        "SAIDI": "Minutes without service for the average customer.",
+    },
+    "backtest": {"ratio": "The forecast's error over the last value's. Under 1, it did better."},
+    "compare": {
+        "Model": "MLRI is linear regression with interactions. ANN is a plain neural network, and "
+        "RNN, LSTM and GRU are recurrent ones. Drift carries on the average change so far.",
+        "PMSE": "Mean squared error on the rows that were predicted.",
+        "MAPE": "Mean absolute error, in percent.",
+        "Merit": "High for covariates that follow the change in performance, but not each other.",
+    },
+}
+
+
+def explain(command: str, headings: list[str]) -> dict[str, str]:
+    """A heading may end in its unit."""
+    used = {heading.partition(" (")[0] for heading in headings}
+    return {term: meaning for term, meaning in _TERMS.get(command, {}).items() if term in used}

@@ -1,0 +1,28 @@
+import json
+
+from typer.testing import CliRunner
+
+from kingpost.cli import app
+from kingpost.cli.demo import _preface
+
+
+def test_the_demo_does_both_jobs_and_owns_up_to_the_truth(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    done = CliRunner().invoke(app, ["demo", "--json"], catch_exceptions=False)
+    document = json.loads(done.stdout)
+    truth = document["truth"]
+    named = {part["name"] for part in document["critical"]["components"] if part["critical"]}
+    assert truth["critical"] == [f"C{n}" for n in range(1, 11)]
+    assert named == {*truth["found"], *truth["wrongly_named"]}
+    assert len(truth["found"]) >= 8
+    assert document["allocate"]["plan"]["crews"] > 0
+    page = (tmp_path / "kingpost-demo" / "report.html").read_text(encoding="utf-8")
+    assert page.count("<section") == 4
+    assert _preface(truth) in page
+
+
+def test_mistakes_are_named():
+    truth = {"critical": ["a", "b"], "found": ["a"], "missed": ["b"], "wrongly_named": ["z"]}
+    assert _preface(truth).endswith(
+        "1 of the 2 components that are really critical, missed b, and wrongly named z."
+    )
