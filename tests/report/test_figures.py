@@ -110,3 +110,16 @@ def test_thinning_keeps_a_one_row_outage():
     thin = drawing.thinned(curve)
     assert len(thin) < 1500
     assert 54_321 in thin.index
+
+
+def test_long_tags_that_differ_in_the_middle_stay_distinct():
+    tags = [f"NORTH_PLANT/LINE_04/FEEDWATER_PUMP_{n}/DISCHARGE_PRESSURE_LOW_ALARM" for n in "AB"]
+    shown = "".join(texts(Chart("rows", "", "", lambda ax: drawing.rows(ax, tags)).svg(NARROW)))
+    assert "PUMP_A" in shown
+    assert "PUMP_B" in shown
+
+
+def test_the_trough_of_a_held_curve_is_marked_at_its_bottom():
+    curve = pd.DataFrame({"up": [1, 1, 0, 0, 1, 1, 1.0]})
+    ax = kingpost.measure_resilience(curve, performance="up", held=True).plot(axes())
+    assert list(line(ax, "Depth 1").get_ydata()) == [0]

@@ -14,6 +14,8 @@ from tests.report.results import KINDS, NAMES, result
 FLAWS = """() => {
   const flaws = [];
   if (document.documentElement.scrollWidth > innerWidth) flaws.push('the page scrolls sideways');
+  for (const table of document.querySelectorAll('.table'))
+    if (table.scrollWidth > table.clientWidth) flaws.push('too wide: ' + table.innerText);
   for (const svg of document.querySelectorAll('svg')) {
     const frame = svg.getBoundingClientRect();
     if (!frame.width) continue;

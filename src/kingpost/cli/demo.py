@@ -28,7 +28,7 @@ def demo(run: Run) -> None:
     else:
         for name, result in results.items():
             terminal.print_heading(f"kingpost {name}")
-            terminal.print_result(result, most_tables=2)
+            terminal.print_result(result, most_tables=1)
         terminal.print_heading("Against the truth", preface)
     run.write(list(results.values()), preface=preface)
 
@@ -44,7 +44,7 @@ def _analyse(seed: int, jobs: int | None) -> tuple[dict[str, Any], dict[str, lis
     results = {
         "critical": kingpost.find_critical(**log),
         "harden": kingpost.choose_hardening(**log, count=3),
-        "metrics": kingpost.measure_resilience(**curves, **common),
+        "metrics": kingpost.measure_resilience(**curves, **common, baseline=1.0),
         "allocate": kingpost.allocate_effort(
             **curves, **common, efforts={"crews": 2.5, "spending": 1}, budget=80
         ),

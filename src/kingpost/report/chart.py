@@ -5,6 +5,7 @@ import re
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import matplotlib as mpl
 from matplotlib.axes import Axes
@@ -12,7 +13,7 @@ from matplotlib.axes import Axes
 from kingpost.report.drawing import INK, Sheet, finish, wrapped
 
 WIDE, NARROW = 7.6, 3.7  # inches; a phone gets a drawing of its own, with type of the same size
-_STYLE = {
+_STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",  # The reader's fonts have the letters that Matplotlib's lack.
     "font.sans-serif": ["DejaVu Sans", "Verdana"],
     "font.size": 9.5,

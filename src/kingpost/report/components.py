@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from kingpost.critical.findings import CriticalComponents, PublishedSelection, counted, in_words
+from kingpost.critical.findings import CriticalComponents, PublishedSelection, counted
 from kingpost.critical.hardening import Hardening
 from kingpost.critical.verdicts import BYSTANDER, CRITICAL, ECHO, NO_EVIDENCE, VICTIM
 from kingpost.report import drawing as d
@@ -61,8 +61,8 @@ def critical_charts(result: CriticalComponents) -> Iterator[Chart]:
         yield Chart(
             "episodes",
             "When the episodes happened",
-            "The top row has every episode. Below it, each stands beside the components or groups that "
-            "explain its start. Short episodes are drawn wider than they were.",
+            "The top row has every episode. Below it, each stands beside the components or "
+            "groups that explain its start. Short episodes are drawn wider than they were.",
             partial(_episodes, result),
         )
 
@@ -143,14 +143,18 @@ def _profiles(result: CriticalComponents, ax: Axes) -> None:
         ax.fill_between(
             own.lag, floor, top, step="post", color=color, alpha=0.75, lw=0, label=meaning
         )
-        peak = f" {own.abnormal.max():.0%}"
-        ax.text(1, row, peak, transform=ax.get_yaxis_transform(), va="center", color=d.GREY)
-    ax.text(1, 1, " Peak", transform=ax.transAxes, color=d.GREY)
+    peaks = result.profiles.groupby("name").abnormal.max()[names]
+    _right_column(ax, "Peak", [f"{peak:.0%}" for peak in peaks])
     ax.axvline(0, color=d.INK, linewidth=1)
     ax.margins(x=0)
-    ax.locator_params("x", nbins=6)
     d.label(ax, f"{result.time_unit.capitalize()}s from the start")
     d.key(ax)
+
+
+def _right_column(ax: Axes, heading: str, cells: list[str]) -> None:
+    ax.text(1.015, 1, heading, transform=ax.transAxes, color=d.GREY)
+    for row, cell in enumerate(cells):
+        ax.text(1.015, row, cell, transform=ax.get_yaxis_transform(), va="center", color=d.GREY)
 
 
 def _episodes(result: CriticalComponents, ax: Axes) -> None:
@@ -166,7 +170,8 @@ def _episodes(result: CriticalComponents, ax: Axes) -> None:
         lanes.append(("Unexplained", episodes.index.difference(causes.index), d.GREY))
     first, last = d.places(result.span)
     cell = (last - first or 1) / _CELLS
-    d.rows(ax, [f"{name} ({len(own):,})" for name, own, _ in lanes])
+    d.rows(ax, [name for name, _, _ in lanes])
+    _right_column(ax, "Count", [f"{len(own):,}" for _, own, _ in lanes])
     for row, (_, own, color) in enumerate(lanes):
         # On a grid, so that a million episodes make no larger a drawing than a thousand.
         starts, ends = (
@@ -188,8 +193,7 @@ def _gain(result: Hardening, ax: Axes) -> None:
     ax.vlines(curve.cost, curve.low, curve.high, color=d.BLUE, lw=2.5, alpha=0.45)
     ax.plot(cost[1:], gain[1:], "o", color=d.BLUE, label="Best choice, with its 95% interval")
     if result.chosen:
-        name = f"Chosen: {in_words(result.chosen)}"
-        ax.plot(result.cost, result.downtime_avoided, "D", color=d.RED, markersize=8, label=name)
+        ax.plot(result.cost, result.downtime_avoided, "D", color=d.RED, ms=8, label="The choice")
     if result.budget <= 2 * cost.max():
         ax.axvline(result.budget, color=d.GREY, ls="--", lw=1, zorder=1, label="Your budget")
     if result.by_count:

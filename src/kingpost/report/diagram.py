@@ -26,23 +26,31 @@ class _Pen:
         self.ax.text(x, self.y, text, va="center", fontweight=weight)
         self.y += _LINE
 
-    def boxes(self, names: Sequence[str], joint: str, right: float) -> None:
+    def boxes(self, names: Sequence[str], joint: str, right: float) -> float:
+        """Gives the level of the first."""
         x, gap = _INDENT, d.length(joint) + 0.14
         if len(names) > _MOST_BOXES:
             names = [*names[: _MOST_BOXES - 1], f"{len(names) - _MOST_BOXES + 1:,} more"]
-        for number, name in enumerate(names):
-            text = d.wrapped(name, right - _INDENT - gap * bool(number) - 0.2, lines=1)
-            size = d.length(text) + 0.2
+        texts = [d.wrapped(name, right - _INDENT - gap - 0.2, lines=6) for name in names]
+        taller = d.LEADING * max(text.count("\n") for text in texts)
+        first = y = self.y + taller / 2
+        for number, text in enumerate(texts):
+            size = max(map(d.length, text.split("\n"))) + 0.2
             if number:
                 if x + gap + size > right:
-                    x, self.y = _INDENT, self.y + _LINE
-                self.ax.text(x + gap / 2, self.y, joint, ha="center", va="center", color=d.GREY)
+                    x, y = _INDENT, y + _LINE + taller
+                self.ax.text(x + gap / 2, y, joint, ha="center", va="center", color=d.GREY)
                 x += gap
-            corner, shape = (x, self.y - _BOX / 2), "round,pad=0,rounding_size=0.05"
-            self.ax.add_patch(FancyBboxPatch(corner, size, _BOX, shape, fc="#fbece1", ec=d.RED))
-            self.ax.text(x + size / 2, self.y, text, ha="center", va="center")
+            height, shape = _BOX + taller, "round,pad=0,rounding_size=0.05"
+            box = FancyBboxPatch((x, y - height / 2), size, height, shape, fc="#fbece1", ec=d.RED)
+            self.ax.add_patch(box)
+            # Singly, as SVG keeps only a lone line centred in another font.
+            for place, line in enumerate(lines := text.split("\n")):
+                level = y + d.LEADING * (place - (len(lines) - 1) / 2)
+                self.ax.text(x + size / 2, level, line, ha="center", va="center")
             x += size
-        self.y += _LINE
+        self.y = y + _LINE + taller / 2
+        return first
 
 
 def draw_structure(cut_sets: pd.DataFrame, groups: pd.DataFrame, ax: Axes) -> None:
@@ -61,17 +69,18 @@ def draw_structure(cut_sets: pd.DataFrame, groups: pd.DataFrame, ax: Axes) -> No
 
 
 def _cut_sets(pen: _Pen, cut_sets: pd.DataFrame) -> None:
-    ax, bar = pen.ax, pen.width / 3 - 0.8
-    left = pen.width - bar - 0.5
+    ax, shown = pen.ax, cut_sets[:_MOST_CUTS]
+    needed = max(sum(d.length(name) + 0.6 for name in parts) for parts in shown.parts)
+    left = min(_INDENT + needed + 0.3, 2 * pen.width / 3 + 0.3)
+    bar = pen.width - left - 0.5
     ax.text(pen.width, pen.y, "Downtime", ha="right", va="center", color=d.GREY)
     pen.text("The system goes down with", weight="bold")
     top = pen.y - 0.65 * _LINE
-    for cut in cut_sets[:_MOST_CUTS].itertuples():
-        ax.plot([_SPINE, _SPINE, _INDENT], [top, pen.y, pen.y], color=d.GREY, linewidth=1)
-        share = cut.downtime_share
-        ax.barh(pen.y, [bar, bar * share], 0.14, left, color=[d.FAINT, d.RED])
-        ax.text(pen.width, pen.y, f"{share:.0%}", ha="right", va="center")
-        top = pen.y
-        pen.boxes(cut.parts, "and", left - 0.1)
+    for cut in shown.itertuples():
+        y, share = pen.boxes(cut.parts, "and", left - 0.1), cut.downtime_share
+        ax.plot([_SPINE, _SPINE, _INDENT], [top, y, y], color=d.GREY, linewidth=1)
+        ax.barh(y, [bar, bar * share], 0.14, left, color=[d.FAINT, d.RED])
+        ax.text(pen.width, y, f"{share:.0%}", ha="right", va="center")
+        top = y
     if len(cut_sets) > _MOST_CUTS:
         pen.text(f"and {counted(len(cut_sets) - _MOST_CUTS, 'more combination')}", _INDENT)

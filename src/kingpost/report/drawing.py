@@ -25,7 +25,7 @@ STYLES: list[dict[str, Any]] = [
     {"color": ORANGE, "linestyle": (0, (2.5, 2.5))},
 ]
 _LETTER = 0.085  # inches; on the wide side
-_LINE = 0.2
+_LINE, LEADING, _MOST_LINES = 0.2, 0.16, 8
 _BUCKETS = 600
 
 
@@ -83,16 +83,19 @@ def wrapped(text: str, inches: float, lines: int = 2) -> str:
 
 def label(ax: Axes, x: str = "", y: str = "") -> None:
     if x:
-        ax.set_xlabel(wrapped(x, 0.58 * width_of(ax), 3))
+        ax.set_xlabel(wrapped(x, 0.58 * width_of(ax), 4))
     if y:
-        ax.set_ylabel(wrapped(y, 2.2))
+        ax.set_ylabel(wrapped(y, 2.2, 3))
 
 
 def rows(ax: Axes, names: Iterable[str], height: float = 0.25) -> np.ndarray:
     """Name the rows from the top down, and give their places."""
-    labels = [wrapped(name, min(2.4, 0.38 * width_of(ax))) for name in names]
-    if any("\n" in text for text in labels):
-        height = max(height, 0.36)
+    names, room = list(names), min(2.4, 0.38 * width_of(ax))
+    for lines in range(3, _MOST_LINES + 1):  # Long tags may differ only in the middle.
+        labels = [wrapped(name, room, lines) for name in names]
+        if len(set(labels)) == len(set(names)):
+            break
+    height = max(height, min(height, 0.2) + LEADING * max(text.count("\n") for text in labels))
     set_height(ax, 0.85 + height * len(labels))
     ax.set_yticks(range(len(labels)), labels)
     ax.set_ylim(len(labels) - 0.4, -0.6)
@@ -130,7 +133,7 @@ def places(times: Any) -> np.ndarray:
     """Where times fall on an axis, by the local clock. NaN for none."""
     index = pd.Index(list(times) if np.asarray(times[:1]).dtype == object else times)
     if isinstance(index, pd.DatetimeIndex):
-        return np.asarray(dates.date2num(index.tz_localize(None).to_numpy()))
+        return np.asarray(dates.date2num(index.tz_localize(None).to_numpy()))  # type: ignore[no-untyped-call]
     return np.array([np.nan if pd.isna(time) else time for time in index], float)
 
 
@@ -147,8 +150,9 @@ def time_axis(ax: Axes, example: Any, name: str | None) -> None:
 
 
 def whole_numbers(ax: Axes) -> None:
+    most = max(2, int(1.1 * width_of(ax)))
     ax.xaxis.set_major_locator(
-        ticker.MaxNLocator(int(1.1 * width_of(ax)), integer=True, steps=[1, 2, 5, 10])
+        ticker.MaxNLocator(most, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1)
     )
 
 
@@ -195,11 +199,13 @@ def finish(ax: Axes) -> None:
     for axis in (ax.xaxis, ax.yaxis):
         if isinstance(axis.get_major_formatter(), ticker.ScalarFormatter):
             axis.set_major_formatter(_number)
-            if axis is ax.xaxis and max(map(abs, ax.get_xlim())) >= 1e4:
-                ax.locator_params("x", nbins=max(3, int(0.8 * width_of(ax))))
+    if isinstance(ax.xaxis.get_major_locator(), ticker.AutoLocator):
+        crowded = max(map(abs, ax.get_xlim())) >= 1e4
+        ax.locator_params("x", nbins=max(2, int((0.9 if crowded else 1.2) * width_of(ax))))
 
 
-def _number(value: float, _: int | None = None) -> str:
-    """Whole, with no offset in a corner."""
-    value = 0.0 if 1e-300 < abs(value) < 1e-15 else value + 0.0
-    return f"{value:,.12g}".replace("-", "−")
+def _number(value: float, _: float | None) -> str:
+    """With no offset or power of ten in a corner."""
+    value = 0.0 if abs(value) < 1e-15 else value
+    text = f"{value / 1e6:,.12g}M" if value and value % 1e5 == 0 and abs(value) >= 1e6 else ""
+    return (text or f"{value:,.12g}").replace("-", "−")

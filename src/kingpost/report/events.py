@@ -60,15 +60,14 @@ def _event(result: Resilience, event: Any, ax: Axes) -> None:
     curve = result.series[result.series.event == event.event]
     curve = curve[curve.time.between(stages.start.min(), stages.end.max())]
     if not curve.value.equals(curve.adjusted):
-        raw = d.thinned(curve)
-        ax.plot(d.places(raw.time), raw.value, color=d.PALE, lw=0.8, label="With its cycles")
+        _line(curve, ax, color=d.PALE, linewidth=0.8, label="With its cycles")
     curve = curve.assign(value=curve.adjusted)
-    _line(result, curve, ax, color=d.INK)
+    _line(curve, ax, color=d.INK)
     ax.axhline(event.baseline, color=d.GREY, linestyle="--", linewidth=1, label="Baseline")
     _shade(result, curve, event, ax)
-    trough = curve.value[curve.time == event.trough][:1]
+    trough = event.baseline + (event.depth if result.lower_is_better else -event.depth)
     name = f"Depth {format_cell(event.depth)}"
-    ax.plot(d.places([event.trough])[: len(trough)], trough, "o", color=d.RED, label=name)
+    ax.plot(d.places([event.trough]), trough, "o", color=d.RED, label=name)
     low, high = ax.get_ylim()
     ax.set_ylim(low - 0.05 * (high - low), high)
     for stage in stages.itertuples():
@@ -87,30 +86,22 @@ def _record(result: Resilience, events: pd.DataFrame, ax: Axes) -> None:
         curve = d.thinned(curves.get_group(name), 100)
         ax.plot(d.places(curve.time), curve.value, color=d.PALE, lw=0.7, label="Other curves")
     curve = curves.get_group(worst)
-    _line(result, curve, ax, color=d.INK, linewidth=1.1, label=d.own_name(worst or "Observed"))
+    _line(curve, ax, color=d.INK, linewidth=1.1, label=d.own_name(worst or "Observed"))
     for event in events[events.event == worst][:_MOST_SHADED].itertuples():
         _shade(result, curve.assign(value=curve.adjusted), event, ax)
     _frame(result, ax)
 
 
-def _held(result: Resilience) -> bool:
-    return bool(result.provenance.settings.get("held"))
-
-
-def _line(result: Resilience, curve: pd.DataFrame, ax: Axes, **style: Any) -> None:
+def _line(curve: pd.DataFrame, ax: Axes, **style: Any) -> None:
     curve = d.thinned(curve)
-    drawstyle = "steps-post" if _held(result) else "default"
-    ax.plot(d.places(curve.time), curve.value, drawstyle=drawstyle, **style)
+    ax.plot(d.places(curve.time), curve.value, **style)
 
 
 def _shade(result: Resilience, curve: pd.DataFrame, event: Any, ax: Axes) -> None:
     end = curve.time.iloc[-1] if pd.isna(event.recovered) else event.recovered
     curve = d.thinned(curve[curve.time.between(event.start, end)])
     worse = curve.value.clip(**{"lower" if result.lower_is_better else "upper": event.baseline})
-    ax.fill_between(
-        d.places(curve.time), worse, event.baseline, step="post" if _held(result) else None,
-        color=d.ORANGE, alpha=0.4, linewidth=0, label="Loss",
-    )  # fmt: skip
+    d.band(ax, d.places(curve.time), worse, event.baseline, d.ORANGE, 0.4, "Loss")
 
 
 def _frame(result: Resilience, ax: Axes) -> None:

@@ -23,7 +23,8 @@ def forecast_charts(result: Forecast) -> Iterator[Chart]:
     for number, name in enumerate(names[:_MOST_FANS], 1):
         caption = "Eight outcomes in ten should fall in the dark band, and 19 in 20 in the light."
         if (result.recovery.event == name).any():
-            caption += " The marks beneath are likely recovery dates, with their 80% ranges."
+            caption += " Beneath, from the top, are the dates of regaining half, 90% and all of "
+            caption += "the fall, with their 80% ranges."
         if len(names) > _MOST_FANS and name != SYSTEM:
             caption += " This curve is among those with the most still to lose."
         kind = "forecast" if number == 1 else f"forecast-{number}"
@@ -172,7 +173,6 @@ def _scenarios(result: Forecast, name: str, ax: Axes) -> None:
 def _drivers(result: Forecast, ax: Axes) -> None:
     drivers = result.drivers.nlargest(_MOST_DRIVERS, "size")
     ax.barh(d.rows(ax, drivers.covariate), drivers["size"], 0.6, color=d.BLUE)
-    ax.locator_params("x", nbins=4)
     d.label(ax, f"Mean shift in {result.performance}")
 
 

@@ -11,13 +11,14 @@ from markupsafe import Markup, escape
 
 from kingpost.report.catalogue import entry_of
 from kingpost.report.chart import NARROW, WIDE, Chart
+from kingpost.report.drawing import length
 from kingpost.report.sheets import table_files
 from kingpost.report.terms import explain
 from kingpost.result import Result, format_cell
 from kingpost.text import visible
 
 _MOST_ROWS = 20
-_PHONE_LETTERS = 48
+_PHONE, _PADDING = 3.5, 0.1  # inches
 _UNBROKEN = re.compile(r"\d{4}-\d\d-\d\d|--[a-z-]{3,20}\b")
 _FIGURE = re.compile(r"[-–\d.,%e+ ]+|(under|over) \d+%")
 
@@ -42,14 +43,14 @@ class Table:
     def fits_a_phone(self) -> bool:
         """If not, each row becomes a card there."""
         widths = (
-            max(0.85 * _longest_word([heading]), _longest_word(cells)) + 1.5
-            for heading, *cells in zip(self.headings, *self.rows, strict=True)
+            _longest_word(column) + _PADDING
+            for column in zip(self.headings, *self.rows, strict=True)
         )
-        return sum(widths) <= _PHONE_LETTERS
+        return sum(widths) <= _PHONE
 
 
-def _longest_word(texts: list[str]) -> int:
-    return max(map(len, " ".join(texts).split()), default=0)
+def _longest_word(texts: Sequence[str]) -> float:
+    return max(map(length, " ".join(texts).split()), default=0)
 
 
 @dataclass(frozen=True)
