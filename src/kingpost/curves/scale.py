@@ -1,5 +1,7 @@
 """What a curve's values mean: which way is up, what is normal, and what is possible."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from math import inf, isfinite, nan
 
@@ -8,7 +10,13 @@ from scipy.ndimage import median_filter
 
 from kingpost.curves.noise import Floats
 from kingpost.errors import InputError
-from kingpost.tables import Curves
+from kingpost.tables import Curve, Curves
+
+_SHARE = re.compile(
+    r"%|\b(percent(age)?|pct|share|fraction|proportion|served|availab\w*|uptime|accuracy)\b"
+)
+# "Percent of 2019" and "percent change" are free to pass 100.
+_RELATIVE = re.compile(r"\b(index|change|growth|comparable|baseline|normal|pre|vs|(19|20)\d\d)\b")
 
 
 @dataclass(frozen=True)
@@ -37,6 +45,50 @@ class Scale:
         worst, best = sorted(self.sign * bound for bound in self.bounds)
         return worst if isfinite(worst) else nan, best if isfinite(best) else None
 
+    def whole(self, curves: Sequence[Curve], name: str) -> float | None:
+        """1 if the column called `name` is a share, 100 if a percentage, and otherwise None.
+
+        Small values are no proof. It takes the bounds, the name, or a plateau at the ceiling.
+        """
+        if self.bounds is not None:
+            return self.bounds[1] if self.bounds[0] >= 0 and self.bounds[1] in (1, 100) else None
+        values = np.concatenate([curve.performance for curve in curves])
+        if not (np.fmin.reduce(values) >= 0 and np.fmax.reduce(values) <= 100):
+            return None
+        whole = 1.0 if np.nanmax(values) <= 1 else 100.0
+        named = _SHARE.search(_words(name)) and not _RELATIVE.search(_words(name))
+        return whole if named or any(_rests_at(c.performance, whole) for c in curves) else None
+
+    def evident_bounds(self, curves: Sequence[Curve], name: str) -> tuple[float, float]:
+        """The given bounds, or else a count's zero and a share's whole."""
+        if self.bounds is not None:
+            return self.bounds
+        if any((curve.performance < 0).any() for curve in curves):
+            return -inf, inf
+        return 0.0, self.whole(curves, name) or inf
+
+    def check_level(self, curves: Curves, option: str, level: float | None) -> None:
+        """Refuse a level, such as --reach, that seems to be in other units than the curves."""
+        if level is None:
+            return
+        values = np.concatenate([curve.performance for curve in curves.curves])
+        least, most = np.nanmin(values), np.nanmax(values)
+        low, high = self.evident_bounds(curves.curves, curves.performance_name)
+        if self.bounds is not None:
+            mistaken = not low <= level <= high
+        else:
+            far_above = 0 < most <= 2 and level > 25 * most
+            mistaken = far_above or level > 2 * high
+        # Where less is better, a level far below the curve is an ordinary aim.
+        far_below = (
+            not self.lower_is_better and 0 < level <= 1 and 25 * level < np.nanmedian(values)
+        )
+        if mistaken or (far_below and self.bounds is None and least > level):
+            raise InputError(
+                f"{option} {level:g} does not fit {curves.performance_name!r}, which runs from "
+                f"{least:g} to {most:g}. Give it in the same units, or give --bounds that hold it."
+            )
+
     def check_direction(self, curves: Curves) -> None:
         """Customers out, read as if more were better, would be one long event after each storm."""
         if self.lower_is_better or self.baseline is not None:
@@ -55,6 +107,7 @@ class Scale:
             isfinite(self.baseline) and low <= self.baseline <= high
         ):
             raise InputError("--baseline must be a finite number, and within any --bounds.")
+        self.check_level(curves, "--baseline", self.baseline)
         for curve in curves.curves:
             outside = np.flatnonzero((curve.performance < low) | (curve.performance > high))
             if len(outside):
@@ -63,6 +116,16 @@ class Scale:
                     f"{curve.time[outside[0]]}, outside --bounds {low:g} {high:g}. "
                     "Correct the value or the bounds."
                 )
+
+
+def _words(name: str) -> str:
+    return re.sub(r"_|(?<=[a-z])(?=[A-Z])", " ", name).lower()
+
+
+def _rests_at(values: Floats, whole: float) -> bool:
+    """An index is at 1 or 100 once, by construction, and a count may peak just under it."""
+    near = values >= 0.99 * whole
+    return bool((values == whole).sum() >= 2 or near.sum() >= max(5, len(values) / 10))
 
 
 def _is_hump(values: Floats) -> bool:

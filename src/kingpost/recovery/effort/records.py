@@ -8,6 +8,7 @@ import pandas as pd
 
 from kingpost.curves.clock import Clock
 from kingpost.curves.noise import Floats
+from kingpost.curves.restated import restating
 from kingpost.curves.scale import Scale
 from kingpost.curves.survey import Survey, survey
 from kingpost.errors import InputError
@@ -18,7 +19,6 @@ from kingpost.tables.names import find, listing
 _LAGS = 4
 _MOST_CLIMBS = 300  # Beyond this the law's form limits accuracy, not the number of events.
 _MOST_CONDITIONS = 40
-_ECHO = 0.98  # A correlation that only a copy reaches.
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,10 @@ def read_records(curves: Curves, efforts: list[str], scale: Scale, keep: str | N
     usable = [curve for curve in curves.curves if np.isfinite(curve.performance).sum() >= 2]
     if not usable:
         raise InputError("No curve has two values of performance. Check --performance and --event.")
-    names = [*efforts, *(name for name in curves.covariate_names if name not in efforts)]
+    others = [name for name in curves.covariate_names if name not in efforts]
+    # These would take the credit for any repair.
+    echoes = [name for i in restating(usable) if (name := curves.covariate_names[i]) in others]
+    names = [*efforts, *(name for name in others if name not in echoes)]
     if len(names) - len(efforts) > _MOST_CONDITIONS:
         raise InputError(f"There are over {_MOST_CONDITIONS} other covariates. --ignore some.")
     clock = Clock.of(*(curve.time for curve in usable))
@@ -112,24 +115,9 @@ def read_records(curves: Curves, efforts: list[str], scale: Scale, keep: str | N
         # An effort stays as it was until the record says otherwise.
         table.iloc[:, : len(efforts)] = table.iloc[:, : len(efforts)].ffill()
         covariates.append(table.to_numpy(float)[np.isfinite(curve.performance)])
-    echoes = [i for i in _echoes(found, surveys, covariates) if i >= len(efforts)]
     if echoes:
-        covariates = [np.delete(table, echoes, axis=1) for table in covariates]
-        notes.append(f"Left out, as restating performance: {listing(names[i] for i in echoes)}.")
+        notes.append(f"Left out, as restating performance: {listing(echoes)}.")
     return Records(clock, surveys, found, covariates, len(efforts), notes)
-
-
-def _echoes(found: list[Climb], surveys: list[Survey], covariates: list[Floats]) -> list[int]:
-    """Columns that are performance or its change, and would take the credit for any repair."""
-    if sum(len(climb.rows) - 1 for climb in found) < 10:
-        return []
-    tables = []
-    for climb in found:
-        values, rows = surveys[climb.curve].observed, climb.rows[1:]
-        changes = values[rows] - values[rows - 1]
-        tables.append(np.c_[values[rows], changes, covariates[climb.curve][rows]])
-    correlations = pd.DataFrame(np.vstack(tables)).corr().abs().iloc[:2, 2:]
-    return list(np.flatnonzero(correlations.max() > _ECHO))
 
 
 def _surveys(curves: list[Curve], scale: Scale, clock: Clock) -> tuple[list[Survey], list[str]]:

@@ -3,12 +3,14 @@
 Columns are (rows, columns) and the performance (rows,), both NaN where missing.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from kingpost.recovery.compare.protocol import Floats
-from kingpost.recovery.merit import unit_columns
+from kingpost.curves.noise import Floats
+from kingpost.tables import Curve
 
 _COPY = 0.999  # leaves room for rounding
 _ECHO = 0.95
@@ -16,6 +18,27 @@ _ECHO = 0.95
 # agree as well, and an indicator's do not.
 _RANKS = 0.9
 _FEWEST_ROWS = 5
+_MOST_CURVES = 15
+
+
+def restating(curves: Sequence[Curve]) -> list[int]:
+    """The covariates that restate or echo the performance, over all curves or within most.
+
+    Within a curve, customers out restate the share served, though each county has its own total.
+    """
+    longest = sorted(curves, key=lambda curve: -np.isfinite(curve.performance).sum())
+    tables = [np.c_[curve.performance, curve.covariates] for curve in longest[:_MOST_CURVES]]
+    found = np.mean([_gives_away(table) for table in tables], axis=0) > 0.5
+    if len(tables) > 1:
+        between = np.full((1, tables[0].shape[1]), np.nan)
+        found |= _gives_away(np.vstack([rows for table in tables for rows in (table, between)]))
+    return np.flatnonzero(found).tolist()
+
+
+def _gives_away(table: Floats) -> NDArray[np.bool_]:
+    performance, columns = table[:, 0], table[:, 1:]
+    copies = restates(columns, performance, np.zeros(len(table), bool))
+    return np.array(copies, bool) | np.array(echoes(columns, performance), bool)
 
 
 def restates(columns: Floats, performance: Floats, after_gap: NDArray[np.bool_]) -> list[bool]:
@@ -56,4 +79,6 @@ def _agree(x: Floats, y: Floats, least: float) -> bool:
 
 
 def _correlation(pairs: Floats) -> float:
-    return abs(float(unit_columns(pairs).prod(axis=1).sum()))
+    if not np.ptp(pairs, axis=0).all():
+        return 0.0
+    return abs(float(np.corrcoef((pairs / np.abs(pairs).max(axis=0)).T)[0, 1]))
