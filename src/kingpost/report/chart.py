@@ -13,7 +13,7 @@ from matplotlib.axes import Axes
 from kingpost.report.drawing import INK, Sheet, finish, wrapped
 
 WIDE, NARROW = 7.6, 3.7  # inches; a phone gets a drawing of its own, with type of the same size
-_STYLE: dict[Any, Any] = {
+_STYLE = {
     "svg.fonttype": "none",  # The reader's fonts have the letters that Matplotlib's lack.
     "font.sans-serif": ["DejaVu Sans", "Verdana"],
     "font.size": 9.5,
@@ -39,11 +39,11 @@ class Chart:
 
     def svg(self, width: float = WIDE, *, titled: bool = False, salt: str = "") -> str:
         """An `<svg>` element. Its ids depend on `salt`, the kind and the width, not on chance."""
-        own = {"svg.hashsalt": f"{salt} {self.kind} {width}"}
+        style: dict[Any, Any] = _STYLE | {"svg.hashsalt": f"{salt} {self.kind} {width}"}
         text = io.StringIO()
         with mpl.rc_context(), warnings.catch_warnings():
             mpl.rcdefaults()
-            mpl.rcParams.update(_STYLE | own)
+            mpl.rcParams.update(style)
             warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not")
             sheet = Sheet.of_width(width)
             self.draw_on(sheet.add_subplot())
