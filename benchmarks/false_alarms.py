@@ -1,40 +1,102 @@
-"""The share of runs that name anything, on plants whose label comes from another run."""
+"""The share of runs that name anything, on logs in which nothing is critical."""
 
 import sys
+from functools import partial
 
+import numpy as np
+import pandas as pd
 from scipy.stats import binomtest
 
 import kingpost
 from benchmarks.common import print_table
 from kingpost.critical.analysis import analyse
+from kingpost.simulate.parts import up_and_down, wandering
 from kingpost.tables import as_log
 
-CASES = {
-    "unlinked": ("unlinked", {}, True, 200),
-    "daily cycles in label and readings": ("daily", {"components": 30}, True, 200),
-    "daily cycles in label and states, no time column": ("daily", {"step": 0}, False, 200),
-    "rising failure rate and drifting readings": ("ageing", {"components": 30}, True, 100),
-    "slow readings, flickering label": ("analogue", {"components": 30}, True, 100),
+
+def sharing(shape, rows, step, rate, rng):
+    """Signals and failures that both follow `shape`, a function of the row and the date."""
+    time = pd.date_range("2000-01-03", periods=rows, freq=step)
+    common = np.asarray(shape(np.arange(rows), time), float)
+    log = pd.DataFrame((wandering((6, rows), 0.9, rng) + 2 * common).T).add_prefix("s")
+    return log.assign(time=time, failure=up_and_down(rows, rate * (1 + common), 3, rng))
+
+
+def burst(rng):
+    """Slow signals, and failures that all come in one bad spell."""
+    spell = np.roll(np.arange(6000) < 500, rng.integers(5500))
+    log = pd.DataFrame(wandering((10, 6000), 0.995, rng).T).add_prefix("s")
+    return log.assign(failure=rng.random(6000) < 0.001 + 0.06 * spell)
+
+
+def fleet(rng):
+    """Units with staggered starts, common outages and the same weather."""
+    weather = pd.DataFrame(rng.normal(size=(730, 6))).add_prefix("s")
+    weather["time"], common = pd.date_range("2020", periods=730), rng.random(730) < 0.03
+    units = [weather.assign(unit=u, failure=common & (rng.random(730) < 0.8)) for u in "ABCDEFGH"]
+    return pd.concat([unit[rng.integers(200) :] for unit in units])
+
+
+def run_to_failure(rng):
+    """Short units that each end in their one failure."""
+    lives = [pd.DataFrame(wandering((5, n), 0.7, rng).T) for n in rng.integers(40, 120, 60)]
+    ended = [
+        life.add_prefix("s").assign(unit=f"u{u}", failure=life.index == len(life) - 1)
+        for u, life in enumerate(lives)
+    ]
+    return pd.concat(ended, ignore_index=True)
+
+
+TRAPS = {
+    "a daily cycle": partial(sharing, lambda n, _: np.sin(n * np.pi / 12), 6000, "h", 0.015),
+    "a trend": partial(sharing, lambda n, _: 2 * n / len(n) - 1, 6000, "h", 0.015),
+    "weekdays, in seven weeks": partial(
+        sharing, lambda _, t: 2 * (t.day_of_week < 5) - 1, 4800, "15min", 0.012
+    ),
+    "a 100-minute batch cycle": partial(
+        sharing, lambda n, _: np.sin(n * np.pi / 50), 12_000, "min", 0.008
+    ),
+    "seasons, in weekly rows": partial(
+        sharing, lambda n, _: np.sin(n * np.pi / 26.09), 1040, "W", 0.1
+    ),
+    "one bad spell": burst,
+    "a fleet with common outages": fleet,
+    "units run to failure": run_to_failure,
 }
 
 
-def names_any(plant, parameters, timed, seed):
-    data = kingpost.simulate_plant(plant, seed=seed, unlinked=True, **parameters).data
-    log = as_log(data if timed else data.drop(columns="time"), failure="failure")
+def plant(name, rng, **parameters):
+    return kingpost.simulate_plant(
+        name, seed=int(rng.integers(2**31)), unlinked=True, **parameters
+    ).data
+
+
+PLANTS = {
+    "`unlinked`": partial(plant, "unlinked"),
+    "`daily`, 30 components": partial(plant, "daily", components=30),
+    "`daily` as states, with no time column": lambda rng: plant(
+        "daily", rng, step=0, components=30
+    ).drop(columns="time"),
+}
+
+
+def names_any(data, seed):
+    log = as_log(
+        data, failure="failure", **{role: role for role in ("time", "unit") if role in data}
+    )
     options = {"components": None, "failed_state": None, "independent_rows": False}
     return bool(analyse(log, **options, alpha=0.05, seed=seed, jobs=None).judgement.named)
 
 
-def main():
+def main(runs=200):
     rows = []
-    for title, (*case, runs) in CASES.items():
-        alarms = sum(names_any(*case, seed) for seed in range(runs))
+    for title, make in (PLANTS | TRAPS).items():
+        alarms = sum(names_any(make(np.random.default_rng(seed)), seed) for seed in range(runs))
         low, high = binomtest(alarms, runs).proportion_ci()
         rows.append(
             {
-                "Plant": title,
-                "Runs": runs,
-                "Named any": alarms,
+                "Log": title,
+                "Named any": f"{alarms} of {runs}",
                 "95% interval": f"{low:.1%} to {high:.1%}",
             }
         )
@@ -43,4 +105,4 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    main(*map(int, sys.argv[1:]))

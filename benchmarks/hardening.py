@@ -1,6 +1,6 @@
 """Hardening checked by intervention: rerun the simulator with the choice made, and compare.
 
-"This log" reruns the same random history. "Long run" is a fresh history twenty times as long,
+"This log" reruns the same random history. "Long run" is a fresh history a hundred times as long,
 so it also counts what two years of records cannot know about the plant.
 """
 
@@ -31,10 +31,7 @@ def true_gain(name, seed, length):
     @cache
     def gain(numbers):
         if "cut_sets" in run.truth:  # Components fail on their own, so a rerun only clears rows.
-            failed = (
-                run.signals.astype(bool)
-                & ~np.isin(np.arange(1, plant.components + 1), numbers)[:, None]
-            )
+            failed = run.signals[:10].astype(bool) & ~np.isin(np.arange(1, 11), numbers)[:, None]
             down = any_cut_set(failed, run.truth["cut_sets"])
         else:
             down = plant.run(Streams((seed, 0)), Care(dict.fromkeys(numbers, 0.0))).outcome
@@ -48,7 +45,7 @@ def true_gain(name, seed, length):
 def main():
     rows = []
     for name in ("logic", "storms", "standby", "paper", "victims"):
-        long_run, scores = true_gain(name, 1000, 20), []
+        long_run, scores = true_gain(name, 1000, 100), []
         for seed in SEEDS:
             log = kingpost.simulate_plant(name, seed=seed).data
             ranking = list(kingpost.find_critical(log, failure="failure").components.name)

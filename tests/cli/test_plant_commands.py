@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 
@@ -50,3 +51,25 @@ def test_a_fault_is_one_message_and_status_2(command, arguments, message):
     done = command(*arguments, status=2)
     assert message in done.stderr
     assert done.stdout == ""
+
+
+@pytest.mark.skipif(os.name == "nt", reason="sends a POSIX signal")
+def test_ctrl_c_does_not_wait_for_the_fits_in_hand(tmp_path):
+    script = """
+import os, signal, sys, threading
+from kingpost import cli
+from kingpost.bart import selection
+signal.signal(signal.SIGINT, signal.default_int_handler)
+def never_ends(*_):
+    os.kill(os.getpid(), signal.SIGINT)
+    threading.Event().wait()
+selection._proportions = never_ends
+cli.main()
+"""
+    (tmp_path / "log.csv").write_text("x,y\n" + "0,0\n1,1\n1,0\n" * 20)
+    arguments = ["critical", "log.csv", "--failure", "y", "--method", "published", "--jobs", "2"]
+    done = subprocess.run(
+        [sys.executable, "-c", script, *arguments], cwd=tmp_path, capture_output=True, timeout=120
+    )
+    assert done.returncode == 130
+    assert b"Traceback" not in done.stderr

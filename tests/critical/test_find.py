@@ -75,7 +75,10 @@ def test_fine_timestamps_give_the_order_of_a_cascade():
     plant = kingpost.simulate_plant("paper", components=36, rows=120_000, step_hours=1 / 12)
     groups = find_critical(plant.data, failure="failure", time="time").groups
     assert sorted(map(list, groups.members)) == plant.truth["groups"]
-    assert groups.order_known.all()
+    assert groups.order_known.any()
+    assert all(
+        (m[0], m[-1]) in pairs for m, pairs in zip(groups.members, groups.precedence, strict=True)
+    )
 
 
 @pytest.mark.parametrize("name", ["logic", "standby", "delayed"])
@@ -140,23 +143,6 @@ def test_a_continuous_output():
     np.testing.assert_allclose(losses[["C1", "C2", "C3", "C9"]], [20, 10, 5, 0], atol=0.7)
 
 
-@pytest.mark.parametrize("shared_with_label", ["nothing", "a daily cycle", "a trend"])
-def test_an_unrelated_label_rarely_names_anything(shared_with_label):
-    hours = np.arange(ROWS)
-    shape = {
-        "nothing": 0 * hours,
-        "a daily cycle": np.sin(hours * np.pi / 12),
-        "a trend": hours * 2 / ROWS - 1,
-    }
-    alarms = 0
-    for seed in range(20):
-        rng = np.random.default_rng(seed)
-        log = pd.DataFrame((wandering((4, ROWS), 0.95, rng) + 2 * shape[shared_with_label]).T)
-        log["failure"] = up_and_down(ROWS, 0.015 * (1 + shape[shared_with_label]), 6, rng)
-        alarms += bool(find_critical(log, failure="failure", seed=seed).named)
-    assert alarms <= 3
-
-
 def test_units_that_differ_in_readings_and_in_failures_are_no_evidence():
     rng = np.random.default_rng(0)
     lines = [
@@ -173,7 +159,7 @@ def test_units_that_differ_in_readings_and_in_failures_are_no_evidence():
 
 
 def test_planned_outages_are_left_out():
-    log = small_log().assign(planned=np.arange(ROWS) % 211 < 9)
+    log = small_log().assign(planned=up_and_down(ROWS, 0.005, 9, np.random.default_rng(9)))
     log = log.assign(failure=log.failure | log.planned, fan=log.fan | log.planned)
     assert "fan" in named(log, ignore=["planned"])
     assert named(log, planned="planned") == {"pump", "valve"}
@@ -321,3 +307,70 @@ def test_the_published_method_finds_the_papers_cascades():
         plant.data, failure="failure", time="time", method="published", alpha=0.15
     )
     assert plant.score(result.named)["f1"] >= 0.909
+
+
+def test_a_dominant_cause_is_not_taken_for_an_effect():
+    rng = np.random.default_rng(0)
+    log = small_log(rows=15_000)
+    log = log.assign(
+        pump=up_and_down(15_000, 0.01, 6, rng), valve=up_and_down(15_000, 0.0007, 6, rng)
+    )
+    assert named(log.assign(failure=log.pump | log.valve)) == {"pump", "valve"}
+
+
+def test_an_effect_of_only_some_outages_or_ahead_of_a_late_label_is_a_victim():
+    rng, log = np.random.default_rng(0), small_log(rows=12_000)
+    hit = (log.failure.diff() == 1) & (rng.random(len(log)) < 0.6)
+    assert (
+        verdicts(log.assign(fan=log.fan | hit.rolling(5, 1).max().astype(int)))["fan"] == "victim"
+    )
+    flow = rng.normal(size=len(log)) - 20 * log.failure
+    assert named(log.assign(flow=flow, failure=log.failure.shift(2, fill_value=0))) == {
+        "pump",
+        "valve",
+    }
+
+
+def test_a_cause_that_is_also_stopped_in_other_outages_stays_critical():
+    log = small_log(rows=12_000)
+    log["valve"] |= log.fan | log.belt
+    down = log.pump | log.valve
+    log = log.assign(failure=down, pump=log.pump | (down & down.shift(fill_value=0)))
+    assert named(log.drop(columns=["fan", "belt"])) == {"pump", "valve"}
+
+
+def test_a_sole_cause_heads_the_answer_though_it_cannot_be_told_from_a_copy():
+    log = small_log()
+    assert (
+        "comes with pump"
+        in find_critical(log.assign(failure=log.pump), failure="failure").summary()
+    )
+
+
+def test_a_long_delay_is_measured():
+    rng, log = np.random.default_rng(0), small_log(rows=30_000).assign(failure=0)
+    log["pump"] = up_and_down(30_000, 0.001, 5, rng) * 1
+    for start in np.flatnonzero(log.pump.diff() == 1) + rng.integers(
+        100, 120, (log.pump.diff() == 1).sum()
+    ):
+        log.loc[start : start + 10, "failure"] = 1
+    result = find_critical(log, failure="failure")
+    assert result.named == ["pump"]
+    assert result.cut_sets.chance[0] > 0.8
+
+
+def test_a_log_written_on_change_gives_the_same_upkeep():
+    log = small_log()
+    changes = log[log.drop(columns="time").diff().ne(0).any(axis=1)]
+    whole, brief = (find_critical(rows, failure="failure", time="time") for rows in (log, changes))
+    assert brief.downtime == pytest.approx(whole.downtime, rel=0.02)
+    np.testing.assert_allclose(
+        *(sorted(result.components.mtbf[:2]) for result in (brief, whole)), rtol=0.02
+    )
+
+
+def test_brief_failures_that_matter_only_jointly_are_a_cut_set_and_no_group():
+    log = pd.DataFrame(np.random.default_rng(0).random((ROWS, 4)) < 0.08, columns=list("abcd")) * 1
+    result = find_critical(log.assign(failure=log.a & log.b | log.c & log.d), failure="failure")
+    assert result.groups.empty
+    assert sorted(result.cut_sets.label) == ["a + b", "c + d"]

@@ -43,17 +43,20 @@ def test_a_cycle_is_found_without_dates(period):
     rng = np.random.default_rng(0)
     frame = pd.DataFrame(rng.normal(size=(6000, 5)).cumsum(0) / 10)
     frame[0] += np.sin(2 * np.pi * np.arange(6000) / period)
-    _, study = study_of(frame.assign(failure=up_and_down(6000, 0.01, 5, rng)))
+    chance = 0.015 * (1 + np.sin(2 * np.pi * np.arange(6000) / period))
+    _, study = study_of(frame.assign(failure=up_and_down(6000, chance, 5, rng)))
     assert study.period == pytest.approx(period, rel=0.005)
 
 
-def test_failures_on_weekdays_are_compared_with_the_same_weekday():
+@pytest.mark.parametrize(
+    ("busy", "kind"), [(range(5), lambda day: day < 5), ([2], lambda day: day)]
+)
+def test_referents_fall_on_the_same_kind_of_day(busy, kind):
     rng, time = np.random.default_rng(0), pd.date_range("2024-01-01", periods=9000, freq="h")
-    failure = up_and_down(9000, 0.02 * (time.day_of_week < 5), 4, rng)
-    _, study = study_of(
-        pd.DataFrame({"t": time, "x": rng.random(9000), "failure": failure}), time="t"
-    )
-    assert study.period == 168
+    failure = up_and_down(9000, 0.002 + 0.03 * time.day_of_week.isin(busy), 4, rng)
+    frame = pd.DataFrame({"t": time, "x": rng.random(9000), "failure": failure})
+    kinds = kind(time.day_of_week.to_numpy())[study_of(frame, time="t")[1].referents]
+    assert (kinds == kinds[:, :1]).all()
 
 
 def test_g_statistic_matches_scipy():

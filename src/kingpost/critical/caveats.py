@@ -5,10 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from kingpost.critical.analysis import Analysis
-from kingpost.critical.findings import counted, in_words
+from kingpost.critical.find_result import counted, in_words
 from kingpost.critical.rotation import deviance
 from kingpost.critical.skill import Skill
-from kingpost.critical.views import LOW, MOST_STATES
+from kingpost.critical.verdicts import VICTIM
+from kingpost.critical.views import LOW, MOST_STATES, Side
 
 _USUAL_UNAVAILABILITY = 0.05
 
@@ -33,7 +34,8 @@ def detection_limit(analysis: Analysis) -> int | None:
 
 
 def caveats(analysis: Analysis, limit: int | None, skill: Skill | None) -> Iterator[str]:
-    episodes, judgement = analysis.episodes, analysis.judgement
+    yield from _inverted_states(analysis)
+    episodes = analysis.episodes
     count = f"{counted(len(episodes.starts), 'episode')}"
     if episodes.independent < len(episodes.starts):
         count += f", or {episodes.independent:,} if quick relapses are not counted"
@@ -58,32 +60,49 @@ def caveats(analysis: Analysis, limit: int | None, skill: Skill | None) -> Itera
             f"Run on 70% of the rows, the method's {skill.measure} on the {skill.rows:,} "
             f"{held_out} ones is {skill.value:.2f}{base}."
         )
-    if judgement.named and analysis.log.outcome.dtype == bool:
-        structure = analysis.structure
-        if (rest := 1 - structure.avoidable.sum() / structure.duration.sum()) >= 0.05:
-            yield f"The critical components do not account for {rest:.0%} of the downtime."
+    if analysis.timeline.ordered:
+        reach = analysis.timeline.in_words(analysis.inquiry.study.lookbacks[-1])
+        yield f"Causes were sought up to {reach} before each failure."
     yield from doubts(analysis)
-    yield from _coding(analysis)
+    if any(
+        2 <= side.levels <= MOST_STATES and not analysis.components[c].failed_codes
+        for c, side in _sides(analysis).items()
+    ):
+        yield (
+            "For importance measures, MTBF and MTTR, say which state is the failed one with "
+            "--failed-state."
+        )
 
 
 def doubts(analysis: Analysis) -> Iterator[str]:
     """Those that bear on any decision taken from the analysis."""
-    log = analysis.log
-    if echoes := analysis.names(sorted(analysis.readings.echoes)):
+    log, judgement, downtime = analysis.log, analysis.judgement, analysis.structure.downtime
+    if echoes := analysis.names(sorted(judgement.echoes)):
         yield (
             f"Left out because it merely repeats {log.outcome_name}: {in_words(echoes)}. That is a "
             "copy or an effect of the label, or else the only cause; the log cannot tell which."
         )
-    if analysis.judgement.groups:
+    if not judgement.named:
+        if VICTIM in judgement.verdicts:
+            yield "If the label's clock runs ahead of the signals', the victims may be causes."
+        return
+    if (
+        log.outcome.dtype == bool
+        and (rest := 1 - downtime.avoidable.sum() / downtime.duration.sum()) >= 0.05
+    ):
+        yield f"The critical components do not account for {rest:.0%} of the downtime."
+    lengths = np.sort(np.bincount(downtime.episode, downtime.duration))
+    if len(lengths) >= 15 and (share := lengths[-3:].sum() / lengths.sum()) > 0.5:
+        yield f"Three outages make up {share:.0%} of the downtime, so shares of it rest on them."
+    if judgement.groups:
         yield (
             "The log cannot tell the members of a group apart: some may only fail along with the "
             "rest."
         )
-    if analysis.judgement.named:
-        yield (
-            "These are observed records. A cause that was not logged can make a component that "
-            "moves with it look critical."
-        )
+    yield (
+        "These are observed records. If a cause was not logged, something that moves with it, or "
+        "that it knocks out at once, can look critical."
+    )
 
 
 def set_aside_note(set_aside: dict[str, str]) -> Iterator[str]:
@@ -91,23 +110,25 @@ def set_aside_note(set_aside: dict[str, str]) -> Iterator[str]:
         yield f"Set aside: {in_words(listed)}."
 
 
-def _coding(analysis: Analysis) -> Iterator[str]:
+def _sides(analysis: Analysis) -> dict[int, Side]:
+    return {c: conditions[0].side for c, conditions in analysis.structure.conditions.items()}
+
+
+def upside_down(analysis: Analysis) -> list[int]:
+    """The critical components whose risk lies in the state that is not taken as failed."""
     parts = analysis.components
-    sides = {c: conditions[0].side for c, conditions in analysis.structure.conditions.items()}
-    inverted = [
+    return [
         c
-        for c, side in sides.items()
+        for c, side in _sides(analysis).items()
         if side.which == LOW and parts[c].failed_codes.get(side.column) == side.levels - 1
     ]
+
+
+def _inverted_states(analysis: Analysis) -> Iterator[str]:
+    inverted = upside_down(analysis)
     if inverted:
         yield (
-            f"Risk is higher when {in_words(analysis.names(inverted))} is not in the state taken "
-            "as failed. If that state means running, give --failed-state."
-        )
-    if any(
-        2 <= side.levels <= MOST_STATES and not parts[c].failed_codes for c, side in sides.items()
-    ):
-        yield (
-            "For importance measures, MTBF and MTTR, say which state is the failed one with "
-            "--failed-state."
+            f"Risk is lower in the state taken as failed for {in_words(analysis.names(inverted))}. "
+            "If that state means running, the importance measures and upkeep are upside down: "
+            "give --failed-state."
         )

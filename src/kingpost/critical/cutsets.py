@@ -16,7 +16,8 @@ from kingpost.critical.timeline import Episodes, Flags, Rows, Timeline
 _LARGEST = 4
 _MOST_AT_ONCE = 12
 # Sure combinations are taken first, so that a part of one is not mistaken for a weak cause.
-_CHANCES = 0.9, 0.5, 0.0
+SURE = 0.5
+_CHANCES = 0.9, SURE, 0.2, 0.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +53,11 @@ def find_cut_sets(elements: list[Element], timeline: Timeline, episodes: Episode
                     if cut and cut.chance >= least_chance:
                         search.accept(candidate)
                         found.append(cut)
-    return [cut for cut in found if not any({*other.elements} < {*cut.elements} for other in found)]
+    return [cut for cut in found if not any(_makes_redundant(other, cut) for other in found)]
+
+
+def _makes_redundant(part: CutSet, whole: CutSet) -> bool:
+    return {*part.elements} < {*whole.elements} and part.chance >= whole.chance / 2
 
 
 class _Search:

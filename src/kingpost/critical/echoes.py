@@ -24,7 +24,7 @@ class Readings(NamedTuple):
 
 def compare_readings(inquiry: Inquiry, log: Log, timeline: Timeline, down: Flags) -> Readings:
     rng = np.random.default_rng(inquiry.seed)
-    groups = [at_most(_ROWS, np.flatnonzero(side & log.usable), rng) for side in (down, ~down)]
+    groups = [at_most(_ROWS, np.flatnonzero(side & timeline.usable), rng) for side in (down, ~down)]
     moments = timeline.moments(np.concatenate(groups))
     is_down = down[moments.row]
     weights = Weights(is_down.astype(float), (~is_down).astype(float))
@@ -47,7 +47,7 @@ def compare_readings(inquiry: Inquiry, log: Log, timeline: Timeline, down: Flags
 
 
 def _repeats_label(inquiry: Inquiry, log: Log, timeline: Timeline, condition: Condition) -> bool:
-    rows = np.flatnonzero(log.usable)
+    rows = np.flatnonzero(timeline.usable)
     down = log.outcome[rows]
     if (
         np.sum(holds(log.signals, condition, timeline.moments(rows)) != down)

@@ -1,33 +1,70 @@
 """Tell the effects of failures from their causes, by when they turn abnormal."""
 
+from itertools import combinations
+from typing import NamedTuple
+
 import numpy as np
 from scipy.stats import binomtest
 
+from kingpost.critical.ages import find_ages
 from kingpost.critical.contrast import Weights, g_statistic
 from kingpost.critical.search import NEEDED, Inquiry, Lead
 from kingpost.critical.timeline import Episodes, Flags, Timeline, at_most
 from kingpost.critical.views import CHANGE, NOW, RECENT, Condition
 
 _MOST_CELLS = 500_000
+_MOST_LEADS = 100
+RARELY = 0.25
 
 
-def instant_movers(inquiry: Inquiry, alone: list[Lead]) -> dict[int, float]:
-    """Those that turn abnormal in the very row in which nearly every failure starts.
+class Mover(NamedTuple):
+    """A component that turns abnormal at a fixed moment of many failures, as an effect would."""
 
-    With each, how often it does so harmlessly, for each failure.
-    """
-    study = inquiry.study
-    if not len(study.lookbacks) or study.outcome.dtype != bool:
+    harmless: float
+    """How often it turns without a failure, for each time with one."""
+    with_all: bool
+    """Whether it misses none of the failures."""
+    with_any_cause: bool
+    """Whether it comes with each of two components that stand behind different failures."""
+
+
+def find_movers(
+    inquiry: Inquiry, timeline: Timeline, episodes: Episodes, alone: list[Lead]
+) -> dict[int, Mover]:
+    study, onsets = inquiry.study, episodes.onsets
+    if not timeline.ordered or study.outcome.dtype != bool or len(onsets) < 5:
         return {}
+    strong = [c for c, lead in enumerate(alone) if lead.gain >= 2 * NEEDED]
+    strong = sorted(strong, key=lambda c: -alone[c].gain)[:_MOST_LEADS]
+    signs = {
+        c: inquiry.holds(alone[c].condition, timeline.moments(onsets))
+        for c in strong
+        if inquiry.holds(alone[c].condition)[~study.outcome].mean() < 0.15
+    }
     movers = {}
-    for c in (c for c, lead in enumerate(alone) if lead.gain > len(study.anchors)):
-        leads = inquiry.leads(c, inquiry.uniform())
-        fires = inquiry.holds(
-            max(lead for lead in leads if lead.condition.view == CHANGE).condition
+    for c in strong:
+        _, ages, harmless_rate = find_ages(inquiry, timeline, onsets, c)
+        if ages is None or np.mean(ages >= 0) < 0.3:
+            continue
+        # The usual age is not zero if the label is written late.
+        punctual = ages == np.bincount(ages[ages >= 0]).argmax()
+        if punctual.sum() < 0.85 * np.sum(ages >= 0):
+            continue
+        companions = [
+            sign
+            for other, sign in signs.items()
+            if other != c and np.sum(sign & punctual) >= max(4, 0.35 * sign.sum())
+        ]
+        movers[c] = Mover(
+            harmless=float(harmless_rate / study.start_rate / punctual.mean()),
+            with_all=bool(np.sum(ages < 0) <= max(len(ages) // 100, len(ages) > 20)),
+            with_any_cause=any(_exclusive(*pair) for pair in combinations(companions, 2)),
         )
-        if fires[study.outcome].mean() >= 0.9 and fires[~study.outcome].mean() < 0.05:
-            movers[c] = fires[~study.outcome].mean() / study.start_rate
     return movers
+
+
+def _exclusive(a: Flags, b: Flags) -> bool:
+    return bool(np.mean(a & b) < min(a.mean() * b.mean() / 2, 0.35 * min(a.mean(), b.mean())))
 
 
 def follows(inquiry: Inquiry, timeline: Timeline, episodes: Episodes, condition: Condition) -> bool:
@@ -41,15 +78,19 @@ def trails(
 ) -> bool:
     """Whether it is abnormal at some starts only because it follows them within a row.
 
-    Then it turns far more often in the next row, and is in no way unusual a row earlier.
+    Then it turns far more often in the next row, is in no way unusual a row earlier, and is
+    absent from most of the starts that the others leave unexplained.
     """
     if not timeline.ordered:
         return False
     before, after = _turns(inquiry, timeline, episodes, condition)
-    if not _far_more(after[:, 0], before[:, -1]):
+    missed, feared = weights
+    if (
+        not _far_more(after[:, 0], before[:, -1])
+        or missed @ inquiry.holds(condition) > missed.sum() / 2
+    ):
         return False
     earlier = inquiry.holds(condition, timeline.moments(inquiry.study.sample.row - 1))
-    missed, feared = weights
     return g_statistic(missed @ earlier, missed.sum(), feared @ earlier, feared.sum()) < NEEDED
 
 

@@ -43,7 +43,7 @@ def component_table(analysis: Analysis, too_thin: bool) -> pd.DataFrame:
             "group": pd.Series(group_of, dtype=object).reindex(range(len(verdicts))),
             "risk_when": pd.Series(
                 {
-                    c: describe(analysis.inquiry, analysis.timeline, own, analysis.components[c])
+                    c: describe(structure.inquiry, analysis.timeline, own, analysis.components[c])
                     for c, own in structure.conditions.items()
                 },
                 dtype=object,
@@ -79,9 +79,7 @@ def _measures(analysis: Analysis) -> pd.DataFrame:
     for c, part in enumerate(analysis.components):
         record: dict[str, Any] = dict.fromkeys(("availability", "failures", "mtbf", "mttr"), np.nan)
         if labelled and c in states:
-            record["downtime_share"] = (
-                structure.avoidable @ structure.involving(c) / structure.duration.sum()
-            )
+            record["downtime_share"] = structure.downtime_share(c)
         rows = part.failed_rows(log.signals) if part.failed_codes else np.empty(0, int)
         rows = rows[log.usable[rows]]
         if len(rows) and analysis.judgement.verdicts[c] != ECHO:
@@ -142,17 +140,12 @@ def group_table(analysis: Analysis) -> pd.DataFrame:
 
 
 def cut_set_table(analysis: Analysis) -> pd.DataFrame:
-    structure = analysis.structure
+    structure, downtime = analysis.structure, analysis.structure.downtime
+    groups = {group.members: group_name(k) for k, group in enumerate(analysis.judgement.groups)}
     records = []
-    for cut, behind in zip(structure.cut_sets, structure.behind, strict=True):
-        # Groups come first among the elements, in the order of their names.
-        elements = sorted(cut.elements, key=lambda e: structure.elements[e].members)
-        parts = [
-            group_name(e)
-            if len(members := structure.elements[e].members) > 1
-            else analysis.names(members)[0]
-            for e in elements
-        ]
+    for cut, behind in zip(structure.cut_sets, downtime.behind, strict=True):
+        elements = sorted(structure.elements[e].members for e in cut.elements)
+        parts = [groups.get(members) or analysis.names(members)[0] for members in elements]
         records.append(
             {
                 "label": " + ".join(parts),
@@ -160,10 +153,8 @@ def cut_set_table(analysis: Analysis) -> pd.DataFrame:
                 "components": analysis.names(sorted(structure.members(cut))),
                 "occasions": cut.occasions,
                 "chance": cut.chance,
-                "episodes": len(np.unique(structure.episode[behind])),
-                "downtime_share": cut.attributable
-                * (structure.duration @ behind)
-                / structure.duration.sum(),
+                "episodes": len(np.unique(downtime.episode[behind])),
+                "downtime_share": downtime.share(behind),
             }
         )
     columns = ["label", "parts", "components", "occasions", "chance", "episodes", "downtime_share"]
@@ -174,8 +165,9 @@ def cut_set_table(analysis: Analysis) -> pd.DataFrame:
 
 def episode_table(analysis: Analysis) -> pd.DataFrame:
     log, structure, episodes = analysis.log, analysis.structure, analysis.episodes
+    downtime = structure.downtime
     if log.outcome.dtype == bool:
-        first = structure.behind[:, np.searchsorted(structure.rows, episodes.starts)]
+        first = downtime.behind[:, np.searchsorted(downtime.rows, episodes.starts)]
         causes = [
             {c for k in np.flatnonzero(cuts) for c in structure.members(structure.cut_sets[k])}
             for cuts in first.T
@@ -189,7 +181,7 @@ def episode_table(analysis: Analysis) -> pd.DataFrame:
         {
             "start": row_times(analysis)[episodes.starts],
             "end": row_times(analysis)[episodes.stops - 1],
-            "duration": np.bincount(structure.episode, structure.duration)
+            "duration": np.bincount(downtime.episode, downtime.duration)
             * analysis.timeline.step_length,
             "explained_by": [analysis.names(sorted(cause)) for cause in causes],
         }
@@ -212,13 +204,8 @@ def profile_table(analysis: Analysis, ranking: pd.Index) -> pd.DataFrame:
     if not timeline.ordered or not len(onsets):
         shown = []
     conditions = {c: own[0] for c, own in analysis.structure.conditions.items()}
-    reach = max(
-        [
-            12,
-            analysis.episodes.aftermath,
-            *(inquiry.study.span(c.view) for c in conditions.values()),
-        ]
-    )
+    spans = [analysis.structure.inquiry.study.span(own.view) for own in conditions.values()]
+    reach = max([12, analysis.episodes.aftermath, *spans])
     lags = np.unique(np.rint(np.linspace(-reach, reach, 2 * _PROFILE_LAGS + 1)).astype(int))
     moments = timeline.around(onsets, lags)
     records = []

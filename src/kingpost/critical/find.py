@@ -11,7 +11,7 @@ from kingpost.bart.selection import Procedure, Rule, select
 from kingpost.critical import evidence
 from kingpost.critical.analysis import Analysis, analyse, check_size, read_log
 from kingpost.critical.caveats import caveats, detection_limit, set_aside_note
-from kingpost.critical.findings import SET_ASIDE, CriticalComponents, PublishedSelection, Ranking
+from kingpost.critical.find_result import SET_ASIDE, CriticalComponents, PublishedSelection, Ranking
 from kingpost.critical.skill import held_out_skill
 from kingpost.errors import InputError
 from kingpost.result import Provenance
@@ -78,7 +78,7 @@ def _default(
 ) -> CriticalComponents:
     log, timeline, judgement = analysis.log, analysis.timeline, analysis.judgement
     limit = detection_limit(analysis)
-    skill = held_out_skill(analysis.inquiry, log, timeline, analysis.readings.echoes, alpha, jobs)
+    skill = held_out_skill(analysis.inquiry, log, timeline, alpha, jobs)
     components = evidence.component_table(analysis, too_thin=limit is None)
     times = evidence.row_times(analysis)
     return CriticalComponents(
@@ -92,7 +92,7 @@ def _default(
         continuous=log.outcome.dtype != bool,
         episode_count=len(analysis.episodes.starts),
         independent_episodes=analysis.episodes.independent,
-        downtime=float(analysis.structure.duration.sum() / timeline.length),
+        downtime=float(analysis.structure.downtime.duration.sum() / timeline.length),
         time_unit=timeline.time_unit,
         threshold=judgement.test.threshold,
         null_replicates=judgement.test.replicates,

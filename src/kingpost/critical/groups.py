@@ -7,15 +7,15 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 from scipy.stats import binomtest
 
+from kingpost.critical.ages import Ages, find_ages
 from kingpost.critical.search import Inquiry
-from kingpost.critical.timeline import Rows, Timeline
-from kingpost.critical.views import CHANGE, MOST_STATES, NOW, STEP, Condition
+from kingpost.critical.timeline import Episodes, Rows, Timeline
+from kingpost.critical.views import NOW
 
 _TOGETHER = 0.5
-_TOGETHER_IF_EFFECT = 0.8
 _LEAST_SHARED = 3
 _TWINS = 0.98
-_LONGEST_CASCADE = 256
+_ALWAYS = 0.95
 
 
 class Group(NamedTuple):
@@ -32,62 +32,60 @@ class Group(NamedTuple):
 def find_groups(
     inquiry: Inquiry,
     timeline: Timeline,
-    onsets: Rows,
-    tolerance: int,
+    episodes: Episodes,
     candidates: list[int],
-    effects: set[int],
+    needed: set[int],
 ) -> list[Group]:
-    """Link those that start within `tolerance` rows of each other in most of the failures of each.
+    """Link those that start at about the same time in most of the failures of each.
 
-    Two sensors of one quantity are linked too. An instant effect of failures, which starts with
-    all of them, would be linked to any large cause by chance, so it is held to more.
+    Two sensors of one quantity are linked too.
     """
-    conditions = {c: _condition(inquiry, c) for c in candidates}
-    ages = {
-        c: _ages(inquiry, timeline, onsets, condition)
-        for c, (condition, sudden) in conditions.items()
-        if sudden and timeline.ordered
-    }
-    readings = np.array([inquiry.look(conditions[c][0].side)[NOW] for c in candidates], np.float32)
+    found = {c: find_ages(inquiry, timeline, episodes.onsets, c) for c in candidates}
+    ages = {c: rows for c, (_, rows, _) in found.items() if rows is not None}
+    readings = np.array(
+        [inquiry.look(found[c].condition.side)[NOW] for c in candidates], np.float32
+    )
     with np.errstate(invalid="ignore", divide="ignore"):
         linked = np.atleast_2d(np.corrcoef(readings) >= _TWINS) if candidates else np.zeros((0, 0))
     for (i, a), (j, b) in combinations(enumerate(candidates), 2):
         if a in ages and b in ages:
             either = max((ages[a] >= 0).sum(), (ages[b] >= 0).sum())
-            shared = np.sum(
-                (np.minimum(ages[a], ages[b]) >= 0) & (abs(ages[a] - ages[b]) <= tolerance)
-            )
-            needed = _TOGETHER_IF_EFFECT if {a, b} & effects else _TOGETHER
-            linked[i, j] |= shared >= max(_LEAST_SHARED, needed * either)
+            close = abs(ages[a] - ages[b]) <= episodes.tolerance
+            shared = np.sum(close & (np.minimum(ages[a], ages[b]) >= 0))
+            # Two that bring the system down only jointly also meet at failures, but by chance.
+            chances = timeline.length * (2 * episodes.tolerance + 1)
+            by_chance = chances * found[a].harmless_rate * found[b].harmless_rate
+            linked[i, j] |= shared >= max(_LEAST_SHARED, _TOGETHER * either, 3 * by_chance)
     count, labels = connected_components(linked, directed=False)
     groups = [
         [c for c, own in zip(candidates, labels, strict=True) if own == k] for k in range(count)
     ]
+    groups = [
+        _without_riders(inquiry, timeline, episodes, {c: found[c] for c in members}, needed)
+        for members in groups
+        if len(members) > 1
+    ]
     return [_in_order(members, ages) for members in groups if len(members) > 1]
 
 
-def _condition(inquiry: Inquiry, component: int) -> tuple[Condition, bool]:
-    """What is abnormal about it at failures, and whether it gets there suddenly."""
-    leads = inquiry.leads(component, inquiry.uniform())
-    gain, condition = max(
-        (lead for lead in leads if lead.condition.view in (NOW, STEP)), key=lambda lead: lead.gain
-    )
-    change = max((lead.gain for lead in leads if lead.condition.view == CHANGE), default=0.0)
-    return condition, condition.side.levels <= MOST_STATES or change >= gain / 2
-
-
-def _ages(inquiry: Inquiry, timeline: Timeline, onsets: Rows, condition: Condition) -> Rows:
-    """For how many rows the condition had already held at each onset; -1 if it did not hold."""
-    ages, going = np.full(len(onsets), -1), np.arange(len(onsets))
-    for back in range(_LONGEST_CASCADE):
-        going = going[onsets[going] >= back]
-        going = going[inquiry.holds(condition, timeline.moments(onsets[going] - back))]
-        ages[going] = back
-        if not len(going):
-            break
-    # Two that have both been abnormal for ever did not start together.
-    ages[going] = -1
-    return ages
+def _without_riders(
+    inquiry: Inquiry,
+    timeline: Timeline,
+    episodes: Episodes,
+    members: dict[int, Ages],
+    needed: set[int],
+) -> list[int]:
+    """If one member always brings the system down, those that it often does without only ride."""
+    seen = {c: rows >= 0 for c, (_, rows, _) in members.items() if rows is not None}
+    for c in sorted(needed & seen.keys()):
+        everywhere = timeline.moments(np.arange(len(timeline.unit)))
+        starts, _ = timeline.runs(inquiry.holds(members[c].condition, everywhere))
+        lags = np.arange(episodes.tolerance + 1)
+        down = episodes.down[timeline.around(starts, lags).row].reshape(-1, len(lags)).any(1)
+        if len(down) >= 10 and down.mean() >= _ALWAYS:
+            riders = {r for r in seen.keys() - needed if seen[r][seen[c]].mean() < _ALWAYS - 0.05}
+            return [member for member in members if member not in riders]
+    return list(members)
 
 
 def _in_order(members: list[int], ages: dict[int, Rows]) -> Group:

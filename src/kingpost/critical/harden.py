@@ -1,7 +1,6 @@
 """Which components to harden first, and what that buys."""
 
-from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from math import inf
 from typing import Any
 
@@ -9,21 +8,18 @@ import numpy as np
 import pandas as pd
 
 from kingpost.critical.analysis import Analysis, analyse, read_log
-from kingpost.critical.caveats import doubts, set_aside_note
-from kingpost.critical.findings import in_words
-from kingpost.critical.hardening import Hardening
-from kingpost.critical.knapsack import best_within
+from kingpost.critical.caveats import doubts, set_aside_note, upside_down
+from kingpost.critical.find_result import in_words
+from kingpost.critical.gains import Gains
+from kingpost.critical.harden_result import Hardening
+from kingpost.critical.outages import before_and_after
 from kingpost.critical.replay import Action, Replay
-from kingpost.critical.timeline import Flags, Floats
-from kingpost.curves.events import as_steps, find_events
-from kingpost.curves.metrics import measure_event
 from kingpost.errors import InputError
+from kingpost.parallel import run_tasks
 from kingpost.result import Provenance
 from kingpost.tables.names import find
 
-_RESAMPLES = 1000
 _CURVE_POINTS = 10
-_AS_GOOD = 0.9
 
 
 def choose_hardening(
@@ -75,27 +71,19 @@ def choose_hardening(
     rng = np.random.default_rng(seed)
     prices = _prices(analysis, costs)
     replay = Replay.of(analysis, action, rng)
-    worth, gain = replay.worth(), _gain_of(analysis, replay, rng)
-    chosen = best_within(limit, worth, prices)
-    everything = sum(prices[c] for c in best_within(sum(prices.values()), worth, prices))
-    if count is None:
-        budgets = np.linspace(0, min(everything, 3 * limit or inf), _CURVE_POINTS + 1)
-    else:
-        budgets = np.unique(np.rint(np.linspace(1, min(everything, count + 4), _CURVE_POINTS)))
-    choices = {tuple(best_within(amount, worth, prices)) for amount in budgets} | {tuple(chosen)}
-    curve = pd.DataFrame(
-        [
-            (
-                sum(map(prices.__getitem__, choice)),
-                analysis.names(choice),
-                *_with_limits(gain(choice)),
-            )
-            for choice in sorted(choices)
-            if choice
-        ],
-        columns=["cost", "chosen", "downtime_avoided", "low", "high"],
+    gains = Gains.of(replay, prices, analysis.structure.downtime, rng)
+    chosen = gains.best(limit)
+    choices = sorted(
+        {chosen, *map(gains.best, _budgets(gains, limit, count))}, key=lambda c: (gains.cost(c), c)
     )
-    avoided, low, high = _with_limits(gain(chosen))
+    done = run_tasks(Gains.promise, gains, choices, jobs=jobs, label="Replaying outages")
+    promises = dict(zip(choices, done, strict=True))
+    avoided, low, high = promises[chosen]
+    curve = [(gains.cost(c), analysis.names(c), *gain) for c, gain in promises.items() if c]
+    swaps = [
+        (analysis.names([out])[0], analysis.names(others), avoided - given_up)
+        for (out, given_up), others in gains.swaps(chosen, limit).items()
+    ]
     return Hardening(
         provenance=Provenance(settings, seed, log.checksum),
         notes=(*_notes(analysis, prices, chosen), *set_aside_note(log.set_aside), *log.notes),
@@ -104,14 +92,20 @@ def choose_hardening(
         downtime_avoided_low=low,
         downtime_avoided_high=high,
         action=action_in_words,
-        cost=sum(prices[c] for c in chosen),
+        cost=gains.cost(chosen),
         budget=limit,
         by_count=count is not None,
         critical=analysis.names(list(analysis.structure.abnormal)),
-        gain_curve=curve.sort_values("cost", kind="stable", ignore_index=True),
-        alternatives=_alternatives(analysis, chosen, prices, limit, gain),
+        echoes=analysis.names(sorted(analysis.judgement.echoes)),
+        assumes_chain=any(
+            len(e.members) > 1 and set(chosen) & set(e.members) for e in analysis.structure.elements
+        ),
+        gain_curve=pd.DataFrame(
+            curve, columns=["cost", "chosen", "downtime_avoided", "low", "high"]
+        ),
+        alternatives=pd.DataFrame(swaps, columns=["replaces", "options", "downtime_avoided"]),
         time_unit=analysis.timeline.time_unit,
-        resilience=_before_and_after(analysis, replay, chosen, rng),
+        resilience=before_and_after(analysis, replay, chosen, rng),
     )
 
 
@@ -149,8 +143,11 @@ def _action(
 
 
 def _prices(analysis: Analysis, costs: Mapping[str, float] | None) -> dict[int, float]:
-    """Of the critical components. Earlier members of a group come first, and so win ties."""
-    critical = [c for element in analysis.structure.elements for c in element.members]
+    """Of those that can be hardened. The most often seen at failures come first, and win ties."""
+    abnormal = analysis.structure.abnormal
+    critical = [c for c in abnormal if not _is_normal_running(analysis, c)]
+    doubtful = upside_down(analysis)
+    critical.sort(key=lambda c: (c in doubtful, -abnormal[c][analysis.episodes.starts].sum()))
     if costs is None:
         return dict.fromkeys(critical, 1)
     known = [*(part.name for part in analysis.components), *analysis.log.set_aside]
@@ -162,105 +159,41 @@ def _prices(analysis: Analysis, costs: Mapping[str, float] | None) -> dict[int, 
     }
 
 
-def _gain_of(
-    analysis: Analysis, replay: Replay, rng: np.random.Generator
-) -> Callable[[Collection[int]], Floats]:
-    """A function from components to their gain, then that gain in redrawn episodes."""
-    structure = analysis.structure
-    # Long logs are redrawn in runs of episodes, which bounds the work.
-    unit = structure.episode * min(structure.episode[-1] + 1, 500) // (structure.episode[-1] + 1)
-    weights = np.vstack([np.ones(unit[-1] + 1), rng.exponential(size=(_RESAMPLES, unit[-1] + 1))])
-    downtime = weights @ np.bincount(unit, structure.duration / structure.duration.sum())
-    # One more episode, of a kind not yet seen, keeps the interval from ever promising everything.
-    downtime[1:] += rng.exponential(1 / len(analysis.episodes.starts), _RESAMPLES)
-    return lambda chosen: np.asarray(weights @ np.bincount(unit, replay.gains(chosen)) / downtime)
-
-
-def _with_limits(gains: Floats) -> tuple[float, float, float]:
-    low, high = np.quantile(gains[1:], [0.025, 0.975])
-    return float(gains[0]), float(min(low, gains[0])), float(max(high, gains[0]))
-
-
-def _alternatives(
-    analysis: Analysis,
-    chosen: list[int],
-    prices: dict[int, float],
-    budget: float,
-    gain: Callable[[Collection[int]], Floats],
-) -> pd.DataFrame:
-    best, spare = gain(chosen), budget - sum(prices[c] for c in chosen)
-    swaps = defaultdict(list)
-    for out in chosen:
-        rest = [c for c in chosen if c != out]
-        without = gain(rest)[0]
-        for other in (c for c in prices if c not in chosen and prices[c] <= prices[out] + spare):
-            gains = gain([*rest, other])
-            close = gains[0] - without >= (best[0] - without) / 2 and gains[0] >= _AS_GOOD * best[0]
-            if close and np.quantile(gains - best, 0.9) > -1e-9:
-                swaps[out, round(gains[0], 6)].append(other)
-    return pd.DataFrame(
-        [
-            (analysis.names([out])[0], analysis.names(others), value)
-            for (out, value), others in swaps.items()
-        ],
-        columns=["replaces", "options", "downtime_avoided"],
+def _is_normal_running(analysis: Analysis, component: int) -> bool:
+    return bool(
+        analysis.timeline.durations @ analysis.structure.abnormal[component]
+        > analysis.timeline.length / 2
     )
 
 
-def _before_and_after(
-    analysis: Analysis, replay: Replay, chosen: list[int], rng: np.random.Generator
-) -> pd.DataFrame:
-    structure, before = analysis.structure, analysis.episodes.down
-    caused = (
-        rng.random(structure.episode[-1] + 1)[structure.episode] * structure.duration
-        <= structure.avoidable
-    )
-    afters = []
-    for avoided in replay.avoided(chosen)[:8]:
-        down = before.copy()
-        down[structure.rows[avoided & caused]] = False
-        afters.append(_resilience(analysis, down))
-    table = pd.DataFrame(
-        {"before": _resilience(analysis, before), "after": pd.DataFrame(afters).mean()}
-    )
-    return table.rename_axis("metric").reset_index()
+def _budgets(gains: Gains, limit: float, count: int | None) -> list[float]:
+    """The points of the curve: to well past the budget, or until no more can be gained."""
+    enough = gains.cost(gains.best(gains.cost(gains.prices)))
+    if count is None:
+        return list(np.linspace(0, min(enough, 3 * limit or inf), _CURVE_POINTS + 1))
+    return list(np.unique(np.rint(np.linspace(1, min(enough, count + 4), _CURVE_POINTS))))
 
 
-def _resilience(analysis: Analysis, down: Flags) -> dict[str, float]:
-    """The metrics of the availability curve, laid end to end without gaps or planned outages."""
-    timeline = analysis.timeline
-    ends = np.cumsum(timeline.durations) * timeline.step_length
-    starts, stops = timeline.runs(down)
-    # An instant of running parts outages that only a gap separates, and closes the first and last.
-    corners = np.column_stack([np.append(0, ends)[starts], ends[stops - 1]]).ravel()
-    times, values = as_steps(
-        np.r_[0, corners, ends[-1]], np.r_[1.0, np.tile([0.0, 1.0], len(starts)), 1]
-    )
-    metrics = [measure_event(times, values, event) for event in find_events(times, values, 1.0)]
-    loss, recoveries = sum(m.loss for m in metrics), [m.time_to_recover for m in metrics] or [0.0]
-    return {
-        "events": len(metrics),
-        "loss": loss,
-        "mean_time_to_recover": float(np.mean(recoveries)),
-        "longest_time_to_recover": max(recoveries),
-        "availability": 1 - loss / ends[-1],
-    }
-
-
-def _notes(analysis: Analysis, prices: dict[int, float], chosen: list[int]) -> Iterator[str]:
-    if unpriced := [c for c in analysis.structure.abnormal if c not in prices]:
+def _notes(analysis: Analysis, prices: dict[int, float], chosen: tuple[int, ...]) -> Iterator[str]:
+    usual = [c for c in analysis.structure.abnormal if _is_normal_running(analysis, c)]
+    if usual:
+        yield (
+            "Not considered, since the state in which risk is higher is the usual one: "
+            f"{in_words(analysis.names(usual))}."
+        )
+    if unpriced := [c for c in analysis.structure.abnormal if c not in prices and c not in usual]:
         yield (
             "Critical, but with no cost given and so not considered: "
             f"{in_words(analysis.names(unpriced))}."
         )
     if chosen:
         yield (
-            f"The gain comes from replaying this log's {len(analysis.episodes.starts):,} episodes. "
-            "It flatters a choice among near equals by a few points."
+            f"The gain comes from replaying this log's {len(analysis.episodes.starts):,} episodes, "
+            "less an allowance for having chosen on them. Before and after is the plain replay."
         )
-    if any(set(chosen) & set(group.members) for group in analysis.judgement.groups):
+    if inverted := [c for c in upside_down(analysis) if c in chosen]:
         yield (
-            "A group is taken to be a chain that any one member can stop. Check that against the "
-            "plant before spending."
+            f"For {in_words(analysis.names(inverted))}, failing is taken to mean showing 0, since "
+            "that is when risk is higher."
         )
     yield from doubts(analysis)

@@ -7,7 +7,6 @@ its components no longer fails at that time. So gains do not add up.
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
-from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,6 +32,7 @@ class Action:
 
 @dataclass(frozen=True, eq=False)
 class Replay:
+    action: Action
     remedies: list[Remedy]
     remedy: Rows
     """(replays, down) which one each row needs. Replays differ in which failures are spared."""
@@ -41,18 +41,17 @@ class Replay:
 
     @classmethod
     def of(cls, analysis: Analysis, action: Action, rng: np.random.Generator) -> "Replay":
-        structure = analysis.structure
-        down = len(structure.rows)
-        replays = (
-            1
-            if action.fewer_failures == 1
-            else int(np.clip(_REPLAYED_ROWS // down, 1, _MOST_REPLAYS))
+        structure, downtime = analysis.structure, analysis.structure.downtime
+        down, episodes = len(downtime.rows), len(analysis.episodes.starts)
+        replays = int(np.clip(_REPLAYED_ROWS // down, 1, _MOST_REPLAYS))
+        replays = 1 if action.fewer_failures == 1 else replays
+        # Members of a group share their luck, so a second one buys no more than the first.
+        phase, *luck = (
+            _evenly(replays, episodes, rng)[:, downtime.episode]
+            for _ in range(1 + len(structure.elements))
         )
-        spared = {c: _spared(analysis, c, action, replays, rng) for c in structure.abnormal}
         clauses = [
-            clause
-            for k in range(len(structure.cut_sets))
-            for clause in _clauses(analysis, k, spared)
+            _clause(analysis, k, action, luck, phase) for k in range(len(structure.cut_sets))
         ]
         bits = [
             np.broadcast_to(active & flags, (replays, down)).ravel()
@@ -70,9 +69,8 @@ class Replay:
             or frozenset([frozenset[int]()])
             for replay, row in zip(*np.divmod(examples, down), strict=True)
         ]
-        return cls(
-            remedies, remedy.reshape(replays, down), structure.avoidable / structure.duration.sum()
-        )
+        shares = downtime.avoidable / downtime.duration.sum()
+        return cls(action, remedies, remedy.reshape(replays, down), shares)
 
     def avoided(self, hardened: Collection[int]) -> NDArray[np.bool_]:
         """(replays, down)"""
@@ -85,11 +83,10 @@ class Replay:
         """(down,) each row's part of the share of downtime avoided."""
         return np.asarray(self.avoided(hardened).mean(0) * self.shares)
 
-    def worth(self) -> dict[Remedy, float]:
-        """The share of downtime that each possible remedy avoids."""
-        totals = np.bincount(self.remedy.ravel(), np.tile(self.shares, len(self.remedy))) / len(
-            self.remedy
-        )
+    def worth(self, weights: Floats) -> dict[Remedy, float]:
+        """The share of downtime that each possible remedy avoids, with (down,) weights."""
+        replays = len(self.remedy)
+        totals = np.bincount(self.remedy.ravel(), np.tile(self.shares * weights / replays, replays))
         worth: dict[Remedy, float] = defaultdict(float)
         for remedy, total in zip(self.remedies, totals, strict=True):
             if all(remedy) and total:
@@ -97,55 +94,38 @@ class Replay:
         return worth
 
 
-Spared = tuple[NDArray[np.bool_], NDArray[np.bool_]]
-"""(replays, down) each: whether the failure would not have happened, or would be over by now."""
+def _clause(
+    analysis: Analysis, k: int, action: Action, luck: list[Floats], phase: Floats
+) -> tuple[Flags, dict[int, NDArray[np.bool_]]]:
+    """The rows behind which cut set k stands, and (replays, down) when each component breaks it."""
+    structure, rows = analysis.structure, analysis.structure.downtime.rows
+    breakers = {}
+    for e in structure.cut_sets[k].elements:
+        members = structure.elements[e].members
+        # Any member can keep a group from failing, but its repair helps only once it is the last.
+        last = np.sum([structure.abnormal[c][rows] for c in members], 0) == 1
+        for c in members:
+            breakers[c] = luck[e] < action.fewer_failures
+            if action.shorter_repairs and structure.downtime.waits_for_repair[k]:
+                breakers[c] |= last & (
+                    _repair_done(analysis, c, phase) > 1 - action.shorter_repairs
+                )
+    return structure.downtime.behind[k], breakers
 
 
-def _spared(
-    analysis: Analysis, component: int, action: Action, replays: int, rng: np.random.Generator
-) -> Spared:
-    structure = analysis.structure
+def _repair_done(analysis: Analysis, component: int, phase: Floats) -> Floats:
+    """(replays, down) the share of its repair that is over; zero where there is none to hasten."""
+    structure, rows = analysis.structure, analysis.structure.downtime.rows
     abnormal = structure.abnormal[component]
     starts, stops = analysis.timeline.runs(abnormal)
-    if not len(starts):
-        return (np.zeros((replays, len(structure.rows)), bool),) * 2
-    run = np.maximum(np.searchsorted(starts, structure.source, "right") - 1, 0)
-    # Evenly spread over the replays, which then average almost exactly.
-    luck, phase = (
-        (
-            (
-                rng.permuted(np.tile(np.arange(replays), (len(starts), 1)), axis=1).T
-                + rng.random(len(starts))
-            )
-            / replays
-        )[:, run]
-        for _ in range(2)
-    )
-    elapsed = (structure.rows - starts[run] + phase) / (stops - starts)[run]
     # A quicker repair does not call back a trip that is already on its way.
-    repairable = abnormal[structure.rows] & (structure.conditions[component][0].view < RECENT)
-    return luck < action.fewer_failures, repairable & (elapsed > 1 - action.shorter_repairs)
+    if not len(starts) or structure.conditions[component][0].view >= RECENT:
+        return 0 * phase
+    run = np.maximum(np.searchsorted(starts, rows, "right") - 1, 0)
+    return np.asarray(abnormal[rows] * (rows - starts[run] + phase) / (stops - starts)[run])
 
 
-def _clauses(
-    analysis: Analysis, k: int, spared: dict[int, Spared]
-) -> list[tuple[Flags, dict[int, NDArray[np.bool_]]]]:
-    """The rows that cut set k holds down, and when each component would have broken it.
-
-    Any member of a group can keep it from failing, but once it has, each member still failed
-    holds the system down until its own repair.
-    """
-    structure = analysis.structure
-    cut, active = structure.cut_sets[k], structure.behind[k]
-    prevented = {c: spared[c][0] for c in structure.members(cut)}
-    if not any(spared[c][1].any() for c in prevented):
-        return [(active, prevented)]
-    clauses = [
-        (active & ~np.any([structure.abnormal[c][structure.rows] for c in prevented], 0), prevented)
-    ]
-    for holders in product(*(structure.elements[e].members for e in cut.elements)):
-        still = np.any([structure.abnormal[c][structure.rows] for c in holders], 0)
-        clauses.append(
-            (active & still, prevented | {c: prevented[c] | spared[c][1] for c in holders})
-        )
-    return clauses
+def _evenly(replays: int, count: int, rng: np.random.Generator) -> Floats:
+    """(replays, count) uniform numbers, spread so evenly that replays average almost exactly."""
+    strata = rng.permuted(np.tile(np.arange(replays)[:, None], count), axis=0)
+    return np.asarray((strata + rng.random(count)) / replays)

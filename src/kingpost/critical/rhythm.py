@@ -1,70 +1,136 @@
-"""The cycle that failures and signals may share, which the null must therefore keep."""
+"""The cycles that failures and signals may share, which the null must therefore keep."""
+
+import math
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from scipy.ndimage import median_filter
-from scipy.stats import chisquare
+from scipy.stats import chi2, chisquare
 
 from kingpost.bins import MISSING
-from kingpost.critical.timeline import Rows, Timeline
+from kingpost.critical.timeline import DAY, Floats, Rows, Timeline
 from kingpost.tables import Log
 
-DAY = 86_400
 _LEAST_DAYS = 4
 _LEAST_CYCLES = 8
-_SPECTRUM_ROWS = 2**16
-_USUAL_STEPS = np.array(
-    [*(1, 2, 5, 10, 15, 30), *np.multiply(60, (1, 2, 3, 5, 10, 15, 20, 30, 60, 120, 180, 240, 360))]
-)
-_USUAL_PERIODS = np.unique([*DAY // _USUAL_STEPS, 7, 12, 168])
+_SPECTRUM_ROWS = 2**14, 2**16  # that all signals are searched in, and fewer than 100 signals
+_PEAKS = 5
+_HARMONICS = 4
+_LOGGING_SECONDS = [1, 2, 5, 10, 15, 30]
+_LOGGING_SECONDS += [
+    60 * minutes for minutes in (1, 2, 3, 5, 10, 15, 20, 30, 60, 120, 180, 240, 360)
+]
+_CALENDAR_PERIODS = sorted({7, 12, 168, *(DAY // step for step in _LOGGING_SECONDS)}, reverse=True)
 
 
-def find_period(log: Log, timeline: Timeline, onsets: Rows) -> float:
-    """In steps; 1 if there is none. With dates it is a day, or a week if weekdays differ."""
+class Rhythm(NamedTuple):
+    period: float
+    """In steps; 1 if there is none. Referents lie whole periods from their anchor."""
+    day_kind: NDArray[np.int8]
+    """(rows,) referents also share this: weekday or weekend or, if those differ, the very day."""
+
+
+def find_rhythm(log: Log, timeline: Timeline, onsets: Rows) -> Rhythm:
+    """The calendar's cycle, and any other of the signals' that failures show the least sign of."""
+    peaks = _spectral_periods(log, timeline)
+    period = _calendar_period(timeline, peaks)
+    times = timeline.position[onsets]
+    # Each is tested at 10%, since a false alarm only costs some referents.
+    others = [
+        peak for peak in peaks if not _divides(peak, period) and _unevenness(times, peak) < 0.1
+    ]
+    if others:
+        other = min(others, key=lambda peak: _unevenness(times, peak))
+        both = math.lcm(round(period), round(other))
+        matters = period > 1 and _unevenness(times, period) < 0.1
+        if not matters:
+            period = other
+        elif (
+            _divides(period, both) and _divides(other, both) and _LEAST_DAYS * both <= np.ptp(times)
+        ):
+            period = both
+        else:
+            period = min(period, other, key=lambda one: _unevenness(times, one))
+    return Rhythm(period, _day_kinds(log, timeline, onsets))
+
+
+def _calendar_period(timeline: Timeline, peaks: list[float]) -> float:
+    """A day or, for months, a year. Without dates, the longest peak that looks like such a one."""
     step = timeline.step
     if step is None or step.kind == "number":
-        return _spectral_period(log, timeline)
-    if step.kind != "clock" or step.size > DAY:
+        return max((peak for peak in peaks if peak in _CALENDAR_PERIODS), default=1.0)
+    period = {"clock": DAY, "month": 12}.get(step.kind, 0) / step.size
+    if period <= 1:
         return 1.0
-    day = DAY / step.size
-    days = max(np.ptp(timeline.position[unit]) for unit in timeline.units) / day
-    if days >= 7 * _LEAST_CYCLES and _weekdays_differ(pd.DatetimeIndex(log.time), onsets):
-        return 7 * day
-    return day if days >= _LEAST_DAYS else 1.0
-
-
-def _weekdays_differ(time: pd.DatetimeIndex, onsets: Rows) -> bool:
-    weekday = time.day_of_week.to_numpy()
-    rows = np.bincount(weekday, minlength=7)
-    starts = np.bincount(weekday[onsets], minlength=7)[rows > 0]
-    return bool(
-        len(onsets) and chisquare(starts, rows[rows > 0] / rows.sum() * len(onsets)).pvalue < 0.02
+    cycles = np.median(
+        [len(np.unique(timeline.position[unit] // period)) for unit in timeline.units]
     )
+    return period if cycles >= _LEAST_DAYS else 1.0
 
 
-def _spectral_period(log: Log, timeline: Timeline) -> float:
-    """Of sharp peaks in the signals' spectra, the longest like a day's, or else the highest."""
+def _divides(part: float, whole: float) -> bool:
+    return whole >= part and abs(whole / part - round(whole / part)) < 0.02
+
+
+def _unevenness(times: Floats, period: float) -> float:
+    """The p-value of times being spread evenly over the phases of a cycle (Rayleigh's test)."""
+    harmonics = np.arange(1, max(1, min(_HARMONICS, int(period / 2))) + 1)
+    power = np.abs(np.exp(2j * np.pi * np.outer(harmonics, times / period)).sum(1)) ** 2
+    return float(chi2.sf(2 * power.cumsum() / max(len(times), 1), 2 * harmonics).min())
+
+
+def _day_kinds(log: Log, timeline: Timeline, onsets: Rows) -> NDArray[np.int8]:
+    step = timeline.step
+    if step is None or not (
+        step.kind == "business day" or (step.kind == "clock" and step.size <= DAY)
+    ):
+        return np.zeros(len(timeline.unit), np.int8)
+    weekday = pd.DatetimeIndex(log.time).day_of_week.to_numpy(np.int8)
+    rows, starts = (np.bincount(days, minlength=7) for days in (weekday, weekday[onsets]))
+    for days in (slice(5), slice(5, 7)):
+        seen = rows[days] > 0
+        if seen.sum() > 1 and (count := starts[days].sum()):
+            expected = rows[days][seen] / rows[days].sum() * count
+            if chisquare(starts[days][seen], expected).pvalue < 0.01:
+                return np.asarray(weekday)
+    return np.asarray(weekday >= 5, np.int8)
+
+
+def _spectral_periods(log: Log, timeline: Timeline) -> list[float]:
+    """Of sharp peaks in any signal's spectrum: those that look like a day's, and the highest."""
     longest = max(timeline.units, key=lambda unit: unit.stop - unit.start)
     slots = np.rint(timeline.position[longest] - timeline.position[longest.start]).astype(int)
-    slots = slots[slots < _SPECTRUM_ROWS]
+    slots = slots[slots < _SPECTRUM_ROWS[len(log.signals.codes) < 100]]
     length = slots[-1] + 1
     if length < 16 * _LEAST_CYCLES:
-        return 1.0
-    peaks = np.zeros(length // 2 + 1)
+        return []
+    heights, best = np.zeros(length // 2 + 1), {}
     for codes in log.signals.codes[:, longest][:, : len(slots)]:
         if (present := codes != MISSING).any():
             series = np.zeros(length, np.float32)
             series[slots[present]] = codes[present] - codes[present].mean()
             power = np.abs(np.fft.rfft(series)) ** 2
-            peaks = np.maximum(peaks, power / (_background(power) + 1e-9 * length))
-    peaks[:_LEAST_CYCLES] = 0
+            background = median_filter(power, 31, mode="mirror") / np.log(2)
+            own = power / (background + 1e-9 * length)
+            own[:_LEAST_CYCLES] = 0
+            if own.max() > heights[own.argmax()]:
+                best[int(own.argmax())] = series
+            heights = np.maximum(heights, own)
     # Twice the usual bar for the largest of so many exponentials, as the background is rough too.
-    cycles = np.flatnonzero(peaks > 2 * np.log(peaks.size * len(log.signals.codes)) + 10)
-    for period in _USUAL_PERIODS[::-1]:
-        if np.any(np.abs(cycles - length / period) < 0.7):
-            return float(period)
-    return float(length / peaks.argmax()) if len(cycles) else 1.0
+    sharp = np.flatnonzero(heights > 2 * np.log(heights.size * len(log.signals.codes)) + 10)
+    periods = [float(p) for p in _CALENDAR_PERIODS if np.any(np.abs(sharp - length / p) < 0.7)]
+    highest = sorted(best.keys() & set(sharp.tolist()), key=lambda cycles: -heights[cycles])[
+        :_PEAKS
+    ]
+    return periods + [_refined(best[cycles], cycles) for cycles in highest]
 
 
-def _background(power: np.ndarray) -> np.ndarray:
-    return np.asarray(median_filter(power, 31, mode="mirror") / np.log(2))
+def _refined(series: NDArray[np.float32], cycles: int) -> float:
+    """The period of a peak, from between the spectrum's bins; a whole number if that fits."""
+    near = cycles + np.linspace(-0.6, 0.6, 25)
+    waves = np.exp(2j * np.pi * np.outer(near, np.arange(len(series)) / len(series)))
+    found = near[np.abs(waves @ series).argmax()]
+    period = float(len(series) / found)
+    return float(round(period)) if abs(len(series) / round(period) - found) < 0.1 else period

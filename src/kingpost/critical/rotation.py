@@ -22,6 +22,7 @@ from kingpost.parallel import run_tasks
 
 _GRADES = 32
 _STAGES = 25, 100, 400  # replicates, in units of 1 / α
+_MOST_REPLICATES = 20_000
 
 
 class Finding(NamedTuple):
@@ -69,10 +70,8 @@ def rotation_test(
     shape = inquiry.study.cluster[-1] + 1, where.shape[1]
     rng = np.random.default_rng(inquiry.seed)
     null = np.empty((len(inquiry.sides), 0), np.float32)
-    for stage in _STAGES:
-        picks = rng.integers(
-            shape[1], size=(round(stage / alpha) - null.shape[1], shape[0]), dtype=np.uint8
-        )
+    for replicates in sorted({min(round(stage / alpha), _MOST_REPLICATES) for stage in _STAGES}):
+        picks = rng.integers(shape[1], size=(replicates - null.shape[1], shape[0]), dtype=np.uint8)
         tasks = [(batch, picks) for batch in batches(len(inquiry.sides))]
         done = run_tasks(_test_batch, setup, tasks, jobs=jobs, label="Drawing the null")
         findings, more = zip(*(one for batch in done for one in batch), strict=True)

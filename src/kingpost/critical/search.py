@@ -163,9 +163,7 @@ def explain(
     leads = [fits[c][1] if c in fits else lead for c, lead in enumerate(scan(inquiry, rest, jobs))]
     weights: dict[int | None, Weights] = {None: rest, **{c: fit[0] for c, fit in fits.items()}}
     # One that keeps most of its gain beside the others is not explained by them, however weak.
-    needed = [
-        min(_needed(one, lead), 0.7 * one.gain) for one, lead in zip(alone, leads, strict=True)
-    ]
+    needed = [min(_needed(one, lead), one.gain / 2) for one, lead in zip(alone, leads, strict=True)]
     return Explanation(members, weights, leads, needed)
 
 

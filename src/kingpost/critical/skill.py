@@ -7,6 +7,7 @@ from scipy.special import ndtr
 from sklearn.metrics import average_precision_score, r2_score
 
 from kingpost.bart.sampler import Inputs, Model, Settings
+from kingpost.critical.echoes import compare_readings
 from kingpost.critical.search import Inquiry
 from kingpost.critical.study import design_study
 from kingpost.critical.timeline import Episodes, Flags, Floats, Rows, Timeline, at_most
@@ -28,7 +29,7 @@ class Skill:
 
 
 def held_out_skill(
-    inquiry: Inquiry, log: Log, timeline: Timeline, echoes: set[int], alpha: float, jobs: int | None
+    inquiry: Inquiry, log: Log, timeline: Timeline, alpha: float, jobs: int | None
 ) -> Skill | None:
     """None if either part of the log has no failure."""
     rng = np.random.default_rng(inquiry.seed)
@@ -44,7 +45,9 @@ def held_out_skill(
     if (study := design_study(log, early, rng)) is None:
         return None
     inquiry = replace(inquiry, study=study)
-    causes = find_causes(inquiry, early, Episodes.of(outcome, early), echoes, alpha, jobs)
+    episodes = Episodes.of(outcome, early)
+    echoes = compare_readings(inquiry, log, early, episodes.down).echoes
+    causes = find_causes(inquiry, early, episodes, echoes, alpha, jobs)
     explanation = causes.explanation
     members = {
         c: (*explanation.members.get(c, ()), causes.test.findings[c].condition)

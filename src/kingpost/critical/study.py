@@ -12,19 +12,18 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.stats import kstest
 
-from kingpost.critical.rhythm import DAY, find_period
-from kingpost.critical.timeline import Flags, Floats, Moments, Rows, Timeline, at_most
-from kingpost.critical.views import RECENT
+from kingpost.critical.referents import Rotation, rotate
+from kingpost.critical.rhythm import Rhythm, find_rhythm
+from kingpost.critical.timeline import Floats, Moments, Rows, Timeline, at_most
+from kingpost.critical.views import RECENT, STEP_ROWS
 from kingpost.tables import Log
 
 CLUSTERS = 32
-_WINDOWS = 12
-_LONGEST_WINDOW_DAYS = 61  # short enough for the seasons to be nearly flat
 _MOST_ANCHORS = 20_000
 _REFERENTS = 16, 64
 _REFERENT_ROWS = 64_000
 _CONTROLS = 8000, 6  # at least so many, and so many a case
-_LOOKBACKS = np.array([4, 16, 64, 256, 1024])
+_LOOKBACKS = np.array([4, 12, 32, 80, 200, 500, 1200])
 _CONTEXT_LEVELS = 32
 
 
@@ -68,16 +67,22 @@ def design_study(log: Log, timeline: Timeline, rng: np.random.Generator) -> Stud
     if not len(anchors) or np.ptp(target[pool] * 1.0) == 0:
         return None
     anchors = anchors[np.argsort(timeline.position[anchors], kind="stable")]
-    count = int(np.clip(_REFERENT_ROWS // max(len(anchors), 1), *_REFERENTS))
+    count = int(np.clip(_REFERENT_ROWS // len(anchors), *_REFERENTS))
     if timeline.ordered:
-        worst = anchors[target[anchors] > np.quantile(target[pool], 0.9)] if continuous else anchors
-        period = find_period(log, timeline, worst)
-        steady = _is_steady(timeline.position[worst], timeline.position[pool])
-        referents = _rotations(anchors, pool, timeline, period, steady, count)
-        cluster = _clusters(timeline.position[anchors], timeline.position[pool])
         # Further back than half the usual time between failures, all pasts look alike.
-        reach = 0 if continuous else pool.sum() / len(anchors) / 2
-        lookbacks = np.array([span for span in _LOOKBACKS if span <= max(16, reach)])
+        reach = min(timeline.memory, max(16, 0 if continuous else pool.sum() / len(anchors) / 2))
+        lookbacks = _LOOKBACKS[: max(1, np.searchsorted(_LOOKBACKS, reach, "right"))]
+        worst = anchors[target[anchors] > np.quantile(target[pool], 0.9)] if continuous else anchors
+        steady = _is_steady(timeline.position[worst], timeline.position[pool])
+        rhythm = find_rhythm(log, timeline, worst)
+        rotation = Rotation(rhythm, steady, count, max(lookbacks[-1], STEP_ROWS))
+        referents = rotate(anchors, pool, timeline, rotation)
+        if np.mean(referents != anchors[:, None]) < 0.2:
+            # The log is too short or patchy for whole cycles, so its windows must do.
+            rhythm = Rhythm(1.0, 0 * rhythm.day_kind)
+            referents = rotate(anchors, pool, timeline, rotation._replace(rhythm=rhythm))
+        period = rhythm.period
+        cluster = _clusters(timeline.position[anchors], timeline.position[pool])
     else:
         period, lookbacks = 1.0, _LOOKBACKS[:0]
         referents = np.column_stack(
@@ -102,56 +107,6 @@ def design_study(log: Log, timeline: Timeline, rng: np.random.Generator) -> Stud
         period=period,
         start_rate=float(np.mean(target[pool] > 0)),
     )
-
-
-def _rotations(
-    anchors: Rows, pool: Flags, timeline: Timeline, period: float, steady: bool, count: int
-) -> Rows:
-    """Turn each anchor's window of the log round, by whole cycles, in `count` equal steps."""
-    referents = np.tile(anchors[:, None], count)
-    regular = timeline.step is None or timeline.step.regular
-    slack = max(0.5, period / (1000 if regular else 100))
-    for unit in timeline.units:
-        mine = np.flatnonzero((anchors >= unit.start) & (anchors < unit.stop))
-        if not len(mine):
-            continue
-        rows = unit.start + np.flatnonzero(pool[unit])
-        times, own = timeline.position[rows], timeline.position[anchors[mine]]
-        if period == 1:
-            times, own = (
-                np.arange(len(rows), dtype=float),
-                np.searchsorted(rows, anchors[mine]).astype(float),
-            )
-        cycles = np.unique(times // period)
-        limits = np.linspace(
-            0, len(cycles), _count_windows(len(cycles), period, steady, timeline) + 1
-        ).astype(int)
-        rank = np.searchsorted(cycles, own // period)
-        window = np.searchsorted(limits, rank, "right") - 1
-        first, size = limits[window, None], np.diff(limits)[window, None]
-        turned = rank[:, None] - first + np.arange(count) * size // count
-        found, lacking = referents[mine], np.ones(turned.shape, bool)
-        # Where the system was down or nothing was logged, try the next cycles.
-        for attempt in range(8):
-            wanted = cycles[first + (turned + attempt) % size] * period + own[:, None] % period
-            nearest = np.searchsorted((times[:-1] + times[1:]) / 2, wanted)
-            fits = lacking & (np.abs(times[nearest] - wanted) <= slack)
-            found[fits] = rows[nearest[fits]]
-            lacking &= ~fits
-            if not lacking.any():
-                break
-        referents[mine, 1:] = found[:, 1:]
-    return referents
-
-
-def _count_windows(cycles: int, period: float, steady: bool, timeline: Timeline) -> int:
-    """More windows guard better against trends, and leave fewer referents in each."""
-    wanted = _WINDOWS
-    if timeline.step is not None and timeline.step.kind == "clock":
-        days = cycles * period * timeline.step.size / DAY
-        wanted = max(wanted, round(days / _LONGEST_WINDOW_DAYS))
-    least_cycles = 32 if period == 1 else 16 if steady else 4
-    return max(1, min(wanted, cycles // least_cycles))
 
 
 def _is_steady(times: Floats, all_times: Floats) -> bool:

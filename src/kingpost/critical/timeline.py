@@ -13,6 +13,8 @@ Rows = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 Floats = NDArray[np.float64]
 
+DAY = 86_400
+
 
 class Moments(NamedTuple):
     """Rows at which to look at the signals."""
@@ -43,7 +45,9 @@ class Timeline:
         follows = np.zeros(len(position), bool)
         if ordered:
             elapsed = np.diff(position)
-            near = elapsed <= max(3.0, float(np.quantile(elapsed, 0.9)))
+            # In a log written on change, a long wait for the next row is no gap.
+            short, long = np.quantile(elapsed, [0.2, 0.8])
+            near = elapsed <= (3 * max(long, 1) if long <= 1.5 * short else 30 * long)
             follows[1:] = near & (np.diff(log.unit) == 0) & log.usable[:-1] & log.usable[1:]
         return cls(ordered, step, position, log.unit, log.usable, follows)
 
@@ -54,6 +58,12 @@ class Timeline:
     @cached_property
     def _limits(self) -> Rows:
         return np.searchsorted(self.unit, np.arange(self.unit[-1] + 2))
+
+    @cached_property
+    def memory(self) -> int:
+        """The most rows that anything looks back: few enough that most rows have that many."""
+        usual = np.median(np.diff(self._limits)[self.unit])
+        return max(1, int(usual) // 6) if self.ordered else 0
 
     @cached_property
     def durations(self) -> Floats:
@@ -71,19 +81,20 @@ class Timeline:
         if self.step is None:
             return "row"
         if self.step.kind == "clock":
-            return (
-                "day" if self.step.size >= 86_400 else "hour" if self.step.size >= 600 else "minute"
-            )
+            return "day" if self.step.size >= DAY else "hour" if self.step.size >= 60 else "minute"
         return "time unit" if self.step.kind == "number" else self.step.kind
 
     @property
     def step_length(self) -> float:
         """In that unit."""
-        seconds = {"day": 86_400, "hour": 3600, "minute": 60}
+        seconds = {"day": DAY, "hour": 3600, "minute": 60}
         return self.step.size / seconds.get(self.time_unit, 1) if self.step else 1.0
 
+    def rows_of(self, unit: int) -> slice:
+        return slice(self._limits[unit], self._limits[unit + 1])
+
     def moments(self, rows: Rows) -> Moments:
-        return Moments(rows, (rows - self._limits[self.unit[rows]]) * self.ordered)
+        return Moments(rows, np.minimum(rows - self._limits[self.unit[rows]], self.memory))
 
     def shifted(self, rows: Rows, by: int | Rows) -> Rows:
         """So many rows later, as far as the unit's rows go."""

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from kingpost.critical.contrast import g_statistic
-from kingpost.critical.effects import follows, instant_movers, trails
+from kingpost.critical.effects import RARELY, Mover, find_movers, follows, trails
 from kingpost.critical.groups import Group, find_groups
 from kingpost.critical.rotation import Finding, Test, deviance, rotation_test
 from kingpost.critical.search import Explanation, Inquiry, Lead, explain, scan
@@ -28,6 +28,8 @@ class Causes:
     """Named or not, they pass the rotation test."""
     effects: set[int]
     """Those related only because they turn abnormal at once when the system fails."""
+    echoes: set[int]
+    """Those that come with every failure and hardly otherwise: effects, or else the only cause."""
     groups: list[Group]
     """Of named components."""
     explanation: Explanation
@@ -51,7 +53,11 @@ def find_causes(
 ) -> Causes:
     baseline = inquiry.unexplained({})
     alone = scan(inquiry, baseline, jobs)
-    explanation, effects = _explain_without_effects(inquiry, alone, echoes, jobs)
+    movers = find_movers(inquiry, timeline, episodes, alone)
+    echoes = echoes | {
+        c for c, m in movers.items() if m.with_all and m.harmless < RARELY and not m.with_any_cause
+    }
+    explanation, effects = _explain_without_effects(inquiry, alone, movers, echoes, jobs)
     weights = {
         c: np.array([baseline.missed, own.missed])[:, inquiry.study.anchors]
         for c, own in explanation.weights.items()
@@ -62,7 +68,9 @@ def find_causes(
         c
         for c in related
         if c not in effects
-        and not trails(inquiry, timeline, episodes, test.findings[c].condition, baseline)
+        and not trails(
+            inquiry, timeline, episodes, test.findings[c].condition, explanation.without(c)
+        )
     ]
     if possible and not explanation.members.keys() <= set(possible):
         # What may be a coincidence must not explain anything away.
@@ -71,14 +79,14 @@ def find_causes(
     if possible and not named:
         named = {max(possible, key=lambda c: test.findings[c].statistic)}
     # Between them, the members of a group may be needed though none is on its own.
-    groups = find_groups(inquiry, timeline, episodes.onsets, episodes.tolerance, related, effects)
     groups = [
-        group for group in groups if (named | explanation.members.keys()) & set(group.members)
+        group
+        for group in find_groups(inquiry, timeline, episodes, possible, named)
+        if (named | explanation.members.keys()) & set(group.members)
     ]
     named.update(*(group.members for group in groups))
-    return Causes(
-        sorted(named), related, set(related) - set(possible) - named, groups, explanation, test
-    )
+    effects = set(related).difference(possible)
+    return Causes(sorted(named), related, effects, echoes, groups, explanation, test)
 
 
 def judge(
@@ -108,7 +116,7 @@ def judge(
         (BYSTANDER, moving),
         (VICTIM, victims),
         (CRITICAL, causes.named),
-        (ECHO, echoes),
+        (ECHO, causes.echoes),
     ):
         for c in components:
             verdicts[c] = verdict
@@ -116,22 +124,25 @@ def judge(
 
 
 def _explain_without_effects(
-    inquiry: Inquiry, alone: list[Lead], echoes: set[int], jobs: int | None
+    inquiry: Inquiry,
+    alone: list[Lead],
+    movers: dict[int, Mover],
+    echoes: set[int],
+    jobs: int | None,
 ) -> tuple[Explanation, set[int]]:
     """The explanation, and the instant effects of failures that were kept out of it.
 
     An instant effect explains the starts better than their causes do. So the others go first, and
-    an instant mover is let in only if they leave it much to explain and it is often harmless.
+    one that comes with any cause is let in only if it is often harmless and still adds much.
     """
-    movers = instant_movers(inquiry, alone)
-    explanation = explain(inquiry, alone, echoes | movers.keys(), jobs)
+    suspects = {c for c, mover in movers.items() if mover.with_any_cause}
+    explanation = explain(inquiry, alone, echoes | suspects, jobs)
     effects = {
         c
-        for c, harmless in movers.items()
-        if c in echoes
-        or (explanation.members and min(harmless, explanation.leads[c].gain / alone[c].gain) < 0.25)
+        for c in suspects
+        if min(movers[c].harmless, explanation.leads[c].gain / alone[c].gain) < RARELY
     }
-    if effects == movers.keys():
+    if effects == suspects:
         return explanation, effects
     return explain(inquiry, alone, echoes | effects, jobs), effects
 

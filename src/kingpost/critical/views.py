@@ -20,7 +20,7 @@ NOW, CHANGE, STEP, RECENT = range(4)
 HIGH, LOW = -1, -2
 MOST_STATES = 12
 _SUDDEN = 3.7  # in typical row-to-row changes; normal noise gets there once in 5,000 rows
-_STEP_ROWS = 48
+STEP_ROWS = 48
 _CHANGE_RANKS = 31
 _SCALE_ROWS = 20_000
 _NO_LOOKBACKS = np.empty(0, np.int64)
@@ -141,7 +141,7 @@ def _look(
                 ranks[CHANGE, i] = int(_CHANGE_RANKS * rise / (rise + 8))
         if analogue:
             later = sizes[now]
-            for earlier in range(row - 1, row - 1 - min(history[i], _STEP_ROWS), -1):
+            for earlier in range(row - 1, row - 1 - min(history[i], STEP_ROWS), -1):
                 size = sizes[_rank(codes[earlier], which, levels)]
                 if abs(later - size) > _SUDDEN:
                     ranks[STEP, i] = later > size

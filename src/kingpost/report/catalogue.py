@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 from matplotlib.axes import Axes
 
-from kingpost.critical.findings import CriticalComponents, PublishedSelection
-from kingpost.critical.hardening import Hardening
+from kingpost.critical.find_result import CriticalComponents, PublishedSelection
+from kingpost.critical.harden_result import Hardening
 from kingpost.curves.resilience import Resilience
 from kingpost.errors import InputError
 from kingpost.recovery.backtest_result import Backtest

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from kingpost.critical.findings import CriticalComponents, PublishedSelection, counted
-from kingpost.critical.hardening import Hardening
+from kingpost.critical.find_result import CriticalComponents, PublishedSelection, counted
+from kingpost.critical.harden_result import Hardening
 from kingpost.critical.verdicts import BYSTANDER, CRITICAL, ECHO, NO_EVIDENCE, VICTIM
 from kingpost.report import drawing as d
 from kingpost.report.chart import Chart

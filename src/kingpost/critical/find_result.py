@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from kingpost.critical.skill import Skill
-from kingpost.critical.verdicts import BYSTANDER, NO_EVIDENCE, VICTIM
+from kingpost.critical.verdicts import BYSTANDER, ECHO, NO_EVIDENCE, VICTIM
 from kingpost.result import Result
 
 SET_ASIDE = "set aside"
@@ -20,6 +20,13 @@ def in_words(names: Sequence[str]) -> str:
     if len(names) > len(shown):
         shown.append(f"{len(names) - len(shown)} more")
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def about_echoes(names: Sequence[str]) -> str:
+    return (
+        f"Every failure comes with {in_words(names)}. That is either the whole cause or just an "
+        "effect or a copy of the label, which only knowledge of the plant can settle."
+    )
 
 
 def counted(count: int, noun: str) -> str:
@@ -110,6 +117,8 @@ class CriticalComponents(Ranking):
                 "a component that is unrelated."
             )
         said = f"None of the {total} can be shown to {verb} {what}, on {episodes}."
+        if echoes := list(self._judged.name[self._judged.verdict == ECHO]):
+            return f"{about_echoes(echoes)} No other of the {total} stands out, on {episodes}."
         if self.detection_limit is None:
             leaders = self._judged.name[:3]
             said += (
@@ -126,7 +135,7 @@ class CriticalComponents(Ranking):
             shown = shown.sort_index()
         by_aftermath = shown.verdict.isin([VICTIM, BYSTANDER])
         p_values = shown.p_value.mask(by_aftermath, shown[["p_value", "p_value_after"]].min(axis=1))
-        shown = shown.assign(p_value=p_values.round(4 if self.alpha < 0.05 else 3))
+        shown = shown.assign(p_value=p_values.round(3).clip(lower=0.001))
         named = parts[parts.critical]
         verdicts = {
             "name": "Component",

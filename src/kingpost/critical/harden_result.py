@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from kingpost.critical.findings import in_words
+from kingpost.critical.find_result import about_echoes, in_words
 from kingpost.result import Result
 
 
@@ -21,6 +21,10 @@ class Hardening(Result):
     by_count: bool
     """Whether costs and the budget count components."""
     critical: tuple[str, ...]
+    echoes: tuple[str, ...]
+    """Components that repeat the label: the only cause, or no cause at all."""
+    assumes_chain: bool
+    """Whether the gain rests on a group being a chain that any one member can stop."""
     gain_curve: pd.DataFrame
     """The best choice at each budget, up to past the one given."""
     alternatives: pd.DataFrame
@@ -30,6 +34,8 @@ class Hardening(Result):
     """The log's metrics before and after."""
 
     def summary(self) -> str:
+        if not self.critical and self.echoes:
+            return f"The log cannot say what to harden. {about_echoes(self.echoes)}"
         if not self.critical:
             return "Harden nothing: no component can be shown to bring the system down."
         if not self.chosen:
@@ -41,6 +47,9 @@ class Hardening(Result):
             f"Harden {in_words(self.chosen)}. If {'it' if len(self.chosen) == 1 else 'each'} "
             f"{self.action}, downtime falls by {self.downtime_avoided:.0%} (95% interval: "
             f"{self.downtime_avoided_low:.0%} to {self.downtime_avoided_high:.0%})."
+        ) + self.assumes_chain * (
+            " That takes components that fail together to be a chain which any one can stop: "
+            "check it against the plant."
         )
 
     def to_frame(self) -> pd.DataFrame:
