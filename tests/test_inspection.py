@@ -45,3 +45,14 @@ def test_what_is_in_doubt_is_listed_and_not_refused():
     found = inspect_table(frame)
     assert ["--day-first" in found.problems[0], "about 3" in found.problems[1]] == [True, True]
     assert found.command == "kingpost critical FILE --failure 'system down' --failed-when VALUE"
+
+
+def test_storms_and_counties_are_both_suggested():
+    rows = [
+        (storm, county, pd.Timestamp(start) + pd.Timedelta(hours=hour), 1 / (1 + hour))
+        for storm, start in [("Ana", "2023-01-10"), ("Bob", "2023-03-01")]
+        for county in "ABC"
+        for hour in range(12)
+    ]
+    result = inspect_table(pd.DataFrame(rows, columns=["name", "county", "time", "served"]))
+    assert result.command.endswith("--event county --event name")

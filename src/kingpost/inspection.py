@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from kingpost.curves.clock import format_time
 from kingpost.errors import InputError
 from kingpost.result import Provenance, Result, format_cell
 from kingpost.tables import Step, Table, as_table, failed_state
@@ -23,9 +24,11 @@ from kingpost.tables.rows import Rows, arrange, read_series
 from kingpost.tables.times import Times, holds_clock_times, holds_dates, on_a_line, read_times
 
 _TIME_NAMES = ("time", "timestamp", "date", "t", "step", "year", "month", "week", "day", "hour")
-_OUTPUT_WORDS = {"performance", "value", "y", "output", "out"}
+_OUTPUT_WORDS = {"performance", "value", "y", "output", "out", "served"}
+_EVENT_WORDS = {"event", "storm", "hurricane", "incident"}
 _WHOLE = {"system", "plant", "machine", "line", "is"}
 _GAP_STEPS = 1.5
+_EVENT_STEPS = 5
 _LISTED_STATES = 4
 _PART, _PARTS = 20, 7
 
@@ -60,7 +63,7 @@ class Inspection(Result):
         text += f" in {self.series:,} series." if self.series > 1 else "."
         if time := self.time:
             text += (
-                f" {time.column!r} runs from {format_cell(time.start)} to {format_cell(time.end)}"
+                f" {time.column!r} runs from {format_time(time.start)} to {format_time(time.end)}"
             )
             text += f" in steps of {time.step}, with"
             text += (
@@ -74,7 +77,10 @@ class Inspection(Result):
     def tables(self) -> dict[str, pd.DataFrame]:
         columns = self.columns
         ranges = [
-            ", ".join(row.states) or " to ".join(map(format_cell, (row.low, row.high)))
+            ", ".join(row.states)
+            or " to ".join(
+                map(format_time if row.kind == "time" else format_cell, (row.low, row.high))
+            )
             for row in columns.itertuples()
         ]
         shown = columns[["name", "kind", "missing"]].assign(values=ranges)
@@ -109,6 +115,7 @@ def inspect_table(
         problems.append(str(error))
     if times and not series:
         series = _likely_series(table, times)
+        series += _likely_events(table, times, series)
     numbered = read_series(table, series)
     rows = arrange(table, None, numbered, "")
     try:
@@ -163,6 +170,21 @@ def _likely_series(table: Table, times: Times) -> list[str]:
             apart = not pd.MultiIndex.from_arrays([codes, times.index]).duplicated().any()
             if apart and len(keys) * 3 <= len(table):
                 return tried
+    return []
+
+
+def _likely_events(table: Table, times: Times, series: Sequence[str]) -> list[str]:
+    """A column of names that changes only across long gaps, as a storm's does in each county."""
+    codes, line = read_series(table, series)[0], on_a_line(times.index)
+    order = np.lexsort((line, codes))
+    within = np.diff(codes[order]) == 0
+    gaps = np.diff(line[order])[within]
+    for name in table.columns:
+        named = words(name) & _EVENT_WORDS or (series and name not in table.numeric)
+        if named and name not in (*series, *times.columns):
+            changes = np.diff(pd.factorize(table.text(name))[0][order])[within] != 0
+            if changes.any() and gaps[changes].min() > _EVENT_STEPS * np.median(gaps):
+                return [name]
     return []
 
 

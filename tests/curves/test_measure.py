@@ -5,8 +5,10 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.signal import lfilter
 
 from kingpost import InputError, measure_resilience, simulate_recoveries
+from kingpost.curves.direction import looks_like_harm
 
 
 def measure(times, values, **options):
@@ -124,6 +126,93 @@ def test_customers_out_are_not_read_as_if_more_were_better():
     assert only_event(range(12), out, lower_is_better=True)["loss"] == sum(out)
 
 
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("p", [0, 0, 20000, 50000, 42000, 30000, 21000, 15000]),
+        ("p", 11000 * np.exp(-np.arange(40) / 8)),
+        ("customersOut", [900, 800, 650, 600]),
+        ("UNRATE", [5, 5.2, 7, 9, 8, 6.5]),
+    ],
+)
+def test_harm_is_known_by_shape_or_name_and_a_baseline_overrules(name, values):
+    frame = pd.DataFrame({name: values})
+    for baseline in (None, 0):
+        with pytest.raises(InputError, match="--lower-is-better"):
+            measure_resilience(frame, performance=name, baseline=baseline)
+    assert len(measure_resilience(frame, performance=name, baseline=max(values)).events)
+
+
+def test_an_outflow_that_dips_is_no_harm():
+    frame = pd.DataFrame({"flow_out": [50, 50, 50, 10, 20, 40, 50, 50, 50]})
+    assert measure_resilience(frame, performance="flow_out").events.loss.tolist() == [80]
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "baseline"),
+    [
+        ("p", {}, 70),
+        ("p", {"bounds": (0, 100)}, 100),
+        ("pct_served", {}, 100),
+        ("p", {"baseline": 100}, 100),
+    ],
+)
+def test_a_straight_climb_from_a_shock_is_one_open_event(name, options, baseline):
+    values = np.linspace(5, 70, 60)
+    values[[12, 20]] -= 8
+    frame = pd.DataFrame({"t": pd.date_range("2017-09-29", periods=60), name: values})
+    result = measure_resilience(frame, performance=name, time="t", **options)
+    (event,) = result.to_dict()["events"]
+    assert (event["baseline"], event["recovered"], event["start_seen"]) == (baseline, None, False)
+    assert ("cannot be known" in result.summary()) == (baseline == 70)
+
+
+def test_decades_of_growth_are_no_recovery_and_years_print_as_years():
+    values = np.linspace(5, 70, 30)
+    values[26:] -= 15
+    result = measure(range(2000, 2030), values)
+    assert result.events.start.tolist() == [2025]
+    assert "taken for growth" in result.summary()
+    values[10] -= 8
+    assert "2011" in repr(measure(range(2000, 2030), values))
+    assert "2,0" not in repr(measure(np.arange(2000.0, 2030), values))
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_weekly_cycle_leaves_sharp_dates_where_they_are(seed):
+    days = pd.date_range("2024-01-01", periods=140)
+    values = np.where(days.day_of_week < 5, 1000, 400) + np.random.default_rng(seed).normal(
+        0, 10, 140
+    )
+    values[70:80] = 0
+    events = measure(days, values).events
+    worst = events.loc[events.loss.idxmax()]
+    assert (worst.start, worst.recovered) == (days[69], days[80])
+
+
+@given(st.integers(0, 999), st.integers(12, 200))
+def test_a_recovered_event_has_regained_nine_tenths(seed, rows):
+    rng = np.random.default_rng(seed)
+    shocks = rng.exponential(20, rows) * (rng.random(rows) < 0.1)
+    values = 200 - lfilter([1], [1, -0.7], shocks) + rng.normal(0, 1, rows)
+    events = measure(range(rows), values, baseline=200).events.dropna(subset="recovered")
+    assert (events.recovery_ratio >= 0.9).all()
+    assert (events.time_to_90 <= events.time_to_recover).all()
+
+
+@pytest.mark.parametrize(
+    ("values", "options", "message"),
+    [
+        ([1, 0.6, 0.8, 1], {"baseline": 100}, "from 0.6 to 1"),
+        ([100, 0, 80, 100], {"baseline": 1}, "from 0 to 100"),
+        ([0, 5000, 500, 0], {"lower_is_better": True, "total": 100}, "from 0 to 5000"),
+    ],
+)
+def test_mistaken_units_are_refused(values, options, message):
+    with pytest.raises(InputError, match=message):
+        measure(range(4), values, **options)
+
+
 def test_no_event_is_an_answer():
     result = measure(pd.date_range("2020", periods=30), np.full(30, 5.0), max_depth=1)
     assert json.loads(json.dumps(result.to_dict(), allow_nan=False))["events"] == []
@@ -172,6 +261,19 @@ def test_weekends_are_not_events_in_ridership(shared):
         (event,) = measure_resilience(table, performance=column, time="Date").to_dict()["events"]
         assert (event["start"][:7], event["trough"][:7]) == ("2020-03", "2020-04")
         assert event["recovered"] is None
+
+
+def test_no_measure_of_ridership_is_taken_for_harm(shared):
+    table = pd.read_csv(next((shared / "recovery/mta_ridership").glob("*.csv")))
+    assert not any(looks_like_harm(table[name].to_numpy(float)) for name in table.columns[1:])
+
+
+def test_people_in_shelters_are_not_measured_among_services(shared):
+    table = pd.read_csv(shared / "recovery/maria_statuspr/StatusPR.csv")
+    columns = {"performance": "Value", "time": "Year,Month,Day", "event": ["Resource", "Location"]}
+    result = measure_resilience(table, **columns)
+    assert len(result.curves) == 13
+    assert "People in shelters" in result.notes[-1]
 
 
 def test_weekends_are_not_events_at_airports(shared):

@@ -61,6 +61,13 @@ def test_what_the_data_cannot_tell_is_refused(storms, spoil, reason):
     assert reason in result.reason
 
 
+def test_the_headline_says_what_is_left_of_the_budget(storms):
+    result = allocate(storms.data, budget=5000)
+    assert f"leaves {5000 - result.cost:,.0f} of the budget" in result.summary()
+    assert "An even split" in result.summary()
+    assert "unspent" not in allocate(storms.data, budget=result.cost / 2).summary()
+
+
 def test_a_column_that_restates_performance_changes_nothing(storms):
     echoed = storms.data.assign(change=storms.data.groupby("event").performance.diff())
     assert allocate(echoed, budget=80).plan == pytest.approx(allocate(storms.data, budget=80).plan)
@@ -93,6 +100,7 @@ def test_an_event_under_way_is_planned_from_its_last_row(storms):
     [
         ({}, "either --budget"),
         ({"reach": 0.9}, "either --budget"),
+        ({"reach": 95, "by": 5}, "--reach 95 does not fit"),
         ({"budget": -1}, "--budget"),
         ({"reach": 0.9, "by": 5, "probability": 90}, "--probability"),
         ({"budget": 9, "efforts": ["crew"]}, "Did you mean 'crews'"),

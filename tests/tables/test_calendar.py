@@ -7,6 +7,11 @@ from kingpost.tables import Step
 CALENDARS = {
     "MS": "month",
     "ME": "month",
+    "BME": "month",
+    "BMS": "month",
+    "BQE": "quarter",
+    "SMS": "half month",
+    "SME": "half month",
     "QS": "quarter",
     "QE": "quarter",
     "YS": "year",

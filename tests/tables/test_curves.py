@@ -37,17 +37,31 @@ def test_a_repeated_row_is_dropped_unless_rows_stand(storms):
         assert len(as_curves(frame, **COLUMNS, rows_as_they_stand=stand).curves[0].time) == rows
 
 
+def earlier(storms, days=12):
+    return storms.assign(date=storms.date - pd.Timedelta(days=days))
+
+
+def test_rows_of_the_future_that_were_observed_are_dropped(storms):
+    blank_past = storms.assign(wind=storms.wind.drop(0))
+    future = as_future(blank_past, as_curves(earlier(storms, 3), **COLUMNS))
+    assert [list(curve.time) for curve in future.curves] == [list(DAYS[-3:])] * 2
+    assert "18 row(s)" in future.notes[-1]
+    with pytest.raises(InputError, match="last observation"):
+        as_future(storms, as_curves(storms, **COLUMNS))
+
+
 def test_the_future_is_matched_by_name_event_and_time(storms):
     future = storms[12:][::-1].iloc[:, ::-1].drop(columns="y").rename(columns=str.upper)
     future["STORM"] = "BOB"
-    (curve,) = as_future(future.assign(CREWS=3), as_curves(storms, **COLUMNS, total=50)).curves
+    past = as_curves(earlier(storms), **COLUMNS, total=50)
+    (curve,) = as_future(future.assign(CREWS=3), past).curves
     assert (curve.event, curve.total, list(curve.time)) == ("Bob", 50, list(DAYS))
     np.testing.assert_array_equal(curve.covariates.T, [[3] * 12, storms.wind[12:]])
     assert np.isnan(curve.performance).all()
 
 
 def test_a_covariate_without_a_future_is_refused(storms):
-    curves = as_curves(storms, **COLUMNS)
+    curves = as_curves(earlier(storms), **COLUMNS)
     with pytest.raises(InputError, match="lacks 'wind'"):
         as_future(storms.drop(columns="wind"), curves)
     with pytest.raises(InputError, match="row 5, column 'wind'"):

@@ -38,9 +38,17 @@ class Baseline(NamedTuple):
 
 
 def find_baseline(
-    times: Floats, values: Floats, given: float | None = None, *, ceiling: float | None = None
+    times: Floats,
+    values: Floats,
+    given: float | None = None,
+    *,
+    ceiling: float | None = None,
+    brief: bool = False,
 ) -> Baseline:
-    """`ceiling`, the best that is possible, is the baseline of a curve that starts in an event."""
+    """`ceiling`, the best that is possible, is the baseline of a curve that starts in an event.
+
+    `brief` says that the record is too short for ordinary growth to treble it.
+    """
     noise = estimate_noise(values)
     kind: Kind = "given"
     spread = noise.spread
@@ -48,8 +56,10 @@ def find_baseline(
         level = given
     elif is_two_valued(values):
         level, kind = values.max(), "steady"
-    elif _starts_in_event(times, values):
-        level, kind = _final_level(times, values) if ceiling is None else (ceiling, "given")
+    elif (slows := starts_in_event(times, values)) or _outruns_growth(
+        times, values, ceiling, brief
+    ):
+        level, kind = _final_level(times, values, slows) if ceiling is None else (ceiling, "given")
     elif steady := _steady_throughout(values, noise) or _steady_at_top(values, noise):
         (level, spread), kind = steady, "steady"
         level = _raised_to_lead_in(values, level, spread)
@@ -62,7 +72,7 @@ def find_baseline(
     return Baseline(levels, leasts, margins, noise, kind)
 
 
-def _starts_in_event(times: Floats, values: Floats) -> bool:
+def starts_in_event(times: Floats, values: Floats) -> bool:
     """Recovery starts near the bottom, climbs at once and slows down. Growth does not slow."""
     if len(values) < 5:
         return False
@@ -76,12 +86,28 @@ def _starts_in_event(times: Floats, values: Floats) -> bool:
     return bool(np.quantile(climbed[times >= times[0] + 2 * half], 0.25) > rise / 2)
 
 
-def _final_level(times: Floats, values: Floats) -> tuple[float, Kind]:
+def _outruns_growth(times: Floats, values: Floats, ceiling: float | None, brief: bool) -> bool:
+    """A climb that has yet to slow is still a recovery if it nears a ceiling, or is very steep."""
+    steady = median_filter(values, 3, mode="nearest")
+    first, last = values[0], steady[-1]
+    rise, setback = last - first, np.max(np.maximum.accumulate(steady) - steady)
+    if len(values) < 3 or rise <= 0.7 * np.ptp(values) or setback > rise / 3:
+        return False
+    if ceiling is not None:
+        return bool(rise > 0.1 * (ceiling - first))
+    speeds_up = np.interp(times[0] + np.ptp(times) / 2, times, steady) < first + 0.4 * rise
+    trebles = 0 <= 3 * first < last or first < 3 * last <= 0
+    return bool(brief and trebles and not speeds_up)
+
+
+def _final_level(times: Floats, values: Floats, slows: bool) -> tuple[float, Kind]:
     split = min(int(np.searchsorted(times, times[-1] - np.ptp(times) / 5)), len(times) - 3)
     before = median_filter(values, 3, mode="nearest")[: split + 1].max()
-    if np.median(values[-3:]) - before > 0.025 * np.ptp(values):
-        return float(values.max()), "highest"
     last = values[split:]
+    # A climb that stops short may only have paused, so it must then lie quite still.
+    movement = np.median(values[-3:]) - before if slows else np.ptp(last)
+    if movement > 0.025 * np.ptp(values):
+        return float(values.max()), "highest"
     return float(last[-1] if np.all(np.diff(last) >= 0) else np.median(last)), "settled"
 
 

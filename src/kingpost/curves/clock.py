@@ -1,15 +1,22 @@
 """Times in the unit that people quote losses in: customer-hours and job-months."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import pandas as pd
 
 from kingpost.curves.cycles import CALENDAR
 from kingpost.curves.noise import Floats
+from kingpost.result import format_cell
 from kingpost.tables.calendar import Step
 
 _DAY = 86_400
 _MINUTES = {"second": 1 / 60, "minute": 1, "hour": 60, "day": 1440, "month": 43_830}
+
+
+def format_time(time: Any) -> str:
+    """As `format_cell`, but a number may be a year, so it is neither rounded nor grouped."""
+    return f"{time:.12g}" if isinstance(time, float) and pd.notna(time) else format_cell(time)
 
 
 @dataclass(frozen=True)
@@ -25,8 +32,8 @@ class Clock:
         if step.kind == "number":
             return cls("step", Step("number", 1))
         if step.kind == "month":
-            return cls("month", Step("month", 1, step.day))
-        if step.kind == "business day" or step.size >= _DAY:
+            return cls("month", replace(step, size=1))
+        if step.kind != "clock" or step.size >= _DAY:
             return cls("day", Step("clock", _DAY))
         unit = "hour" if step.size >= 60 else "minute" if step.size >= 1 else "second"
         return cls(unit, Step("clock", 60 * _MINUTES[unit]))

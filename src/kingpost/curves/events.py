@@ -15,6 +15,7 @@ from kingpost.curves.noise import Floats, Noise, is_two_valued, runs, smooth
 _CLOSE_ENOUGH = 0.01, 0.1
 _SUSTAINED = 0.65  # Of the least depth: enough for a shortfall that outlasts the smoothing.
 _BRIEF = 0.05  # Of the event so far.
+_BESIDE_STEP = 8  # Rows.
 _FRESH_SHOCK = 0.15  # Of the event's depth.
 
 
@@ -84,7 +85,11 @@ def _spells(shortfall: Floats, baseline: Baseline) -> list[tuple[int, int]]:
     spells: list[tuple[int, int]] = []
     up_or_down = is_two_valued(shortfall)
     for first, stop in zip(*(rows.tolist() for rows in runs(beyond)), strict=True):
-        if spells and not up_or_down:
+        if spells and first <= spells[-1][1]:
+            if stop <= spells[-1][1]:
+                continue
+            first = spells.pop()[0]
+        elif spells and not up_or_down:
             began, ended = spells[-1]
             brief = round(_BRIEF * (ended - began))
             if first - ended <= brief and baseline.level[began] == baseline.level[first]:
@@ -93,6 +98,11 @@ def _spells(shortfall: Floats, baseline: Baseline) -> list[tuple[int, int]]:
                 dropped = min(shortfall[ended - 1], shortfall[first]) > depth[ended - 1] / 4
                 if relapsed or dropped:
                     first = spells.pop()[0]
+        # The margin may be that of a deeper neighbour, but a dip must regain its own depth.
+        own = shortfall[first:stop].max()
+        if own > baseline.least_depth[first]:
+            while stop < len(shortfall) and shortfall[stop] > _CLOSE_ENOUGH[1] * own:
+                stop += 1
         spells.append((first, stop))
     return spells
 
@@ -113,7 +123,19 @@ def _event(
         end = int(tail[-1]) if len(tail) else stop - 1
         # A curve that ends just inside the margin may only be passing through it.
         recovered = stop if stop + 2 < len(shortfall) else None
+    noise = 4 * baseline.noise.spread
+    start += _rows_before_step(shortfall[start : trough + 1], noise)
+    if recovered is not None:
+        recovered -= _rows_before_step(shortfall[trough : recovered + 1][::-1], noise)
     return Event(start, trough, recovered, end, float(baseline.level[trough]), first > 0)
+
+
+def _rows_before_step(shortfall: Floats, noise: float) -> int:
+    """A sharp step dates an event, though noise keeps a few rows beside it under the baseline."""
+    step = int(np.argmax(shortfall > _CLOSE_ENOUGH[1] * shortfall.max()))
+    if not 0 < step <= _BESIDE_STEP or np.median(shortfall[:step]) > noise:
+        return 0
+    return step - 1 if noise and shortfall[step] > 5 * max(noise, shortfall[:step].max()) else 0
 
 
 def outline(values: Floats, event: Event, noise: Noise) -> Floats:

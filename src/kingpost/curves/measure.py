@@ -63,18 +63,34 @@ def measure_resilience(
             f"No curve has two values of {curves.performance_name!r}. "
             "Check --performance and --event."
         )
+    too_short = [curve.event for curve in curves.curves if curve not in usable]
+    harm = scale.upside_down(usable)
+    usable = [curve for curve in usable if curve not in harm]
+    whole = scale.whole(usable, curves.performance_name)
     clock = Clock.of(*(curve.time for curve in usable))
     surveys = [
-        survey(curve, scale, clock, min_depth=min_depth, held=held, keep_cycles=keep_cycles)
+        survey(
+            curve,
+            scale,
+            clock,
+            whole=whole,
+            min_depth=min_depth,
+            held=held,
+            keep_cycles=keep_cycles,
+        )
         for curve in usable
     ]
     firsts = np.cumsum([1, *(len(s.events) for s in surveys[:-1])])
     numbered = list(zip(surveys, firsts.tolist(), strict=True))
     events = _stack([s.event_table(first, window) for s, first in numbered])
     notes = _notes(surveys)
-    if len(usable) < len(curves.curves):
-        left_out = [curve.event for curve in curves.curves if curve not in usable]
-        notes.append(f"Left out, with fewer than two values: {listing(left_out)}.")
+    if too_short:
+        notes.append(f"Left out, with fewer than two values: {listing(too_short)}.")
+    if harm:
+        notes.append(
+            f"Left out, as less seems to be better: {listing(curve.event for curve in harm)}. "
+            "Measure apart, with --where and --lower-is-better."
+        )
     settings = columns | asdict(scale) | sizes | {"held": held, "keep_cycles": keep_cycles}
     return Resilience(
         provenance=Provenance(settings, seed, curves.checksum),

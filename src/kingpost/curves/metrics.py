@@ -50,13 +50,15 @@ def measure_event(
     elapsed, shortfall = times[rows] - times[event.start], event.baseline - values[rows]
     trough = event.trough - event.start
     depth = float(shortfall[trough])
-    lasting = shortfall if outline is None else event.baseline - outline
+    last = len(elapsed) - 1 if event.recovered is None else event.recovered - event.start
+    lasting = (shortfall if outline is None else event.baseline - outline)[: last + 1].copy()
+    lasting[trough] = depth
+    if event.recovered is not None:
+        lasting[last] = min(lasting[last], shortfall[last])
     to_10, to_50, to_90 = (
-        _time_to_regain(elapsed[trough:], np.r_[depth, lasting[trough + 1 :]], share)
-        for share in (0.1, 0.5, 0.9)
+        _time_to_regain(elapsed[trough:], lasting[trough:], share) for share in (0.1, 0.5, 0.9)
     )
     to_trough = float(elapsed[trough])
-    last = len(elapsed) - 1 if event.recovered is None else event.recovered - event.start
     to_recover = nan if event.recovered is None else float(elapsed[last])
     # The trapezoid's sides pass through the points at 10% and 90% of the depth.
     falling = _time_to_fall(elapsed, shortfall, 0.9 * depth) / 0.9 if event.start_seen else nan

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
+from kingpost.curves.clock import format_time
 from kingpost.result import Result, format_cell
 
 
@@ -38,8 +39,28 @@ class Resilience(Result):
     """Every row: event, time, value, adjusted (without cycles), baseline and recovery_ratio."""
 
     def summary(self) -> str:
+        return self._findings() + self._doubt()
+
+    def _doubt(self) -> str:
+        """What the headline must admit if the curves do not show their baseline."""
+        kinds = self.curves.set_index("event").baseline_from
+        if unknown := int((kinds == "highest").sum()):
+            which = "The curve starts" if len(kinds) == 1 else f"{unknown:,} of the curves start"
+            return (
+                f" {which} low and still improving, so the true baseline cannot be known and the "
+                "best value stands in for it. Give it with --baseline."
+            )
+        values = self.series.groupby("event").adjusted
+        gain = (values.last() - values.first()) * (-1 if self.lower_is_better else 1)
+        if (gain > 0.7 * (values.max() - values.min()))[kinds.index[kinds == "peak"]].any():
+            return " The overall gain is taken for growth. If it is a recovery, give --baseline."
+        if (kinds == "settled").any():
+            return " With no rows before the shock, the level it settles at is taken for normal."
+        return ""
+
+    def _findings(self) -> str:
         if self.events.empty:
-            return f"No event: {self.performance} stays within its ordinary variation."
+            return f"No event: {self.performance} never worsens by more than ordinary variation."
         count, still_open = len(self.events), int(self.events.recovered.isna().sum())
         found = f"{count:,} event{'s' * (count > 1)} in {self.performance}"
         if len(self.curves) > 1:
@@ -55,15 +76,15 @@ class Resilience(Result):
         ended = (
             "had not recovered by the last row"
             if pd.isna(worst.recovered)
-            else f"had recovered by {format_cell(worst.recovered)}"
+            else f"had recovered by {format_time(worst.recovered)}"
         )
         lost = (
             "Its loss is" if worst.start_seen and pd.notna(worst.recovered) else "It lost at least"
         )
         return (
-            f"{found}. {subject} {began} {format_cell(worst.start)}, was "
+            f"{found}. {subject} {began} {format_time(worst.start)}, was "
             f"{format_cell(worst.depth)} {side} its baseline of {format_cell(worst.baseline)} at "
-            f"{format_cell(worst.trough)}, and {ended}. {lost} {format_cell(worst.loss)} "
+            f"{format_time(worst.trough)}, and {ended}. {lost} {format_cell(worst.loss)} "
             f"({self.performance} × {self.time_unit}s)."
         )
 
@@ -110,6 +131,9 @@ class Resilience(Result):
         ]
         headings = {name: name.removeprefix("time_").replace("_", " ") for name in columns}
         headings |= {"number": "#", "event": "curve", "saidi": "SAIDI", "zobel": "Zobel"}
-        return frame[columns].rename(
-            columns=headings | {"time_to_50": "to 50%", "time_to_90": "to 90%"}
+        years = frame[columns].filter(["start", "trough", "recovered"]).select_dtypes("number")
+        return (
+            frame[columns]
+            .assign(**years.map(format_time))
+            .rename(columns=headings | {"time_to_50": "to 50%", "time_to_90": "to 90%"})
         )

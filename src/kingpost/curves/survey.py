@@ -21,6 +21,7 @@ from kingpost.errors import InputError
 from kingpost.tables import Curve
 
 _MOST_EVENTS = 200_000
+_BRIEF = 2 * 365 * 1440  # Minutes.
 _BASELINES = {
     "steady": "The baseline is the level that the curve keeps returning to. --baseline sets it.",
     "peak": "Each event's baseline is the level reached before it. --baseline sets one for all.",
@@ -35,6 +36,8 @@ _BASELINES = {
 class Survey:
     name: str
     total: float | None
+    whole: float | None
+    """1 for a share and 100 for a percentage."""
     scale: Scale
     clock: Clock
     dates: pd.Index
@@ -155,9 +158,7 @@ class Survey:
             yield "An event began before the first row. Its loss and times count from that row."
         if any(map(self._has_gap, self.events)):
             yield "Over a quarter of an event lies in one gap between rows, bridged by a line."
-        if not self.events and self.values[-1] > self.values[0] and self.baseline.kind == "peak":
-            yield "The curve only improves. If it starts after a shock, give --baseline."
-        elif not self.events and np.any(self.values < self.baseline.level):
+        if not self.events and np.any(self.values < self.baseline.level):
             yield "No dip stands out from the noise. To count smaller ones, give --min-depth."
         if self.total and self.clock.minutes is None:
             yield "SAIDI is in minutes, so it needs dates in --time."
@@ -185,9 +186,9 @@ class Survey:
     def _saidi_per_loss(self, level: float) -> float:
         if not self.total or self.clock.minutes is None:
             return nan
-        # A curve of the share served is normal at about 1 or 100, far below the total.
-        is_share = not self.scale.lower_is_better and 0 < level <= min(100.5, self.total / 2)
-        return self.clock.minutes / (level if is_share else self.total)
+        # An index is no share, but it too is far below the total when everyone is served.
+        counts = self.scale.lower_is_better or not 0 < level <= self.total / 2
+        return self.clock.minutes / (self.whole or (self.total if counts else level))
 
     def _has_gap(self, event: Event) -> bool:
         gaps = np.diff(self.times[event.start : event.end + 1])
@@ -208,6 +209,7 @@ def survey(
     scale: Scale,
     clock: Clock,
     *,
+    whole: float | None = None,
     min_depth: float | None = None,
     held: bool = False,
     keep_cycles: bool = False,
@@ -218,7 +220,9 @@ def survey(
     values, cycles = remove_cycles(
         times, scale.sign * observed, {} if keep_cycles else clock.periods
     )
-    baseline = find_baseline(times, values, scale.normal, ceiling=scale.limits(curve.total)[1])
+    ceiling = scale.ceiling(curve.total, whole)
+    brief = clock.minutes is not None and times[-1] * clock.minutes < _BRIEF
+    baseline = find_baseline(times, values, scale.normal, ceiling=ceiling, brief=brief)
     if min_depth is not None:
         baseline = baseline._replace(least_depth=np.full(len(values), min_depth))
     if held:
@@ -233,6 +237,7 @@ def survey(
     return Survey(
         curve.event,
         curve.total,
+        whole,
         scale,
         clock,
         dates,

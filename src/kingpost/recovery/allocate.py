@@ -68,6 +68,7 @@ def allocate_effort(
     scale = Scale(baseline, lower_is_better, bounds)
     scale.check(curves)
     scale.check_direction(curves)
+    scale.check_level(curves, "--reach", reach)
     levers = check_efforts(curves, efforts, limits or {}, signs or {})
     names = [lever.name for lever in levers]
     records = read_records(curves, names, scale, for_event)
@@ -219,20 +220,14 @@ def _with_plan(
         options=adviser.options(plans),
         budgets=adviser.budgets(),
         paths=adviser.paths(plans),
-        notes=(*result.notes, *_remarks(result.efforts, planner.law, plan, cost, goal.budget)),
+        notes=(*result.notes, *_remarks(result.efforts, planner.law, plan)),
     )
 
 
-def _remarks(
-    efforts: pd.DataFrame, law: Law, plan: Floats, cost: float, budget: float | None
-) -> list[str]:
+def _remarks(efforts: pd.DataFrame, law: Law, plan: Floats) -> list[str]:
     remarks = []
     if len(idle := efforts.effort[efforts.verdict != "helps"]):
         remarks.append(f"{listing(idle)}: not shown to help, so kept at the least on record.")
-    if budget and cost < budget * (1 - 1e-6):
-        remarks.append(
-            f"{budget - cost:.4g} is left: what helps is at its limit or most on record."
-        )
     mixes = np.unique(law.effort[:, law.climbs.active], axis=1)
     blend = linprog(
         np.zeros(mixes.shape[1]), A_eq=np.vstack([mixes, mixes[0] * 0 + 1]), b_eq=[*plan, 1]

@@ -1,6 +1,6 @@
 """The step of a series of times, and the calendar that it belongs to."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -13,6 +13,7 @@ _UNITS = {
     "number": {"step": 1.0},
     "clock": {"week": 7 * _DAY, "day": _DAY, "hour": 3600.0, "minute": 60.0, "second": 1.0},
     "business day": {"business day": 1.0},
+    "half month": {"half month": 1.0},
     "month": {"year": 12.0, "quarter": 3.0, "month": 1.0},
 }
 _EPOCH = pd.Timestamp(0).as_unit("s")
@@ -24,13 +25,17 @@ _WEEKDAYS_TO_BE_SURE = 8
 class Step:
     """The usual distance from one row to the next. Gaps count as the steps that they span."""
 
-    kind: Literal["number", "clock", "business day", "month"]
+    kind: Literal["number", "clock", "business day", "half month", "month"]
     size: float
-    """In the time's own numbers, in seconds, in business days or in months."""
+    """In the time's own numbers, in seconds, in business days, in half months or in months."""
     day: int = 1
     """For months, the day of the month; 31 stands for the last."""
     regular: bool = True
     """Whether every time lies on the grid of steps. `size` is a median if not."""
+    second_day: int = _MONTH_END
+    """For half months, which fall on `day` and on this."""
+    weekdays: bool = False
+    """Whether a month's first or last day stands for its first or last weekday."""
 
     @classmethod
     def infer(cls, *series: pd.Index) -> "Step":
@@ -41,7 +46,7 @@ class Step:
         else:
             step = cls("number", float(f"{_usual(_gaps(cls('number', 1), series), 1):.10g}"))
         gaps = _gaps(step, series)
-        return cls(step.kind, step.size, step.day, np.allclose(gaps, gaps.round(), 0, 1e-3))
+        return replace(step, regular=np.allclose(gaps, gaps.round(), 0, 1e-3))
 
     @classmethod
     def _of_dates(cls, series: tuple[pd.DatetimeIndex, ...]) -> "Step":
@@ -50,9 +55,22 @@ class Step:
         months = round(seconds / _MONTH)
         every_few_weeks = not (_gaps(cls("clock", 7 * _DAY), series) % 1).any() and len(times) > 3
         if months and abs(seconds - months * _MONTH) < 4 * _DAY:
+            for edge in (1, _MONTH_END):
+                step = cls("month", months, edge, weekdays=True)
+                moved = times.day.nunique() > 1 and not times.is_month_end.all()
+                if moved and not (step._measure(times) % 1).any():
+                    return step
             day = _MONTH_END if times.is_month_end.all() else int(np.bincount(times.day).argmax())
             if times.day.nunique() == 1 or day == _MONTH_END or not every_few_weeks:
                 return cls("month", months, day)
+        days = np.unique(np.where(times.is_month_end, _MONTH_END, times.day)).tolist()
+        if (
+            len(days) == 2
+            and 14 <= days[1] - days[0] <= 16
+            and seconds < 18 * _DAY
+            and len(times.unique()) > 3
+        ):
+            return cls("half month", 1, days[0], second_day=days[1])
         seconds = _tidy(seconds)
         weekdays_only = (
             len(times.unique()) >= _WEEKDAYS_TO_BE_SURE and (times.day_of_week < 5).all()
@@ -107,7 +125,14 @@ class Step:
             times = local + pd.to_timedelta(np.round(amounts), unit="s")
         else:
             if self.kind == "month":
-                days = self._anchor(today.astype("M8[M]") + whole)
+                days = self._anchor(today.astype("M8[M]") + whole, self.day)
+            elif self.kind == "half month":
+                months, second = np.divmod(
+                    int(self._measure(pd.Index([origin]))[0] // 1) + whole, 2
+                )
+                days = self._anchor(
+                    months.astype("M8[M]"), np.where(second, self.second_day, self.day)
+                )
             else:
                 days = np.busday_offset(today, whole, roll="backward")
             times = pd.DatetimeIndex(days.astype("M8[us]")) + (local - local.normalize())
@@ -119,9 +144,12 @@ class Step:
         """A day is a day, even when daylight saving makes it 23 hours."""
         return self.kind != "clock" or self.size % _DAY == 0
 
-    def _anchor(self, months: NDArray[np.datetime64]) -> NDArray[np.datetime64]:
+    def _anchor(self, months: NDArray[np.datetime64], day: Any) -> NDArray[np.datetime64]:
         last = (months + 1).astype("M8[D]") - 1
-        return np.asarray(np.minimum(months.astype("M8[D]") + (self.day - 1), last))
+        days = np.asarray(np.minimum(months.astype("M8[D]") + (day - 1), last))
+        if self.weekdays:
+            return np.busday_offset(days, 0, roll="forward" if self.day == 1 else "backward")
+        return days
 
     def _measure(self, times: pd.Index) -> NDArray[np.float64]:
         """Times on a line, in the units of `size`."""
@@ -135,7 +163,10 @@ class Step:
         if self.kind == "business day":
             return np.asarray(np.busday_count(np.datetime64(0, "D"), days), np.float64)
         months = days.astype("M8[M]")
-        late = (days - self._anchor(months)).astype(np.float64)
+        late = (days - self._anchor(months, self.day)).astype(np.float64)
+        if self.kind == "half month":
+            half = self._anchor(months, self.second_day) - self._anchor(months, self.day)
+            return np.asarray(2 * months.astype(np.float64) + late / half.astype(np.float64))
         return np.asarray(months.astype(np.float64) + late / np.asarray(times.days_in_month))
 
 

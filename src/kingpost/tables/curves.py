@@ -111,6 +111,8 @@ def as_future(data: Any, curves: Curves) -> Curves:
         times = replace(times, index=comparable(times.index, curves.curves[0].time, table.name))
     rows = arrange(table.select(columns.values()), times, (codes, keys), "--event")
     covariates = {name: table.numbers(column) for name, column in columns.items()}
+    if rows.time is not None:
+        rows = _without_observed(rows, known)
     for name, values in covariates.items():
         if (empty := np.isnan(values[rows.order])).any():
             problem = "the future of this covariate is missing. Fill it in, or use --ignore."
@@ -123,6 +125,23 @@ def as_future(data: Any, curves: Curves) -> Curves:
         notes=(*table.notes, *rows.notes),
         checksum=_checksum(rows, covariates),
     )
+
+
+def _without_observed(rows: Rows, known: Sequence[Curve | None]) -> Rows:
+    """A plan or a weather file often covers the whole event, the part already seen included."""
+    times: pd.Index = rows.time
+    line, last = on_a_line(times), np.full(len(known), -np.inf)
+    for number, curve in enumerate(known):
+        if curve and len(seen := curve.time[np.isfinite(curve.performance)]):
+            last[number] = on_a_line(seen)[-1]
+    later = line > last[rows.series]
+    if later.all():
+        return rows
+    if not later.any():
+        raise InputError("--future ends by the last observation. Give it later rows.")
+    note = f"{(~later).sum():,} row(s) of --future were already observed, and were left out."
+    kept = {"order": rows.order[later], "series": rows.series[later], "time": times[later]}
+    return replace(rows, **kept, notes=(*rows.notes, note))
 
 
 def _totals(table: Table, total: float | str | None) -> tuple[list[str], NDArray[np.float64]]:

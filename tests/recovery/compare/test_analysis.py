@@ -46,6 +46,15 @@ def test_no_model_is_praised_when_a_naive_forecast_is_right():
     assert "did not change" in result.summary()
 
 
+def test_noise_is_hardly_ever_called_better_on_a_few_test_rows():
+    def praised(data):
+        return not compare(data, models="mlri").summary().startswith("On neither")
+
+    unrelated = [curve(36, seed).assign(level=curve(36, seed + 99).level) for seed in range(40)]
+    assert sum(map(praised, unrelated)) <= 2
+    assert sum(praised(curve(36, seed)) for seed in range(10)) >= 8
+
+
 def test_a_sliver_of_a_gain_is_not_called_a_win():
     result = compare(curve(101), models="mlri")
     rival = result.best["pmse"].to_numpy().repeat(2) * 1.1

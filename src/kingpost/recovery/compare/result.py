@@ -6,11 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy.stats import f as fisher
 
 from kingpost.result import Result
 from kingpost.tables.names import listing
 
 _CLEARLY = 0.9  # of the better naive error; a smaller gain on so few rows means nothing
+_BY_LUCK = 0.1
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -82,8 +84,7 @@ class Comparison(Result):
 
     def _default_summary(self) -> str:
         chosen = list(self.best[self.best["chosen"]].itertuples())
-        naive = self.naive.groupby("train_share")["pmse"].min()
-        wins = sum(row.pmse < _CLEARLY**2 * naive[row.train_share] for row in chosen)
+        wins = sum(map(self._beats_naive, chosen))
         verdict = (
             "On neither split was the chosen model clearly better than the naive forecasts.",
             "On only one split was the chosen model clearly better than the naive forecasts.",
@@ -94,6 +95,21 @@ class Comparison(Result):
             for row in chosen
         )
         return " ".join([verdict, *details])
+
+    def _beats_naive(self, row: Any) -> bool:
+        """By a margin, and in its changes from row to row by more than luck.
+
+        Errors in level accumulate, so one lucky slope can look like skill on every test row.
+        """
+        rows = int(self.splits.set_index("train_share").test_rows[row.train_share])
+        same = (self.naive["train_share"] == row.train_share).to_numpy()
+        curves = np.vstack([self.best_curves[row.Index], self.naive_curves[same]])
+        errors = (curves - self.observed["value"].to_numpy())[:, -rows:]
+        own, *naive = (np.diff(errors, prepend=0) ** 2).sum(axis=1)
+        return bool(
+            row.pmse < _CLEARLY**2 * self.naive["pmse"][same].min()
+            and own * fisher.isf(_BY_LUCK, rows, rows) < min(naive)
+        )
 
     def _published_summary(self) -> str:
         best = self.best[self.best["best_fit"]]

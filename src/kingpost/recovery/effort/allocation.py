@@ -48,6 +48,12 @@ class Allocation(Result):
         amounts = ", ".join(f"{name} at {format_cell(x)}" for name, x in self.plan.items())
         chosen, even = self.options.iloc[0], self.options.iloc[1]
         text = f"Keep {amounts}, for a cost of {format_cell(self.cost)}."
+        budget = self.provenance.settings["budget"]
+        if budget and (left := budget - self.cost) > 1e-6 * budget:
+            text += (
+                f" That leaves {format_cell(left)} of the budget ({left / budget:.0%}) unspent, as "
+                "what helps is already at its limit or at the most on record."
+            )
         if target := self.target:
             by = format_cell(target.by)
             when = (
@@ -64,8 +70,11 @@ class Allocation(Result):
             f" The expected loss {subject} is {format_cell(chosen.loss)} "
             f"({self.performance} × {self.time_unit}s)"
         )
-        if len(self.plan) > 1:
+        if len(self.plan) > 1 and even.lower_95 > 0:
             text += f", against {format_cell(even.loss)} if the money is split evenly"
+        elif len(self.plan) > 1:
+            verdict = "is not clearly different" if even.upper_95 >= 0 else "loses less"
+            text += f". An even split, costing {format_cell(even.cost)}, {verdict}"
         return f"{text}."
 
     def to_frame(self) -> pd.DataFrame:

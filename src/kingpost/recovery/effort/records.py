@@ -96,7 +96,7 @@ def read_records(curves: Curves, efforts: list[str], scale: Scale, keep: str | N
     if len(names) - len(efforts) > _MOST_CONDITIONS:
         raise InputError(f"There are over {_MOST_CONDITIONS} other covariates. --ignore some.")
     clock = Clock.of(*(curve.time for curve in usable))
-    surveys, notes = _surveys(usable, scale, clock)
+    surveys, notes = _surveys(usable, scale, clock, scale.whole(usable, curves.performance_name))
     found = find_climbs(surveys)
     if len(found) > _MOST_CLIMBS:
         stride = -(-len(found) // _MOST_CLIMBS)
@@ -120,14 +120,16 @@ def read_records(curves: Curves, efforts: list[str], scale: Scale, keep: str | N
     return Records(clock, surveys, found, covariates, len(efforts), notes)
 
 
-def _surveys(curves: list[Curve], scale: Scale, clock: Clock) -> tuple[list[Survey], list[str]]:
-    surveys = [survey(curve, scale, clock) for curve in curves]
+def _surveys(
+    curves: list[Curve], scale: Scale, clock: Clock, whole: float | None
+) -> tuple[list[Survey], list[str]]:
+    surveys = [survey(curve, scale, clock, whole=whole) for curve in curves]
     seen = [any(event.start_seen and event.trough > 1 for event in s.events) for s in surveys]
     low = [s.values[0] < s.values.min() + np.ptp(s.values) / 2 for s in surveys]
     if scale.baseline is not None or len(curves) == 1 or np.mean(low) < 0.5 or all(seen):
         return surveys, []
     # Curves that start after their shocks show no baseline, so the best of them supplies one.
-    ceiling = scale.limits(curves[0].total)[1]
+    ceiling = scale.ceiling(curves[0].total, whole)
     best = max(np.median(s.values[-3:]) for s in surveys) if ceiling is None else ceiling
     scale = replace(scale, baseline=scale.sign * float(best) + 0.0)
     note = (

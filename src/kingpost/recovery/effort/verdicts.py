@@ -54,7 +54,7 @@ def judge(fit: Fit, signs: list[int]) -> list[Finding]:
     findings = []
     for i, sign in enumerate(signs):
         if reason := _entangled(fit.law, i):
-            finding = Finding("cannot tell", reason)
+            finding = Finding("cannot tell", f"{reason}, so any speed-up shown may not be its own")
         elif clear[i] and effects[i] * sign < 0:
             finding = Finding("cannot tell", "the records contradict the sign that was stated")
         elif clear[i] and effects[i] > 0:
@@ -68,6 +68,12 @@ def judge(fit: Fit, signs: list[int]) -> list[Finding]:
             finding = Finding("hinders")
         elif at_best[i] < slight:
             finding = Finding("no clear effect")
+        elif effects[i] > student.isf(0.025, fit.freedom) * errors[i]:
+            reason = (
+                "the events are too few or too noisy: it seems to help at 95% confidence, but a "
+                "plan takes 99%"
+            )
+            finding = Finding("cannot tell", reason)
         else:
             finding = Finding("cannot tell", "the events are too few or too noisy")
         findings.append(finding)
