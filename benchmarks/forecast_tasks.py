@@ -109,10 +109,11 @@ def single_curves():
     return [case for _, own in groups for case in rolling(own, (12, 24), 12)]
 
 
-def hurricanes(seed=0, lead=12):
+def hurricanes(seed=0, lead=12, second=False):
     """Simulated hourly shares served in the counties of six storms: see 48 rows, forecast 72.
 
-    The wind peaks about `lead` hours into each curve.
+    The wind peaks about `lead` hours into each curve. With `second`, the last storm alone is
+    forecast, and unlike any before it, it strikes again 30 hours after the origin.
     """
     rng = np.random.default_rng(seed)
     counties = []
@@ -120,17 +121,23 @@ def hurricanes(seed=0, lead=12):
         landfall = pd.Timestamp("2017-09-01") + pd.Timedelta(days=200 * storm)
         force, pace = rng.uniform(24, 40), rng.lognormal(np.log(45), 0.4)
         for county in range(rng.integers(6, 26)):
-            curve = _county(rng, force * rng.uniform(0.7, 1.1), pace, lead)
+            again = second and storm == 5
+            curve = _county(rng, force * rng.uniform(0.7, 1.1), pace, lead, again)
             start = landfall + pd.Timedelta(hours=int(rng.integers(12)))
             dates = pd.date_range(start, periods=len(curve), freq="h")
             counties.append(curve.assign(event=f"{storm} county {county}", date=dates))
     table = pd.concat(counties, ignore_index=True)
-    return list(left_out(table, 48, 72, groups=table.event.str[0]))
+    return list(left_out(table, 48, 72, groups=table.event.str[0]))[-1 if second else 0 :]
 
 
-def _county(rng, force, pace, lead):
+def second_storms():
+    return [case for seed in (2, 3, 4) for case in hurricanes(seed, second=True)]
+
+
+def _county(rng, force, pace, lead, again):
     hour = np.arange(rng.integers(100, 260))
     pulse = np.exp(-0.5 * ((hour - lead * rng.uniform(0.7, 1.4)) / rng.uniform(4, 10)) ** 2)
+    pulse += again * np.exp(-0.5 * ((hour - 78) / 6) ** 2)
     wind = (4 + force * pulse) * rng.lognormal(0, 0.12, len(hour))
     rain = rng.gamma(1, 8 * rng.random() * pulse + 0.05)
     damage = rng.lognormal(0, 0.6) * 0.08 * (np.maximum(wind - 12, 0) / 15) ** 2 * (1 + rain / 20)

@@ -12,7 +12,7 @@ import pandas as pd
 
 from benchmarks import forecast_tasks as tasks
 from benchmarks.common import print_table, seconds
-from kingpost import CFSSelector, forecast, nets, simulate_recoveries
+from kingpost import CFSSelector, forecast, measure_resilience, nets, simulate_recoveries
 from kingpost.recovery.compare import mlri
 
 COLUMNS = {"performance": "performance", "time": "date", "event": "event"}
@@ -28,6 +28,7 @@ TASKS = {
     "One recession alone": tasks.single_curves,
     "Simulated hurricanes": tasks.hurricanes,
     "Simulated hurricanes, seen at landfall": partial(tasks.hurricanes, seed=1, lead=40),
+    "Simulated hurricanes, struck again": tasks.second_storms,
 }
 NEVER = pd.Timestamp("2200-01-01")
 
@@ -138,14 +139,20 @@ def peers():
 
 
 def date_ranges(scenario, seed):
-    """For 36 storms forecast from 24 whole ones: where each true date lay against its range."""
+    """For 36 storms forecast from 24 whole ones: where each true date lay against its range.
+
+    Full recovery depends on the noise, so its true date is the one measured on the whole curve.
+    """
     simulated = simulate_recoveries(scenario, events=60, seed=seed)
     data, truth = simulated.data, {event["event"]: event for event in simulated.truth["events"]}
     number, row = data.groupby("event").ngroup(), data.groupby("event").cumcount()
     unseen = (number >= 24) & (row >= 8 + number % 3 * 3)
     result = forecast(data[~unseen], **COLUMNS, future=data[unseen].drop(columns="performance"))
     last = result.curves.set_index("event").last_time
-    for found in result.recovery[result.recovery.share < 1].itertuples():
+    measured = measure_resilience(data, **COLUMNS).events.sort_values("depth")
+    for event in measured.itertuples():  # Each curve's deepest comes last.
+        truth[event.event]["regained_100"] = None if pd.isna(event.recovered) else event.recovered
+    for found in result.recovery.itertuples():
         actual = pd.Timestamp(truth[found.event][f"regained_{found.share * 100:.0f}"] or NEVER)
         early, late = (NEVER if pd.isna(d) else d for d in (found.earliest_80, found.latest_80))
         if actual > last[found.event]:

@@ -123,3 +123,19 @@ def test_command(command, tmp_path):
     options = ["--performance", "performance", "--time", "date", "--horizon", 3, "--folds", 2]
     document = json.loads(command("backtest", "storm.csv", *options, "--json").stdout)
     assert [row["step"] for row in document["by_horizon"]] == [1, 2, 3]
+
+
+def test_a_copy_is_judged_on_the_rows_that_the_fold_sees():
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({"p": 100 + rng.normal(size=80).cumsum()})
+    options = {"performance": "p", "horizon": 5, "known_ahead": True, "folds": 1, "seen": 30}
+    out = np.r_[1000 * (200 - data.p[:30]), rng.normal(size=50)]
+    found = backtest(data.assign(out=out), **options)
+    pd.testing.assert_frame_equal(found.forecasts, backtest(data, **options).forecasts)
+    assert any("Set aside" in note and "'out'" in note for note in found.notes)
+
+
+def test_outages_need_their_direction():
+    data = pd.DataFrame({"p": [3, 5, 4, 9000, 5000, 2000, 900, 300, 100, 30, 10, 5]})
+    with pytest.raises(InputError, match="--lower-is-better"):
+        backtest(data, performance="p", horizon=2)

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks import forecast_tasks, forecasts
-from kingpost import InputError, forecast, load
+from kingpost import InputError, forecast, load, measure_resilience
 from tests.recovery.storms import COLUMNS, plan, storms
 
 BANDS = ["lower_95", "lower_80", "value", "upper_80", "upper_95"]
@@ -91,7 +91,8 @@ def test_saves_and_loads(result, tmp_path):
     st.integers(1, 30),
 )
 def test_bands_are_finite_ordered_and_within_evident_bounds(values, lower_is_better, horizon):
-    found = single([0.9, 1, 0.4, 0.5, *values], horizon=horizon, lower_is_better=lower_is_better)
+    options = {"horizon": horizon, "lower_is_better": lower_is_better, "baseline": 0.95}
+    found = single([1, 1, 0.4, 0.5, *values], **options)
     table = found.forecast[BANDS].to_numpy()
     assert (np.diff(table, axis=1) >= 0).all()
     assert min(table.min(), found.paths[""].min()) >= 0
@@ -174,9 +175,103 @@ def test_regions_add_up_to_a_system_with_its_own_date():
 def test_shares_are_weighted_by_their_totals():
     data = regions(2).assign(customers=lambda d: np.where(d.event == "a", 1000, 3000))
     data["performance"] /= 2100
-    found = forecast(data, **COLUMNS, total="customers", horizon=3, system=True)
+    found = forecast(data, **COLUMNS, total="customers", bounds=(0, 1), horizon=3, system=True)
     values = found.forecast.pivot_table("value", "time", "event")
     np.testing.assert_allclose(found.system.value, 0.25 * values.a + 0.75 * values.b)
+
+
+@pytest.mark.parametrize("peak", [0.98, 1.9, 99])
+def test_small_amounts_are_summed(peak):
+    data = regions()
+    data["performance"] *= peak / data.performance.max()
+    found = forecast(data, **COLUMNS, horizon=3, system=True)
+    np.testing.assert_allclose(found.system.value, found.forecast.groupby("time").value.sum())
+
+
+def test_only_a_share_has_a_ceiling():
+    rising = single(np.linspace(0.1, 0.98, 12), lower_is_better=True, horizon=8).forecast
+    assert rising.value.iloc[-1] > 1
+    served = np.r_[np.linspace(0.999, 0.995, 6), 1 - 0.6 * 0.7 ** np.arange(8)]
+    assert single(served, horizon=30).forecast.upper_95.max() == 1
+
+
+def test_finished_storms_are_listed_last_and_left_out_of_the_system():
+    now = regions(2)
+    then = now.assign(event="0" + now.event, date=now.date - pd.Timedelta(days=25))
+    data = pd.concat([then, now.iloc[:-1]])  # One region is a day late in reporting.
+    found = forecast(data, **COLUMNS, horizon=30)
+    assert found.summary().startswith("Forecast 2 curves to 2024-02-13. Of the 2 in an event")
+    assert found.tables()["Recovery dates"].event.unique().tolist() == ["a", "b", "0a", "0b"]
+    sums = found.forecast[found.forecast.event >= "a"].groupby("time").value.sum()
+    system = forecast(data, **COLUMNS, horizon=30, system=True).system
+    np.testing.assert_allclose(system.value, sums.iloc[1:-1])
+
+
+def test_curves_timed_from_their_own_starts_are_all_present():
+    data = regions(3).assign(date=np.tile(np.arange(14), 3)).iloc[:-6]
+    assert forecast(data, **COLUMNS, horizon=2).summary().startswith("Forecast 3 curves")
+
+
+def test_storms_months_apart_are_no_system():
+    seen, outcome = storms(present=2)
+    with pytest.raises(InputError, match="at the same time"):
+        forecast(seen, **COLUMNS, future=plan(outcome), system=True, model="last")
+
+
+def test_a_copy_of_the_performance_is_set_aside_and_needs_no_future(split, result):
+    seen = split[0].assign(out=1000 * (1 - split[0].performance))
+    found = forecast(seen, **COLUMNS, future=plan(split[1]), jobs=1)
+    pd.testing.assert_frame_equal(found.forecast, result.forecast)
+    assert any("Set aside" in note and "'out'" in note for note in found.notes)
+
+
+def test_outages_need_their_direction():
+    with pytest.raises(InputError, match="--lower-is-better"):
+        single([3, 5, 4, 9000, 5000, 2000, 900, 300, 100, 30, 10, 5])
+
+
+@pytest.mark.parametrize("rows", [12, 40])
+@pytest.mark.parametrize("top", [0.9, 65, 100, 5000])
+def test_the_baseline_is_that_of_metrics(top, rows):
+    values = top * np.minimum(1.02 - 0.9 * 0.8 ** np.arange(rows), 1)
+    measured = measure_resilience(pd.DataFrame({"p": values}), performance="p")
+    unknown = measured.curves.baseline_from[0] == "highest"
+    expected = np.nan if unknown else measured.series.baseline.iloc[-1]
+    assert single(values).curves.baseline[0] == pytest.approx(expected, nan_ok=True)
+
+
+def test_years_read_as_years_and_past_dates_as_past():
+    years = np.arange(2000.0, 2020)
+    values = np.where(years < 2005, 100, 100 - 40 * np.exp((2005 - years) / 8))
+    found = single(values, years, horizon=10, reach=97, by=2026)
+    assert "2,0" not in repr(found)
+    assert found.tables()["Recovery dates"].iloc[0].tolist() == [
+        "50%",
+        "already, in 2011",
+        "–",
+        "–",
+    ]
+
+
+def test_a_second_storm_does_its_own_damage_within_wider_bands():
+    """Nine past curves of one storm each; the present three are struck again after 48 hours."""
+    rng, hours, curves = np.random.default_rng(0), np.arange(120), []
+    for number in range(12):
+        wind = 5 + rng.uniform(18, 34) * np.exp(-(((hours - 24) / 6) ** 2))
+        wind += (number >= 9) * 28 * np.exp(-(((hours - 78) / 6) ** 2)) + rng.normal(0, 0.5, 120)
+        out = np.convolve(0.00015 * (wind - 15).clip(0) ** 2, 0.96**hours)[:120]
+        dates = pd.date_range(f"{2000 + number // 3}", periods=120, freq="h")
+        columns = {"event": f"c{number:02}", "date": dates, "performance": 1 - out, "wind": wind}
+        curves.append(pd.DataFrame(columns))
+    data = pd.concat(curves)
+    ahead = (data.event >= "c09") & (data.index >= 48)
+    found = forecast(data[~ahead], **COLUMNS, future=plan(data[ahead])).forecast
+    actual = data.performance[ahead].to_numpy()
+    assert np.mean((found.lower_95 <= actual) & (actual <= found.upper_95)) > 0.9
+    value, width = (np.reshape(x, (3, 72)) for x in (found.value, found.upper_80 - found.lower_80))
+    assert (width[:, 35] > 3 * width[:, 10]).all()
+    falls = value[:, 20] - value[:, 20:].min(axis=1)
+    assert 0.08 < falls.min() <= falls.max() < 0.35  # The storm takes about 0.2 from each.
 
 
 def test_chance_of_a_level_agrees_with_the_band_and_grows_with_time():
@@ -203,7 +298,7 @@ def test_a_recovery_beyond_the_horizon_has_no_date():
         (lambda future: {"horizon": 2, "by": "2001-01-01"}, "--by needs --reach"),
         (lambda future: {"horizon": 2, "reach": 1, "by": "soon"}, "--by must be a time from"),
         (lambda future: {"horizon": 2, "bounds": (0, 0.5)}, "outside --bounds"),
-        (lambda future: {"horizon": 2, "system": True, "model": "last"}, "at the same time"),
+        (lambda future: {"horizon": 2, "reach": 95}, "--reach 95 does not fit .* to 1"),
         (lambda future: {"future": future.drop(columns="crews")}, "'crews'"),
         (lambda future: {"future": future.assign(event="other")}, "'other'"),
         (lambda f: {"future": f.assign(date=f.date - pd.Timedelta(days=1))}, "only the later rows"),

@@ -29,8 +29,8 @@ def test_dates_and_loss_of_a_triangle():
     days = pd.date_range("2024-03-01", periods=34)
     values = np.r_[100, 100, 100, np.minimum(50 + 2.4 * np.arange(31), 100)]
     past, draws = Curve("", days[:9], values[:9], np.empty((9, 0))), np.tile(values[9:], (5, 1))
-    paths = Paths(past, (0, np.inf), 100.0, days[9:], values[9:], draws, draws)
-    found = outlook(paths, Scale(baseline=100), Clock.of(days))
+    paths = Paths(past, Scale(baseline=100), None, days[9:], values[9:], draws, draws)
+    found = outlook(paths, Clock.of(days))
     assert [m["date"] for m in found.milestones] == [days[3 + n] for n in (11, 19, 21)]
     assert found.standing["loss"] == pytest.approx(38**2 / 2.4 / 2, rel=0.005)
 

@@ -14,7 +14,7 @@ from kingpost.parallel import run_tasks
 from kingpost.recovery.backtest_result import Backtest, score
 from kingpost.recovery.forecaster import learn, model_names
 from kingpost.recovery.futures import check_horizon
-from kingpost.recovery.history import FEWEST_ROWS, prepare
+from kingpost.recovery.history import FEWEST_ROWS, note_copies, prepare
 from kingpost.recovery.trials import episodes
 from kingpost.result import Provenance
 from kingpost.tables import Curve, Curves, as_curves
@@ -80,14 +80,16 @@ def backtest(
     columns |= {"ignore": ignore, "total": total}
     curves = as_curves(data, **columns)
     scale.check(curves)
+    scale.check_direction(curves)
     step = Step.infer(*(curve.time for curve in curves.curves))
     scheme = scheme or ("events" if _events_apart(curves, step) >= 3 else "rolling")
     plan = _left_out(curves, seen) if scheme == "events" else _rolling(curves, step, horizon, seen)
     places = np.linspace(0, len(plan) - 1, min(folds or _FOLDS[scheme], len(plan)))
     chosen = [plan[round(place)] for place in places]
     replay = _Replay(curves, scale, step, int(horizon), known_ahead, names, seed)
-    tables = run_tasks(_replay, replay, chosen, jobs=jobs, label="Backtesting")
-    scored = [table.assign(fold=n) for n, table in enumerate(tables, 1) if len(table)]
+    done = run_tasks(_replay, replay, chosen, jobs=jobs, label="Backtesting")
+    scored = [table.assign(fold=n) for n, (table, _) in enumerate(done, 1) if len(table)]
+    copies = sorted({column for _, columns in done for column in columns})
     if not scored:
         raise InputError(
             f"There is too little to backtest: a curve needs {FEWEST_ROWS} values before an origin "
@@ -97,7 +99,7 @@ def backtest(
     settings |= {"known_ahead": known_ahead, "folds": folds, "seen": seen}
     return Backtest(
         provenance=Provenance(settings, seed, curves.checksum),
-        notes=(*curves.notes, *_notes(curves, scheme, known_ahead, len(scored))),
+        notes=(*curves.notes, *_notes(curves, copies, scheme, known_ahead, len(scored))),
         performance=curves.performance_name,
         step=step.unit,
         scheme=scheme,
@@ -130,8 +132,11 @@ def _left_out(curves: Curves, seen: int | None) -> list[_Fold]:
     return sorted((_Fold(c.time[rows - 1], c) for c in long_enough), key=lambda fold: fold.origin)
 
 
-def _replay(replay: _Replay, fold: _Fold) -> pd.DataFrame:
-    """One fold. Whatever is learnt, down to the bounds and the step, is learnt from `past`."""
+def _replay(replay: _Replay, fold: _Fold) -> tuple[pd.DataFrame, list[int]]:
+    """One fold's forecasts, and the covariates that it set aside.
+
+    Whatever is learnt, down to the bounds and the step, is learnt from `past`.
+    """
     past, futures, outcomes = [], [], []
     for curve in replay.curves.curves:
         if _is_apart(curve, fold.left_out):
@@ -150,12 +155,13 @@ def _replay(replay: _Replay, fold: _Fold) -> pd.DataFrame:
             outcome |= {"actual": curve.performance[ahead], "last": curve.performance[known[-1]]}
             outcomes.append(pd.DataFrame(outcome))
     if not futures or max(np.isfinite(curve.performance).sum() for curve in past) < FEWEST_ROWS:
-        return pd.DataFrame()
+        return pd.DataFrame(), []
     history = prepare(replace(replay.curves, curves=tuple(past)), replay.scale)
     settings: dict[str, Any] = {"known_ahead": replay.known_ahead, "names": replay.names}
     forecaster = learn(history, futures, **settings, seed=replay.seed, jobs=1)
     table = forecaster.table(forecaster.predict(futures)).assign(origin=fold.origin)
-    return table.join(pd.concat(outcomes, ignore_index=True)).dropna(subset="actual")
+    table = table.join(pd.concat(outcomes, ignore_index=True))
+    return table.dropna(subset="actual"), history.copies
 
 
 def _is_apart(curve: Curve, other: Curve | None) -> bool:
@@ -171,8 +177,12 @@ def _rows(curve: Curve, chosen: NDArray[np.bool_]) -> Curve:
     )
 
 
-def _notes(curves: Curves, scheme: str, known_ahead: bool, folds: int) -> Iterator[str]:
-    if curves.covariate_names:
+def _notes(
+    curves: Curves, copies: list[int], scheme: str, known_ahead: bool, folds: int
+) -> Iterator[str]:
+    if copies:
+        yield note_copies(curves, copies)
+    if len(curves.covariate_names) > len(copies):
         yield (
             "The forecasts were given the covariates that followed, which flatters them if those "
             "would have been guesses."

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from kingpost.curves.clock import format_time
 from kingpost.result import Result, format_cell
 
 _ROWS_SHOWN = 12
@@ -51,9 +52,10 @@ class Backtest(Result):
     def tables(self) -> dict[str, pd.DataFrame]:
         places = np.unique(np.linspace(0, len(self.by_horizon) - 1, _ROWS_SHOWN).round())
         ahead = self.by_horizon.iloc[places.astype(int)]
+        origins = self.by_fold.origin.map(format_time)
         return {
             f"Mean absolute error by {self.step}s ahead": _shown(ahead, "step"),
-            "By origin": _shown(self.by_fold, "origin"),
+            "By origin": _shown(self.by_fold.assign(origin=origins), "origin"),
         }
 
 

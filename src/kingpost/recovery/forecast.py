@@ -9,15 +9,16 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from kingpost.curves.clock import format_time
 from kingpost.curves.scale import Scale
 from kingpost.errors import InputError
-from kingpost.recovery.forecast_result import Forecast
+from kingpost.recovery.forecast_result import Forecast, present
 from kingpost.recovery.forecaster import BANDS, Forecaster, Prediction, learn, model_names
 from kingpost.recovery.futures import doubts, read_scenarios, steps_ahead
-from kingpost.recovery.history import History, prepare
+from kingpost.recovery.history import History, note_copies, prepare
 from kingpost.recovery.outlook import chance_of_reaching, outlook
 from kingpost.recovery.paths import Paths, add_up, are_shares, sample
-from kingpost.result import Provenance, format_cell
+from kingpost.result import Provenance
 from kingpost.tables import Curve, Curves, as_curves
 from kingpost.tables.names import listing
 
@@ -27,7 +28,8 @@ _MILESTONE = ["event", "share", "date", "earliest_80", "latest_80", "probability
 
 
 class _Question(NamedTuple):
-    system: bool
+    regions: set[str]
+    """The curves to add up, if any."""
     reach: float | None
     by: Any
 
@@ -77,6 +79,8 @@ def forecast(
     columns |= {"ignore": ignore, "total": total}
     curves = as_curves(data, **columns)
     scale.check(curves)
+    scale.check_direction(curves)
+    scale.check_level(curves, "--reach", reach)
     history = prepare(curves, scale)
     if horizon is None:
         tables = future if isinstance(future, Mapping) else {"future": future}
@@ -84,7 +88,11 @@ def forecast(
     else:
         scenarios = {"": steps_ahead(history, horizon)}
     futures = next(iter(scenarios.values()))
-    question = _Question(system, reach, _deadline(reach, by, futures))
+    observed = _observed([history.tracks[future.event].curve for future in futures])
+    regions = {future.event for future in futures if system}
+    if horizon is not None:
+        regions &= present(observed, _observed(futures))
+    question = _Question(regions, reach, _deadline(reach, by, futures))
     forecaster = learn(
         history, futures, known_ahead=horizon is None, names=names, seed=seed, jobs=jobs
     )
@@ -94,7 +102,7 @@ def forecast(
     }
     main = next(iter(answers.values()))
     settings = columns | asdict(scale) | {"horizon": horizon, "model": names, "system": system}
-    notes = _notes(curves, forecaster, scenarios, main)
+    notes = _notes(curves, forecaster, scenarios, main, regions)
     return Forecast(
         provenance=Provenance(settings | {"reach": reach, "by": by}, seed, curves.checksum),
         notes=(*curves.notes, *notes),
@@ -110,7 +118,7 @@ def forecast(
         ).iloc[: None if len(answers) > 1 else 0],
         models=forecaster.evidence(),
         drivers=forecaster.drivers(curves.covariate_names),
-        observed=_observed([history.tracks[future.event].curve for future in futures]),
+        observed=observed,
     )
 
 
@@ -132,17 +140,18 @@ def _deadline(reach: float | None, by: Any, futures: Sequence[Curve]) -> Any:
             return by
     except (TypeError, ValueError):
         pass
-    raise InputError(f"--by must be a time from {format_cell(first)} to {format_cell(last)}.")
+    raise InputError(f"--by must be a time from {format_time(first)} to {format_time(last)}.")
 
 
 def _answer(
     forecaster: Forecaster, predictions: list[Prediction], question: _Question, seed: int
 ) -> _Answer:
     history, table = forecaster.history, forecaster.table(predictions)
-    whole = [add_up(forecaster, predictions, seed)] if question.system else []
+    regions = [p for p in predictions if p.track.curve.event in question.regions]
+    whole = [add_up(forecaster, regions, seed)] if regions else []
     standings, milestones, chances, kept = [], [], [], {}
     for paths in chain(whole, sample(forecaster, predictions, seed)):
-        event, found = paths.past.event, outlook(paths, history.scale, history.clock)
+        event, found = paths.past.event, outlook(paths, history.clock)
         standings.append(found.standing)
         milestones += found.milestones
         kept[event] = paths.draws[:_PATHS_KEPT].astype(np.float32)
@@ -202,9 +211,15 @@ def _covariates_are(forecaster: Forecaster) -> str:
 
 
 def _notes(
-    curves: Curves, forecaster: Forecaster, scenarios: Mapping[str, list[Curve]], main: _Answer
+    curves: Curves,
+    forecaster: Forecaster,
+    scenarios: Mapping[str, list[Curve]],
+    main: _Answer,
+    regions: set[str],
 ) -> Iterator[str]:
     history, trials = forecaster.history, forecaster.trials
+    if history.copies:
+        yield note_copies(curves, history.copies)
     if history.columns:
         yield (
             "The covariates are taken as known ahead; the bands do not allow for errors in them."
@@ -222,8 +237,8 @@ def _notes(
         )
     elif trials.evidence < _THIN_EVIDENCE:
         yield "There was little to test the models on, so the bands are rough. Past events help."
-    if history.scale.bounds is None and isfinite(history.bounds[1]):
-        yield f"The values look like shares of {history.bounds[1]:g}. If not, give --bounds."
+    if history.scale.bounds is None and history.whole:
+        yield f"The values look like shares of {history.whole:g}. If not, give --bounds."
     if any(track.period for track in history.tracks.values()):
         yield "The forecast carries on a regular cycle. Recovery dates and losses leave it out."
     if unknown := main.curves.event[main.curves.state == "normal unknown"].tolist():
@@ -231,6 +246,13 @@ def _notes(
         yield f"The data starts after the shock{whose}, so recovery dates need --baseline."
     if empty := [curve.event for curve in curves.curves if curve.event not in history.tracks]:
         yield f"Left out, with no value of {curves.performance_name!r}: {listing(empty)}."
-    if len(main.system):
-        mean = "mean, weighted by --total if that is given"
-        yield f"The system is the curves' {mean if are_shares(history) else 'sum'}."
+    if regions:
+        yield (
+            "The system is the curves' mean, weighted by --total if that is given."
+            if are_shares(history)
+            else "The system is the curves' sum. If they are shares, give --bounds to average them."
+        )
+        if earlier := [
+            future.event for future in chain(*scenarios.values()) if future.event not in regions
+        ]:
+            yield f"Left out of the system, having ended earlier: {listing(earlier)}."

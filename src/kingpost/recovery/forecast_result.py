@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from kingpost.curves.clock import format_time
 from kingpost.result import Result, format_cell
 
 _BEYOND = "not within the horizon"
@@ -44,24 +45,35 @@ class Forecast(Result):
     """For each event, some of its sample paths: (paths, times)."""
 
     def summary(self) -> str:
-        if len(self.curves) == 1 or len(self.system):
-            return self._story(self.system if len(self.system) else self.forecast)
-        mostly = self.recovery[self.recovery.share == 0.9]
-        opening = (
-            f"Forecast {len(self.curves):,} curves to {format_cell(self.forecast.time.max())}."
-        )
+        if len(self.system):
+            return self._story(self.system)
+        events = self._present()
+        ahead = self.forecast[self.forecast.event.isin(events)]
+        earlier = len(self.curves) - len(events)
+        rest = f" Listed last: {earlier:,} that ended earlier." if earlier else ""
+        if len(events) == 1:
+            return self._story(ahead) + rest
+        mostly = self.recovery[(self.recovery.share == 0.9) & self.recovery.event.isin(events)]
+        opening = f"Forecast {len(events):,} curves to {format_time(ahead.time.max())}."
         if not len(mostly):
-            return f"{opening} None has a recovery to date."
+            return f"{opening} None has a recovery to date.{rest}"
         return (
             f"{opening} Of the {len(mostly):,} in an event, {mostly.date.notna().sum():,} will "
-            "more likely than not have regained 90% of their fall within the horizon."
+            f"more likely than not have regained 90% of their fall within the horizon.{rest}"
         )
+
+    def _present(self) -> set[str]:
+        """With a table of the future, the user has chosen the curves."""
+        if self.provenance.settings["horizon"] is None:
+            return set(self.forecast.event)
+        return present(self.observed, self.forecast)
 
     def _story(self, table: pd.DataFrame) -> str:
         end = table.iloc[-1]
         whose = " for the system" if len(self.system) else f" of {end.event}" if end.event else ""
-        time, value, low, high = map(format_cell, end[["time", "value", "lower_80", "upper_80"]])
-        story = f"At {time}, expect {self.performance}{whose} to be {value} (80%: {low} to {high})."
+        value, low, high = map(format_cell, end[["value", "lower_80", "upper_80"]])
+        story = f"At {format_time(end.time)}, expect {self.performance}{whose} to be {value} "
+        story += f"(80%: {low} to {high})."
         own = self.recovery[(self.recovery.event == end.event) & (self.recovery.share == 0.9)]
         if not len(own):
             return story
@@ -69,10 +81,17 @@ class Forecast(Result):
         if pd.isna(milestone.date):
             chance = _percent(milestone.probability)
             return f"{story} The chance of having regained 90% of the fall by then is {chance}."
+        if self._is_past(own, "date").all():
+            return f"{story} 90% of the fall was regained {_date(milestone.date, past=True)}."
         return (
-            f"{story} 90% of the fall is regained at {format_cell(milestone.date)} "
+            f"{story} 90% of the fall is regained at {format_time(milestone.date)} "
             f"(80%: {_range(milestone.earliest_80, milestone.latest_80)})."
         )
+
+    def _is_past(self, rows: pd.DataFrame, column: str) -> np.ndarray:
+        last = dict(zip(self.curves.event, self.curves.last_time, strict=True))
+        dates = zip(rows.event, rows[column], strict=True)
+        return np.array([pd.notna(date) and date <= last[event] for event, date in dates], bool)
 
     def to_frame(self) -> pd.DataFrame:
         return self.forecast.copy()
@@ -83,7 +102,8 @@ class Forecast(Result):
             "Recovery dates": self._dates(),
             "Scenarios, beside the first": self._scenarios(),
             "Chance of reaching the level": self.chances.assign(
-                probability=self.chances.probability.map(_percent)
+                by=self.chances.by.map(format_time),
+                probability=self.chances.probability.map(_percent),
             ),
             "The system": _bands(self.system.assign(event="")),
             "Forecast": _bands(self.forecast),
@@ -95,32 +115,36 @@ class Forecast(Result):
                 columns={"error_ratio": "error"}
             ),
         }
-        one_curve = len(self.curves) == 1
-        return {
-            title: table.drop(columns="event")
-            if "event" in table and (one_curve or not table.event.any())
-            else table
-            for title, table in tables.items()
-        }
+        earlier = set(self.forecast.event) - self._present()
+        for title, table in tables.items():
+            if "event" in table:
+                rows = table.iloc[np.argsort(table.event.isin(earlier).to_numpy(), kind="stable")]
+                named = len(self.curves) > 1 and table.event.any()
+                tables[title] = rows if named else rows.drop(columns="event")
+        return tables
 
     def _dates(self) -> pd.DataFrame:
         rows = self.recovery
         if rows.event.nunique() * 3 > _ROWS_SHOWN:
             rows = rows[rows.share == 0.9]
-        return pd.DataFrame(
+        table = pd.DataFrame(
             {
                 "event": rows.event,
                 "regained": [f"{share:.0%}" for share in rows.share],
-                "likely": [_date(date) for date in rows.date],
+                "likely": list(map(_date, rows.date, self._is_past(rows, "date"))),
                 "80% range": list(map(_range, rows.earliest_80, rows.latest_80)),
                 "chance": [_percent(chance) for chance in rows.probability],
-            }
+            },
+            dtype=object,
         )
+        table.loc[self._is_past(rows, "latest_80"), ["80% range", "chance"]] = "–"
+        return table
 
     def _scenarios(self) -> pd.DataFrame:
         rows = self.scenarios
         dated = rows.state.isin(["in an event", "event ahead"])
-        shown = rows.assign(date_90=rows.date_90.map(_date).where(dated, rows.state))
+        dates = list(map(_date, rows.date_90, self._is_past(rows, "date_90")))
+        shown = rows.assign(date_90=np.where(dated, dates, rows.state))
         names = {"date_90": "90% regained", "later_by": f"{self.time_unit}s later"}
         return shown.drop(columns="state").rename(columns=names | {"extra_loss": "extra loss"})
 
@@ -129,23 +153,38 @@ class Forecast(Result):
         return self.curves.drop(columns="last_time").rename(columns=names)
 
 
+def present(observed: pd.DataFrame, ahead: pd.DataFrame) -> set[str]:
+    """The curves that reach the latest date, or ran beside those and are forecast past it."""
+    times = observed.groupby("event").time
+    first, last = times.min(), times.max()
+    if first.dtype.kind != "M" and first.nunique() == 1:  # Each counts from its own start.
+        return set(last.index)
+    beside = last >= first[last == last.max()].max()
+    return set(last.index[beside & (ahead.groupby("event").time.max() > last.max())])
+
+
 def _bands(table: pd.DataFrame) -> pd.DataFrame:
     """A few evenly spaced rows of each curve, its last among them."""
     groups = table.groupby("event", sort=False)
     each = max(1, _ROWS_SHOWN // max(groups.ngroups, 1))
     stride = -(-groups.time.transform("size") // each)
     names = {"lower_80": "80% from", "upper_80": "to", "lower_95": "95% from", "upper_95": "to "}
-    return table[groups.cumcount(ascending=False) % stride == 0].rename(columns=names)
+    shown = table[groups.cumcount(ascending=False) % stride == 0]
+    return shown.assign(time=shown.time.map(format_time)).rename(columns=names)
 
 
-def _date(date: Any) -> str:
-    return _BEYOND if pd.isna(date) else format_cell(date)
+def _date(date: Any, past: bool) -> str:
+    if pd.isna(date):
+        return _BEYOND
+    text = format_time(date)
+    is_year = text.isdigit() and len(text) == 4
+    return f"already, {'in' if is_year else 'at'} {text}" if past else text
 
 
 def _range(early: Any, late: Any) -> str:
     if pd.isna(early):
         return "later"
-    return f"{format_cell(early)} {'or later' if pd.isna(late) else 'to ' + format_cell(late)}"
+    return f"{format_time(early)} {'or later' if pd.isna(late) else 'to ' + format_time(late)}"
 
 
 def _percent(chance: float) -> str:

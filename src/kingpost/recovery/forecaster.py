@@ -11,6 +11,7 @@ from kingpost.recovery.history import History, Track
 from kingpost.recovery.models import DEFAULT, MODELS
 from kingpost.recovery.models.base import Predict
 from kingpost.recovery.panel import Panel, lay_out, training_pairs
+from kingpost.recovery.shocks import Shocks, learn_shocks
 from kingpost.recovery.spread import Spread, learn_spread
 from kingpost.recovery.state import Floats
 from kingpost.recovery.trials import Trials, independent_groups, run_trials
@@ -44,18 +45,20 @@ class Forecaster:
     weights: Floats
     trials: Trials
     spread: Spread
+    shocks: Shocks
 
     def change(self, panel: Panel) -> tuple[Floats, Floats]:
         """For the panel's future rows: the blended change, and each model's."""
         predicted = np.column_stack([model(panel, panel.asked) for model in self.models.values()])
-        return predicted @ self.weights, predicted
+        return self.shocks.blend(panel, panel.asked, predicted, self.weights), predicted
 
     def predict(self, futures: Sequence[Curve]) -> list[Prediction]:
         panel = lay_out(self.history, futures, self.panel.known_ahead)
         origin, target = panel.asked
         change, predicted = self.change(panel)
         unit = panel.state.unit[origin]
-        size = unit * self.spread.sizes(panel, panel.asked, change, predicted)
+        added = self.shocks.errors(panel, panel.asked, change)
+        size = unit * self.spread.sizes(panel, panel.asked, change, predicted, added)
         columns = np.array([panel.time[target], panel.value[origin] + unit * change, size])
         parts = np.split(columns, np.cumsum([len(future.time) for future in futures[:-1]]), axis=1)
         return [
@@ -132,4 +135,5 @@ def learn(
         trust = len(panel.observed) / (len(panel.observed) + _ROWS_FOR_HALF_TRUST)
         weights = weigh(trials, panel.change(trials.pairs), trust * np.array(prior))
     models = {name: MODELS[name].fit(panel, pairs, seed) for name in names}
-    return Forecaster(history, panel, models, weights, trials, learn_spread(panel, trials, weights))
+    spread, shocks = learn_spread(panel, trials, weights), learn_shocks(panel, trials, weights)
+    return Forecaster(history, panel, models, weights, trials, spread, shocks)

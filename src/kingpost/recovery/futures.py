@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from kingpost.curves.clock import format_time
 from kingpost.errors import InputError
 from kingpost.recovery.history import History
-from kingpost.result import format_cell
 from kingpost.tables import Curve, Curves, as_future
 from kingpost.tables.names import listing
 
@@ -59,9 +59,6 @@ def doubts(futures: Sequence[Curve], history: History, names: Sequence[str]) -> 
     """What the user should know about these future covariates."""
     seen = np.vstack([track.curve.covariates for track in history.tracks.values()])
     ahead = np.vstack([future.covariates for future in futures])
-    blank = [names[k] for k in history.columns if np.isnan(ahead[:, k]).any()]
-    if blank:
-        yield f"Where the future of {listing(blank)} is blank, its last value is carried on."
     low, high = pd.DataFrame(seen).min().to_numpy(), pd.DataFrame(seen).max().to_numpy()
     beyond = np.flatnonzero(((ahead < low) | (ahead > high)).any(axis=0)).tolist()
     if len(beyond):
@@ -76,7 +73,14 @@ def _rows(futures: Sequence[Curve]) -> list[tuple[str, list[Any]]]:
 
 
 def _read(table: Any, curves: Curves, history: History) -> list[Curve]:
-    given = {future.event: future for future in as_future(table, curves).curves if len(future.time)}
+    names = curves.covariate_names
+    needed = [column for column in range(len(names)) if column not in history.copies]
+    read = as_future(table, replace(curves, covariate_names=tuple(names[k] for k in needed)))
+    given = {}
+    for future in (future for future in read.curves if len(future.time)):
+        covariates = np.full((len(future.time), len(names)), np.nan)
+        covariates[:, needed] = future.covariates
+        given[future.event] = replace(future, covariates=covariates)
     if not given:
         raise InputError("--future has no rows. Add the times to forecast, or use --horizon.")
     if unknown := [event for event in given if event not in history.tracks]:
@@ -101,8 +105,8 @@ def _checked(future: Curve, curves: Curves, history: History) -> Curve:
         ) from None
     if overlaps:
         raise InputError(
-            f"--future starts at {format_cell(future.time[0])}, but the last observation{whose} "
-            f"is at {format_cell(last)}. Keep only the later rows."
+            f"--future starts at {format_time(future.time[0])}, but the last observation{whose} "
+            f"is at {format_time(last)}. Keep only the later rows."
         )
     if max(len(future.time), history.step.positions(future.time[-1:], last)[0]) > MOST_STEPS:
         raise InputError(

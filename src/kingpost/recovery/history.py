@@ -1,5 +1,6 @@
 """The observed curves as the models need them: upright, free of cycles, timed in steps."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import inf, isfinite, nan
 
@@ -8,12 +9,13 @@ import pandas as pd
 
 from kingpost.curves.clock import Clock
 from kingpost.curves.cycles import remove_cycles
+from kingpost.curves.restated import restating
 from kingpost.curves.scale import Scale
 from kingpost.errors import InputError
-from kingpost.recovery.bounds import evident_bounds
 from kingpost.recovery.state import Floats, State, follow
 from kingpost.tables import Curve, Curves
 from kingpost.tables.calendar import Step
+from kingpost.tables.names import listing
 
 FEWEST_ROWS = 4
 _MOST_COVARIATES = 200
@@ -31,8 +33,6 @@ class Track:
     """Without cycles, and better when higher."""
     bounds: tuple[float, float]
     """In the user's units."""
-    baseline: float
-    """Upright. The one given, or a bound that the curve is making for; otherwise NaN."""
     period: float
     """Of the cycle that was taken out, in steps; 0 if there is none."""
     state: State
@@ -42,11 +42,14 @@ class Track:
 class History:
     tracks: dict[str, Track]
     scale: Scale
-    bounds: tuple[float, float]
+    whole: float | None
+    """1 for a share and 100 for a percentage."""
     step: Step
     clock: Clock
     columns: list[int]
-    """The covariates that vary."""
+    """The covariates that vary, and are not copies."""
+    copies: list[int]
+    """The covariates that are the performance in another form, and would give the answer away."""
 
     def positions(self, track: Track, times: pd.Index) -> Floats:
         return np.asarray(track.time[-1] + self.step.positions(times, track.curve.time[-1]))
@@ -78,7 +81,7 @@ def prepare(curves: Curves, scale: Scale) -> History:
         )
     times = [curve.time for curve in known]
     step, clock = Step.infer(*times), Clock.of(*times)
-    bounds = scale.bounds or evident_bounds(known, curves.performance_name)
+    bounds = scale.evident_bounds(known, curves.performance_name)
     covariates = pd.DataFrame(np.vstack([curve.covariates for curve in known]))
     columns = np.flatnonzero(covariates.max() > covariates.min()).tolist()
     if len(columns) > _MOST_COVARIATES:
@@ -86,12 +89,20 @@ def prepare(curves: Curves, scale: Scale) -> History:
             f"There are {len(columns):,} covariates, and a forecast takes at most "
             f"{_MOST_COVARIATES}. Leave some out with --ignore."
         )
+    copies = restating(known)
+    columns = [column for column in columns if column not in copies]
     start = min(time[0] for time in times)
     tracks = {
         curve.event: _track(curve, step.positions(curve.time, start), scale, bounds, clock)
         for curve in known
     }
-    return History(tracks, scale, bounds, step, clock, columns)
+    whole = scale.whole(known, curves.performance_name)
+    return History(tracks, scale, whole, step, clock, columns, copies)
+
+
+def note_copies(curves: Curves, copies: Sequence[int]) -> str:
+    names = listing(curves.covariate_names[column] for column in copies)
+    return f"Set aside, for restating {curves.performance_name!r} in another form: {names}."
 
 
 def _known_rows(curve: Curve) -> Curve:
@@ -112,10 +123,10 @@ def _track(
     adjusted, period = _without_cycles(curve, time, clock)
     value = scale.sign * adjusted + 0.0
     ceiling = max(scale.sign * bound for bound in bounds)
-    baseline = _bound_as_baseline(value, ceiling) if scale.normal is None else scale.normal
+    goal = _bound_as_goal(value, ceiling) if scale.normal is None else scale.normal
     width = bounds[1] - bounds[0]
-    state = follow(time, value, baseline, width if isfinite(width) else 0.0)
-    return Track(curve, time, value, bounds, baseline, period, state)
+    state = follow(time, value, goal, width if isfinite(width) else 0.0)
+    return Track(curve, time, value, bounds, period, state)
 
 
 def _without_cycles(curve: Curve, time: Floats, clock: Clock) -> tuple[Floats, float]:
@@ -128,7 +139,7 @@ def _without_cycles(curve: Curve, time: Floats, clock: Clock) -> tuple[Floats, f
     return adjusted, float(round(round(max(periods) / min(periods)) * min(periods)))
 
 
-def _bound_as_baseline(value: Floats, ceiling: float) -> float:
+def _bound_as_goal(value: Floats, ceiling: float) -> float:
     """The ceiling, if the curve has been near it or starts low and climbs. Otherwise NaN."""
     if not isfinite(ceiling):
         return nan

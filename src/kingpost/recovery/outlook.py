@@ -1,13 +1,13 @@
 """What one curve's sample paths say: when it recovers, and how much is still to be lost."""
 
 from dataclasses import dataclass, replace
-from math import isfinite, nan
+from math import nan
 from typing import Any
 
 import numpy as np
 
 from kingpost.curves.clock import Clock
-from kingpost.curves.scale import Scale
+from kingpost.curves.events import _CLOSE_ENOUGH
 from kingpost.curves.survey import Survey, survey
 from kingpost.recovery.panel import Rows
 from kingpost.recovery.paths import Paths
@@ -15,7 +15,6 @@ from kingpost.recovery.state import Floats
 
 SHARES = 0.5, 0.9, 1.0
 _QUANTILES = 0.5, 0.1, 0.9
-_CLOSE_ENOUGH = 0.01, 0.1  # Of the depth, as for a measured event: noise widens the margin.
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,8 +25,8 @@ class Outlook:
     """One for each of `SHARES`, if the curve is in an event or is heading into one."""
 
 
-def outlook(paths: Paths, scale: Scale, clock: Clock) -> Outlook:
-    past, event = _survey(paths, scale, clock), paths.past.event
+def outlook(paths: Paths, clock: Clock) -> Outlook:
+    past, event, scale = _survey(paths, clock), paths.past.event, paths.scale
     standing = {"event": event, "last_time": past.dates[-1], "state": "normal unknown"}
     standing |= dict.fromkeys(("baseline", "loss", "loss_lower_80", "loss_upper_80"), nan)
     if past.baseline.kind == "highest":
@@ -83,18 +82,10 @@ def chance_of_reaching(paths: Paths, level: float, by: Any, sign: int) -> float:
     return float((sign * paths.draws[:, paths.dates <= by] >= sign * level).any(axis=1).mean())
 
 
-def _survey(paths: Paths, scale: Scale, clock: Clock) -> Survey:
+def _survey(paths: Paths, clock: Clock) -> Survey:
+    """The baseline and the events, just as `metrics` finds them."""
     past = paths.past
     if len(past.time) == 1:  # It takes two rows to survey; the earlier one is never reported.
         time = clock.tick.at(past.time[0], [-1]).append(past.time)
         past = replace(past, time=time, performance=past.performance.repeat(2))
-    scale = replace(scale, bounds=paths.bounds)
-    if scale.baseline is not None:
-        scale = replace(scale, baseline=scale.sign * paths.baseline)  # Regions' baselines add up.
-    found = survey(past, scale, clock, keep_cycles=True)
-    # A first row that is already part of the fall says nothing of what is normal.
-    late_start = not found.events or found.events[-1].start == 0
-    if found.baseline.kind in ("peak", "highest") and late_start and isfinite(paths.baseline):
-        scale = replace(scale, baseline=scale.sign * paths.baseline)
-        return survey(past, scale, clock, keep_cycles=True)
-    return found
+    return survey(past, paths.scale, clock, whole=paths.whole)

@@ -79,6 +79,17 @@ class Panel:
         state = State(*(field[origin] for field in self.state))
         return Inputs(steps, state, level, self._trends[origin], *ahead)
 
+    def departures(self, pairs: Pairs) -> Floats:
+        """(pairs, covariates) How far each strays from its value at the origin, as an RMS."""
+        if not self.known_ahead:
+            return np.empty((len(pairs.origin), 0))
+        steps, level = self.steps(pairs)[:, None], self.covariates[pairs.origin]
+        mean, square = (
+            (total[pairs.target] - total[pairs.origin]) / steps
+            for total in (self._totals[0], self.accumulate(self.covariates**2))
+        )
+        return np.asarray(np.sqrt((square - 2 * level * mean + level**2).clip(0)))
+
     def accumulate(self, rates: Floats) -> Floats:
         """Running integrals of (rows, columns). Only differences within a curve mean anything."""
         elapsed = np.diff(self.time, prepend=0) * (np.diff(self.curve, prepend=-1) == 0)

@@ -7,6 +7,7 @@ from functools import reduce
 import numpy as np
 import pandas as pd
 
+from kingpost.curves.scale import Scale
 from kingpost.errors import InputError
 from kingpost.recovery.forecaster import Forecaster, Prediction
 from kingpost.recovery.history import History
@@ -22,10 +23,9 @@ class Paths:
     """One curve's past and possible futures, in the user's units."""
 
     past: Curve
-    """Without its cycle."""
-    bounds: tuple[float, float]
-    baseline: float
-    """As `Track.baseline`."""
+    scale: Scale
+    whole: float | None
+    """1 for a share and 100 for a percentage."""
     dates: pd.Index
     value: Floats
     draws: Floats
@@ -43,9 +43,9 @@ def sample(forecaster: Forecaster, predictions: Sequence[Prediction], seed: int)
         scores = spread.scores(p.time - track.time[-1], shared, rng)
         upright = p.value + p.size * spread.errors(scores)
         yield Paths(
-            past=replace(track.curve, performance=sign * track.value),
-            bounds=track.bounds,
-            baseline=track.baseline,
+            past=track.curve,
+            scale=history.scale,
+            whole=history.whole,
             dates=p.dates,
             value=history.restore(track, p.time, p.value),
             draws=history.restore(track, p.time, upright),
@@ -54,9 +54,10 @@ def sample(forecaster: Forecaster, predictions: Sequence[Prediction], seed: int)
 
 
 def are_shares(history: History) -> bool:
-    """Shares and indices are averaged into a system; counts are summed."""
-    largest = max(np.abs(track.value).max() for track in history.tracks.values())
-    return history.bounds[1] == 100 or bool(largest <= 2)
+    """Shares are averaged into a system, as are indices that all start at 1 or 100."""
+    firsts = {track.curve.performance[0] for track in history.tracks.values()}
+    is_index = not history.scale.lower_is_better and firsts in ({1}, {100})
+    return history.whole is not None or is_index
 
 
 def add_up(forecaster: Forecaster, predictions: Sequence[Prediction], seed: int) -> Paths:
@@ -68,20 +69,27 @@ def add_up(forecaster: Forecaster, predictions: Sequence[Prediction], seed: int)
             "of them. Name the present ones in --future, or leave --system out."
         )
     weights = np.ones(len(predictions))
-    if are_shares(forecaster.history):
+    if averaged := are_shares(forecaster.history):
         weights = np.array([p.track.curve.total or 1.0 for p in predictions])
         weights /= weights.sum()
-    totals, bounds, baseline = np.zeros((2, DRAWS, len(dates))), np.zeros(2), 0.0
-    value, pasts = np.zeros(len(dates)), []
+    totals, value, pasts = np.zeros((2, DRAWS, len(dates))), np.zeros(len(dates)), []
     for weight, paths in zip(weights, sample(forecaster, predictions, seed), strict=True):
         columns = paths.dates.get_indexer(dates)
         totals += weight * np.array([paths.draws, paths.adjusted])[:, :, columns]
         value += weight * paths.value[columns]
-        bounds += weight * np.array(paths.bounds)
-        baseline += weight * paths.baseline
         pasts.append(pd.Series(weight * paths.past.performance, paths.past.time))
     # A region that has not begun to report is taken to stand at its first value.
     past = pd.concat(pasts, axis=1, sort=True).ffill().bfill().sum(axis=1)
+    served = np.sum([p.track.curve.total or np.nan for p in predictions])
     curve = Curve(SYSTEM, past.index, past.to_numpy(), np.empty((len(past), 0)))
-    low, high = np.round(bounds, 12)
-    return Paths(curve, (low, high), round(baseline, 12), dates, value, *totals)
+    curve = replace(curve, total=None if np.isnan(served) else float(served))
+    history = forecaster.history
+    scale = history.scale if averaged else _times(history.scale, len(weights))
+    return Paths(curve, scale, history.whole, dates, value, *totals)
+
+
+def _times(scale: Scale, regions: int) -> Scale:
+    """A given baseline and bounds are each region's, so they add up too."""
+    baseline = scale.baseline and regions * scale.baseline
+    bounds = scale.bounds and (regions * scale.bounds[0], regions * scale.bounds[1])
+    return replace(scale, baseline=baseline, bounds=bounds)

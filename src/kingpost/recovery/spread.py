@@ -25,6 +25,7 @@ _THIN = 0.3
 _FEW_ORIGINS = 5
 _SCORES = np.linspace(0, 4.5, 91)
 _BAND = special.ndtri(np.array([0.1, 0.9]))
+_MEAN_TO_80 = 1.6  # A normal 80% band reaches this many mean absolute errors each way.
 _SIGNED_SCORES = np.r_[-_SCORES[:0:-1], _SCORES]
 _LEVELS = 2 * special.ndtr(_SCORES) - 1
 
@@ -42,11 +43,15 @@ class Spread:
     together: float
     """The correlation between curves' errors on the same date."""
 
-    def sizes(self, panel: Panel, pairs: Pairs, change: Floats, predicted: Floats) -> Floats:
+    def sizes(
+        self, panel: Panel, pairs: Pairs, change: Floats, predicted: Floats, added: Floats
+    ) -> Floats:
+        """`added` is the mean error from causes that the trials lacked."""
         signs = np.log(_signs(panel, pairs, change, predicted) + self.floors)
+        reach = np.ptp(self.errors(_BAND)) / 2 + 1e-300  # Of the 80% band, in typical sizes.
+        half_width = np.hypot(reach * np.exp(signs @ self.powers), _MEAN_TO_80 * added)
         # A situation unlike any in the trials must not give a band far beyond all experience.
-        widest = 2 * _widest_swing(panel, pairs) / (np.ptp(self.errors(_BAND)) / 2 + 1e-300)
-        return np.asarray(np.minimum(np.exp(signs @ self.powers), widest))
+        return np.asarray(np.minimum(half_width, 2 * _widest_swing(panel, pairs)) / reach)
 
     def errors(self, scores: Floats) -> Floats:
         """Standard normal scores as errors, in typical sizes."""

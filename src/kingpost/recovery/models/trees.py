@@ -1,7 +1,7 @@
 """Extremely randomised trees, pooled over curves: the middle of what followed in like situations.
 
 They predict the change relative to the present shortfall, so that a small outage is an example
-for a large one.
+for a large one. A fall that the covariates foretell is new damage, which does not scale so.
 """
 
 import numpy as np
@@ -22,7 +22,13 @@ def fit(panel: Panel, pairs: Pairs, seed: int) -> Predict:
     floor = 0.3 * float(np.average(np.abs(change), weights=weight)) + TINY
     features, size = _features(panel, pairs, floor)
     usual = np.average(np.abs(change / size), weights=weight) + TINY
-    target, weight = np.arcsinh(change / size / usual), weight * np.sqrt(size)
+    common = np.average(size, weights=weight)
+    foretold = panel.known_ahead and panel.covariates.shape[1] > 0
+
+    def scale(direction: Floats, size: Floats) -> Floats:
+        return np.asarray(usual * np.where(foretold & (direction < 0), common, size))
+
+    target, weight = np.arcsinh(change / scale(change, size)), weight * np.sqrt(size)
     rng, forest = np.random.default_rng(seed), []
     for _ in range(_TREES):
         rows = rng.integers(len(target), size=min(len(target) // 2 + 1, _PAIRS_A_TREE))
@@ -34,7 +40,8 @@ def fit(panel: Panel, pairs: Pairs, seed: int) -> Predict:
     def predict(panel: Panel, pairs: Pairs) -> Floats:
         features, size = _features(panel, pairs, floor)
         votes = [tree.predict(features, check_input=False) for tree in forest]
-        return np.asarray(np.sinh(trim_mean(votes, 0.3)) * usual * size)
+        middle = np.sinh(trim_mean(votes, 0.3))
+        return np.asarray(middle * scale(middle, size))
 
     return predict
 
