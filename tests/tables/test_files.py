@@ -109,6 +109,11 @@ def test_several_files_are_stacked_by_name(saved):
     assert_clean(read_table([saved(CLEAN[:5].to_csv(index=False), "a"), saved(later, "b")]))
 
 
+def test_utf_16_without_its_mark_asks_for_the_encoding(saved):
+    with pytest.raises(InputError, match="--encoding"):
+        read_table(saved("t,y\n1,2\n3,4\n", encoding="utf-16-le"))
+
+
 def test_a_short_table_under_a_title(saved):
     frame = read_table(saved("Water, north\n\nday;served\n;%\n1;41,5\n2;72,5\n"))
     assert frame.to_dict("list") == {"day": [1, 2], "served": [41.5, 72.5]}

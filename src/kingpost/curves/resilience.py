@@ -45,9 +45,9 @@ class Resilience(Result):
         """What the headline must admit if the curves do not show their baseline."""
         kinds = self.curves.set_index("event").baseline_from
         if unknown := int((kinds == "highest").sum()):
-            which = "The curve starts" if len(kinds) == 1 else f"{unknown:,} of the curves start"
+            which = "The curve is" if len(kinds) == 1 else f"{unknown:,} of the curves are"
             return (
-                f" {which} low and still improving, so the true baseline cannot be known and the "
+                f" {which} still recovering, so the true baseline cannot be known and the "
                 "best value stands in for it. Give it with --baseline."
             )
         values = self.series.groupby("event").adjusted

@@ -38,7 +38,7 @@ def restating(curves: Sequence[Curve]) -> list[int]:
 def _gives_away(table: Floats) -> NDArray[np.bool_]:
     performance, columns = table[:, 0], table[:, 1:]
     copies = restates(columns, performance, np.zeros(len(table), bool))
-    return np.array(copies, bool) | np.array(echoes(columns, performance), bool)
+    return np.asarray(np.logical_or(copies, echoes(columns, performance)))
 
 
 def restates(columns: Floats, performance: Floats, after_gap: NDArray[np.bool_]) -> list[bool]:

@@ -141,7 +141,7 @@ def _without_observed(rows: Rows, known: Sequence[Curve | None]) -> Rows:
         raise InputError("--future ends by the last observation. Give it later rows.")
     note = f"{(~later).sum():,} row(s) of --future were already observed, and were left out."
     kept = {"order": rows.order[later], "series": rows.series[later], "time": times[later]}
-    return replace(rows, **kept, notes=(*rows.notes, note))
+    return replace(rows, **kept, notes=[*rows.notes, note])
 
 
 def _totals(table: Table, total: float | str | None) -> tuple[list[str], NDArray[np.float64]]:

@@ -13,6 +13,7 @@ from itertools import compress, islice
 from pathlib import Path
 from typing import Any, TextIO
 
+import clevercsv
 import numpy as np
 import pandas as pd
 
@@ -42,7 +43,7 @@ def open_text(path: Path, file: str, reading: Reading) -> Table:
     try:
         with opener(path, "rt", encoding=reading.encoding) as text:
             return _read(text, file, reading, path.stat().st_size)
-    except UnicodeError:
+    except (UnicodeError, clevercsv.Error):  # The second is for a NUL, as in UTF-16.
         raise InputError(
             f"{file} is not text in {reading.encoding.removesuffix('-sig')}. Name its encoding, as"
             " in --encoding cp1252 or --encoding utf-16, or save it as CSV UTF-8."
@@ -103,16 +104,8 @@ def _head(text: TextIO, file: str) -> Iterator[str]:
 
 
 def _sniff(lines: list[str]) -> str:
-    """The separator of the middle rows, which are the table's and not a title's or a footnote's."""
-    unquoted = re.sub('"[^"]*"|[\'"]', "x", "".join(lines))
-    rows = [re.sub(" +", " ", row.strip(" ")) for row in unquoted.split("\n") if row.strip()]
-    edge = len(rows) // 3 if len(rows) > 3 else 0
-    sniffer = csv.Sniffer()
-    sniffer.preferred = list(_SEPARATORS)
-    try:
-        return sniffer.sniff("\n".join(rows[edge : len(rows) - edge][-20:]), _SEPARATORS).delimiter
-    except csv.Error:
-        return _NONE
+    dialect = clevercsv.Detector().detect("".join(lines), delimiters=list(_SEPARATORS))
+    return (dialect and dialect.delimiter) or _NONE
 
 
 def _records(lines: Iterator[str], separator: str) -> Iterator[list[str]]:

@@ -102,7 +102,7 @@ def _costs(law: Law, vectors: Floats) -> Floats:
     errors, variances, _ = law.filter(vectors)
     misfit = (TAILS + 1) * np.log1p(errors**2 / variances / TAILS) + np.log(variances)
     costs = (misfit.sum(axis=(1, 2)) + np.sum(((vectors - mean) / sd) ** 2, axis=1)) / 2
-    return np.nan_to_num(costs, nan=np.inf)
+    return np.asarray(np.nan_to_num(costs, nan=np.inf))
 
 
 def _derivatives(law: Law, vector: Floats) -> tuple[Floats, Floats]:
