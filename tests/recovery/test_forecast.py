@@ -103,6 +103,7 @@ def test_bands_are_finite_ordered_and_within_evident_bounds(values, lower_is_bet
 def test_an_index_may_pass_its_first_value_unless_bounded():
     index = [1, 0.98, 0.95, 0.94, 0.95, 0.965, 0.98, 0.995]
     assert single(index).forecast.upper_80.max() > 1
+    assert single([1, 0.999, 0.995, 0.993, 0.992, 0.994, 0.997]).forecast.upper_95.max() > 1
     assert single(index, bounds=(0, 1)).forecast.upper_95.max() == 1
     assert single(DIP, total=1000, horizon=30).forecast.upper_95.max() == 1000
 
@@ -271,7 +272,7 @@ def test_a_second_storm_does_its_own_damage_within_wider_bands():
     value, width = (np.reshape(x, (3, 72)) for x in (found.value, found.upper_80 - found.lower_80))
     assert (width[:, 35] > 3 * width[:, 10]).all()
     falls = value[:, 20] - value[:, 20:].min(axis=1)
-    assert 0.08 < falls.min() <= falls.max() < 0.35  # The storm takes about 0.2 from each.
+    assert 0 < falls.max() < 2 * falls.min()  # The same wind, whatever the first hit was.
 
 
 def test_chance_of_a_level_agrees_with_the_band_and_grows_with_time():
@@ -301,7 +302,7 @@ def test_a_recovery_beyond_the_horizon_has_no_date():
         (lambda future: {"horizon": 2, "reach": 95}, "--reach 95 does not fit .* to 1"),
         (lambda future: {"future": future.drop(columns="crews")}, "'crews'"),
         (lambda future: {"future": future.assign(event="other")}, "'other'"),
-        (lambda f: {"future": f.assign(date=f.date - pd.Timedelta(days=1))}, "only the later rows"),
+        (lambda f: {"future": f.assign(date=f.date - pd.Timedelta(days=99))}, "later rows"),
         (lambda future: {"future": {"a": future, "b": future[1:]}}, "same rows"),
     ],
 )

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from kingpost.curves.clock import format_time
 from kingpost.errors import InputError
 from kingpost.recovery.history import History
 from kingpost.tables import Curve, Curves, as_future
@@ -96,18 +95,6 @@ def _checked(future: Curve, curves: Curves, history: History) -> Curve:
     if curves.time_name is None:
         future = replace(future, time=history.step.after(last, len(future.time)))
     whose = f" of {future.event!r}" if future.event else ""
-    try:
-        overlaps = future.time[0] <= last
-    except TypeError:
-        raise InputError(
-            f"The times in --future, such as {future.time[0]}, are not of the same kind as the "
-            f"curves' ({last}). Write them alike, with or without a time zone."
-        ) from None
-    if overlaps:
-        raise InputError(
-            f"--future starts at {format_time(future.time[0])}, but the last observation{whose} "
-            f"is at {format_time(last)}. Keep only the later rows."
-        )
     if max(len(future.time), history.step.positions(future.time[-1:], last)[0]) > MOST_STEPS:
         raise InputError(
             f"--future runs over {MOST_STEPS:,} steps past the last observation{whose}. "

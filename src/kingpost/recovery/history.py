@@ -81,7 +81,13 @@ def prepare(curves: Curves, scale: Scale) -> History:
         )
     times = [curve.time for curve in known]
     step, clock = Step.infer(*times), Clock.of(*times)
-    bounds = scale.evident_bounds(known, curves.performance_name)
+    name = curves.performance_name
+    whole, bounds = scale.whole(known, name), scale.evident_bounds(known, name)
+    if whole and _is_index(known, whole, scale, name):
+        whole, bounds = None, (0.0, inf)
+    # A service from 0 to 1 may be making for 1. The models may try that, but it bounds nothing.
+    may_be_share = scale.sign > 0 and max(curve.performance.max() for curve in known) <= 1
+    extent = (0.0, 1.0) if may_be_share and bounds == (0, inf) and not scale.bounds else None
     covariates = pd.DataFrame(np.vstack([curve.covariates for curve in known]))
     columns = np.flatnonzero(covariates.max() > covariates.min()).tolist()
     if len(columns) > _MOST_COVARIATES:
@@ -93,16 +99,23 @@ def prepare(curves: Curves, scale: Scale) -> History:
     columns = [column for column in columns if column not in copies]
     start = min(time[0] for time in times)
     tracks = {
-        curve.event: _track(curve, step.positions(curve.time, start), scale, bounds, clock)
+        curve.event: _track(curve, step.positions(curve.time, start), scale, bounds, extent, clock)
         for curve in known
     }
-    whole = scale.whole(known, curves.performance_name)
     return History(tracks, scale, whole, step, clock, columns, copies)
 
 
 def note_copies(curves: Curves, copies: Sequence[int]) -> str:
     names = listing(curves.covariate_names[column] for column in copies)
     return f"Set aside, for restating {curves.performance_name!r} in another form: {names}."
+
+
+def _is_index(curves: Sequence[Curve], whole: float, scale: Scale, name: str) -> bool:
+    """An index is 1 or 100 on its first row by construction, and is free to pass it later."""
+    # One row makes no plateau, so only the name or --bounds can make these a share.
+    firsts = [replace(curve, performance=curve.performance[:1]) for curve in curves]
+    starts = all(c.performance[0] == whole and whole not in c.performance[1:] for c in curves)
+    return starts and scale.whole(firsts, name) is None
 
 
 def _known_rows(curve: Curve) -> Curve:
@@ -116,15 +129,21 @@ def _known_rows(curve: Curve) -> Curve:
 
 
 def _track(
-    curve: Curve, time: Floats, scale: Scale, bounds: tuple[float, float], clock: Clock
+    curve: Curve,
+    time: Floats,
+    scale: Scale,
+    bounds: tuple[float, float],
+    extent: tuple[float, float] | None,
+    clock: Clock,
 ) -> Track:
     if bounds == (0, inf) and curve.total and curve.performance.max() <= curve.total:
         bounds = (0, curve.total)
     adjusted, period = _without_cycles(curve, time, clock)
     value = scale.sign * adjusted + 0.0
-    ceiling = max(scale.sign * bound for bound in bounds)
+    extent = extent or bounds
+    ceiling = max(scale.sign * bound for bound in extent)
     goal = _bound_as_goal(value, ceiling) if scale.normal is None else scale.normal
-    width = bounds[1] - bounds[0]
+    width = extent[1] - extent[0]
     state = follow(time, value, goal, width if isfinite(width) else 0.0)
     return Track(curve, time, value, bounds, period, state)
 

@@ -18,7 +18,7 @@ _USUAL = 0.98  # The quantile of the like trials up to which a movement or a fal
 _MARGIN = 0.5  # In standardised covariates. A movement counts in full at one more than this.
 # Past shocks may never have struck what was already damaged, so their errors understate it.
 _UNTRIED = 2.0
-_FALL_ERROR = 0.3  # Of a new fall.
+_SHARE_MISSED = 0.3  # Of a new fall, and of what past shocks did.
 
 
 class Shocks(NamedTuple):
@@ -28,7 +28,7 @@ class Shocks(NamedTuple):
     weights: Floats
     """The models', after a shock."""
     error: float
-    """The mean error of that blend."""
+    """The mean error to expect of that blend."""
 
     def blend(self, panel: Panel, pairs: Pairs, predicted: Floats, weights: Floats) -> Floats:
         """The change by the ordinary `weights`, which give way as the covariates move."""
@@ -39,7 +39,7 @@ class Shocks(NamedTuple):
         """The mean error that the ordinary bands do not allow for."""
         strength = _strength(panel.departures(pairs), self.movements)
         fall = (_falls(pairs, change) - self.fall).clip(0)
-        return np.asarray(np.hypot(_UNTRIED * strength * self.error, _FALL_ERROR * fall))
+        return np.asarray(np.hypot(_UNTRIED * strength * self.error, _SHARE_MISSED * fall))
 
 
 def learn_shocks(panel: Panel, trials: Trials, weights: Floats) -> Shocks:
@@ -57,7 +57,8 @@ def learn_shocks(panel: Panel, trials: Trials, weights: Floats) -> Shocks:
     if relevance.any():
         trials = trials._replace(relevance=relevance / relevance.sum())
         weights = weigh(trials, actual, weights) if len(weights) > 1 else weights
-    error = float(trials.relevance @ np.abs(actual - trials.predicted @ weights))
+    error, size = np.abs([actual - trials.predicted @ weights, actual]) @ trials.relevance
+    error = float(np.hypot(error, _SHARE_MISSED * size))
     return Shocks(movements, fall, weights, error)
 
 

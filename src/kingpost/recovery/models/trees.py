@@ -26,9 +26,9 @@ def fit(panel: Panel, pairs: Pairs, seed: int) -> Predict:
     foretold = panel.known_ahead and panel.covariates.shape[1] > 0
 
     def scale(direction: Floats, size: Floats) -> Floats:
-        return np.asarray(usual * np.where(foretold & (direction < 0), common, size))
+        return np.asarray(np.where(foretold & (direction < 0), common, size))
 
-    target, weight = np.arcsinh(change / scale(change, size)), weight * np.sqrt(size)
+    target, weight = np.arcsinh(change / scale(change, size) / usual), weight * np.sqrt(size)
     rng, forest = np.random.default_rng(seed), []
     for _ in range(_TREES):
         rows = rng.integers(len(target), size=min(len(target) // 2 + 1, _PAIRS_A_TREE))
@@ -41,7 +41,7 @@ def fit(panel: Panel, pairs: Pairs, seed: int) -> Predict:
         features, size = _features(panel, pairs, floor)
         votes = [tree.predict(features, check_input=False) for tree in forest]
         middle = np.sinh(trim_mean(votes, 0.3))
-        return np.asarray(middle * scale(middle, size))
+        return np.asarray(middle * usual * scale(middle, size))
 
     return predict
 
