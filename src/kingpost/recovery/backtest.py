@@ -87,7 +87,7 @@ def backtest(
     places = np.linspace(0, len(plan) - 1, min(folds or _FOLDS[scheme], len(plan)))
     chosen = [plan[round(place)] for place in places]
     replay = _Replay(curves, scale, step, int(horizon), known_ahead, names, seed)
-    done = run_tasks(_replay, replay, chosen, jobs=jobs, label="Backtesting")
+    done = list(run_tasks(_replay, replay, chosen, jobs=jobs, label="Backtesting"))
     scored = [table.assign(fold=n) for n, (table, _) in enumerate(done, 1) if len(table)]
     copies = sorted({column for _, columns in done for column in columns})
     if not scored:
