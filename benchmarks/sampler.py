@@ -10,14 +10,15 @@ import numpy as np
 
 import kingpost
 from benchmarks.common import print_table, seconds
-from kingpost.bart.diagnostics import effective_size
+from kingpost.bart.diagnostics import diagnose
 
 TREES, BURN, DRAWS = 20, 250, 1000
 CHAINS = 8
 PROBES = slice(0, None, 100)
 
 DBARTS = f"""
-x <- as.matrix(read.csv("x.csv", header = FALSE)); y <- scan("y.csv", quiet = TRUE)
+x <- 1.0 * as.matrix(read.csv("x.csv", header = FALSE))
+y <- scan("y.csv", quiet = TRUE)
 probes <- x[seq(1, nrow(x), {PROBES.step}), ]
 fit <- function(...) dbarts::bart(x, y, ntree = {TREES}, nskip = {BURN}, ndpost = {DRAWS}, k = 2,
     usequants = TRUE, binaryOffset = qnorm(mean(y)), verbose = FALSE, nthread = 1, ...)
@@ -75,7 +76,7 @@ def main():
     results = {name: sampler(x, y) for name, sampler in samplers.items()}
     rows = []
     for name, (time, chains) in results.items():
-        sizes = [effective_size(trace[None]) for chain in chains for trace in np.transpose(chain)]
+        sizes = [diagnose(np.transpose(chain)[:, None]).effective_size for chain in chains]
         rows.append(
             {
                 "Sampler": name,

@@ -66,7 +66,7 @@ class Bins:
         if self.edges is None:
             found = pd.Index(self.values).get_indexer(column.astype(str))
             return np.where((found < 0) | column.isna(), MISSING, found).astype(np.uint8)
-        edges = np.pad(self.edges, (0, MAX_BINS - len(self.edges)), constant_values=np.inf)
+        edges = np.append(self.edges, np.full(MAX_BINS - len(self.edges), np.inf))
         numbers, codes = _numbers(column), np.zeros(len(column), np.uint8)
         _search(edges, len(self.edges), numbers, codes)
         return codes
@@ -96,7 +96,8 @@ def encode(frame: pd.DataFrame, bins: Sequence[Bins]) -> NDArray[np.uint8]:
 
 
 def _numbers(column: pd.Series) -> NDArray[np.float64]:
-    numbers = np.ascontiguousarray(column.to_numpy(dtype=np.float64, na_value=np.nan)).view()
+    options = {} if isinstance(column.dtype, np.dtype) else {"na_value": np.nan}
+    numbers = np.ascontiguousarray(column.to_numpy(np.float64, **options)).view()
     numbers.flags.writeable = False  # one signature for the kernel, whatever pandas hands over
     return numbers
 

@@ -1,8 +1,16 @@
 import numpy as np
 import pytest
 
-from kingpost.bart.diagnostics import effective_size, r_hat
+from kingpost.bart.diagnostics import diagnose
 from kingpost.simulate.parts import wandering
+
+
+def r_hat(draws):
+    return diagnose(draws[None]).r_hat[0]
+
+
+def effective_size(draws):
+    return diagnose(draws[None]).effective_size[0]
 
 
 @pytest.mark.parametrize("rho", [0, 0.5, 0.9])

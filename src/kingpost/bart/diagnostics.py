@@ -1,46 +1,44 @@
 """Whether chains agree, and how many independent draws they are worth (Vehtari et al. 2021)."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtri
-from scipy.stats import rankdata
-
-Draws = NDArray[np.float64]
-"""(chains, draws)"""
 
 _LEAST_DRAWS = 4
 
 
-def r_hat(draws: Draws) -> float:
-    """Rank-normalised split R-hat: near 1 if all halves of all chains look alike."""
-    if draws.shape[1] < _LEAST_DRAWS or np.ptp(draws) == 0:
-        return np.nan
-    within, pooled = _variances(_normalised_halves(draws))
-    return float(np.sqrt(pooled / within)) if within else np.inf
+class Diagnostics(NamedTuple):
+    """One for each quantity."""
+
+    r_hat: NDArray[np.float64]
+    """Rank-normalised and split: near 1 if all halves of all chains look alike."""
+    effective_size: NDArray[np.float64]
+    """In the bulk, by Geyer's initial monotone sequence."""
 
 
-def effective_size(draws: Draws) -> float:
-    """Bulk effective sample size, by Geyer's initial monotone sequence."""
-    if draws.shape[1] < _LEAST_DRAWS or np.ptp(draws) == 0:
-        return np.nan
-    halves = _normalised_halves(draws)
-    length = halves.shape[1]
-    within, pooled = _variances(halves)
-    spectrum = np.fft.rfft(halves - halves.mean(1, keepdims=True), 2 * length)
-    covariance = np.fft.irfft(np.abs(spectrum) ** 2)[:, :length].mean(0) / (length - 1)
+def diagnose(draws: NDArray[np.float64]) -> Diagnostics:
+    """From (quantities, chains, draws) of continuous quantities."""
+    if draws.shape[2] < _LEAST_DRAWS:
+        return Diagnostics(*np.full((2, len(draws)), np.nan))
+    length = draws.shape[2] // 2
+    halves = _normal_scores(np.concatenate([draws[..., :length], draws[..., -length:]], axis=1))
+    size = halves[0].size
+    means = halves.mean(2, keepdims=True)
+    spectrum = np.fft.rfft(halves - means, 2 * length)
+    covariance = np.fft.irfft(np.mean(np.abs(spectrum) ** 2, axis=1))[:, :length] / (length - 1)
+    within = covariance[:, :1]
+    pooled = within * (1 - 1 / length) + means.var(1, ddof=1)
     correlation = 1 - (within - covariance) / pooled
-    pairs = correlation[: length // 2 * 2].reshape(-1, 2).sum(1)
-    pairs = np.maximum(np.minimum.accumulate(pairs), 0)
-    return float(halves.size / max(2 * pairs.sum() - 1, 1 / np.log10(halves.size)))
+    pairs = correlation[:, 0 : length - 1 : 2] + correlation[:, 1:length:2]
+    lag = 2 * np.minimum.accumulate(pairs, axis=1).clip(0).sum(1) - 1
+    return Diagnostics(np.sqrt(pooled / within)[:, 0], size / lag.clip(1 / np.log10(size)))
 
 
-def _normalised_halves(draws: Draws) -> Draws:
-    half = draws.shape[1] // 2
-    halves = np.vstack([draws[:, :half], draws[:, -half:]])
-    ranks = rankdata(halves).reshape(halves.shape)
-    return np.asarray(ndtri((ranks - 3 / 8) / (halves.size + 1 / 4)))
-
-
-def _variances(chains: Draws) -> tuple[float, float]:
-    within = chains.var(1, ddof=1).mean()
-    return within, within * (1 - 1 / chains.shape[1]) + chains.mean(1).var(ddof=1)
+def _normal_scores(draws: NDArray[np.float64]) -> NDArray[np.float64]:
+    flat = draws.reshape(len(draws), -1)
+    scores, count = np.empty_like(flat), flat.shape[1]
+    by_rank = ndtri((np.arange(count) + 5 / 8) / (count + 1 / 4))
+    np.put_along_axis(scores, flat.argsort(1), by_rank[None], axis=1)
+    return scores.reshape(draws.shape)

@@ -13,7 +13,7 @@ from sklearn.utils import check_array, check_consistent_length, check_random_sta
 from sklearn.utils.multiclass import check_classification_targets, type_of_target
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
-from kingpost.bart.diagnostics import effective_size, r_hat
+from kingpost.bart.diagnostics import diagnose
 from kingpost.bart.posterior import Posterior
 from kingpost.bart.sampler import Inputs, Model, Settings
 from kingpost.bins import MISSING, Binned, encode
@@ -108,8 +108,7 @@ class _BART(TableEstimator):
         traces = self.posterior_.draws(table.codes[:, probes]).T.reshape(
             len(probes), self.n_chains, -1
         )
-        self.r_hat_ = float(np.median([r_hat(trace) for trace in traces]))
-        self.effective_size_ = float(np.median([effective_size(trace) for trace in traces]))
+        self.r_hat_, self.effective_size_ = np.median(diagnose(traces), axis=1).tolist()
         return self
 
     def _reduce(self, X: Any, summary: Callable[[NDArray[np.float64]], Any]) -> NDArray[np.float64]:

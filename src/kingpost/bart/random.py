@@ -25,12 +25,10 @@ TAIL_LIMIT = 9.0
 """`normal_tail` holds up to here, where it is 1e-19. Products with it then stay in range."""
 
 
-def _fit(
-    function: Callable[[float], float], low: float, high: float, degree: int
-) -> tuple[f32, ...]:
-    """Coefficients, highest first, of a near-minimax polynomial."""
-    fitted = Chebyshev.interpolate(np.vectorize(function), degree, [low, high])
-    return tuple(f32(fitted.convert(kind=Polynomial).coef[::-1]))  # type: ignore[arg-type]
+def _fit(function: Callable[[float], float], low: float, high: float) -> tuple[f32, ...]:
+    """The coefficients of a near-minimax polynomial of degree seven."""
+    fitted = Chebyshev.interpolate(np.vectorize(function), 7, [low, high])
+    return tuple(map(f32, fitted.convert(kind=Polynomial).coef))
 
 
 def _scaled_tail(v: float) -> float:
@@ -43,10 +41,10 @@ def _quantile_gap(v: float) -> float:
     return t + NormalDist().inv_cdf(math.exp(-t * t / 2))
 
 
-_EXP2 = _fit(lambda x: 2**x, -1, 0, 5)
-_LOG2 = _fit(lambda x: math.log2(1.5 + x), -0.5, 0.5, 7)
-_SCALED_TAIL = _fit(_scaled_tail, 1 / (TAIL_LIMIT + 3), 1 / 3, 7)
-_QUANTILE_GAP = _fit(_quantile_gap, 1 / 13, 1 / 2.177, 7)
+_EXP2 = _fit(lambda x: 2**x, -1, 0)
+_LOG2 = _fit(lambda x: math.log2(1.5 + x), -0.5, 0.5)
+_SCALED_TAIL = _fit(_scaled_tail, 1 / (TAIL_LIMIT + 3), 1 / 3)
+_QUANTILE_GAP = _fit(_quantile_gap, 1 / 13, 1 / 2.177)
 
 
 def new_stream(seed: np.random.SeedSequence) -> Stream:
@@ -121,8 +119,9 @@ def normal_quantile(p: f32, rest: f32) -> f32:
 
 
 @part
-def _polynomial(coefficients: tuple[f32, ...], x: f32) -> f32:
-    total = coefficients[0]
-    for coefficient in coefficients[1:]:
-        total = total * x + coefficient
-    return total
+def _polynomial(c: tuple[f32, ...], x: f32) -> f32:
+    """Of degree seven, by Estrin's scheme: Horner's would make every step wait for the last."""
+    square = x * x
+    low = (c[0] + c[1] * x) + (c[2] + c[3] * x) * square
+    high = (c[4] + c[5] * x) + (c[6] + c[7] * x) * square
+    return low + high * (square * square)

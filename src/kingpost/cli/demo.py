@@ -8,7 +8,8 @@ from typing import Any
 from kingpost.cli import terminal
 from kingpost.cli.run import Run
 
-_COMMANDS = "critical", "harden", "metrics", "allocate"
+_COMMANDS = "critical", "harden", "metrics", "forecast", "allocate"
+_DAYS_AHEAD = 36
 
 
 def demo(run: Run) -> None:
@@ -41,10 +42,13 @@ def _analyse(seed: int, jobs: int | None) -> tuple[dict[str, Any], dict[str, lis
     common = {"seed": seed, "jobs": jobs}
     log = {"data": plant.data, "failure": "failure", "time": "time", **common}
     curves = {"data": storms.data, "performance": "performance", "time": "date", "event": "event"}
+    # The last storm is still going on: its later rows are only a plan.
+    so_far, to_come = storms.data[:-_DAYS_AHEAD], storms.data[-_DAYS_AHEAD:].drop(columns="performance")
     results = {
         "critical": kingpost.find_critical(**log),
         "harden": kingpost.choose_hardening(**log, count=3),
         "metrics": kingpost.measure_resilience(**curves, **common, baseline=1.0),
+        "forecast": kingpost.forecast(**curves | {"data": so_far}, **common, future=to_come),
         "allocate": kingpost.allocate_effort(
             **curves, **common, efforts={"crews": 2.5, "spending": 1}, budget=80
         ),

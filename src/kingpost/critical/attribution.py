@@ -46,7 +46,7 @@ def attribute(
         if cut.chance < SURE or _set_off_by_outages(flags, np.sum(~started[k]), timeline, episodes):
             holding[k] &= started[k, episode]
 
-    held = holding.any(0)
+    held = np.asarray(holding.any(0))
     held_to_the_end = held[np.searchsorted(rows, episodes.stops - 1)]
     back_up = np.minimum(episodes.stops, len(timeline.unit) - 1)
     behind, waits = holding.copy(), []
@@ -56,7 +56,7 @@ def attribute(
         behind[k] |= own[episode] & (lingers | ~held)
         waits.append(bool(np.sum(~holds[k][back_up[own]]) >= _MOSTLY * own.sum()))
     # No hardening is known to end an outage whose start is unexplained.
-    behind &= started.any(0)[episode]
+    behind &= np.asarray(started.any(0))[episode]
     shares = np.array([cut.attributable for cut in cut_sets]).reshape(-1, 1) * behind
     duration = timeline.durations[rows]
     return Downtime(rows, episode, duration, behind, duration * shares.max(0, initial=0), waits)
@@ -66,6 +66,6 @@ def _set_off_by_outages(holds: Flags, others: int, timeline: Timeline, episodes:
     """Whether it forms in many of the `others` outages, far more than its usual rate explains."""
     could = timeline.follows & ~np.roll(holds, 1)
     during = np.roll(episodes.down, 1)
-    usual = np.sum(holds & could & ~during) / max(np.sum(could & ~during), 1)
+    usual = np.sum(holds & could & ~during) / (np.sum(could & ~during) or 1)
     formed = np.sum(holds & could & during)
     return bool(formed >= max(5, 0.4 * others, 3 * usual * np.sum(could & during)))

@@ -82,7 +82,7 @@ def _without_riders(
         starts, _ = timeline.runs(inquiry.holds(members[c].condition, everywhere))
         lags = np.arange(episodes.tolerance + 1)
         down = episodes.down[timeline.around(starts, lags).row].reshape(-1, len(lags)).any(1)
-        if len(down) >= 10 and down.mean() >= _ALWAYS:
+        if len(starts) >= 10 and down.mean() >= _ALWAYS:
             riders = {r for r in seen.keys() - needed if seen[r][seen[c]].mean() < _ALWAYS - 0.05}
             return [member for member in members if member not in riders]
     return list(members)

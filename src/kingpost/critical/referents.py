@@ -16,19 +16,19 @@ class Rotation(NamedTuple):
     rhythm: Rhythm
     steady: bool
     """Whether failures are spread evenly over the log, so that windows may be long."""
-    count: int
+    turns: int
     reach: int
     """The rows that the views look back."""
 
 
 def rotate(anchors: Rows, pool: Flags, timeline: Timeline, rotation: Rotation) -> Rows:
-    """(anchors, count) rows of `pool`. Where none fits, the anchor stands in, which is cautious.
+    """(anchors, turns) rows of `pool`. Where none fits, the anchor stands in, which is cautious.
 
     Units that run side by side share their windows and turn together. Otherwise failures that
     they had at one time would come apart in the null, and count as independent.
     """
     period, day_kind = rotation.rhythm
-    referents = np.tile(anchors[:, None], rotation.count)
+    referents = np.tile(anchors[:, None], rotation.turns)
     cycle = timeline.position // period
     spans = [np.ptp(cycle[unit]) + 1 for unit in timeline.units]
     side_by_side = sum(spans) > 1.2 * (np.ptp(cycle) + 1)

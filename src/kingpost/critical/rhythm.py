@@ -17,6 +17,7 @@ _LEAST_DAYS = 4
 _LEAST_CYCLES = 8
 _SPECTRUM_ROWS = 2**14, 2**16  # that all signals are searched in, and fewer than 100 signals
 _PEAKS = 5
+_LABEL_PEAK = 6
 _HARMONICS = 4
 _LOGGING_SECONDS = [1, 2, 5, 10, 15, 30]
 _LOGGING_SECONDS += [
@@ -29,12 +30,12 @@ class Rhythm(NamedTuple):
     period: float
     """In steps; 1 if there is none. Referents lie whole periods from their anchor."""
     day_kind: NDArray[np.int8]
-    """(rows,) referents also share this: weekday or weekend or, if those differ, the very day."""
+    """(rows,) referents also share this, if failures depend on it: the weekend, or the weekday."""
 
 
 def find_rhythm(log: Log, timeline: Timeline, onsets: Rows) -> Rhythm:
     """The calendar's cycle, and any other of the signals' that failures show the least sign of."""
-    peaks = _spectral_periods(log, timeline)
+    peaks = _spectral_periods(log, timeline, onsets)
     period = _calendar_period(timeline, peaks)
     times = timeline.position[onsets]
     # Each is tested at 10%, since a false alarm only costs some referents.
@@ -89,42 +90,54 @@ def _day_kinds(log: Log, timeline: Timeline, onsets: Rows) -> NDArray[np.int8]:
         return np.zeros(len(timeline.unit), np.int8)
     weekday = pd.DatetimeIndex(log.time).day_of_week.to_numpy(np.int8)
     rows, starts = (np.bincount(days, minlength=7) for days in (weekday, weekday[onsets]))
-    for days in (slice(5), slice(5, 7)):
-        seen = rows[days] > 0
-        if seen.sum() > 1 and (count := starts[days].sum()):
-            expected = rows[days][seen] / rows[days].sum() * count
-            if chisquare(starts[days][seen], expected).pvalue < 0.01:
-                return np.asarray(weekday)
-    return np.asarray(weekday >= 5, np.int8)
+    weekend = np.arange(7) >= 5
+    if any(_differ(starts[days], rows[days]) < 0.01 for days in (weekend, ~weekend)):
+        return np.asarray(weekday)
+    uneven = _differ(np.bincount(weekend, starts), np.bincount(weekend, rows)) < 0.1
+    return np.asarray(uneven & weekend[weekday], np.int8)
 
 
-def _spectral_periods(log: Log, timeline: Timeline) -> list[float]:
-    """Of sharp peaks in any signal's spectrum: those that look like a day's, and the highest."""
+def _differ(starts: NDArray[np.number], rows: NDArray[np.number]) -> float:
+    """The p-value of failures starting at one rate on all these days."""
+    starts, rows = starts[rows > 0], rows[rows > 0]
+    if len(rows) < 2 or not starts.sum():
+        return 1.0
+    return float(chisquare(starts, rows / rows.sum() * starts.sum()).pvalue)
+
+
+def _spectral_periods(log: Log, timeline: Timeline, onsets: Rows) -> list[float]:
+    """Of sharp peaks in the signals' and the onsets' spectra: the day-like, and the highest."""
     longest = max(timeline.units, key=lambda unit: unit.stop - unit.start)
     slots = np.rint(timeline.position[longest] - timeline.position[longest.start]).astype(int)
     slots = slots[slots < _SPECTRUM_ROWS[len(log.signals.codes) < 100]]
     length = slots[-1] + 1
     if length < 16 * _LEAST_CYCLES:
         return []
+    starts = np.isin(longest.start + np.arange(len(slots)), onsets).view(np.uint8)
     heights, best = np.zeros(length // 2 + 1), {}
-    for codes in log.signals.codes[:, longest][:, : len(slots)]:
-        if (present := codes != MISSING).any():
-            series = np.zeros(length, np.float32)
-            series[slots[present]] = codes[present] - codes[present].mean()
-            power = np.abs(np.fft.rfft(series)) ** 2
-            background = median_filter(power, 31, mode="mirror") / np.log(2)
-            own = power / (background + 1e-9 * length)
-            own[:_LEAST_CYCLES] = 0
-            if own.max() > heights[own.argmax()]:
-                best[int(own.argmax())] = series
-            heights = np.maximum(heights, own)
+    for codes in (starts, *log.signals.codes[:, longest][:, : len(slots)]):
+        series, own = _spectrum(codes, slots)
+        if own.max() > heights[own.argmax()]:
+            best[int(own.argmax())] = series
+        heights = np.maximum(heights, own)
     # Twice the usual bar for the largest of so many exponentials, as the background is rough too.
-    sharp = np.flatnonzero(heights > 2 * np.log(heights.size * len(log.signals.codes)) + 10)
-    periods = [float(p) for p in _CALENDAR_PERIODS if np.any(np.abs(sharp - length / p) < 0.7)]
-    highest = sorted(best.keys() & set(sharp.tolist()), key=lambda cycles: -heights[cycles])[
-        :_PEAKS
-    ]
-    return periods + [_refined(best[cycles], cycles) for cycles in highest]
+    sharp = heights > 2 * np.log(heights.size * len(log.signals.codes)) + 10
+    # States hide a cycle in when they change. The onsets show it, and have few periods to try.
+    telling = np.flatnonzero(sharp | (_spectrum(starts, slots)[1] > _LABEL_PEAK))
+    periods = [float(p) for p in _CALENDAR_PERIODS if np.any(np.abs(telling - length / p) < 0.7)]
+    highest = sorted((cycles for cycles in best if sharp[cycles]), key=lambda at: -heights[at])
+    return periods + [_refined(best[cycles], cycles) for cycles in highest[:_PEAKS]]
+
+
+def _spectrum(codes: NDArray[np.uint8], slots: Rows) -> tuple[NDArray[np.float32], Floats]:
+    """The series on its grid, and its power at each number of cycles over that around it."""
+    series, present = np.zeros(slots[-1] + 1, np.float32), codes != MISSING
+    if present.any():
+        series[slots[present]] = codes[present] - codes[present].mean()
+    power = np.abs(np.fft.rfft(series)) ** 2
+    heights = power / (median_filter(power, 31, mode="mirror") / np.log(2) + 1e-9 * len(series))
+    heights[:_LEAST_CYCLES] = 0
+    return series, heights
 
 
 def _refined(series: NDArray[np.float32], cycles: int) -> float:

@@ -127,12 +127,29 @@ def _test_component(
             by_cluster = np.array([totals[:, 0], totals.mean(1), totals.var(1)], float)[..., :-1]
             observed, mean, variance = by_cluster.sum(1)
             _raise_null(totals, mean, variance, picks, np.empty(len(conditions), np.float32), null)
+            if inquiry.study.at_ends:
+                sizes = np.bincount(inquiry.study.cluster, weight)
+                by_cluster[2] *= _overdispersion(by_cluster, sizes)
+                variance = by_cluster[2].sum(0)
             statistics = [deviance(*one) for one in zip(observed, mean, variance, strict=True)]
             best = int(np.argmax(statistics))
             findings.append(
                 Finding(statistics[best], conditions[best], by_cluster[..., best].copy())
             )
     return max(findings, key=lambda finding: finding.statistic), null
+
+
+def _overdispersion(by_cluster: Floats, sizes: Floats) -> Floats:
+    """(conditions,) how much more the clusters differ than the rotations say.
+
+    A slow signal strays further from a window's mean at its edge than in its middle.
+    """
+    observed, mean, variance = by_cluster
+    excess = observed - mean
+    excess -= np.outer(sizes / sizes.sum(), excess.sum(0))
+    ratio = np.square(excess).sum(0) * len(sizes) / max(len(sizes) - 3, 1)
+    pooled = ratio.sum() / (variance.sum() or 1)
+    return np.asarray(np.maximum(ratio / variance.sum(0).clip(1e-12), max(pooled, 1)))
 
 
 @routine

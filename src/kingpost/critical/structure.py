@@ -31,7 +31,7 @@ class Structure:
 
     def downtime_share(self, component: int) -> float:
         own = [component in self.members(cut) for cut in self.cut_sets]
-        return self.downtime.share(self.downtime.behind[own].any(0))
+        return self.downtime.share(np.asarray(self.downtime.behind[own].any(0)))
 
 
 def find_structure(

@@ -14,7 +14,7 @@ from scipy.stats import kstest
 
 from kingpost.critical.referents import Rotation, rotate
 from kingpost.critical.rhythm import Rhythm, find_rhythm
-from kingpost.critical.timeline import Floats, Moments, Rows, Timeline, at_most
+from kingpost.critical.timeline import Flags, Floats, Moments, Rows, Timeline, at_most
 from kingpost.critical.views import RECENT, STEP_ROWS
 from kingpost.tables import Log
 
@@ -44,6 +44,8 @@ class Study:
     lookbacks: Rows
     """The spans, in rows, over which a signal's past is worth a look."""
     period: float
+    at_ends: bool
+    """Whether most anchors end their unit's life, and so lie at the edge of their window."""
     start_rate: float
     """The share of the rows at risk in which a failure starts."""
 
@@ -105,8 +107,15 @@ def design_study(log: Log, timeline: Timeline, rng: np.random.Generator) -> Stud
         cluster=cluster,
         lookbacks=lookbacks,
         period=period,
+        at_ends=timeline.ordered and _are_last(anchors, pool, timeline),
         start_rate=float(np.mean(target[pool] > 0)),
     )
+
+
+def _are_last(anchors: Rows, pool: Flags, timeline: Timeline) -> bool:
+    rows = np.flatnonzero(pool)
+    last = rows[np.diff(timeline.unit[rows], append=-1) != 0]
+    return bool(np.isin(anchors, last).mean() > 0.3)
 
 
 def _is_steady(times: Floats, all_times: Floats) -> bool:
