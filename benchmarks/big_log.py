@@ -1,6 +1,6 @@
 """A whole plant: 1,000,000 rows × 2,000 signals from Parquet, beside one default LightGBM fit.
 
-It needs 5 GB of scratch space, and LightGBM needs 12 GB of memory.
+It needs 5 GB of scratch space, and LightGBM needs 21 GB of memory.
 """
 
 import json

@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from kingpost.jit import routine
+from kingpost.jit import part, routine
 from kingpost.parallel import Bulk
 
 MISSING = 255
 MAX_BINS = 255
 MAX_CATEGORIES = 63  # a split's categories, and the missing value, are the bits of one word
 _SAMPLE_ROWS = 50_000
-_BLOCK_ROWS = 512
+_CELLS = 4096
 # Closer together in the tails, which is where things fail.
 _QUANTILES = (1 - np.cos(np.pi * (np.arange(MAX_BINS) + 0.5) / MAX_BINS)) / 2
 
@@ -66,9 +66,8 @@ class Bins:
         if self.edges is None:
             found = pd.Index(self.values).get_indexer(column.astype(str))
             return np.where((found < 0) | column.isna(), MISSING, found).astype(np.uint8)
-        edges = np.append(self.edges, np.full(MAX_BINS - len(self.edges), np.inf))
-        numbers, codes = _numbers(column), np.zeros(len(column), np.uint8)
-        _search(edges, len(self.edges), numbers, codes)
+        numbers, codes = _numbers(column), np.empty(len(column), np.uint8)
+        _search(self.edges, numbers, np.zeros(_CELLS + 1, np.uint8), codes)
         return codes
 
 
@@ -104,22 +103,32 @@ def _numbers(column: pd.Series) -> NDArray[np.float64]:
 
 @routine
 def _search(
-    edges: NDArray[np.float64], n_edges: int, numbers: NDArray[np.float64], codes: NDArray[np.uint8]
+    edges: NDArray[np.float64],
+    numbers: NDArray[np.float64],
+    before: NDArray[np.uint8],
+    codes: NDArray[np.uint8],
 ) -> None:
-    """Binary search without branches, each halving done for a block of rows at once.
+    """A sorted search that starts from an even grid, most of whose cells hold no edge.
 
-    One search at a time would mispredict, or wait on its last step, at every step.
+    From the whole range, it would mispredict a branch at each of eight steps.
     """
-    first = 1
-    while 2 * first <= n_edges:
-        first *= 2
-    for start in range(0, numbers.size, _BLOCK_ROWS):
-        block, found = numbers[start : start + _BLOCK_ROWS], codes[start : start + _BLOCK_ROWS]
-        step = first
-        while step:
-            probes = edges[step - 1 :]
-            for row in range(block.size):
-                found[row] += step * (probes[found[row]] < block[row])
-            step //= 2
-        for row in range(block.size):
-            found[row] = MISSING if np.isnan(block[row]) else found[row]
+    low = edges[0] if edges.size else 0.0
+    scale = _CELLS / (edges[-1] - low) if edges.size > 1 else 1.0
+    for edge in edges:
+        before[_cell(edge, low, scale) + 1] += 1
+    for cell in range(_CELLS):
+        before[cell + 1] += before[cell]
+    for row in range(numbers.size):
+        number = numbers[row]
+        cell = _cell(number, low, scale)
+        first, last = np.int64(before[cell]), np.int64(before[cell + 1])
+        while first < last:
+            middle = (first + last) >> 1
+            first, last = (middle + 1, last) if edges[middle] < number else (first, middle)
+        codes[row] = MISSING if np.isnan(number) else first
+
+
+@part
+def _cell(number: float, low: float, scale: float) -> int:
+    place = (number - low) * scale
+    return int(place if place < _CELLS - 1 else _CELLS - 1) if place > 0 else 0
