@@ -11,7 +11,7 @@ import kingpost
 from benchmarks.common import print_table
 
 PLANTS = "paper joint wide victims unlinked logic storms noisy ageing standby delayed analogue"
-SEEDS = range(10)
+SEEDS = {"default": 10, "correlation": 10, "published": 3, "boruta": 3}
 
 
 def default(log):
@@ -51,13 +51,13 @@ def main():
     selectors = {f.__name__: f for f in (default, published, correlation, boruta)}
     rows = []
     for plant in PLANTS.split():
-        runs = [kingpost.simulate_plant(plant, seed=seed) for seed in SEEDS]
+        runs = [kingpost.simulate_plant(plant, seed=seed) for seed in range(10)]
         row = {"Plant": plant if plant != "unlinked" else "unlinked (number named)"}
         for name in sys.argv[1:] or selectors:
-            named = [selectors[name](run.data) for run in runs]
+            named = [selectors[name](run.data) for run in runs[: SEEDS[name]]]
             scores = [
                 len(n) if plant == "unlinked" else run.score(n)["f1"]
-                for run, n in zip(runs, named, strict=True)
+                for run, n in zip(runs, named, strict=False)
             ]
             row[name.capitalize()] = f"{np.mean(scores):.3f}"
         print(row, file=sys.stderr, flush=True)

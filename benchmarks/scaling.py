@@ -70,17 +70,17 @@ def workers():
     from distributed import Client, LocalCluster, get_task_stream
 
     sheet = kingpost.read_table(DATA / "recovery/job_losses_covid/dataset.xlsx")
-    wide = pd.concat(parts(100_000, 1000, 300))
+    wide = pd.concat(parts(100_000, 400, 300))
     jobs = {
         "critical, published": partial(
-            kingpost.find_critical, kingpost.simulate_plant("logic").data, **LOG, **PUBLISHED
+            kingpost.find_critical, kingpost.simulate_plant("paper").data, **LOG, **PUBLISHED
         ),
-        "critical, 1,000 signals": partial(kingpost.find_critical, wide, **LOG),
+        "critical, 400 signals": partial(kingpost.find_critical, wide, **LOG),
         "compare, published": partial(
             kingpost.compare_models, sheet, performance="Y", method="published"
         ),
         "backtest": partial(
-            kingpost.backtest, kingpost.simulate_recoveries().data, **CURVES, horizon=10
+            kingpost.backtest, kingpost.simulate_recoveries(events=12).data, **CURVES, horizon=10
         ),
     }
     rows, tasks = {}, []
@@ -95,7 +95,10 @@ def workers():
     for count in (1, 2):
         local = LocalCluster(count, threads_per_worker=1, host="127.0.0.1", dashboard_address=None)
         with local, Client(local) as client:
-            kingpost.find_critical(wide[:5000], **LOG)
+            # So that every worker has loaded its libraries and kernels.
+            kingpost.find_critical(kingpost.simulate_plant("noisy").data, **LOG)
+            jobs["compare, published"][0](neurons=[1, 2])
+            jobs["backtest"][0](folds=2)
             for name, (job, expected) in jobs.items():
                 sending = patch.object(client, "scatter", wraps=client.scatter)
                 with get_task_stream() as stream, sending as scatter:

@@ -6,13 +6,14 @@ import sys
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from contextvars import ContextVar
 from itertools import islice
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
 import joblib
+from threadpoolctl import threadpool_limits
 
 from kingpost import progress
 from kingpost.errors import InputError
@@ -57,13 +58,11 @@ def run_tasks(
         answers = _on_threads(threads, function, shared, tasks)
     else:
         answers = (_run(function, shared, task) for task in tasks)
-    try:
+    with closing(answers), nullcontext() if _inside_task.get() else _one_thread_a_task():
         progress.advance(label, 0, len(tasks))
         for done, answer in enumerate(answers, 1):
             progress.advance(label, done, len(tasks))
             yield answer
-    finally:
-        answers.close()
 
 
 @contextmanager
@@ -84,6 +83,11 @@ def cluster(address: str) -> Iterator[None]:
         ) from error
     with client:
         yield
+
+
+def _one_thread_a_task() -> Any:
+    """As on a Dask worker. A sum split over BLAS's own threads would differ in its last bits."""
+    return threadpool_limits(1, "blas")
 
 
 def _run(function: Callable[[Shared, Task], Answer], shared: Shared, task: Task) -> Answer:

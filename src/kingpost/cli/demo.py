@@ -43,7 +43,10 @@ def _analyse(seed: int, jobs: int | None) -> tuple[dict[str, Any], dict[str, lis
     log = {"data": plant.data, "failure": "failure", "time": "time", **common}
     curves = {"data": storms.data, "performance": "performance", "time": "date", "event": "event"}
     # The last storm is still going on: its later rows are only a plan.
-    so_far, to_come = storms.data[:-_DAYS_AHEAD], storms.data[-_DAYS_AHEAD:].drop(columns="performance")
+    so_far, to_come = (
+        storms.data[:-_DAYS_AHEAD],
+        storms.data[-_DAYS_AHEAD:].drop(columns="performance"),
+    )
     results = {
         "critical": kingpost.find_critical(**log),
         "harden": kingpost.choose_hardening(**log, count=3),

@@ -76,7 +76,7 @@ def analyse(
     )
     inquiry = Inquiry(log.signals, sides, study, seed)
     episodes = Episodes.of(log.outcome, timeline)
-    readings = compare_readings(inquiry, log, timeline, episodes.down)
+    readings = compare_readings(inquiry, log, timeline, episodes.down, jobs)
     judgement = judge(inquiry, timeline, episodes, readings.echoes, alpha, jobs)
     structure = find_structure(inquiry, judgement, timeline, episodes)
     return Analysis(log, timeline, episodes, parts, inquiry, readings, judgement, structure)

@@ -1,13 +1,16 @@
 """How differently each component reads while the system is down, and which merely repeat that."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from kingpost.bins import Binned
 from kingpost.critical.contrast import Weights, contrasts
-from kingpost.critical.search import Inquiry
+from kingpost.critical.search import Inquiry, batches
 from kingpost.critical.timeline import Flags, Floats, Moments, Timeline, at_most
 from kingpost.critical.views import MOST_STATES, NOW, Condition, Side, holds, look
+from kingpost.parallel import run_tasks
 from kingpost.tables import Log
 
 _ROWS = 2000
@@ -22,35 +25,48 @@ class Readings(NamedTuple):
     """These would explain every failure, and so hide the real causes."""
 
 
-def compare_readings(inquiry: Inquiry, log: Log, timeline: Timeline, down: Flags) -> Readings:
+def compare_readings(
+    inquiry: Inquiry, log: Log, timeline: Timeline, down: Flags, jobs: int | None
+) -> Readings:
     rng = np.random.default_rng(inquiry.seed)
     groups = [at_most(_ROWS, np.flatnonzero(side & timeline.usable), rng) for side in (down, ~down)]
     moments = timeline.moments(np.concatenate(groups))
-    is_down = down[moments.row]
+    shared = inquiry, log.outcome, timeline, moments, down[moments.row]
+    done = run_tasks(
+        _compare, shared, batches(len(inquiry.sides)), jobs=jobs, label="Comparing readings"
+    )
+    divergence, repeats = np.concatenate(list(done)).T
+    return Readings(divergence, set(np.flatnonzero(repeats).tolist()))
+
+
+def _compare(
+    shared: tuple[Inquiry, NDArray[Any], Timeline, Moments, Flags], batch: range
+) -> Floats:
+    """(batch, 2) each component's divergence, and how many of its sides repeat the outcome."""
+    inquiry, outcome, timeline, moments, is_down = shared
     weights = Weights(is_down.astype(float), (~is_down).astype(float))
-    divergence, echoes = np.zeros(len(inquiry.sides)), set()
-    for component, sides in enumerate(inquiry.sides):
-        for side in sides:
-            ranks = look(log.signals, side, moments)
+    found = np.zeros((len(batch), 2))
+    for own, component in zip(found, batch, strict=True):
+        for side in inquiry.sides[component]:
+            ranks = look(inquiry.signals, side, moments)
             [(gain, least)] = contrasts(ranks, weights)
-            divergence[component] += gain
-            agreement = (ranks[NOW] >= least) == is_down
-            if log.outcome.dtype != bool:
-                repeats = _repeats_output(log, side, moments)
+            if outcome.dtype != bool:
+                repeats = _repeats_output(inquiry.signals, outcome, side, moments)
             else:
-                repeats = agreement.mean() >= _SAME and _repeats_label(
-                    inquiry, log, timeline, Condition(side, NOW, least)
-                )
-            if repeats:
-                echoes.add(component)
-    return Readings(divergence, echoes)
+                alike = bool(np.mean((ranks[NOW] >= least) == is_down) >= _SAME)
+                condition = Condition(side, NOW, least)
+                repeats = alike and _repeats_label(inquiry, outcome, timeline, condition)
+            own += gain, repeats
+    return found
 
 
-def _repeats_label(inquiry: Inquiry, log: Log, timeline: Timeline, condition: Condition) -> bool:
+def _repeats_label(
+    inquiry: Inquiry, outcome: NDArray[Any], timeline: Timeline, condition: Condition
+) -> bool:
     rows = np.flatnonzero(timeline.usable)
-    down = log.outcome[rows]
+    down = outcome[rows]
     if (
-        np.sum(holds(log.signals, condition, timeline.moments(rows)) != down)
+        np.sum(holds(inquiry.signals, condition, timeline.moments(rows)) != down)
         > (1 - _SAME) * down.sum()
     ):
         return False
@@ -60,16 +76,15 @@ def _repeats_label(inquiry: Inquiry, log: Log, timeline: Timeline, condition: Co
     study = inquiry.study
     if not timeline.ordered or len(study.anchors) < _FEW_STARTS:
         return False
-    [before] = look(log.signals, condition.side, timeline.moments(study.sample.row - 1))
+    [before] = look(inquiry.signals, condition.side, timeline.moments(study.sample.row - 1))
     return bool(np.mean(before[study.anchors] > np.median(before)) < 0.9)
 
 
-def _repeats_output(log: Log, side: Side, moments: Moments) -> bool:
-    bins, codes = log.signals.bins[side.column], log.signals.codes[side.column, moments.row]
+def _repeats_output(signals: Binned, outcome: NDArray[Any], side: Side, moments: Moments) -> bool:
+    bins, codes = signals.bins[side.column], signals.codes[side.column, moments.row]
     present = codes < len(bins)
     if bins.edges is None or len(np.unique(codes[present])) <= MOST_STATES:
         return False
     return bool(
-        abs(np.corrcoef(bins.values[codes[present]], log.outcome[moments.row[present]])[0, 1])
-        > 0.998
+        abs(np.corrcoef(bins.values[codes[present]], outcome[moments.row[present]])[0, 1]) > 0.998
     )

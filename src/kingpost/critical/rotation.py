@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from kingpost.critical.search import Inquiry, batches
 from kingpost.critical.timeline import Floats, Moments, Rows, Timeline
 from kingpost.critical.views import Condition, Ranks, top_rank
-from kingpost.jit import routine
+from kingpost.jit import kernel, routine
 from kingpost.parallel import run_tasks
 
 _GRADES = 32
@@ -125,16 +125,15 @@ def _test_component(
             totals = np.zeros((picks.shape[1], where.shape[1], len(conditions) + 1), np.float32)
             _count(ranks, where, inquiry.study.cluster, weight, slots, views, totals)
             by_cluster = np.array([totals[:, 0], totals.mean(1), totals.var(1)], float)[..., :-1]
-            observed, mean, variance = by_cluster.sum(1)
+            _, mean, variance = by_cluster.sum(1)
             _raise_null(totals, mean, variance, picks, np.empty(len(conditions), np.float32), null)
             if inquiry.study.at_ends:
                 sizes = np.bincount(inquiry.study.cluster, weight)
                 by_cluster[2] *= _overdispersion(by_cluster, sizes)
-                variance = by_cluster[2].sum(0)
-            statistics = [deviance(*one) for one in zip(observed, mean, variance, strict=True)]
+            statistics = deviances(by_cluster.sum(1))
             best = int(np.argmax(statistics))
             findings.append(
-                Finding(statistics[best], conditions[best], by_cluster[..., best].copy())
+                Finding(float(statistics[best]), conditions[best], by_cluster[..., best].copy())
             )
     return max(findings, key=lambda finding: finding.statistic), null
 
@@ -158,6 +157,15 @@ def deviance(total: float, mean: float, variance: float) -> float:
     if total <= mean or variance <= 1e-6 * mean * mean:
         return 0.0
     return 2 * mean / variance * (total * math.log(total / mean) - total + mean)
+
+
+@kernel
+def deviances(totals: Floats) -> Floats:
+    """From (3, any) totals, means and variances."""
+    statistics = np.empty(totals.shape[1])
+    for i in range(statistics.size):
+        statistics[i] = deviance(totals[0, i], totals[1, i], totals[2, i])
+    return statistics
 
 
 @routine

@@ -124,7 +124,7 @@ def scan(inquiry: Inquiry, weights: Weights, jobs: int | None) -> list[Lead]:
 
 
 def batches(components: int) -> list[range]:
-    size = _COMPONENTS_A_TASK
+    size = int(np.clip(components // 16, 1, _COMPONENTS_A_TASK))
     return [range(at, min(at + size, components)) for at in range(0, components, size)]
 
 

@@ -46,7 +46,7 @@ def held_out_skill(
         return None
     inquiry = replace(inquiry, study=study)
     episodes = Episodes.of(outcome, early)
-    echoes = compare_readings(inquiry, log, early, episodes.down).echoes
+    echoes = compare_readings(inquiry, log, early, episodes.down, jobs).echoes
     causes = find_causes(inquiry, early, episodes, echoes, alpha, jobs)
     explanation = causes.explanation
     members = {

@@ -12,7 +12,7 @@ import numpy as np
 from kingpost.critical.contrast import g_statistic
 from kingpost.critical.effects import RARELY, Mover, find_movers, follows, trails
 from kingpost.critical.groups import Group, find_groups
-from kingpost.critical.rotation import Finding, Test, deviance, rotation_test
+from kingpost.critical.rotation import Finding, Test, deviances, rotation_test
 from kingpost.critical.search import Explanation, Inquiry, Lead, explain, scan
 from kingpost.critical.timeline import Episodes, Floats, Rows, Timeline
 
@@ -179,7 +179,7 @@ def resample(inquiry: Inquiry, judgement: Judgement) -> tuple[Floats, Floats]:
 
 
 def _statistics(finding: Finding, counts: Rows) -> Floats:
-    return np.array([deviance(*totals) for totals in (counts @ finding.by_cluster.T).tolist()])
+    return deviances(finding.by_cluster @ counts.T)
 
 
 def _gains(inquiry: Inquiry, explanation: Explanation, component: int, counts: Rows) -> Floats:

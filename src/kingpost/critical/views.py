@@ -114,6 +114,23 @@ def _rank(code: np.uint8, which: int, levels: int) -> np.uint8:
     return np.uint8(code + 1 if which == HIGH else levels - code)
 
 
+@part
+def _highest_rank(codes: Ranks, which: int, levels: int) -> np.uint8:
+    """A loop for each case, on bytes alone, so that each vectorises."""
+    top = np.uint8(0)
+    if which >= 0:
+        for i in range(codes.size):
+            top |= np.uint8(codes[i] == np.uint8(which))
+    elif which == HIGH:
+        for i in range(codes.size):
+            top = max(top, np.uint8(codes[i] + np.uint8(1)))  # the missing code wraps to 0
+    else:
+        for i in range(codes.size):
+            top = max(top, np.uint8(~codes[i]))
+        top = _rank(np.uint8(~top), which, levels)
+    return top
+
+
 @routine
 def _look(
     codes: Ranks,
@@ -150,6 +167,5 @@ def _look(
         extreme, stop = now, row
         for k in range(lookbacks.size):
             start = row - min(lookbacks[k], history[i])
-            for code in codes[start:stop]:
-                extreme = max(extreme, _rank(code, which, levels))
+            extreme = max(extreme, _highest_rank(codes[start:stop], which, levels))
             ranks[RECENT + k, i], stop = extreme, start
