@@ -88,9 +88,10 @@ def names_any(data, seed):
     return bool(analyse(log, **options, alpha=0.05, seed=seed, jobs=None).judgement.named)
 
 
-def main(runs=200):
+def main():
     rows = []
     for title, make in (PLANTS | TRAPS).items():
+        runs = 200 if title in PLANTS else 100
         alarms = sum(names_any(make(np.random.default_rng(seed)), seed) for seed in range(runs))
         low, high = binomtest(alarms, runs).proportion_ci()
         rows.append(
@@ -105,4 +106,4 @@ def main(runs=200):
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main()

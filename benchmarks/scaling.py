@@ -14,6 +14,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 import pandas as pd
+from distributed import Client, LocalCluster, get_task_stream
 
 import kingpost
 from benchmarks.big_log import parts
@@ -67,8 +68,6 @@ def growth():
 
 
 def workers():
-    from distributed import Client, LocalCluster, get_task_stream
-
     sheet = kingpost.read_table(DATA / "recovery/job_losses_covid/dataset.xlsx")
     wide = pd.concat(parts(100_000, 400, 300))
     jobs = {
@@ -83,52 +82,47 @@ def workers():
             kingpost.backtest, kingpost.simulate_recoveries(events=12).data, **CURVES, horizon=10
         ),
     }
-    rows, tasks = {}, []
-    for name, job in jobs.items():
-        expected, one = job(jobs=2).to_dict(), timed(partial(job, jobs=1))[1]
-        rows[name] = {
-            "Job": name,
-            "1 thread, s": one,
-            "2 threads, speed-up": one / timed(partial(job, jobs=2))[1],
-        }
-        jobs[name] = job, expected
+    expected = {name: job().to_dict() for name, job in jobs.items()}
+    threads = {n: [timed(partial(job, jobs=k))[1] for k in (1, 2)] for n, job in jobs.items()}
+    clusters = []
     for count in (1, 2):
-        local = LocalCluster(count, threads_per_worker=1, host="127.0.0.1", dashboard_address=None)
-        with local, Client(local) as client:
+        local = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+        with LocalCluster(n_workers=count, **local) as cluster, Client(cluster) as client:
             # So that every worker has loaded its libraries and kernels.
-            kingpost.find_critical(kingpost.simulate_plant("noisy").data, **LOG)
-            jobs["compare, published"][0](neurons=[1, 2])
-            jobs["backtest"][0](folds=2)
-            for name, (job, expected) in jobs.items():
-                sending = patch.object(client, "scatter", wraps=client.scatter)
-                with get_task_stream() as stream, sending as scatter:
-                    result, taken = timed(job)
-                assert result.to_dict() == expected
-                if count == 1:
-                    rows[name]["1 worker, s"] = taken
-                    spans = [
-                        s["stop"] - s["start"]
-                        for task in stream.data
-                        for s in task["startstops"]
-                        if s["action"] == "compute"
-                    ]
-                    tasks.append(
-                        {
-                            "Job": name,
-                            "Tasks": len(spans),
-                            "In tasks, s": sum(spans),
-                            "Longest, s": max(spans),
-                            "Outside tasks, s": taken - sum(spans),
-                            "Sent to a worker, MB": sum(
-                                len(pickle.dumps(call.args)) for call in scatter.call_args_list
-                            )
-                            / 1e6,
-                        }
-                    )
-                else:
-                    rows[name]["2 workers, speed-up"] = rows[name]["1 worker, s"] / taken
-    print_table(list(rows.values()))
-    print_table(tasks)
+            kingpost.find_critical(wide[:20_000].filter(regex=r"^(time|failure|C\d\d?)$"), **LOG)
+            jobs["compare, published"](neurons=[1, 2])
+            jobs["backtest"](folds=2)
+            clusters.append({n: on_cluster(client, job, expected[n]) for n, job in jobs.items()})
+    one, two = clusters
+    print_table(
+        [
+            {
+                "Job": name,
+                "1 thread, s": threads[name][0],
+                "2 threads, speed-up": threads[name][0] / threads[name][1],
+                "2 workers, speed-up": one[name]["1 worker, s"] / two[name]["1 worker, s"],
+            }
+            for name in jobs
+        ]
+    )
+    print_table([{"Job": name, **costs} for name, costs in one.items()])
+
+
+def on_cluster(client, job, expected):
+    sending = patch.object(client, "scatter", wraps=client.scatter)
+    with get_task_stream() as stream, sending as scatter:
+        result, taken = timed(job)
+    assert result.to_dict() == expected
+    steps = [step for task in stream.data for step in task["startstops"]]
+    spans = [step["stop"] - step["start"] for step in steps if step["action"] == "compute"]
+    return {
+        "1 worker, s": taken,
+        "In tasks, s": sum(spans),
+        "Tasks": len(spans),
+        "Longest, s": max(spans),
+        "Broadcasts": scatter.call_count,
+        "MB to a worker": sum(len(pickle.dumps(c.args)) for c in scatter.call_args_list) / 1e6,
+    }
 
 
 def timed(job):

@@ -24,4 +24,6 @@ def plan(outcome):
 def panel_of(seen, outcome, known_ahead=True):
     curves = as_curves(seen, **COLUMNS)
     history = prepare(curves, Scale())
-    return lay_out(history, read_scenarios({"": plan(outcome)}, curves, history)[""], known_ahead)
+    return lay_out(
+        history, read_scenarios({"": plan(outcome)}, curves, history)[0][""], known_ahead
+    )

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import kingpost
 from benchmarks import forecast_tasks, forecasts
 from kingpost import InputError, forecast, load, measure_resilience
 from tests.recovery.storms import COLUMNS, plan, storms
@@ -324,3 +325,11 @@ def test_command(command, tmp_path, split, result):
     rows = pd.DataFrame(json.loads(done.stdout)["forecast"])
     assert set(rows) == {"event", "time", *BANDS}
     np.testing.assert_allclose(rows[BANDS], result.forecast[BANDS])
+
+
+def test_a_future_that_also_covers_observed_rows_says_that_they_were_dropped():
+    data = kingpost.simulate_recoveries("recovery-v", events=3, days=24).data
+    roles = {"performance": "performance", "time": "date", "event": "event"}
+    result = kingpost.forecast(data[:-5], **roles, future=data[-24:].drop(columns="performance"))
+    assert list(result.forecast.time) == list(data.date[-5:])
+    assert any("observed" in note for note in result.notes)

@@ -12,7 +12,7 @@ from kingpost.curves.noise import Floats, Noise, is_two_valued, runs, smooth
 
 # An exponential recovery never arrives, so within this share of the depth it counts as over.
 # Noise widens the margin, up to the second figure.
-_CLOSE_ENOUGH = 0.01, 0.1
+CLOSE_ENOUGH = 0.01, 0.1
 _SUSTAINED = 0.65  # Of the least depth: enough for a shortfall that outlasts the smoothing.
 _BRIEF = 0.05  # Of the event so far.
 _BESIDE_STEP = 8  # Rows.
@@ -80,7 +80,7 @@ def _spells(shortfall: Floats, baseline: Baseline) -> list[tuple[int, int]]:
     depth[firsts[0] :] = np.repeat(
         np.maximum.reduceat(shortfall, firsts), np.diff(firsts, append=len(shortfall))
     )
-    margin = np.clip(baseline.margin, *(share * depth for share in _CLOSE_ENOUGH))
+    margin = np.clip(baseline.margin, *(share * depth for share in CLOSE_ENOUGH))
     beyond = shortfall > np.minimum(margin, baseline.least_depth)
     spells: list[tuple[int, int]] = []
     up_or_down = is_two_valued(shortfall)
@@ -101,7 +101,7 @@ def _spells(shortfall: Floats, baseline: Baseline) -> list[tuple[int, int]]:
         # The margin may be that of a deeper neighbour, but a dip must regain its own depth.
         own = shortfall[first:stop].max()
         if own > baseline.least_depth[first]:
-            while stop < len(shortfall) and shortfall[stop] > _CLOSE_ENOUGH[1] * own:
+            while stop < len(shortfall) and shortfall[stop] > CLOSE_ENOUGH[1] * own:
                 stop += 1
         spells.append((first, stop))
     return spells
@@ -132,7 +132,7 @@ def _event(
 
 def _rows_before_step(shortfall: Floats, noise: float) -> int:
     """A sharp step dates an event, though noise keeps a few rows beside it under the baseline."""
-    step = int(np.argmax(shortfall > _CLOSE_ENOUGH[1] * shortfall.max()))
+    step = int(np.argmax(shortfall > CLOSE_ENOUGH[1] * shortfall.max()))
     if not 0 < step <= _BESIDE_STEP or np.median(shortfall[:step]) > noise:
         return 0
     return step - 1 if noise and shortfall[step] > 5 * max(noise, shortfall[:step].max()) else 0

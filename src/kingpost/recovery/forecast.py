@@ -84,9 +84,9 @@ def forecast(
     history = prepare(curves, scale)
     if horizon is None:
         tables = future if isinstance(future, Mapping) else {"future": future}
-        scenarios = read_scenarios(tables, curves, history)
+        scenarios, remarks = read_scenarios(tables, curves, history)
     else:
-        scenarios = {"": steps_ahead(history, horizon)}
+        scenarios, remarks = {"": steps_ahead(history, horizon)}, []
     futures = next(iter(scenarios.values()))
     observed = _observed([history.tracks[future.event].curve for future in futures])
     regions = {future.event for future in futures if system}
@@ -105,7 +105,7 @@ def forecast(
     notes = _notes(curves, forecaster, scenarios, main, regions)
     return Forecast(
         provenance=Provenance(settings | {"reach": reach, "by": by}, seed, curves.checksum),
-        notes=(*curves.notes, *notes),
+        notes=(*curves.notes, *remarks, *notes),
         performance=curves.performance_name,
         time_unit=history.clock.unit,
         lower_is_better=lower_is_better,

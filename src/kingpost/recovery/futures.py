@@ -39,11 +39,12 @@ def steps_ahead(history: History, horizon: int) -> list[Curve]:
 
 def read_scenarios(
     tables: Mapping[str, Any], curves: Curves, history: History
-) -> dict[str, list[Curve]]:
+) -> tuple[dict[str, list[Curve]], list[str]]:
     """Each table's curves, in the history's order. All must cover the same rows."""
     if not tables:
         raise InputError("There are no scenarios. Give at least one table of future covariates.")
-    scenarios = {str(name): _read(table, curves, history) for name, table in tables.items()}
+    read = {str(name): _read(table, curves, history) for name, table in tables.items()}
+    scenarios = {name: futures for name, (futures, _) in read.items()}
     (first, rows), *others = ((name, _rows(futures)) for name, futures in scenarios.items())
     for name, other in others:
         if other != rows:
@@ -51,7 +52,7 @@ def read_scenarios(
                 f"The scenarios {first!r} and {name!r} differ in their events or times, so they "
                 "cannot be compared. Give each the same rows."
             )
-    return scenarios
+    return scenarios, list(dict.fromkeys(note for _, notes in read.values() for note in notes))
 
 
 def doubts(futures: Sequence[Curve], history: History, names: Sequence[str]) -> Iterator[str]:
@@ -71,7 +72,7 @@ def _rows(futures: Sequence[Curve]) -> list[tuple[str, list[Any]]]:
     return [(future.event, future.time.tolist()) for future in futures]
 
 
-def _read(table: Any, curves: Curves, history: History) -> list[Curve]:
+def _read(table: Any, curves: Curves, history: History) -> tuple[list[Curve], tuple[str, ...]]:
     names = curves.covariate_names
     needed = [column for column in range(len(names)) if column not in history.copies]
     read = as_future(table, replace(curves, covariate_names=tuple(names[k] for k in needed)))
@@ -87,7 +88,10 @@ def _read(table: Any, curves: Curves, history: History) -> list[Curve]:
             f"--future has {listing(unknown)}, of which there is no value of "
             f"{curves.performance_name!r} to start from. Add its rows so far, or check its name."
         )
-    return [_checked(given[event], curves, history) for event in history.tracks if event in given]
+    futures = [
+        _checked(given[event], curves, history) for event in history.tracks if event in given
+    ]
+    return futures, read.notes
 
 
 def _checked(future: Curve, curves: Curves, history: History) -> Curve:

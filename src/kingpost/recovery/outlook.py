@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from kingpost.curves.clock import Clock
-from kingpost.curves.events import _CLOSE_ENOUGH
+from kingpost.curves.events import CLOSE_ENOUGH
 from kingpost.curves.survey import Survey, survey
 from kingpost.recovery.panel import Rows
 from kingpost.recovery.paths import Paths
@@ -72,7 +72,7 @@ def regained(behind: Floats, ahead: Floats, margin: float) -> list[Rows]:
         limit = (1 - share) * depth
         in_past = np.searchsorted(-worst_since, -limit)
         found.append(np.maximum(in_past, ((ahead > limit[:, None]) * (columns + 1)).max(axis=1)))
-    close = np.clip(margin, *(share * depth for share in _CLOSE_ENOUGH))
+    close = np.clip(margin, *(share * depth for share in CLOSE_ENOUGH))
     back = (ahead <= close[:, None]) & (columns >= found[-1][:, None])
     return [*found, np.where(back, columns, columns[-1] + 1).min(axis=1)]
 

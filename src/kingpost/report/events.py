@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 from matplotlib.axes import Axes
 
+from kingpost.curves.clock import format_time
 from kingpost.curves.resilience import Resilience
 from kingpost.report import drawing as d
 from kingpost.report.chart import Chart
@@ -48,7 +49,7 @@ def resilience_charts(result: Resilience) -> Iterator[Chart]:
 
 
 def _name(event: Any) -> str:
-    return ", ".join(filter(None, [event.event, format_cell(event.start)]))
+    return ", ".join(filter(None, [event.event, format_time(event.start)]))
 
 
 def _unit(result: Resilience) -> str:

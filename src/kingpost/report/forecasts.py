@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from kingpost.curves.clock import format_time
 from kingpost.recovery.backtest_result import Backtest
 from kingpost.recovery.forecast_result import Forecast
 from kingpost.recovery.paths import SYSTEM
 from kingpost.report import drawing as d
 from kingpost.report.chart import Chart
-from kingpost.result import format_cell
 
 _MOST_FANS, _MOST_DATES, _MOST_DRIVERS = 3, 60, 12
 _LEAST_PAST = 40  # rows
@@ -127,7 +127,7 @@ def _milestones(recovery: pd.DataFrame, end: float, ax: Axes) -> None:
             ax.plot([early, np.fmin(late, end)], [y, y], color=d.RED, alpha=0.45, transform=lanes)
             if np.isnan(late):
                 ax.plot(end, y, ">", color=d.RED, alpha=0.45, markersize=4, transform=lanes)
-        when = "likely later" if np.isnan(likely) else format_cell(row.date)
+        when = "likely later" if np.isnan(likely) else format_time(row.date)
         name = f"{row.share:.0%} regained: {when}"
         ax.plot(likely, y, marker, color=d.RED, markersize=5, transform=lanes, label=name)
 
@@ -216,7 +216,7 @@ def _replays(result: Backtest, ax: Axes) -> None:
         ax.plot(x, own["last"], marker=marker, label="Last value", **d.STYLES[1])
         _bands(ax, x, own)
         ax.axvline(slot, color=d.PALE, linewidth=0.8)
-    origins = [format_cell(origin).replace(" ", "\n") for origin in folds.origin]
+    origins = [format_time(origin).replace(" ", "\n") for origin in folds.origin]
     ax.set_xticks(np.arange(count) + 0.5, origins)
     ax.set_xlim(0, count)
     d.label(ax, "Forecast from", result.performance)
