@@ -24,6 +24,7 @@ Answer = TypeVar("Answer")
 
 _TASKS_AHEAD = 4  # per worker: keeps them busy, and wastes little if the caller stops early
 _CONNECT_SECONDS = 5
+_FIRST_WORKER_SECONDS = 60
 
 
 class Bulk:
@@ -139,7 +140,7 @@ def _on_cluster(
     client: Any, function: Callable[[Shared, Task], Answer], shared: Shared, tasks: Sequence[Task]
 ) -> Generator[Answer, None, None]:
     try:
-        client.wait_for_workers(1, timeout=_CONNECT_SECONDS)
+        client.wait_for_workers(1, timeout=_FIRST_WORKER_SECONDS)
     except TimeoutError:
         raise InputError(
             f"The Dask cluster has no workers. Start one: dask worker {client.scheduler.address}"

@@ -128,7 +128,7 @@ def _test_component(
             _, mean, variance = by_cluster.sum(1)
             _raise_null(totals, mean, variance, picks, np.empty(len(conditions), np.float32), null)
             if inquiry.study.at_ends:
-                sizes = np.bincount(inquiry.study.cluster, weight)
+                sizes = np.bincount(inquiry.study.cluster, weight).astype(float)
                 by_cluster[2] *= _overdispersion(by_cluster, sizes)
             statistics = deviances(by_cluster.sum(1))
             best = int(np.argmax(statistics))
