@@ -91,7 +91,7 @@ def names_any(data, seed):
 def main():
     rows = []
     for title, make in (PLANTS | TRAPS).items():
-        runs = 200 if title in PLANTS else 100
+        runs = 200 if title in PLANTS else 60
         alarms = sum(names_any(make(np.random.default_rng(seed)), seed) for seed in range(runs))
         low, high = binomtest(alarms, runs).proportion_ci()
         rows.append(

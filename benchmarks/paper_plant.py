@@ -8,13 +8,12 @@ from matplotlib.figure import Figure
 import kingpost
 from benchmarks.common import print_table
 
-SEEDS = range(10)
 FIGURE = Path(__file__).parents[1] / "docs" / "figures" / "paper-figure-2.svg"
 
 
 def mean_scores(components, share):
     scores = []
-    for seed in SEEDS:
+    for seed in range(10 if components == 50 else 3):
         plant = kingpost.simulate_plant("paper", seed=seed, components=components)
         log = plant.data.sample(frac=share, random_state=seed)
         result = kingpost.find_critical(

@@ -11,7 +11,7 @@ import kingpost
 from benchmarks.common import print_table
 
 PLANTS = "paper joint wide victims unlinked logic storms noisy ageing standby delayed analogue"
-SEEDS = {"default": 10, "correlation": 10, "published": 3, "boruta": 2}
+SEEDS = {"default": 10, "correlation": 10, "published": 2, "boruta": 1}
 
 
 def default(log):

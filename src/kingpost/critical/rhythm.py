@@ -122,8 +122,10 @@ def _spectral_periods(log: Log, timeline: Timeline, onsets: Rows) -> list[float]
         heights = np.maximum(heights, own)
     # Twice the usual bar for the largest of so many exponentials, as the background is rough too.
     sharp = heights > 2 * np.log(heights.size * len(log.signals.codes)) + 10
-    # States hide a cycle in when they change. The onsets show it, and have few periods to try.
-    telling = np.flatnonzero(sharp | (_spectrum(starts, slots)[1] > _LABEL_PEAK))
+    # Without dates, the day must be found too. States hide it in when they change, but the onsets
+    # show it, and with few periods to try their bar is lower.
+    undated = timeline.step is None or timeline.step.kind == "number"
+    telling = np.flatnonzero(sharp | (undated & (_spectrum(starts, slots)[1] > _LABEL_PEAK)))
     periods = [float(p) for p in _CALENDAR_PERIODS if np.any(np.abs(telling - length / p) < 0.7)]
     highest = sorted((cycles for cycles in best if sharp[cycles]), key=lambda at: -heights[at])
     return periods + [_refined(best[cycles], cycles) for cycles in highest[:_PEAKS]]
