@@ -15,9 +15,10 @@ def test_the_demo_does_both_jobs_and_owns_up_to_the_truth(tmp_path, monkeypatch)
     assert truth["critical"] == [f"C{n}" for n in range(1, 11)]
     assert named == {*truth["found"], *truth["wrongly_named"]}
     assert len(truth["found"]) >= 8
+    assert len(document["forecast"]["forecast"]) == 36
     assert document["allocate"]["plan"]["crews"] > 0
     page = (tmp_path / "kingpost-demo" / "report.html").read_text(encoding="utf-8")
-    assert page.count("<section") == 4
+    assert page.count("<section") == 5
     assert _preface(truth) in page
 
 
