@@ -45,7 +45,17 @@ def main(arguments: list[str]) -> None:
     task = arguments[0] if arguments else ""
     install(task if task in ("test", "lint") else "")
     if task == "test":
-        call(BIN / "python", "-m", "pytest", "-n", "auto", *arguments[1:], cwd=ROOT)
+        call(
+            BIN / "python",
+            "-m",
+            "pytest",
+            "-n",
+            "auto",
+            "--dist",
+            "worksteal",
+            *arguments[1:],
+            cwd=ROOT,
+        )
     elif task == "lint":
         for tool, *options in map(str.split, LINTS):
             call(BIN / tool, *options, cwd=ROOT)

@@ -1,9 +1,10 @@
 """Hardening checked by intervention: rerun the simulator with the choice made, and compare.
 
-"This log" reruns the same random history. "Long run" is a fresh history a hundred times as long,
+"This log" reruns the same random history. "Long run" is a fresh history 10 to 100 times as long,
 so it also counts what two years of records cannot know about the plant.
 """
 
+import sys
 from functools import cache
 from itertools import combinations
 
@@ -45,7 +46,8 @@ def true_gain(name, seed, length):
 def main():
     rows = []
     for name in ("logic", "storms", "standby", "paper", "victims"):
-        long_run, scores = true_gain(name, 1000, 100), []
+        length = 10 if name in ("paper", "victims") else 100
+        long_run, scores = true_gain(name, 1000, length), []
         for seed in SEEDS:
             log = kingpost.simulate_plant(name, seed=seed).data
             ranking = list(kingpost.find_critical(log, failure="failure").components.name)
@@ -76,6 +78,7 @@ def main():
         ]
         means = pd.DataFrame(scores, columns=columns).groupby("Truth", sort=False).mean()
         rows += [{"Plant": name, **row} for row in means.reset_index().to_dict("records")]
+        print(*rows[-2:], sep="\n", file=sys.stderr, flush=True)
     print_table(rows)
 
 
