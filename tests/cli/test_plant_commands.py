@@ -73,3 +73,11 @@ cli.main()
     )
     assert done.returncode == 130
     assert b"Traceback" not in done.stderr
+
+
+def test_the_report_is_written_even_if_nobody_reads_the_output(tmp_path):
+    (tmp_path / "curve.csv").write_text("t,y\n1,9\n2,9\n3,4\n4,7\n5,9\n6,9\n")
+    run = [sys.executable, "-m", "kingpost", "metrics", "curve.csv", "--performance", "y"]
+    with subprocess.Popen([*run, "--out", "out"], cwd=tmp_path, stdout=subprocess.PIPE) as child:
+        child.stdout.close()
+    assert (tmp_path / "out" / "report.html").exists()

@@ -23,15 +23,17 @@ def demo(run: Run) -> None:
     with run.working(_COMMANDS):
         results, truth = _analyse(run.seed, run.jobs)
     preface = _preface(truth)
-    if run.as_json:
-        document = {name: result.to_dict() for name, result in results.items()}
-        print(json.dumps(document | {"truth": truth}, indent=2, allow_nan=False))
-    else:
-        for name, result in results.items():
-            terminal.print_heading(f"kingpost {name}")
-            terminal.print_result(result, most_tables=1)
-        terminal.print_heading("Against the truth", preface)
-    run.write(list(results.values()), preface=preface)
+    try:
+        if run.as_json:
+            document = {name: result.to_dict() for name, result in results.items()}
+            print(json.dumps(document | {"truth": truth}, indent=2, allow_nan=False))
+        else:
+            for name, result in results.items():
+                terminal.print_heading(f"kingpost {name}")
+                terminal.print_result(result, most_tables=1)
+            terminal.print_heading("Against the truth", preface)
+    finally:
+        run.write(list(results.values()), preface=preface)
 
 
 def _analyse(seed: int, jobs: int | None) -> tuple[dict[str, Any], dict[str, list[str]]]:

@@ -37,11 +37,13 @@ class Run:
         """Run the analysis, print its result, and write the report if one was asked for."""
         with self.working([str(self.context.info_name)], inputs):
             result = analyse()
-        if self.as_json:
-            print(result.to_json())
-        else:
-            terminal.print_result(result)
-        self.write([result], inputs)
+        try:
+            if self.as_json:
+                print(result.to_json())
+            else:
+                terminal.print_result(result)
+        finally:  # A reader that stops early, as `head` does, must not cost the report.
+            self.write([result], inputs)
 
     @contextmanager
     def working(self, commands: Sequence[str], inputs: Sequence[Path] = ()) -> Iterator[None]:
