@@ -17,6 +17,7 @@ from kingpost.critical.views import list_sides
 from kingpost.errors import InputError
 from kingpost.tables import Log, as_log
 
+DEFAULT_ALPHA = 0.05
 LEAST_ALPHA = 0.001
 _LEAST_ROWS = 20
 

@@ -34,9 +34,14 @@ def detection_limit(analysis: Analysis) -> int | None:
 
 
 def caveats(analysis: Analysis, limit: int | None, skill: Skill | None) -> Iterator[str]:
-    yield from _inverted_states(analysis)
+    if inverted := upside_down(analysis):
+        yield (
+            f"Risk is lower in the state taken as failed for {in_words(analysis.names(inverted))}. "
+            "If that state means running, the importance measures and upkeep are upside down: "
+            "give --failed-state."
+        )
     episodes = analysis.episodes
-    count = f"{counted(len(episodes.starts), 'episode')}"
+    count = counted(len(episodes.starts), "episode")
     if episodes.independent < len(episodes.starts):
         count += f", or {episodes.independent:,} if quick relapses are not counted"
     if len(episodes.starts) == 1:
@@ -122,13 +127,3 @@ def upside_down(analysis: Analysis) -> list[int]:
         for c, side in _sides(analysis).items()
         if side.which == LOW and parts[c].failed_codes.get(side.column) == side.levels - 1
     ]
-
-
-def _inverted_states(analysis: Analysis) -> Iterator[str]:
-    inverted = upside_down(analysis)
-    if inverted:
-        yield (
-            f"Risk is lower in the state taken as failed for {in_words(analysis.names(inverted))}. "
-            "If that state means running, the importance measures and upkeep are upside down: "
-            "give --failed-state."
-        )

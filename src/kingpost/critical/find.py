@@ -9,15 +9,13 @@ import pandas as pd
 from kingpost.bart.sampler import Inputs, Model, Settings
 from kingpost.bart.selection import Procedure, Rule, select
 from kingpost.critical import evidence
-from kingpost.critical.analysis import Analysis, analyse, check_size, read_log
+from kingpost.critical.analysis import DEFAULT_ALPHA, Analysis, analyse, check_size, read_log
 from kingpost.critical.caveats import caveats, detection_limit, set_aside_note
 from kingpost.critical.find_result import SET_ASIDE, CriticalComponents, PublishedSelection, Ranking
 from kingpost.critical.skill import held_out_skill
 from kingpost.errors import InputError
 from kingpost.result import Provenance
 from kingpost.tables import Log
-
-_DEFAULT_ALPHA = 0.05
 
 
 def find_critical(
@@ -63,7 +61,7 @@ def find_critical(
     if method == "published":
         provenance = Provenance(settings | {"rule": rule}, seed, log.checksum)
         return _published(log, Procedure(rule, alpha), provenance, jobs)
-    alpha = _DEFAULT_ALPHA if alpha is None else alpha
+    alpha = DEFAULT_ALPHA if alpha is None else alpha
     options: dict[str, Any] = {
         "components": components,
         "failed_state": failed_state,

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from kingpost.critical.analysis import Analysis, analyse, read_log
+from kingpost.critical.analysis import DEFAULT_ALPHA, Analysis, analyse, read_log
 from kingpost.critical.caveats import doubts, set_aside_note, upside_down
 from kingpost.critical.find_result import in_words
 from kingpost.critical.gains import Gains
@@ -39,7 +39,7 @@ def choose_hardening(
     components: Mapping[str, str] | str | None = None,
     failed_state: Any = None,
     independent_rows: bool = False,
-    alpha: float = 0.05,
+    alpha: float = DEFAULT_ALPHA,
     seed: int = 0,
     jobs: int | None = None,
 ) -> Hardening:
