@@ -9,7 +9,8 @@ from scipy.stats import binomtest
 
 import kingpost
 from benchmarks.common import print_table
-from kingpost.critical.analysis import analyse
+from kingpost.critical.analysis import analyse, pose
+from kingpost.parallel import team
 from kingpost.simulate.parts import up_and_down, wandering
 from kingpost.tables import as_log
 
@@ -85,7 +86,8 @@ def names_any(data, seed):
         data, failure="failure", **{role: role for role in ("time", "unit") if role in data}
     )
     options = {"components": None, "failed_state": None, "independent_rows": False}
-    return bool(analyse(log, **options, alpha=0.05, seed=seed, jobs=None).judgement.named)
+    with team(None):
+        return bool(analyse(pose(log, **options, alpha=0.05, seed=seed)).judgement.named)
 
 
 def main():

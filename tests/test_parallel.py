@@ -1,14 +1,12 @@
-import os
-import signal
-import socket
 import threading
 import time
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-import kingpost
 from kingpost import InputError, progress
-from kingpost.parallel import cluster, run_tasks
+from kingpost.parallel import run_here, run_tasks, team, together
 
 
 def slowly_add(shared, task):
@@ -16,70 +14,75 @@ def slowly_add(shared, task):
     return shared + task
 
 
-def threads_of_inner_tasks(shared, task):
-    inner = run_tasks(lambda *_: threading.get_ident(), None, range(4), jobs=4, label="")
-    return set(inner) == {threading.get_ident()}
-
-
 @pytest.mark.parametrize("jobs", [1, 4])
 def test_answers_come_in_order_with_progress(jobs):
     heard = []
-    with progress.listening(lambda *step: heard.append(step)):
-        assert list(run_tasks(slowly_add, 10, range(30), jobs=jobs, label="Adding")) == [
-            *range(10, 40)
-        ]
-    assert heard == [("Adding", done, 30) for done in range(31)]
+    with team(jobs), progress.listening(lambda *step: heard.append(step)):
+        assert run_tasks(slowly_add, 10, range(30), label="Adding") == [*range(10, 40)]
+    assert heard == sorted(heard)
+    assert (heard[0], heard[-1]) == (("Adding", 0, 30), ("Adding", 30, 30))
+    assert len(set(heard)) > 3
 
 
-def test_stopping_early_leaves_the_rest_undone():
+@given(st.recursive(st.integers(), lambda tree: st.lists(tree, max_size=4)), st.integers(1, 4))
+def test_tasks_within_tasks_finish_on_no_more_threads_than_asked(tree, jobs):
+    threads = set()
+
+    def copy(node):
+        threads.add(threading.get_ident())
+        time.sleep(0.0005)
+        return run_here(copy, node, label=None) if isinstance(node, list) else node
+
+    with team(jobs):
+        assert copy(tree) == tree
+    assert len(threads) <= jobs
+
+
+@pytest.mark.parametrize("busy", [0, 1])
+def test_a_line_of_work_that_ends_helps_the_other(busy):
+    meeting = threading.Barrier(2, timeout=20)
+    lines = [lambda: None] * 2
+    lines[busy] = lambda: run_here(lambda _: meeting.wait(), range(2), label=None)
+    with team(2):
+        assert sorted(together(*lines)[busy]) == [0, 1]
+
+
+def test_progress_follows_the_first_line_of_work():
+    heard = set()
+    with team(2), progress.listening(lambda label, *_: heard.add(label)):
+        together(lambda: run_here(abs, [1], label="one"), lambda: run_here(abs, [1], label="two"))
+    assert heard == {"one"}
+
+
+@pytest.mark.parametrize("jobs", [1, 4])
+def test_the_first_error_is_raised_and_the_rest_is_left_undone(jobs):
     started = []
-    answers = run_tasks(lambda _, task: started.append(task), None, range(1000), jobs=2, label="")
-    next(answers)
-    answers.close()
-    assert len(started) < 20
+
+    def fail(task):
+        started.append(task)
+        time.sleep(0.05 * (task == 0))
+        raise InputError(str(task))
+
+    with team(jobs), pytest.raises(InputError, match=r"^0$"):
+        run_here(fail, range(1000), label=None)
+    assert len(started) <= jobs
 
 
-def test_tasks_within_tasks_start_no_more_threads():
-    assert all(run_tasks(threads_of_inner_tasks, None, range(3), jobs=2, label=""))
+def test_an_interrupt_stops_the_other_line_of_work_too():
+    running, ended = threading.Event(), threading.Event()
 
+    def interrupted():
+        running.wait(20)
+        raise KeyboardInterrupt
 
-def test_an_unreachable_scheduler_is_a_clear_error():
-    pytest.importorskip("distributed")
-    with socket.socket() as reserved:
-        reserved.bind(("127.0.0.1", 0))
-        address = f"tcp://127.0.0.1:{reserved.getsockname()[1]}"
-        with pytest.raises(InputError, match="No Dask scheduler answers"), cluster(address):
-            pass
+    def endless():
+        running.set()
+        try:
+            while True:
+                run_here(time.sleep, [0.001], label=None)
+        finally:
+            ended.set()
 
-
-def test_a_cluster_gives_the_same_bits_as_threads_even_if_a_worker_dies():
-    distributed = pytest.importorskip("distributed")
-    log = kingpost.simulate_plant("logic", components=40, rows=6000).data
-    curves = kingpost.simulate_recoveries(events=5, days=24).data
-    roles = {"performance": "performance", "time": "date", "event": "event"}
-    analyses = [
-        lambda: kingpost.find_critical(
-            log[:1500], failure="failure", method="published", alpha=0.1
-        ),
-        lambda: kingpost.find_critical(log, failure="failure"),
-        lambda: kingpost.backtest(curves, **roles, horizon=4),
-    ]
-    expected = [analyse().to_dict() for analyse in analyses]
-    local = {
-        "n_workers": 2,
-        "threads_per_worker": 1,
-        "host": "127.0.0.1",
-        "dashboard_address": None,
-    }
-    with distributed.LocalCluster(**local) as workers, cluster(workers.scheduler_address):
-        client = distributed.Client.current()
-        doomed = list(client.run(os.getpid).values())[:1]
-
-        def kill_one(label, done, total):
-            if label == "Fitting BART" and done == 20 and doomed:
-                os.kill(doomed.pop(), getattr(signal, "SIGKILL", signal.SIGTERM))
-
-        with progress.listening(kill_one):
-            assert [analyse().to_dict() for analyse in analyses] == expected
-        assert not doomed
-        assert sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values()) > 50
+    with pytest.raises(KeyboardInterrupt), team(2):
+        together(interrupted, endless)
+    assert ended.wait(20)

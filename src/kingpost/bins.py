@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from kingpost.cluster import Bulk
 from kingpost.jit import part, routine
-from kingpost.parallel import Bulk
 
 MISSING = 255
 MAX_BINS = 255
@@ -67,7 +67,7 @@ class Bins:
             found = pd.Index(self.values).get_indexer(column.astype(str))
             return np.where((found < 0) | column.isna(), MISSING, found).astype(np.uint8)
         numbers, codes = _numbers(column), np.empty(len(column), np.uint8)
-        _search(self.edges, numbers, np.zeros(_CELLS + 1, np.uint8), codes)
+        _search(np.append(self.edges, np.inf), numbers, np.zeros(_CELLS + 1, np.uint8), codes)
         return codes
 
 
@@ -110,25 +110,27 @@ def _search(
 ) -> None:
     """A sorted search that starts from an even grid, most of whose cells hold no edge.
 
-    From the whole range, it would mispredict a branch at each of eight steps.
+    From the whole range, it would mispredict a branch at each of eight steps. `edges` ends in
+    infinity, so that the last step needs no branch either.
     """
-    low = edges[0] if edges.size else 0.0
-    scale = _CELLS / (edges[-1] - low) if edges.size > 1 else 1.0
-    for edge in edges:
+    low = edges[0] if edges.size > 1 else 0.0
+    scale = _CELLS / (edges[-2] - low) if edges.size > 2 else 1.0
+    for edge in edges[:-1]:
         before[_cell(edge, low, scale) + 1] += 1
     for cell in range(_CELLS):
         before[cell + 1] += before[cell]
     for row in range(numbers.size):
         number = numbers[row]
-        cell = _cell(number, low, scale)
-        first, last = np.int64(before[cell]), np.int64(before[cell + 1])
-        while first < last:
+        own = _cell(number, low, scale)
+        first, last = np.int64(before[own]), np.int64(before[own + 1])
+        while last - first > 1:
             middle = (first + last) >> 1
             first, last = (middle + 1, last) if edges[middle] < number else (first, middle)
-        codes[row] = MISSING if np.isnan(number) else first
+        codes[row] = MISSING if np.isnan(number) else first + (edges[np.uint64(first)] < number)
 
 
 @part
-def _cell(number: float, low: float, scale: float) -> int:
+def _cell(number: float, low: float, scale: float) -> np.uint16:
     place = (number - low) * scale
-    return int(place if place < _CELLS - 1 else _CELLS - 1) if place > 0 else 0
+    place = place if place > 0 else 0.0
+    return np.uint16(place if place < _CELLS - 1 else _CELLS - 1.0)

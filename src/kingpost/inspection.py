@@ -15,7 +15,7 @@ from kingpost.errors import InputError
 from kingpost.result import Provenance, Result, format_cell
 from kingpost.tables import Step, Table, as_table, failed_state
 from kingpost.tables.cells import tidy
-from kingpost.tables.checksum import Checksum
+from kingpost.tables.checksum import checksum, fingerprint
 from kingpost.tables.inputs import why_not_an_input
 from kingpost.tables.joins import interval_columns
 from kingpost.tables.labels import names_a_failure
@@ -123,15 +123,15 @@ def inspect_table(
         arrange(table, times, numbered, "--event or --unit")
     except InputError as error:
         problems.append(str(error))
-    checksum = Checksum()
+    marks: list[str] = []
     columns = pd.DataFrame(
-        [_column(table, name, times, rows, problems, checksum) for name in table.columns],
+        [_column(table, name, times, rows, problems, marks) for name in table.columns],
         dtype=object,
     )
     columns = columns.astype({"missing": int, "distinct": int})
     columns.loc[columns.name.isin(series), "set_aside"] = None
     return Inspection(
-        provenance=Provenance({"time": time, "series": series}, 0, str(checksum)),
+        provenance=Provenance({"time": time, "series": series}, 0, checksum(marks)),
         notes=(*table.notes, *rows.notes),
         rows=len(table),
         columns=columns,
@@ -194,7 +194,7 @@ def _column(
     times: Times | None,
     rows: Rows,
     problems: list[str],
-    checksum: Checksum,
+    marks: list[str],
 ) -> dict[str, Any]:
     kind = None
     try:
@@ -210,7 +210,8 @@ def _column(
     states = [*map(tidy, sorted(column.dropna().unique()))] if distinct <= _LISTED_STATES else []
     if not ordered and not states:
         states = [*map(str, column.value_counts().index[: _LISTED_STATES - 1]), "…"]
-    checksum.add(name, on_a_line(pd.Index(column)) if column.dtype.kind == "M" else column)
+    values = on_a_line(pd.Index(column)) if column.dtype.kind == "M" else column
+    marks.append(fingerprint(name, values))
     timed = times and name in times.columns
     return {
         "name": name,

@@ -1,184 +1,161 @@
-"""The one way to run independent seeded tasks, on threads or on a Dask cluster."""
+"""The one way to run independent seeded tasks, on threads or on a Dask cluster.
 
-import io
-import pickle
-import sys
+An analysis opens a `team`. Inside it, `run_tasks` shares work out, and a task may start tasks of
+its own. Each task carries its own seed, so no answer depends on who computes it.
+"""
+
+import threading
 from collections import deque
-from collections.abc import Callable, Generator, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager, nullcontext
-from contextvars import ContextVar
-from itertools import islice
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import contextmanager
+from contextvars import ContextVar, copy_context
+from functools import partial
 from typing import Any, TypeVar
-from weakref import WeakKeyDictionary
 
 import joblib
 from threadpoolctl import threadpool_limits
 
 from kingpost import progress
+from kingpost.cluster import Cluster, active_cluster
 from kingpost.errors import InputError
 
 Shared = TypeVar("Shared")
 Task = TypeVar("Task")
 Answer = TypeVar("Answer")
-
-_TASKS_AHEAD = 4  # per worker: keeps them busy, and wastes little if the caller stops early
-_CONNECT_SECONDS = 5
-_FIRST_WORKER_SECONDS = 60
-
-
-class Bulk:
-    """Large, unchanging data: a cluster gets it once, however many runs of tasks share it."""
-
-
-_sent: WeakKeyDictionary[Bulk, Any] = WeakKeyDictionary()
-_inside_task: ContextVar[bool] = ContextVar("inside_task", default=False)
-
-
-def run_tasks(
-    function: Callable[[Shared, Task], Answer],
-    shared: Shared,
-    tasks: Sequence[Task],
-    *,
-    jobs: int | None,
-    label: str,
-) -> Generator[Answer, None, None]:
-    """Yield `function(shared, task)` for each task, in order. The caller may stop early.
-
-    Each task carries its own seed, so the answers do not depend on who computes them. With an
-    active `distributed.Client` the tasks run on its cluster, which gets `shared` once a worker;
-    otherwise on `jobs` threads, one a core if None. Tasks started by a task run in its thread.
-    """
-    if jobs is not None and jobs < 1:
-        raise InputError(f"The number of jobs must be at least 1, not {jobs}.")
-    threads = min(jobs or joblib.cpu_count(), len(tasks))
-    answers: Generator[Answer, None, None]
-    if not _inside_task.get() and (client := _active_client()):
-        answers = _on_cluster(client, function, shared, tasks)
-    elif not _inside_task.get() and threads > 1:
-        answers = _on_threads(threads, function, shared, tasks)
-    else:
-        answers = (_run(function, shared, task) for task in tasks)
-    with closing(answers), nullcontext() if _inside_task.get() else _one_thread_a_task():
-        progress.advance(label, 0, len(tasks))
-        for done, answer in enumerate(answers, 1):
-            progress.advance(label, done, len(tasks))
-            yield answer
+Other = TypeVar("Other")
 
 
 @contextmanager
-def cluster(address: str) -> Iterator[None]:
-    """Run this block's tasks on the Dask cluster whose scheduler is at `address`."""
-    try:
-        from distributed import Client
-    except ImportError:
-        raise InputError(
-            "--scheduler needs Dask. In Kingpost's folder, run: pip install '.[dask]'"
-        ) from None
-    try:
-        client = Client(address, timeout=_CONNECT_SECONDS)
-    except (OSError, ValueError) as error:
-        raise InputError(
-            f"No Dask scheduler answers at {address}. Start one with `dask scheduler`, or leave "
-            "out --scheduler to use this machine's cores."
-        ) from error
-    with client:
-        yield
+def team(jobs: int | None) -> Iterator[None]:
+    """Share this block's tasks among `jobs` threads, one a core if None.
+
+    With an active `distributed.Client`, those of `run_tasks` go to its cluster.
+    """
+    if jobs is not None and jobs < 1:
+        raise InputError(f"The number of jobs must be at least 1, not {jobs}.")
+    # A sum split over BLAS's own threads would differ in its last bits from a Dask worker's.
+    with threadpool_limits(1, "blas"), active_cluster() as cluster:
+        own = _Team(jobs or joblib.cpu_count(), cluster)
+        token = _team.set(own)
+        try:
+            yield
+        finally:
+            _team.reset(token)
+            own.disband()
 
 
-def _one_thread_a_task() -> Any:
-    """As on a Dask worker. A sum split over BLAS's own threads would differ in its last bits."""
-    return threadpool_limits(1, "blas")
+def run_tasks(
+    function: Callable[[Shared, Task], Answer], shared: Shared, tasks: Sequence[Task], *, label: str
+) -> list[Answer]:
+    """`function(shared, task)` for each task. A cluster must be able to import the function."""
+    if (own := _team.get()) and own.cluster:
+        return own.cluster.run(function, shared, tasks, label)
+    return run_here(partial(function, shared), tasks, label=label)
 
 
-def _run(function: Callable[[Shared, Task], Answer], shared: Shared, task: Task) -> Answer:
-    token = _inside_task.set(True)
-    try:
-        with progress.listening(None):
-            return function(shared, task)
-    finally:
-        _inside_task.reset(token)
+def run_here(
+    function: Callable[[Task], Answer], tasks: Sequence[Task], *, label: str | None
+) -> list[Answer]:
+    """`function(task)` for each task, on this machine. Of several errors, the first is raised."""
+    return (_team.get() or _Team(1, None)).run(_Round(function, tasks), label)
 
 
-def _in_order(
-    submit: Callable[[Task], Any], tasks: Sequence[Task], workers: int
-) -> Generator[Any, None, None]:
-    waiting = iter(tasks)
-    running = deque(map(submit, islice(waiting, _TASKS_AHEAD * workers)))
-    try:
-        while running:
-            answer = running[0].result()
-            running.popleft()
-            running.extend(map(submit, islice(waiting, 1)))
-            yield answer
-    finally:
-        for future in running:
-            future.cancel()
+def together(first: Callable[[], Answer], second: Callable[[], Other]) -> tuple[Answer, Other]:
+    """Two lines of work at once, so that neither idles a thread. Progress follows the first."""
+    lines: list[Callable[[], Any]] = [partial(copy_context().run, first), second]
+    answer, other = run_here(lambda line: line(), lines, label=None)
+    return answer, other
 
 
-def _on_threads(
-    threads: int, function: Callable[[Shared, Task], Answer], shared: Shared, tasks: Sequence[Task]
-) -> Generator[Answer, None, None]:
-    pool = ThreadPoolExecutor(threads)
-    try:
-        yield from _in_order(lambda task: pool.submit(_run, function, shared, task), tasks, threads)
-    finally:
-        pool.shutdown(wait=False)  # Ctrl-C must not wait for the tasks in hand
+class _Round:
+    """The tasks of one call, by their places."""
+
+    def __init__(self, function: Callable[[Any], Any], tasks: Sequence[Any]) -> None:
+        self.function, self.tasks = function, tasks
+        self.waiting = deque(range(len(tasks)))
+        self.running = 0
+        self.answers: dict[int, Any] = {}
+        self.errors: dict[int, BaseException] = {}
 
 
-def _active_client() -> Any:
-    # Whoever made a client has imported Dask; nobody else should pay for that import.
-    if "distributed" not in sys.modules:
+class _Team:
+    """Whoever starts a round works on it too.
+
+    In a plain pool, a task that waited for tasks of its own would hold a thread idle, or for ever.
+    """
+
+    def __init__(self, size: int, cluster: Cluster | None) -> None:
+        self.cluster = cluster
+        self._vacancies = size - 1
+        self._rounds: list[_Round] = []
+        self._changed = threading.Condition()
+        self._disbanded = False
+
+    def run(self, own: _Round, label: str | None) -> list[Any]:
+        with self._changed:
+            self._rounds.append(own)
+            for _ in range(min(self._vacancies, len(own.tasks) - 1)):
+                self._vacancies -= 1
+                threading.Thread(target=self._help).start()
+            self._changed.notify_all()
+        while True:
+            if label:
+                progress.advance(label, len(own.answers), len(own.tasks))
+            if not self._do_one(own):
+                break
+        if label:
+            progress.advance(label, len(own.tasks), len(own.tasks))
+        if self._disbanded:
+            raise CancelledError
+        if own.errors:
+            raise own.errors[min(own.errors)]
+        return [own.answers[place] for place in range(len(own.tasks))]
+
+    def disband(self) -> None:
+        """Start no more tasks. Ctrl-C must not wait for those in hand."""
+        with self._changed:
+            self._disbanded = True
+            self._changed.notify_all()
+
+    def _help(self) -> None:
+        _team.set(self)
+        while self._do_one(None):
+            pass
+
+    def _do_one(self, own: _Round | None) -> bool:
+        """Run a task, waiting for one if need be. False once `own` or the team has ended."""
+        if not (claimed := self._claim(own)):
+            return False
+        found, place = claimed
+        try:
+            with progress.listening(None):
+                found.answers[place] = found.function(found.tasks[place])
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:
+            found.errors[place] = error
+        with self._changed:
+            found.running -= 1
+            if found.errors:
+                found.waiting.clear()
+            if not found.waiting and not found.running:
+                self._changed.notify_all()
+        return True
+
+    def _claim(self, own: _Round | None) -> tuple[_Round, int] | None:
+        with self._changed:
+            while not self._disbanded:
+                if own and not own.waiting and not own.running:
+                    self._rounds.remove(own)
+                    break
+                # An older round's task may be a long one, and `own` would have to wait for it.
+                for found in self._rounds[self._rounds.index(own) if own else 0 :]:
+                    if found.waiting:
+                        found.running += 1
+                        return found, found.waiting.popleft()
+                self._changed.wait()
         return None
-    try:
-        return sys.modules["distributed"].Client.current()
-    except ValueError:
-        return None
 
 
-def _on_cluster(
-    client: Any, function: Callable[[Shared, Task], Answer], shared: Shared, tasks: Sequence[Task]
-) -> Generator[Answer, None, None]:
-    try:
-        client.wait_for_workers(1, timeout=_FIRST_WORKER_SECONDS)
-    except TimeoutError:
-        raise InputError(
-            f"The Dask cluster has no workers. Start one: dask worker {client.scheduler.address}"
-        ) from None
-    packed, bulk = _pack(shared)
-    for one in bulk:
-        if one not in _sent or _sent[one].client is not client or _sent[one].status != "finished":
-            _sent[one] = _broadcast(client, one)
-    remote = _broadcast(client, packed), [_sent[one] for one in bulk]
-    yield from _in_order(
-        lambda task: client.submit(_unpack_and_run, function, *remote, task, pure=False),
-        tasks,
-        sum(client.nthreads().values()),
-    )
-
-
-def _broadcast(client: Any, value: Any) -> Any:
-    """A copy on every worker also means that losing a worker loses no data."""
-    return client.scatter([value], broadcast=True, hash=False)[0]
-
-
-def _pack(shared: Any) -> tuple[bytes, list[Bulk]]:
-    """`shared` for the trip to a worker, with a reference in place of each bulky part."""
-    file, bulk = io.BytesIO(), dict[Bulk, int]()
-
-    class Packer(pickle.Pickler):
-        def persistent_id(self, value: Any) -> int | None:
-            return bulk.setdefault(value, len(bulk)) if isinstance(value, Bulk) else None
-
-    Packer(file).dump(shared)
-    return file.getvalue(), list(bulk)
-
-
-def _unpack_and_run(
-    function: Callable[[Any, Task], Answer], packed: bytes, bulk: list[Bulk], task: Task
-) -> Answer:
-    class Unpacker(pickle.Unpickler):
-        def persistent_load(self, index: int) -> Bulk:
-            return bulk[index]
-
-    return _run(function, Unpacker(io.BytesIO(packed)).load(), task)
+_team: ContextVar[_Team | None] = ContextVar("team", default=None)

@@ -6,7 +6,9 @@ from hypothesis import strategies as st
 from scipy.stats import chi2_contingency
 
 from kingpost.critical.contrast import g_statistic
+from kingpost.critical.rhythm import find_rhythm
 from kingpost.critical.rotation import step_down
+from kingpost.critical.spectra import find_spectra
 from kingpost.critical.study import design_study
 from kingpost.critical.timeline import Timeline
 from kingpost.simulate.parts import up_and_down
@@ -15,7 +17,9 @@ from kingpost.tables import as_log
 
 def study_of(frame, **roles):
     log = as_log(frame, failure="failure", **roles)
-    return log, design_study(log, Timeline.of(log, True), np.random.default_rng(0))
+    timeline = Timeline.of(log, True)
+    spectra = find_spectra(log.signals, timeline)
+    return log, design_study(log, timeline, spectra, np.random.default_rng(0))
 
 
 @given(st.integers(0, 2**32), st.floats(0, 0.3))
@@ -44,8 +48,10 @@ def test_a_cycle_is_found_without_dates(period):
     frame = pd.DataFrame(rng.normal(size=(6000, 5)).cumsum(0) / 10)
     frame[0] += np.sin(2 * np.pi * np.arange(6000) / period)
     chance = 0.015 * (1 + np.sin(2 * np.pi * np.arange(6000) / period))
-    _, study = study_of(frame.assign(failure=up_and_down(6000, chance, 5, rng)))
-    assert study.period == pytest.approx(period, rel=0.005)
+    log, study = study_of(frame.assign(failure=up_and_down(6000, chance, 5, rng)))
+    timeline = Timeline.of(log, True)
+    rhythm = find_rhythm(log, timeline, find_spectra(log.signals, timeline), study.referents[:, 0])
+    assert rhythm.period == pytest.approx(period, rel=0.005)
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from kingpost.curves.scale import Scale
 from kingpost.recovery.outlook import outlook, regained
 from kingpost.recovery.paths import Paths
 from kingpost.recovery.spread import Spread
-from kingpost.tables import Curve
+from kingpost.tables import Curve, Step
 
 
 @given(st.integers(0, 10_000))
@@ -30,7 +30,7 @@ def test_dates_and_loss_of_a_triangle():
     values = np.r_[100, 100, 100, np.minimum(50 + 2.4 * np.arange(31), 100)]
     past, draws = Curve("", days[:9], values[:9], np.empty((9, 0))), np.tile(values[9:], (5, 1))
     paths = Paths(past, Scale(baseline=100), None, days[9:], values[9:], draws, draws)
-    found = outlook(paths, Clock.of(days))
+    found = outlook(paths, Clock.of(Step.infer(days)))
     assert [m["date"] for m in found.milestones] == [days[3 + n] for n in (11, 19, 21)]
     assert found.standing["loss"] == pytest.approx(38**2 / 2.4 / 2, rel=0.005)
 

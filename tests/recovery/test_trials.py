@@ -21,7 +21,7 @@ def test_no_model_is_tried_on_a_row_that_it_learnt(monkeypatch, past, held_out):
     monkeypatch.setitem(MODELS, "memory", Model(remember, ""))
     panel = panel_of(*storms(past=past, seen=16))
     pairs = training_pairs(panel, 5000, np.random.default_rng(0))
-    trials = run_trials(panel, pairs, ["memory"], 0, 1)
+    trials = run_trials(panel, pairs, ["memory"], 0)
     assert trials.held_out == held_out
     assert len(trials.predicted) > 20
     assert not trials.predicted.any()

@@ -1,6 +1,7 @@
 """BART as scikit-learn estimators."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from numbers import Integral
 from typing import Any, Self
 
@@ -18,7 +19,7 @@ from kingpost.bart.posterior import Posterior
 from kingpost.bart.sampler import Inputs, Model, Settings
 from kingpost.bins import MISSING, Binned, encode
 from kingpost.errors import InputError
-from kingpost.parallel import run_tasks
+from kingpost.parallel import run_tasks, team
 
 _PROBE_ROWS = 32
 
@@ -56,8 +57,8 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
     def _seed(self) -> np.random.SeedSequence:
         return np.random.SeedSequence(check_random_state(self.random_state).randint(2**31 - 1))
 
-    def _jobs(self) -> int | None:
-        return None if self.n_jobs == -1 else self.n_jobs
+    def _team(self) -> AbstractContextManager[None]:
+        return team(None if self.n_jobs == -1 else self.n_jobs)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -93,9 +94,10 @@ class _BART(TableEstimator):
         settings = Settings(self.n_trees, self.n_burn, self.n_draws, self.thin, self.k)
         model = Model(Inputs.of(table.codes, table.bins), outcome, settings, noise_guess)
         seeds = self._seed().spawn(self.n_chains)
-        chains = run_tasks(Model.sample, model, seeds, jobs=self._jobs(), label="Sampling")
+        with self._team():
+            chains = run_tasks(Model.sample, model, seeds, label="Sampling")
         self.bins_ = table.bins
-        self.posterior_ = Posterior.join(list(chains))
+        self.posterior_ = Posterior.join(chains)
         self.inclusion_proportions_ = pd.Series(
             self.posterior_.inclusion_proportions(), table.names
         )

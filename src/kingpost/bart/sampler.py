@@ -15,7 +15,7 @@ from kingpost.bart.state import SCALARS, Chain, Data, Prior
 from kingpost.bart.sweep import DRAWN_NODE, run_sweeps
 from kingpost.bart.tree import COLUMN, NODE, NODES
 from kingpost.bins import MISSING, Bins
-from kingpost.parallel import Bulk
+from kingpost.cluster import Bulk
 
 # Python regains control, and can see Ctrl-C, after about this many visits of a tree to a row.
 _VISITS_PER_CALL = 2**28

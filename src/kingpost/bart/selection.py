@@ -69,7 +69,6 @@ def select(
     model: Model,
     procedure: Procedure,
     seed: np.random.SeedSequence,
-    jobs: int | None,
 ) -> Selection:
     """Select on all rows at a given α. With none, do as Lu et al. (2019).
 
@@ -77,30 +76,28 @@ def select(
     and take the α whose classifier has the best F1 on the last 10%.
     """
     if procedure.alpha is not None:
-        return Selection(_inclusion(model, procedure, seed, jobs), procedure.alpha, {})
+        return Selection(_inclusion(model, procedure, seed), procedure.alpha, {})
     label = model.outcome
     if label.dtype != bool:
         raise InputError("α is chosen by a classifier, so a continuous outcome needs --alpha.")
     splitting, selecting, training = seed.spawn(3)
     half, train, validate = _split(label, np.random.default_rng(splitting))
     on_half = replace(model, inputs=model.inputs.take(half), outcome=label[half])
-    inclusion = _inclusion(on_half, procedure, selecting, jobs)
+    inclusion = _inclusion(on_half, procedure, selecting)
     subsets = [
         tuple(np.flatnonzero(inclusion.selected(procedure.rule, a)).tolist()) for a in ALPHAS
     ]
     distinct = sorted(set(subsets))
     shared = model, train, validate, training
-    scores = list(run_tasks(_validation_f1, shared, distinct, jobs=jobs, label="Choosing α"))
+    scores = run_tasks(_validation_f1, shared, distinct, label="Choosing α")
     f1 = {a: scores[distinct.index(subset)] for a, subset in zip(ALPHAS, subsets, strict=True)}
     return Selection(inclusion, max(f1, key=f1.__getitem__), f1)
 
 
-def _inclusion(
-    model: Model, procedure: Procedure, seed: np.random.SeedSequence, jobs: int | None
-) -> Inclusion:
+def _inclusion(model: Model, procedure: Procedure, seed: np.random.SeedSequence) -> Inclusion:
     real = procedure.n_replicates
     tasks = [(i >= real, one) for i, one in enumerate(seed.spawn(real + procedure.n_permutations))]
-    fits = np.array(list(run_tasks(_proportions, model, tasks, jobs=jobs, label="Fitting BART")))
+    fits = np.array(run_tasks(_proportions, model, tasks, label="Fitting BART"))
     return Inclusion(fits[:real], fits[real:])
 
 

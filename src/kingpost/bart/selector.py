@@ -60,7 +60,8 @@ class BARTSelector(SelectorMixin, TableEstimator):  # type: ignore[misc]
         outcome = y == values[counts.argmin()] if len(values) == 2 else y.astype(float)
         settings = Settings(self.n_trees, self.n_burn, self.n_draws)
         model = Model(Inputs.of(table.codes, table.bins), outcome, settings)
-        selection = select(model, procedure, self._seed(), self._jobs())
+        with self._team():
+            selection = select(model, procedure, self._seed())
         self.alpha_ = selection.alpha
         self.inclusion_proportions_ = pd.Series(selection.inclusion.proportions, table.names)
         self.thresholds_ = pd.Series(

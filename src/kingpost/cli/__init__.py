@@ -3,6 +3,7 @@
 Heavy libraries are imported inside the commands, so that `--help` answers at once.
 """
 
+import gc
 import os
 import sys
 
@@ -53,6 +54,9 @@ for _command in _COMMANDS:
 
 
 def main() -> None:
+    # Imports make a million objects and no garbage. Searching them, over and over and then at
+    # exit, would take a second.
+    gc.set_threshold(200_000)
     try:
         app(prog_name="kingpost")
     except InputError as error:
@@ -63,3 +67,5 @@ def main() -> None:
             # Ctrl-C. A normal exit would wait for the kernels that other threads are running.
             os._exit(130)
         raise
+    finally:
+        gc.freeze()

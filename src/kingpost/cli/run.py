@@ -48,7 +48,7 @@ class Run:
     @contextmanager
     def working(self, commands: Sequence[str], inputs: Sequence[Path] = ()) -> Iterator[None]:
         """Around the long work, which starts only if its report can be written."""
-        from kingpost import parallel
+        from kingpost import cluster
 
         if self.out:
             from kingpost import report
@@ -56,7 +56,7 @@ class Run:
             report.check(self.out, commands, inputs)
         with ExitStack() as stack:
             if self.scheduler:
-                stack.enter_context(parallel.cluster(self.scheduler))
+                stack.enter_context(cluster.connected(self.scheduler))
             if not self.quiet:
                 stack.enter_context(terminal.progress_bars())
             yield

@@ -9,17 +9,37 @@ import numpy as np
 from kingpost.critical.components import Component, list_components
 from kingpost.critical.echoes import Readings, compare_readings
 from kingpost.critical.search import Inquiry
+from kingpost.critical.spectra import Spectra, find_spectra
 from kingpost.critical.structure import Structure, find_structure
 from kingpost.critical.study import design_study
 from kingpost.critical.timeline import Episodes, Timeline
 from kingpost.critical.verdicts import Judgement, judge
-from kingpost.critical.views import list_sides
+from kingpost.critical.views import Side, list_sides
 from kingpost.errors import InputError
+from kingpost.parallel import run_here
 from kingpost.tables import Log, as_log
 
 DEFAULT_ALPHA = 0.05
 LEAST_ALPHA = 0.001
 _LEAST_ROWS = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Question:
+    """What is asked of a log, and all that is known of it before its failures are looked at."""
+
+    log: Log
+    timeline: Timeline
+    components: list[Component]
+    sides: tuple[tuple[Side, ...], ...]
+    spectra: Spectra | None
+    alpha: float
+    seed: int
+
+    def inquiry(self, timeline: Timeline, rng: np.random.Generator) -> Inquiry | None:
+        """Into the usable rows of `timeline`. None if they hold nothing to compare."""
+        study = design_study(self.log, timeline, self.spectra, rng)
+        return Inquiry(self.log.signals, self.sides, study, self.seed) if study else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +71,7 @@ def check_size(log: Log) -> None:
         )
 
 
-def analyse(
+def pose(
     log: Log,
     *,
     components: Mapping[str, str] | str | None,
@@ -59,25 +79,31 @@ def analyse(
     independent_rows: bool,
     alpha: float,
     seed: int,
-    jobs: int | None,
-) -> Analysis:
+) -> Question:
     check_size(log)
     if not LEAST_ALPHA <= alpha <= 0.5:
         raise InputError(f"--alpha must lie between {LEAST_ALPHA} and 0.5, not {alpha}.")
     parts = list_components(log, components, failed_state)
     timeline = Timeline.of(log, ordered=not independent_rows)
-    if (study := design_study(log, timeline, np.random.default_rng(seed))) is None:
+
+    def sides_of(part: Component) -> tuple[Side, ...]:
+        return tuple(side for j in part.columns for side in list_sides(log.signals, j, timeline))
+
+    sides = tuple(run_here(sides_of, parts, label="Preparing signals"))
+    return Question(log, timeline, parts, sides, find_spectra(log.signals, timeline), alpha, seed)
+
+
+def analyse(question: Question) -> Analysis:
+    log, timeline = question.log, question.timeline
+    if (inquiry := question.inquiry(timeline, np.random.default_rng(question.seed))) is None:
         raise InputError(
             "No failure is seen to start: each is already under way when the log, or a stretch of "
             "it, begins. Use a longer log or, if the rows are separate trials, --independent-rows."
         )
-    sides = tuple(
-        tuple(side for column in part.columns for side in list_sides(log.signals, column, timeline))
-        for part in parts
-    )
-    inquiry = Inquiry(log.signals, sides, study, seed)
     episodes = Episodes.of(log.outcome, timeline)
-    readings = compare_readings(inquiry, log, timeline, episodes.down, jobs)
-    judgement = judge(inquiry, timeline, episodes, readings.echoes, alpha, jobs)
+    readings = compare_readings(inquiry, log, timeline, episodes.down)
+    judgement = judge(inquiry, timeline, episodes, readings.echoes, question.alpha)
     structure = find_structure(inquiry, judgement, timeline, episodes)
-    return Analysis(log, timeline, episodes, parts, inquiry, readings, judgement, structure)
+    return Analysis(
+        log, timeline, episodes, question.components, inquiry, readings, judgement, structure
+    )

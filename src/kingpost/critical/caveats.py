@@ -6,8 +6,8 @@ import numpy as np
 
 from kingpost.critical.analysis import Analysis
 from kingpost.critical.find_result import counted, in_words
-from kingpost.critical.rotation import deviance
 from kingpost.critical.skill import Skill
+from kingpost.critical.tallies import deviance
 from kingpost.critical.verdicts import VICTIM
 from kingpost.critical.views import LOW, MOST_STATES, Side
 

@@ -9,11 +9,12 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from kingpost.critical.timeline import Floats
+from kingpost.critical.timeline import Floats, Rows
 from kingpost.critical.views import Ranks
 from kingpost.jit import routine
+
+_TALLIES = 4  # for each rank, so that in a run of one state no addition waits for the last
 
 
 class Weights(NamedTuple):
@@ -29,17 +30,14 @@ class Weights(NamedTuple):
         return cls(missed * min(1.0, _kish_scale(missed)), feared * _kish_scale(feared))
 
 
-class Contrast(NamedTuple):
-    gain: float
-    """The G statistic, on the scale of χ² with one degree of freedom."""
-    least: int
-    """The least rank of the condition that has it."""
+def contrasts(ranks: Ranks, weights: Weights) -> list[tuple[float, int]]:
+    """The best condition of each view: its gain and its least rank.
 
-
-def contrasts(ranks: Ranks, weights: Weights) -> list[Contrast]:
-    """The best condition of each view."""
-    table = np.empty((2, 257))
-    return [Contrast(*_best_cut(view, *weights, table)) for view in ranks]
+    The gain is the G statistic, on the scale of χ² with one degree of freedom.
+    """
+    gains, leasts = np.zeros(len(ranks)), np.full(len(ranks), 256)
+    _best_cuts(ranks, *weights, np.empty((256, _TALLIES, 2)), gains, leasts)
+    return list(zip(gains.tolist(), leasts.tolist(), strict=True))
 
 
 def _kish_scale(weights: Floats) -> float:
@@ -65,24 +63,27 @@ def g_statistic(hits: float, cases: float, false_hits: float, controls: float) -
 
 
 @routine
-def _best_cut(
-    ranks: Ranks, missed: Floats, feared: Floats, table: NDArray[np.float64]
-) -> tuple[float, int]:
-    table[:] = 0
-    for i in range(ranks.size):
-        if ranks[i]:
-            table[0, ranks[i]] += missed[i]
-            table[1, ranks[i]] += feared[i]
+def _best_cuts(
+    ranks: Ranks, missed: Floats, feared: Floats, table: Floats, gains: Floats, leasts: Rows
+) -> None:
     cases = controls = 0.0
-    for i in range(ranks.size):
+    for i in range(missed.size):
         cases += missed[i]
         controls += feared[i]
-    best, least, hits, false_hits = 0.0, 256, 0.0, 0.0
-    for rank in range(255, 0, -1):
-        hits += table[0, rank]
-        false_hits += table[1, rank]
-        if table[0, rank]:
-            gain = g_statistic(hits, cases, false_hits, controls)
-            if gain > best:
-                best, least = gain, rank
-    return best, least
+    for view in range(len(ranks)):
+        table[:] = 0
+        for i, rank in enumerate(ranks[view]):
+            if rank:
+                table[rank, i % _TALLIES, 0] += missed[i]
+                table[rank, i % _TALLIES, 1] += feared[i]
+        hits = false_hits = 0.0
+        for rank in range(255, 0, -1):
+            more = 0.0
+            for tally in range(_TALLIES):
+                more += table[rank, tally, 0]
+                false_hits += table[rank, tally, 1]
+            if more:
+                hits += more
+                gain = g_statistic(hits, cases, false_hits, controls)
+                if gain > gains[view]:
+                    gains[view], leasts[view] = gain, rank

@@ -25,17 +25,13 @@ class Readings(NamedTuple):
     """These would explain every failure, and so hide the real causes."""
 
 
-def compare_readings(
-    inquiry: Inquiry, log: Log, timeline: Timeline, down: Flags, jobs: int | None
-) -> Readings:
+def compare_readings(inquiry: Inquiry, log: Log, timeline: Timeline, down: Flags) -> Readings:
     rng = np.random.default_rng(inquiry.seed)
     groups = [at_most(_ROWS, np.flatnonzero(side & timeline.usable), rng) for side in (down, ~down)]
     moments = timeline.moments(np.concatenate(groups))
     shared = inquiry, log.outcome, timeline, moments, down[moments.row]
-    done = run_tasks(
-        _compare, shared, batches(len(inquiry.sides)), jobs=jobs, label="Comparing readings"
-    )
-    divergence, repeats = np.concatenate(list(done)).T
+    done = run_tasks(_compare, shared, batches(len(inquiry.sides)), label="Comparing readings")
+    divergence, repeats = np.concatenate(done).T
     return Readings(divergence, set(np.flatnonzero(repeats).tolist()))
 
 

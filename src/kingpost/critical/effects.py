@@ -4,7 +4,7 @@ from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
-from scipy.stats import binomtest
+from scipy.special import bdtrc
 
 from kingpost.critical.ages import find_ages
 from kingpost.critical.contrast import Weights, g_statistic
@@ -118,4 +118,4 @@ def _turns(
 
 def _far_more(these: Flags | np.bool_, those: Flags | np.bool_) -> bool:
     many, few = int(these.sum()), int(those.sum())
-    return many > 2 * few and bool(binomtest(many, many + few, alternative="greater").pvalue < 0.01)
+    return many > 2 * few and bool(bdtrc(many - 1, many + few, 0.5) < 0.01)

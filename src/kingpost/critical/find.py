@@ -9,11 +9,20 @@ import pandas as pd
 from kingpost.bart.sampler import Inputs, Model, Settings
 from kingpost.bart.selection import Procedure, Rule, select
 from kingpost.critical import evidence
-from kingpost.critical.analysis import DEFAULT_ALPHA, Analysis, analyse, check_size, read_log
+from kingpost.critical.analysis import (
+    DEFAULT_ALPHA,
+    Analysis,
+    Question,
+    analyse,
+    check_size,
+    pose,
+    read_log,
+)
 from kingpost.critical.caveats import caveats, detection_limit, set_aside_note
 from kingpost.critical.find_result import SET_ASIDE, CriticalComponents, PublishedSelection, Ranking
 from kingpost.critical.skill import held_out_skill
 from kingpost.errors import InputError
+from kingpost.parallel import team, together
 from kingpost.result import Provenance
 from kingpost.tables import Log
 
@@ -53,38 +62,40 @@ def find_critical(
         raise InputError("The published method judges single signals. Leave out --components.")
     if method == "default" and rule != "local":
         raise InputError("--rule goes with --method published.")
-    log, settings = read_log(
-        data, failure=failure, performance=performance, failed_when=failed_when,
-        time=time, unit=unit, ignore=ignore, planned=planned,
-    )  # fmt: skip
-    settings |= {"method": method, "alpha": alpha}
-    if method == "published":
-        provenance = Provenance(settings | {"rule": rule}, seed, log.checksum)
-        return _published(log, Procedure(rule, alpha), provenance, jobs)
-    alpha = DEFAULT_ALPHA if alpha is None else alpha
-    options: dict[str, Any] = {
-        "components": components,
-        "failed_state": failed_state,
-        "independent_rows": independent_rows,
-    }
-    analysis = analyse(log, **options, alpha=alpha, seed=seed, jobs=jobs)
-    return _default(analysis, alpha, Provenance(settings | options, seed, log.checksum), jobs)
+    with team(jobs):
+        log, settings = read_log(
+            data, failure=failure, performance=performance, failed_when=failed_when,
+            time=time, unit=unit, ignore=ignore, planned=planned,
+        )  # fmt: skip
+        settings |= {"method": method, "alpha": alpha}
+        if method == "published":
+            provenance = Provenance(settings | {"rule": rule}, seed, log.checksum)
+            return _published(log, Procedure(rule, alpha), provenance)
+        options: dict[str, Any] = {
+            "components": components,
+            "failed_state": failed_state,
+            "independent_rows": independent_rows,
+        }
+        question = pose(log, **options, alpha=DEFAULT_ALPHA if alpha is None else alpha, seed=seed)
+        return _default(question, Provenance(settings | options, seed, log.checksum))
 
 
-def _default(
-    analysis: Analysis, alpha: float, provenance: Provenance, jobs: int | None
-) -> CriticalComponents:
+def _default(question: Question, provenance: Provenance) -> CriticalComponents:
+    def on_all_rows() -> tuple[Analysis, int | None, pd.DataFrame]:
+        analysis = analyse(question)
+        limit = detection_limit(analysis)
+        return analysis, limit, evidence.component_table(analysis, too_thin=limit is None)
+
+    found, skill = together(on_all_rows, lambda: held_out_skill(question))
+    analysis, limit, components = found
     log, timeline, judgement = analysis.log, analysis.timeline, analysis.judgement
-    limit = detection_limit(analysis)
-    skill = held_out_skill(analysis.inquiry, log, timeline, alpha, jobs)
-    components = evidence.component_table(analysis, too_thin=limit is None)
     times = evidence.row_times(analysis)
     return CriticalComponents(
         provenance=provenance,
         notes=(*caveats(analysis, limit, skill), *set_aside_note(log.set_aside), *log.notes),
         method="default",
         outcome=log.outcome_name,
-        alpha=alpha,
+        alpha=question.alpha,
         rows=int(log.usable.sum()),
         components=_with_set_aside(components, log, verdict=SET_ASIDE),
         continuous=log.outcome.dtype != bool,
@@ -104,13 +115,11 @@ def _default(
     )
 
 
-def _published(
-    log: Log, procedure: Procedure, provenance: Provenance, jobs: int | None
-) -> PublishedSelection:
+def _published(log: Log, procedure: Procedure, provenance: Provenance) -> PublishedSelection:
     check_size(log)
     codes = log.signals.codes if log.usable.all() else log.signals.codes[:, log.usable]
     model = Model(Inputs.of(codes, log.signals.bins), log.outcome[log.usable], Settings())
-    selection = select(model, procedure, np.random.SeedSequence(provenance.seed), jobs)
+    selection = select(model, procedure, np.random.SeedSequence(provenance.seed))
     inclusion = selection.inclusion
     table = pd.DataFrame(
         {

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
-from scipy.stats import binomtest
+from scipy.special import bdtr
 
 from kingpost.critical.ages import Ages, find_ages
 from kingpost.critical.search import Inquiry
@@ -94,7 +94,7 @@ def _in_order(members: list[int], ages: dict[int, Rows]) -> Group:
 
     def clearly_earlier(a: int, b: int) -> bool:
         wins, losses = earlier(a, b), earlier(b, a)
-        return wins > losses and binomtest(wins, wins + losses).pvalue < 0.01
+        return wins > losses and bool(2 * bdtr(losses, wins + losses, 0.5) < 0.01)
 
     order = sorted(members, key=lambda a: sum(earlier(b, a) - earlier(a, b) for b in members))
     return Group(

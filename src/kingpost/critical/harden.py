@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from kingpost.critical.analysis import DEFAULT_ALPHA, Analysis, analyse, read_log
+from kingpost.critical.analysis import DEFAULT_ALPHA, Analysis, analyse, pose, read_log
 from kingpost.critical.caveats import doubts, set_aside_note, upside_down
 from kingpost.critical.find_result import in_words
 from kingpost.critical.gains import Gains
@@ -15,7 +15,7 @@ from kingpost.critical.harden_result import Hardening
 from kingpost.critical.outages import before_and_after
 from kingpost.critical.replay import Action, Replay
 from kingpost.errors import InputError
-from kingpost.parallel import run_tasks
+from kingpost.parallel import run_tasks, team
 from kingpost.result import Provenance
 from kingpost.tables.names import find
 
@@ -50,33 +50,34 @@ def choose_hardening(
     """
     limit = _limit(count, costs, budget)
     action, action_in_words = _action(fewer_failures, shorter_repairs, independent_rows)
-    log, settings = read_log(
-        data, failure=failure, failed_when=failed_when,
-        time=time, unit=unit, ignore=ignore, planned=planned,
-    )  # fmt: skip
     options: dict[str, Any] = {
         "components": components,
         "failed_state": failed_state,
         "independent_rows": independent_rows,
         "alpha": alpha,
     }
-    analysis = analyse(log, **options, seed=seed, jobs=jobs)
+    with team(jobs):
+        log, settings = read_log(
+            data, failure=failure, failed_when=failed_when,
+            time=time, unit=unit, ignore=ignore, planned=planned,
+        )  # fmt: skip
+        analysis = analyse(pose(log, **options, seed=seed))
+        rng = np.random.default_rng(seed)
+        prices = _prices(analysis, costs)
+        replay = Replay.of(analysis, action, rng)
+        gains = Gains.of(replay, prices, analysis.structure.downtime, rng)
+        chosen = gains.best(limit)
+        choices = sorted(
+            {chosen, *map(gains.best, _budgets(gains, limit, count))},
+            key=lambda choice: (gains.cost(choice), choice),
+        )
+        done = run_tasks(Gains.promise, gains, choices, label="Replaying outages")
     settings |= options | {
         "count": count,
         "costs": None if costs is None else dict(costs),
         "budget": budget,
     }
     settings |= {"fewer_failures": fewer_failures, "shorter_repairs": shorter_repairs}
-
-    rng = np.random.default_rng(seed)
-    prices = _prices(analysis, costs)
-    replay = Replay.of(analysis, action, rng)
-    gains = Gains.of(replay, prices, analysis.structure.downtime, rng)
-    chosen = gains.best(limit)
-    choices = sorted(
-        {chosen, *map(gains.best, _budgets(gains, limit, count))}, key=lambda c: (gains.cost(c), c)
-    )
-    done = run_tasks(Gains.promise, gains, choices, jobs=jobs, label="Replaying outages")
     promises = dict(zip(choices, done, strict=True))
     avoided, low, high = promises[chosen]
     curve = [(gains.cost(c), analysis.names(c), *gain) for c, gain in promises.items() if c]

@@ -6,16 +6,13 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.ndimage import median_filter
-from scipy.stats import chi2, chisquare
+from scipy.special import chdtrc
 
-from kingpost.bins import MISSING
+from kingpost.critical.spectra import Peak, Spectra
 from kingpost.critical.timeline import DAY, Floats, Rows, Timeline
 from kingpost.tables import Log
 
 _LEAST_DAYS = 4
-_LEAST_CYCLES = 8
-_SPECTRUM_ROWS = 2**14, 2**16  # that all signals are searched in, and fewer than 100 signals
 _PEAKS = 5
 _LABEL_PEAK = 6
 _HARMONICS = 4
@@ -33,9 +30,9 @@ class Rhythm(NamedTuple):
     """(rows,) referents also share this, if failures depend on it: the weekend, or the weekday."""
 
 
-def find_rhythm(log: Log, timeline: Timeline, onsets: Rows) -> Rhythm:
+def find_rhythm(log: Log, timeline: Timeline, spectra: Spectra | None, onsets: Rows) -> Rhythm:
     """The calendar's cycle, and any other of the signals' that failures show the least sign of."""
-    peaks = _spectral_periods(log, timeline, onsets)
+    peaks = _spectral_periods(spectra, timeline, onsets) if spectra else []
     period = _calendar_period(timeline, peaks)
     times = timeline.position[onsets]
     # Each is tested at 10%, since a false alarm only costs some referents.
@@ -79,7 +76,7 @@ def _unevenness(times: Floats, period: float) -> float:
     """The p-value of times being spread evenly over the phases of a cycle (Rayleigh's test)."""
     harmonics = np.arange(1, max(1, min(_HARMONICS, int(period / 2))) + 1)
     power = np.abs(np.exp(2j * np.pi * np.outer(harmonics, times / period)).sum(1)) ** 2
-    return float(chi2.sf(2 * power.cumsum() / max(len(times), 1), 2 * harmonics).min())
+    return float(chdtrc(2 * harmonics, 2 * power.cumsum() / max(len(times), 1)).min())
 
 
 def _day_kinds(log: Log, timeline: Timeline, onsets: Rows) -> NDArray[np.int8]:
@@ -102,50 +99,26 @@ def _differ(starts: NDArray[np.number], rows: NDArray[np.number]) -> float:
     starts, rows = starts[rows > 0], rows[rows > 0]
     if len(rows) < 2 or not starts.sum():
         return 1.0
-    return float(chisquare(starts, rows / rows.sum() * starts.sum()).pvalue)
+    expected = rows / rows.sum() * starts.sum()
+    return float(chdtrc(len(rows) - 1, np.sum((starts - expected) ** 2 / expected)))
 
 
-def _spectral_periods(log: Log, timeline: Timeline, onsets: Rows) -> list[float]:
+def _spectral_periods(spectra: Spectra, timeline: Timeline, onsets: Rows) -> list[float]:
     """Of sharp peaks in the signals' and the onsets' spectra: the day-like, and the highest."""
-    longest = max(timeline.units, key=lambda unit: unit.stop - unit.start)
-    slots = np.rint(timeline.position[longest] - timeline.position[longest.start]).astype(int)
-    slots = slots[slots < _SPECTRUM_ROWS[len(log.signals.codes) < 100]]
-    length = slots[-1] + 1
-    if length < 16 * _LEAST_CYCLES:
-        return []
-    starts = np.isin(longest.start + np.arange(len(slots)), onsets).view(np.uint8)
-    heights, best = np.zeros(length // 2 + 1), {}
-    for codes in (starts, *log.signals.codes[:, longest][:, : len(slots)]):
-        series, own = _spectrum(codes, slots)
-        if own.max() > heights[own.argmax()]:
-            best[int(own.argmax())] = series
-        heights = np.maximum(heights, own)
+    grid = spectra.grid
+    starts = np.isin(np.arange(grid.rows.start, grid.rows.stop), onsets).view(np.uint8)
+    own = grid.heights(starts)
+    heights = np.maximum(spectra.heights, own)
     # Twice the usual bar for the largest of so many exponentials, as the background is rough too.
-    sharp = heights > 2 * np.log(heights.size * len(log.signals.codes)) + 10
+    sharp = heights > 2 * np.log(heights.size * len(spectra.peaks)) + 10
     # Without dates, the day must be found too. States hide it in when they change, but the onsets
     # show it, and with few periods to try their bar is lower.
     undated = timeline.step is None or timeline.step.kind == "number"
-    telling = np.flatnonzero(sharp | (undated & (_spectrum(starts, slots)[1] > _LABEL_PEAK)))
-    periods = [float(p) for p in _CALENDAR_PERIODS if np.any(np.abs(telling - length / p) < 0.7)]
-    highest = sorted((cycles for cycles in best if sharp[cycles]), key=lambda at: -heights[at])
-    return periods + [_refined(best[cycles], cycles) for cycles in highest[:_PEAKS]]
-
-
-def _spectrum(codes: NDArray[np.uint8], slots: Rows) -> tuple[NDArray[np.float32], Floats]:
-    """The series on its grid, and its power at each number of cycles over that around it."""
-    series, present = np.zeros(slots[-1] + 1, np.float32), codes != MISSING
-    if present.any():
-        series[slots[present]] = codes[present] - codes[present].mean()
-    power = np.abs(np.fft.rfft(series)) ** 2
-    heights = power / (median_filter(power, 31, mode="mirror") / np.log(2) + 1e-9 * len(series))
-    heights[:_LEAST_CYCLES] = 0
-    return series, heights
-
-
-def _refined(series: NDArray[np.float32], cycles: int) -> float:
-    """The period of a peak, from between the spectrum's bins; a whole number if that fits."""
-    near = cycles + np.linspace(-0.6, 0.6, 25)
-    waves = np.exp(2j * np.pi * np.outer(near, np.arange(len(series)) / len(series)))
-    found = near[np.abs(waves @ series).argmax()]
-    period = float(len(series) / found)
-    return float(round(period)) if abs(len(series) / round(period) - found) < 0.1 else period
+    telling = np.flatnonzero(sharp | (undated & (own > _LABEL_PEAK)))
+    periods = [
+        float(p) for p in _CALENDAR_PERIODS if np.any(np.abs(telling - grid.length / p) < 0.7)
+    ]
+    rising = sorted([Peak.of(starts, own), *spectra.peaks], key=lambda peak: peak.height)
+    clearest = {peak.cycles: peak.codes for peak in rising if sharp[peak.cycles]}
+    highest = sorted(clearest, key=lambda cycles: -heights[cycles])[:_PEAKS]
+    return periods + [grid.period(clearest[cycles], cycles) for cycles in highest]

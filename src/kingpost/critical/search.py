@@ -117,9 +117,9 @@ class Explanation:
         return self.weights.get(component, self.weights[None])
 
 
-def scan(inquiry: Inquiry, weights: Weights, jobs: int | None) -> list[Lead]:
-    tasks = [(batch, weights) for batch in batches(len(inquiry.sides))]
-    found = run_tasks(_leads, inquiry, tasks, jobs=jobs, label="Scanning signals")
+def scan(inquiry: Inquiry, weights: Weights) -> list[Lead]:
+    tasks = batches(len(inquiry.sides))
+    found = run_tasks(_leads, (inquiry, weights), tasks, label="Scanning signals")
     return [lead for batch in found for lead in batch]
 
 
@@ -128,9 +128,7 @@ def batches(components: int) -> list[range]:
     return [range(at, min(at + size, components)) for at in range(0, components, size)]
 
 
-def explain(
-    inquiry: Inquiry, alone: list[Lead], barred: Iterable[int], jobs: int | None
-) -> Explanation:
+def explain(inquiry: Inquiry, alone: list[Lead], barred: Iterable[int]) -> Explanation:
     """Add what accounts for the rest until nothing does, then drop what is not needed."""
     # The best of many unrelated signals reaches about this gain.
     entry = max(NEEDED, 2 * np.log(3 * len(inquiry.sides)))
@@ -148,9 +146,9 @@ def explain(
         if not new:
             break
         members |= {c: (*members.get(c, ()), leads[c].condition) for c in new}
-        leads = scan(inquiry, inquiry.unexplained(members), jobs)
+        leads = scan(inquiry, inquiry.unexplained(members))
 
-    fits = _leave_each_out(inquiry, members, jobs)
+    fits = _leave_each_out(inquiry, members)
     weak = [c for c, (_, lead) in fits.items() if lead.gain < _needed(alone[c], lead)]
     # One at a time, since of two that say the same, either is needed once the other has gone.
     for c in sorted(weak, key=lambda c: alone[c].gain):
@@ -158,9 +156,9 @@ def explain(
         if lead.gain < _needed(alone[c], lead):
             del members[c]
     if weak:
-        fits = _leave_each_out(inquiry, members, jobs)
+        fits = _leave_each_out(inquiry, members)
     rest = inquiry.unexplained(members)
-    leads = [fits[c][1] if c in fits else lead for c, lead in enumerate(scan(inquiry, rest, jobs))]
+    leads = [fits[c][1] if c in fits else lead for c, lead in enumerate(scan(inquiry, rest))]
     weights: dict[int | None, Weights] = {None: rest, **{c: fit[0] for c, fit in fits.items()}}
     # One that keeps most of its gain beside the others is not explained by them, however weak.
     needed = [min(_needed(one, lead), one.gain / 2) for one, lead in zip(alone, leads, strict=True)]
@@ -172,15 +170,14 @@ def _needed(alone: Lead, given_others: Lead) -> float:
     return NEEDED + float(np.clip(0.15 * (alone.gain - given_others.gain), 0, NEEDED))
 
 
-def _leads(inquiry: Inquiry, task: tuple[range, Weights]) -> list[Lead]:
-    return [inquiry.lead(component, task[1]) for component in task[0]]
+def _leads(shared: tuple[Inquiry, Weights], batch: range) -> list[Lead]:
+    inquiry, weights = shared
+    return [inquiry.lead(component, weights) for component in batch]
 
 
-def _leave_each_out(
-    inquiry: Inquiry, members: Members, jobs: int | None
-) -> dict[int, tuple[Weights, Lead]]:
+def _leave_each_out(inquiry: Inquiry, members: Members) -> dict[int, tuple[Weights, Lead]]:
     tasks = [(members, component) for component in members]
-    fits = run_tasks(_leave_out, inquiry, tasks, jobs=jobs, label="Fitting BART")
+    fits = run_tasks(_leave_out, inquiry, tasks, label="Fitting BART")
     return dict(zip(members, fits, strict=True))
 
 

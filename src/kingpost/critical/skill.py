@@ -4,15 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import ndtr
-from sklearn.metrics import average_precision_score, r2_score
 
 from kingpost.bart.sampler import Inputs, Model, Settings
+from kingpost.critical.analysis import Question
 from kingpost.critical.echoes import compare_readings
-from kingpost.critical.search import Inquiry
-from kingpost.critical.study import design_study
-from kingpost.critical.timeline import Episodes, Flags, Floats, Rows, Timeline, at_most
+from kingpost.critical.timeline import Episodes, Flags, Floats, Rows, at_most
 from kingpost.critical.verdicts import find_causes
-from kingpost.tables import Log
 
 _LATER_SHARE = 0.3
 _ROWS_A_CLASS = 6000
@@ -28,11 +25,9 @@ class Skill:
     rows: int
 
 
-def held_out_skill(
-    inquiry: Inquiry, log: Log, timeline: Timeline, alpha: float, jobs: int | None
-) -> Skill | None:
+def held_out_skill(question: Question) -> Skill | None:
     """None if either part of the log has no failure."""
-    rng = np.random.default_rng(inquiry.seed)
+    log, timeline, rng = question.log, question.timeline, np.random.default_rng(question.seed)
     outcome, labelled = log.outcome, log.outcome.dtype == bool
     if timeline.ordered:
         later = timeline.position > np.quantile(timeline.position[log.usable], 1 - _LATER_SHARE)
@@ -42,12 +37,11 @@ def held_out_skill(
     later &= log.usable
     if not later.any() or np.ptp(outcome[later] * 1.0) == 0:
         return None
-    if (study := design_study(log, early, rng)) is None:
+    if (inquiry := question.inquiry(early, rng)) is None:
         return None
-    inquiry = replace(inquiry, study=study)
     episodes = Episodes.of(outcome, early)
-    echoes = compare_readings(inquiry, log, early, episodes.down, jobs).echoes
-    causes = find_causes(inquiry, early, episodes, echoes, alpha, jobs)
+    echoes = compare_readings(inquiry, log, early, episodes.down).echoes
+    causes = find_causes(inquiry, early, episodes, echoes, question.alpha)
     explanation = causes.explanation
     members = {
         c: (*explanation.members.get(c, ()), causes.test.findings[c].condition)
@@ -64,12 +58,19 @@ def held_out_skill(
         model = Model(Inputs.of_ranks(seen), outcome[train], settings)
         draws = model.sample(np.random.SeedSequence(inquiry.seed)).draws(unseen)
         predicted = (ndtr(draws) if labelled else draws).mean(0)
+    actual, rows = outcome[test], int(later.sum())
     if not labelled:
-        return Skill("R²", float(r2_score(outcome[test], predicted)), 0.0, int(later.sum()))
-    precision = average_precision_score(outcome[test], predicted, sample_weight=weights)
-    return Skill(
-        "average precision", float(precision), float(outcome[later].mean()), int(later.sum())
-    )
+        error, spread = np.mean((actual - predicted) ** 2), actual.var()
+        return Skill("R²", float(1 - error / spread) if spread else 0.0, 0.0, rows)
+    precision = average_precision(actual, predicted, weights)
+    return Skill("average precision", precision, float(outcome[later].mean()), rows)
+
+
+def average_precision(failed: Flags, scores: Floats, weights: Floats) -> float:
+    """As scikit-learn's, whose import would add a third to the command's start-up."""
+    rank = np.unique(-scores, return_inverse=True)[1]
+    hits = np.bincount(rank, weights * failed)
+    return float(hits @ (hits.cumsum() / np.bincount(rank, weights).cumsum()) / hits.sum())
 
 
 def _sample(outcome: np.ndarray, part: Flags, rng: np.random.Generator) -> tuple[Rows, Floats]:

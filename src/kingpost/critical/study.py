@@ -10,10 +10,12 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.stats import kstest
+from scipy.special import smirnov
 
+from kingpost.cluster import Bulk
 from kingpost.critical.referents import Rotation, rotate
 from kingpost.critical.rhythm import Rhythm, find_rhythm
+from kingpost.critical.spectra import Spectra
 from kingpost.critical.timeline import Flags, Floats, Moments, Rows, Timeline, at_most
 from kingpost.critical.views import RECENT, STEP_ROWS
 from kingpost.tables import Log
@@ -28,7 +30,7 @@ _CONTEXT_LEVELS = 32
 
 
 @dataclass(frozen=True, eq=False)
-class Study:
+class Study(Bulk):
     sample: Moments
     """The rows that models are fitted to: the anchors, and referents as controls."""
     outcome: NDArray[Any]
@@ -43,7 +45,6 @@ class Study:
     """(anchors,) rising. Anchors that may depend on each other share a cluster."""
     lookbacks: Rows
     """The spans, in rows, over which a signal's past is worth a look."""
-    period: float
     at_ends: bool
     """Whether most anchors end their unit's life, and so lie at the edge of their window."""
     start_rate: float
@@ -54,7 +55,9 @@ class Study:
         return int(self.lookbacks[view - RECENT]) if view >= RECENT else 0
 
 
-def design_study(log: Log, timeline: Timeline, rng: np.random.Generator) -> Study | None:
+def design_study(
+    log: Log, timeline: Timeline, spectra: Spectra | None, rng: np.random.Generator
+) -> Study | None:
     """None if there is nothing to compare."""
     target: NDArray[Any]
     continuous = log.outcome.dtype != bool
@@ -76,7 +79,7 @@ def design_study(log: Log, timeline: Timeline, rng: np.random.Generator) -> Stud
         lookbacks = _LOOKBACKS[: max(1, np.searchsorted(_LOOKBACKS, reach, "right"))]
         worst = anchors[target[anchors] > np.quantile(target[pool], 0.9)] if continuous else anchors
         steady = _is_steady(timeline.position[worst], timeline.position[pool])
-        rhythm = find_rhythm(log, timeline, worst)
+        rhythm = find_rhythm(log, timeline, spectra, worst)
         rotation = Rotation(rhythm, steady, count, max(lookbacks[-1], STEP_ROWS))
         referents = rotate(anchors, pool, timeline, rotation)
         if np.mean(referents != anchors[:, None]) < 0.2:
@@ -106,7 +109,6 @@ def design_study(log: Log, timeline: Timeline, rng: np.random.Generator) -> Stud
         referents=referents,
         cluster=cluster,
         lookbacks=lookbacks,
-        period=period,
         at_ends=timeline.ordered and _are_last(anchors, pool, timeline),
         start_rate=float(np.mean(target[pool] > 0)),
     )
@@ -120,8 +122,12 @@ def _are_last(anchors: Rows, pool: Flags, timeline: Timeline) -> bool:
 
 def _is_steady(times: Floats, all_times: Floats) -> bool:
     """Whether failures show no sign at all of coming more often in one part of the log."""
-    shares = np.searchsorted(np.sort(all_times), times) / len(all_times)
-    return bool(len(times) and kstest(shares, "uniform").pvalue > 0.2)
+    if not (count := len(times)):
+        return False
+    shares = np.searchsorted(np.sort(all_times), np.sort(times)) / len(all_times)
+    ahead = shares - np.arange(count) / count
+    # Kolmogorov's test, at 10% on either side.
+    return bool(smirnov(count, max(ahead.max(), 1 / count - ahead.min())) > 0.1)
 
 
 def _clusters(times: Floats, all_times: Floats) -> Rows:

@@ -12,9 +12,11 @@ import numpy as np
 from kingpost.critical.contrast import g_statistic
 from kingpost.critical.effects import RARELY, Mover, find_movers, follows, trails
 from kingpost.critical.groups import Group, find_groups
-from kingpost.critical.rotation import Finding, Test, deviances, rotation_test
+from kingpost.critical.rotation import Finding, Test, rotation_test
 from kingpost.critical.search import Explanation, Inquiry, Lead, explain, scan
+from kingpost.critical.tallies import deviances
 from kingpost.critical.timeline import Episodes, Floats, Rows, Timeline
+from kingpost.parallel import together
 
 CRITICAL, VICTIM, BYSTANDER = "critical", "victim", "bystander"
 ECHO, NO_EVIDENCE = "repeats the label", "no evidence"
@@ -49,20 +51,19 @@ def find_causes(
     episodes: Episodes,
     echoes: set[int],
     alpha: float,
-    jobs: int | None,
 ) -> Causes:
     baseline = inquiry.unexplained({})
-    alone = scan(inquiry, baseline, jobs)
+    alone = scan(inquiry, baseline)
     movers = find_movers(inquiry, timeline, episodes, alone)
     echoes = echoes | {
         c for c, m in movers.items() if m.with_all and m.harmless < RARELY and not m.with_any_cause
     }
-    explanation, effects = _explain_without_effects(inquiry, alone, movers, echoes, jobs)
+    explanation, effects = _explain_without_effects(inquiry, alone, movers, echoes)
     weights = {
-        c: np.array([baseline.missed, own.missed])[:, inquiry.study.anchors]
+        c: np.array([baseline.missed, own.missed]).take(inquiry.study.anchors, axis=1)
         for c, own in explanation.weights.items()
     }
-    test = rotation_test(inquiry, timeline, 0, weights, alpha, jobs)
+    test = rotation_test(inquiry, timeline, 0, weights, alpha)
     related = [c for c in np.flatnonzero(test.p_values <= alpha).tolist() if c not in echoes]
     possible = [
         c
@@ -74,7 +75,7 @@ def find_causes(
     ]
     if possible and not explanation.members.keys() <= set(possible):
         # What may be a coincidence must not explain anything away.
-        explanation = explain(inquiry, alone, set(range(len(alone))).difference(possible), jobs)
+        explanation = explain(inquiry, alone, set(range(len(alone))).difference(possible))
     named = {c for c in possible if explanation.leads[c].gain >= explanation.needed[c]}
     if possible and not named:
         named = {max(possible, key=lambda c: test.findings[c].statistic)}
@@ -95,15 +96,13 @@ def judge(
     episodes: Episodes,
     echoes: set[int],
     alpha: float,
-    jobs: int | None,
 ) -> Judgement:
-    causes = find_causes(inquiry, timeline, episodes, echoes, alpha, jobs)
-    study, aftermath = inquiry.study, None
+    causes, aftermath = together(
+        lambda: find_causes(inquiry, timeline, episodes, echoes, alpha),
+        lambda: _test_aftermath(inquiry, timeline, episodes, alpha) if timeline.ordered else None,
+    )
     moving, victims = set(causes.related), set(causes.effects)
-    if timeline.ordered:
-        later = replace(inquiry, study=replace(study, lookbacks=np.array([episodes.aftermath])))
-        weights = inquiry.uniform().missed[None, study.anchors]
-        aftermath = rotation_test(later, timeline, episodes.aftermath, {None: weights}, alpha, jobs)
+    if aftermath:
         after = set(np.flatnonzero(aftermath.p_values <= alpha).tolist()).difference(causes.named)
         moving |= after
         victims |= {
@@ -123,12 +122,18 @@ def judge(
     return Judgement(**vars(causes), verdicts=verdicts, aftermath=aftermath)
 
 
+def _test_aftermath(inquiry: Inquiry, timeline: Timeline, episodes: Episodes, alpha: float) -> Test:
+    study = inquiry.study
+    later = replace(inquiry, study=replace(study, lookbacks=np.array([episodes.aftermath])))
+    weights = inquiry.uniform().missed[None, study.anchors]
+    return rotation_test(later, timeline, episodes.aftermath, {None: weights}, alpha)
+
+
 def _explain_without_effects(
     inquiry: Inquiry,
     alone: list[Lead],
     movers: dict[int, Mover],
     echoes: set[int],
-    jobs: int | None,
 ) -> tuple[Explanation, set[int]]:
     """The explanation, and the instant effects of failures that were kept out of it.
 
@@ -136,7 +141,7 @@ def _explain_without_effects(
     one that comes with any cause is let in only if it is often harmless and still adds much.
     """
     suspects = {c for c, mover in movers.items() if mover.with_any_cause}
-    explanation = explain(inquiry, alone, echoes | suspects, jobs)
+    explanation = explain(inquiry, alone, echoes | suspects)
     effects = {
         c
         for c in suspects
@@ -144,7 +149,7 @@ def _explain_without_effects(
     }
     if effects == suspects:
         return explanation, effects
-    return explain(inquiry, alone, echoes | effects, jobs), effects
+    return explain(inquiry, alone, echoes | effects), effects
 
 
 def resample(inquiry: Inquiry, judgement: Judgement) -> tuple[Floats, Floats]:

@@ -6,12 +6,14 @@ now, a change in this very row, a sudden step that has not been undone, and its 
 lookback.
 """
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from kingpost.bins import MISSING, Binned, Bins
+from kingpost.critical.extremes import extreme
 from kingpost.critical.timeline import Moments, Rows, Timeline
 from kingpost.jit import part, routine
 
@@ -19,11 +21,13 @@ NOW, CHANGE, STEP, RECENT = range(4)
 """The lookbacks are views RECENT, RECENT + 1, and so on."""
 HIGH, LOW = -1, -2
 MOST_STATES = 12
-_SUDDEN = 3.7  # in typical row-to-row changes; normal noise gets there once in 5,000 rows
+# In typical row-to-row changes. Normal noise gets there once in 5,000 rows.
+_SUDDEN = np.float32(3.7)
 STEP_ROWS = 48
 _CHANGE_RANKS = 31
 _SCALE_ROWS = 20_000
 _NO_LOOKBACKS = np.empty(0, np.int64)
+_NO_SIZES = np.empty(0, np.float32)
 
 Ranks = NDArray[np.uint8]
 
@@ -58,18 +62,16 @@ def list_sides(signals: Binned, column: int, timeline: Timeline) -> list[Side]:
 
 def look(signals: Binned, side: Side, moments: Moments, lookbacks: Rows = _NO_LOOKBACKS) -> Ranks:
     """(views, moments). Without lookbacks, the only view is NOW."""
-    if not len(lookbacks):
-        side = side._replace(typical_change=0.0)
-    sizes = np.zeros(256, np.float32)
-    if side.typical_change:
-        values = _numbers(signals.bins[side.column])
-        values = (values - values[len(values) // 2]) / side.typical_change
-        sizes[0], sizes[1 : len(values) + 1] = (
-            np.nan,
-            values if side.which == HIGH else -values[::-1],
-        )
+    rank, flip, turn = _ranking(side.which, side.levels)
+    size = _NO_SIZES
+    if side.typical_change and len(lookbacks):
+        values, size = _numbers(signals.bins[side.column]), np.full(256, np.nan, np.float32)
+        unit = side.typical_change if side.which == HIGH else -side.typical_change
+        size[: len(values)] = (values - values[len(values) // 2]) / unit
     ranks = np.empty((RECENT + len(lookbacks), len(moments.row)), np.uint8)
-    _look(signals.codes[side.column], side.which, side.levels, sizes, *moments, lookbacks, ranks)
+    _look(
+        signals.codes[side.column], rank, size, side.which, flip, turn, *moments, lookbacks, ranks
+    )
     return ranks if len(lookbacks) else ranks[:CHANGE]
 
 
@@ -104,68 +106,70 @@ def _typical_change(bins: Bins, codes: Ranks, timeline: Timeline) -> float:
     return float(np.quantile(changes, 0.8) / 1.28 or changes[changes > 0].min())
 
 
-@part
-def _rank(code: np.uint8, which: int, levels: int) -> np.uint8:
-    """From 1 up for readings, and 0 for none."""
+@cache
+def _ranking(which: int, levels: int) -> tuple[Ranks, int, int]:
+    """Each code's rank, from 1 up for readings; and the bytes by which `extreme` finds the top."""
+    codes = np.arange(256)
     if which >= 0:
-        return np.uint8(code == np.uint8(which))
-    if code == np.uint8(MISSING):
-        return np.uint8(0)
-    return np.uint8(code + 1 if which == HIGH else levels - code)
-
-
-@part
-def _highest_rank(codes: Ranks, which: int, levels: int) -> np.uint8:
-    """A loop for each case, on bytes alone, so that each vectorises."""
-    top = np.uint8(0)
-    if which >= 0:
-        for i in range(codes.size):
-            top |= np.uint8(codes[i] == np.uint8(which))
-    elif which == HIGH:
-        for i in range(codes.size):
-            top = max(top, np.uint8(codes[i] + np.uint8(1)))  # the missing code wraps to 0
-    else:
-        for i in range(codes.size):
-            top = max(top, np.uint8(~codes[i]))
-        top = _rank(np.uint8(~top), which, levels)
-    return top
+        return (codes == which).view(np.uint8), 255 - which, 0
+    rank = np.where(codes < levels, codes + 1 if which == HIGH else levels - codes, 0)
+    # Either way the missing code, 255, becomes 0.
+    return rank.astype(np.uint8), *((0, 1) if which == HIGH else (255, 0))
 
 
 @routine
 def _look(
     codes: Ranks,
+    rank: Ranks,
+    size: NDArray[np.float32],
     which: int,
-    levels: int,
-    sizes: NDArray[np.float32],
+    flip: int,
+    turn: int,
     rows: Rows,
     history: Rows,
     lookbacks: Rows,
     ranks: Ranks,
 ) -> None:
-    """`sizes` has each rank's reading, in typical changes, if the side has such a scale."""
-    analogue = np.isnan(sizes[0])
+    """`size` has each code's reading, in typical changes, if the side has such a scale."""
     for i in range(rows.size):
         row = rows[i]
-        now = _rank(codes[row], which, levels)
+        now = rank[codes[row]]
         ranks[NOW, i], ranks[CHANGE, i], ranks[STEP, i] = now, 0, 0
-        if history[i]:
-            before = _rank(codes[row - 1], which, levels)
-            rise = sizes[now] - sizes[before]
-            if not analogue and now > before and (before > 0 or which >= 0):
-                ranks[CHANGE, i] = now
-            elif rise > 0:
+        if history[i] and size.size:
+            rise = size[codes[row]] - size[codes[row - 1]]
+            if rise > 0:
                 # Fine grades for small changes, coarse ones for large.
                 ranks[CHANGE, i] = int(_CHANGE_RANKS * rise / (rise + 8))
-        if analogue:
-            later = sizes[now]
-            for earlier in range(row - 1, row - 1 - min(history[i], STEP_ROWS), -1):
-                size = sizes[_rank(codes[earlier], which, levels)]
-                if abs(later - size) > _SUDDEN:
-                    ranks[STEP, i] = later > size
-                    break
-                later = size
-        extreme, stop = now, row
+        elif history[i]:
+            before = rank[codes[row - 1]]
+            if now > before and (before > 0 or which >= 0):
+                ranks[CHANGE, i] = now
+        top, stop = now, row + 1
         for k in range(lookbacks.size):
             start = row - min(lookbacks[k], history[i])
-            extreme = max(extreme, _highest_rank(codes[start:stop], which, levels))
-            ranks[RECENT + k, i], stop = extreme, start
+            top = max(top, rank[extreme(codes, start, stop, flip, turn)])
+            ranks[RECENT + k, i], stop = top, start + 1
+    if size.size:
+        _find_steps(codes, size, rows, history, ranks[STEP])
+
+
+@part
+def _find_steps(
+    codes: Ranks, size: NDArray[np.float32], rows: Rows, history: Rows, found: Ranks
+) -> None:
+    """Whether the latest sudden change was a rise. Rows searched for one moment serve the next."""
+    # From row `oldest` to `searched` there is no step later than the one into row `step`.
+    oldest, searched, step, rose = 0, 0, 0, False
+    for i in range(rows.size):
+        row = rows[i]
+        first, later = row - min(history[i], STEP_ROWS), size[codes[row]]
+        if not oldest <= first <= searched <= row:
+            searched, step = first, 0
+        for earlier in range(row - 1, searched - 1, -1):
+            own = size[codes[np.uint64(earlier)]]
+            if abs(later - own) > _SUDDEN:
+                step, rose = earlier + 1, later > own
+                break
+            later = own
+        oldest, searched = first, row
+        found[i] = rose and step > first

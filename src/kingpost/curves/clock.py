@@ -27,8 +27,7 @@ class Clock:
     tick: Step
 
     @classmethod
-    def of(cls, *series: pd.Index) -> "Clock":
-        step = Step.infer(*series)
+    def of(cls, step: Step) -> "Clock":
         if step.kind == "number":
             return cls("step", Step("number", 1))
         if step.kind == "month":

@@ -1,12 +1,14 @@
 """Take daily, weekly and yearly cycles out of a curve, so that a weekend is not an event."""
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.integrate import cumulative_trapezoid
+from numpy.typing import NDArray
 from scipy.ndimage import median_filter
 
+from kingpost.curves.correlation import correlation, rank_correlation
 from kingpost.curves.noise import Floats, is_two_valued
 
 CALENDAR = {"daily": 1.0, "weekly": 7.0, "yearly": 365.25}
@@ -45,11 +47,10 @@ def remove_cycles(
 
 
 def _without(times: Floats, values: Floats, period: float, phases: int, blur: int) -> Floats | None:
-    turn, phase = np.divmod(np.rint((times - times[0]) / period * phases).astype(int), phases)
-    mean = _mean_over(times, values, period)
+    turns, mean = _Turns.of(times, period, phases), _mean_over(times, values, period)
     # A smooth cycle shows in the values. A sharp one shows in their changes, even amid events.
     signs = values - mean, np.diff(values, prepend=values[0])
-    if not any(_repeats(sign, turn, phase, _NEGLIGIBLE * np.ptp(values)) for sign in signs):
+    if not any(_repeats(turns.table(sign), _NEGLIGIBLE * np.ptp(values)) for sign in signs):
         return None
 
     def adjust(scales: bool) -> Floats:
@@ -57,7 +58,7 @@ def _without(times: Floats, values: Floats, period: float, phases: int, blur: in
         trend = mean
         for _ in range(4):
             effect = values / np.where(trend > 0, trend, np.nan) - 1 if scales else values - trend
-            pattern = _pattern(effect, turn, phase, blur)
+            pattern = _pattern(effect, turns, blur)
             if scales:
                 is_open = 1 + pattern > _CLOSED
                 adjusted = np.interp(
@@ -83,35 +84,57 @@ def _without(times: Floats, values: Floats, period: float, phases: int, blur: in
 
 
 def _mean_over(times: Floats, values: Floats, period: float) -> Floats:
-    area = cumulative_trapezoid(values, times, initial=0)
+    area = np.append(0, np.cumsum(np.diff(times) * (values[1:] + values[:-1]) / 2))
     first = np.clip(times - period / 2, times[0], times[-1] - period)
     return np.asarray(
         (np.interp(first + period, times, area) - np.interp(first, times, area)) / period
     )
 
 
-def _repeats(effect: Floats, turn: np.ndarray, phase: np.ndarray, least: float) -> bool:
+class _Turns(NamedTuple):
+    """Where each row lies in a table of the cycle's turns and phases."""
+
+    turn: NDArray[np.intp]
+    phase: NDArray[np.intp]
+
+    @classmethod
+    def of(cls, times: Floats, period: float, phases: int) -> "_Turns":
+        places = np.divmod(np.rint((times - times[0]) / period * phases).astype(int), phases)
+        return cls(*(np.unique(place, return_inverse=True)[1] for place in places))
+
+    def table(self, effect: Floats) -> Floats:
+        """(turns, phases) the median in each cell; NaN where there is none."""
+        table = np.full((self.turn.max() + 1, self.phase.max() + 1), np.nan)
+        cells = self.turn * table.shape[1] + self.phase
+        if not np.diff(cells).all():
+            effect = pd.Series(effect).groupby(cells).transform("median").to_numpy()
+        table[self] = effect
+        return table
+
+
+def _repeats(table: Floats, least: float) -> bool:
     """Whether each turn of the cycle foretells the next, by enough to matter."""
-    table = _by_turn(effect, turn, phase)
-    table = table.sub(table.median(axis=1), axis=0)  # A slope that lasts is not a cycle.
-    cells = table.to_numpy()
-    pairs = pd.DataFrame({"before": cells[:-1].ravel(), "after": cells[1:].ravel()}).dropna()
-    if len(pairs) < 12 or table.median().abs().quantile(0.9) <= least:
+    table = table - _medians(table)[:, None]  # A slope that lasts is not a cycle.
+    before, after = table[:-1].ravel(), table[1:].ravel()
+    pairs = np.isfinite(before + after).sum()
+    if pairs < 12:
         return False
     # Ranks, because one event can outweigh all the ordinary turns, or fake a cycle with another.
-    by_rank, by_size = (pairs.corr(method).iloc[0, 1] for method in ("spearman", "pearson"))
-    sure = max(by_rank, by_size) > 3.2 / np.sqrt(len(pairs))
-    return bool(sure and by_rank > _MUST_EXPLAIN)
+    if (by_rank := rank_correlation(before, after)) <= _MUST_EXPLAIN:
+        return False
+    sure = max(by_rank, correlation(before, after)) > 3.2 / np.sqrt(pairs)
+    return bool(sure and np.quantile(np.abs(_medians(table.T)), 0.9) > least)
 
 
-def _pattern(effect: Floats, turn: np.ndarray, phase: np.ndarray, blur: int) -> Floats:
+def _medians(table: Floats) -> Floats:
+    """Of each row. NumPy's `nanmedian` takes ten times as long on a small table."""
+    ordered, known, rows = np.sort(table), np.isfinite(table).sum(axis=1), np.arange(len(table))
+    return np.asarray((ordered[rows, (known - 1) // 2] + ordered[rows, known // 2]) / 2)
+
+
+def _pattern(effect: Floats, turns: _Turns, blur: int) -> Floats:
     """Each row's usual effect: the median for its phase over the neighbouring turns."""
-    table = _by_turn(effect, turn, phase)
+    table = pd.DataFrame(turns.table(effect))
     usual = table.rolling(_TURNS_POOLED, center=True, min_periods=1).median().fillna(0)
     blurred = median_filter(usual.to_numpy(), (1, blur), mode="wrap")
-    cells = table.index.get_indexer(turn), table.columns.get_indexer(phase)
-    return np.asarray((blurred - blurred.mean(axis=1, keepdims=True))[cells])
-
-
-def _by_turn(effect: Floats, turn: np.ndarray, phase: np.ndarray) -> pd.DataFrame:
-    return pd.Series(effect).groupby([turn, phase]).median().unstack()
+    return np.asarray((blurred - blurred.mean(axis=1, keepdims=True))[turns])

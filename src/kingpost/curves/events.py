@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.ndimage import median_filter
-from scipy.signal import find_peaks
 
 from kingpost.curves.baseline import Baseline, find_baseline
 from kingpost.curves.noise import Floats, Noise, is_two_valued, runs, smooth
@@ -147,6 +146,8 @@ def outline(values: Floats, event: Event, noise: Noise) -> Floats:
 
 def find_shocks(curve: Floats, event: Event, least_depth: float) -> list[tuple[int, int]]:
     """The rows at which each fall of the event's outline starts and ends: two falls in a W."""
+    from scipy.signal import find_peaks  # Slow to import, and forecasts need only the events.
+
     fall = max(least_depth, _FRESH_SHOCK * (event.baseline - curve.min()))
     # Walls at both ends let a fall that is under way at either end count.
     walled = np.r_[event.baseline, curve, event.baseline]

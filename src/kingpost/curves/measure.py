@@ -16,7 +16,7 @@ from kingpost.curves.scale import Scale
 from kingpost.curves.survey import Survey, survey
 from kingpost.errors import InputError
 from kingpost.result import Provenance
-from kingpost.tables import as_curves
+from kingpost.tables import Step, as_curves
 from kingpost.tables.names import listing
 
 
@@ -67,7 +67,7 @@ def measure_resilience(
     harm = scale.upside_down(usable)
     usable = [curve for curve in usable if curve not in harm]
     whole = scale.whole(usable, curves.performance_name)
-    clock = Clock.of(*(curve.time for curve in usable))
+    clock = Clock.of(Step.infer(*(curve.time for curve in usable)))
     surveys = [
         survey(
             curve,

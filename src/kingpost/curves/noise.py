@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from scipy.ndimage import median_filter
-from scipy.stats import trim_mean
 
 Floats = NDArray[np.float64]
 
@@ -44,8 +43,16 @@ def estimate_noise(values: Floats) -> Noise:
     # Events only pull down, so what lies above the running median is ordinary wandering.
     above = values - median_filter(values, min(len(values) // 8, 50) * 2 + 1, mode="nearest")
     spread = float(np.clip(np.quantile(above, 0.75) / QUARTILE, jitter, 3 * jitter))
-    one, two = (trim_mean(np.abs(values[lag:] - values[:-lag]), 0.2) for lag in (1, 2))
+    one, two = (trimmed_mean(np.abs(values[lag:] - values[:-lag]), 0.2) for lag in (1, 2))
     return Noise(jitter, spread, bool(two < _WHITE * one))
+
+
+def trimmed_mean(values: Floats, share: float) -> Floats:
+    """Along the last axis, without `share` of the values at each end."""
+    count = values.shape[-1]
+    return np.asarray(
+        np.sort(values)[..., int(share * count) : count - int(share * count)].mean(-1)
+    )
 
 
 def is_two_valued(values: Floats) -> bool:

@@ -6,9 +6,9 @@ Columns are (rows, columns) and the performance (rows,), both NaN where missing.
 from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
+from kingpost.curves.correlation import correlations, rank_correlation
 from kingpost.curves.noise import Floats
 from kingpost.tables import Curve
 
@@ -19,6 +19,8 @@ _ECHO = 0.95
 _RANKS = 0.9
 _FEWEST_ROWS = 5
 _MOST_CURVES = 15
+_CELLS = 2**18
+_ALL, _EARLIER, _LATER = slice(None), slice(-1), slice(1, None)
 
 
 def restating(curves: Sequence[Curve]) -> list[int]:
@@ -53,32 +55,25 @@ def restates(columns: Floats, performance: Floats, after_gap: NDArray[np.bool_])
     if after_gap.any():  # the column may have been worked out before rows were lost
         beside_gap = after_gap | np.roll(after_gap, -1)
         forms += [np.where(beside_gap, np.nan, form) for form in forms]
-    return [
-        any(
-            _agree(x, y, _COPY)
-            for form in forms
-            for x, y in [(column, form), (column[1:], form[:-1]), (column[:-1], form[1:])]
-        )
-        for column in columns.T
-    ]
+    series, found = columns.T, np.zeros(columns.shape[1], bool)
+    for own, other in (_ALL, _ALL), (_LATER, _EARLIER), (_EARLIER, _LATER):
+        found |= _agree(series[:, own], np.array(forms)[:, other], _COPY)
+    return list(found.tolist())
 
 
 def echoes(columns: Floats, performance: Floats) -> list[bool]:
     """Which columns rise and fall with the performance, as a second measure of it would."""
-    return [_agree(np.diff(column), np.diff(performance), _ECHO) for column in columns.T]
+    return list(_agree(np.diff(columns.T), np.diff(performance)[None], _ECHO).tolist())
 
 
-def _agree(x: Floats, y: Floats, least: float) -> bool:
-    known = np.isfinite(x) & np.isfinite(y)
-    pairs = np.array([x[known], y[known]]).T
-    return (
-        len(pairs) >= max(_FEWEST_ROWS, len(y) / 3)
-        and _correlation(pairs) >= least
-        and _correlation(pd.DataFrame(pairs).rank().to_numpy()) >= _RANKS
-    )
-
-
-def _correlation(pairs: Floats) -> float:
-    if not np.ptp(pairs, axis=0).all():
-        return 0.0
-    return abs(float(np.corrcoef((pairs / np.abs(pairs).max(axis=0)).T)[0, 1]))
+def _agree(series: Floats, forms: Floats, least: float) -> NDArray[np.bool_]:
+    """Which of (series, rows) go closely with any of (forms, rows)."""
+    fewest, found = max(_FEWEST_ROWS, forms.shape[1] / 3), np.zeros(len(series), bool)
+    batch = max(1, _CELLS // max(forms.size, 1))
+    for first in range(0, len(series), batch):
+        close = np.abs(correlations(series[first : first + batch, None], forms)) >= least
+        for place, form in np.argwhere(close):
+            x, y = series[first + place], forms[form]
+            enough = np.sum(np.isfinite(x) & np.isfinite(y)) >= fewest
+            found[first + place] |= enough and abs(rank_correlation(x, y)) >= _RANKS
+    return found

@@ -7,7 +7,7 @@ network on one sequence.
 from typing import NamedTuple
 
 from kingpost.jit import part
-from kingpost.nets.lanes import Pointer, Tile, add_products, if_less, skip, tile
+from kingpost.lanes import Pointer, Tile, add_products, if_less, skip, tile
 from kingpost.nets.layout import ANN, GRU, LSTM, RNN, Layout
 
 

@@ -11,8 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kingpost.jit import part, routine
-from kingpost.nets.cells import backward, forward, step_at
-from kingpost.nets.lanes import (
+from kingpost.lanes import (
     LANES,
     Lanes,
     Pointer,
@@ -26,6 +25,7 @@ from kingpost.nets.lanes import (
     tiles_in,
     uniform,
 )
+from kingpost.nets.cells import backward, forward, step_at
 from kingpost.nets.layout import Layout
 
 Floats = NDArray[np.float32]

@@ -5,9 +5,9 @@ from dataclasses import astuple, dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from kingpost.lanes import LANES, ROWS, aligned_zeros
 from kingpost.nets import kernels
 from kingpost.nets.kernels import Blocks, Floats, Rules
-from kingpost.nets.lanes import LANES, ROWS, aligned_zeros
 from kingpost.nets.layout import ANN, Cell, Layout, initial_weights, lay_out
 
 # Changing places costs about two epochs; a network that stops idles for half a turn.

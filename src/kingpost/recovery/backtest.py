@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from kingpost.curves.scale import Scale
 from kingpost.errors import InputError
-from kingpost.parallel import run_tasks
+from kingpost.parallel import run_tasks, team
 from kingpost.recovery.backtest_result import Backtest, score
 from kingpost.recovery.forecaster import learn, model_names
 from kingpost.recovery.futures import check_horizon
@@ -87,7 +87,8 @@ def backtest(
     places = np.linspace(0, len(plan) - 1, min(folds or _FOLDS[scheme], len(plan)))
     chosen = [plan[round(place)] for place in places]
     replay = _Replay(curves, scale, step, int(horizon), known_ahead, names, seed)
-    done = list(run_tasks(_replay, replay, chosen, jobs=jobs, label="Backtesting"))
+    with team(jobs):
+        done = run_tasks(_replay, replay, chosen, label="Backtesting")
     scored = [table.assign(fold=n) for n, (table, _) in enumerate(done, 1) if len(table)]
     copies = sorted({column for _, columns in done for column in columns})
     if not scored:
@@ -158,7 +159,7 @@ def _replay(replay: _Replay, fold: _Fold) -> tuple[pd.DataFrame, list[int]]:
         return pd.DataFrame(), []
     history = prepare(replace(replay.curves, curves=tuple(past)), replay.scale)
     settings: dict[str, Any] = {"known_ahead": replay.known_ahead, "names": replay.names}
-    forecaster = learn(history, futures, **settings, seed=replay.seed, jobs=1)
+    forecaster = learn(history, futures, **settings, seed=replay.seed)
     table = forecaster.table(forecaster.predict(futures)).assign(origin=fold.origin)
     table = table.join(pd.concat(outcomes, ignore_index=True))
     return table.dropna(subset="actual"), history.copies

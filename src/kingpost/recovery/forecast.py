@@ -12,6 +12,7 @@ import pandas as pd
 from kingpost.curves.clock import format_time
 from kingpost.curves.scale import Scale
 from kingpost.errors import InputError
+from kingpost.parallel import team
 from kingpost.recovery.forecast_result import Forecast, present
 from kingpost.recovery.forecaster import BANDS, Forecaster, Prediction, learn, model_names
 from kingpost.recovery.futures import doubts, read_scenarios, steps_ahead
@@ -93,9 +94,8 @@ def forecast(
     if horizon is not None:
         regions &= present(observed, _observed(futures))
     question = _Question(regions, reach, _deadline(reach, by, futures))
-    forecaster = learn(
-        history, futures, known_ahead=horizon is None, names=names, seed=seed, jobs=jobs
-    )
+    with team(jobs):
+        forecaster = learn(history, futures, known_ahead=horizon is None, names=names, seed=seed)
     answers = {
         name: _answer(forecaster, forecaster.predict(rows), question, seed)
         for name, rows in scenarios.items()
@@ -198,10 +198,13 @@ def _compare(answers: Mapping[str, _Answer], history: History) -> pd.DataFrame:
 
 
 def _observed(curves: Sequence[Curve]) -> pd.DataFrame:
-    frames = (
-        pd.DataFrame({"event": c.event, "time": c.time, "value": c.performance}) for c in curves
+    return pd.DataFrame(
+        {
+            "event": [curve.event for curve in curves for _ in range(len(curve.time))],
+            "time": curves[0].time.append([curve.time for curve in curves[1:]]),
+            "value": np.concatenate([curve.performance for curve in curves]),
+        }
     )
-    return pd.concat(frames, ignore_index=True)
 
 
 def _covariates_are(forecaster: Forecaster) -> str:

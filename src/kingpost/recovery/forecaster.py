@@ -120,7 +120,6 @@ def learn(
     known_ahead: bool,
     names: Sequence[str],
     seed: int,
-    jobs: int | None,
 ) -> Forecaster:
     """Only the times of `futures` matter here. One model named alone gets all the weight."""
     panel = lay_out(history, futures, known_ahead)
@@ -128,7 +127,7 @@ def learn(
     is_default = names == DEFAULT
     if is_default and (not history.columns or independent_groups(panel) is None):
         names = [name for name in names if not MODELS[name].needs_precedents]
-    trials = run_trials(panel, pairs, names, seed, jobs)
+    trials = run_trials(panel, pairs, names, seed)
     weights = np.ones(1)
     if len(names) > 1:
         prior = [MODELS[n].prior if is_default else 0.85 / len(names) for n in names]

@@ -80,7 +80,8 @@ def prepare(curves: Curves, scale: Scale) -> History:
             f"{curves.performance_name!r}. Check --performance and --event, or add rows."
         )
     times = [curve.time for curve in known]
-    step, clock = Step.infer(*times), Clock.of(*times)
+    step = Step.infer(*times)
+    clock = Clock.of(step)
     name = curves.performance_name
     whole, bounds = scale.whole(known, name), scale.evident_bounds(known, name)
     if whole and _is_index(known, whole, scale, name):
@@ -120,6 +121,8 @@ def _is_index(curves: Sequence[Curve], whole: float, scale: Scale, name: str) ->
 
 def _known_rows(curve: Curve) -> Curve:
     rows = np.isfinite(curve.performance)
+    if rows.all() and not np.isnan(curve.covariates).any():
+        return curve
     return replace(
         curve,
         time=curve.time[rows],

@@ -9,7 +9,7 @@ from itertools import product
 
 import numpy as np
 import pandas as pd
-from scipy import special, stats
+from scipy import special
 from scipy.optimize import nnls
 
 from kingpost.recovery.panel import Pairs, Panel
@@ -156,7 +156,7 @@ def _multiples(sizes: Floats, relevance: Floats, evidence: float) -> Floats:
     levels = np.append(_LEVELS, 0.8)
     own = np.quantile(sizes, levels, weights=relevance, method="inverted_cdf")
     freedom = min(3 + evidence, 30)
-    student = stats.t.ppf((1 + _LEVELS) / 2, freedom) / stats.t.ppf(0.9, freedom)
+    student = special.stdtrit(freedom, (1 + _LEVELS) / 2) / special.stdtrit(freedom, 0.9)
     at_80 = max(own[-1], 0.1 * relevance @ sizes)
     trust = evidence / (evidence + 2)
     mixed = trust * own[:-1] + (1 - trust) * at_80 * student

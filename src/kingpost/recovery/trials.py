@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy.spatial.distance import cdist
 
 from kingpost.parallel import run_tasks
 from kingpost.recovery.models import MODELS
@@ -40,9 +41,7 @@ def episodes(starts: Floats, ends: Floats) -> Rows:
     return np.asarray(np.r_[0, np.cumsum(apart)][np.argsort(order)])
 
 
-def run_trials(
-    panel: Panel, training: Pairs, names: Sequence[str], seed: int, jobs: int | None
-) -> Trials:
+def run_trials(panel: Panel, training: Pairs, names: Sequence[str], seed: int) -> Trials:
     pairs, groups = _ladders(panel), independent_groups(panel)
     if groups is None:
         folds = _folds_in_time(panel, training, pairs)
@@ -52,7 +51,7 @@ def run_trials(
     folds = [(learn, test) for learn, test in folds if test.any()]
     predicted = np.full((len(pairs.origin), len(names)), np.nan)
     shared = panel, training, pairs, tuple(names), seed
-    answers = run_tasks(_try, shared, folds, jobs=jobs, label="Testing the models")
+    answers = run_tasks(_try, shared, folds, label="Testing the models")
     for (_, test), answer in zip(folds, answers, strict=True):
         predicted[test] = answer
     tried = np.isfinite(predicted[:, 0])
@@ -142,12 +141,12 @@ def _likeness(panel: Panel, origins: Rows) -> Floats:
     # Curves that have settled are forecast too, but count for less than those still in trouble.
     stake = np.cumsum(panel.state.shortfall[present].clip(0) + panel.state.jitter[present] + 1e-12)
     places = (np.arange(_PHASES_COMPARED) + 0.5) / _PHASES_COMPARED * stake[-1]
-    distance = ((phase[origins, None] - phase[present[stake.searchsorted(places)]]) ** 2).sum(
-        axis=2
-    )
-    return np.asarray(np.mean((1 + 2 * distance) ** -2, axis=1))
+    compared = phase[present[stake.searchsorted(places)]]
+    spread = 1 + 2 * cdist(phase[origins], compared, "sqeuclidean")
+    return np.asarray(np.mean(1 / spread**2, axis=1))
 
 
 def _relevance(panel: Panel, pairs: Pairs) -> Floats:
-    relevance = _likeness(panel, pairs.origin) * panel.weight[pairs.origin]
+    origins, which = np.unique(pairs.origin, return_inverse=True)
+    relevance = _likeness(panel, origins)[which] * panel.weight[pairs.origin]
     return np.asarray(relevance / relevance.sum())

@@ -16,7 +16,7 @@ _UNITS = {
     "half month": {"half month": 1.0},
     "month": {"year": 12.0, "quarter": 3.0, "month": 1.0},
 }
-_EPOCH = pd.Timestamp(0).as_unit("s")
+_EPOCH = np.datetime64(0, "s")
 _MONTH_END = 31
 _WEEKDAYS_TO_BE_SURE = 8
 
@@ -40,20 +40,22 @@ class Step:
     @classmethod
     def infer(cls, *series: pd.Index) -> "Step":
         """The step that one or more series of dates or numbers share."""
-        series = tuple(time.dropna().unique().sort_values() for time in series)
-        if isinstance(series[0], pd.DatetimeIndex):
-            step = cls._of_dates(series)
+        series = tuple(map(_rising, series))
+        times = series[0].append(list(series[1:]))
+        within = np.diff(np.repeat(np.arange(len(series)), list(map(len, series)))) == 0
+        if isinstance(times, pd.DatetimeIndex):
+            step = cls._of_dates(times, within)
         else:
-            step = cls("number", float(f"{_usual(_gaps(cls('number', 1), series), 1):.10g}"))
-        gaps = _gaps(step, series)
+            step = cls("number", float(f"{_usual(cls('number', 1)._gaps(times, within), 1):.10g}"))
+        gaps = step._gaps(times, within)
         return replace(step, regular=np.allclose(gaps, gaps.round(), 0, 1e-3))
 
     @classmethod
-    def _of_dates(cls, series: tuple[pd.DatetimeIndex, ...]) -> "Step":
-        seconds = _usual(_gaps(cls("clock", 1), series), _DAY)
-        times = series[0].append(list(series[1:]))
+    def _of_dates(cls, times: pd.DatetimeIndex, within: NDArray[np.bool_]) -> "Step":
+        seconds = _usual(cls("clock", 1)._gaps(times, within), _DAY)
         months = round(seconds / _MONTH)
-        every_few_weeks = not (_gaps(cls("clock", 7 * _DAY), series) % 1).any() and len(times) > 3
+        weeks = cls("clock", 7 * _DAY)._gaps(times, within)
+        every_few_weeks = not (weeks % 1).any() and len(times) > 3
         if months and abs(seconds - months * _MONTH) < 4 * _DAY:
             for edge in (1, _MONTH_END):
                 step = cls("month", months, edge, weekdays=True)
@@ -102,8 +104,9 @@ class Step:
         """How many steps each time lies after `origin`, which is the first time unless given."""
         if not len(times):
             return np.empty(0)
-        start = times[:1] if origin is None else pd.Index([origin])
-        return np.round((self._measure(times) - self._measure(start)) / self.size, 9)
+        line = self._measure(times)
+        start = line[0] if origin is None else self._measure(pd.Index([origin]))
+        return np.round((line - start) / self.size, 9)
 
     def after(self, time: Any, n: int) -> pd.Index:
         """The `n` times that follow `time`."""
@@ -151,6 +154,10 @@ class Step:
             return np.busday_offset(days, 0, roll="forward" if self.day == 1 else "backward")
         return days
 
+    def _gaps(self, times: pd.Index, within: NDArray[np.bool_]) -> NDArray[np.float64]:
+        """In steps, between those neighbours that lie `within` one series."""
+        return np.round(np.diff(self._measure(times))[within] / self.size, 9)
+
     def _measure(self, times: pd.Index) -> NDArray[np.float64]:
         """Times on a line, in the units of `size`."""
         if self.kind == "number":
@@ -158,7 +165,7 @@ class Step:
         if times.tz is not None:
             times = times.tz_localize(None) if self._by_wall_clock else times.tz_convert(None)
         if self.kind == "clock":
-            return np.asarray((times - _EPOCH) / pd.Timedelta(seconds=1))
+            return np.asarray((times.to_numpy() - _EPOCH) / np.timedelta64(1, "s"))
         days = times.to_numpy().astype("M8[D]")
         if self.kind == "business day":
             return np.asarray(np.busday_count(np.datetime64(0, "D"), days), np.float64)
@@ -170,8 +177,10 @@ class Step:
         return np.asarray(months.astype(np.float64) + late / np.asarray(times.days_in_month))
 
 
-def _gaps(step: Step, series: tuple[pd.Index, ...]) -> NDArray[np.float64]:
-    return np.concatenate([np.diff(step.positions(time)) for time in series])
+def _rising(time: pd.Index) -> pd.Index:
+    if time.is_monotonic_increasing and time.is_unique:
+        return time
+    return time.dropna().unique().sort_values()
 
 
 def _usual(gaps: NDArray[np.float64], default: float) -> float:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from kingpost.errors import InputError
 from kingpost.tables import cells, limits
-from kingpost.tables.checksum import Checksum
+from kingpost.tables.checksum import checksum, fingerprint
 from kingpost.tables.inputs import why_not_an_input
 from kingpost.tables.names import check_roles, listing, match
 from kingpost.tables.rows import Rows, arrange, find_times, read_series
@@ -193,9 +193,6 @@ def _split(rows: Rows, values: Any, covariates: dict[str, Any], served: Any) -> 
 
 
 def _checksum(rows: Rows, columns: dict[str, Any]) -> str:
-    checksum = Checksum()
-    checksum.add(repr(rows.keys), rows.series)
-    checksum.add("time", np.empty(0) if rows.time is None else on_a_line(rows.time))
-    for name, values in columns.items():
-        checksum.add(name, values[rows.order])
-    return str(checksum)
+    times = np.empty(0) if rows.time is None else on_a_line(rows.time)
+    marks = [fingerprint(repr(rows.keys), rows.series), fingerprint("time", times)]
+    return checksum(marks + [fingerprint(name, v[rows.order]) for name, v in columns.items()])

@@ -6,9 +6,10 @@ import tempfile
 from collections.abc import Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from os import PathLike
 from pathlib import Path
+from threading import get_ident
 from typing import Any
 
 import numpy as np
@@ -104,15 +105,21 @@ def _open_stream(path: Path, file: str, reading: Reading) -> Table:
 
 def _open_parquet(path: Path, file: str, reading: Reading) -> Table:
     try:
-        parquet = pq.ParquetFile(path, pre_buffer=False)
+        source = pa.OSFile(str(path))
+        parquet = pq.ParquetFile(source)
     except pa.ArrowException:
         raise InputError(f"{file} is not a Parquet file, or is cut short.") from None
     schema, count = parquet.schema_arrow, parquet.metadata.num_rows
     limits.check_size(count, len(schema), file)
 
+    @cache
+    def reader(thread: int) -> Any:
+        """Threads may share the file, but not a reader."""
+        return pq.ParquetFile(source, metadata=parquet.metadata, pre_buffer=False)
+
     def load(name: str) -> pd.Series:
         try:
-            return parquet.read([name], use_threads=False).column(name).to_pandas()
+            return reader(get_ident()).read([name], use_threads=False).column(name).to_pandas()
         except (pa.ArrowException, OSError, KeyError) as error:
             raise InputError(f"Cannot read the column {name!r} of {file}: {error}") from None
 

@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from os import PathLike
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from kingpost import progress
 from kingpost.bins import MAX_CATEGORIES, Binned, Bins
 from kingpost.errors import InputError
-from kingpost.tables.checksum import Checksum
+from kingpost.parallel import run_here
+from kingpost.tables.checksum import checksum, fingerprint
 from kingpost.tables.files import open_table
 from kingpost.tables.inputs import why_not_an_input
 from kingpost.tables.joins import in_intervals
@@ -44,6 +44,15 @@ class Log:
     checksum: str
 
 
+class _Signal(NamedTuple):
+    place: int
+    """Among the inputs."""
+    bins: Bins
+    fingerprint: str
+    lumped: bool
+    """Whether its rarest categories got no code."""
+
+
 def as_log(
     data: Any,
     *,
@@ -55,7 +64,7 @@ def as_log(
     ignore: Sequence[str] = (),
     planned: Any = None,
 ) -> Log:
-    """Check a frame or a `Table`, and bin its signals one at a time.
+    """Check a frame or a `Table`, and bin its signals column by column.
 
     `planned` is the name of a yes-or-no column, or a frame or `Path` of start and end times.
     """
@@ -86,11 +95,12 @@ def as_log(
         notes.append(f"{excused.sum():,} row(s) in planned outages are not used.")
     _check_outcome(outcome[usable], name)
 
-    checksum = Checksum()
-    checksum.add(name, np.where(usable, outcome, np.nan))
-    checksum.add("unit", rows.series)
-    checksum.add("time", np.empty(0) if rows.time is None else on_a_line(rows.time))
-    signals, set_aside = _signals(table, inputs, rows, checksum, notes)
+    marks = [
+        fingerprint(name, np.where(usable, outcome, np.nan)),
+        fingerprint("unit", rows.series),
+        fingerprint("time", np.empty(0) if rows.time is None else on_a_line(rows.time)),
+    ]
+    signals, set_aside = _signals(table, inputs, rows, marks, notes)
     if time is None:
         set_aside |= dict.fromkeys(timed, "dates, taken as the time")
     return Log(
@@ -103,7 +113,7 @@ def as_log(
         unit_names=tuple("".join(key) for key in rows.keys),
         set_aside=set_aside,
         notes=(*table.notes, *rows.notes, *notes),
-        checksum=str(checksum),
+        checksum=checksum(marks),
     )
 
 
@@ -137,32 +147,36 @@ def _check_outcome(outcome: Any, name: str) -> None:
 
 
 def _signals(
-    table: Table, inputs: list[str], rows: Rows, checksum: Checksum, notes: list[str]
+    table: Table, inputs: list[str], rows: Rows, marks: list[str], notes: list[str]
 ) -> tuple[Binned, dict[str, str]]:
-    # The unused end of this array is never touched, and so takes no memory.
     codes = np.empty((len(inputs), len(rows.order)), np.uint8)
     in_order = np.array_equal(rows.order, np.arange(len(table)))
-    bins: dict[str, Bins] = {}
-    set_aside = {}
-    for done, name in enumerate(inputs, 1):
+
+    def read(place: int) -> _Signal | str:
+        """A signal, or the reason why the column is none."""
+        name = inputs[place]
         column = table[name]
         if reason := why_not_an_input(name, column, rows):
-            set_aside[name] = reason
-        else:
-            column = column if in_order else column.take(rows.order)
-            if (
-                column.dtype == "category"
-                and not column.cat.ordered
-                and column.nunique() > MAX_CATEGORIES
-            ):
-                notes.append(
-                    f"Only the {MAX_CATEGORIES} commonest values of {name!r} are told apart."
-                )
-            checksum.add(name, column)
-            bins[name] = Bins.learn(column)
-            codes[len(bins) - 1] = bins[name].encode(column)
-        progress.advance("Reading signals", done, len(inputs))
-    if not bins:
+            return reason
+        column = column if in_order else column.take(rows.order)
+        bins = Bins.learn(column)
+        codes[place] = bins.encode(column)
+        lumped = not bins.ordered and column.nunique() > MAX_CATEGORIES
+        return _Signal(place, bins, fingerprint(name, column), lumped)
+
+    found = dict(
+        zip(inputs, run_here(read, range(len(inputs)), label="Reading signals"), strict=True)
+    )
+    set_aside = {name: why for name, why in found.items() if isinstance(why, str)}
+    signals = {name: signal for name, signal in found.items() if isinstance(signal, _Signal)}
+    if not signals:
         reasons = "".join(f" {name!r}: {why}." for name, why in list(set_aside.items())[:5])
         raise InputError(f"No column of {table.name} is left as a signal.{reasons}")
-    return Binned(tuple(bins), tuple(bins.values()), codes[: len(bins)]), set_aside
+    for place, (name, signal) in enumerate(signals.items()):
+        if place < signal.place:  # In place, since a copy of the whole may not fit in memory.
+            codes[place] = codes[signal.place]
+        marks.append(signal.fingerprint)
+        if signal.lumped:
+            notes.append(f"Only the {MAX_CATEGORIES} commonest values of {name!r} are told apart.")
+    bins = tuple(signal.bins for signal in signals.values())
+    return Binned(tuple(signals), bins, codes[: len(signals)]), set_aside

@@ -10,7 +10,7 @@ import pandas as pd
 
 from kingpost.curves.scale import Scale
 from kingpost.errors import InputError
-from kingpost.parallel import run_tasks
+from kingpost.parallel import run_tasks, team
 from kingpost.recovery.compare import choice, mlri
 from kingpost.recovery.compare.grid import MODELS, Candidate, Contest, Grid, evaluate
 from kingpost.recovery.compare.protocol import TRAIN_SHARES, Floats, Protocol
@@ -70,9 +70,9 @@ def compare_models(
     candidates = list(grid.candidates(subsets))
     grid.check_size(candidates, protocol)
     contest = Contest(series, protocol, grid, seed)
-    rows, fitted = zip(
-        *run_tasks(evaluate, contest, candidates, jobs=jobs, label="Fitting models"), strict=True
-    )
+    with team(jobs):
+        evaluated = run_tasks(evaluate, contest, candidates, label="Fitting models")
+    rows, fitted = zip(*evaluated, strict=True)
     table = pd.DataFrame(rows).astype({"neurons": "Int64"})
     best = choice.as_published(table) if published else choice.by_validation(table)
     naive_rows, naive_curves = zip(*_naive(series, protocol), strict=True)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.stats import f as fisher
+from scipy.special import fdtri
 
 from kingpost.result import Result
 from kingpost.tables.names import listing
@@ -108,7 +108,7 @@ class Comparison(Result):
         own, *naive = (np.diff(errors, prepend=0) ** 2).sum(axis=1)
         return bool(
             row.pmse < _CLEARLY**2 * self.naive["pmse"][same].min()
-            and own * fisher.isf(_BY_LUCK, rows, rows) < min(naive)
+            and own * fdtri(rows, rows, 1 - _BY_LUCK) < min(naive)
         )
 
     def _published_summary(self) -> str:

@@ -13,7 +13,7 @@ from kingpost.curves.scale import Scale
 from kingpost.curves.survey import Survey, survey
 from kingpost.errors import InputError
 from kingpost.recovery.effort.climbs import Climb, Climbs, find_climbs, stack_climbs
-from kingpost.tables import Curve, Curves
+from kingpost.tables import Curve, Curves, Step
 from kingpost.tables.names import find, listing
 
 _LAGS = 4
@@ -95,7 +95,7 @@ def read_records(curves: Curves, efforts: list[str], scale: Scale, keep: str | N
     names = [*efforts, *(name for name in others if name not in echoes)]
     if len(names) - len(efforts) > _MOST_CONDITIONS:
         raise InputError(f"There are over {_MOST_CONDITIONS} other covariates. --ignore some.")
-    clock = Clock.of(*(curve.time for curve in usable))
+    clock = Clock.of(Step.infer(*(curve.time for curve in usable)))
     surveys, notes = _surveys(usable, scale, clock, scale.whole(usable, curves.performance_name))
     found = find_climbs(surveys)
     if len(found) > _MOST_CLIMBS:

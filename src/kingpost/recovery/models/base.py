@@ -27,8 +27,8 @@ def robust_ridge(design: Floats, panel: Panel, pairs: Pairs) -> Floats:
         floor = 0.5 * np.average(np.abs(error), weights=weight) + TINY
         share = weight / np.maximum(np.abs(error), floor)
         weighted = design.T * (share / share.sum())
-        gram = weighted @ design
+        gram = weighted.dot(design)  # With so small a product, @ would keep the GIL.
         gram += np.diag(penalty * np.diag(gram) + 1e-9)
-        coefficients = np.linalg.solve(gram, weighted @ change)
+        coefficients = np.linalg.solve(gram, weighted.dot(change))
         error = change - design @ coefficients
     return np.asarray(coefficients / size)

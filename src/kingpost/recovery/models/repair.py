@@ -21,7 +21,9 @@ def fit(panel: Panel, pairs: Pairs, seed: int) -> Predict:
         error = change + shortfall * np.expm1(-work)
         slopes = design * (shortfall * work * np.exp(-work))[:, None]
         weighted = slopes.T * (weight / weight.sum() / np.maximum(np.abs(error), 0.1 * usual))
-        move = np.linalg.solve(weighted @ slopes + ridge, weighted @ error - ridge @ coefficients)
+        move = np.linalg.solve(
+            weighted.dot(slopes) + ridge, weighted.dot(error) - ridge @ coefficients
+        )
         coefficients += move / max(1, np.abs(move).max())
 
     def predict(panel: Panel, pairs: Pairs) -> Floats:

@@ -1,12 +1,12 @@
-"""Explicit float32 vectors for Numba, so that one instruction serves many networks.
+"""Explicit float32 vectors for Numba, so that one instruction serves many networks or conditions.
 
-A *lanes* value holds one number for each of `LANES` networks. A *tile* holds one for each of
-`ROWS` sequences in each of those networks, which gives the processor independent work while it
-waits on a result. Both take + - * / with each other and with plain numbers, the narrower being
-repeated. LLVM splits them into whatever registers the machine has, so nothing is left to its loop
+A *lanes* value holds one number for each of `LANES` of them. A *tile* holds one for each of
+`ROWS` sequences in each lane, which gives the processor independent work while it waits on a
+result. Both take + - * / with each other and with plain numbers, the narrower being repeated.
+LLVM splits them into whatever registers the machine has, so nothing is left to its loop
 vectoriser, which would add aliasing checks and remainder loops to loops this short.
 
-No operation mixes lanes: a network's arithmetic is the same wherever it sits.
+Only `largest` mixes lanes, so a network's arithmetic is the same wherever it sits.
 """
 
 import operator
@@ -104,7 +104,7 @@ for _name, _operations in {
     "fadd": (operator.add, operator.iadd),
     "fsub": (operator.sub, operator.isub),
     "fmul": (operator.mul, operator.imul),
-    "fdiv": (operator.truediv,),
+    "fdiv": (operator.truediv, operator.itruediv),
 }.items():
     for _operation in _operations:
         _define_arithmetic(_operation, _name)
@@ -178,6 +178,18 @@ def sqrt(_: Any, value: Any) -> Any:
         return builder.call(cgutils.get_or_insert_function(builder.module, shape, name), values)
 
     return value(value), emit
+
+
+@_instruction
+def largest(_: Any, value: Any) -> Any:
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        best = values[0]
+        while half := best.type.count // 2:
+            low, high = (_pick(builder, best, list(range(at, at + half))) for at in (0, half))
+            best = builder.select(builder.fcmp_ordered(">", low, high), low, high)
+        return builder.extract_element(best, _INT(0))
+
+    return types.float32(value), emit
 
 
 @_instruction
