@@ -15,7 +15,7 @@ LOCAL = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None
 KILL = getattr(signal, "SIGKILL", signal.SIGTERM)
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def workers():
     with distributed.LocalCluster(n_workers=2, **LOCAL) as local:
         yield local
@@ -24,9 +24,7 @@ def workers():
 @pytest.fixture
 def client(workers):
     with connected(workers.scheduler_address):
-        client = distributed.Client.current()
-        client.wait_for_workers(2)
-        yield client
+        yield distributed.Client.current()
 
 
 def copies(client):
@@ -58,7 +56,6 @@ def test_a_cluster_gives_the_same_bits_as_threads_even_if_a_worker_dies(workers)
     expected = [analyse().to_dict() for analyse in analyses]
     with connected(workers.scheduler_address):
         client = distributed.Client.current()
-        client.wait_for_workers(2)
         doomed = list(client.run(os.getpid).values())[:1]
 
         def kill_one(label, done, total):
@@ -85,8 +82,7 @@ def test_data_that_was_lost_with_all_the_workers_is_sent_again(client):
     data = Bulk()
     with team(1):
         run_tasks(isinstance, data, [Bulk], label="")
-        for process in client.run(os.getpid).values():
-            os.kill(process, KILL)
+        client.restart_workers(list(client.nthreads()))
         assert run_tasks(isinstance, data, [Bulk, int], label="") == [True, False]
 
 

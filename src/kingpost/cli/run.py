@@ -48,7 +48,7 @@ class Run:
     @contextmanager
     def working(self, commands: Sequence[str], inputs: Sequence[Path] = ()) -> Iterator[None]:
         """Around the long work, which starts only if its report can be written."""
-        from kingpost import cluster
+        from kingpost import cluster, parallel
 
         if self.out:
             from kingpost import report
@@ -57,6 +57,7 @@ class Run:
         with ExitStack() as stack:
             if self.scheduler:
                 stack.enter_context(cluster.connected(self.scheduler))
+            stack.enter_context(parallel.team(self.jobs))  # for reading; an analysis has its own
             if not self.quiet:
                 stack.enter_context(terminal.progress_bars())
             yield

@@ -14,7 +14,8 @@ def fingerprint(name: str, values: Any) -> str:
     if isinstance(values.dtype, pd.CategoricalDtype):
         name, values = repr([name, *values.cat.categories]), values.cat.codes
     # A CRC of each column runs several times as fast as SHA-256 of all of it.
-    return f"{name!a}{zlib.crc32(np.ascontiguousarray(values, np.float64).data)};"
+    numbers = np.asarray(values, np.float64) + 0.0  # Some formats keep the sign of a zero.
+    return f"{name!a}{zlib.crc32(numbers.data)};"
 
 
 def checksum(fingerprints: Iterable[str]) -> str:

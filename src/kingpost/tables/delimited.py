@@ -19,6 +19,7 @@ import pandas as pd
 
 from kingpost import progress
 from kingpost.errors import InputError
+from kingpost.parallel import together
 from kingpost.tables import limits
 from kingpost.tables.layout import HEAD_ROWS, Layout, data_rows, find_layout
 from kingpost.tables.spill import Spill
@@ -78,7 +79,8 @@ def _read(text: TextIO, file: str, reading: Reading, size: int) -> Table:
     width = max((at for at, name in enumerate(layout.names, 1) if name), default=1)
     spill, rows, notes = Spill(), list[Any](), list(layout.notes)
     expected = size * len(lines) // max(sum(map(len, lines)), 1)
-    for batch in _batches(text, layout, separator, decimal, size > LARGE_BYTES):
+
+    def keep(batch: pd.DataFrame) -> None:
         batch.index += layout.start + 1
         limits.check_size(batch.index.max() if len(batch) else 0, width, file)
         batch = data_rows(batch, layout, file, notes)
@@ -87,6 +89,12 @@ def _read(text: TextIO, file: str, reading: Reading, size: int) -> Table:
         rows.append(batch.index.to_numpy())
         if size > LARGE_BYTES:
             progress.advance(f"Reading {file}", min(sum(map(len, rows)), expected), expected)
+
+    with warnings.catch_warnings(action="ignore", category=pd.errors.ParserWarning):
+        batches = _batches(text, layout, separator, decimal, size > LARGE_BYTES)
+        batch = next(batches, None)
+        while batch is not None:
+            _, batch = together(partial(keep, batch), partial(next, batches, None))
     loaders = named(layout.names[:width], (partial(spill.column, at) for at in range(width)))
     places = origins(file, np.concatenate(rows) if rows else [])
     numeric = frozenset(compress(loaders, layout.numeric))
@@ -127,21 +135,20 @@ def _batches(
 ) -> Iterator[pd.DataFrame]:
     """The rows, with one spare column to catch a row that is too long."""
     width = len(layout.names) + 1
-    with warnings.catch_warnings(action="ignore", category=pd.errors.ParserWarning):
-        yield from pd.read_csv(
-            text,
-            sep=r"\s+" if separator == " " else separator,
-            names=range(width),
-            index_col=False,
-            dtype=dict.fromkeys(np.flatnonzero(~layout.numeric).tolist(), str) if convert else str,
-            decimal=decimal if decimal and decimal != separator else ".",
-            na_values=_MISSING,
-            keep_default_na=False,
-            skipinitialspace=True,
-            skip_blank_lines=False,
-            low_memory=False,
-            chunksize=max(BATCH_CELLS // width, 1),
-        )
+    yield from pd.read_csv(
+        text,
+        sep=r"\s+" if separator == " " else separator,
+        names=range(width),
+        index_col=False,
+        dtype=dict.fromkeys(np.flatnonzero(~layout.numeric).tolist(), str) if convert else str,
+        decimal=decimal if decimal and decimal != separator else ".",
+        na_values=_MISSING,
+        keep_default_na=False,
+        skipinitialspace=True,
+        skip_blank_lines=False,
+        low_memory=False,
+        chunksize=max(BATCH_CELLS // width, 1),
+    )
 
 
 def _check_width(batch: pd.DataFrame, width: int, file: str) -> None:
