@@ -264,8 +264,7 @@ def _command(
     outputs = [name for name in numbers if words(name) & _OUTPUT_WORDS or len(numbers) == 1]
     timed = ["--time", times.name] if times else []
     if labels or not times or "--tag" in given or len(two) > len(numbers):
-        # "failure" or "system down" is likelier to be the label than "pump 3 fault" is.
-        label = min(labels, key=lambda row: len(words(row.name) - _WHOLE), default=None)
+        label = min(labels, key=lambda row: _oddness(words(row.name)), default=None)
         unclear = ["--failed-when", "VALUE"] if label and not failed_state(label.states) else []
         failure = ["--failure", label.name if label else "COLUMN", *unclear]
         return ["critical", *given, *failure, *timed, *(["--unit", series[0]] if series else [])]
@@ -278,3 +277,8 @@ def _command(
         *timed,
         *events,
     ]
+
+
+def _oddness(name: set[str]) -> tuple[int, bool]:
+    """As a label: "failure" or "system down" is likelier than "flag" or "pump 3 fault" is."""
+    return len(name - _WHOLE), "flag" in name

@@ -14,7 +14,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 import joblib
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from kingpost import progress
 from kingpost.cluster import Cluster, active_cluster
@@ -35,8 +35,9 @@ def team(jobs: int | None) -> Iterator[None]:
     if jobs is not None and jobs < 1:
         raise InputError(f"The number of jobs must be at least 1, not {jobs}.")
     # A sum split over BLAS's own threads would differ in its last bits from a Dask worker's.
-    with threadpool_limits(1, "blas"), active_cluster() as cluster:
-        own = _Team(jobs or joblib.cpu_count(), cluster)
+    limit_blas = partial(ThreadpoolController().limit, limits=1, user_api="blas")
+    with limit_blas(), active_cluster() as cluster:
+        own = _Team(jobs or joblib.cpu_count(), cluster, limit_blas)
         token = _team.set(own)
         try:
             yield
@@ -58,7 +59,7 @@ def run_here(
     function: Callable[[Task], Answer], tasks: Sequence[Task], *, label: str | None
 ) -> list[Answer]:
     """`function(task)` for each task, on this machine. Of several errors, the first is raised."""
-    return (_team.get() or _Team(1, None)).run(_Round(function, tasks), label)
+    return (_team.get() or _Team()).run(_Round(function, tasks), label)
 
 
 def together(first: Callable[[], Answer], second: Callable[[], Other]) -> tuple[Answer, Other]:
@@ -85,8 +86,11 @@ class _Team:
     In a plain pool, a task that waited for tasks of its own would hold a thread idle, or for ever.
     """
 
-    def __init__(self, size: int, cluster: Cluster | None) -> None:
+    def __init__(
+        self, size: int = 1, cluster: Cluster | None = None, limit_blas: Callable[[], Any] = object
+    ) -> None:
         self.cluster = cluster
+        self._limit_blas = limit_blas
         self._vacancies = size - 1
         self._rounds: list[_Round] = []
         self._changed = threading.Condition()
@@ -120,6 +124,9 @@ class _Team:
 
     def _help(self) -> None:
         _team.set(self)
+        with self._changed:
+            if not self._disbanded:
+                self._limit_blas()  # Some builds of BLAS keep a limit for each thread.
         while self._do_one(None):
             pass
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import chi2_contingency
 
-from kingpost.critical.contrast import g_statistic
+from kingpost.critical.contrast import Weights, contrasts, g_statistic
 from kingpost.critical.rhythm import find_rhythm
 from kingpost.critical.rotation import step_down
 from kingpost.critical.spectra import find_spectra
@@ -80,3 +80,27 @@ def test_step_down_matches_its_definition(seed):
         max(p for p, other in zip(raw, observed, strict=True) if other >= t) for t in observed
     ]
     np.testing.assert_allclose(step_down(observed, null), expected)
+
+
+@given(st.integers(0, 2**32), st.sampled_from([2, 40, 255]))
+def test_the_best_cut_is_the_best_of_all_cuts(seed, top):
+    rng = np.random.default_rng(seed)
+    ranks = rng.integers(top + 1, size=(2, 103), dtype=np.uint8)
+    missed, feared = weights = Weights.of(rng.normal(size=103))
+    for view, (gain, least) in zip(ranks, contrasts(ranks, weights), strict=True):
+        gains = [
+            g_statistic(missed @ (view >= cut), missed.sum(), feared @ (view >= cut), feared.sum())
+            for cut in range(1, 257)
+        ]
+        assert (gain, gains[least - 1]) == pytest.approx((max(gains),) * 2, abs=1e-9)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_many_signals_of_noise_add_no_cycle(seed):
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame(rng.normal(size=(2000, 400)))
+    frame[399] += 2 * (np.arange(2000) % 37.7)
+    log = as_log(frame.assign(failure=rng.random(2000) < 0.03), failure="failure")
+    timeline = Timeline.of(log, True)
+    spectra, onsets = find_spectra(log.signals, timeline), np.flatnonzero(log.outcome)
+    assert find_rhythm(log, timeline, spectra, onsets).period in (1, pytest.approx(37.7, rel=0.01))

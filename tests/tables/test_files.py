@@ -10,6 +10,7 @@ import polars as pl
 import pytest
 
 from kingpost import InputError, read_table
+from kingpost.parallel import team
 from kingpost.tables import as_curves, as_log, delimited, limits, open_table, spill
 
 DAYS = pd.date_range("2024-01-10", periods=12)
@@ -228,3 +229,23 @@ def test_a_large_log_takes_little_more_memory_than_its_codes(tmp_path, monkeypat
     assert peak < 4 * log.signals.codes.nbytes  # The floats alone would take eight times.
     np.testing.assert_array_equal(log.signals.codes, wanted.signals.codes)
     assert log.checksum == wanted.checksum
+
+
+@pytest.mark.parametrize("kind", ["csv", "large csv", "parquet"])
+def test_threads_read_the_same_log_and_long_integers_stay_apart(kind, tmp_path, monkeypatch):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(3000, 30)).round(2)).add_prefix("x")
+    state = rng.integers(3, size=3000)
+    frame = frame.assign(x3=7, word=pd.array(2**60 + state, "Int64"), failure=state // 2)
+    frame.loc[2900, "word"], state[2900] = None, 255
+    path = tmp_path / f"log.{kind.split()[-1]}"
+    (frame.to_parquet if kind == "parquet" else frame.to_csv)(path, index=False)
+    if kind == "large csv":
+        monkeypatch.setattr(delimited, "LARGE_BYTES", 0)
+        monkeypatch.setattr(delimited, "BATCH_CELLS", 5000)
+    with team(5):
+        log = as_log(open_table(path), failure="failure")
+    expected = as_log(frame, failure="failure")
+    assert (log.checksum, log.set_aside) == (expected.checksum, {"x3": "constant"})
+    np.testing.assert_array_equal(log.signals.codes, expected.signals.codes)
+    np.testing.assert_array_equal(log.signals.codes[-1], state)

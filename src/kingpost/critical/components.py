@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kingpost.bins import Binned, Bins
+from kingpost.bins import MISSING, Binned, Bins
 from kingpost.critical.timeline import Rows
 from kingpost.critical.views import MOST_STATES
 from kingpost.errors import InputError
@@ -22,8 +22,16 @@ class Component(NamedTuple):
     """By column, for those that have a failed state."""
 
     def failed_rows(self, signals: Binned) -> Rows:
-        rows = [np.flatnonzero(signals.codes[j] == code) for j, code in self.failed_codes.items()]
-        return rows[0] if len(rows) == 1 else np.unique(np.concatenate(rows))
+        return _rows_with(self.failed_codes, signals)
+
+    def blank_rows(self, signals: Binned) -> Rows:
+        return _rows_with(dict.fromkeys(self.failed_codes, MISSING), signals)
+
+
+def _rows_with(codes: dict[int, int], signals: Binned) -> Rows:
+    """In which any of some columns has its code."""
+    rows = [np.flatnonzero(signals.codes[column] == code) for column, code in codes.items()]
+    return rows[0] if len(rows) == 1 else np.unique(np.concatenate(rows))
 
 
 def list_components(

@@ -10,7 +10,8 @@ from kingpost.critical.analysis import Analysis
 from kingpost.critical.conditions import describe
 from kingpost.critical.effects import lasting
 from kingpost.critical.groups import Group
-from kingpost.critical.timeline import Rows, at_most
+from kingpost.critical.timeline import at_most
+from kingpost.critical.upkeep import upkeep
 from kingpost.critical.verdicts import CRITICAL, ECHO, NO_EVIDENCE, VICTIM, resample
 from kingpost.critical.views import RECENT
 
@@ -83,7 +84,9 @@ def _measures(analysis: Analysis) -> pd.DataFrame:
         rows = part.failed_rows(log.signals) if part.failed_codes else np.empty(0, int)
         rows = rows[log.usable[rows]]
         if len(rows) and analysis.judgement.verdicts[c] != ECHO:
-            record |= _upkeep(analysis, rows)
+            blank = part.blank_rows(log.signals)
+            blank = np.setdiff1d(blank[log.usable[blank]], rows, assume_unique=True)
+            record |= upkeep(rows, blank, analysis.timeline)
             if c in states:
                 effect = model.effect(np.flatnonzero(states[c]), list(states).index(c))
             else:
@@ -93,21 +96,6 @@ def _measures(analysis: Analysis) -> pd.DataFrame:
             record |= importance.with_intervals(measure(effect).items())
         records.append(record)
     return pd.DataFrame(records)
-
-
-def _upkeep(analysis: Analysis, rows: Rows) -> dict[str, float]:
-    timeline = analysis.timeline
-    failed = timeline.durations[rows].sum()
-    record = {"availability": 1 - failed / timeline.length}
-    if timeline.ordered:
-        failures = np.sum((np.diff(rows, prepend=-2) > 1) | ~timeline.follows[rows])
-        per_failure = timeline.step_length / failures
-        record |= {
-            "failures": failures,
-            "mtbf": (timeline.length - failed) * per_failure,
-            "mttr": failed * per_failure,
-        }
-    return record
 
 
 def group_name(number: int) -> str:

@@ -65,4 +65,4 @@ def _highest(_: Any, codes: Any, start: Any, stop: Any, flip: Any, turn: Any) ->
         )
         return builder.zext(builder.call(reduce, [builder.load(top)]), stop.type)
 
-    return types.int64(codes, *[types.int64] * 4), build
+    return (types.int64(codes, *[types.int64] * 4), build) if codes.layout == "C" else None

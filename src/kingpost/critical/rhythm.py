@@ -118,7 +118,11 @@ def _spectral_periods(spectra: Spectra, timeline: Timeline, onsets: Rows) -> lis
     periods = [
         float(p) for p in _CALENDAR_PERIODS if np.any(np.abs(telling - grid.length / p) < 0.7)
     ]
-    rising = sorted([Peak.of(starts, own), *spectra.peaks], key=lambda peak: peak.height)
-    clearest = {peak.cycles: peak.codes for peak in rising if sharp[peak.cycles]}
+    # A signal of noise may peak, by chance, where a harmonic of another's cycle is sharp.
+    clearest = {
+        peak.cycles: peak.codes
+        for peak in (Peak.of(starts, own), *spectra.peaks)
+        if sharp[peak.cycles] and peak.height >= heights[peak.cycles]
+    }
     highest = sorted(clearest, key=lambda cycles: -heights[cycles])[:_PEAKS]
     return periods + [grid.period(clearest[cycles], cycles) for cycles in highest]

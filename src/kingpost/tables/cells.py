@@ -31,6 +31,7 @@ _DIGITS = {
 _DRESSED = re.compile(r"([-+(]?) ?[$€£¥]? ?(-?)([\d.,].*?|inf|infinity) ?[$€£¥%]? ?([-)]?)", re.I)
 _TRUTH = {"true": 1.0, "false": 0.0}
 _UNIT = re.compile(r"(?<=\d)( [^\d\s%]{1,6}|°[CF]?)$")
+LONG_INTEGER = re.compile(r"-?[0-9]{16,40}")
 
 
 class CellError(Exception):
@@ -119,9 +120,22 @@ def typed(cells: pd.Series, mark: str | None, missing: Collection[str]) -> pd.Se
     numbers = cells if cells.dtype.kind in "biuf" else _plain_numbers(cells, mark)
     if numbers is None and (numbers := _spelled_numbers(cells, mark, missing)) is None:
         return as_text(cells, missing)
+    if cells.dtype.kind != "f" and _are_merged(cells, numbers):
+        return as_text(cells, missing)
     if not isinstance(numbers.dtype, np.dtype):
         numbers = pd.Series(numbers.to_numpy(np.float64, na_value=np.nan))
     return numbers.mask(numbers.isin(_numbers_in(missing))) if missing else numbers
+
+
+def _are_merged(cells: pd.Series, numbers: pd.Series) -> bool:
+    """Whether different whole numbers become one float, as the states of a 64-bit word do."""
+    if numbers.dtype.itemsize < 8:
+        return False
+    floats = numbers.to_numpy(np.float64, na_value=np.nan)
+    if not (long := np.abs(floats) >= 2**53).any():
+        return False
+    whole = {text for text in map(tidy, cells[long].unique()) if LONG_INTEGER.fullmatch(text)}
+    return len(set(map(float, whole))) < len(set(map(int, whole)))
 
 
 def _numbers_in(texts: Iterable[str]) -> set[float]:

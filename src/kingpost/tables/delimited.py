@@ -140,7 +140,9 @@ def _batches(
         sep=r"\s+" if separator == " " else separator,
         names=range(width),
         index_col=False,
-        dtype=dict.fromkeys(np.flatnonzero(~layout.numeric).tolist(), str) if convert else str,
+        dtype=dict.fromkeys(np.flatnonzero(~layout.numeric | layout.long).tolist(), str)
+        if convert
+        else str,
         decimal=decimal if decimal and decimal != separator else ".",
         na_values=_MISSING,
         keep_default_na=False,

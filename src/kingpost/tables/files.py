@@ -26,6 +26,8 @@ from kingpost.tables.times import holds_dates, read_times
 
 Source = str | PathLike[str] | Sequence[str | PathLike[str]]
 
+_NULLABLE = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
+
 
 def open_table(source: Any, **reading: Any) -> Table:
     """A file, "-" for standard input, a list of files or a frame, as a table of lazy columns.
@@ -119,7 +121,9 @@ def _open_parquet(path: Path, file: str, reading: Reading) -> Table:
 
     def load(name: str) -> pd.Series:
         try:
-            return reader(get_ident()).read([name], use_threads=False).column(name).to_pandas()
+            column = reader(get_ident()).read([name], use_threads=False).column(name)
+            # With gaps, pandas would make floats of integers too long for them.
+            return column.to_pandas(types_mapper=_NULLABLE.get if column.null_count else None)
         except (pa.ArrowException, OSError, KeyError) as error:
             raise InputError(f"Cannot read the column {name!r} of {file}: {error}") from None
 

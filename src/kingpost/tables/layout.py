@@ -36,6 +36,8 @@ class Layout:
     kinds: NDArray[np.int_]
     decimal: str | None
     notes: list[str]
+    long: NDArray[np.bool_]
+    """Which columns show whole numbers that a float may not hold."""
 
     @property
     def numeric(self) -> NDArray[np.bool_]:
@@ -75,7 +77,10 @@ def find_layout(rows: list[list[Any]], file: str, reading: Reading) -> Layout:
         notes.append(f"{above} row(s) above the table in {file} are not read.")
     spelled = {cell for row in rows[start:] for cell in row if isinstance(cell, str)}
     marks = cells.decimal_marks(cell.strip() for cell in spelled if "," in cell or "." in cell)
-    return Layout(names, start, kinds, marks.pop() if len(marks) == 1 else None, notes)
+    long = np.array(
+        [any(map(cells.LONG_INTEGER.fullmatch, own)) for own in zip(*texts, strict=True)]
+    )
+    return Layout(names, start, kinds, marks.pop() if len(marks) == 1 else None, notes, long)
 
 
 def data_rows(body: pd.DataFrame, layout: Layout, file: str, notes: list[str]) -> pd.DataFrame:

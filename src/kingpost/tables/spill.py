@@ -15,7 +15,7 @@ from kingpost.errors import InputError
 _IN_MEMORY = 1 << 27
 _SCHEMA = pa.schema([("", pa.large_string())])
 _FORMS = np.int8, np.int16, np.int32, np.float64
-_TEXT = len(_FORMS)
+_FLOATS, _TEXT = 3, 4
 _MOST_PLACES = 15
 
 
@@ -37,13 +37,15 @@ class Spill:
         numeric = np.array([dtype.kind in "biuf" for dtype in batch.dtypes])
         pieces, left = np.zeros((len(numeric), 5), np.int64), np.flatnonzero(numeric)
         floats = np.ascontiguousarray(batch.iloc[:, numeric].to_numpy(np.float64).T)
-        for form, dtype in enumerate(_FORMS):
+        for form, dtype in enumerate(_FORMS[:_FLOATS]):
             packed, fits, places, gaps = _pack(floats, dtype)
             start, _ = self._write(packed[fits].reshape(-1))
             size, count = packed.itemsize * len(batch), fits.sum()
             fields = form, places[fits], gaps[fits], start + size * np.arange(count), size
             pieces[left[fits]] = np.transpose(np.broadcast_arrays(*fields))
             left, floats = left[~fits], floats[~fits]
+        for position, numbers in zip(left, floats, strict=True):
+            pieces[position] = _FLOATS, 0, 0, *self._write(numbers)
         for position in np.flatnonzero(~numeric):
             texts = pa.table([batch.iloc[:, position].astype("string")], schema=_SCHEMA)[0]
             record = pa.record_batch([texts.combine_chunks()], schema=_SCHEMA)
@@ -74,15 +76,13 @@ class Spill:
         return np.where(packed == np.iinfo(packed.dtype).min, np.nan, numbers) if gaps else numbers
 
 
-def _pack(floats: NDArray[np.float64], dtype: Any) -> tuple[Any, ...]:
+def _pack(floats: NDArray[np.float64], dtype: Any) -> tuple[NDArray[Any], Any, Any, Any]:
     """(columns, rows) as `dtype`; and for each column, whether that is exact, its places and gaps.
 
     An integer holds as many decimal places as it has room for, except a byte, which is for states.
     Its lowest value stands for a gap.
     """
     places = np.zeros(len(floats), np.int64)
-    if dtype is np.float64:
-        return floats, places == 0, places, places
     limits, absent = np.iinfo(dtype), np.isnan(floats)
     with np.errstate(all="ignore"):
         largest = np.fmax.reduce(np.abs(floats), axis=1, initial=0)

@@ -146,7 +146,7 @@ def _partition(values: Singles, rows: Rows, cut: float) -> int:
     for place in range(rows.size):
         row = rows[place]
         rows[place], rows[count] = rows[count], row
-        count += values[row] <= cut
+        count += not values[row] > cut
     return count
 
 
