@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -50,9 +51,9 @@ class Bins:
     def _of_numbers(cls, numbers: NDArray[np.float64]) -> "Bins":
         sample = numbers
         if len(numbers) > _SAMPLE_ROWS:
-            sample = numbers[np.random.default_rng(0).integers(len(numbers), size=_SAMPLE_ROWS)]
+            sample = numbers[_sample_rows(len(numbers))]
         sample = np.sort(sample[np.isfinite(sample)])
-        values = np.unique(sample)
+        values = np.append(sample[:1], sample[1:][sample[1:] > sample[:-1]])
         if len(values) <= MAX_BINS and len(numbers) > _SAMPLE_ROWS:
             # A failed state may be too rare for the sample, and is what matters most.
             values = np.sort(pd.unique(numbers))
@@ -92,6 +93,11 @@ def encode(frame: pd.DataFrame, bins: Sequence[Bins]) -> NDArray[np.uint8]:
     for row, (_, column), column_bins in zip(codes, frame.items(), bins, strict=True):
         row[:] = column_bins.encode(column)
     return codes
+
+
+@lru_cache(maxsize=1)
+def _sample_rows(rows: int) -> NDArray[np.int64]:
+    return np.sort(np.random.default_rng(0).integers(rows, size=_SAMPLE_ROWS))
 
 
 def _numbers(column: pd.Series) -> NDArray[np.float64]:

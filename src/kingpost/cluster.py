@@ -18,7 +18,6 @@ from kingpost import progress
 from kingpost._version import __version__
 from kingpost.errors import InputError
 
-PARCELS = 4  # of tasks, for each thread: enough to even out, and each costs the scheduler time
 SMALL_BYTES = 500_000  # travel with each parcel, which saves two trips to the scheduler
 _CONNECT_SECONDS = 5
 _WORKER_SECONDS = 60
@@ -174,7 +173,7 @@ class Cluster:
                     self._pin(self._sent[one])
             remote = [self._sent[one] for one in bulk]
         shared = packed if len(packed) < SMALL_BYTES else self._send(packed)
-        count = min(len(tasks), PARCELS * max(sum(self._workers.values()), 1))
+        count = count_parcels(len(tasks), max(sum(self._workers.values()), 1))
         # Dealt like cards, since neighbouring tasks tend to be alike in length.
         parcels = [pickle.dumps(tasks[first::count]) for first in range(count)]
         return [self._submit(_run, parcel, shared, remote) for parcel in parcels]
@@ -197,6 +196,11 @@ class Cluster:
         """Dask's memory manager keeps one copy for each task that waits for it. These never run."""
         for _ in self._workers:
             self._submit(id, sent, resources={"kingpost-pin": 1})
+
+
+def count_parcels(tasks: int, threads: int) -> int:
+    """Four a thread even the work out. A large cluster gets fewer, to spare its scheduler."""
+    return min(tasks, threads * min(4, max(1, 32 // threads)))
 
 
 def pack(value: Any) -> tuple[bytes, list[Bulk]]:

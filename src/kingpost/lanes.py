@@ -1,4 +1,4 @@
-"""Explicit float32 vectors for Numba, so that one instruction serves many networks or conditions.
+"""Explicit float32 vectors for Numba, so that one instruction serves many networks or signals.
 
 A *lanes* value holds one number for each of `LANES` of them. A *tile* holds one for each of
 `ROWS` sequences in each lane, which gives the processor independent work while it waits on a
@@ -22,6 +22,8 @@ from numpy.typing import NDArray
 
 LANES = 16
 ROWS = 4
+
+Singles = NDArray[np.float32]
 
 # What kernels' annotations call these; they exist only in compiled code.
 Lanes = Any
@@ -48,7 +50,7 @@ register_model(_Vector)(
 )
 
 
-def aligned_zeros(count: int, width: int) -> NDArray[np.float32]:
+def aligned_zeros(count: int, width: int) -> Singles:
     """Room for `count` vectors, starting on a multiple of their size as vector loads assume."""
     raw = np.zeros((count + 1) * width, np.float32)
     skip = -(raw.ctypes.data // _BYTES) % width

@@ -107,7 +107,7 @@ def _spectral_periods(spectra: Spectra, timeline: Timeline, onsets: Rows) -> lis
     """Of sharp peaks in the signals' and the onsets' spectra: the day-like, and the highest."""
     grid = spectra.grid
     starts = np.isin(np.arange(grid.rows.start, grid.rows.stop), onsets).view(np.uint8)
-    own = grid.heights(starts)
+    [own] = grid.heights(starts[None])
     heights = np.maximum(spectra.heights, own)
     # Twice the usual bar for the largest of so many exponentials, as the background is rough too.
     sharp = heights > 2 * np.log(heights.size * len(spectra.peaks)) + 10

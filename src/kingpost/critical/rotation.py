@@ -15,9 +15,10 @@ from numpy.typing import NDArray
 
 from kingpost.cluster import Bulk
 from kingpost.critical.search import Inquiry, batches
-from kingpost.critical.tallies import Rotations, Singles, deviances, ladder_of, tally
+from kingpost.critical.tallies import Rotations, ladder_of, strongest, tally
 from kingpost.critical.timeline import Floats, Moments, Rows, Timeline
 from kingpost.critical.views import Condition, top_rank
+from kingpost.lanes import Singles
 from kingpost.parallel import run_tasks
 
 _STAGES = 25, 100, 400  # replicates, in units of 1 / α
@@ -112,16 +113,13 @@ def _test_component(
         ranks = inquiry.look(side, setup.moments)
         ladder = ladder_of(tuple(top_rank(side, view) for view in range(len(ranks))))
         tallies = tally(ranks, ladder, rotations, weights, null)
-        for weight, by_cluster in zip(weights, tallies, strict=True):
-            if inquiry.study.at_ends:
+        if inquiry.study.at_ends:
+            for weight, by_cluster in zip(weights, tallies, strict=True):
                 sizes = np.bincount(inquiry.study.cluster, weight).astype(float)
-                by_cluster[2] *= _overdispersion(by_cluster, sizes)
-            statistics = deviances(by_cluster.sum(1))
-            best = statistics.argmax()
-            condition = Condition(side, int(ladder.views[best]), int(ladder.leasts[best]))
-            findings.append(
-                Finding(float(statistics[best]), condition, by_cluster[..., best].copy())
-            )
+                by_cluster[2] *= _overdispersion(by_cluster.astype(float), sizes)
+        statistic, which, best = strongest(tallies)
+        condition = Condition(side, int(ladder.views[best]), int(ladder.leasts[best]))
+        findings.append(Finding(statistic, condition, tallies[which, ..., best].astype(float)))
     return max(findings, key=lambda finding: finding.statistic), null
 
 

@@ -3,18 +3,20 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.fft import rfft
 from numpy.typing import NDArray
-from scipy.ndimage import median_filter
 
 from kingpost.bins import MISSING, Binned
 from kingpost.critical.timeline import Floats, Rows, Timeline
+from kingpost.jit import routine
+from kingpost.lanes import LANES, Singles, aligned_zeros, if_less, lanes, lanes_in
 from kingpost.parallel import run_here
 
 Codes = NDArray[np.uint8]
 
 _LEAST_CYCLES = 8
 _ROWS = 2**14, 2**16  # that all signals are searched in, and fewer than 100 signals
-_SIGNALS_A_TASK = 16
+_WINDOW = 31
 
 
 class Grid(NamedTuple):
@@ -27,25 +29,25 @@ class Grid(NamedTuple):
     def length(self) -> int:
         return int(self.slots[-1]) + 1
 
-    def series(self, codes: Codes) -> NDArray[np.float32]:
-        series, present = np.zeros(self.length, np.float32), codes != MISSING
-        if present.any():
-            series[self.slots[present]] = codes[present] - codes[present].mean()
+    def series(self, codes: Codes) -> Singles:
+        """(series, slots) about their means, with zero where there is no reading."""
+        series, present = np.zeros((len(codes), self.length), np.float32), codes != MISSING
+        means = np.sum(codes * present, axis=1) / np.maximum(present.sum(axis=1), 1)
+        series[:, self.slots] = (codes - np.float32(means[:, None])) * present
         return series
 
     def heights(self, codes: Codes) -> Floats:
-        """The power at each number of cycles, over that around it."""
-        power = np.abs(np.fft.rfft(self.series(codes))) ** 2
-        around = median_filter(power, 31, mode="mirror") / np.log(2)
-        heights = power / (around + 1e-9 * self.length)
-        heights[:_LEAST_CYCLES] = 0
+        """For up to `LANES` series, the power at each number of cycles, over that around it."""
+        power = np.abs(rfft(self.series(codes))) ** 2
+        heights = power / (running_medians(power) / np.log(2) + 1e-9 * self.length)
+        heights[:, :_LEAST_CYCLES] = 0
         return np.asarray(heights)
 
     def period(self, codes: Codes, cycles: int) -> float:
         """That of a peak, from between the spectrum's bins; a whole number if that fits."""
         near = cycles + np.linspace(-0.6, 0.6, 25)
         waves = np.exp(2j * np.pi * np.outer(near, np.arange(self.length) / self.length))
-        found = near[np.abs(waves @ self.series(codes)).argmax()]
+        found = near[np.abs(waves @ self.series(codes[None])[0]).argmax()]
         period = float(self.length / found)
         return float(round(period)) if abs(self.length / round(period) - found) < 0.1 else period
 
@@ -80,10 +82,34 @@ def find_spectra(signals: Binned, timeline: Timeline) -> Spectra | None:
         return None
 
     def search(first: int) -> tuple[Floats, list[Peak]]:
-        batch = signals.codes[first : first + _SIGNALS_A_TASK, grid.rows]
-        heights = [grid.heights(codes) for codes in batch]
-        return np.max(heights, axis=0), list(map(Peak.of, batch, heights))
+        batch = signals.codes[first : first + LANES, grid.rows]
+        heights = grid.heights(batch)
+        return heights.max(axis=0), list(map(Peak.of, batch, heights))
 
-    firsts = range(0, len(signals.codes), _SIGNALS_A_TASK)
+    firsts = range(0, len(signals.codes), LANES)
     heights, peaks = zip(*run_here(search, firsts, label="Looking for cycles"), strict=True)
     return Spectra(grid, np.max(heights, axis=0), [peak for batch in peaks for peak in batch])
+
+
+def running_medians(series: Singles) -> Singles:
+    """Of up to `LANES` series, mirrored at their ends. SciPy's is far slower, and keeps the GIL."""
+    mirrored = np.pad(series, [(0, 0), (_WINDOW // 2,) * 2], "reflect").T
+    values, window = aligned_zeros(len(mirrored), LANES), aligned_zeros(_WINDOW + 1, LANES)
+    values[:, : len(series)], window[:] = mirrored, np.inf
+    _slide(values, window)
+    return values[: series.shape[1], : len(series)].T
+
+
+@routine
+def _slide(series: Singles, room: Singles) -> None:
+    """Keep each lane's window sorted, and put its median in place of the value that leaves it."""
+    values, window, leaving = lanes_in(series), lanes_in(room), lanes(np.inf)
+    for at in range(len(series)):
+        new, below = values[at], lanes(-np.inf)
+        for rank in range(_WINDOW):
+            kept = if_less(window[rank], leaving, window[rank], window[rank + 1])
+            window[rank] = if_less(new, below, below, if_less(new, kept, new, kept))
+            below = kept
+        if at >= _WINDOW - 1:
+            leaving = values[at - _WINDOW + 1]
+            values[at - _WINDOW + 1] = window[_WINDOW // 2]

@@ -14,9 +14,7 @@ from numpy.typing import NDArray
 from kingpost.critical.timeline import Floats, Rows
 from kingpost.critical.views import Ranks
 from kingpost.jit import kernel, part, routine
-from kingpost.lanes import LANES, Pointer, aligned_zeros, if_less, lanes, lanes_in, largest
-
-Singles = NDArray[np.float32]
+from kingpost.lanes import LANES, Pointer, Singles, aligned_zeros, if_less, lanes, lanes_in, largest
 
 _GRADES = 32
 _NEVER = 256
@@ -61,7 +59,7 @@ def ladder_of(tops: tuple[int, ...]) -> Ladder:
 
 def tally(
     ranks: Ranks, ladder: Ladder, rotations: Rotations, weights: Floats, null: Singles
-) -> Floats:
+) -> Singles:
     """(sets, 3, clusters, conditions) the weight at the starts, and its mean and variance.
 
     `weights` is (sets, anchors). Each replicate's entry of `null` is raised to its best statistic.
@@ -70,7 +68,7 @@ def tally(
     found = aligned_zeros(len(weights) * 3 * clusters * blocks, LANES)
     room = aligned_zeros(clusters * rotations.where.shape[1], LANES), aligned_zeros(3, LANES)
     _tally(ranks, ladder, rotations, weights, *room, found, null)
-    return found.reshape(len(weights), 3, clusters, -1)[..., : len(ladder.views)].astype(float)
+    return found.reshape(len(weights), 3, clusters, -1)[..., : len(ladder.views)]
 
 
 @routine
@@ -88,6 +86,23 @@ def deviances(totals: Floats) -> Floats:
     for i in range(statistics.size):
         statistics[i] = deviance(totals[0, i], totals[1, i], totals[2, i])
     return statistics
+
+
+@routine
+def strongest(tallies: Singles) -> tuple[float, int, int]:
+    """The highest statistic at the starts themselves, with its set and its condition."""
+    best = 0.0, 0, 0
+    for which in range(len(tallies)):
+        for condition in range(tallies.shape[3]):
+            total = mean = variance = 0.0
+            for cluster in range(tallies.shape[2]):
+                total += tallies[which, 0, cluster, condition]
+                mean += tallies[which, 1, cluster, condition]
+                variance += tallies[which, 2, cluster, condition]
+            statistic = deviance(total, mean, variance)
+            if statistic > best[0]:
+                best = statistic, which, condition
+    return best
 
 
 @routine

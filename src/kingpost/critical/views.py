@@ -97,9 +97,10 @@ def _numbers(bins: Bins) -> NDArray[np.float64]:
 
 
 def _typical_change(bins: Bins, codes: Ranks, timeline: Timeline) -> float:
-    rows = np.arange(1, len(codes), max(1, len(codes) // _SCALE_ROWS))
-    rows = rows[timeline.follows[rows] & (codes[rows] != MISSING) & (codes[rows - 1] != MISSING)]
-    changes = np.abs(_numbers(bins)[codes[rows]] - _numbers(bins)[codes[rows - 1]])
+    stride, numbers = max(1, len(codes) // _SCALE_ROWS), _numbers(bins)
+    before, after = codes[:-1:stride], codes[1::stride]
+    known = timeline.follows[1::stride] & (np.maximum(before, after) != MISSING)
+    changes = np.abs(numbers.take(after[known]) - numbers.take(before[known]))
     if not changes.any():
         return 0.0
     # 80% of normal changes are within 1.28 sd. If it mostly stands still, take its least change.

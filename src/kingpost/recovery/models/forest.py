@@ -11,11 +11,9 @@ from numpy.typing import NDArray
 
 from kingpost.bart.random import Stream, below, new_stream, uniform
 from kingpost.jit import part, routine
-from kingpost.lanes import LANES, aligned_zeros, if_less, lanes, lanes_in
+from kingpost.lanes import LANES, Singles, aligned_zeros, if_less, lanes, lanes_in
 from kingpost.recovery.panel import Rows
 from kingpost.recovery.state import Floats
-
-Singles = NDArray[np.float32]
 
 LEAF = 5
 """The fewest rows in one."""
