@@ -1,6 +1,6 @@
-"""A whole plant: 1,000,000 rows × 2,000 signals from Parquet, beside one default LightGBM fit.
+"""A whole plant: 1,000,000 rows × 2,000 signals, beside one default LightGBM fit.
 
-It needs 5 GB of scratch space, and LightGBM needs 21 GB of memory.
+It needs 12 GB of scratch space, and LightGBM needs 21 GB of memory.
 """
 
 import json
@@ -9,12 +9,14 @@ import subprocess
 import sys
 import tempfile
 import time
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
+from pyarrow.csv import CSVWriter
 
 from benchmarks.common import print_table
 from kingpost.simulate.parts import any_cut_set, up_and_down, wandering
@@ -43,13 +45,13 @@ def parts(rows, signals, failures, seed=0):
         yield pd.DataFrame({"time": minutes, **columns, "failure": any_cut_set(failed, CUT_SETS)})
 
 
-def write(path):
+def write(parquet, text):
     tables = (pa.Table.from_pandas(part) for part in parts(1_000_000, 2000, 300))
     first = next(tables)
-    with pq.ParquetWriter(path, first.schema) as writer:
-        writer.write_table(first)
-        for table in tables:
-            writer.write_table(table)
+    with pq.ParquetWriter(parquet, first.schema) as one, CSVWriter(text, first.schema) as other:
+        for table in chain([first], tables):
+            one.write_table(table)
+            other.write_table(table)
 
 
 def lightgbm(path):
@@ -78,26 +80,31 @@ def run(*arguments):
 
 def main():
     with tempfile.TemporaryDirectory() as folder:
-        path = str(Path(folder, "plant.parquet"))
-        run("benchmarks.big_log", "write", path)
-        output, ours, memory = run(
-            "kingpost", "critical", path, "--failure", "failure", "--time", "time", "--json"
-        )
-        theirs, _, their_memory = run("benchmarks.big_log", "lightgbm", path)
-    result = json.loads(output)
-    f1 = score([part["name"] for part in result["components"] if part["critical"]], CRITICAL)["f1"]
-    print(f"{result['episode_count']} failures; F1 {f1:.3f}\n")
-    rows = [
-        ("kingpost critical, reading included", ours, memory),
-        ("LightGBM, fit only", float(theirs), their_memory),
-    ]
+        parquet, text = str(Path(folder, "plant.parquet")), str(Path(folder, "plant.csv"))
+        run("benchmarks.big_log", "write", parquet, text)
+        runs = {
+            "kingpost critical, from Parquet": critical(parquet),
+            "The same on one thread": critical(parquet, "--jobs", "1"),
+            "From CSV": critical(text),
+        }
+        theirs, _, memory = run("benchmarks.big_log", "lightgbm", parquet)
+    runs["LightGBM, fit only"] = "", float(theirs), memory
     print_table(
         [
-            {"Run": n, "Seconds": s, "Of LightGBM's": s / float(theirs), "Peak GB": m}
-            for n, s, m in rows
+            {"Run": n, "F1": f1, "Seconds": s, "Of LightGBM's": s / float(theirs), "Peak GB": m}
+            for n, (f1, s, m) in runs.items()
         ]
     )
 
 
+def critical(path, *options):
+    roles = "--failure", "failure", "--time", "time"
+    output, *costs = run("kingpost", "critical", path, *roles, "--json", *options)
+    result = json.loads(output)
+    print(f"{result['episode_count']} failures", file=sys.stderr)
+    named = [part["name"] for part in result["components"] if part["critical"]]
+    return score(named, CRITICAL)["f1"], *costs
+
+
 if __name__ == "__main__":
-    {"write": write, "lightgbm": lightgbm}[sys.argv[1]](sys.argv[2]) if sys.argv[1:] else main()
+    {"write": write, "lightgbm": lightgbm}[sys.argv[1]](*sys.argv[2:]) if sys.argv[1:] else main()

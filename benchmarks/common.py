@@ -6,15 +6,16 @@ from pathlib import Path
 DATA = Path(__file__).parents[2] / "shared" / "data"
 
 
+def timed(work):
+    """What `work()` returns, and its wall time."""
+    start = time.perf_counter()
+    return work(), time.perf_counter() - start
+
+
 def seconds(work, repeats=3):
     """The best wall time of `work()`, after one run to warm it."""
     work()
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return min(times)
+    return min(timed(work)[1] for _ in range(repeats))
 
 
 def print_table(rows):

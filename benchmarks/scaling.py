@@ -1,9 +1,8 @@
-"""How time grows with the job, and shrinks with threads and Dask workers.
+"""How time grows with the job, and how soon Ctrl-C stops it.
 
-Arguments choose the parts: methods, growth, workers, interrupts. All unless given.
+Arguments choose the parts: methods, growth, interrupts. All unless given.
 """
 
-import pickle
 import signal
 import subprocess
 import sys
@@ -11,14 +10,12 @@ import tempfile
 import time
 from functools import partial
 from pathlib import Path
-from unittest.mock import patch
 
 import pandas as pd
-from distributed import Client, LocalCluster, get_task_stream
 
 import kingpost
 from benchmarks.big_log import parts
-from benchmarks.common import DATA, print_table, seconds
+from benchmarks.common import DATA, print_table, seconds, timed
 from kingpost.tables import as_log
 
 LOG = {"failure": "failure", "time": "time"}
@@ -65,69 +62,6 @@ def growth():
             for k, (a, b) in cases.items()
         ]
     )
-
-
-def workers():
-    sheet = kingpost.read_table(DATA / "recovery/job_losses_covid/dataset.xlsx")
-    wide = pd.concat(parts(100_000, 400, 300))
-    jobs = {
-        "critical, published": partial(
-            kingpost.find_critical, kingpost.simulate_plant("paper").data, **LOG, **PUBLISHED
-        ),
-        "critical, 400 signals": partial(kingpost.find_critical, wide, **LOG),
-        "compare, published": partial(
-            kingpost.compare_models, sheet, performance="Y", method="published"
-        ),
-        "backtest": partial(
-            kingpost.backtest, kingpost.simulate_recoveries(events=12).data, **CURVES, horizon=10
-        ),
-    }
-    expected = {name: job().to_dict() for name, job in jobs.items()}
-    threads = {n: [timed(partial(job, jobs=k))[1] for k in (1, 2)] for n, job in jobs.items()}
-    clusters = []
-    for count in (1, 2):
-        local = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
-        with LocalCluster(n_workers=count, **local) as cluster, Client(cluster) as client:
-            # So that every worker has loaded its libraries and kernels.
-            kingpost.find_critical(wide[:20_000].filter(regex=r"^(time|failure|C\d\d?)$"), **LOG)
-            jobs["compare, published"](neurons=[1, 2])
-            jobs["backtest"](folds=2)
-            clusters.append({n: on_cluster(client, job, expected[n]) for n, job in jobs.items()})
-    one, two = clusters
-    print_table(
-        [
-            {
-                "Job": name,
-                "1 thread, s": threads[name][0],
-                "2 threads, speed-up": threads[name][0] / threads[name][1],
-                "2 workers, speed-up": one[name]["1 worker, s"] / two[name]["1 worker, s"],
-            }
-            for name in jobs
-        ]
-    )
-    print_table([{"Job": name, **costs} for name, costs in one.items()])
-
-
-def on_cluster(client, job, expected):
-    sending = patch.object(client, "scatter", wraps=client.scatter)
-    with get_task_stream() as stream, sending as scatter:
-        result, taken = timed(job)
-    assert result.to_dict() == expected
-    steps = [step for task in stream.data for step in task["startstops"]]
-    spans = [step["stop"] - step["start"] for step in steps if step["action"] == "compute"]
-    return {
-        "1 worker, s": taken,
-        "In tasks, s": sum(spans),
-        "Tasks": len(spans),
-        "Longest, s": max(spans),
-        "Broadcasts": scatter.call_count,
-        "MB to a worker": sum(len(pickle.dumps(c.args)) for c in scatter.call_args_list) / 1e6,
-    }
-
-
-def timed(job):
-    start = time.perf_counter()
-    return job(), time.perf_counter() - start
 
 
 def interrupts():
@@ -182,5 +116,5 @@ def interrupt(command, after):
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ["methods", "growth", "workers", "interrupts"]:
+    for part in sys.argv[1:] or ["methods", "growth", "interrupts"]:
         globals()[part]()
