@@ -22,7 +22,6 @@ from benchmarks.scaling import CURVES, LOG, PUBLISHED
 from kingpost import cluster
 from kingpost.parallel import run_tasks, team
 
-PAIRS = 9
 BYTES_A_SECOND = 10e9 / 8
 LOCAL = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
 
@@ -46,36 +45,47 @@ def analyses():
     }
 
 
-def gains(run):
-    """`run(analysis, count)` on one and on two, in turns, since the machine's speed drifts."""
+def print_gains(times):
+    """From each job's times on one, on two, on one again and so on: the machine's speed drifts."""
     rows = []
-    for name, analysis in analyses().items():
-        expected, times = analysis().to_dict(), []
-        for count in (1, 2) * (1 + PAIRS):
-            result, taken = run(analysis, count)
-            assert result.to_dict() == expected
-            times.append(taken)
-        one, two = np.reshape(times, (-1, 2))[1:].T  # The first pair only warms up.
-        ratios = one / two
+    for name, taken in times.items():
+        one, two = np.reshape(taken, (-1, 2)).T
+        gains = one / two
         rows.append(
-            {"Job": name, "One, s": median(one), "Two, s": median(two), "Gain": median(ratios)}
-            | {"Least": ratios.min(), "Most": ratios.max()}
+            {"Job": name, "One, s": median(one), "Two, s": median(two), "Gain": median(gains)}
+            | {"Least": gains.min(), "Most": gains.max()}
         )
     print_table(rows)
 
 
+def checked(analysis, expected):
+    result, taken = timed(analysis)
+    assert result.to_dict() == expected
+    return taken
+
+
 def threads():
-    gains(lambda analysis, count: timed(partial(analysis, jobs=count)))
+    times = {}
+    for name, analysis in analyses().items():
+        expected = analysis().to_dict()
+        times[name] = [checked(partial(analysis, jobs=count), expected) for count in (1, 2) * 9]
+    print_gains(times)
 
 
 def workers():
-    with LocalCluster(n_workers=1, **LOCAL) as one, LocalCluster(n_workers=2, **LOCAL) as two:
-
-        def run(analysis, count):
-            with Client((one, two)[count - 1]):
-                return timed(analysis)
-
-        gains(run)
+    """One cluster at a time, since even an idle one takes its share of two cores."""
+    jobs = analyses()
+    expected = {name: analysis().to_dict() for name, analysis in jobs.items()}
+    times = {name: [] for name in jobs}
+    for count in (1, 2) * 3:
+        with LocalCluster(n_workers=count, **LOCAL) as local, Client(local):
+            # So that every worker has loaded its libraries and kernels.
+            jobs["critical, logic"]()
+            jobs["compare, published"](neurons=[1, 2])
+            jobs["backtest, 50 curves"](folds=2)
+            for name, analysis in jobs.items():
+                times[name].append(checked(analysis, expected[name]))
+    print_gains(times)
 
 
 class Recorder:

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from functools import cache
+from itertools import cycle, zip_longest
 from typing import Any
 
 from threadpoolctl import threadpool_limits
@@ -173,10 +174,16 @@ class Cluster:
                     self._pin(self._sent[one])
             remote = [self._sent[one] for one in bulk]
         shared = packed if len(packed) < SMALL_BYTES else self._send(packed)
-        count = count_parcels(len(tasks), max(sum(self._workers.values()), 1))
+        # Left to itself, the scheduler often gives one worker most of a round.
+        turns = zip_longest(*([worker] * threads for worker, threads in self._workers.items()))
+        seats = [worker for turn in turns for worker in turn if worker]
+        count = count_parcels(len(tasks), len(seats))
         # Dealt like cards, since neighbouring tasks tend to be alike in length.
         parcels = [pickle.dumps(tasks[first::count]) for first in range(count)]
-        return [self._submit(_run, parcel, shared, remote) for parcel in parcels]
+        return [
+            self._submit(_run, parcel, shared, remote, workers=[worker], allow_other_workers=True)
+            for parcel, worker in zip(parcels, cycle(seats))
+        ]
 
     def _send(self, value: Any) -> Any:
         """Workers fetch it from each other, in waves. Dask's broadcast can hang if one dies."""
@@ -199,8 +206,8 @@ class Cluster:
 
 
 def count_parcels(tasks: int, threads: int) -> int:
-    """Four a thread even the work out. A large cluster gets fewer, to spare its scheduler."""
-    return min(tasks, threads * min(4, max(1, 32 // threads)))
+    """Two a thread, so that none idles between them. Each costs the scheduler milliseconds."""
+    return min(tasks, threads * (2 if threads <= 16 else 1))
 
 
 def pack(value: Any) -> tuple[bytes, list[Bulk]]:
