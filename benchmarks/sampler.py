@@ -37,7 +37,8 @@ def ours(x, y):
     def draws(model):
         return model.posterior_.draws(np.ascontiguousarray(x[PROBES].T - 1, np.uint8))
 
-    return seconds(fit, 5), [draws(fit(seed)) for seed in range(CHAINS)]
+    # Timed for about as long as each peer is, so that one slow moment cannot decide.
+    return seconds(fit, 40), [draws(fit(seed)) for seed in range(CHAINS)]
 
 
 def bartz(x, y):
