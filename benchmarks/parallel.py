@@ -110,7 +110,7 @@ def run_untimed(function, shared, tasks, label):
 def estimate():
     with LocalCluster(n_workers=2, **LOCAL) as two, Client(two), team(1):
         empty = partial(run_tasks, max, 0, range(8), label="")
-        parcel = seconds(empty, 20) / 8
+        parcel = seconds(empty, 20) / cluster.count_parcels(8, 2)
     print(f"A parcel of tasks costs the scheduler {1000 * parcel:.1f} ms.\n")
     jobs = analyses()
     jobs["critical, 100,000 × 2,000"] = partial(
