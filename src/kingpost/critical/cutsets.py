@@ -83,7 +83,7 @@ class _Search:
         elsewhere = (len(self.onsets) - hits + 0.5) / (self.open_count - len(exposed) + 1)
         if hits < 2 or bdtrc(hits - 1, len(exposed), elsewhere) > level:
             return None
-        starts = rows[(np.diff(rows, prepend=-2) > 1) | ~self.timeline.follows[rows]]
+        starts = rows[self.timeline.begin_runs(rows)]
         starts = starts[self.open[starts]]
         delay = max(self.elements[e].delay for e in candidate)
         failures = np.searchsorted(self.onsets, starts + delay, "right") > np.searchsorted(

@@ -111,6 +111,10 @@ class Timeline:
         continues = np.append(flags & self.follows & np.roll(flags, 1), False)
         return np.flatnonzero(flags & ~continues[:-1]), np.flatnonzero(flags & ~continues[1:]) + 1
 
+    def begin_runs(self, rows: Rows) -> Flags:
+        """Which of some rising rows begin an unbroken run of them."""
+        return np.asarray((np.diff(rows, prepend=-2) > 1) | ~self.follows[rows])
+
     def at_risk(self, down: Flags) -> Flags:
         """The rows in which a failure could be seen to start."""
         return self.follows & ~np.roll(down, 1) if self.ordered else self.usable

@@ -55,9 +55,9 @@ def restates(columns: Floats, performance: Floats, after_gap: NDArray[np.bool_])
     if after_gap.any():  # the column may have been worked out before rows were lost
         beside_gap = after_gap | np.roll(after_gap, -1)
         forms += [np.where(beside_gap, np.nan, form) for form in forms]
-    series, found = columns.T, np.zeros(columns.shape[1], bool)
+    series, stacked, found = columns.T, np.array(forms), np.zeros(columns.shape[1], bool)
     for own, other in (_ALL, _ALL), (_LATER, _EARLIER), (_EARLIER, _LATER):
-        found |= _agree(series[:, own], np.array(forms)[:, other], _COPY)
+        found |= _agree(series[:, own], stacked[:, other], _COPY)
     return list(found.tolist())
 
 
