@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from scipy.signal import lfilter
 
 from kingpost.curves.baseline import find_baseline
-from kingpost.curves.cycles import CALENDAR, remove_cycles
 from kingpost.curves.events import as_steps, find_events
 from kingpost.curves.metrics import measure_event
+from kingpost.curves.seasonality import CALENDAR, remove_cycles
 
 DAYS = np.arange(300.0)
 DIPS = {

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from kingpost.curves.restated import restating
+from kingpost.curves.leakage import restating
 from kingpost.curves.scale import Scale
 from kingpost.tables import as_curves
 

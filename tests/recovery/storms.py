@@ -2,9 +2,9 @@
 
 from kingpost import simulate_recoveries
 from kingpost.curves.scale import Scale
-from kingpost.recovery.futures import read_scenarios
-from kingpost.recovery.history import prepare
-from kingpost.recovery.panel import lay_out
+from kingpost.recovery.forecast.futures import read_scenarios
+from kingpost.recovery.forecast.history import prepare
+from kingpost.recovery.forecast.panel import lay_out
 from kingpost.tables import as_curves
 
 COLUMNS = {"performance": "performance", "time": "date", "event": "event"}

@@ -66,7 +66,7 @@ def allocate(source: CurveSource, efforts: Efforts, goal: Goal, scale: Scale, ru
     Example: kingpost allocate storms.csv --performance performance --time date --event event
     --effort crews=3 --effort spending=1 --budget 80
     """
-    from kingpost.recovery.allocate import allocate_effort
+    from kingpost.recovery.allocate.api import allocate_effort
 
     settings = efforts.arguments() | asdict(goal) | asdict(scale)
     run.show(

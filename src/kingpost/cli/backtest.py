@@ -37,7 +37,7 @@ def backtest(
 
     Example: kingpost backtest log.csv --performance served --time time --event storm --horizon 48
     """
-    from kingpost.recovery.backtest import backtest
+    from kingpost.recovery.backtest.api import backtest
 
     run.show(
         lambda: backtest(

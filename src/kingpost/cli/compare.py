@@ -38,7 +38,7 @@ def compare(source: CurveSource, scale: Scale, choices: Choices, run: Run) -> No
 
     Example: kingpost compare jobs.xlsx --performance jobs --time month
     """
-    from kingpost.recovery.compare import compare_models
+    from kingpost.recovery.compare.api import compare_models
 
     given = {name: value for name, value in asdict(choices).items() if value is not None}
     run.show(

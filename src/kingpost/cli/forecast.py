@@ -46,7 +46,7 @@ def forecast(
 
     Example: kingpost forecast log.csv --performance served --time time --event storm --horizon 48
     """
-    from kingpost.recovery.forecast import forecast
+    from kingpost.recovery.forecast.api import forecast
 
     run.show(
         lambda: forecast(

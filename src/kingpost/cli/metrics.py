@@ -36,7 +36,7 @@ def metrics(source: CurveSource, scale: Scale, measures: Measures, run: Run) -> 
 
     Example: kingpost metrics outages.csv --performance customers_out --time time --lower-is-better
     """
-    from kingpost.curves.measure import measure_resilience
+    from kingpost.recovery.metrics.api import measure_resilience
 
     run.show(
         lambda: measure_resilience(

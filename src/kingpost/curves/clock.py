@@ -5,8 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from kingpost.curves.cycles import CALENDAR
 from kingpost.curves.noise import Floats
+from kingpost.curves.seasonality import CALENDAR
 from kingpost.result import format_cell
 from kingpost.tables.calendar import Step
 

@@ -11,11 +11,11 @@ import pandas as pd
 
 from kingpost.curves.baseline import Baseline, find_baseline
 from kingpost.curves.clock import Clock
-from kingpost.curves.cycles import remove_cycles
 from kingpost.curves.events import Event, as_steps, find_events, find_shocks, outline
 from kingpost.curves.metrics import Metrics, area_above_zero, measure_event
 from kingpost.curves.noise import Floats
 from kingpost.curves.scale import Scale
+from kingpost.curves.seasonality import remove_cycles
 from kingpost.curves.stages import Stages, mark_stages
 from kingpost.errors import InputError
 from kingpost.tables import Curve

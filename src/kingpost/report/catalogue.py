@@ -7,12 +7,12 @@ from matplotlib.axes import Axes
 
 from kingpost.critical.find_result import CriticalComponents, PublishedSelection
 from kingpost.critical.harden_result import Hardening
-from kingpost.curves.resilience import Resilience
 from kingpost.errors import InputError
-from kingpost.recovery.backtest_result import Backtest
+from kingpost.recovery.allocate.result import Allocation
+from kingpost.recovery.backtest.result import Backtest
 from kingpost.recovery.compare.result import Comparison
-from kingpost.recovery.effort.allocation import Allocation
-from kingpost.recovery.forecast_result import Forecast
+from kingpost.recovery.forecast.result import Forecast
+from kingpost.recovery.metrics.result import Resilience
 from kingpost.report.chart import WIDE, Chart
 from kingpost.report.comparisons import comparison_charts
 from kingpost.report.components import critical_charts, hardening_charts, published_charts

@@ -6,7 +6,7 @@ from typing import Any
 
 from matplotlib.axes import Axes
 
-from kingpost.recovery.effort.allocation import Allocation
+from kingpost.recovery.allocate.result import Allocation
 from kingpost.report import drawing as d
 from kingpost.report.chart import Chart
 

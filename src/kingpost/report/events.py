@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from kingpost.curves.clock import format_time
-from kingpost.curves.resilience import Resilience
+from kingpost.recovery.metrics.result import Resilience
 from kingpost.report import drawing as d
 from kingpost.report.chart import Chart
 from kingpost.result import format_cell

@@ -8,9 +8,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from kingpost.curves.clock import format_time
-from kingpost.recovery.backtest_result import Backtest
-from kingpost.recovery.forecast_result import Forecast
-from kingpost.recovery.paths import SYSTEM
+from kingpost.recovery.backtest.result import Backtest
+from kingpost.recovery.forecast.paths import SYSTEM
+from kingpost.recovery.forecast.result import Forecast
 from kingpost.report import drawing as d
 from kingpost.report.chart import Chart
 

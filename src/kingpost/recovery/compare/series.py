@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from kingpost.curves.restated import echoes, restates
+from kingpost.curves.leakage import echoes, restates
 from kingpost.errors import InputError
+from kingpost.recovery.compare.merit import unit_columns
 from kingpost.recovery.compare.protocol import TRAIN_SHARES, Floats, Protocol
-from kingpost.recovery.merit import unit_columns
 from kingpost.tables import Curves, Step
 from kingpost.tables.names import find, listing
 

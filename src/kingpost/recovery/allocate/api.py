@@ -1,0 +1,237 @@
+"""Share a budget among the efforts that speed a recovery."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import linprog
+from scipy.stats import t as student
+
+from kingpost.curves.noise import Floats
+from kingpost.curves.scale import Scale
+from kingpost.errors import InputError
+from kingpost.recovery.allocate.advice import Adviser
+from kingpost.recovery.allocate.fit import Fit, fit_repair
+from kingpost.recovery.allocate.law import Law
+from kingpost.recovery.allocate.plans import Planner, past_events, present_event
+from kingpost.recovery.allocate.records import Present, Records, read_records
+from kingpost.recovery.allocate.request import Effort, Goal, check_efforts
+from kingpost.recovery.allocate.result import Allocation, Target
+from kingpost.recovery.allocate.verdicts import Finding, judge, too_little
+from kingpost.result import Provenance
+from kingpost.tables import as_curves
+from kingpost.tables.names import listing
+
+_DRAWS, _CASES = 400, 48
+_ASSUMPTION = (
+    "Effects allow for the size of each shock, the damage left and the other columns. A cause of "
+    "both effort and slow repair that no column records would still bias them."
+)
+
+
+def allocate_effort(
+    data: Any,
+    *,
+    performance: str,
+    efforts: str | Sequence[str] | Mapping[str, float],
+    time: str | None = None,
+    event: str | Sequence[str] = (),
+    budget: float | None = None,
+    reach: float | None = None,
+    by: Any = None,
+    probability: float = 0.9,
+    limits: Mapping[str, tuple[float, float]] | None = None,
+    signs: Mapping[str, int] | None = None,
+    for_event: str | None = None,
+    horizon: float | None = None,
+    ignore: Sequence[str] = (),
+    total: float | str | None = None,
+    baseline: float | None = None,
+    lower_is_better: bool = False,
+    bounds: tuple[float, float] | None = None,
+    seed: int = 0,
+    jobs: int | None = None,
+) -> Allocation:
+    """The plan with the least loss for `budget`, or the cheapest to `reach` a level `by` a time.
+
+    `efforts` maps each column that the user controls to the cost of one unit; a plan keeps each at
+    one amount. It is for an event like those on record, from its trough, unless `for_event` names
+    one under way. A sign of 1 says that an effort cannot hinder, and -1 that it cannot help. The
+    work is one small fit, so `jobs` has no effect.
+    """
+    goal = Goal(budget, reach, by, probability, horizon)
+    columns: dict[str, Any] = {"performance": performance, "time": time, "event": event}
+    columns |= {"ignore": ignore, "total": total}
+    curves = as_curves(data, **columns)
+    scale = Scale(baseline, lower_is_better, bounds)
+    scale.check(curves)
+    scale.check_direction(curves)
+    scale.check_level(curves, "--reach", reach)
+    levers = check_efforts(curves, efforts, limits or {}, signs or {})
+    names = [lever.name for lever in levers]
+    records = read_records(curves, names, scale, for_event)
+    present = None if for_event is None else records.present(for_event)
+    settings = columns | asdict(scale) | asdict(goal) | {"for_event": for_event}
+    settings["efforts"] = [asdict(lever) for lever in levers]
+    result = Allocation(
+        provenance=Provenance(settings, seed, curves.checksum),
+        notes=(*curves.notes, *records.notes),
+        performance=curves.performance_name,
+        time_unit=records.clock.unit,
+        events_used=records.events,
+        efforts=_effort_table(levers),
+        for_event=for_event,
+    )
+    if reason := too_little(records, names):
+        return replace(result, reason=reason)
+    fit = fit_repair(records.climbs())
+    findings = judge(fit, [lever.sign for lever in levers])
+    rng = np.random.default_rng(seed)
+    draws = fit.draw(rng, _DRAWS)
+    result = replace(
+        result,
+        efforts=result.efforts.assign(**_effects(fit, findings)),
+        responses=_responses(fit.law, draws, names),
+        notes=(*result.notes, _ASSUMPTION),
+    )
+    if reason := _no_plan(names, findings):
+        return replace(result, reason=reason)
+    adviser = _adviser(fit.law, draws, rng, levers, findings, present, scale, horizon)
+    return _with_plan(result, adviser, goal, records, present)
+
+
+def _effort_table(levers: list[Effort]) -> pd.DataFrame:
+    unknown = ["low", "high", "speed_up", "lower_95", "upper_95", "lag", "least", "most", "amount"]
+    known = {"effort": [e.name for e in levers], "cost": [e.cost for e in levers]}
+    return pd.DataFrame(known | {"verdict": "cannot tell"} | dict.fromkeys(unknown, np.nan))
+
+
+def _effects(fit: Fit, findings: list[Finding]) -> dict[str, Any]:
+    """Each effort's speed-up between its 10th and 90th percentiles, the others at their medians."""
+    law, (_, errors) = fit.law, fit.effects
+    _, low, middle, high, _ = law.quantiles
+    own, count = np.eye(len(low), dtype=bool), len(low)
+    ends = np.hstack([np.where(own, end[:, None], middle[:, None]) for end in (low, high)])
+    vectors = np.tile(fit.estimate, (3, 1))
+    vectors[:, :count] += np.outer([0, -1, 1], student.isf(0.025, fit.freedom) * errors)
+    response = law.response(law.unpack(vectors), ends)
+    speed_up, lower, upper = np.exp(np.clip(response[:, count:] - response[:, :count], -9, 9))
+    verdicts = [finding.verdict for finding in findings]
+    return {"verdict": verdicts, "low": low, "high": high, "lag": law.lags} | {
+        "speed_up": speed_up,
+        "lower_95": lower,
+        "upper_95": upper,
+    }
+
+
+def _responses(law: Law, draws: Floats, names: list[str]) -> pd.DataFrame:
+    frames = []
+    for i, name in enumerate(names):
+        efforts = np.repeat(law.quantiles[2][:, None], 25, axis=1)
+        efforts[i] = np.linspace(law.quantiles[0, i], law.quantiles[4, i], 25)
+        response = np.clip(law.response(law.unpack(draws), efforts), -9, 9)
+        speed, lower, upper = np.exp(np.quantile(response, [0.5, 0.025, 0.975], axis=0))
+        columns = {"amount": efforts[i], "speed": speed, "lower_95": lower, "upper_95": upper}
+        frames.append(pd.DataFrame({"effort": name, **columns}))
+    return pd.concat(frames, ignore_index=True)
+
+
+def _no_plan(names: list[str], findings: list[Finding]) -> str | None:
+    pairs = list(zip(names, findings, strict=True))
+    unclear = [
+        f"what {name!r} does, as {f.reason}" for name, f in pairs if f.verdict == "cannot tell"
+    ]
+    helpful = [name for name, f in pairs if f.verdict == "helps"]
+    if unclear:
+        alone = f" Naming only {listing(helpful)} as effort gives a plan." if helpful else ""
+        return f"the data cannot tell {', nor '.join(unclear)}.{alone}"
+    return None if helpful else f"more {listing(names, 'or')} made no recovery clearly faster."
+
+
+def _adviser(
+    law: Law,
+    draws: Floats,
+    rng: np.random.Generator,
+    levers: list[Effort],
+    findings: list[Finding],
+    present: Present | None,
+    scale: Scale,
+    horizon: float | None,
+) -> Adviser:
+    climbs, (seen_least, seen_most) = law.climbs, law.quantiles[[0, 4]]
+    least = np.maximum(seen_least, [lever.least for lever in levers])
+    most = np.minimum(seen_most, [lever.most for lever in levers])
+    for i in np.flatnonzero(least > most):
+        raise InputError(
+            f"--limit: during recoveries {levers[i].name!r} ran from {seen_least[i]:g} to "
+            f"{seen_most[i]:g}, and nothing is known beyond that. Allow some of that range."
+        )
+    helps = np.array([finding.verdict == "helps" for finding in findings])
+    # An effort that is not shown to help may still do a little, but is not taken to hinder.
+    idle = np.flatnonzero([finding.verdict == "no clear effect" for finding in findings])
+    draws = draws.copy()
+    draws[:, idle] = np.maximum(draws[:, idle], 0)
+    costs = np.array([lever.cost for lever in levers])
+    planner = Planner(law, law.unpack(draws), costs, least, np.where(helps, most, least))
+    if present is None:
+        outlook = past_events(law, draws, rng, _CASES)
+    else:
+        outlook = present_event(law, draws, rng, _CASES, present)
+    longest = max(
+        c.wait + climbs.span * t for c, t in zip(climbs.climbs, climbs.dt.sum(0), strict=True)
+    )
+    names = [lever.name for lever in levers]
+    return Adviser(names, planner, outlook, most, scale.sign, horizon or round(longest, 6))
+
+
+def _with_plan(
+    result: Allocation, adviser: Adviser, goal: Goal, records: Records, present: Present | None
+) -> Allocation:
+    planner, (cheapest, _) = adviser.planner, adviser.budget_range
+    result = replace(result, efforts=result.efforts.assign(least=planner.least, most=adviser.most))
+    if goal.reach is not None:
+        time, by = records.time_until(goal.by, present)
+        plan = adviser.cheapest(goal.reach, time, goal.probability)
+        chance = adviser.chance(planner.most if plan is None else plan, goal.reach, time)
+        result = replace(result, target=Target(goal.reach, by, goal.probability, chance))
+        if plan is None:
+            reason = (
+                f"even the most effort that the records and limits allow has only a {chance:.0%} "
+                f"chance of reaching {goal.reach:g} in time."
+            )
+            return replace(result, reason=reason)
+    elif goal.budget is not None and goal.budget >= cheapest * (1 - 1e-9):
+        plan = planner.best(goal.budget)
+    else:
+        raise InputError(
+            f"--budget must be at least {cheapest:g}, the cost of the least effort that the "
+            "records and limits allow."
+        )
+    cost = float(planner.costs @ plan)
+    plans = adviser.rivals(plan, goal.budget or cost)
+    return replace(
+        result,
+        plan=adviser.named(plan),
+        cost=cost,
+        horizon=adviser.horizon,
+        efforts=result.efforts.assign(amount=plan),
+        options=adviser.options(plans),
+        budgets=adviser.budgets(),
+        paths=adviser.paths(plans),
+        notes=(*result.notes, *_remarks(result.efforts, planner.law, plan)),
+    )
+
+
+def _remarks(efforts: pd.DataFrame, law: Law, plan: Floats) -> list[str]:
+    remarks = []
+    if len(idle := efforts.effort[efforts.verdict != "helps"]):
+        remarks.append(f"{listing(idle)}: not shown to help, so kept at the least on record.")
+    mixes = np.unique(law.effort[:, law.climbs.active], axis=1)
+    blend = linprog(
+        np.zeros(mixes.shape[1]), A_eq=np.vstack([mixes, mixes[0] * 0 + 1]), b_eq=[*plan, 1]
+    )
+    if not blend.success:
+        remarks.append("Each amount is within the range on record, but this mix of them is new.")
+    return remarks

@@ -1,0 +1,149 @@
+"""From the user's curves to climbs, and to the state that a plan starts from."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from kingpost.curves.clock import Clock
+from kingpost.curves.leakage import restating
+from kingpost.curves.noise import Floats
+from kingpost.curves.scale import Scale
+from kingpost.curves.survey import Survey, survey
+from kingpost.errors import InputError
+from kingpost.recovery.allocate.climbs import Climb, Climbs, find_climbs, stack_climbs
+from kingpost.tables import Curve, Curves, Step
+from kingpost.tables.names import find, listing
+
+_LAGS = 4
+_MOST_CLIMBS = 300  # Beyond this the law's form limits accuracy, not the number of events.
+_MOST_CONDITIONS = 40
+
+
+@dataclass(frozen=True)
+class Present:
+    """The last row of an event that is under way."""
+
+    name: str
+    date: Any
+    baseline: float
+    shortfall: float
+    climb: int | None
+    age: float
+
+
+@dataclass(frozen=True, eq=False)
+class Records:
+    clock: Clock
+    surveys: list[Survey]
+    found: list[Climb]
+    covariates: list[Floats]
+    efforts: int
+    notes: list[str]
+
+    @property
+    def events(self) -> int:
+        return len({climb.event for climb in self.found})
+
+    def climbs(self) -> Climbs:
+        return stack_climbs(self.found, self.surveys, self.covariates, self.efforts, _LAGS)
+
+    def present(self, name: str) -> Present:
+        names = [one.name for one in self.surveys]
+        index = 0 if names == [""] else names.index(find(name, names, "--for", "event"))
+        curve = self.surveys[index]
+        if not curve.events or curve.events[-1].recovered is not None:
+            raise InputError(
+                f"--for: {name!r} is at its baseline in its last row, so there is nothing to "
+                "repair. Leave --for out to plan for a future event, or check --baseline."
+            )
+        last, baseline = len(curve.values) - 1, curve.events[-1].baseline
+        under_way = (
+            (i, curve.times[last] - curve.times[climb.rows[0]])
+            for i, climb in enumerate(self.found)
+            if climb.curve == index and climb.rows[0] >= curve.shocks[-1][-1][1]
+        )
+        climb, age = next(under_way, (None, 0.0))
+        return Present(name, curve.dates[last], baseline, baseline - curve.values[last], climb, age)
+
+    def time_until(self, by: Any, present: Present | None) -> tuple[float, Any]:
+        """`by` as a time from the start of the plan, and as it should be shown."""
+        try:
+            elapsed = by = float(by)
+        except (TypeError, ValueError):
+            if present is None or not isinstance(present.date, pd.Timestamp):
+                raise InputError(
+                    f"--by takes a number of {self.clock.unit}s, or a date if --for names an "
+                    "event under way whose times are dates."
+                ) from None
+            by = _date(by, present.date)
+            elapsed = float(self.clock.elapsed(pd.DatetimeIndex([present.date, by]))[1])
+        if not 0 < elapsed < np.inf:
+            raise InputError("--by must lie after the start of the plan, the event's last row.")
+        return elapsed, by
+
+
+def read_records(curves: Curves, efforts: list[str], scale: Scale, keep: str | None) -> Records:
+    """`keep` names a curve that must not be left out of a sample."""
+    usable = [curve for curve in curves.curves if np.isfinite(curve.performance).sum() >= 2]
+    if not usable:
+        raise InputError("No curve has two values of performance. Check --performance and --event.")
+    others = [name for name in curves.covariate_names if name not in efforts]
+    # These would take the credit for any repair.
+    echoes = [name for i in restating(usable) if (name := curves.covariate_names[i]) in others]
+    names = [*efforts, *(name for name in others if name not in echoes)]
+    if len(names) - len(efforts) > _MOST_CONDITIONS:
+        raise InputError(f"There are over {_MOST_CONDITIONS} other covariates. --ignore some.")
+    clock = Clock.of(Step.infer(*(curve.time for curve in usable)))
+    surveys, notes = _surveys(usable, scale, clock, scale.whole(usable, curves.performance_name))
+    found = find_climbs(surveys)
+    if len(found) > _MOST_CLIMBS:
+        stride = -(-len(found) // _MOST_CLIMBS)
+        wanted = find(keep, [s.name for s in surveys], "--for", "event") if keep else None
+        last_event = found[-1].event
+        found = [
+            climb
+            for climb in found
+            if (last_event - climb.event) % stride == 0 or surveys[climb.curve].name == wanted
+        ]
+        notes.append(f"One event in {stride} was used, which is plenty.")
+    columns = [curves.covariate_names.index(name) for name in names]
+    covariates = []
+    for curve in usable:
+        table = pd.DataFrame(curve.covariates[:, columns])
+        # An effort stays as it was until the record says otherwise.
+        table.iloc[:, : len(efforts)] = table.iloc[:, : len(efforts)].ffill()
+        covariates.append(table.to_numpy(float)[np.isfinite(curve.performance)])
+    if echoes:
+        notes.append(f"Left out, as restating performance: {listing(echoes)}.")
+    return Records(clock, surveys, found, covariates, len(efforts), notes)
+
+
+def _surveys(
+    curves: list[Curve], scale: Scale, clock: Clock, whole: float | None
+) -> tuple[list[Survey], list[str]]:
+    surveys = [survey(curve, scale, clock, whole=whole) for curve in curves]
+    seen = [any(event.start_seen and event.trough > 1 for event in s.events) for s in surveys]
+    low = [s.values[0] < s.values.min() + np.ptp(s.values) / 2 for s in surveys]
+    if scale.baseline is not None or len(curves) == 1 or np.mean(low) < 0.5 or all(seen):
+        return surveys, []
+    # Curves that start after their shocks show no baseline, so the best of them supplies one.
+    ceiling = scale.ceiling(curves[0].total, whole)
+    best = max(np.median(s.values[-3:]) for s in surveys) if ceiling is None else ceiling
+    scale = replace(scale, baseline=scale.sign * float(best) + 0.0)
+    note = (
+        f"The curves start after their shocks, so {scale.baseline:.4g} was taken as the baseline "
+        "of all. --baseline sets it."
+    )
+    return [survey(curve, scale, clock) for curve in curves], [note]
+
+
+def _date(text: Any, like: pd.Timestamp) -> pd.Timestamp:
+    try:
+        date = pd.to_datetime(text, format="ISO8601")
+    except (TypeError, ValueError):
+        raise InputError(
+            f"--by: write {text!r} as a number or as a date like 2025-03-31."
+        ) from None
+    return date.tz_convert(like.tz) if date.tz else date.tz_localize(like.tz)

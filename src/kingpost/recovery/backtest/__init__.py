@@ -1,0 +1,1 @@
+"""Score the forecast on the user's own past."""

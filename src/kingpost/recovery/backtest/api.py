@@ -1,0 +1,196 @@
+"""Replay the past: forecast from earlier origins with what was known then, and score it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from kingpost.curves.scale import Scale
+from kingpost.errors import InputError
+from kingpost.parallel import run_tasks, team
+from kingpost.recovery.backtest.result import Backtest, score
+from kingpost.recovery.forecast.forecaster import learn, model_names
+from kingpost.recovery.forecast.futures import check_horizon
+from kingpost.recovery.forecast.history import FEWEST_ROWS, note_copies, prepare
+from kingpost.recovery.forecast.trials import episodes
+from kingpost.result import Provenance
+from kingpost.tables import Curve, Curves, as_curves
+from kingpost.tables.calendar import Step
+
+_FOLDS = {"rolling": 6, "events": 12}
+_MOST_FOLDS = 1000
+
+
+@dataclass(frozen=True)
+class _Fold:
+    origin: Any
+    left_out: Curve | None = None
+
+
+@dataclass(frozen=True)
+class _Replay:
+    curves: Curves
+    scale: Scale
+    step: Step
+    horizon: int
+    known_ahead: bool
+    names: tuple[str, ...]
+    seed: int
+
+
+def backtest(
+    data: Any,
+    *,
+    performance: str,
+    time: str | None = None,
+    event: str | Sequence[str] = (),
+    ignore: Sequence[str] = (),
+    total: float | str | None = None,
+    horizon: int,
+    baseline: float | None = None,
+    lower_is_better: bool = False,
+    bounds: tuple[float, float] | None = None,
+    model: str | Sequence[str] = (),
+    known_ahead: bool = False,
+    scheme: str | None = None,
+    folds: int | None = None,
+    seen: int | None = None,
+    seed: int = 0,
+    jobs: int | None = None,
+) -> Backtest:
+    """Score `forecast` on rows that it did not see, beside repeating the last value.
+
+    With the `scheme` "rolling", every curve is cut at each of `folds` dates. With "events", each
+    of `folds` events is cut after `seen` rows, and so are the events that overlap it in time; the
+    others stay whole. That is the default if three or more events are apart in time. With
+    `known_ahead`, the forecasts are given the covariates that followed.
+    """
+    check_horizon(horizon)
+    if scheme not in (None, *_FOLDS):
+        raise InputError(f"--scheme is 'rolling' or 'events', not {scheme!r}.")
+    if folds is not None and not 1 <= folds <= _MOST_FOLDS:
+        raise InputError(f"--folds must be from 1 to {_MOST_FOLDS:,}.")
+    if seen is not None and seen < 1:
+        raise InputError("--seen must be at least 1.")
+    names, scale = model_names(model), Scale(baseline, lower_is_better, bounds)
+    columns: dict[str, Any] = {"performance": performance, "time": time, "event": event}
+    columns |= {"ignore": ignore, "total": total}
+    curves = as_curves(data, **columns)
+    scale.check(curves)
+    scale.check_direction(curves)
+    step = Step.infer(*(curve.time for curve in curves.curves))
+    scheme = scheme or ("events" if _events_apart(curves, step) >= 3 else "rolling")
+    plan = _left_out(curves, seen) if scheme == "events" else _rolling(curves, step, horizon, seen)
+    places = np.linspace(0, len(plan) - 1, min(folds or _FOLDS[scheme], len(plan)))
+    chosen = [plan[round(place)] for place in places]
+    replay = _Replay(curves, scale, step, int(horizon), known_ahead, names, seed)
+    with team(jobs):
+        done = run_tasks(_replay, replay, chosen, label="Backtesting")
+    scored = [table.assign(fold=n) for n, (table, _) in enumerate(done, 1) if len(table)]
+    copies = sorted({column for _, columns in done for column in columns})
+    if not scored:
+        raise InputError(
+            f"There is too little to backtest: a curve needs {FEWEST_ROWS} values before an origin "
+            "and one within --horizon after it. Add rows, or lower --seen."
+        )
+    settings = columns | asdict(scale) | {"horizon": horizon, "model": names, "scheme": scheme}
+    settings |= {"known_ahead": known_ahead, "folds": folds, "seen": seen}
+    return Backtest(
+        provenance=Provenance(settings, seed, curves.checksum),
+        notes=(*curves.notes, *_notes(curves, copies, scheme, known_ahead, len(scored))),
+        performance=curves.performance_name,
+        step=step.unit,
+        scheme=scheme,
+        **score(pd.concat(scored, ignore_index=True)),
+    )
+
+
+def _events_apart(curves: Curves, step: Step) -> int:
+    start = curves.curves[0].time[0]
+    spans = np.array([step.positions(curve.time[[0, -1]], start) for curve in curves.curves])
+    return int(episodes(*spans.T).max()) + 1
+
+
+def _rolling(curves: Curves, step: Step, horizon: int, seen: int | None) -> list[_Fold]:
+    """Origins from a third of the way in, each with a whole horizon after it if there is room."""
+    times = [curve.time for curve in curves.curves]
+    dates = times[0].append(times[1:]).unique().sort_values()
+    first = (seen or max(FEWEST_ROWS, len(dates) // 3)) - 1
+    with_room = int(np.sum(step.positions(dates, dates[-1]) <= -horizon))
+    stop = with_room if with_room > first else (first + len(dates)) // 2
+    return [_Fold(date) for date in dates[first:stop]]
+
+
+def _left_out(curves: Curves, seen: int | None) -> list[_Fold]:
+    """Each event, in time order, cut a quarter of the way in unless `seen` says where."""
+    if len(curves.curves) < 2:
+        raise InputError("--scheme events needs several curves. Give --event, or use 'rolling'.")
+    rows = seen or max(FEWEST_ROWS, int(np.median([len(c.time) for c in curves.curves])) // 4)
+    long_enough = [curve for curve in curves.curves if len(curve.time) > rows]
+    return sorted((_Fold(c.time[rows - 1], c) for c in long_enough), key=lambda fold: fold.origin)
+
+
+def _replay(replay: _Replay, fold: _Fold) -> tuple[pd.DataFrame, list[int]]:
+    """One fold's forecasts, and the covariates that it set aside.
+
+    Whatever is learnt, down to the bounds and the step, is learnt from `past`.
+    """
+    past, futures, outcomes = [], [], []
+    for curve in replay.curves.curves:
+        if _is_apart(curve, fold.left_out):
+            past.append(curve)
+            continue
+        before = curve.time <= fold.origin
+        known = np.flatnonzero(before & np.isfinite(curve.performance))
+        if not len(known):
+            continue
+        past.append(_rows(curve, before))
+        steps = replay.step.positions(curve.time, curve.time[known[-1]])
+        ahead = ~before & (steps < replay.horizon + 0.5)
+        if ahead.any() and (fold.left_out is None or fold.left_out.event == curve.event):
+            futures.append(replace(_rows(curve, ahead), performance=np.full(ahead.sum(), np.nan)))
+            outcome = {"step": steps[ahead].round().clip(1).astype(int)}
+            outcome |= {"actual": curve.performance[ahead], "last": curve.performance[known[-1]]}
+            outcomes.append(pd.DataFrame(outcome))
+    if not futures or max(np.isfinite(curve.performance).sum() for curve in past) < FEWEST_ROWS:
+        return pd.DataFrame(), []
+    history = prepare(replace(replay.curves, curves=tuple(past)), replay.scale)
+    settings: dict[str, Any] = {"known_ahead": replay.known_ahead, "names": replay.names}
+    forecaster = learn(history, futures, **settings, seed=replay.seed)
+    table = forecaster.table(forecaster.predict(futures)).assign(origin=fold.origin)
+    table = table.join(pd.concat(outcomes, ignore_index=True))
+    return table.dropna(subset="actual"), history.copies
+
+
+def _is_apart(curve: Curve, other: Curve | None) -> bool:
+    return other is not None and (curve.time[-1] < other.time[0] or curve.time[0] > other.time[-1])
+
+
+def _rows(curve: Curve, chosen: NDArray[np.bool_]) -> Curve:
+    return replace(
+        curve,
+        time=curve.time[chosen],
+        performance=curve.performance[chosen],
+        covariates=curve.covariates[chosen],
+    )
+
+
+def _notes(
+    curves: Curves, copies: list[int], scheme: str, known_ahead: bool, folds: int
+) -> Iterator[str]:
+    if copies:
+        yield note_copies(curves, copies)
+    if len(curves.covariate_names) > len(copies):
+        yield (
+            "The forecasts were given the covariates that followed, which flatters them if those "
+            "would have been guesses."
+            if known_ahead
+            else "The covariates were known only up to each origin. --known-ahead gives the rest."
+        )
+    if scheme == "events":
+        yield "Later events served as examples too. --scheme rolling uses only what came before."
+    if folds < 5:
+        yield "With so few folds, these figures could be well off."

@@ -1,0 +1,179 @@
+"""`compare_models`: select covariates, fit the grid, and choose."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict
+from math import inf
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from kingpost.curves.scale import Scale
+from kingpost.errors import InputError
+from kingpost.parallel import run_tasks, team
+from kingpost.recovery.compare import choice, mlri
+from kingpost.recovery.compare.grid import MODELS, Candidate, Contest, Grid, evaluate
+from kingpost.recovery.compare.merit import Subset, forward_search
+from kingpost.recovery.compare.protocol import TRAIN_SHARES, Floats, Protocol
+from kingpost.recovery.compare.result import Comparison
+from kingpost.recovery.compare.scores import NAIVE, naive_curve, score
+from kingpost.recovery.compare.series import Series, as_series
+from kingpost.result import Provenance
+from kingpost.tables import as_curves
+
+
+def compare_models(
+    data: Any,
+    *,
+    performance: str,
+    time: str | None = None,
+    event: str | Sequence[str] = (),
+    ignore: Sequence[str] = (),
+    keep: Sequence[str] = (),
+    total: float | str | None = None,
+    baseline: float | None = None,
+    lower_is_better: bool = False,
+    bounds: tuple[float, float] | None = None,
+    method: str = "default",
+    models: str | Iterable[str] = MODELS,
+    neurons: int | Iterable[int] = range(1, 16),
+    max_covariates: int = 12,
+    repeats: int = 50,
+    learning_rate: float = 0.01,
+    memory: int = 1,
+    seed: int = 0,
+    jobs: int | None = None,
+) -> Comparison:
+    """Compare regression and four kinds of network at predicting one curve from its covariates.
+
+    By default covariates are chosen and scaled on the training rows, sizes on the validation rows,
+    and the test rows influence nothing. `method="published"` is the paper's protocol, in which
+    they do. Recurrent networks see the last `memory` rows. `keep` names covariates to use although
+    they resemble the performance. Curves are held within `bounds`; errors do not depend on
+    `baseline` or `lower_is_better`.
+    """
+    if method not in ("default", "published"):
+        raise InputError(f"--method must be default or published, not {method!r}.")
+    published = method == "published"
+    grid = Grid(
+        _distinct(models), _distinct(neurons), max_covariates, repeats, learning_rate, memory
+    )
+    columns: dict[str, Any] = {"performance": performance, "time": time, "event": event}
+    columns |= {"ignore": ignore, "total": total}
+    curves = as_curves(data, **columns, rows_as_they_stand=published)
+    scale = Scale(baseline, lower_is_better, bounds)
+    scale.check(curves)
+    series = as_series(curves, published, _distinct(keep))
+    protocol = Protocol(published, len(series.time), bounds or (-inf, inf))
+
+    subsets = {share: _search(series, protocol, share, grid) for share in TRAIN_SHARES}
+    candidates = list(grid.candidates(subsets))
+    grid.check_size(candidates, protocol)
+    contest = Contest(series, protocol, grid, seed)
+    with team(jobs):
+        evaluated = run_tasks(evaluate, contest, candidates, label="Fitting models")
+    rows, fitted = zip(*evaluated, strict=True)
+    table = pd.DataFrame(rows).astype({"neurons": "Int64"})
+    best = choice.as_published(table) if published else choice.by_validation(table)
+    naive_rows, naive_curves = zip(*_naive(series, protocol), strict=True)
+
+    settings = {**columns, "keep": keep, **asdict(scale), "method": method, **asdict(grid)}
+    return Comparison(
+        provenance=Provenance(settings, seed, curves.checksum),
+        notes=(*_caveats(contest, subsets, candidates), *series.notes),
+        method=method,
+        performance=curves.performance_name,
+        subsets=_subset_table(series, subsets, published),
+        models=table,
+        naive=pd.DataFrame(naive_rows),
+        best=best.reset_index(drop=True),
+        splits=_split_table(series, protocol),
+        set_aside=series.set_aside,
+        observed=pd.DataFrame({"time": series.time, "value": series.performance}),
+        best_curves=np.array([fitted[row] for row in best.index]),
+        naive_curves=np.array(naive_curves),
+    )
+
+
+def _distinct(values: Any) -> tuple[Any, ...]:
+    many = isinstance(values, Iterable) and not isinstance(values, str)
+    return tuple(dict.fromkeys(values)) if many else (values,)
+
+
+def _search(series: Series, protocol: Protocol, share: float, grid: Grid) -> list[Subset]:
+    # The paper's merits count the first row, whose change is unknown, as a change of zero.
+    rows = protocol.seen(share) if protocol.published else protocol.split(share).train
+    subsets = forward_search(series.covariates[rows], series.rate[rows], most=grid.max_covariates)
+    if not subsets:
+        raise InputError("No covariate changes in the training rows. Add one that does.")
+    return subsets
+
+
+def _naive(series: Series, protocol: Protocol) -> Iterator[tuple[dict[str, Any], Floats]]:
+    for share in TRAIN_SHARES:
+        split = protocol.split(share)
+        for model in NAIVE:
+            curve = naive_curve(model, series, protocol, split)
+            scores = score(series.performance, curve, split, protocol.scored(split), 0)
+            yield {"model": model, "train_share": share, **scores}, curve
+
+
+def _subset_table(
+    series: Series, subsets: dict[float, list[Subset]], published: bool
+) -> pd.DataFrame:
+    searches = {None: subsets[TRAIN_SHARES[0]]}.items() if published else subsets.items()
+    return pd.DataFrame(
+        {
+            "covariates": tuple(series.names[column] for column in subset.columns),
+            "merit": subset.merit,
+            "trained": subset.accepted,
+            "train_share": share,
+        }
+        for share, found in searches
+        for subset in found
+    )
+
+
+def _split_table(series: Series, protocol: Protocol) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "train_share": share,
+            "train_rows": train.stop - train.start,
+            "test_rows": test.stop - test.start,
+            "validation_from": series.time[validation.start],
+            "test_from": series.time[test.start],
+        }
+        for share in TRAIN_SHARES
+        for train, validation, test in [protocol.split(share)]
+    )
+
+
+def _caveats(
+    contest: Contest, subsets: dict[float, list[Subset]], candidates: list[Candidate]
+) -> Iterator[str]:
+    protocol, grid = contest.protocol, contest.grid
+    if protocol.published:
+        yield (
+            "The published protocol scales, selects covariates and chooses sizes on all rows, test "
+            "rows included, and its adjusted R² counts the training rows. Its scores flatter the "
+            "models. Leave out --method for a fair test."
+        )
+    else:
+        yield (
+            "The models were given the covariates of the rows that they predicted, so --ignore any "
+            "that is an outcome and not a cause."
+        )
+        yield (
+            "The two splits share the end of one curve, so they are not independent tests, and "
+            "another --seed may choose otherwise. `kingpost backtest` tries many starting points."
+        )
+    if any(
+        mlri.count_terms(len(columns)) >= protocol.split(share, model).train.stop - 1
+        for model, columns, _, share in candidates
+        if model == "mlri"
+    ):
+        yield "With the largest subsets MLRI has a term for every training row, and fits noise."
+    if len(contest.series.names) > grid.max_covariates and any(
+        len(found) == grid.max_covariates and found[-1].accepted for found in subsets.values()
+    ):
+        yield f"The search for covariates stopped at --max-covariates {grid.max_covariates}."

@@ -1,0 +1,1 @@
+"""Date the events of a curve, and measure their depth, loss and pace."""

@@ -1,0 +1,138 @@
+"""Find every event in a table of curves, and measure it."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import asdict
+from math import inf, nan
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.stats import binomtest
+
+from kingpost.curves.clock import Clock
+from kingpost.curves.scale import Scale
+from kingpost.curves.survey import Survey, survey
+from kingpost.errors import InputError
+from kingpost.recovery.metrics.result import Resilience, WithinLimits
+from kingpost.result import Provenance
+from kingpost.tables import Step, as_curves
+from kingpost.tables.names import listing
+
+
+def measure_resilience(
+    data: Any,
+    *,
+    performance: str,
+    time: str | None = None,
+    event: str | Sequence[str] = (),
+    ignore: Sequence[str] = (),
+    total: float | str | None = None,
+    baseline: float | None = None,
+    lower_is_better: bool = False,
+    bounds: tuple[float, float] | None = None,
+    min_depth: float | None = None,
+    held: bool = False,
+    keep_cycles: bool = False,
+    window: float | None = None,
+    max_depth: float | None = None,
+    max_time: float | None = None,
+    seed: int = 0,
+    jobs: int | None = None,
+) -> Resilience:
+    """Date the events in each curve, and give their depth, loss, pace and resilience indices.
+
+    `min_depth` replaces the estimate of what is deep enough to be an event. With `held`, each
+    value holds until the next row. `window` is Zobel's T*, and `max_depth` and `max_time` are
+    Chang and Shinozuka's limits; times are in the result's `time_unit`. Nothing here is random
+    or slow, so `seed` and `jobs` have no effect.
+    """
+    sizes = {"min_depth": min_depth, "window": window, "max_depth": max_depth, "max_time": max_time}
+    for name, size in sizes.items():
+        if size is not None and not 0 <= size < inf:
+            raise InputError(f"--{name.replace('_', '-')} must be a number, zero or more.")
+    columns: dict[str, Any] = {"performance": performance, "time": time, "event": event}
+    columns |= {"ignore": ignore, "total": total}
+    curves = as_curves(data, **columns)
+    scale = Scale(baseline, lower_is_better, bounds)
+    scale.check(curves)
+    scale.check_direction(curves)
+    usable = [curve for curve in curves.curves if np.isfinite(curve.performance).sum() >= 2]
+    if not usable:
+        raise InputError(
+            f"No curve has two values of {curves.performance_name!r}. "
+            "Check --performance and --event."
+        )
+    too_short = [curve.event for curve in curves.curves if curve not in usable]
+    harm = scale.upside_down(usable)
+    usable = [curve for curve in usable if curve not in harm]
+    whole = scale.whole(usable, curves.performance_name)
+    clock = Clock.of(Step.infer(*(curve.time for curve in usable)))
+    surveys = [
+        survey(
+            curve,
+            scale,
+            clock,
+            whole=whole,
+            min_depth=min_depth,
+            held=held,
+            keep_cycles=keep_cycles,
+        )
+        for curve in usable
+    ]
+    firsts = np.cumsum([1, *(len(s.events) for s in surveys[:-1])])
+    numbered = list(zip(surveys, firsts.tolist(), strict=True))
+    events = _stack([s.event_table(first, window) for s, first in numbered])
+    notes = _notes(surveys)
+    if too_short:
+        notes.append(f"Left out, with fewer than two values: {listing(too_short)}.")
+    if harm:
+        notes.append(
+            f"Left out, as less seems to be better: {listing(curve.event for curve in harm)}. "
+            "Measure apart, with --where and --lower-is-better."
+        )
+    settings = columns | asdict(scale) | sizes | {"held": held, "keep_cycles": keep_cycles}
+    return Resilience(
+        provenance=Provenance(settings, seed, curves.checksum),
+        notes=(*curves.notes, *notes),
+        performance=curves.performance_name,
+        time_unit=clock.unit,
+        lower_is_better=lower_is_better,
+        events=events,
+        shocks=_stack([s.shock_table(first) for s, first in numbered]),
+        stages=_stack([s.stage_table(first) for s, first in numbered]),
+        curves=pd.DataFrame([s.whole_record() for s in surveys]),
+        within_limits=_within_limits(events, max_depth, max_time),
+        series=_stack([s.series() for s in surveys]),
+    )
+
+
+def _stack(frames: list[pd.DataFrame]) -> pd.DataFrame:
+    return pd.concat([frame for frame in frames if len(frame)] or frames[:1], ignore_index=True)
+
+
+def _within_limits(
+    events: pd.DataFrame, max_depth: float | None, max_time: float | None
+) -> WithinLimits | None:
+    if max_depth is None and max_time is None:
+        return None
+    beyond = events.depth > (inf if max_depth is None else max_depth)
+    beyond |= events.duration > (inf if max_time is None else max_time)
+    within = int((~beyond & events.recovered.notna() & events.start_seen).sum())
+    judged = within + int(beyond.sum())
+    if not judged:
+        return WithinLimits(max_depth, max_time, 0, 0, nan, 0.0, 1.0)
+    low, high = binomtest(within, judged).proportion_ci()
+    return WithinLimits(max_depth, max_time, within, judged, within / judged, low, high)
+
+
+def _notes(surveys: list[Survey]) -> list[str]:
+    """Each remark once, with the curves that it is about unless it is about all."""
+    about = defaultdict(list)
+    for one in surveys:
+        for remark in one.remarks():
+            about[remark].append(one.name)
+    return [
+        remark if len(names) == len(surveys) else f"{listing(names)}: {remark}"
+        for remark, names in about.items()
+    ]
