@@ -1,10 +1,11 @@
 """The default forecast's accuracy and speed, beside statsforecast and the published models.
 
-python -m benchmarks.forecasts [accuracy] [peers] [dates] [speed]
+python -m benchmarks.forecasts [accuracy] [history] [scenarios] [peers] [dates] [speed]
 """
 
 import sys
 import warnings
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -30,6 +31,13 @@ TASKS = {
     "Simulated hurricanes, seen at landfall": partial(tasks.hurricanes, seed=1, lead=40),
     "Simulated hurricanes, struck again": tasks.second_storms,
 }
+WITH_PAST_EVENTS = (
+    "Recessions",
+    "Outages: Cook County alone",
+    "Sectors, with other recessions",
+    "Simulated hurricanes",
+)
+SEEDS = range(4)
 NEVER = pd.Timestamp("2200-01-01")
 
 
@@ -37,12 +45,13 @@ def covariates(case):
     return [name for name in case.seen if name not in COLUMNS.values()]
 
 
-def default(case, known_ahead=True):
+def default(case, known_ahead=True, seed=0):
     if known_ahead:
         ahead = {"future": case.outcome.drop(columns="performance")}
     else:
         ahead = {"horizon": case.outcome.groupby("event").size().max()}
-    return forecast(case.seen, **COLUMNS, **ahead).forecast.rename(columns={"time": "date"})
+    found = forecast(case.seen, **COLUMNS, **ahead, seed=seed)
+    return found.forecast.rename(columns={"time": "date"})
 
 
 def curve_by_curve(predict, case):
@@ -106,6 +115,10 @@ def score(cases, forecaster):
     return scores
 
 
+def over_seeds(cases, run=default):
+    return pd.DataFrame([score(cases, partial(run, seed=seed)) for seed in SEEDS]).mean()
+
+
 def accuracy():
     rows = []
     for name, task in TASKS.items():
@@ -114,9 +127,67 @@ def accuracy():
         if name in ("Recessions", "States"):
             runs[f"{name}, `--horizon`"] = partial(default, known_ahead=False)
         for label, run in runs.items():
-            scores = score(cases, run)
+            scores = over_seeds(cases, run)
             bands = {f"In {level}% band": f"{scores[level]:.0%}" for level in (80, 95)}
             rows.append({"Task": label, "Error ratio": f"{scores['ratio']:.2f}"} | bands)
+    print_table(rows)
+
+
+def history():
+    """The same forecasts, with the other events and without them."""
+    rows = []
+    for name in WITH_PAST_EVENTS:
+        cases = TASKS[name]()
+        alone = [
+            replace(case, seen=case.seen[case.seen.event.isin(case.outcome.event)])
+            for case in cases
+        ]
+        ratios = {"With past events": cases, "Without": alone}
+        rows.append({"Task": name} | {k: f"{over_seeds(v).ratio:.2f}" for k, v in ratios.items()})
+    print_table(rows)
+
+
+def scenario_effects(scenario, past, seed):
+    """The extra loss of each change of plan in one storm: as forecast, and as it truly is."""
+    simulated = simulate_recoveries(scenario, events=past + 1, days=36, seed=seed)
+    data = simulated.data
+    name = data.event.iloc[-1]
+    own, storm = data[data.event == name], simulated.storms[name]
+    seen = np.flatnonzero(storm.shock)[0] + 3
+    day = np.arange(len(own)) - seen
+    base = own.assign(shock=own.shock * (day < 0))
+    plans = {
+        "base": base,
+        "Half the crews": base.assign(crews=base.crews * np.where(day < 0, 1, 0.5)),
+        "Twice the crews": base.assign(crews=base.crews * np.where(day < 0, 1, 2)),
+        "A second shock": base.assign(shock=base.shock + 0.2 * np.isin(day, [6, 7])),
+    }
+    future = {label: plan[seen:].drop(columns="performance") for label, plan in plans.items()}
+    found = forecast(data.drop(own.index[seen:]), **COLUMNS, future=future).scenario_forecasts
+    ours = -found.groupby("scenario").value.sum()
+    true = {}
+    for label, plan in plans.items():
+        rate = simulated.law.rate(plan.crews, plan.spending)
+        true[label] = -replace(storm, shock=plan.shock.to_numpy()).performance(rate)[seen:].sum()
+    losses = pd.DataFrame({"forecast": ours, "true": true})
+    return (losses - losses.loc["base"]).drop("base")
+
+
+def scenarios():
+    """The forecast effect as a share of the true one: the median, and the range, of ten records."""
+    rows = []
+    for scenario, past in (
+        ("recovery-v", 6),
+        ("recovery-v", 20),
+        ("recovery-w", 20),
+        ("recovery-triage", 20),
+    ):
+        effects = pd.concat(scenario_effects(scenario, past, seed) for seed in range(10))
+        shares = (effects.forecast / effects.true).groupby(level=0)
+        rows.append(
+            {"Past storms": f"{past} of `{scenario}`"}
+            | {k: f"{v.median():.2f} ({v.min():.2f} to {v.max():.2f})" for k, v in shares}
+        )
     print_table(rows)
 
 
@@ -142,21 +213,23 @@ def date_ranges(scenario, seed):
     """For 36 storms forecast from 24 whole ones: where each true date lay against its range.
 
     Full recovery depends on the noise, so its true date is the one measured on the whole curve.
+    A date after the curve's end is unknown, and counts as held if the range passes that end.
     """
     simulated = simulate_recoveries(scenario, events=60, seed=seed)
     data, truth = simulated.data, {event["event"]: event for event in simulated.truth["events"]}
     number, row = data.groupby("event").ngroup(), data.groupby("event").cumcount()
     unseen = (number >= 24) & (row >= 8 + number % 3 * 3)
     result = forecast(data[~unseen], **COLUMNS, future=data[unseen].drop(columns="performance"))
-    last = result.curves.set_index("event").last_time
+    last, ends = result.curves.set_index("event").last_time, data.groupby("event").date.max()
     measured = measure_resilience(data, **COLUMNS).events.sort_values("depth")
     for event in measured.itertuples():  # Each curve's deepest comes last.
         truth[event.event]["regained_100"] = None if pd.isna(event.recovered) else event.recovered
-    for found in result.recovery.itertuples():
+    for found in result.recovery[result.recovery.share.isin([0.5, 0.9, 1])].itertuples():
         actual = pd.Timestamp(truth[found.event][f"regained_{found.share * 100:.0f}"] or NEVER)
         early, late = (NEVER if pd.isna(d) else d for d in (found.earliest_80, found.latest_80))
         if actual > last[found.event]:
-            yield {"share": found.share, "covered": early <= actual <= late}
+            held = late > ends[found.event] if actual == NEVER else early <= actual <= late
+            yield {"share": found.share, "covered": held}
 
 
 def dates():
@@ -166,7 +239,7 @@ def dates():
         rows.append(
             {"Scenario": f"`{scenario}`"}
             | {
-                f"{share:.0%} regained": f"{covered.mean():.0%} of {len(covered)}"
+                f"{share:.0%} restored": f"{covered.mean():.0%} of {len(covered)}"
                 for share, covered in found.groupby("share").covered
             }
         )
@@ -191,6 +264,6 @@ def speed():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (accuracy, peers, dates, speed)}
+    parts = {part.__name__: part for part in (accuracy, history, scenarios, peers, dates, speed)}
     for part in sys.argv[1:] or parts:
         parts[part]()

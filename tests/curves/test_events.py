@@ -9,7 +9,7 @@ from scipy.signal import lfilter
 from kingpost.curves.baseline import find_baseline
 from kingpost.curves.events import as_steps, find_events
 from kingpost.curves.metrics import measure_event
-from kingpost.curves.seasonality import CALENDAR, remove_cycles
+from kingpost.curves.seasonality import CALENDAR, find_seasonality
 
 DAYS = np.arange(300.0)
 DIPS = {
@@ -47,20 +47,28 @@ def test_a_noisy_event_is_found_once_whatever_the_weekends_do(shape, weekend):
     dip = np.interp(DAYS, *DIPS[shape])
     week = np.where(DAYS % 7 > 4, weekend, 1)
     for seed in range(3):
-        values, cycles = remove_cycles(DAYS, (100 - dip + noise(seed)) * week, CALENDAR)
+        values, _, cycles = find_seasonality(DAYS, (100 - dip + noise(seed)) * week, CALENDAR)
         (event,) = find_events(DAYS, values)
-        assert cycles == (("weekly",) if weekend < 1 else ())
+        assert [cycle.name for cycle in cycles] == ["weekly"] * (weekend < 1)
         assert (event.recovered is None) == (shape == "l")
         loss = measure_event(DAYS, values, event).loss
         assert loss == pytest.approx(np.trapezoid(dip) * week.mean(), rel=0.06)
 
 
+def test_a_shutdown_is_an_event_however_widely_the_service_swings():
+    weeks = np.arange(70.0)
+    values = 1000 + 400 * np.sin(weeks / 2) + np.random.default_rng(0).normal(0, 150, 70)
+    values[62:] = 0
+    (event,) = find_events(weeks, values)
+    assert (event.trough, event.recovered) == (62, None)
+
+
 def test_seasons_are_not_events():
     dip = np.interp(DAYS, *DIPS["v"]) / 2
     seasonal = 100 + 20 * np.sin(DAYS * np.pi / 6) + noise(0)
-    values, cycles = remove_cycles(DAYS, seasonal - dip, {"yearly": 12})
+    values, _, cycles = find_seasonality(DAYS, seasonal - dip, {"yearly": 12})
     (event,) = find_events(DAYS, values)
-    assert cycles == ("yearly",)
+    assert [cycle.name for cycle in cycles] == ["yearly"]
     assert abs(event.trough - 105) <= 6
 
 

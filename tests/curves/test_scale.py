@@ -17,14 +17,14 @@ from kingpost.tables import as_curves
         ("jobs", [100, 80, 90], (0, inf)),
         ("% of pre-pandemic", [20, 40, 70], (0, inf)),
         ("y", [100, 100, 60], (0, 100)),
-        ("pctServed", [5, 20, 30], (0, 100)),
-        ("availability", [0.5, np.nan, 0.7], (0, 1)),
+        ("pctServed", [5, 20, 30], (0, inf)),
+        ("availability", [0.5, np.nan, 0.7], (0, inf)),
         ("share", [-0.1, 0.5, 0.7], (-inf, inf)),
     ],
 )
-def test_a_ceiling_takes_a_name_or_a_plateau(name, values, bounds):
+def test_a_ceiling_takes_a_plateau_whatever_the_name(name, values, bounds):
     curves = as_curves(pd.DataFrame({name: values, "t": range(3)}), performance=name, time="t")
-    assert Scale().evident_bounds(curves.curves, name) == bounds
+    assert Scale().evident_bounds(curves.curves) == bounds
 
 
 def test_a_restatement_is_found_though_each_curve_has_its_own_scale():

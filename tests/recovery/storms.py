@@ -1,10 +1,13 @@
 """Simulated storms, split into what a forecast sees and what follows."""
 
+import numpy as np
+
 from kingpost import simulate_recoveries
 from kingpost.curves.scale import Scale
+from kingpost.recovery.forecast.correction.cases import Query, future_cases, past_cases
 from kingpost.recovery.forecast.futures import read_scenarios
 from kingpost.recovery.forecast.history import prepare
-from kingpost.recovery.forecast.panel import lay_out
+from kingpost.recovery.forecast.prior.network import shipped
 from kingpost.tables import as_curves
 
 COLUMNS = {"performance": "performance", "time": "date", "event": "event"}
@@ -21,9 +24,17 @@ def plan(outcome):
     return outcome.drop(columns="performance")
 
 
-def panel_of(seen, outcome, known_ahead=True):
+def laid_out(seen, outcome, known_ahead=True, seed=0):
+    """The panel and cases of the past, and then those of the future."""
     curves = as_curves(seen, **COLUMNS)
     history = prepare(curves, Scale())
-    return lay_out(
-        history, read_scenarios({"": plan(outcome)}, curves, history)[0][""], known_ahead
+    queries = []
+    for future in read_scenarios({"": plan(outcome)}, curves, history)[0][""]:
+        track = history.tracks[future.event]
+        leads = history.leads(track, future.time)
+        queries.append(Query(track, leads, leads, future.covariates))
+    present, rng = [query.track for query in queries], np.random.default_rng(seed)
+    return (
+        *past_cases(history, present, shipped(), known_ahead, rng),
+        *future_cases(history, queries, shipped(), known_ahead),
     )

@@ -14,15 +14,21 @@ def backtest(
     source: CurveSource,
     scale: Scale,
     run: Run,
-    horizon: Annotated[int, typer.Option(help="Score forecasts of this many steps.")],
+    horizon: Annotated[
+        str,
+        typer.Option(
+            help="Score forecasts of so many steps, or of a span such as 3d.", metavar="N|SPAN"
+        ),
+    ],
     known_ahead: Annotated[
         bool, typer.Option("--known-ahead", help="Give the forecasts the covariates that followed.")
     ] = False,
     scheme: Annotated[
         str | None,
         typer.Option(
-            help="'rolling' cuts all curves at one date; 'events' leaves one out at a time, and is "
-            "the default if three or more are apart in time."
+            help="'rolling' cuts all curves at one date. 'sequential' forecasts each event from "
+            "earlier ones, and is the default if three or more are apart in time. 'events' learns "
+            "from later ones too."
         ),
     ] = None,
     folds: Annotated[

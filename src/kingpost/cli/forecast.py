@@ -12,8 +12,8 @@ from kingpost.cli.sources import CurveSource, Scale
 Models = Annotated[
     list[str] | None,
     typer.Option(
-        help="In place of the default blend: last, drift, hyperbolic, repair, covariates, linear, "
-        "trees, mlri, ann, rnn, lstm or gru. Repeat it to blend several.",
+        help="In place of the default blend: prior, last, drift, hyperbolic, repair, covariates, "
+        "linear, trees, mlri, ann, rnn, lstm or gru. Repeat it to blend several.",
         metavar="NAME",
     ),
 ]
@@ -23,7 +23,16 @@ def forecast(
     source: CurveSource,
     scale: Scale,
     run: Run,
-    horizon: Annotated[int | None, typer.Option(help="Forecast this many steps.")] = None,
+    horizon: Annotated[
+        str | None,
+        typer.Option(
+            help="So many steps, or a span such as 36h or 3d. Until restored unless given.",
+            metavar="N|SPAN",
+        ),
+    ] = None,
+    past_peak: Annotated[
+        bool, typer.Option("--past-peak", help="The worst is over: no new low lies ahead.")
+    ] = False,
     future: Annotated[
         list[Path] | None,
         typer.Option(
@@ -44,7 +53,7 @@ def forecast(
 ) -> None:
     """Forecast a recovery: its course, its dates and the loss to come, each with a range.
 
-    Example: kingpost forecast log.csv --performance served --time time --event storm --horizon 48
+    Example: kingpost forecast storm.csv --performance customers_out --time time --lower-is-better
     """
     from kingpost.recovery.forecast.api import forecast
 
@@ -53,6 +62,7 @@ def forecast(
             **source.arguments(),
             **asdict(scale),
             horizon=horizon,
+            past_peak=past_peak,
             future=_scenarios(source, future) if future else None,
             system=system,
             reach=reach,

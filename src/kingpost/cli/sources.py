@@ -264,7 +264,10 @@ class Scale:
     """What the curve's values mean. The fields are the analyses' keywords."""
 
     baseline: Annotated[
-        float | None, typer.Option(help="Normal performance. Estimated unless given.")
+        Text,
+        _option(
+            "Normal performance, or the column that holds it. Estimated unless given.", "VALUE|COL"
+        ),
     ] = None
     lower_is_better: Annotated[
         bool, typer.Option("--lower-is-better", help="As for customers out, or unemployment.")

@@ -1,5 +1,6 @@
 """The performance that counts as normal, row by row."""
 
+from math import inf
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -16,10 +17,12 @@ from kingpost.curves.noise import (
     smooth,
 )
 
-Kind = Literal["given", "steady", "peak", "settled", "highest"]
+Kind = Literal["given", "zero", "steady", "peak", "settled", "highest"]
 
 _MINOR = 0.02  # A dip this small beside the deepest is not an event, even without noise.
 _PARTS = 5
+_REST = 2  # Rows at one level before a rise, which show that level to be normal.
+_FEWEST_STEADY = 4  # Rows. In fewer, a count that is not zero cannot show that to be normal.
 _FEWEST_CROSSINGS = 7
 
 
@@ -33,8 +36,8 @@ class Baseline(NamedTuple):
     noise: Noise
     kind: Kind
     """`steady`: the level that the curve keeps returning to. `peak`: the level reached before
-    each shock. For a curve that starts after its shock, `settled`: where it levels off, or
-    `highest`: the best so far, if it is still rising."""
+    each shock. For a curve that starts after its shock, `zero` if it counts things out, `settled`:
+    where it levels off, or `highest`: the best so far, if it is still rising."""
 
 
 def find_baseline(
@@ -43,21 +46,29 @@ def find_baseline(
     given: float | None = None,
     *,
     ceiling: float | None = None,
-    brief: bool = False,
+    years: float = inf,
+    counts_down: bool = False,
 ) -> Baseline:
     """`ceiling`, the best that is possible, is the baseline of a curve that starts in an event.
 
-    `brief` says that the record is too short for ordinary growth to treble it.
+    `years` is the record's length, which limits how far ordinary growth can take it.
+    `counts_down` says that the values may be a count of things out, negated.
     """
     noise = estimate_noise(values)
     kind: Kind = "given"
     spread = noise.spread
     if given is not None:
         level = given
+    elif counts_down and len(values) < _FEWEST_STEADY and values.max() < 0:
+        level, kind = 0.0, "zero"
     elif is_two_valued(values):
         level, kind = values.max(), "steady"
+    elif counts_down and _starts_out(values, noise):
+        level, kind = _final_level(times, values, slows=True)
+        if kind == "highest" or level < 0.1 * values.min():
+            level, kind = 0.0, "zero"
     elif (slows := starts_in_event(times, values)) or _outruns_growth(
-        times, values, ceiling, brief
+        times, values, ceiling, years
     ):
         level, kind = _final_level(times, values, slows) if ceiling is None else (ceiling, "given")
     elif steady := _steady_throughout(values, noise) or _steady_at_top(values, noise):
@@ -70,6 +81,24 @@ def find_baseline(
         np.full(len(values), float(x)) for x in (level, least, max(2 * noise.jitter, spread))
     )
     return Baseline(levels, leasts, margins, noise, kind)
+
+
+def _starts_out(values: Floats, noise: Noise) -> bool:
+    """Whether a negated count is in an event from its first row."""
+    if _steady_throughout(values, noise):
+        return False
+    out = -median_filter(values, 3, mode="nearest")
+    peak, low = int(out.argmax()), out.min()
+    resting = out <= low + 0.05 * np.ptp(out)
+    # A brief rest shows a level to be normal only if that is small beside the peak.
+    if resting[:peak].sum() >= (_REST if low < out[peak] / 2 else 3 * _REST):
+        return False
+    if resting[0] and (resting[-1] or (peak > 2 * _FEWEST_STEADY and low > 0.9 * out[peak])):
+        return False  # It is back where it began, or only creeps up.
+    setback = max(
+        np.max(part - np.minimum.accumulate(part)) for part in (out[peak:], out[peak::-1])
+    )
+    return bool((low < 0.7 * out[0] and not resting[0]) or setback <= np.ptp(out) / 3)
 
 
 def starts_in_event(times: Floats, values: Floats) -> bool:
@@ -86,7 +115,7 @@ def starts_in_event(times: Floats, values: Floats) -> bool:
     return bool(np.quantile(climbed[times >= times[0] + 2 * half], 0.25) > rise / 2)
 
 
-def _outruns_growth(times: Floats, values: Floats, ceiling: float | None, brief: bool) -> bool:
+def _outruns_growth(times: Floats, values: Floats, ceiling: float | None, years: float) -> bool:
     """A climb that has yet to slow is still a recovery if it nears a ceiling, or is very steep."""
     steady = median_filter(values, 3, mode="nearest")
     first, last = values[0], steady[-1]
@@ -97,7 +126,9 @@ def _outruns_growth(times: Floats, values: Floats, ceiling: float | None, brief:
         return bool(rise > 0.1 * (ceiling - first))
     speeds_up = np.interp(times[0] + np.ptp(times) / 2, times, steady) < first + 0.4 * rise
     trebles = 0 <= 3 * first < last or first < 3 * last <= 0
-    return bool(brief and trebles and not speeds_up)
+    return bool(
+        (years < 2 and trebles and not speeds_up) or (years < 0.25 and last > 1.2 * first > 0)
+    )
 
 
 def _final_level(times: Floats, values: Floats, slows: bool) -> tuple[float, Kind]:

@@ -40,6 +40,12 @@ class Clock:
     def elapsed(self, times: pd.Index) -> Floats:
         return self.tick.positions(times)
 
+    def local(self, times: pd.Index, start: Any) -> Floats:
+        """The time since `start` by the wall clock, which people's daily round follows."""
+        if getattr(times, "tz", None) is not None:
+            times, start = times.tz_localize(None), start.tz_localize(None)
+        return self.tick.positions(times, start)
+
     @property
     def minutes(self) -> float | None:
         """In one unit. None if the times are bare numbers."""

@@ -15,13 +15,13 @@ _HARM = re.compile(
 _FEWEST_ROWS = 5
 
 
-def spaced(name: str) -> str:
+def _spaced(name: str) -> str:
     """customersOut and customers_out as "customers out"."""
     return re.sub(r"_|(?<=[a-z])(?=[A-Z])", " ", name).lower()
 
 
 def names_harm(name: str) -> bool:
-    return bool(_HARM.search(spaced(name)))
+    return bool(_HARM.search(_spaced(name)))
 
 
 def looks_like_harm(values: Floats) -> bool:

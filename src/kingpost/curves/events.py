@@ -4,7 +4,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import median_filter
+from scipy.ndimage import median_filter, minimum_filter1d
 
 from kingpost.curves.baseline import Baseline, find_baseline
 from kingpost.curves.noise import Floats, Noise, is_two_valued, runs, smooth
@@ -13,6 +13,7 @@ from kingpost.curves.noise import Floats, Noise, is_two_valued, runs, smooth
 # Noise widens the margin, up to the second figure.
 CLOSE_ENOUGH = 0.01, 0.1
 _SUSTAINED = 0.65  # Of the least depth: enough for a shortfall that outlasts the smoothing.
+_SHUT = 0.1  # Of the baseline.
 _BRIEF = 0.05  # Of the event so far.
 _BESIDE_STEP = 8  # Rows.
 _FRESH_SHOCK = 0.15  # Of the event's depth.
@@ -42,9 +43,14 @@ def find_events(
         return [Event(0, int(values.argmin()), None, len(values) - 1, baseline.level[0], False)]
     level = baseline.level - 1e-12 * np.abs(baseline.level)
     raw, lasting = level - values, level - smooth(values, baseline.noise)
+    # Smoothing bridges noise. A return far larger than any noise lies between two events.
+    lasting = np.where(lasting - raw > 2 * baseline.least_depth, raw, lasting)
     deep = raw > baseline.least_depth
     if baseline.noise.rough:
         deep |= lasting > _SUSTAINED * baseline.least_depth
+    # However widely a service swings, a shutdown that lasts is no swing.
+    shut = (values >= 0) & (values < _SHUT * level) & (raw > _SUSTAINED * baseline.least_depth)
+    deep |= minimum_filter1d(shut, 3)
     deep_before = np.r_[0, np.cumsum(deep)]
     spells = _spells(np.maximum(raw, lasting), baseline)
     events: list[Event] = []
@@ -141,7 +147,7 @@ def outline(values: Floats, event: Event, noise: Noise) -> Floats:
     """The event's rows without what is brief beside its length, such as a holiday in a year."""
     curve = values[event.start : event.end + 1]
     reach = min(len(curve) // (15 if noise.rough else 100), 5) if noise.jitter else 0
-    return np.asarray(median_filter(curve, 2 * reach + 1, mode="nearest")) if reach else curve
+    return np.asarray(median_filter(curve, 2 * reach + 1, mode="nearest"))
 
 
 def find_shocks(curve: Floats, event: Event, least_depth: float) -> list[tuple[int, int]]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from kingpost.curves.events import Event
 from kingpost.curves.noise import Floats
+from kingpost.curves.restoration import first_reached, restoring
 
 
 class Metrics(NamedTuple):
@@ -18,6 +19,8 @@ class Metrics(NamedTuple):
     time_to_trough: float
     time_to_50: float
     time_to_90: float
+    time_to_95: float
+    time_to_99: float
     time_to_recover: float
     rapidity: float
     recovery_ratio: float
@@ -40,38 +43,45 @@ def measure_event(
     worst: float = 0.0,
     window: float | None = None,
     outline: Floats | None = None,
+    factor: Floats | None = None,
 ) -> Metrics:
     """Ratios count from `worst`, the value at which nothing works.
 
-    `window` is Zobel's T*, the whole curve unless given. Whether a level has been kept is judged
-    on `outline`, a smoothed copy of the event's rows, if that is given.
+    `window` is Zobel's T*, the whole curve unless given. Shares are restored on `outline`, a
+    smoothed copy of the event's rows, if that is given. `factor` is each row's seasonal factor, by
+    which its loss counts: nothing on a closed day.
     """
     rows = slice(event.start, event.end + 1)
     elapsed, shortfall = times[rows] - times[event.start], event.baseline - values[rows]
     trough = event.trough - event.start
     depth = float(shortfall[trough])
     last = len(elapsed) - 1 if event.recovered is None else event.recovered - event.start
-    lasting = (shortfall if outline is None else event.baseline - outline)[: last + 1].copy()
-    lasting[trough] = depth
-    if event.recovered is not None:
-        lasting[last] = min(lasting[last], shortfall[last])
-    to_10, to_50, to_90 = (
-        _time_to_regain(elapsed[trough:], lasting[trough:], share) for share in (0.1, 0.5, 0.9)
-    )
     to_trough = float(elapsed[trough])
     to_recover = nan if event.recovered is None else float(elapsed[last])
+    lasting, bottom = restoring(
+        shortfall, shortfall if outline is None else event.baseline - outline
+    )
+    limits = lasting[bottom] * np.array([0.9, 0.5, 0.1, 0.05, 0.01])
+    reached = first_reached(elapsed, np.tile(lasting, (len(limits), 1)), limits, bottom)
+    reached = np.fmin(np.where(np.isinf(reached), nan, reached), to_recover)
+    to_10, to_50, to_90, to_95, to_99 = reached.tolist()
     # The trapezoid's sides pass through the points at 10% and 90% of the depth.
     falling = _time_to_fall(elapsed, shortfall, 0.9 * depth) / 0.9 if event.start_seen else nan
     rising = (to_90 - to_10) / 0.8
     normal = event.baseline - worst if event.baseline > worst else nan
-    missing = float(np.trapezoid(shortfall[: last + 1], elapsed[: last + 1]))
+    weight = np.ones(len(elapsed)) if factor is None else factor[rows]
+    missing, due = np.trapezoid(
+        [(weight * shortfall)[: last + 1], weight[: last + 1]], elapsed[: last + 1]
+    )
     window = float(times[-1] - times[0]) if window is None else window
     return Metrics(
         depth=depth,
-        loss=area_above_zero(elapsed, shortfall),
+        loss=area_above_zero(elapsed, weight * shortfall),
         time_to_trough=to_trough,
         time_to_50=to_50,
         time_to_90=to_90,
+        time_to_95=to_95,
+        time_to_99=to_99,
         time_to_recover=to_recover,
         rapidity=_per(depth, to_recover - to_trough),
         recovery_ratio=1 - _per(float(shortfall[last]), depth),
@@ -79,7 +89,7 @@ def measure_event(
         time_degraded=round(float(np.maximum(to_10 - 0.1 * rising - falling, 0)), 10),
         recovery_rate=_per(depth, rising),
         robustness=1 - depth / normal,
-        preserved=1 - _per(missing, normal * float(elapsed[last])),
+        preserved=1 - _per(float(missing), normal * float(due)),
         zobel=1 - _per(depth / normal * to_recover, 2 * window) if to_recover <= window else nan,
     )
 
@@ -93,23 +103,11 @@ def area_above_zero(times: Floats, heights: Floats) -> float:
     return float(np.sum(above * share * np.diff(times)) / 2)
 
 
-def _time_to_regain(elapsed: Floats, shortfall: Floats, share: float) -> float:
-    """When the shortfall, which starts at its depth, has shrunk by `share` for good."""
-    limit = (1 - share) * shortfall[0]
-    beyond = np.flatnonzero(shortfall > limit)
-    if not len(beyond) or beyond[-1] == len(shortfall) - 1:
-        return nan
-    return _crossing(elapsed, shortfall, int(beyond[-1]), limit)
-
-
 def _time_to_fall(elapsed: Floats, shortfall: Floats, limit: float) -> float:
     row = int(np.argmax(shortfall >= limit))
-    return _crossing(elapsed, shortfall, row - 1, limit) if row else nan
-
-
-def _crossing(times: Floats, heights: Floats, row: int, level: float) -> float:
-    share = (level - heights[row]) / (heights[row + 1] - heights[row])
-    return float(times[row] + share * (times[row + 1] - times[row]))
+    if not row:
+        return nan
+    return float(np.interp(limit, shortfall[row - 1 : row + 1], elapsed[row - 1 : row + 1]))
 
 
 def _per(amount: float, time: float) -> float:

@@ -13,6 +13,7 @@ QUARTILE = 0.6745
 
 _FEWEST_ROWS = 12  # In a shorter curve, noise cannot be told from the shape of an event.
 _SHORT = 60
+_SPREAD_OF_TOP = 3  # In white noise those quantiles lie 1.3 standard deviations apart, not a third.
 _WHITE = 1.25  # A move over two rows against one over a row: 1 in white noise, √2 in a random walk.
 
 
@@ -34,6 +35,11 @@ def estimate_noise(values: Floats) -> Noise:
     if straight.mean() < 1 / 3:  # Rows filled in along a line, as closed days are, hide noise.
         bends = bends[~straight]
     jitter = float(np.median(bends)) / QUARTILE / 6**0.5
+    # Frequent outages bend the curve at most rows. They cannot spread out its upper values.
+    low, high = np.quantile(values, [0.65, 0.95])
+    running = values >= high - 8 * (high - low)
+    if 0 < _SPREAD_OF_TOP * (high - low) < jitter and not running.all():
+        return estimate_noise(values[running])
     slight = 0.015 * float(np.ptp(values))
     if len(values) < _SHORT and jitter > slight and np.mean(values == values.max()) >= 0.2:
         # Events can fill a short curve. That it rests at exactly one top shows they are not noise.

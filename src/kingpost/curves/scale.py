@@ -1,27 +1,26 @@
 """What a curve's values mean: which way is up, what is normal, and what is possible."""
 
-import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from math import inf, isfinite, nan
+from typing import Any
 
 import numpy as np
 
-from kingpost.curves.direction import is_hump, looks_like_harm, names_harm, spaced
+from kingpost.curves.clock import Clock
+from kingpost.curves.direction import is_hump, looks_like_harm, names_harm
 from kingpost.curves.noise import Floats
+from kingpost.curves.seasonality import Pattern, find_seasonality
 from kingpost.errors import InputError
-from kingpost.tables import Curve, Curves
-
-_SHARE = re.compile(r"%|\b(percent(age)?|pct|share|fraction|proportion|served|availab\w*|uptime)\b")
-# "Percent of 2019" and "percent change" are free to pass 100.
-_RELATIVE = re.compile(r"\b(index|change|growth|comparable|baseline|normal|pre|vs|(19|20)\d\d)\b")
+from kingpost.tables import Curve, Curves, Step, as_curves
 
 
 @dataclass(frozen=True)
 class Scale:
     """The fields are in the user's units. Values times `sign` are better when higher."""
 
-    baseline: float | None = None
+    baseline: float | str | None = None
+    """A level, or the column that holds one for each row."""
     lower_is_better: bool = False
     bounds: tuple[float, float] | None = None
 
@@ -31,8 +30,18 @@ class Scale:
 
     @property
     def normal(self) -> float | None:
-        """The given baseline, times `sign`."""
-        return None if self.baseline is None else self.sign * self.baseline
+        """The given baseline, times `sign`, if it is one level."""
+        return None if self._level is None else self.sign * self._level
+
+    @property
+    def _level(self) -> float | None:
+        return None if isinstance(self.baseline, str) else self.baseline
+
+    def pattern(self, baseline: Floats, mean: float) -> Pattern:
+        """Of a baseline about its `mean`. Damage takes a share of a service, but adds to harm."""
+        if self.lower_is_better or mean <= 0 or baseline.min() < 0:
+            return Pattern.of(baseline - mean, scales=False)
+        return Pattern.of(baseline / mean - 1, scales=True)
 
     def limits(self, total: float | None) -> tuple[float, float | None]:
         """Times `sign`: the value at which nothing works or NaN, and the best value or None."""
@@ -48,10 +57,10 @@ class Scale:
         best = self.limits(total)[1]
         return whole if best is None and not self.lower_is_better else best
 
-    def whole(self, curves: Sequence[Curve], name: str) -> float | None:
-        """1 if the column called `name` is a share, 100 if a percentage, and otherwise None.
+    def whole(self, curves: Sequence[Curve]) -> float | None:
+        """1 if the curves are shares, 100 if they are percentages, and otherwise None.
 
-        Small values are no proof. It takes the bounds, the name, or a plateau at the ceiling.
+        Neither small values nor a name is proof. It takes the bounds, or a plateau at the ceiling.
         """
         if self.bounds is not None:
             return self.bounds[1] if self.bounds[0] >= 0 and self.bounds[1] in (1, 100) else None
@@ -59,16 +68,15 @@ class Scale:
         if not (np.fmin.reduce(values) >= 0 and np.fmax.reduce(values) <= 100):
             return None
         whole = 1.0 if np.nanmax(values) <= 1 else 100.0
-        named = _SHARE.search(spaced(name)) and not _RELATIVE.search(spaced(name))
-        return whole if named or any(_rests_at(c.performance, whole) for c in curves) else None
+        return whole if any(_rests_at(curve.performance, whole) for curve in curves) else None
 
-    def evident_bounds(self, curves: Sequence[Curve], name: str) -> tuple[float, float]:
+    def evident_bounds(self, curves: Sequence[Curve]) -> tuple[float, float]:
         """The given bounds, or else a count's zero and a share's whole."""
         if self.bounds is not None:
             return self.bounds
         if any((curve.performance < 0).any() for curve in curves):
             return -inf, inf
-        return 0.0, self.whole(curves, name) or inf
+        return 0.0, self.whole(curves) or inf
 
     def check_level(self, curves: Curves, option: str, level: float | None) -> None:
         """Refuse a level, such as --reach, that seems to be in other units than the curves."""
@@ -76,7 +84,7 @@ class Scale:
             return
         values = np.concatenate([curve.performance for curve in curves.curves])
         least, most = np.nanmin(values), np.nanmax(values)
-        low, high = self.evident_bounds(curves.curves, curves.performance_name)
+        low, high = self.evident_bounds(curves.curves)
         if self.bounds is not None:
             mistaken = not low <= level <= high
         elif level > 1:
@@ -92,12 +100,14 @@ class Scale:
     def check_direction(self, curves: Curves) -> None:
         """Refuse harm that is not declared, unless a baseline says that it is no harm."""
         all_values = [curve.performance for curve in curves.curves]
-        if self.lower_is_better or (
-            self.baseline is not None and any((v < self.baseline).any() for v in all_values)
+        normals = [self._level if c.baseline is None else c.baseline for c in curves.curves]
+        if self.lower_is_better or any(
+            normal is not None and (values < normal).any()
+            for values, normal in zip(all_values, normals, strict=True)
         ):
             return
         name = curves.performance_name
-        if np.mean([looks_like_harm(values) for values in all_values]) > 0.5:
+        if np.mean([_is_harm(curve) for curve in curves.curves]) > 0.5:
             sign = "surges upward and ebbs, as a measure of harm does"
         elif names_harm(name) and np.mean([is_hump(-values) for values in all_values]) <= 0.5:
             sign = "sounds like a measure of harm"
@@ -119,11 +129,10 @@ class Scale:
         low, high = self.bounds or (-inf, inf)
         if not low < high:
             raise InputError("--bounds takes the lower bound first, then a higher one.")
-        if self.baseline is not None and not (
-            isfinite(self.baseline) and low <= self.baseline <= high
-        ):
+        if self._level is not None and not (isfinite(self._level) and low <= self._level <= high):
             raise InputError("--baseline must be a finite number, and within any --bounds.")
-        self.check_level(curves, "--baseline", self.baseline)
+        rows = [curve.baseline for curve in curves.curves if curve.baseline is not None]
+        self.check_level(curves, "--baseline", np.concatenate(rows).mean() if rows else self._level)
         for curve in curves.curves:
             outside = np.flatnonzero((curve.performance < low) | (curve.performance > high))
             if len(outside):
@@ -142,6 +151,30 @@ class Scale:
                 f"{np.nanmin(curve.performance):g} to {np.nanmax(curve.performance):g}. "
                 "Give the number of customers served."
             )
+
+
+def read_curves(data: Any, columns: Mapping[str, Any], scale: Scale) -> tuple[Curves, Scale]:
+    """The table's curves, checked against what the user says of them.
+
+    `columns` are keywords of `as_curves`. A baseline typed as text comes back as its number.
+    """
+    curves = as_curves(data, **columns, baseline=scale.baseline)
+    if isinstance(scale.baseline, str) and curves.baseline_name is None:
+        scale = replace(scale, baseline=float(scale.baseline))
+    scale.check(curves)
+    return curves, scale
+
+
+def _is_harm(curve: Curve) -> bool:
+    """A day shift's output surges and ebbs too, so the shape must outlast seasonal adjustment."""
+    if not looks_like_harm(curve.performance):
+        return False
+    known = np.isfinite(curve.performance)
+    dates, clock = curve.time[known], Clock.of(Step.infer(curve.time))
+    local = clock.local(dates, dates[0])
+    found = find_seasonality(clock.elapsed(dates), curve.performance[known], clock.periods, local)
+    swing = np.ptp(found.adjusted) > np.ptp(curve.performance[known]) / 2
+    return bool(swing and looks_like_harm(found.adjusted))
 
 
 def _rests_at(values: Floats, whole: float) -> bool:

@@ -1,6 +1,6 @@
-"""Take daily, weekly and yearly cycles out of a curve, so that a weekend is not an event."""
+"""Seasonal adjustment: daily, weekly and yearly cycles, so that a weekend is not an event."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy.ndimage import median_filter
 
 from kingpost.curves.correlation import correlation, rank_correlation
-from kingpost.curves.noise import Floats, is_two_valued
+from kingpost.curves.noise import Floats
 
 CALENDAR = {"daily": 1.0, "weekly": 7.0, "yearly": 365.25}
 """Periods in days."""
@@ -20,66 +20,128 @@ _MOST_PHASES = 2016  # A week in five-minute steps.
 _MUST_EXPLAIN = 0.3
 _BETTER = 0.9
 _NEGLIGIBLE = 0.005  # Of the curve's range.
+_ROUNDING = 1e-9
 _CLOSED = 0.05  # Below this share of the average, a row says nothing of performance.
 
 
-def remove_cycles(
-    times: Floats, values: Floats, periods: Mapping[str, float]
-) -> tuple[Floats, tuple[str, ...]]:
-    """The curve as on an average day, and the names of those periods that it really has.
+class Pattern(NamedTuple):
+    """What the calendar does to each row: observed = adjusted × factor + offset."""
+
+    factor: Floats
+    offset: Floats
+
+    @classmethod
+    def none(cls, rows: int) -> "Pattern":
+        return cls(np.ones(rows), np.zeros(rows))
+
+    @classmethod
+    def of(cls, effect: Floats, scales: bool) -> "Pattern":
+        """`effect` is a share of the level if it `scales`, and otherwise an amount."""
+        none = cls.none(len(effect))
+        return (
+            none._replace(factor=(1 + effect).clip(0)) if scales else none._replace(offset=effect)
+        )
+
+    def remove(self, times: Floats, values: Floats) -> Floats:
+        """Rows when the system is closed say nothing, and are filled in from their neighbours."""
+        is_open = self.factor > _CLOSED
+        adjusted = (values - self.offset)[is_open] / self.factor[is_open]
+        return adjusted if is_open.all() else np.interp(times, times[is_open], adjusted)
+
+    def restore(self, adjusted: Floats | float) -> Floats:
+        return adjusted * self.factor + self.offset
+
+    def then(self, inner: "Pattern") -> "Pattern":
+        """This pattern, and one that was found after it had been removed."""
+        return Pattern(self.factor * inner.factor, self.restore(inner.offset))
+
+
+class Cycle(NamedTuple):
+    name: str
+    period: float
+    phases: int
+    scales: bool
+    seen: Floats
+    """The phases that the curve has rows at."""
+    latest: Floats
+    """The effect at each of those, in the last turns."""
+
+
+class Seasonality(NamedTuple):
+    adjusted: Floats
+    """The curve as on an average day."""
+    pattern: Pattern
+    cycles: tuple[Cycle, ...]
+
+
+def find_seasonality(
+    times: Floats, values: Floats, periods: Mapping[str, float], local: Floats | None = None
+) -> Seasonality:
+    """Take out those of `periods` that the curve really has.
 
     A cycle adds to the curve or, if that fits better and the curve is never negative, scales it.
+    It follows `local`, the same times by the wall clock, where daylight saving makes that differ.
     """
-    found: list[str] = []
-    if len(values) < 12 or is_two_valued(values):
-        return values, ()
+    found = Seasonality(values, Pattern.none(len(values)), ())
+    if len(values) < 12:
+        return found
     step = float(np.median(np.diff(times)))
     for name, period in periods.items():
         if period < 3.5 * step or times[-1] - times[0] < _FEWEST_TURNS * period:
             continue
         phases = min(round(period / step), _MOST_PHASES)
-        blur = phases // 48 * 2 + 1 if name == "yearly" else 1  # Holidays move from year to year.
-        adjusted = _without(times, values, period, phases, blur)
-        if adjusted is not None:
-            values = adjusted
-            found.append(name)
-    return values, tuple(found)
+        turns = _Turns.of(times if local is None else local, period, phases)
+        if one := _without(times, found.adjusted, turns, name, period, phases):
+            pattern = found.pattern.then(one.pattern)
+            found = Seasonality(one.adjusted, pattern, found.cycles + one.cycles)
+    return found
 
 
-def _without(times: Floats, values: Floats, period: float, phases: int, blur: int) -> Floats | None:
-    turns, mean = _Turns.of(times, period, phases), _mean_over(times, values, period)
+def carry_on(cycles: Iterable[Cycle], local: Floats) -> Pattern:
+    """The pattern at later times, counted from the same start as the curve's."""
+    pattern = Pattern.none(len(local))
+    for cycle in cycles:
+        phase = np.rint(local / cycle.period * cycle.phases)
+        effect = np.interp(phase, cycle.seen, cycle.latest, period=cycle.phases)
+        pattern = pattern.then(Pattern.of(effect, cycle.scales))
+    return pattern
+
+
+def _without(
+    times: Floats, values: Floats, turns: "_Turns", name: str, period: float, phases: int
+) -> Seasonality | None:
+    mean = _mean_over(times, values, period)
     # A smooth cycle shows in the values. A sharp one shows in their changes, even amid events.
     signs = values - mean, np.diff(values, prepend=values[0])
     if not any(_repeats(turns.table(sign), _NEGLIGIBLE * np.ptp(values)) for sign in signs):
         return None
+    blur = phases // 48 * 2 + 1 if name == "yearly" else 1  # Holidays move from year to year.
 
-    def adjust(scales: bool) -> Floats:
+    def adjust(scales: bool) -> Seasonality:
         # A sharp event smears the mean over a period, so later passes follow the curve closely.
         trend = mean
         for _ in range(4):
             effect = values / np.where(trend > 0, trend, np.nan) - 1 if scales else values - trend
-            pattern = _pattern(effect, turns, blur)
-            if scales:
-                is_open = 1 + pattern > _CLOSED
-                adjusted = np.interp(
-                    times, times[is_open], values[is_open] / (1 + pattern[is_open])
-                )
-            else:
-                adjusted = values - pattern
+            usual = _usual_effects(effect, turns, blur, scales)
+            pattern = Pattern.of(usual[turns.turn, turns.phase], scales)
+            adjusted = pattern.remove(times, values)
             trend = median_filter(adjusted, phases // 2 * 2 + 1, mode="nearest")
-        return np.asarray(adjusted)
+        cycle = Cycle(name, period, phases, scales, turns.seen, usual[-1])
+        return Seasonality(adjusted, pattern, (cycle,))
 
-    def what_is_left(adjusted: Floats) -> float:
-        return float(np.abs(adjusted - _mean_over(times, adjusted, period)).mean())
+    def what_is_left(curve: Floats) -> float:
+        return float(np.abs(curve - _mean_over(times, curve, period)).mean())
 
     best = adjust(scales=False)
     if values.min() >= 0:
         scaled = adjust(scales=True)
-        if best.min() < 0 or what_is_left(best) >= _BETTER * what_is_left(scaled):
+        no_worse = what_is_left(best.adjusted) + _ROUNDING * np.ptp(values)
+        if best.adjusted.min() < 0 or no_worse >= _BETTER * what_is_left(scaled.adjusted):
             best = scaled
     # Taking out a cycle that is not there leaves the curve no flatter, or adds kinks to it.
-    kinks, kinks_before = (np.abs(np.diff(curve, 2)).sum() for curve in (best, values))
-    helps = what_is_left(best) < _BETTER * what_is_left(values) or kinks < _BETTER * kinks_before
+    kinks, kinks_before = (np.abs(np.diff(curve, 2)).sum() for curve in (best.adjusted, values))
+    flatter = what_is_left(best.adjusted) < _BETTER * what_is_left(values)
+    helps = flatter or kinks < _BETTER * kinks_before
     return best if helps and _BETTER * kinks <= kinks_before else None
 
 
@@ -96,11 +158,14 @@ class _Turns(NamedTuple):
 
     turn: NDArray[np.intp]
     phase: NDArray[np.intp]
+    seen: Floats
+    """The phase of each of the table's columns."""
 
     @classmethod
     def of(cls, times: Floats, period: float, phases: int) -> "_Turns":
-        places = np.divmod(np.rint((times - times[0]) / period * phases).astype(int), phases)
-        return cls(*(np.unique(place, return_inverse=True)[1] for place in places))
+        turn, phase = np.divmod(np.rint(times / period * phases), phases)
+        seen, column = np.unique(phase, return_inverse=True)
+        return cls(np.unique(turn, return_inverse=True)[1], column, seen)
 
     def table(self, effect: Floats) -> Floats:
         """(turns, phases) the median in each cell; NaN where there is none."""
@@ -108,7 +173,7 @@ class _Turns(NamedTuple):
         cells = self.turn * table.shape[1] + self.phase
         if not np.diff(cells).all():
             effect = pd.Series(effect).groupby(cells).transform("median").to_numpy()
-        table[self] = effect
+        table[self.turn, self.phase] = effect
         return table
 
 
@@ -132,9 +197,11 @@ def _medians(table: Floats) -> Floats:
     return np.asarray((ordered[rows, (known - 1) // 2] + ordered[rows, known // 2]) / 2)
 
 
-def _pattern(effect: Floats, turns: _Turns, blur: int) -> Floats:
-    """Each row's usual effect: the median for its phase over the neighbouring turns."""
+def _usual_effects(effect: Floats, turns: _Turns, blur: int, scales: bool) -> Floats:
+    """(turns, phases) The median for each phase over the neighbouring turns, about their mean."""
     table = pd.DataFrame(turns.table(effect))
     usual = table.rolling(_TURNS_POOLED, center=True, min_periods=1).median().fillna(0)
     blurred = median_filter(usual.to_numpy(), (1, blur), mode="wrap")
-    return np.asarray((blurred - blurred.mean(axis=1, keepdims=True))[turns])
+    mean = blurred.mean(axis=1, keepdims=True)
+    # Dividing keeps a closed day at exactly nothing.
+    return np.asarray((blurred - mean) / (np.maximum(1 + mean, _CLOSED) if scales else 1))

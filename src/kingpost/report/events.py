@@ -64,7 +64,8 @@ def _event(result: Resilience, event: Any, ax: Axes) -> None:
         _line(curve, ax, color=d.PALE, linewidth=0.8, label="With its cycles")
     curve = curve.assign(value=curve.adjusted)
     _line(curve, ax, color=d.INK)
-    ax.axhline(event.baseline, color=d.GREY, linestyle="--", linewidth=1, label="Baseline")
+    normal = curve.assign(value=_baseline(result, curve, event))
+    _line(normal, ax, color=d.GREY, linestyle="--", linewidth=1, label="Baseline")
     _shade(result, curve, event, ax)
     trough = event.baseline + (event.depth if result.lower_is_better else -event.depth)
     name = f"Depth {format_cell(event.depth)}"
@@ -101,8 +102,15 @@ def _line(curve: pd.DataFrame, ax: Axes, **style: Any) -> None:
 def _shade(result: Resilience, curve: pd.DataFrame, event: Any, ax: Axes) -> None:
     end = curve.time.iloc[-1] if pd.isna(event.recovered) else event.recovered
     curve = d.thinned(curve[curve.time.between(event.start, end)])
-    worse = curve.value.clip(**{"lower" if result.lower_is_better else "upper": event.baseline})
-    d.band(ax, d.places(curve.time), worse, event.baseline, d.ORANGE, 0.4, "Loss")
+    baseline = _baseline(result, curve, event)
+    worse = curve.value.clip(**{"lower" if result.lower_is_better else "upper": baseline})
+    d.band(ax, d.places(curve.time), worse, baseline, d.ORANGE, 0.4, "Loss")
+
+
+def _baseline(result: Resilience, curve: pd.DataFrame, event: Any) -> Any:
+    """The event's own level, unless the user gave a column."""
+    moves = isinstance(result.provenance.settings.get("baseline"), str)
+    return curve.baseline if moves else event.baseline
 
 
 def _frame(result: Resilience, ax: Axes) -> None:

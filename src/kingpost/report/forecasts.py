@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 
 from kingpost.curves.clock import format_time
 from kingpost.recovery.backtest.result import Backtest
-from kingpost.recovery.forecast.paths import SYSTEM
 from kingpost.recovery.forecast.result import Forecast
+from kingpost.recovery.forecast.system import SYSTEM
 from kingpost.report import drawing as d
 from kingpost.report.chart import Chart
 
@@ -23,8 +23,8 @@ def forecast_charts(result: Forecast) -> Iterator[Chart]:
     for number, name in enumerate(names[:_MOST_FANS], 1):
         caption = "Eight outcomes in ten should fall in the dark band, and 19 in 20 in the light."
         if (result.recovery.event == name).any():
-            caption += " Beneath, from the top, are the dates of regaining half, 90% and all of "
-            caption += "the fall, with their 80% ranges."
+            caption += " Beneath are the times of restoration, with their 80% ranges. An arrow "
+            caption += "carries a range past the forecast's end."
         if len(names) > _MOST_FANS and name != SYSTEM:
             caption += " This curve is among those with the most still to lose."
         kind = "forecast" if number == 1 else f"forecast-{number}"
@@ -32,12 +32,10 @@ def forecast_charts(result: Forecast) -> Iterator[Chart]:
     mostly = result.recovery[result.recovery.share == 0.9]
     dates = mostly.dropna(subset="earliest_80").sort_values(["date", "earliest_80"])[:_MOST_DATES]
     if len(mostly) > 1 and len(dates):
-        caption = (
-            "The likely date and its 80% range, which an arrow carries past the forecast's end."
-        )
+        caption = "The likely date and its 80% range. An arrow marks a range with no end in sight."
         if len(dates) < len(mostly):
             caption += f" These are the earliest {len(dates)} of {len(mostly):,}."
-        title = "When 90% of the fall is regained"
+        title = "When 90% is restored"
         yield Chart("dates", title, caption, partial(_dates, result, dates))
     if len(result.scenario_forecasts):
         name = next(name for name in names if name != SYSTEM)
@@ -119,17 +117,19 @@ def _past(result: Forecast, name: str, horizon: int, ax: Axes) -> None:
 def _milestones(recovery: pd.DataFrame, end: float, ax: Axes) -> None:
     """Each in a lane of its own beneath the curve, so that none covers another."""
     low, high = ax.get_ylim()
+    ax.set_yticks([tick for tick in ax.get_yticks() if low <= tick <= high])
     ax.set_ylim(low - 0.06 * len(recovery) * (high - low), high)
-    for lane, (row, marker) in enumerate(zip(recovery.itertuples(), "soD", strict=False)):
+    for lane, (row, marker) in enumerate(zip(recovery.itertuples(), "so^vD", strict=False)):
         likely, early, late = d.places([row.date, row.earliest_80, row.latest_80])
         y, lanes = 0.045 * (len(recovery) - lane), ax.get_xaxis_transform()
-        if not np.isnan(early):
+        if early <= end:
             ax.plot([early, np.fmin(late, end)], [y, y], color=d.RED, alpha=0.45, transform=lanes)
-            if np.isnan(late):
+            if not late <= end:
                 ax.plot(end, y, ">", color=d.RED, alpha=0.45, markersize=4, transform=lanes)
-        when = "likely later" if np.isnan(likely) else format_time(row.date)
-        name = f"{row.share:.0%} regained: {when}"
-        ax.plot(likely, y, marker, color=d.RED, markersize=5, transform=lanes, label=name)
+        when = "not in sight" if np.isnan(likely) else format_time(row.date)
+        name = f"{row.share:.0%} restored: {when}"
+        x = likely if likely <= end else np.nan
+        ax.plot(x, y, marker, color=d.RED, markersize=5, transform=lanes, label=name)
 
 
 def _frame(result: Forecast, ax: Axes) -> None:
@@ -139,21 +139,18 @@ def _frame(result: Forecast, ax: Axes) -> None:
 
 
 def _dates(result: Forecast, dates: pd.DataFrame, ax: Axes) -> None:
-    ends = pd.concat([result.forecast, result.system]).groupby("event").time.max()
-    end = d.places(ends[dates.event])
     likely, early, late = (d.places(dates[name]) for name in ("date", "earliest_80", "latest_80"))
+    first = min(*early, *d.places(result.curves.last_time[result.curves.event.isin(dates.event)]))
+    last = np.nanmax([*likely, *early, *late, *d.places([result.forecast.time.max()])])
+    end = np.full(len(dates), last)
     rows, unfinished = d.rows(ax, dates.event, height=0.19), np.isnan(late)
     ax.hlines(rows, early, np.fmin(late, end), color=d.BLUE, alpha=0.4, lw=2.5)
     if not np.isnan(likely).all():
         ax.plot(likely, rows, "o", color=d.BLUE, markersize=5, label="Likely date")
     if unfinished.any():
         ax.plot(end[unfinished], rows[unfinished], ">", color=d.GREY, ms=5, label="Or later")
-    first, last = (
-        min(*early, *d.places(result.curves.last_time[result.curves.event.isin(dates.event)])),
-        end.max(),
-    )
     ax.set_xlim(first - 0.03 * (last - first), last + 0.03 * (last - first))
-    d.time_axis(ax, ends.iloc[0], result.provenance.settings.get("time"))
+    d.time_axis(ax, result.forecast.time.iloc[0], result.provenance.settings.get("time"))
     d.key(ax)
 
 

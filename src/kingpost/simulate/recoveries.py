@@ -167,8 +167,8 @@ def _facts(storm: Storm, curve: NDArray[np.float64], dates: pd.DatetimeIndex) ->
     depth = 1 - curve.min()
 
     def regained(share: float) -> str | None:
-        day = np.flatnonzero(curve < 1 - (1 - share) * depth)[-1] + 1
-        return dates[day].isoformat() if day < len(dates) else None
+        back = (curve >= 1 - (1 - share) * depth) & (np.arange(len(curve)) > curve.argmin())
+        return dates[back.argmax()].isoformat() if back.any() else None
 
     return {
         "start": dates[np.flatnonzero(storm.shock)[0] - 1].isoformat(),

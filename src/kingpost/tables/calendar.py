@@ -16,6 +16,13 @@ _UNITS = {
     "half month": {"half month": 1.0},
     "month": {"year": 12.0, "quarter": 3.0, "month": 1.0},
 }
+_SECONDS = {
+    "number": np.nan,
+    "clock": 1.0,
+    "business day": 1.4 * _DAY,
+    "half month": _MONTH / 2,
+    "month": _MONTH,
+}
 _EPOCH = np.datetime64(0, "s")
 _MONTH_END = 31
 _WEEKDAYS_TO_BE_SURE = 8
@@ -86,6 +93,11 @@ class Step:
         """One step as a singular noun: "month", "hour", "15-minute step"."""
         name, count = self._in_units()
         return name if count == 1 else f"{count:g}-{name} step"
+
+    @property
+    def hours(self) -> float:
+        """In a usual step. NaN if the times are bare numbers."""
+        return self.size * _SECONDS[self.kind] / 3600
 
     def span(self, steps: float) -> str:
         """So many steps in words: "3 months", "45 minutes"."""

@@ -1,6 +1,7 @@
 """A table as performance curves with their covariates."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -32,6 +33,17 @@ class Curve:
     """Customers served, if known."""
     key: tuple[str, ...] = ()
     """The value of each event column; `event` joins them."""
+    baseline: NDArray[np.float64] | None = None
+    """(rows,) Normal performance, if a column gives it. Blanks are filled in from nearby rows."""
+
+    def rows(self, chosen: NDArray[np.bool_ | np.intp]) -> "Curve":
+        return replace(
+            self,
+            time=self.time[chosen],
+            performance=self.performance[chosen],
+            covariates=self.covariates[chosen],
+            baseline=None if self.baseline is None else self.baseline[chosen],
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +57,7 @@ class Curves:
     """Columns that cannot be covariates, with the reason."""
     notes: tuple[str, ...]
     checksum: str
+    baseline_name: str | None = None
 
 
 def as_curves(
@@ -55,20 +68,26 @@ def as_curves(
     event: str | Sequence[str] = (),
     ignore: Sequence[str] = (),
     total: float | str | None = None,
+    baseline: float | str | None = None,
     rows_as_they_stand: bool = False,
 ) -> Curves:
-    """With `rows_as_they_stand`, repeated rows are kept, as the published protocol needs."""
+    """With `rows_as_they_stand`, repeated rows are kept, as the published protocol needs.
+
+    A `baseline` that names a column is read with the curves. A number is left to the caller.
+    """
     table = as_table(data)
     if table.reading.duplicates == "keep":
         raise InputError("A curve has one value for each time. Give --duplicates first or last.")
     name, events = table.find(performance, "--performance"), table.find_all(event or (), "--event")
     totals, served = _totals(table, total)
-    left_out = {name, *events, *totals, *table.find_all(ignore, "--ignore")}
+    normal = _baseline_column(table, baseline)
+    left_out = {name, *events, *totals, *normal, *table.find_all(ignore, "--ignore")}
     series = read_series(table, events)
     limits.check(len(series[1]), limits.CURVES, "events", table.name, "Check --event.")
     times = find_times(table, time, left_out, series[0])
     timed = times.columns if times else []
-    check_roles({"--performance": [name], "--time": timed, "--event": events, "--total": totals})
+    roles = {"--performance": [name], "--time": timed, "--event": events, "--total": totals}
+    check_roles(roles | {"--baseline": normal})
     inputs = [column for column in table.columns if column not in left_out and column not in timed]
     values = table.numbers(name)
     if np.isnan(values).all():
@@ -78,15 +97,17 @@ def as_curves(
     )
     reasons = {column: _why_not_a_covariate(column, table[column], rows) for column in inputs}
     covariates = {column: table.numbers(column) for column in inputs if not reasons[column]}
+    normals = {column: table.numbers(column) for column in normal}
     return Curves(
-        curves=_split(rows, values, covariates, served),
+        curves=_split(rows, values, covariates, served, *normals.values()),
         performance_name=name,
         time_name=times.name if times else None,
         event_names=tuple(events),
         covariate_names=tuple(covariates),
         set_aside={column: reason for column, reason in reasons.items() if reason},
         notes=(*table.notes, *rows.notes),
-        checksum=_checksum(rows, {name: values, **covariates, "": served}),
+        checksum=_checksum(rows, {name: values, **covariates, "": served, **normals}),
+        baseline_name=next(iter(normal), None),
     )
 
 
@@ -118,9 +139,11 @@ def as_future(data: Any, curves: Curves) -> Curves:
             problem = "the future of this covariate is missing. Fill it in, or use --ignore."
             raise table.error(columns[name], rows.order[empty.argmax()], problem)
     served = np.array([curve.total if curve else None for curve in known], np.float64)[codes]
+    normal = match(curves.baseline_name, table.columns) if curves.baseline_name else None
+    normals = [table.numbers(normal)] if normal else []
     return replace(
         curves,
-        curves=_split(rows, np.full(len(table), np.nan), covariates, served),
+        curves=_split(rows, np.full(len(table), np.nan), covariates, served, *normals),
         set_aside={},
         notes=(*table.notes, *rows.notes),
         checksum=_checksum(rows, covariates),
@@ -157,6 +180,24 @@ def _totals(table: Table, total: float | str | None) -> tuple[list[str], NDArray
     return columns, served
 
 
+def _baseline_column(table: Table, baseline: float | str | None) -> list[str]:
+    if not isinstance(baseline, str):
+        return []
+    if not match(baseline, table.columns):
+        with suppress(ValueError):
+            float(baseline)
+            return []
+    return [table.find(baseline, "--baseline")]
+
+
+def _filled(baseline: NDArray[np.float64], event: str) -> NDArray[np.float64]:
+    known = np.flatnonzero(np.isfinite(baseline))
+    if not len(known):
+        whose = f" for {event!r}" if event else ""
+        raise InputError(f"--baseline: the column is empty{whose}. Fill it in, or give a number.")
+    return np.interp(np.arange(len(baseline)), known, baseline[known])
+
+
 def _why_not_a_covariate(name: str, column: pd.Series, rows: Rows) -> str | None:
     reason = why_not_an_input(name, column, rows)
     if reason == "row number" and not _counts(column):
@@ -170,7 +211,9 @@ def _counts(column: pd.Series) -> bool:
     return bool(distinct[0] in (0, 1) and (np.diff(distinct) == 1).mean() > 0.9)
 
 
-def _split(rows: Rows, values: Any, covariates: dict[str, Any], served: Any) -> tuple[Curve, ...]:
+def _split(
+    rows: Rows, values: Any, covariates: dict[str, Any], served: Any, baseline: Any = None
+) -> tuple[Curve, ...]:
     matrix = np.reshape(list(covariates.values()), (len(covariates), len(values))).T
     bounds = np.searchsorted(rows.series, np.arange(len(rows.keys) + 1))
     curves = []
@@ -187,6 +230,7 @@ def _split(rows: Rows, values: Any, covariates: dict[str, Any], served: Any) -> 
                     matrix[own],
                     float(totals[0]) if len(totals) else None,
                     key,
+                    None if baseline is None else _filled(baseline[own], " / ".join(key)),
                 )
             )
     return tuple(curves)

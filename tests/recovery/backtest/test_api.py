@@ -62,7 +62,19 @@ def test_no_later_row_of_a_left_out_event_or_its_neighbours_changes_it(seed, see
 def test_events_apart_in_time_are_learnt_from():
     data = staggered([0, 40, 70, 100])
     spoilt = spoil(data, data.event == "storm_4", ["performance"], 0)
-    assert (first_fold(data).upper_80 != first_fold(spoilt).upper_80).any()
+    one, other = (first_fold(table, scheme="events").upper_80 for table in (data, spoilt))
+    assert (one != other).any()
+
+
+def test_by_default_no_row_after_the_origin_changes_a_forecast():
+    data = staggered([0, 40, 70, 100, 102, 130])
+    folds = backtest(data, **COLUMNS, horizon=5, folds=2).forecasts
+    origin = folds.origin.min()
+    spoilt = spoil(data, data.date > origin, ["performance", *COVARIATES], 0)
+    again = backtest(spoilt, **COLUMNS, horizon=5, folds=2).forecasts
+    before, after = (table[table.origin == origin][PREDICTED] for table in (folds, again))
+    assert (data.date > origin + pd.Timedelta(days=25)).any()
+    pd.testing.assert_frame_equal(before, after, check_exact=True)
 
 
 @pytest.mark.parametrize("known_ahead", [False, True])
@@ -100,7 +112,7 @@ def test_same_result_for_any_jobs():
     data = staggered([0, 30, 60, 90])
     one, two = (backtest(data, **COLUMNS, horizon=5, folds=2, jobs=n).to_dict() for n in (1, 2))
     assert one == two
-    assert one["scheme"] == "events"
+    assert one["scheme"] == "sequential"
 
 
 @pytest.mark.parametrize(
@@ -133,6 +145,14 @@ def test_a_copy_is_judged_on_the_rows_that_the_fold_sees():
     found = backtest(data.assign(out=out), **options)
     pd.testing.assert_frame_equal(found.forecasts, backtest(data, **options).forecasts)
     assert any("Set aside" in note and "'out'" in note for note in found.notes)
+
+
+def test_a_baseline_column_is_known_ahead_only_if_asked():
+    walk = 100 + np.random.default_rng(0).normal(size=80).cumsum()
+    data = pd.DataFrame({"p": walk - np.random.default_rng(1).normal(0, 0.1, 80), "normal": walk})
+    options = {"performance": "p", "baseline": "normal", "horizon": 5}
+    blind, told = (backtest(data, **options, known_ahead=k).overall["ratio"] for k in (False, True))
+    assert told < 0.3 < 0.8 < blind
 
 
 def test_outages_need_their_direction():

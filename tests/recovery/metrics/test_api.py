@@ -95,7 +95,46 @@ def test_a_w_is_one_event_with_two_shocks_and_four_stages():
         "adapt": 60,
     }
     assert result.events.settles.tolist() == ["better"]
-    assert result.events.time_to_50[0] == pytest.approx(20 + 20 / 3)  # Regained, and kept.
+    assert result.events.time_to_50[0] == pytest.approx(5 + 20 / 3)  # Though it is lost again.
+
+
+def test_a_baseline_column_is_a_normal_that_moves():
+    months = np.arange(20.0)
+    normal = 1000 - 500 * np.cos(months * np.pi / 6)
+    lost = np.interp(months, [11, 12, 18], [0, 0.6, 0]) * normal
+    frame = pd.DataFrame({"t": months, "p": normal - lost, "normal": normal})
+    events = measure_resilience(frame, performance="p", time="t", baseline="normal").events
+    assert events[["start", "trough", "recovered"]].to_numpy().tolist() == [[11, 12, 18]]
+    assert events.loss[0] == pytest.approx(lost.sum())
+
+
+@pytest.mark.parametrize(
+    ("start", "values", "from_zero"),
+    [
+        (0, [900, 1000, 800, 650, 540, 450], True),
+        (0, [200, 210, 260, 400, 330, 270, 230, 215, 206, 203], False),
+        (0, [1900, 1900, 2300, 2310, 2300, 2200, 2150], True),
+        (0, list(range(200, 214)), False),
+        (2009, [9.3, 9.6, 8.9, 8.1, 7.4, 6.2, 5.3, 4.9, 4.4, 3.9, 3.7], False),
+    ],
+)
+def test_only_a_count_that_never_shows_its_normal_has_a_baseline_of_zero(start, values, from_zero):
+    result = measure(start + np.arange(len(values)), values, lower_is_better=True)
+    assert (result.curves.baseline_from.item() == "zero") == from_zero
+
+
+def test_a_count_first_seen_while_rising_is_not_recovered_on_passing_that_level():
+    out = np.r_[6000, 6000, 8000, 10_000 * 0.8 ** np.arange(40)] + 20
+    events = measure(np.arange(43), out, lower_is_better=True).events
+    assert events.baseline.item() < 100
+    assert events.recovered.item() > 20
+
+
+def test_frequent_outages_are_events_and_not_noise():
+    days = np.arange(200)
+    down = np.isin(days % 11, [4, 5, 6])
+    values = np.where(down, 0, np.random.default_rng(0).normal(80, 0.5, 200))
+    assert len(measure(days, values).events) == 18
 
 
 def test_an_l_stays_open_and_settles_lower():
@@ -153,7 +192,7 @@ def test_an_outflow_that_dips_is_no_harm():
     [
         ("p", {}, 70),
         ("p", {"bounds": (0, 100)}, 100),
-        ("pct_served", {}, 100),
+        ("pct_served", {}, 70),
         ("p", {"baseline": 100}, 100),
     ],
 )

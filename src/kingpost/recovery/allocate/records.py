@@ -96,7 +96,7 @@ def read_records(curves: Curves, efforts: list[str], scale: Scale, keep: str | N
     if len(names) - len(efforts) > _MOST_CONDITIONS:
         raise InputError(f"There are over {_MOST_CONDITIONS} other covariates. --ignore some.")
     clock = Clock.of(Step.infer(*(curve.time for curve in usable)))
-    surveys, notes = _surveys(usable, scale, clock, scale.whole(usable, curves.performance_name))
+    surveys, notes = _surveys(usable, scale, clock, scale.whole(usable))
     found = find_climbs(surveys)
     if len(found) > _MOST_CLIMBS:
         stride = -(-len(found) // _MOST_CLIMBS)

@@ -6,28 +6,30 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from kingpost.curves.scale import Scale
+from kingpost.curves.scale import Scale, read_curves
 from kingpost.errors import InputError
 from kingpost.parallel import run_tasks, team
 from kingpost.recovery.backtest.result import Backtest, score
+from kingpost.recovery.forecast.correction.out_of_fold import episodes
 from kingpost.recovery.forecast.forecaster import learn, model_names
-from kingpost.recovery.forecast.futures import check_horizon
+from kingpost.recovery.forecast.futures import steps_in
 from kingpost.recovery.forecast.history import FEWEST_ROWS, note_copies, prepare
-from kingpost.recovery.forecast.trials import episodes
+from kingpost.recovery.forecast.prior import network
 from kingpost.result import Provenance
-from kingpost.tables import Curve, Curves, as_curves
+from kingpost.tables import Curve, Curves
 from kingpost.tables.calendar import Step
+from kingpost.tables.names import listing
 
-_FOLDS = {"rolling": 6, "events": 12}
+_FOLDS = {"rolling": 6, "sequential": 12, "events": 12}
 _MOST_FOLDS = 1000
 
 
 @dataclass(frozen=True)
 class _Fold:
     origin: Any
-    left_out: Curve | None = None
+    event: Curve | None = None
+    """The one curve to forecast, if not all."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,7 @@ class _Replay:
     curves: Curves
     scale: Scale
     step: Step
+    scheme: str
     horizon: int
     known_ahead: bool
     names: tuple[str, ...]
@@ -49,8 +52,8 @@ def backtest(
     event: str | Sequence[str] = (),
     ignore: Sequence[str] = (),
     total: float | str | None = None,
-    horizon: int,
-    baseline: float | None = None,
+    horizon: int | str,
+    baseline: float | str | None = None,
     lower_is_better: bool = False,
     bounds: tuple[float, float] | None = None,
     model: str | Sequence[str] = (),
@@ -63,30 +66,30 @@ def backtest(
 ) -> Backtest:
     """Score `forecast` on rows that it did not see, beside repeating the last value.
 
-    With the `scheme` "rolling", every curve is cut at each of `folds` dates. With "events", each
-    of `folds` events is cut after `seen` rows, and so are the events that overlap it in time; the
-    others stay whole. That is the default if three or more events are apart in time. With
+    With the `scheme` "rolling", every curve is cut at each of `folds` dates. With "sequential", the
+    dates lie `seen` rows into each of `folds` events, and only that event is forecast; this is the
+    default if three or more events are apart in time. Neither sees a row after its origin. With
+    "events", the events that do not overlap the one forecast stay whole, later ones too. With
     `known_ahead`, the forecasts are given the covariates that followed.
     """
-    check_horizon(horizon)
     if scheme not in (None, *_FOLDS):
-        raise InputError(f"--scheme is 'rolling' or 'events', not {scheme!r}.")
+        raise InputError(f"--scheme is {listing(_FOLDS, 'or')}, not {scheme!r}.")
     if folds is not None and not 1 <= folds <= _MOST_FOLDS:
         raise InputError(f"--folds must be from 1 to {_MOST_FOLDS:,}.")
     if seen is not None and seen < 1:
         raise InputError("--seen must be at least 1.")
-    names, scale = model_names(model), Scale(baseline, lower_is_better, bounds)
+    names = model_names(model)
     columns: dict[str, Any] = {"performance": performance, "time": time, "event": event}
     columns |= {"ignore": ignore, "total": total}
-    curves = as_curves(data, **columns)
-    scale.check(curves)
+    curves, scale = read_curves(data, columns, Scale(baseline, lower_is_better, bounds))
     scale.check_direction(curves)
     step = Step.infer(*(curve.time for curve in curves.curves))
-    scheme = scheme or ("events" if _events_apart(curves, step) >= 3 else "rolling")
-    plan = _left_out(curves, seen) if scheme == "events" else _rolling(curves, step, horizon, seen)
+    steps = steps_in(horizon, step)
+    scheme = scheme or ("sequential" if _events_apart(curves, step) >= 3 else "rolling")
+    plan = _rolling(curves, step, steps, seen) if scheme == "rolling" else _by_event(curves, seen)
     places = np.linspace(0, len(plan) - 1, min(folds or _FOLDS[scheme], len(plan)))
     chosen = [plan[round(place)] for place in places]
-    replay = _Replay(curves, scale, step, int(horizon), known_ahead, names, seed)
+    replay = _Replay(curves, scale, step, scheme, steps, known_ahead, names, seed)
     with team(jobs):
         done = run_tasks(_replay, replay, chosen, label="Backtesting")
     scored = [table.assign(fold=n) for n, (table, _) in enumerate(done, 1) if len(table)]
@@ -96,7 +99,7 @@ def backtest(
             f"There is too little to backtest: a curve needs {FEWEST_ROWS} values before an origin "
             "and one within --horizon after it. Add rows, or lower --seen."
         )
-    settings = columns | asdict(scale) | {"horizon": horizon, "model": names, "scheme": scheme}
+    settings = columns | asdict(scale) | {"horizon": steps, "model": names, "scheme": scheme}
     settings |= {"known_ahead": known_ahead, "folds": folds, "seen": seen}
     return Backtest(
         provenance=Provenance(settings, seed, curves.checksum),
@@ -124,10 +127,10 @@ def _rolling(curves: Curves, step: Step, horizon: int, seen: int | None) -> list
     return [_Fold(date) for date in dates[first:stop]]
 
 
-def _left_out(curves: Curves, seen: int | None) -> list[_Fold]:
+def _by_event(curves: Curves, seen: int | None) -> list[_Fold]:
     """Each event, in time order, cut a quarter of the way in unless `seen` says where."""
     if len(curves.curves) < 2:
-        raise InputError("--scheme events needs several curves. Give --event, or use 'rolling'.")
+        raise InputError("That --scheme needs several curves. Give --event, or use 'rolling'.")
     rows = seen or max(FEWEST_ROWS, int(np.median([len(c.time) for c in curves.curves])) // 4)
     long_enough = [curve for curve in curves.curves if len(curve.time) > rows]
     return sorted((_Fold(c.time[rows - 1], c) for c in long_enough), key=lambda fold: fold.origin)
@@ -140,18 +143,19 @@ def _replay(replay: _Replay, fold: _Fold) -> tuple[pd.DataFrame, list[int]]:
     """
     past, futures, outcomes = [], [], []
     for curve in replay.curves.curves:
-        if _is_apart(curve, fold.left_out):
+        if replay.scheme == "events" and _is_apart(curve, fold.event):
             past.append(curve)
             continue
         before = curve.time <= fold.origin
         known = np.flatnonzero(before & np.isfinite(curve.performance))
         if not len(known):
             continue
-        past.append(_rows(curve, before))
+        past.append(curve.rows(before))
         steps = replay.step.positions(curve.time, curve.time[known[-1]])
         ahead = ~before & (steps < replay.horizon + 0.5)
-        if ahead.any() and (fold.left_out is None or fold.left_out.event == curve.event):
-            futures.append(replace(_rows(curve, ahead), performance=np.full(ahead.sum(), np.nan)))
+        if ahead.any() and (fold.event is None or fold.event.event == curve.event):
+            future = replace(curve.rows(ahead), performance=np.full(ahead.sum(), np.nan))
+            futures.append(future if replay.known_ahead else replace(future, baseline=None))
             outcome = {"step": steps[ahead].round().clip(1).astype(int)}
             outcome |= {"actual": curve.performance[ahead], "last": curve.performance[known[-1]]}
             outcomes.append(pd.DataFrame(outcome))
@@ -159,23 +163,16 @@ def _replay(replay: _Replay, fold: _Fold) -> tuple[pd.DataFrame, list[int]]:
         return pd.DataFrame(), []
     history = prepare(replace(replay.curves, curves=tuple(past)), replay.scale)
     settings: dict[str, Any] = {"known_ahead": replay.known_ahead, "names": replay.names}
-    forecaster = learn(history, futures, **settings, seed=replay.seed)
-    table = forecaster.table(forecaster.predict(futures)).assign(origin=fold.origin)
+    events = [future.event for future in futures]
+    forecaster = learn(history, events, network.shipped(), **settings, seed=replay.seed)
+    quantiles = forecaster.quantiles([forecaster.query(future) for future in futures])
+    table = forecaster.table(futures, quantiles).assign(origin=fold.origin)
     table = table.join(pd.concat(outcomes, ignore_index=True))
     return table.dropna(subset="actual"), history.copies
 
 
 def _is_apart(curve: Curve, other: Curve | None) -> bool:
     return other is not None and (curve.time[-1] < other.time[0] or curve.time[0] > other.time[-1])
-
-
-def _rows(curve: Curve, chosen: NDArray[np.bool_]) -> Curve:
-    return replace(
-        curve,
-        time=curve.time[chosen],
-        performance=curve.performance[chosen],
-        covariates=curve.covariates[chosen],
-    )
 
 
 def _notes(
@@ -191,6 +188,6 @@ def _notes(
             else "The covariates were known only up to each origin. --known-ahead gives the rest."
         )
     if scheme == "events":
-        yield "Later events served as examples too. --scheme rolling uses only what came before."
+        yield "Later events served as examples too. --scheme sequential uses only what came before."
     if folds < 5:
         yield "With so few folds, these figures could be well off."

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from kingpost.curves.scale import Scale
+from kingpost.curves.scale import Scale, read_curves
 from kingpost.errors import InputError
 from kingpost.parallel import run_tasks, team
 from kingpost.recovery.compare import choice, mlri
@@ -19,7 +19,6 @@ from kingpost.recovery.compare.result import Comparison
 from kingpost.recovery.compare.scores import NAIVE, naive_curve, score
 from kingpost.recovery.compare.series import Series, as_series
 from kingpost.result import Provenance
-from kingpost.tables import as_curves
 
 
 def compare_models(
@@ -31,7 +30,7 @@ def compare_models(
     ignore: Sequence[str] = (),
     keep: Sequence[str] = (),
     total: float | str | None = None,
-    baseline: float | None = None,
+    baseline: float | str | None = None,
     lower_is_better: bool = False,
     bounds: tuple[float, float] | None = None,
     method: str = "default",
@@ -60,9 +59,8 @@ def compare_models(
     )
     columns: dict[str, Any] = {"performance": performance, "time": time, "event": event}
     columns |= {"ignore": ignore, "total": total}
-    curves = as_curves(data, **columns, rows_as_they_stand=published)
     scale = Scale(baseline, lower_is_better, bounds)
-    scale.check(curves)
+    curves, scale = read_curves(data, columns | {"rows_as_they_stand": published}, scale)
     series = as_series(curves, published, _distinct(keep))
     protocol = Protocol(published, len(series.time), bounds or (-inf, inf))
 

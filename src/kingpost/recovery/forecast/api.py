@@ -1,47 +1,40 @@
-"""Forecast curves from their last observations, with bands, recovery dates and scenarios."""
+"""Forecast curves from their last observations, with bands, restoration times and scenarios."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from itertools import chain
-from math import isfinite
-from typing import Any, NamedTuple
+from math import ceil, isfinite
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from kingpost.curves.clock import format_time
-from kingpost.curves.scale import Scale
+from kingpost.curves.scale import Scale, read_curves
+from kingpost.curves.survey import BASELINES
 from kingpost.errors import InputError
 from kingpost.parallel import team
-from kingpost.recovery.forecast.forecaster import BANDS, Forecaster, Prediction, learn, model_names
-from kingpost.recovery.forecast.futures import doubts, read_scenarios, steps_ahead
+from kingpost.recovery.forecast.forecaster import Forecaster, learn, model_names
+from kingpost.recovery.forecast.futures import (
+    MOST_ROWS,
+    MOST_STEPS,
+    given_columns,
+    note_extrapolation,
+    read_scenarios,
+    steps_ahead,
+    steps_in,
+)
 from kingpost.recovery.forecast.history import History, note_copies, prepare
-from kingpost.recovery.forecast.outlook import chance_of_reaching, outlook
-from kingpost.recovery.forecast.paths import Paths, add_up, are_shares, sample
+from kingpost.recovery.forecast.prior import network
 from kingpost.recovery.forecast.result import Forecast, present
+from kingpost.recovery.forecast.scenario import Answer, Scenario
+from kingpost.recovery.forecast.system import SYSTEM, is_averaged
 from kingpost.result import Provenance
-from kingpost.tables import Curve, Curves, as_curves
+from kingpost.tables import Curve, Curves
 from kingpost.tables.names import listing
+from kingpost.tables.table import as_table
 
-_PATHS_KEPT = 50
-_THIN_EVIDENCE = 2
-_MILESTONE = ["event", "share", "date", "earliest_80", "latest_80", "probability"]
-
-
-class _Question(NamedTuple):
-    regions: set[str]
-    """The curves to add up, if any."""
-    reach: float | None
-    by: Any
-
-
-class _Answer(NamedTuple):
-    forecast: pd.DataFrame
-    system: pd.DataFrame
-    curves: pd.DataFrame
-    recovery: pd.DataFrame
-    chances: pd.DataFrame
-    paths: dict[str, np.ndarray]
+_LEAST_STEPS = 12  # With no horizon given.
 
 
 def forecast(
@@ -52,11 +45,12 @@ def forecast(
     event: str | Sequence[str] = (),
     ignore: Sequence[str] = (),
     total: float | str | None = None,
-    horizon: int | None = None,
+    horizon: int | str | None = None,
     future: Any = None,
-    baseline: float | None = None,
+    baseline: float | str | None = None,
     lower_is_better: bool = False,
     bounds: tuple[float, float] | None = None,
+    past_peak: bool = False,
     model: str | Sequence[str] = (),
     system: bool = False,
     reach: float | None = None,
@@ -64,62 +58,134 @@ def forecast(
     seed: int = 0,
     jobs: int | None = None,
 ) -> Forecast:
-    """Forecast `horizon` steps of every curve, or the rows of `future` with their covariates.
+    """Forecast each curve from its last row, and date the restoration of any event under way.
 
-    `future` is a table, or a mapping from names to tables for scenarios, of which the first is
-    the main one. `model` names candidates in place of the default blend. `system` also adds the
-    curves up. `reach` asks for the probability of that level, by the time `by` if given.
+    Parameters
+    ----------
+    data
+        A pandas or Polars frame, or a table from `read_table`.
+    performance, time, event
+        The columns of the values, of their times, and of the names that tell curves apart.
+    ignore
+        Numeric columns that are not to be covariates.
+    total
+        Customers served: a number, or a column.
+    horizon
+        A number of steps, or a span such as ``"3d"``. With neither this nor `future`, each curve
+        is forecast until it is restored. The restoration times are the same in any case.
+    future
+        A table of the times to forecast and their covariates. A mapping from names to such tables
+        gives scenarios, of which the first is the main one.
+    baseline
+        Normal performance: a number, or a column for one that moves. Estimated unless given.
+    lower_is_better
+        As for customers out.
+    bounds
+        The least and the most that performance can be.
+    past_peak
+        The worst is over: no curve falls below its trough so far.
+    model
+        One candidate or several, in place of the default blend.
+    system
+        Also add the curves up, as regions of one system.
+    reach, by
+        Give the probability of reaching this level by this time, or by the forecast's end.
+    seed, jobs
+        The seed, and the number of threads. The result is the same for any `jobs`.
+
+    Returns
+    -------
+    Forecast
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> times = pd.date_range("2024-03-01", periods=8, freq="h")
+    >>> storm = pd.DataFrame({"time": times, "out": [0, 0, 900, 4000, 3500, 2900, 2300, 1900]})
+    >>> result = forecast(storm, performance="out", time="time", lower_is_better=True)
+    >>> result.recovery.share.tolist()
+    [0.5, 0.9, 0.95, 0.99, 1.0]
     """
-    if (horizon is None) == (future is None):
-        raise InputError(
-            "Give either --horizon, the number of steps to forecast, or --future, a table of the "
-            "times to forecast and their covariates."
-        )
-    names, scale = model_names(model), Scale(baseline, lower_is_better, bounds)
+    if horizon is not None and future is not None:
+        raise InputError("Give either --horizon or --future, whose rows are then the horizon.")
+    names = model_names(model)
     columns: dict[str, Any] = {"performance": performance, "time": time, "event": event}
     columns |= {"ignore": ignore, "total": total}
-    curves = as_curves(data, **columns)
-    scale.check(curves)
+    curves, scale = read_curves(data, columns, Scale(baseline, lower_is_better, bounds))
     scale.check_direction(curves)
     scale.check_level(curves, "--reach", reach)
-    history = prepare(curves, scale)
-    if horizon is None:
-        tables = future if isinstance(future, Mapping) else {"future": future}
-        scenarios, remarks = read_scenarios(tables, curves, history)
+    given = {} if future is None else future if isinstance(future, Mapping) else {"future": future}
+    tables = {str(name): as_table(table) for name, table in given.items()}
+    history = prepare(curves, scale, drivers=given_columns(tables, curves), past_peak=past_peak)
+    steps = None if horizon is None else steps_in(horizon, history.step)
+    remarks: list[str] = []
+    if future is None:
+        plans = {"": steps_ahead(history, dict.fromkeys(history.tracks, 0), ())}
     else:
-        scenarios, remarks = {"": steps_ahead(history, horizon)}, []
-    futures = next(iter(scenarios.values()))
-    observed = _observed([history.tracks[future.event].curve for future in futures])
-    regions = {future.event for future in futures if system}
-    if horizon is not None:
-        regions &= present(observed, _observed(futures))
-    question = _Question(regions, reach, _deadline(reach, by, futures))
+        plans, remarks = read_scenarios(tables, curves, history)
+    events = [plan.event for plan in next(iter(plans.values()))]
+    observed = _observed([history.tracks[name].curve for name in events])
+    current = present(observed) if future is None else set(events)
+    regions = [name for name in events if system and name in current]
+
     with team(jobs):
-        forecaster = learn(history, futures, known_ahead=horizon is None, names=names, seed=seed)
-    answers = {
-        name: _answer(forecaster, forecaster.predict(rows), question, seed)
-        for name, rows in scenarios.items()
-    }
+        forecaster = learn(
+            history,
+            events,
+            network.shipped(),
+            known_ahead=future is not None,
+            names=names,
+            seed=seed,
+        )
+        scenarios = {
+            name: Scenario(forecaster, rows, regions, seed) for name, rows in plans.items()
+        }
+        if future is None:
+            counts = dict.fromkeys(events, steps) if steps else _until_restored(scenarios[""])
+            plans = {"": steps_ahead(history, counts, regions)}
+        futures = next(iter(plans.values()))
+        deadline = _deadline(reach, by, futures)
+        answers = {
+            name: scenarios[name].answer(rows, reach, deadline) for name, rows in plans.items()
+        }
+        drivers = forecaster.drivers(futures, curves.covariate_names)
+
     main = next(iter(answers.values()))
-    settings = columns | asdict(scale) | {"horizon": horizon, "model": names, "system": system}
-    notes = _notes(curves, forecaster, scenarios, main, regions)
+    settings = columns | asdict(scale) | {"horizon": steps, "future": future is not None}
+    settings |= {"past_peak": past_peak, "model": names, "system": system, "reach": reach, "by": by}
     return Forecast(
-        provenance=Provenance(settings | {"reach": reach, "by": by}, seed, curves.checksum),
-        notes=(*curves.notes, *remarks, *notes),
+        provenance=Provenance(settings, seed, curves.checksum),
+        notes=(*curves.notes, *remarks, *_notes(curves, forecaster, plans, main, regions)),
         performance=curves.performance_name,
         time_unit=history.clock.unit,
         lower_is_better=lower_is_better,
-        covariates=_covariates_are(forecaster),
+        covariates="none"
+        if not history.columns
+        else "known ahead"
+        if tables
+        else "known up to now",
         **main._asdict(),
         scenarios=_compare(answers, history),
         scenario_forecasts=pd.concat(
             [answer.forecast.assign(scenario=name) for name, answer in answers.items()],
             ignore_index=True,
         ).iloc[: None if len(answers) > 1 else 0],
-        models=forecaster.evidence(),
-        drivers=forecaster.drivers(curves.covariate_names),
+        models=forecaster.models(),
+        drivers=drivers,
         observed=observed,
     )
+
+
+def _until_restored(scenario: Scenario) -> dict[str, int]:
+    """The steps to each curve's last likely date, or to the late end of its 90% date's range."""
+    steps, most = {}, min(MOST_STEPS, MOST_ROWS // len(scenario.plans))
+    for event, restoration in scenario.restorations.items():
+        times = np.append(restoration.quantiles[:, 0], restoration.quantiles[1:2, 2])
+        steps[event] = min(ceil(times[np.isfinite(times)].max(initial=_LEAST_STEPS) - 1e-6), most)
+    if scenario.regions:
+        together = max(steps.pop(SYSTEM), *(steps[event] for event in scenario.regions))
+        steps |= dict.fromkeys(scenario.regions, together)
+    return steps
 
 
 def _deadline(reach: float | None, by: Any, futures: Sequence[Curve]) -> Any:
@@ -143,42 +209,7 @@ def _deadline(reach: float | None, by: Any, futures: Sequence[Curve]) -> Any:
     raise InputError(f"--by must be a time from {format_time(first)} to {format_time(last)}.")
 
 
-def _answer(
-    forecaster: Forecaster, predictions: list[Prediction], question: _Question, seed: int
-) -> _Answer:
-    history, table = forecaster.history, forecaster.table(predictions)
-    regions = [p for p in predictions if p.track.curve.event in question.regions]
-    whole = [add_up(forecaster, regions, seed)] if regions else []
-    standings, milestones, chances, kept = [], [], [], {}
-    for paths in chain(whole, sample(forecaster, predictions, seed)):
-        event, found = paths.past.event, outlook(paths, history.clock)
-        standings.append(found.standing)
-        milestones += found.milestones
-        kept[event] = paths.draws[:_PATHS_KEPT].astype(np.float32)
-        if question.reach is not None:
-            by = min(question.by, paths.dates[-1])
-            chance = chance_of_reaching(paths, question.reach, by, history.scale.sign)
-            chances.append((event, question.reach, by, chance))
-    return _Answer(
-        forecast=table,
-        system=_system_table(whole[0]) if whole else table.iloc[:0],
-        curves=pd.DataFrame(standings),
-        recovery=pd.DataFrame(milestones, columns=_MILESTONE),
-        chances=pd.DataFrame(chances, columns=["event", "level", "by", "probability"]),
-        paths=kept,
-    )
-
-
-def _system_table(paths: Paths) -> pd.DataFrame:
-    table = pd.DataFrame({"event": paths.past.event, "time": paths.dates, "value": paths.value})
-    for band, level in BANDS.items():
-        # Bounds skew the regions, so the sum of their medians may lie outside the sum's band.
-        widen = np.minimum if level < 0.5 else np.maximum
-        table[band] = widen(np.quantile(paths.draws, level, axis=0), paths.value)
-    return table
-
-
-def _compare(answers: Mapping[str, _Answer], history: History) -> pd.DataFrame:
+def _compare(answers: Mapping[str, Answer], history: History) -> pd.DataFrame:
     """Each scenario's date of 90% recovery and remaining loss, beside the first one's."""
     rows = []
     first: dict[str, tuple[Any, float]] = {}
@@ -207,55 +238,68 @@ def _observed(curves: Sequence[Curve]) -> pd.DataFrame:
     )
 
 
-def _covariates_are(forecaster: Forecaster) -> str:
-    if not forecaster.history.columns:
-        return "none"
-    return "known ahead" if forecaster.panel.known_ahead else "known up to now"
-
-
 def _notes(
     curves: Curves,
     forecaster: Forecaster,
-    scenarios: Mapping[str, list[Curve]],
-    main: _Answer,
-    regions: set[str],
+    plans: Mapping[str, list[Curve]],
+    main: Answer,
+    regions: list[str],
 ) -> Iterator[str]:
-    history, trials = forecaster.history, forecaster.trials
+    history, blend, futures = forecaster.history, forecaster.blend, list(chain(*plans.values()))
+    tracks = [history.tracks[event] for event in main.curves.event if event != SYSTEM]
     if history.copies:
         yield note_copies(curves, history.copies)
-    if history.columns:
+    if any(t.ongoing and not (t.now.since_trough or t.setting.past_peak) for t in tracks):
+        yield (
+            "The last value is the worst so far. It may get much worse, and then take longer "
+            "than these ranges allow. Forecast again once it has turned."
+        )
+    if blend is None:
+        remedy = " Add your own past events to correct it." if len(history.tracks) == 1 else ""
+        yield f"This goes by how recoveries tend to go, and cannot see a second blow.{remedy}"
+    elif history.columns:
         yield (
             "The covariates are taken as known ahead; the bands do not allow for errors in them."
-            if forecaster.panel.known_ahead
+            if blend.known_ahead
             else "The covariates are taken as known only up to now. --future gives their future."
         )
         yield "Drivers and scenarios show what went together in the data, which may not be cause."
-    if forecaster.panel.known_ahead:
-        yield from doubts(list(chain(*scenarios.values())), history, curves.covariate_names)
-    tested = forecaster.panel.steps(trials.pairs).max()
-    if tested < forecaster.panel.horizon - 0.5:
+        if blend.known_ahead:
+            yield from note_extrapolation(futures, history, curves.covariate_names)
+    if blend and max(forecaster.query(future).leads[-1] for future in futures) > blend.tested + 0.5:
         yield (
-            f"Warning: the data allowed tests only {history.step.span(tested)} ahead. "
-            "Beyond that, the forecast and its bands are extrapolated."
+            f"Your data allowed tests only {history.step.span(blend.tested)} ahead. Beyond that, "
+            "the forecast is extrapolated."
         )
-    elif trials.evidence < _THIN_EVIDENCE:
-        yield "There was little to test the models on, so the bands are rough. Past events help."
     if history.scale.bounds is None and history.whole:
         yield f"The values look like shares of {history.whole:g}. If not, give --bounds."
-    if any(track.period for track in history.tracks.values()):
-        yield "The forecast carries on a regular cycle. Recovery dates and losses leave it out."
+    elif history.scale.bounds is None and isfinite(top := history.bounds[1]):
+        yield f"The values rest at {top:g}, which is taken for a capacity. If not, give --bounds."
+    if any(track.survey.cycles for track in tracks):
+        yield "The forecast carries on a regular cycle, whose lows are no part of an event."
+    if any(
+        track.baselines is not None
+        and future.baseline is None
+        and future.time[-1] > track.baselines.index[-1]
+        for future in futures
+        for track in [history.tracks[future.event]]
+    ):
+        yield f"{curves.baseline_name!r} is carried on from its past. --future can give its future."
+    kinds = {track.survey.baseline.kind for track in tracks if track.ongoing}
+    yield from (BASELINES[kind] for kind in ("zero", "settled") if kind in kinds)
     if unknown := main.curves.event[main.curves.state == "normal unknown"].tolist():
         whose = f" for {listing(unknown)}" if any(unknown) else ""
-        yield f"The data starts after the shock{whose}, so recovery dates need --baseline."
+        yield (
+            f"The data starts after the shock{whose}, so restoration times need --baseline or, "
+            "for a percentage, --bounds 0 100."
+        )
     if empty := [curve.event for curve in curves.curves if curve.event not in history.tracks]:
         yield f"Left out, with no value of {curves.performance_name!r}: {listing(empty)}."
     if regions:
         yield (
             "The system is the curves' mean, weighted by --total if that is given."
-            if are_shares(history)
+            if is_averaged(history)
             else "The system is the curves' sum. If they are shares, give --bounds to average them."
         )
-        if earlier := [
-            future.event for future in chain(*scenarios.values()) if future.event not in regions
-        ]:
+        if earlier := [event for event in main.curves.event if event not in (SYSTEM, *regions)]:
             yield f"Left out of the system, having ended earlier: {listing(earlier)}."

@@ -5,107 +5,94 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
 
+from kingpost.curves.noise import Floats
+from kingpost.recovery.forecast.correction.blend import Blend, learn_blend
+from kingpost.recovery.forecast.correction.cases import Query
 from kingpost.recovery.forecast.history import History, Track
 from kingpost.recovery.forecast.models import DEFAULT, MODELS
-from kingpost.recovery.forecast.models.base import Predict
-from kingpost.recovery.forecast.panel import Panel, lay_out, training_pairs
-from kingpost.recovery.forecast.shocks import Shocks, learn_shocks
-from kingpost.recovery.forecast.spread import Spread, learn_spread
-from kingpost.recovery.forecast.state import Floats
-from kingpost.recovery.forecast.trials import Trials, independent_groups, run_trials
-from kingpost.recovery.forecast.weights import weigh
+from kingpost.recovery.forecast.prior.features import Standing
+from kingpost.recovery.forecast.prior.network import LEVELS, Prior
 from kingpost.tables import Curve
 from kingpost.tables.names import find
 
 BANDS = {"lower_80": 0.1, "upper_80": 0.9, "lower_95": 0.025, "upper_95": 0.975}
 
-_PAIRS = 20_000
-_ROWS_FOR_HALF_TRUST = 15
-
-
-@dataclass(frozen=True, eq=False)
-class Prediction:
-    """One curve's future, upright and without its cycle."""
-
-    track: Track
-    dates: pd.Index
-    time: Floats
-    value: Floats
-    size: Floats
-    """Of a typical error."""
+_FEWEST_PRECEDENTS = 3
+_COMPARABLE = 0.5  # Of the present event's depth and age: a lesser one is no precedent for it.
+_LONG_RECORD = 24  # Rows, in which a curve that is in no event may show a trend.
 
 
 @dataclass(frozen=True, eq=False)
 class Forecaster:
     history: History
-    panel: Panel
-    models: dict[str, Predict]
-    weights: Floats
-    trials: Trials
-    spread: Spread
-    shocks: Shocks
+    prior: Prior
+    blend: Blend | None
+    """None where the history holds nothing to correct the prior with."""
 
-    def change(self, panel: Panel) -> tuple[Floats, Floats]:
-        """For the panel's future rows: the blended change, and each model's."""
-        predicted = np.column_stack([model(panel, panel.asked) for model in self.models.values()])
-        return self.shocks.blend(panel, panel.asked, predicted, self.weights), predicted
+    def query(self, future: Curve) -> Query:
+        """At the future's times, under its covariates if those are known ahead."""
+        track = self.history.tracks[future.event]
+        own = self.history.leads(track, future.time)
+        planned = slice(None if self.blend and self.blend.known_ahead else 0)
+        return Query(track, own, own[planned], future.covariates[planned])
 
-    def predict(self, futures: Sequence[Curve]) -> list[Prediction]:
-        panel = lay_out(self.history, futures, self.panel.known_ahead)
-        origin, target = panel.asked
-        change, predicted = self.change(panel)
-        unit = panel.state.unit[origin]
-        added = self.shocks.errors(panel, panel.asked, change)
-        size = unit * self.spread.sizes(panel, panel.asked, change, predicted, added)
-        columns = np.array([panel.time[target], panel.value[origin] + unit * change, size])
-        parts = np.split(columns, np.cumsum([len(future.time) for future in futures[:-1]]), axis=1)
+    def quantiles(self, queries: Sequence[Query]) -> list[Floats]:
+        """(levels, leads) for each query: upright, and seasonally adjusted."""
+        counts = [len(query.leads) for query in queries]
+        if not sum(counts):
+            return [np.empty((len(LEVELS), 0)) for _ in queries]
+        if self.blend:
+            changes = self.blend.quantiles(queries)
+        else:
+            standing = Standing.join(query.track.now for query in queries)
+            changes = self.prior.quantiles(
+                standing.take(np.repeat(np.arange(len(queries)), counts)),
+                np.concatenate([query.leads for query in queries]),
+            )
+        parts = np.split(changes, np.cumsum(counts[:-1]), axis=1)
         return [
-            Prediction(self.history.tracks[future.event], future.time, *part)
-            for future, part in zip(futures, parts, strict=True)
+            query.track.within_limits(query.track.value[-1] + change)
+            for query, change in zip(queries, parts, strict=True)
         ]
 
-    def table(self, predictions: Sequence[Prediction]) -> pd.DataFrame:
-        """Values and bands in the user's units. The bands are the paths' exact quantiles."""
-        scores = self.history.scale.sign * ndtri([0.5, *BANDS.values()])
-        errors = self.spread.errors(scores)[:, None]
-        values = [
-            self.history.restore(p.track, p.time, p.value + errors * p.size) for p in predictions
-        ]
+    def table(self, futures: Sequence[Curve], quantiles: Sequence[Floats]) -> pd.DataFrame:
+        """Values and bands in the user's units."""
+        rows = np.abs(LEVELS[:, None] - [0.5, *BANDS.values()]).argmin(axis=0)
+        values = []
+        for future, own in zip(futures, quantiles, strict=True):
+            track = self.history.tracks[future.event]
+            values.append(
+                track.restore(track.pattern(future), own[:: self.history.scale.sign][rows])
+            )
         return pd.DataFrame(
             {
-                "event": [p.track.curve.event for p in predictions for _ in range(len(p.time))],
-                "time": predictions[0].dates.append([p.dates for p in predictions[1:]]),
+                "event": [future.event for future in futures for _ in range(len(future.time))],
+                "time": futures[0].time.append([future.time for future in futures[1:]]),
                 **dict(zip(["value", *BANDS], np.hstack(values), strict=True)),
             }
         )
 
-    def evidence(self) -> pd.DataFrame:
-        """Each model's weight, and its error in the trials as a ratio to the last value's."""
-        change = self.panel.change(self.trials.pairs)[:, None]
-        naive, *errors = self.trials.relevance @ np.abs(
-            np.c_[change, change - self.trials.predicted]
+    def models(self) -> pd.DataFrame:
+        """Each model's weight, and its out-of-fold error as a ratio to the last value's."""
+        rows = [("prior", 1.0, np.nan)]
+        if blend := self.blend:
+            rows = list(zip(blend.models, blend.weights, blend.error_ratios, strict=True))
+        return pd.DataFrame(
+            [(*row, MODELS[row[0]].description) for row in sorted(rows, key=lambda row: -row[1])],
+            columns=["model", "weight", "error_ratio", "description"],
         )
-        weights = dict.fromkeys(["last", *self.models], 0.0)
-        weights |= dict(zip(self.models, self.weights, strict=True))
-        weights["last"] += max(1 - self.weights.sum(), 0)
-        errors_by_name = {"last": naive} | dict(zip(self.models, errors, strict=True))
-        table = pd.DataFrame({"weight": weights, "error_ratio": errors_by_name})
-        table["error_ratio"] /= naive or np.nan
-        table["description"] = [MODELS[name].description for name in table.index]
-        return table.sort_values("weight", ascending=False).rename_axis("model").reset_index()
 
-    def drivers(self, names: Sequence[str]) -> pd.DataFrame:
-        """How far each covariate moves the forecast, in the user's units. See `Panel.without`."""
-        whole = self.change(self.panel)[0]
-        unit = self.history.scale.sign * self.panel.state.unit[self.panel.asked.origin]
+    def drivers(self, futures: Sequence[Curve], names: Sequence[str]) -> pd.DataFrame:
+        """How far each covariate moves the forecast, in the user's units."""
         rows = []
-        for place, column in enumerate(self.history.columns):
-            effect = unit * (whole - self.change(self.panel.without(place))[0])
-            rows.append((names[column], np.abs(effect).mean(), effect.mean() + 0.0))
-        table = pd.DataFrame(rows, columns=["covariate", "size", "net_effect"])
-        return table.sort_values("size", ascending=False, kind="stable", ignore_index=True)
+        if self.blend and self.history.columns:
+            effects = self.blend.effects([self.query(future) for future in futures])
+            for column, effect in zip(self.history.columns, effects, strict=True):
+                net = self.history.scale.sign * effect.mean() + 0.0
+                rows.append((names[column], np.abs(effect).mean(), net))
+        rows.sort(key=lambda row: -row[1])
+        return pd.DataFrame(rows, columns=["covariate", "size", "net_effect"])
 
 
 def model_names(model: str | Sequence[str]) -> tuple[str, ...]:
@@ -115,24 +102,30 @@ def model_names(model: str | Sequence[str]) -> tuple[str, ...]:
 
 def learn(
     history: History,
-    futures: Sequence[Curve],
+    events: Sequence[str],
+    prior: Prior,
     *,
     known_ahead: bool,
     names: Sequence[str],
     seed: int,
 ) -> Forecaster:
-    """Only the times of `futures` matter here. One model named alone gets all the weight."""
-    panel = lay_out(history, futures, known_ahead)
-    pairs = training_pairs(panel, _PAIRS, np.random.default_rng(seed))
-    is_default = names == DEFAULT
-    if is_default and (not history.columns or independent_groups(panel) is None):
-        names = [name for name in names if not MODELS[name].needs_precedents]
-    trials = run_trials(panel, pairs, names, seed)
-    weights = np.ones(1)
-    if len(names) > 1:
-        prior = [MODELS[n].prior if is_default else 0.85 / len(names) for n in names]
-        trust = len(panel.observed) / (len(panel.observed) + _ROWS_FOR_HALF_TRUST)
-        weights = weigh(trials, panel.change(trials.pairs), trust * np.array(prior))
-    models = {name: MODELS[name].fit(panel, pairs, seed) for name in names}
-    spread, shocks = learn_spread(panel, trials, weights), learn_shocks(panel, trials, weights)
-    return Forecaster(history, panel, models, weights, trials, spread, shocks)
+    """`events` are the curves to be forecast. How far ahead makes no difference."""
+    if names == DEFAULT and len(history.tracks) == 1:
+        names = [name for name in names if not MODELS[name].needs_curves]
+        if not history.columns and not _has_precedents(*history.tracks.values()):
+            names = ["prior"]
+    if list(names) == ["prior"]:
+        return Forecaster(history, prior, None)
+    known_ahead = known_ahead and bool(history.columns)
+    present = [history.tracks[event] for event in events]
+    blend = learn_blend(history, present, prior, known_ahead=known_ahead, names=names, seed=seed)
+    return Forecaster(history, prior, blend)
+
+
+def _has_precedents(track: Track) -> bool:
+    """Whether a lone curve has been where it is now: in such events, or in none."""
+    if track.ongoing is None:
+        return len(track.time) >= _LONG_RECORD
+    lengths, depths = track.event_sizes
+    alike = (lengths > _COMPARABLE * track.now.age) & (depths > _COMPARABLE * depths[-1])
+    return bool(alike[:-1].sum() >= _FEWEST_PRECEDENTS)

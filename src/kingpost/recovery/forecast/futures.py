@@ -1,7 +1,9 @@
 """The rows to forecast: so many steps on, or those of a table of future covariates."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -9,31 +11,67 @@ import pandas as pd
 
 from kingpost.errors import InputError
 from kingpost.recovery.forecast.history import History
-from kingpost.tables import Curve, Curves, as_future
-from kingpost.tables.names import listing
+from kingpost.tables import Curve, Curves, Step, as_future
+from kingpost.tables.names import listing, match
+from kingpost.tables.table import Table
 
 MOST_STEPS = 10_000
-_MOST_ROWS = 2_000_000
+MOST_ROWS = 2_000_000
+_SPAN = re.compile(r"(\d+(?:\.\d+)?) *([a-z]*?)s?")
+_HOURS = {"min": 1 / 60, "minute": 1 / 60, "h": 1, "hr": 1, "hour": 1, "d": 24, "day": 24}
+_HOURS |= {"w": 168, "week": 168, "mo": 730.5, "month": 730.5, "y": 8766, "year": 8766}
 
 
-def check_horizon(horizon: float) -> None:
-    if not (1 <= horizon <= MOST_STEPS and horizon == int(horizon)):
+def steps_in(horizon: float | str, step: Step) -> int:
+    """A horizon is a number of steps, or a span of time such as `36h` or `3d`."""
+    steps = horizon
+    if isinstance(steps, str):
+        text = steps.strip().lower()
+        if (
+            not (parts := _SPAN.fullmatch(text))
+            or (parts[2] or "h") not in _HOURS
+            or (not parts[2] and text[-1] == "s")
+        ):
+            raise InputError(
+                f"--horizon is a number of steps, or a span such as 90min, 36h, 3d, 2w, 6mo or 1y, "
+                f"not {horizon!r}."
+            )
+        if parts[2] and np.isnan(step.hours):
+            raise InputError(f"--horizon {horizon} needs dates in --time. Give a number of steps.")
+        steps = float(parts[1])
+        if parts[2]:
+            steps = ceil(min(steps * _HOURS[parts[2]] / step.hours, MOST_STEPS + 1) - 1e-9)
+    if not (1 <= steps <= MOST_STEPS and steps == int(steps)):
         raise InputError(f"--horizon must be a whole number of steps from 1 to {MOST_STEPS:,}.")
+    return int(steps)
 
 
-def steps_ahead(history: History, horizon: int) -> list[Curve]:
-    check_horizon(horizon)
-    if horizon * len(history.tracks) > _MOST_ROWS:
-        raise InputError(f"That is over {_MOST_ROWS:,} rows to forecast. Shorten --horizon.")
-    horizon = int(horizon)
+def steps_ahead(
+    history: History, steps: Mapping[str, int], regions: Collection[str]
+) -> list[Curve]:
+    """So many rows for each curve. Regions that lag first catch up, and then all go on together."""
+    if sum(steps.values()) > MOST_ROWS:
+        raise InputError(f"That is over {MOST_ROWS:,} rows to forecast. Give a shorter --horizon.")
+    futures = []
+    if regions:
+        latest = max(history.tracks[event].curve.time[-1] for event in regions)
+    for event, count in steps.items():
+        track = history.tracks[event]
+        time = history.step.after(track.curve.time[-1], count)
+        if event in regions:
+            behind = min(ceil(history.leads(track, pd.Index([latest]))[0]), MOST_STEPS)
+            time = history.step.at(latest, np.arange(1 - behind, count + 1))
+        covariates = np.full((len(time), track.curve.covariates.shape[1]), np.nan)
+        futures.append(Curve(event, time, np.full(len(time), np.nan), covariates))
+    return futures
+
+
+def given_columns(tables: Mapping[str, Table], curves: Curves) -> list[int]:
+    """The covariates that every table gives a future for."""
     return [
-        replace(
-            track.curve,
-            time=history.step.after(track.curve.time[-1], horizon),
-            performance=np.full(horizon, np.nan),
-            covariates=np.full((horizon, track.curve.covariates.shape[1]), np.nan),
-        )
-        for track in history.tracks.values()
+        column
+        for column, name in enumerate(curves.covariate_names)
+        if tables and all(match(name, table.columns) for table in tables.values())
     ]
 
 
@@ -55,8 +93,10 @@ def read_scenarios(
     return scenarios, list(dict.fromkeys(note for _, notes in read.values() for note in notes))
 
 
-def doubts(futures: Sequence[Curve], history: History, names: Sequence[str]) -> Iterator[str]:
-    """What the user should know about these future covariates."""
+def note_extrapolation(
+    futures: Sequence[Curve], history: History, names: Sequence[str]
+) -> Iterator[str]:
+    """A warning, if any future covariate lies outside what was seen."""
     seen = np.vstack([track.curve.covariates for track in history.tracks.values()])
     ahead = np.vstack([future.covariates for future in futures])
     low, high = pd.DataFrame(seen).min().to_numpy(), pd.DataFrame(seen).max().to_numpy()

@@ -1,25 +1,30 @@
-"""The observed curves as the models need them: upright, free of cycles, timed in steps."""
+"""The observed curves as the models need them: upright, seasonally adjusted, timed in steps."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from math import inf, isfinite, nan
+from functools import cached_property
+from math import inf, nan
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from kingpost.curves.clock import Clock
+from kingpost.curves.events import Event
 from kingpost.curves.leakage import restating
+from kingpost.curves.noise import Floats
 from kingpost.curves.scale import Scale
-from kingpost.curves.seasonality import remove_cycles
+from kingpost.curves.seasonality import Pattern, carry_on
+from kingpost.curves.survey import Survey, survey
 from kingpost.errors import InputError
-from kingpost.recovery.forecast.state import Floats, State, follow
+from kingpost.recovery.forecast.prior.features import Rows, Setting, Standing, standing_at
 from kingpost.tables import Curve, Curves
 from kingpost.tables.calendar import Step
 from kingpost.tables.names import listing
 
 FEWEST_ROWS = 4
+_LEAD_IN = 150  # Rows. The prior was trained on no longer one.
 _MOST_COVARIATES = 200
-_SMOOTHER = 0.8  # Taking a cycle out must shrink the changes to this share, or it is left in.
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,15 +32,73 @@ class Track:
     """One curve, at the rows where performance is known."""
 
     curve: Curve
+    survey: Survey
     time: Floats
     """In steps, from a start that all tracks share."""
-    value: Floats
-    """Without cycles, and better when higher."""
     bounds: tuple[float, float]
     """In the user's units."""
-    period: float
-    """Of the cycle that was taken out, in steps; 0 if there is none."""
-    state: State
+    setting: Setting
+    baselines: pd.Series | None
+    """A moving baseline by time, at any later rows without a performance too."""
+
+    @property
+    def value(self) -> Floats:
+        """Seasonally adjusted, and better when higher."""
+        return self.survey.values[-len(self.time) :]
+
+    @property
+    def ongoing(self) -> Event | None:
+        return next((event for event in self.survey.events[-1:] if event.recovered is None), None)
+
+    @property
+    def event_sizes(self) -> tuple[Floats, Floats]:
+        """Each event's length so far in steps, and its depth."""
+        events, values = self.survey.events, self.survey.values
+        lengths = [np.ptp(self.time[event.start : event.end + 1]) for event in events]
+        return np.array(lengths), np.array([e.baseline - values[e.trough] for e in events])
+
+    @cached_property
+    def now(self) -> Standing:
+        # Levels from long before the event say little of where the curve will return to.
+        start = self.ongoing.start if self.ongoing else len(self.time) - 2 * _LEAD_IN
+        rows = slice(max(start - max(len(self.time) - start, _LEAD_IN), 0), None)
+        time, value = self.time[rows], self.value[rows]
+        now = standing_at(time, value, np.array([len(time) - 1]), self.setting)
+        # A few equal rows do not show that a curve never moves.
+        return (
+            now._replace(reach=now.depth) if len(self.time) < FEWEST_ROWS and not now.reach else now
+        )
+
+    def standing(self, origins: Rows) -> Standing:
+        """At earlier rows, when nobody had said that the worst was over."""
+        return standing_at(self.time, self.value, origins, self.setting._replace(past_peak=False))
+
+    def within_limits(self, values: Floats) -> Floats:
+        """Upright values, kept within the bounds and, past the peak, from a new low."""
+        worst = self.setting.worst
+        if self.setting.past_peak:
+            worst = max(worst, self.value[self.ongoing.start if self.ongoing else 0 :].min())
+        last = self.value[-1]
+        return np.asarray(values.clip(min(worst, last), max(self.setting.best, last)))
+
+    def pattern(self, future: Curve) -> Pattern:
+        """Of the cycles and of a moving baseline, at the future's times."""
+        survey, baseline = self.survey, self.curve.baseline
+        cycles = carry_on(survey.cycles, survey.clock.local(future.time, survey.dates[0]))
+        if baseline is None or self.baselines is None:
+            return cycles
+        ahead = future.baseline
+        if ahead is None:
+            ahead = _carried_on(self.baselines, future.time, survey.clock)
+        return survey.scale.pattern(ahead, float(baseline.mean())).then(cycles)
+
+    def as_normal(self, level: float) -> float:
+        """An upright baseline in the user's units: on the last open day, if it moves."""
+        return _last_open(self.survey.moving.restore(self.survey.scale.sign * level)) + 0.0
+
+    def restore(self, pattern: Pattern, values: Floats) -> Floats:
+        """Upright values in the user's units."""
+        return np.asarray(pattern.restore(self.survey.scale.sign * values).clip(*self.bounds) + 0.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +107,7 @@ class History:
     scale: Scale
     whole: float | None
     """1 for a share and 100 for a percentage."""
+    bounds: tuple[float, float]
     step: Step
     clock: Clock
     columns: list[int]
@@ -51,59 +115,74 @@ class History:
     copies: list[int]
     """The covariates that are the performance in another form, and would give the answer away."""
 
-    def positions(self, track: Track, times: pd.Index) -> Floats:
-        return np.asarray(track.time[-1] + self.step.positions(times, track.curve.time[-1]))
+    @cached_property
+    def largest(self) -> float:
+        return max(float(np.abs(track.value).max()) for track in self.tracks.values())
 
-    def restore(self, track: Track, time: Floats, values: Floats) -> Floats:
-        """Values at future times in the user's units: with the cycle, and within bounds."""
-        values = self.scale.sign * values
-        if track.period:
-            # The same moment in each of the last three turns.
-            turns = np.ceil((time - track.time[-1]) / track.period) + np.arange(3)[:, None]
-            seen, level = (
-                np.interp(time - turns * track.period, track.time, series)
-                for series in (track.curve.performance, self.scale.sign * track.value)
-            )
-            if track.curve.performance.min() >= 0:
-                ratio = np.divide(seen, level, out=np.ones_like(seen), where=level > 0)
-                values = values * np.median(ratio, axis=0)
-            else:
-                values = values + np.median(seen - level, axis=0)
-        return np.asarray(np.clip(values, *track.bounds) + 0.0)
+    def leads(self, track: Track, times: pd.Index) -> Floats:
+        """The steps from the track's last row to each time."""
+        return self.step.positions(times, track.curve.time[-1])
 
 
-def prepare(curves: Curves, scale: Scale) -> History:
-    known = [_known_rows(c) for c in curves.curves if np.isfinite(c.performance).any()]
+def prepare(
+    curves: Curves, scale: Scale, *, drivers: Collection[int] = (), past_peak: bool = False
+) -> History:
+    """`drivers` are the covariates that the user has given a future, which are never copies."""
+    usable = [curve for curve in curves.curves if np.isfinite(curve.performance).any()]
+    known = list(map(_known_rows, usable))
     if max((len(curve.time) for curve in known), default=0) < FEWEST_ROWS:
         raise InputError(
             f"A forecast needs a curve with at least {FEWEST_ROWS} values of "
             f"{curves.performance_name!r}. Check --performance and --event, or add rows."
         )
-    times = [curve.time for curve in known]
-    step = Step.infer(*times)
+    step = Step.infer(*(curve.time for curve in known))
     clock = Clock.of(step)
-    name = curves.performance_name
-    whole, bounds = scale.whole(known, name), scale.evident_bounds(known, name)
-    if whole and _is_index(known, whole, scale, name):
-        whole, bounds = None, (0.0, inf)
-    # A service from 0 to 1 may be making for 1. The models may try that, but it bounds nothing.
-    may_be_share = scale.sign > 0 and max(curve.performance.max() for curve in known) <= 1
-    extent = (0.0, 1.0) if may_be_share and bounds == (0, inf) and not scale.bounds else None
-    covariates = pd.DataFrame(np.vstack([curve.covariates for curve in known]))
-    columns = np.flatnonzero(covariates.max() > covariates.min()).tolist()
+    whole, bounds = _limits(known, scale)
+    covariates = np.vstack([curve.covariates for curve in known])
+    columns = np.flatnonzero(np.fmax.reduce(covariates) > np.fmin.reduce(covariates)).tolist()
     if len(columns) > _MOST_COVARIATES:
         raise InputError(
             f"There are {len(columns):,} covariates, and a forecast takes at most "
             f"{_MOST_COVARIATES}. Leave some out with --ignore."
         )
-    copies = restating(known)
-    columns = [column for column in columns if column not in copies]
-    start = min(time[0] for time in times)
+    copies = [k for k in restating(known) if k not in drivers] if columns else []
+    start = min(curve.time[0] for curve in known)
+    setting = Setting(step.hours, past_peak=past_peak)
     tracks = {
-        curve.event: _track(curve, step.positions(curve.time, start), scale, bounds, extent, clock)
-        for curve in known
+        curve.event: as_track(curve, start, step, scale, whole, bounds, setting) for curve in usable
     }
-    return History(tracks, scale, whole, step, clock, columns, copies)
+    columns = [column for column in columns if column not in copies]
+    return History(tracks, scale, whole, bounds, step, clock, columns, copies)
+
+
+def as_track(
+    curve: Curve,
+    start: Any,
+    step: Step,
+    scale: Scale,
+    whole: float | None,
+    bounds: tuple[float, float],
+    setting: Setting,
+) -> Track:
+    baselines = None if curve.baseline is None else pd.Series(curve.baseline, curve.time)
+    curve, clock = _known_rows(curve), Clock.of(step)
+    time = step.positions(curve.time, start)
+    if (
+        curve.total
+        and scale.bounds is None
+        and not whole
+        and curve.performance.max() <= curve.total
+    ):
+        bounds = bounds[0], curve.total
+    surveyed = curve
+    if len(time) == 1:  # It takes two rows to survey; the earlier one is never reported.
+        earlier = clock.tick.at(curve.time[0], [-1])
+        surveyed = replace(curve.rows(np.zeros(2, int)), time=earlier.append(curve.time))
+    found = survey(surveyed, scale, clock, whole=whole)
+    worst, best = sorted(scale.sign * bound + 0.0 for bound in bounds)
+    baseline = found.baseline.level[-1] if found.baseline.kind in ("given", "zero") else nan
+    setting = setting._replace(baseline=baseline, worst=worst, best=best)
+    return Track(curve, found, time, bounds, setting, baselines)
 
 
 def note_copies(curves: Curves, copies: Sequence[int]) -> str:
@@ -111,60 +190,51 @@ def note_copies(curves: Curves, copies: Sequence[int]) -> str:
     return f"Set aside, for restating {curves.performance_name!r} in another form: {names}."
 
 
-def _is_index(curves: Sequence[Curve], whole: float, scale: Scale, name: str) -> bool:
-    """An index is 1 or 100 on its first row by construction, and is free to pass it later."""
-    # One row makes no plateau, so only the name or --bounds can make these a share.
-    firsts = [replace(curve, performance=curve.performance[:1]) for curve in curves]
-    starts = all(c.performance[0] == whole and whole not in c.performance[1:] for c in curves)
-    return starts and scale.whole(firsts, name) is None
+def is_index(curves: Sequence[Curve]) -> bool:
+    return {curve.performance[0] for curve in curves} in ({1}, {100})
+
+
+def _limits(curves: Sequence[Curve], scale: Scale) -> tuple[float | None, tuple[float, float]]:
+    """The whole, if the curves are shares of one, and their bounds."""
+    whole, (low, high) = scale.whole(curves), scale.evident_bounds(curves)
+    if scale.bounds is not None:
+        return whole, (low, high)
+    all_values = [curve.performance for curve in curves]
+    # An index is free to pass its first value, which it has only by construction.
+    if whole and is_index(curves) and not any(whole in values[1:] for values in all_values):
+        return None, (low, inf)
+    # Resting at exactly the top before a fall shows a capacity, in any units.
+    top = max(values.max() for values in all_values)
+    rests = any((values[: values.argmin()] == top).sum() >= 3 for values in all_values)
+    fixed = not scale.lower_is_better and scale.baseline in (None, top)
+    return whole, (low, top if rests and fixed and low == 0 else high)
+
+
+def _carried_on(baselines: pd.Series, dates: pd.Index, clock: Clock) -> Floats:
+    """A seasonal naive forecast, over whichever period best foretells the baseline's past."""
+    times, baseline = baselines.index, baselines.to_numpy()
+    past, ahead = clock.local(times, times[0]), clock.local(dates, times[0])
+    moves = np.diff(baseline)
+    least, carried = (
+        np.abs(moves).sum() / max(len(moves), 1) / 2,
+        np.full(len(ahead), _last_open(baseline)),
+    )
+    for period in clock.periods.values():
+        earlier = np.interp(past - period, past, baseline, left=nan)
+        misses = np.abs(moves - np.diff(earlier))
+        if np.isfinite(misses).sum() >= 2 and (miss := np.nanmean(misses)) < least:
+            turns = np.ceil((ahead - past[-1]) / period)
+            growth = turns * (baseline[-1] - earlier[-1])
+            least, carried = miss, np.interp(ahead - turns * period, past, baseline) + growth
+    return np.where(ahead <= past[-1], np.interp(ahead, past, baseline), carried)
+
+
+def _last_open(baseline: Floats) -> float:
+    return float(np.append(0, baseline[baseline != 0])[-1])
 
 
 def _known_rows(curve: Curve) -> Curve:
     rows = np.isfinite(curve.performance)
-    if rows.all() and not np.isnan(curve.covariates).any():
-        return curve
-    return replace(
-        curve,
-        time=curve.time[rows],
-        performance=curve.performance[rows],
-        covariates=pd.DataFrame(curve.covariates).ffill().to_numpy(float)[rows],
-    )
-
-
-def _track(
-    curve: Curve,
-    time: Floats,
-    scale: Scale,
-    bounds: tuple[float, float],
-    extent: tuple[float, float] | None,
-    clock: Clock,
-) -> Track:
-    if bounds == (0, inf) and curve.total and curve.performance.max() <= curve.total:
-        bounds = (0, curve.total)
-    adjusted, period = _without_cycles(curve, time, clock)
-    value = scale.sign * adjusted + 0.0
-    extent = extent or bounds
-    ceiling = max(scale.sign * bound for bound in extent)
-    goal = _bound_as_goal(value, ceiling) if scale.normal is None else scale.normal
-    width = extent[1] - extent[0]
-    state = follow(time, value, goal, width if isfinite(width) else 0.0)
-    return Track(curve, time, value, bounds, period, state)
-
-
-def _without_cycles(curve: Curve, time: Floats, clock: Clock) -> tuple[Floats, float]:
-    elapsed, observed = clock.elapsed(curve.time), curve.performance
-    adjusted, names = remove_cycles(elapsed, observed, clock.periods)
-    if not names or np.abs(np.diff(adjusted)).sum() > _SMOOTHER * np.abs(np.diff(observed)).sum():
-        return observed, 0.0
-    # The longest cycle, cut to a whole number of the shortest: a year is 52 weeks.
-    periods = [clock.periods[name] * np.ptp(time) / np.ptp(elapsed) for name in names]
-    return adjusted, float(round(round(max(periods) / min(periods)) * min(periods)))
-
-
-def _bound_as_goal(value: Floats, ceiling: float) -> float:
-    """The ceiling, if the curve has been near it or starts low and climbs. Otherwise NaN."""
-    if not isfinite(ceiling):
-        return nan
-    near = ceiling - value.max() < 0.25 * (ceiling - value.min())
-    climbs = value[0] - value.min() < 0.25 * (value[-1] - value.min())
-    return ceiling if near or climbs else nan
+    if np.isnan(curve.covariates).any():
+        curve = replace(curve, covariates=pd.DataFrame(curve.covariates).ffill().to_numpy(float))
+    return curve if rows.all() else curve.rows(rows)

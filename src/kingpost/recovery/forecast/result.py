@@ -9,7 +9,7 @@ import pandas as pd
 from kingpost.curves.clock import format_time
 from kingpost.result import Result, format_cell
 
-_BEYOND = "not within the horizon"
+_BEYOND = "not in sight"
 _ROWS_SHOWN = 12
 
 
@@ -28,7 +28,7 @@ class Forecast(Result):
     curves: pd.DataFrame
     """event, last_time, state, baseline, and the loss left within the horizon with its range."""
     recovery: pd.DataFrame
-    """event, share, date, earliest_80, latest_80, probability. No date: beyond the horizon."""
+    """event, share, date, earliest_80, latest_80, and the probability within the horizon."""
     chances: pd.DataFrame
     """event, level, by, probability"""
     scenarios: pd.DataFrame
@@ -57,16 +57,18 @@ class Forecast(Result):
         opening = f"Forecast {len(events):,} curves to {format_time(ahead.time.max())}."
         if not len(mostly):
             return f"{opening} None has a recovery to date.{rest}"
-        return (
-            f"{opening} Of the {len(mostly):,} in an event, {mostly.date.notna().sum():,} will "
-            f"more likely than not have regained 90% of their fall within the horizon.{rest}"
-        )
+        opening += f" Of the {len(mostly):,} in an event,"
+        if mostly.date.isna().any():
+            return f"{opening} {mostly.date.isna().sum():,} have no 90% restoration in sight.{rest}"
+        last = format_time(mostly.date.max())
+        return f"{opening} the last is likely to be 90% restored at {last}.{rest}"
 
     def _present(self) -> set[str]:
         """With a table of the future, the user has chosen the curves."""
-        if self.provenance.settings["horizon"] is None:
+        settings = self.provenance.settings
+        if settings.get("future", settings["horizon"] is None):
             return set(self.forecast.event)
-        return present(self.observed, self.forecast)
+        return present(self.observed)
 
     def _story(self, table: pd.DataFrame) -> str:
         end = table.iloc[-1]
@@ -80,11 +82,11 @@ class Forecast(Result):
         milestone = own.iloc[0]
         if pd.isna(milestone.date):
             chance = _percent(milestone.probability)
-            return f"{story} The chance of having regained 90% of the fall by then is {chance}."
+            return f"{story} The chance that 90% is restored by then is {chance}."
         if self._is_past(own, "date").all():
-            return f"{story} 90% of the fall was regained {_date(milestone.date, past=True)}."
+            return f"{story} 90% was restored {_date(milestone.date, past=True)}."
         return (
-            f"{story} 90% of the fall is regained at {format_time(milestone.date)} "
+            f"{story} Expect 90% restored at {format_time(milestone.date)} "
             f"(80%: {_range(milestone.earliest_80, milestone.latest_80)})."
         )
 
@@ -111,9 +113,9 @@ class Forecast(Result):
             "What moves the forecast": self.drivers.rename(
                 columns={"size": "moves it by", "net_effect": "on balance"}
             ),
-            "Models, and their error in tests (the last value's is 1)": self.models.round(2).rename(
-                columns={"error_ratio": "error"}
-            ),
+            "Models, and their error in tests (the last value's is 1)": self.models.dropna()
+            .round(2)
+            .rename(columns={"error_ratio": "error"}),
         }
         earlier = set(self.forecast.event) - self._present()
         for title, table in tables.items():
@@ -125,19 +127,19 @@ class Forecast(Result):
 
     def _dates(self) -> pd.DataFrame:
         rows = self.recovery
-        if rows.event.nunique() * 3 > _ROWS_SHOWN:
+        if len(rows) > 2 * _ROWS_SHOWN:
             rows = rows[rows.share == 0.9]
         table = pd.DataFrame(
             {
                 "event": rows.event,
-                "regained": [f"{share:.0%}" for share in rows.share],
+                "restored": [f"{share:.0%}" for share in rows.share],
                 "likely": list(map(_date, rows.date, self._is_past(rows, "date"))),
                 "80% range": list(map(_range, rows.earliest_80, rows.latest_80)),
-                "chance": [_percent(chance) for chance in rows.probability],
+                "within the horizon": [_percent(chance) for chance in rows.probability],
             },
             dtype=object,
         )
-        table.loc[self._is_past(rows, "latest_80"), ["80% range", "chance"]] = "–"
+        table.loc[self._is_past(rows, "latest_80"), ["80% range", "within the horizon"]] = "–"
         return table
 
     def _scenarios(self) -> pd.DataFrame:
@@ -145,7 +147,7 @@ class Forecast(Result):
         dated = rows.state.isin(["in an event", "event ahead"])
         dates = list(map(_date, rows.date_90, self._is_past(rows, "date_90")))
         shown = rows.assign(date_90=np.where(dated, dates, rows.state))
-        names = {"date_90": "90% regained", "later_by": f"{self.time_unit}s later"}
+        names = {"date_90": "90% restored", "later_by": f"{self.time_unit}s later"}
         return shown.drop(columns="state").rename(columns=names | {"extra_loss": "extra loss"})
 
     def _losses(self) -> pd.DataFrame:
@@ -153,14 +155,16 @@ class Forecast(Result):
         return self.curves.drop(columns="last_time").rename(columns=names)
 
 
-def present(observed: pd.DataFrame, ahead: pd.DataFrame) -> set[str]:
-    """The curves that reach the latest date, or ran beside those and are forecast past it."""
+def present(observed: pd.DataFrame) -> set[str]:
+    """The curves that reach the latest date, or ran beside those and have lagged only a while."""
+    if observed.event.iloc[0] == observed.event.iloc[-1]:
+        return {observed.event.iloc[0]}
     times = observed.groupby("event").time
     first, last = times.min(), times.max()
     if first.dtype.kind != "M" and first.nunique() == 1:  # Each counts from its own start.
         return set(last.index)
     beside = last >= first[last == last.max()].max()
-    return set(last.index[beside & (ahead.groupby("event").time.max() > last.max())])
+    return set(last.index[beside & (last.max() - last <= last - first)])
 
 
 def _bands(table: pd.DataFrame) -> pd.DataFrame:

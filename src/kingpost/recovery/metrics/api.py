@@ -11,12 +11,13 @@ import pandas as pd
 from scipy.stats import binomtest
 
 from kingpost.curves.clock import Clock
-from kingpost.curves.scale import Scale
-from kingpost.curves.survey import Survey, survey
+from kingpost.curves.scale import Scale, read_curves
+from kingpost.curves.survey import survey
 from kingpost.errors import InputError
 from kingpost.recovery.metrics.result import Resilience, WithinLimits
+from kingpost.recovery.metrics.tables import Tables
 from kingpost.result import Provenance
-from kingpost.tables import Step, as_curves
+from kingpost.tables import Step
 from kingpost.tables.names import listing
 
 
@@ -28,7 +29,7 @@ def measure_resilience(
     event: str | Sequence[str] = (),
     ignore: Sequence[str] = (),
     total: float | str | None = None,
-    baseline: float | None = None,
+    baseline: float | str | None = None,
     lower_is_better: bool = False,
     bounds: tuple[float, float] | None = None,
     min_depth: float | None = None,
@@ -53,9 +54,7 @@ def measure_resilience(
             raise InputError(f"--{name.replace('_', '-')} must be a number, zero or more.")
     columns: dict[str, Any] = {"performance": performance, "time": time, "event": event}
     columns |= {"ignore": ignore, "total": total}
-    curves = as_curves(data, **columns)
-    scale = Scale(baseline, lower_is_better, bounds)
-    scale.check(curves)
+    curves, scale = read_curves(data, columns, Scale(baseline, lower_is_better, bounds))
     scale.check_direction(curves)
     usable = [curve for curve in curves.curves if np.isfinite(curve.performance).sum() >= 2]
     if not usable:
@@ -66,7 +65,7 @@ def measure_resilience(
     too_short = [curve.event for curve in curves.curves if curve not in usable]
     harm = scale.upside_down(usable)
     usable = [curve for curve in usable if curve not in harm]
-    whole = scale.whole(usable, curves.performance_name)
+    whole = scale.whole(usable)
     clock = Clock.of(Step.infer(*(curve.time for curve in usable)))
     surveys = [
         survey(
@@ -80,10 +79,11 @@ def measure_resilience(
         )
         for curve in usable
     ]
-    firsts = np.cumsum([1, *(len(s.events) for s in surveys[:-1])])
-    numbered = list(zip(surveys, firsts.tolist(), strict=True))
-    events = _stack([s.event_table(first, window) for s, first in numbered])
-    notes = _notes(surveys)
+    tables = [Tables(one, window, held) for one in surveys]
+    firsts = np.cumsum([1, *(len(one.events) for one in surveys[:-1])])
+    numbered = list(zip(tables, firsts.tolist(), strict=True))
+    events = _stack([s.event_table(first) for s, first in numbered])
+    notes = _notes(tables)
     if too_short:
         notes.append(f"Left out, with fewer than two values: {listing(too_short)}.")
     if harm:
@@ -101,9 +101,9 @@ def measure_resilience(
         events=events,
         shocks=_stack([s.shock_table(first) for s, first in numbered]),
         stages=_stack([s.stage_table(first) for s, first in numbered]),
-        curves=pd.DataFrame([s.whole_record() for s in surveys]),
+        curves=pd.DataFrame([s.whole_record() for s in tables]),
         within_limits=_within_limits(events, max_depth, max_time),
-        series=_stack([s.series() for s in surveys]),
+        series=_stack([s.series() for s in tables]),
     )
 
 
@@ -126,13 +126,13 @@ def _within_limits(
     return WithinLimits(max_depth, max_time, within, judged, within / judged, low, high)
 
 
-def _notes(surveys: list[Survey]) -> list[str]:
+def _notes(tables: list[Tables]) -> list[str]:
     """Each remark once, with the curves that it is about unless it is about all."""
     about = defaultdict(list)
-    for one in surveys:
+    for one in tables:
         for remark in one.remarks():
-            about[remark].append(one.name)
+            about[remark].append(one.survey.name)
     return [
-        remark if len(names) == len(surveys) else f"{listing(names)}: {remark}"
+        remark if len(names) == len(tables) else f"{listing(names)}: {remark}"
         for remark, names in about.items()
     ]

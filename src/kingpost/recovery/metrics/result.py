@@ -100,7 +100,9 @@ class Resilience(Result):
                 events, "event start trough recovered depth loss"
             ),
             f"Pace ({unit}s from the start; rates are per {unit})": self._show(
-                events, "time_to_trough time_to_50 time_to_90 time_to_recover rapidity"
+                events,
+                "time_to_trough time_to_50 time_to_90 time_to_95 time_to_99 time_to_recover "
+                "rapidity",
             ),
             "Trapezoid": self._show(events, "fall_rate time_degraded recovery_rate settles"),
             "Indices (1 is best; SAIDI in minutes a customer)": self._show(
@@ -131,9 +133,6 @@ class Resilience(Result):
         ]
         headings = {name: name.removeprefix("time_").replace("_", " ") for name in columns}
         headings |= {"number": "#", "event": "curve", "saidi": "SAIDI", "zobel": "Zobel"}
+        headings |= {f"time_to_{share}": f"to {share}%" for share in (50, 90, 95, 99)}
         years = frame[columns].filter(["start", "trough", "recovered"]).select_dtypes("number")
-        return (
-            frame[columns]
-            .assign(**years.map(format_time))
-            .rename(columns=headings | {"time_to_50": "to 50%", "time_to_90": "to 90%"})
-        )
+        return frame[columns].assign(**years.map(format_time)).rename(columns=headings)

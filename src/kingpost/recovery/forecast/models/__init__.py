@@ -1,48 +1,39 @@
 """The candidates for a forecast. To add one, write its `fit` in a file and list it here.
 
-`fit(panel, pairs, seed)` learns from those pairs alone, and returns a function that predicts
-`panel.change(pairs)` for any pairs of any panel laid out from the same history.
+`fit(panel, cases, seed)` learns from those cases alone, and returns a function that predicts
+`cases.change` for any cases of any panel laid out from the same history.
 """
 
 from functools import partial
 from typing import NamedTuple
 
-from kingpost.recovery.forecast.models import (
-    drift,
-    hyperbolic,
-    last_value,
-    linear,
-    mlri,
-    network,
-    repair,
-    trees,
-)
+from kingpost.recovery.forecast.models import fixed, linear, mlri, network, repair, trees
 from kingpost.recovery.forecast.models.base import Fit
+from kingpost.recovery.forecast.models.fixed import as_fit
 
 
 class Model(NamedTuple):
     fit: Fit
     description: str
-    prior: float | None = None
-    """Its weight in the default before any evidence. None if it runs only when named."""
-    needs_precedents: bool = False
-    """Whether the default runs it only with covariates and past events to test it on."""
+    needs_curves: bool = False
+    """Whether the default runs it only where there are several curves."""
 
 
 MODELS = {
-    "last": Model(last_value.fit, "The last value, repeated"),
-    "drift": Model(drift.fit, "The recent slope, dying away", 0.0),
-    "hyperbolic": Model(hyperbolic.fit, "Recovery goes on at its own, slowing pace", 0.35),
-    "repair": Model(repair.fit, "Recovery at a rate that the covariates set", 0.0, True),
+    "prior": Model(as_fit(fixed.prior), "What recoveries do in general"),
+    "last": Model(as_fit(fixed.last), "The last value, repeated"),
+    "drift": Model(as_fit(fixed.drift), "The recent slope, dying away"),
+    "hyperbolic": Model(as_fit(fixed.hyperbolic), "Recovery goes on at its own, slowing pace"),
+    "repair": Model(repair.fit, "Damage and a rate of repair that the covariates set"),
     "covariates": Model(
-        partial(linear.fit, with_state=False), "A trend and the covariates' effects", 0.25
+        partial(linear.fit, with_state=False), "A trend and the covariates' effects"
     ),
-    "linear": Model(linear.fit, "Linear in the covariates and the curve's state", 0.25),
-    "trees": Model(trees.fit, "What followed in like situations", 0.0),
+    "linear": Model(linear.fit, "The covariates' effects and the curve's state"),
+    "trees": Model(trees.fit, "What followed in like situations", needs_curves=True),
     "mlri": Model(mlri.fit, "Regression with interactions"),
     "ann": Model(partial(network.fit, cell="ann"), "A network without memory"),
     "rnn": Model(partial(network.fit, cell="rnn"), "A recurrent network"),
     "lstm": Model(partial(network.fit, cell="lstm"), "A long short-term memory network"),
     "gru": Model(partial(network.fit, cell="gru"), "A gated recurrent network"),
 }
-DEFAULT = tuple(name for name, model in MODELS.items() if model.prior is not None)
+DEFAULT = "prior", "last", "drift", "hyperbolic", "repair", "covariates", "linear", "trees"

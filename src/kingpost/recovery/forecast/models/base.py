@@ -4,31 +4,51 @@ from collections.abc import Callable
 
 import numpy as np
 
-from kingpost.recovery.forecast.panel import Pairs, Panel
-from kingpost.recovery.forecast.state import Floats
+from kingpost.curves.noise import Floats
+from kingpost.recovery.forecast.models.panel import Cases, Panel
+from kingpost.recovery.forecast.prior.features import Rows
 
-Predict = Callable[[Panel, Pairs], Floats]
-Fit = Callable[[Panel, Pairs, int], Predict]
+Predict = Callable[[Panel, Cases], Floats]
+Fit = Callable[[Panel, Cases, int], Predict]
 
 TINY = 1e-12
 _PENALTY = 0.3
+_MOST_COVARIATES = 8
 
 
-def robust_ridge(design: Floats, panel: Panel, pairs: Pairs) -> Floats:
-    """Coefficients that nearly minimise the absolute error, shrunk the more the less is known."""
-    change, weight = panel.change(pairs), panel.weight[pairs.origin]
-    # Pairs overlap, and curves on the same dates move together, so rows overstate the evidence.
-    origins = np.unique(pairs.origin)
-    spans = np.sqrt(len(origins) * len(np.unique(panel.time[origins]))) / panel.horizon
+def robust_ridge(design: Floats, target: Floats, panel: Panel, cases: Cases) -> Floats:
+    """Coefficients that nearly minimise the absolute error.
+
+    They are shrunk the more, the fewer the independent cases and the more is left unexplained.
+    """
+    weight = cases.weight
+    # Cases overlap, and curves on the same dates move together, so rows overstate the evidence.
+    origins = np.unique(cases.origin)
+    spans = np.sqrt(len(origins) * len(np.unique(panel.time[origins]))) / panel.span
     penalty = min(_PENALTY * np.count_nonzero(design.any(axis=0)) / spans, 3.0)
     size = np.sqrt(np.mean(design**2, axis=0)) + TINY
-    design, error = design / size, change
-    for _ in range(6):
-        floor = 0.5 * np.average(np.abs(error), weights=weight) + TINY
-        share = weight / np.maximum(np.abs(error), floor)
+    design, error = design / size, target
+    for _ in range(8):
+        usual = weight @ np.abs(error) + TINY
+        share = weight / np.maximum(np.abs(error), usual / 2)
         weighted = design.T * (share / share.sum())
         gram = weighted.dot(design)  # With so small a product, @ would keep the GIL.
-        gram += np.diag(penalty * np.diag(gram) + 1e-9)
-        coefficients = np.linalg.solve(gram, weighted.dot(change))
-        error = change - design @ coefficients
+        unexplained = np.minimum(2 * usual / (weight @ np.abs(target) + TINY), 1) ** 2
+        gram += np.diag(penalty * unexplained * np.diag(gram) + 1e-9)
+        coefficients = np.linalg.solve(gram, weighted.dot(target))
+        error = target - design @ coefficients
     return np.asarray(coefficients / size)
+
+
+def likeliest_covariates(panel: Panel, cases: Cases) -> Rows:
+    """The few that go most with the change, for models whose terms grow fast with their number."""
+    sums = summed(panel.covariates, panel, cases)
+    likeness = np.abs(cases.change @ sums) / (np.linalg.norm(sums, axis=0) + TINY)
+    return np.sort(np.argsort(-likeness)[:_MOST_COVARIATES])
+
+
+def summed(terms: Floats, panel: Panel, cases: Cases) -> Floats:
+    """(rows, terms) over each case's lead. What is not known ahead keeps its last value."""
+    if panel.known_ahead:
+        return panel.integral(terms, cases)
+    return terms[cases.origin] * cases.lead[:, None]

@@ -2,26 +2,34 @@
 
 import numpy as np
 
+from kingpost.curves.noise import Floats
 from kingpost.recovery.forecast.models.base import Predict, robust_ridge
-from kingpost.recovery.forecast.panel import Pairs, Panel
-from kingpost.recovery.forecast.state import Floats
+from kingpost.recovery.forecast.models.panel import Cases, Panel
 
 
-def fit(panel: Panel, pairs: Pairs, seed: int, *, with_state: bool = True) -> Predict:
-    horizon = panel.horizon
+def fit(panel: Panel, cases: Cases, seed: int, *, with_state: bool = True) -> Predict:
+    """The state is the curve's shortfall and momentum, and what the prior expects of it."""
 
-    def design(panel: Panel, pairs: Pairs) -> Floats:
-        known = panel.inputs(pairs)
-        state = known.state
-        # An effect of the present builds up with distance, quickly or slowly.
-        soon, late = (1 - np.exp(-known.steps[:, None] / span) for span in (horizon / 6, horizon))
-        columns = [late, state.blip, known.change]
-        columns += [soon * np.c_[known.change, known.mean_change, known.trend]]
+    def design(panel: Panel, cases: Cases) -> Floats:
+        change, mean_change = panel.movements(cases)
+        # An effect of the present builds up with the lead, quickly or slowly.
+        soon, late = (-np.expm1(-cases.lead[:, None] / panel.span * pace) for pace in (6, 1))
+        columns = [late, change, soon * np.c_[change, mean_change, panel.trends[cases.origin]]]
         if with_state:
-            regained = state.depth - state.shortfall
-            present = np.c_[state.shortfall, regained, state.fast, state.medium, state.slow]
-            columns += [present * soon, present * late, state.fast]
+            regained = cases.standing.depth / cases.unit - cases.shortfall
+            present = np.c_[
+                cases.shortfall,
+                regained,
+                panel.course[cases.origin, 2],
+                panel.momentum[cases.origin],
+            ]
+            columns += [
+                present * soon,
+                present * late,
+                panel.momentum[cases.origin, 0],
+                cases.expected,
+            ]
         return np.column_stack(columns)
 
-    coefficients = robust_ridge(design(panel, pairs), panel, pairs)
-    return lambda panel, pairs: design(panel, pairs) @ coefficients
+    coefficients = robust_ridge(design(panel, cases), cases.change, panel, cases)
+    return lambda panel, cases: design(panel, cases) @ coefficients

@@ -1,34 +1,27 @@
 """The paper's regression of each step's change on covariates and their pairwise products.
 
 Here it is regularised, pooled over curves, and fitted to the summed change that it is asked for.
-Covariates that are not known ahead keep their last value.
 """
 
 import numpy as np
 
-from kingpost.recovery.forecast.models.base import TINY, Predict, robust_ridge
-from kingpost.recovery.forecast.panel import Pairs, Panel
-from kingpost.recovery.forecast.state import Floats
+from kingpost.curves.noise import Floats
+from kingpost.recovery.forecast.models.base import (
+    Predict,
+    likeliest_covariates,
+    robust_ridge,
+    summed,
+)
+from kingpost.recovery.forecast.models.panel import Cases, Panel
 
-_MOST_COVARIATES = 8
 
-
-def fit(panel: Panel, pairs: Pairs, seed: int) -> Predict:
-    sums = _summed(panel.covariates, panel, pairs)
-    likeness = np.abs(panel.change(pairs) @ sums) / (np.linalg.norm(sums, axis=0) + TINY)
-    chosen = np.argsort(-likeness)[:_MOST_COVARIATES]
+def fit(panel: Panel, cases: Cases, seed: int) -> Predict:
+    chosen = likeliest_covariates(panel, cases)
     first, second = np.triu_indices(len(chosen), 1)
 
-    def design(panel: Panel, pairs: Pairs) -> Floats:
+    def design(panel: Panel, cases: Cases) -> Floats:
         x = panel.covariates[:, chosen]
-        return _summed(np.c_[np.ones(len(x)), x, x[:, first] * x[:, second]], panel, pairs)
+        return summed(np.c_[np.ones(len(x)), x, x[:, first] * x[:, second]], panel, cases)
 
-    coefficients = robust_ridge(design(panel, pairs), panel, pairs)
-    return lambda panel, pairs: design(panel, pairs) @ coefficients
-
-
-def _summed(terms: Floats, panel: Panel, pairs: Pairs) -> Floats:
-    if not panel.known_ahead:
-        return terms[pairs.origin] * panel.steps(pairs)[:, None]
-    totals = panel.accumulate(terms)
-    return np.asarray(totals[pairs.target] - totals[pairs.origin])
+    coefficients = robust_ridge(design(panel, cases), cases.change, panel, cases)
+    return lambda panel, cases: design(panel, cases) @ coefficients

@@ -1,49 +1,56 @@
-"""Extremely randomised trees, pooled over curves: the middle of what followed in like situations.
+"""Extremely randomised trees, pooled over curves: what followed in like situations.
 
-They predict the change relative to the present shortfall, so that a small outage is an example
-for a large one. A fall that the covariates foretell is new damage, which does not scale so.
+They work on the prior's scale, so that a small outage is an example for a large one.
 """
 
 import numpy as np
 
-from kingpost.curves.noise import trimmed_mean
-from kingpost.recovery.forecast.models.base import TINY, Predict
-from kingpost.recovery.forecast.models.forest import Forest
-from kingpost.recovery.forecast.panel import Pairs, Panel
-from kingpost.recovery.forecast.state import Floats
+from kingpost.curves.noise import Floats, trimmed_mean
+from kingpost.recovery.forecast.models.base import Predict
+from kingpost.recovery.forecast.models.panel import Cases, Panel
 
 _TREES = 32
-_PAIRS_A_TREE = 5000
+_CASES_A_TREE = 2500
 
 
-def fit(panel: Panel, pairs: Pairs, seed: int) -> Predict:
-    change, weight = panel.change(pairs), panel.weight[pairs.origin]
-    floor = 0.3 * float(np.average(np.abs(change), weights=weight)) + TINY
-    features, size = _features(panel, pairs, floor)
-    usual = np.average(np.abs(change / size), weights=weight) + TINY
-    common = np.average(size, weights=weight)
-    foretold = panel.known_ahead and panel.covariates.shape[1] > 0
+def fit(panel: Panel, cases: Cases, seed: int) -> Predict:
+    # Slow to import, and a lone curve has no use for it.
+    from sklearn.ensemble import ExtraTreesRegressor
 
-    def scale(direction: Floats, size: Floats) -> Floats:
-        return np.asarray(np.where(foretold & (direction < 0), common, size))
+    forest = ExtraTreesRegressor(
+        _TREES,
+        min_samples_leaf=4,
+        max_features=0.5,
+        bootstrap=True,
+        max_samples=min(len(cases.lead), _CASES_A_TREE),
+        random_state=seed % 2**32,
+    )
+    weight = cases.weight * np.sqrt(cases.standing.size / cases.unit)
+    forest.fit(_features(panel, cases), cases.encode(cases.change), weight)
 
-    target, weight = np.arcsinh(change / scale(change, size) / usual), weight * np.sqrt(size)
-    shape = _TREES, min(len(target) // 2 + 1, _PAIRS_A_TREE)
-    samples = np.random.default_rng(seed).integers(len(target), size=shape)
-    forest = Forest.grow(features, target, weight, samples, seed)
-
-    def predict(panel: Panel, pairs: Pairs) -> Floats:
-        features, size = _features(panel, pairs, floor)
-        middle = np.sinh(trimmed_mean(forest.votes(features), 0.3))
-        return np.asarray(middle * usual * scale(middle, size))
+    def predict(panel: Panel, cases: Cases) -> Floats:
+        features = _features(panel, cases).astype(np.float32)
+        votes = np.column_stack([tree.predict(features, check_input=False) for tree in forest])
+        return cases.decode(trimmed_mean(votes, 0.3))
 
     return predict
 
 
-def _features(panel: Panel, pairs: Pairs, floor: float) -> tuple[Floats, Floats]:
-    steps, state, *covariates = panel.inputs(pairs)
-    size = np.abs(state.shortfall) + 3 * state.jitter + floor
-    left = state.shortfall.clip(0) / (state.depth.clip(0) + TINY)
-    moves = np.c_[state.blip, state.fast, state.medium, state.slow] / size[:, None]
-    standing = state.shortfall, state.since_start, state.jitter, state.age, state.since_trough
-    return np.column_stack([steps, left, moves, *standing, *covariates]), size
+def _features(panel: Panel, cases: Cases) -> Floats:
+    standing, origin = cases.standing, cases.origin
+    size = standing.size / cases.unit
+    own = (
+        cases.lead,
+        cases.encode(cases.expected),
+        cases.shortfall,
+        size,
+        standing.age,
+        standing.since_trough,
+    )
+    left = (cases.shortfall * cases.unit / standing.depth).clip(-100, 100)
+    covariates = panel.covariates[origin], panel.trends[origin], *panel.movements(cases)
+    return np.ascontiguousarray(
+        np.column_stack(
+            [*own, left, panel.course[origin], panel.momentum[origin] / size[:, None], *covariates]
+        )
+    )

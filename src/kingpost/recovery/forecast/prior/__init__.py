@@ -1,0 +1,1 @@
+"""What recoveries do in general: a small network, trained once by `python -m training`."""

@@ -1,0 +1,200 @@
+"""One curve's events as the tables of a `Resilience`, in the user's dates and units."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from math import nan
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from kingpost.curves.events import Event
+from kingpost.curves.metrics import Metrics, measure_event
+from kingpost.curves.noise import Floats
+from kingpost.curves.survey import BASELINES, Survey
+from kingpost.recovery.metrics.stages import Stages, mark_stages
+
+_AMOUNTS = ["depth", "rapidity", "fall_rate", "recovery_rate"]
+
+
+@dataclass(frozen=True, eq=False)
+class Tables:
+    survey: Survey
+    window: float | None
+    """Zobel's T*."""
+    held: bool
+
+    @cached_property
+    def metrics(self) -> pd.DataFrame:
+        survey = self.survey
+        given: dict[str, Any] = {"worst": self._worst, "window": self.window}
+        rows = [
+            measure_event(
+                survey.times,
+                survey.values,
+                event,
+                outline=line,
+                factor=survey.pattern.factor,
+                **given,
+            )
+            for event, line in zip(survey.events, survey.outlines, strict=True)
+        ]
+        table = pd.DataFrame(rows, columns=Metrics._fields, dtype=float)
+        table["loss"] += np.array([self._loss_beyond_the_rows(event) for event in survey.events])
+        table[_AMOUNTS] *= survey.moving.factor[[event.trough for event in survey.events], None]
+        return table
+
+    def event_table(self, first: int) -> pd.DataFrame:
+        survey, metrics = self.survey, self.metrics
+        starts, troughs, recoveries, ends, levels, seen = _columns(survey.events, Event)
+        so_far = survey.times[ends] - survey.times[starts]
+        settled = np.array([stages.settled for stages in self.stages], float)
+        return pd.DataFrame(
+            {
+                "number": first + np.arange(len(survey.events)),
+                "event": survey.name,
+                "start": self._dates_at(starts),
+                "trough": self._dates_at(troughs),
+                "recovered": self._dates_at(recoveries),
+                "start_seen": np.array(seen, bool),
+                "baseline": self._as_given(np.array(levels), troughs),
+                **metrics,
+                "duration": metrics.time_to_recover.fillna(pd.Series(so_far)),
+                "saidi": metrics.loss * [self._saidi_per_loss(level) for level in levels],
+                "shocks": np.array([len(falls) for falls in survey.shocks], int),
+                "settles": pd.Series(
+                    [stages.outcome for stages in self.stages], dtype=object
+                ).replace({"above": "better", "below": "worse", "at": "as before"}),
+                "settled_level": self._as_given(settled, ends),
+            }
+        )
+
+    def shock_table(self, first: int) -> pd.DataFrame:
+        survey = self.survey
+        rows = [(first + n, *fall) for n, falls in enumerate(survey.shocks) for fall in falls]
+        numbers, starts, troughs = np.array(rows, int).reshape(-1, 3).T
+        return pd.DataFrame(
+            {
+                "number": numbers,
+                "start": survey.dates[starts],
+                "trough": survey.dates[troughs],
+                "fall": survey.values[starts] - survey.values[troughs],
+            }
+        )
+
+    def stage_table(self, first: int) -> pd.DataFrame:
+        rows = []
+        for number, stages in enumerate(self.stages, first):
+            edges = [row for row in stages[:5] if row is not None]
+            rows += [
+                (number, name, begin, end)
+                for name, begin, end in zip(Stages._fields, edges, edges[1:], strict=False)
+                if end > begin
+            ]
+        table = pd.DataFrame(rows, columns=["number", "stage", "start", "end"])
+        return table.assign(start=self._dates_at(table.start), end=self._dates_at(table.end))
+
+    def whole_record(self) -> dict[str, Any]:
+        survey = self.survey
+        loss = self.metrics.loss.sum()
+        possible = float(np.trapezoid(survey.baseline.level - self._worst, survey.times))
+        # SAIDI counts every customer who is out, the everyday faults between events too.
+        out = np.trapezoid(survey.observed, survey.times) if survey.scale.lower_is_better else loss
+        return {
+            "event": survey.name,
+            "events": len(survey.events),
+            "loss": float(loss),
+            "preserved": 1 - loss / possible if possible > 0 else nan,
+            "saidi": float(out * self._saidi_per_loss(survey.baseline.level[-1])),
+            "baseline_from": survey.baseline.kind,
+            "min_depth": float(np.median(survey.baseline.least_depth)),
+            "cycles": tuple(cycle.name for cycle in survey.cycles),
+        }
+
+    def series(self) -> pd.DataFrame:
+        survey = self.survey
+        ratio = np.full(len(survey.values), nan)
+        for event in survey.events:
+            rise = survey.values[event.trough : event.end + 1] - survey.values[event.trough]
+            ratio[event.trough : event.end + 1] = rise / (
+                event.baseline - survey.values[event.trough]
+            )
+        return pd.DataFrame(
+            {
+                "event": survey.name,
+                "time": survey.dates,
+                "value": survey.observed,
+                "adjusted": self._as_given(survey.values),
+                "baseline": self._as_given(survey.baseline.level),
+                "recovery_ratio": ratio,
+            }
+        )
+
+    def remarks(self) -> Iterator[str]:
+        survey = self.survey
+        if survey.baseline.kind in BASELINES:
+            yield BASELINES[survey.baseline.kind]
+        if names := [cycle.name for cycle in survey.cycles]:
+            yield (
+                f"Values are averaged over the {' and '.join(names)} cycle, whose lows are "
+                "not events. --keep-cycles leaves it in."
+            )
+        if not all(event.start_seen for event in survey.events):
+            yield "An event began before the first row. Its loss and times count from that row."
+        if any(map(self._has_gap, survey.events)):
+            yield "Over a quarter of an event lies in one gap between rows, bridged by a line."
+        if not survey.events and np.any(survey.values < survey.baseline.level):
+            yield "No dip stands out from the noise. To count smaller ones, give --min-depth."
+        if survey.total and survey.clock.minutes is None:
+            yield "SAIDI is in minutes, so it needs dates in --time."
+
+    @property
+    def _worst(self) -> float:
+        survey = self.survey
+        worst = survey.scale.limits(survey.total)[0]
+        return worst if survey.values.min() >= worst else nan
+
+    @cached_property
+    def stages(self) -> list[Stages]:
+        survey = self.survey
+        return mark_stages(survey.values, survey.events, survey.baseline.noise.jitter)
+
+    def _as_given(self, levels: Floats, rows: list[int] | slice = slice(None)) -> Floats:
+        """In the user's units, and moving with the baseline if that moves."""
+        factor, offset = self.survey.moving
+        return self.survey.scale.sign * levels * factor[rows] + offset[rows]
+
+    def _loss_beyond_the_rows(self, event: Event) -> float:
+        """A monthly figure stands for its whole month, half of which lines between rows miss."""
+        survey = self.survey
+        if survey.clock.unit != "month" or self.held:
+            return 0.0
+        cut = [0] * (not event.start_seen) + [-1] * (event.end == len(survey.times) - 1)
+        shortfall = (event.baseline - survey.values[cut]) * survey.pattern.factor[cut]
+        return float(shortfall.clip(0).sum() * self._step / 2)
+
+    def _saidi_per_loss(self, level: float) -> float:
+        survey = self.survey
+        if not survey.total or survey.clock.minutes is None:
+            return nan
+        # An index is no share, but it too is far below the total when everyone is served.
+        counts = survey.scale.lower_is_better or not 0 < level <= survey.total / 2
+        return survey.clock.minutes / (survey.whole or (survey.total if counts else level))
+
+    def _has_gap(self, event: Event) -> bool:
+        gaps = np.diff(self.survey.times[event.start : event.end + 1])
+        return bool(len(gaps) > 1 and gaps.max() > max(gaps.sum() / 4, 5 * self._step))
+
+    @cached_property
+    def _step(self) -> float:
+        return float(np.median(np.diff(np.unique(self.survey.times))))
+
+    def _dates_at(self, rows: Sequence[int | None]) -> pd.Series:
+        known = np.array([row is not None for row in rows], bool)
+        dates = pd.Series(self.survey.dates[np.array([row or 0 for row in rows], int)])
+        return dates.where(known)
+
+
+def _columns(rows: Sequence[tuple[Any, ...]], kind: Any) -> list[list[Any]]:
+    return [[row[column] for row in rows] for column in range(len(kind._fields))]

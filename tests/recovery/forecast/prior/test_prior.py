@@ -1,0 +1,42 @@
+import subprocess
+import sys
+
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from kingpost.recovery.forecast.prior.features import Setting, standing_at
+from kingpost.recovery.forecast.prior.network import WEIGHTS
+
+
+@given(st.integers(0, 10_000), st.integers(0, 59))
+def test_no_later_row_changes_the_standing_at_an_origin(seed, origin):
+    rng = np.random.default_rng(seed)
+    time, value = rng.integers(1, 4, 60).cumsum() * 1.0, rng.normal(size=60).cumsum()
+    whole, so_far = (
+        standing_at(time[:rows], value[:rows], np.array([origin]), Setting(hours=1))
+        for rows in (60, origin + 1)
+    )
+    for one, other in zip(whole, so_far, strict=True):
+        np.testing.assert_array_equal(one, other)
+
+
+def test_decoding_undoes_encoding():
+    value, later = np.array([9.0, 9, 4, 5, 6]), np.array([2.0, 6, 8.5, 11])
+    standing = standing_at(np.arange(5.0), value, np.full(4, 4), Setting())
+    np.testing.assert_allclose(standing.decode(standing.encode(later)), later - 6, atol=1e-12)
+
+
+def test_the_weights_are_small_plain_arrays():
+    assert WEIGHTS.stat().st_size < 1e6
+    with np.load(WEIGHTS, allow_pickle=False) as arrays:
+        assert {array.dtype.kind for array in arrays.values()} == {"f"}
+
+
+def test_a_lone_curve_does_not_import_scikit_learn():
+    program = """
+import sys, pandas, kingpost
+kingpost.forecast(pandas.DataFrame({"p": [9, 9, 9, 4, 5, 6, 7]}), performance="p")
+assert "sklearn" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)

@@ -1,0 +1,1 @@
+"""Train the prior that ships with the forecast. See docs/forecast-method.md."""
