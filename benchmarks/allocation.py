@@ -161,6 +161,8 @@ def main(seeds):
                 "Plans": len(promised),
                 "Share of best gain": sum(gains) / sum(bests),
                 "Gain in its 95% range": sum(o.lower_95 <= g <= o.upper_95 for o, g in promised),
+                "Mean gain": np.mean([g for _, g in promised]),
+                "Mean width of the range": np.mean([o.upper_95 - o.lower_95 for o, _ in promised]),
             }
         )
     print_table(rows)

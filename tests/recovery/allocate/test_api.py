@@ -30,6 +30,23 @@ def test_the_plan_gets_most_of_the_best_gain_where_effort_seems_to_do_harm(world
     assert all(result.cost <= 80 + 1e-9 for result in results)
 
 
+@pytest.mark.parametrize("world", [Simulated("recovery"), World("first only")])
+def test_the_range_of_the_saving_holds_the_true_gain(world):
+    results, gains, _ = zip(*(intervene(world, seed) for seed in range(50, 56)), strict=True)
+    even = pd.DataFrame([result.options.iloc[1] for result in results], range(len(results)))
+    assert pd.Series(gains).between(even.lower_95, even.upper_95).sum() >= 5
+    assert np.mean(even.upper_95 - even.lower_95) < 2 * np.mean(gains)
+
+
+@pytest.mark.parametrize("scenario", ["recovery-u", "recovery-w", "recovery-l"])
+def test_the_loss_counts_the_fall_the_wait_and_a_second_shock(scenario):
+    table, rerun = Simulated(scenario).history(0)
+    result = allocate(table, budget=80, horizon=40)
+    for option in result.options.itertuples():
+        true = np.sum(1 - rerun(option.plan.values()), axis=0).mean()
+        assert option.loss == pytest.approx(true, rel=0.08)
+
+
 @pytest.mark.parametrize(
     "world", [Simulated("recovery-futile"), World("neither", varies=False, drag=-1.5)]
 )

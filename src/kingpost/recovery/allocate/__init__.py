@@ -1,1 +1,1 @@
-"""What effort does to a recovery: cut out the climbs, fit a repair law to them, plan with it."""
+"""What effort does to a recovery: cut out the segments, fit a repair law to them, plan with it."""

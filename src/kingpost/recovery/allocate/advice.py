@@ -1,4 +1,4 @@
-"""A fitted law and an outlook, turned into plans and tables in the user's units."""
+"""Turn a fitted law and its scenarios into plans and tables in the user's units."""
 
 from dataclasses import dataclass
 
@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from kingpost.curves.noise import Floats
-from kingpost.recovery.allocate.plans import Outlook, Planner, even_split
+from kingpost.recovery.allocate.plans import Planner, Scenarios, even_split
+from kingpost.recovery.allocate.replay import Replay
 
 _HALVINGS = 12
 
@@ -15,7 +16,9 @@ _HALVINGS = 12
 class Adviser:
     names: list[str]
     planner: Planner
-    outlook: Outlook
+    scenarios: Scenarios
+    replay: Replay | None
+    """The source of the losses, unless the plan is for an event under way."""
     most: Floats
     """The upper limits, also of the efforts that the planner holds at their least."""
     sign: int
@@ -54,8 +57,8 @@ class Adviser:
 
     def options(self, plans: dict[str, Floats]) -> pd.DataFrame:
         """The first plan beside the others."""
-        losses = [self._losses(plan) for plan in plans.values()]
-        saved = np.array(losses) - losses[0]
+        losses = self._losses(list(plans.values()))
+        saved = losses - losses[0]
         saved[0] = np.nan
         expected = np.median(losses, axis=1)
         lower, upper = np.quantile(saved, [0.025, 0.975], axis=1)
@@ -74,7 +77,7 @@ class Adviser:
     def budgets(self) -> pd.DataFrame:
         budgets = np.unique(np.linspace(*self.budget_range, 7))
         plans = [self.planner.best(budget) for budget in budgets]
-        losses = [np.median(self._losses(plan)) for plan in plans]
+        losses = np.median(self._losses(plans), axis=1)
         return pd.DataFrame({"budget": budgets, "loss": losses, "plan": map(self.named, plans)})
 
     def paths(self, plans: dict[str, Floats]) -> pd.DataFrame:
@@ -90,11 +93,14 @@ class Adviser:
         return dict(zip(self.names, plan.tolist(), strict=True))
 
     def _curves(self, plan: Floats, time: float) -> tuple[Floats, Floats]:
-        climbs = self.outlook.law.climbs
-        times, shortfalls = self.outlook.paths(plan, time / climbs.span)
-        return times * climbs.span, self.outlook.baseline - shortfalls * climbs.depth
+        segments = self.scenarios.law.segments
+        times, shortfalls = self.scenarios.paths(plan, time / segments.span)
+        return times * segments.span, self.scenarios.baseline - shortfalls * segments.depth
 
-    def _losses(self, plan: Floats) -> Floats:
-        """(draws,) The mean over the cases, so that what varies is only what is not known."""
-        times, curves = self._curves(plan, self.horizon)
-        return np.asarray(np.trapezoid(self.outlook.baseline - curves, times, axis=0).mean(axis=1))
+    def _losses(self, plans: list[Floats]) -> Floats:
+        """Return the (plans, draws) expected losses, which vary only by what is not known."""
+        segments = self.planner.law.segments
+        losses = (self.replay or self.scenarios).losses(
+            np.array(plans), self.horizon / segments.span
+        )
+        return losses * segments.span * segments.depth

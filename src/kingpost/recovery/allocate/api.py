@@ -10,18 +10,18 @@ from scipy.optimize import linprog
 from scipy.stats import t as student
 
 from kingpost.curves.noise import Floats
-from kingpost.curves.scale import Scale
+from kingpost.curves.scale import Scale, read_curves
 from kingpost.errors import InputError
 from kingpost.recovery.allocate.advice import Adviser
 from kingpost.recovery.allocate.fit import Fit, fit_repair
 from kingpost.recovery.allocate.law import Law
 from kingpost.recovery.allocate.plans import Planner, past_events, present_event
 from kingpost.recovery.allocate.records import Present, Records, read_records
+from kingpost.recovery.allocate.replay import replay_events
 from kingpost.recovery.allocate.request import Effort, Goal, check_efforts
 from kingpost.recovery.allocate.result import Allocation, Target
 from kingpost.recovery.allocate.verdicts import Finding, judge, too_little
 from kingpost.result import Provenance
-from kingpost.tables import as_curves
 from kingpost.tables.names import listing
 
 _DRAWS, _CASES = 400, 48
@@ -48,7 +48,7 @@ def allocate_effort(
     horizon: float | None = None,
     ignore: Sequence[str] = (),
     total: float | str | None = None,
-    baseline: float | None = None,
+    baseline: float | str | None = None,
     lower_is_better: bool = False,
     bounds: tuple[float, float] | None = None,
     seed: int = 0,
@@ -57,16 +57,17 @@ def allocate_effort(
     """The plan with the least loss for `budget`, or the cheapest to `reach` a level `by` a time.
 
     `efforts` maps each column that the user controls to the cost of one unit; a plan keeps each at
-    one amount. It is for an event like those on record, from its trough, unless `for_event` names
-    one under way. A sign of 1 says that an effort cannot hinder, and -1 that it cannot help. The
-    work is one small fit, so `jobs` has no effect.
+    one amount. It is for an event like those on record, unless `for_event` names one under way.
+    Such an event's loss counts from the start of its fall, and `by` from its trough. A sign of 1
+    says that an effort cannot hinder, and -1 that it cannot help. The work is one small fit, so
+    `jobs` has no effect.
     """
     goal = Goal(budget, reach, by, probability, horizon)
     columns: dict[str, Any] = {"performance": performance, "time": time, "event": event}
     columns |= {"ignore": ignore, "total": total}
-    curves = as_curves(data, **columns)
-    scale = Scale(baseline, lower_is_better, bounds)
-    scale.check(curves)
+    curves, scale = read_curves(data, columns, Scale(baseline, lower_is_better, bounds))
+    if curves.baseline_name:
+        raise InputError("A plan is made against one level, so give --baseline as a number.")
     scale.check_direction(curves)
     scale.check_level(curves, "--reach", reach)
     levers = check_efforts(curves, efforts, limits or {}, signs or {})
@@ -86,10 +87,10 @@ def allocate_effort(
     )
     if reason := too_little(records, names):
         return replace(result, reason=reason)
-    fit = fit_repair(records.climbs())
+    fit = fit_repair(records.segments())
     findings = judge(fit, [lever.sign for lever in levers])
     rng = np.random.default_rng(seed)
-    draws = fit.draw(rng, _DRAWS)
+    draws = fit.posterior_draws(rng, _DRAWS)
     result = replace(
         result,
         efforts=result.efforts.assign(**_effects(fit, findings)),
@@ -98,7 +99,7 @@ def allocate_effort(
     )
     if reason := _no_plan(names, findings):
         return replace(result, reason=reason)
-    adviser = _adviser(fit.law, draws, rng, levers, findings, present, scale, horizon)
+    adviser = _adviser(fit, draws, rng, levers, findings, records, present, scale, horizon)
     return _with_plan(result, adviser, goal, records, present)
 
 
@@ -151,16 +152,18 @@ def _no_plan(names: list[str], findings: list[Finding]) -> str | None:
 
 
 def _adviser(
-    law: Law,
+    fit: Fit,
     draws: Floats,
     rng: np.random.Generator,
     levers: list[Effort],
     findings: list[Finding],
+    records: Records,
     present: Present | None,
     scale: Scale,
     horizon: float | None,
 ) -> Adviser:
-    climbs, (seen_least, seen_most) = law.climbs, law.quantiles[[0, 4]]
+    law = fit.law
+    seen_least, seen_most = law.quantiles[[0, 4]]
     least = np.maximum(seen_least, [lever.least for lever in levers])
     most = np.minimum(seen_most, [lever.most for lever in levers])
     for i in np.flatnonzero(least > most):
@@ -169,21 +172,23 @@ def _adviser(
             f"{seen_most[i]:g}, and nothing is known beyond that. Allow some of that range."
         )
     helps = np.array([finding.verdict == "helps" for finding in findings])
-    # An effort that is not shown to help may still do a little, but is not taken to hinder.
-    idle = np.flatnonzero([finding.verdict == "no clear effect" for finding in findings])
-    draws = draws.copy()
-    draws[:, idle] = np.maximum(draws[:, idle], 0)
     costs = np.array([lever.cost for lever in levers])
-    planner = Planner(law, law.unpack(draws), costs, least, np.where(helps, most, least))
+    # Normal draws doubt the ends of each effort's range more, which keeps a plan off the extremes.
+    cautious = law.unpack(fit.normal_draws(rng, _DRAWS))
+    planner = Planner(law, cautious, costs, least, np.where(helps, most, least))
     if present is None:
-        outlook = past_events(law, draws, rng, _CASES)
+        scenarios = past_events(law, draws, rng, _CASES)
+        replay = replay_events(law, draws, rng, records.surveys)
     else:
-        outlook = present_event(law, draws, rng, _CASES, present)
+        scenarios, replay = present_event(law, draws, rng, _CASES, present), None
     longest = max(
-        c.wait + climbs.span * t for c, t in zip(climbs.climbs, climbs.dt.sum(0), strict=True)
+        float(np.ptp(records.surveys[s.curve].times[[s.start, s.rows[-1]]]))
+        for s in law.segments.segments
     )
     names = [lever.name for lever in levers]
-    return Adviser(names, planner, outlook, most, scale.sign, horizon or round(longest, 6))
+    return Adviser(
+        names, planner, scenarios, replay, most, scale.sign, horizon or round(longest, 6)
+    )
 
 
 def _with_plan(
@@ -228,7 +233,7 @@ def _remarks(efforts: pd.DataFrame, law: Law, plan: Floats) -> list[str]:
     remarks = []
     if len(idle := efforts.effort[efforts.verdict != "helps"]):
         remarks.append(f"{listing(idle)}: not shown to help, so kept at the least on record.")
-    mixes = np.unique(law.effort[:, law.climbs.active], axis=1)
+    mixes = np.unique(law.effort[:, law.segments.active], axis=1)
     blend = linprog(
         np.zeros(mixes.shape[1]), A_eq=np.vstack([mixes, mixes[0] * 0 + 1]), b_eq=[*plan, 1]
     )

@@ -5,13 +5,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from kingpost.curves.noise import Floats
-from kingpost.recovery.allocate.climbs import Climbs
 from kingpost.recovery.allocate.law import TAILS, Law
+from kingpost.recovery.allocate.segments import Segments
 
 _NUDGE = 1e-5
 _MOST_ITERATIONS = 60
 _CONVERGED = 0.01  # In log probability.
 _EVIDENCE = 3.5  # In log probability: what a variant of the law must gain to be believed.
+_CHAINS, _BURN_IN, _THINNING = 100, 15, 7
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,48 +20,83 @@ class Fit:
     law: Law
     estimate: Floats
     covariance: Floats
+    """The inverse of the information: what the covariance would be if the law were exact."""
+    inflation: Floats
+    """The factor on each parameter's variance, where the events disagree more than the law says."""
     cost: float
     """Minus the log posterior."""
 
     @property
     def freedom(self) -> int:
         """The degrees of freedom of the estimate: the events, less what each event must fix."""
-        return max(int(self.law.climbs.event.max()) - len(self.law.lags) - 1, 2)
+        return max(int(self.law.segments.event.max()) - len(self.law.lags) - 1, 2)
 
     @property
     def effects(self) -> tuple[Floats, Floats]:
         """Each effort's effect, and its standard error."""
         count = len(self.law.lags)
-        return self.estimate[:count], np.sqrt(np.diag(self.covariance)[:count])
+        return self.estimate[:count], np.sqrt(np.diag(self.covariance) * self.inflation)[:count]
 
-    def draw(self, rng: np.random.Generator, count: int) -> Floats:
-        """Parameter vectors that the data leaves plausible, in mirrored pairs."""
+    def normal_draws(self, rng: np.random.Generator, count: int) -> Floats:
+        """Draw from the normal approximation with Student's tails, in mirrored pairs."""
         noise = rng.multivariate_normal(0 * self.estimate, self.covariance, count // 2)
         noise /= np.sqrt(rng.chisquare(self.freedom, (len(noise), 1)) / self.freedom)
-        return self.estimate + np.vstack([noise, -noise])
+        return self.estimate + np.vstack([noise, -noise]) * np.sqrt(self.inflation)
+
+    def posterior_draws(self, rng: np.random.Generator, count: int) -> Floats:
+        """Sample the posterior by preconditioned Crank-Nicolson MCMC about its normal fit.
+
+        The parameters trade off along curved ridges, which normal draws alone would leave. Each
+        chain is tempered, to give every effect at least its inflated variance, and Student's tails.
+        """
+        heat = self.inflation[: len(self.law.lags)].max()
+        heat = heat * self.freedom / rng.chisquare(self.freedom, _CHAINS)
+        root = np.linalg.cholesky(self.covariance)
+
+        def vectors(z: Floats) -> Floats:
+            return np.asarray(self.estimate + np.sqrt(heat)[:, None] * z @ root.T)
+
+        def excess(z: Floats) -> Floats:
+            return np.asarray(_costs(self.law, vectors(z)) / heat - np.sum(z**2, axis=1) / 2)
+
+        z = rng.standard_normal((_CHAINS, len(root)))
+        cost, chains = excess(z), []
+        for _ in range(_BURN_IN + _THINNING * -(-count // _CHAINS)):
+            turn = rng.uniform(0.1, 1, (_CHAINS, 1))
+            proposal = np.cos(turn) * z + np.sin(turn) * rng.standard_normal(z.shape)
+            proposed = excess(proposal)
+            accept = proposed < cost + rng.exponential(size=_CHAINS)
+            z[accept], cost[accept] = proposal[accept], proposed[accept]
+            chains.append(vectors(z))
+        return np.vstack(chains[::-_THINNING])[:count]
 
 
-def fit_repair(climbs: Climbs) -> Fit:
+def fit_repair(segments: Segments) -> Fit:
     """Compare events with each other too, unless that contradicts the changes within them."""
-    pooled = _best_lags(climbs)
+    pooled = _best_lags(segments, within_events=False)
     law = replace(pooled.law, within_events=True)
     if len(law.settings) == len(pooled.law.settings):
         return pooled
     within = _fit(law)
-    return within if within.cost < pooled.cost - _EVIDENCE else pooled
+    if within.cost >= pooled.cost - _EVIDENCE:
+        return pooled
+    # The pooled fit may have taken a wrong lag to soften the contradiction.
+    return min(within, _best_lags(segments, within_events=True), key=lambda fit: fit.cost)
 
 
-def _best_lags(climbs: Climbs) -> Fit:
+def _best_lags(segments: Segments, within_events: bool) -> Fit:
     """The best fit over the lags, which are tried for all efforts together and then one by one."""
-    lags, efforts = climbs.effort.shape[:2]
-    best = _fit(Law(climbs, (1,) * efforts))
+    lags, efforts = segments.effort.shape[:2]
+    best = _fit(Law(segments, (1,) * efforts, within_events))
     tried = {best.law.lags}
     for changed in [slice(None), *range(efforts)]:
         for lag in range(lags):
             choice = np.array(best.law.lags)
             choice[changed] = lag
-            law = Law(climbs, tuple(choice.tolist()))
-            same = np.array_equal(law.effort[:, climbs.active], best.law.effort[:, climbs.active])
+            law = Law(segments, tuple(choice.tolist()), within_events)
+            same = np.array_equal(
+                law.effort[:, segments.active], best.law.effort[:, segments.active]
+            )
             if law.lags in tried or same or np.any(law.quantiles[0] == law.quantiles[4]):
                 continue
             tried.add(law.lags)
@@ -94,7 +130,11 @@ def _fit(law: Law, start: Floats | None = None) -> Fit:
             estimate, cost = trials[costs.argmin()], float(costs.min())
         if gain < _CONVERGED:
             break
-    return Fit(law, estimate, _covariance(information, gradients, informations), cost)
+    covariance = np.linalg.inv(information)
+    inflation = np.maximum(
+        _robust_variances(information, gradients, informations) / np.diag(covariance), 1
+    )
+    return Fit(law, estimate, (covariance + covariance.T) / 2, inflation, cost)
 
 
 def _costs(law: Law, vectors: Floats) -> Floats:
@@ -116,7 +156,7 @@ def _derivatives(law: Law, vector: Floats) -> tuple[Floats, Floats]:
     gradient = np.sum(weight * z * by_error + (1 - weight * z**2) / 2 * by_variance, axis=1).T
     slopes = np.concatenate([by_error * (TAILS + 1) ** 0.5, by_variance * (TAILS / 2) ** 0.5], 1)
     information = slopes.transpose(2, 0, 1) @ slopes.T / (TAILS + 3)
-    event = law.climbs.event
+    event = law.segments.event
     gradients = np.zeros((event.max() + 1, len(vector)))
     informations = np.zeros((*gradients.shape, len(vector)))
     np.add.at(gradients, event, gradient)
@@ -124,12 +164,10 @@ def _derivatives(law: Law, vector: Floats) -> tuple[Floats, Floats]:
     return gradients, informations
 
 
-def _covariance(information: Floats, gradients: Floats, informations: Floats) -> Floats:
-    """The law's own, widened for each parameter on which the events disagree more than it says."""
-    own = np.linalg.inv(information)
+def _robust_variances(information: Floats, gradients: Floats, informations: Floats) -> Floats:
+    """Return each parameter's sandwich variance, with the events as clusters."""
     centred = gradients - gradients.mean(axis=0)
     # Taking out half of each event's information makes up for its pull on the fit. A jackknife,
     # which takes out all, overshoots.
     shifts = np.linalg.solve(information - informations / 2, centred[..., None])[..., 0]
-    wider = np.sqrt(np.maximum(np.sum(shifts**2, axis=0) / np.diag(own), 1))
-    return np.asarray((own + own.T) / 2 * np.outer(wider, wider))
+    return np.asarray(np.sum(shifts**2, axis=0))

@@ -1,9 +1,12 @@
-"""The repair law, and the filter that scores it on the climbs.
+"""The repair law, and the filter that scores it on the recovery segments.
 
-A shortfall s shrinks at the speed  s^order × exp(response(efforts) + setting + ease) + unaided × s.
+A shortfall s shrinks at the speed
+
+    s^order × exp(response(efforts) + setting + random effect) + unaided × s.
+
 An order of 0 is so many repairs a day, and 1 so large a share of what is left. The setting holds
 what may both draw effort and change the pace: the size of the shock, the time since, and the other
-covariates. The ease is the event's own luck.
+covariates. The random effect is the event's own luck.
 
 Every function takes many parameter vectors at once, along the first axis.
 """
@@ -15,7 +18,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kingpost.curves.noise import Floats
-from kingpost.recovery.allocate.climbs import Climbs
+from kingpost.recovery.allocate.segments import Segments
 
 TAILS = 5.0
 """The degrees of freedom of a step's error. Heavy tails let unrecorded shocks pass."""
@@ -41,64 +44,66 @@ class Parameters(NamedTuple):
     setting: Floats
     damage: Floats
     """What each covariate adds to the shortfall directly."""
+    ceiling: Floats
+    """How far the true ceilings lie above those read, in standard deviations of a reading."""
     reading_noise: Floats
     step_noise: Floats
     pace_noise: Floats
-    ease_spread: Floats
-    ease_drift: Floats
+    random_effect_sd: Floats
+    random_effect_drift: Floats
     noise_growth: Floats
     """The power of the shock's size by which noise grows."""
 
 
 class State(NamedTuple):
-    """What the filter believes of each climb, (vectors, climbs) each."""
+    """The filter's estimate of each segment's state, (vectors, segments) each."""
 
     shortfall: Floats
-    ease: Floats
+    random_effect: Floats
     shortfall_variance: Floats
     covariance: Floats
-    ease_variance: Floats
+    random_effect_variance: Floats
 
 
 @dataclass(frozen=True, eq=False)
 class Law:
-    climbs: Climbs
+    segments: Segments
     lags: tuple[int, ...]
     """How many rows each effort takes to act."""
     within_events: bool = False
-    """Whether to learn from the changes of effort within each climb alone, where it has any."""
+    """Whether to learn only from the changes of effort within a segment, where it has any."""
 
     @cached_property
     def effort(self) -> Floats:
-        """(efforts, steps, climbs)"""
-        return self.climbs.effort[self.lags, np.arange(len(self.lags))]
+        """(efforts, steps, segments) Each effort at its own lag."""
+        return self.segments.effort[self.lags, np.arange(len(self.lags))]
 
     @cached_property
     def quantiles(self) -> Floats:
         """(5, efforts) The least effort, the 10th, 50th and 90th percentiles, and the most."""
-        marks = np.quantile(self.effort[:, self.climbs.active], [0, 0.1, 0.5, 0.9, 1], axis=1)
+        marks = np.quantile(self.effort[:, self.segments.active], [0, 0.1, 0.5, 0.9, 1], axis=1)
         narrow = marks[3] - marks[1] < 0.05 * (marks[4] - marks[0])
         marks[[1, 3]] = np.where(narrow, marks[[0, 4]], marks[[1, 3]])
         return marks
 
     @cached_property
     def confounders(self) -> Floats:
-        """(features, steps, climbs) What the pace may depend on, besides effort and age."""
-        size = np.log(self.climbs.shortfall[0])
+        """(features, steps, segments) The covariates of the pace, besides effort and age."""
+        size = np.log(self.segments.shortfall[0])
         fixed = np.array([size, size**2 / max(1, size.std())])
-        fixed = np.broadcast_to(fixed[:, None], (2, *self.climbs.dt.shape))
-        return np.concatenate([fixed, np.clip(self.climbs.conditions, -3, 3) / 2])
+        fixed = np.broadcast_to(fixed[:, None], (2, *self.segments.dt.shape))
+        return np.concatenate([fixed, np.clip(self.segments.conditions, -3, 3) / 2])
 
     @cached_property
     def settings(self) -> Floats:
-        """The confounders, and the usual level in each climb of any effort that varies within it.
+        """The confounders, and each segment's mean of any effort that varies within it.
 
-        That level stands in for whatever unrecorded trouble drew the effort, so that the effect is
+        That mean stands in for whatever unrecorded trouble drew the effort, so that the effect is
         learnt from the changes.
         """
         if not self.within_events:
             return self.confounders
-        active = self.climbs.active
+        active = self.segments.active
         usual = []
         for effort, (_, low, middle, high, _) in zip(self.effort, self.quantiles.T, strict=True):
             mean = np.broadcast_to(np.average(effort, axis=0, weights=active), effort.shape)
@@ -108,9 +113,15 @@ class Law:
         return np.concatenate([self.confounders, np.reshape(usual, (-1, *active.shape))])
 
     @cached_property
+    def mean_settings(self) -> Floats:
+        """(features, segments) The mean of the settings over each segment."""
+        active = self.segments.active
+        return np.asarray(np.sum(self.settings * active, axis=1) / active.sum(axis=0))
+
+    @cached_property
     def course(self) -> Floats:
-        """(features, steps, climbs) How far along each climb is."""
-        left, age = self.climbs.shortfall[:-1], self.climbs.age
+        """(features, steps, segments) Measures of how far along each segment is."""
+        left, age = self.segments.shortfall[:-1], self.segments.age
         return np.array([left, np.sqrt(np.abs(left)), age, np.log1p(age), left / left[0]])
 
     @cached_property
@@ -133,12 +144,13 @@ class Law:
             "unaided": (-2.5 * one, 1.5),
             "ageing": (0 * one, 1.0),
             "setting": (np.zeros(len(self.settings)), 1.0),
-            "damage": (np.zeros(len(self.climbs.conditions)), 0.5),
+            "damage": (np.zeros(len(self.segments.conditions)), 0.5),
+            "ceiling": (0 * one, 1.0),
             "reading_noise": (-4 * one, 1.0),
             "step_noise": (-3.5 * one, 1.0),
             "pace_noise": (-2 * one, 1.0),
-            "ease_spread": (-1.8 * one, 0.8),
-            "ease_drift": (-2.5 * one, 1.0),
+            "random_effect_sd": (-1.8 * one, 0.8),
+            "random_effect_drift": (-2.5 * one, 1.0),
             "noise_growth": (0.3 * one, 0.4),
         }
         return [priors[name] for name in Parameters._fields]
@@ -166,49 +178,60 @@ class Law:
         return np.asarray((np.log1p(inner) + 10 * (link * index - inner)) / link)
 
     def filter(self, vectors: Floats) -> tuple[Floats, Floats, State]:
-        """Each step's error and its variance, (vectors, steps, climbs), and the final state.
+        """Return each step's error and variance, (vectors, steps, segments), and the last state.
 
-        An extended Kalman filter on the shortfall and the ease. Regressing on noisy readings
-        instead would credit any effort that answers a bad reading with the next, better one.
+        An extended Kalman filter on the shortfall and the random effect. Regressing on noisy
+        readings instead would credit any effort that answers a bad reading with the next, better
+        one.
         """
-        p, climbs = self.unpack(vectors), self.climbs
+        p, segments = self.unpack(vectors), self.segments
         response = self.response(p, self.effort.reshape(len(self.lags), -1))
-        log_pace = response.reshape(-1, *climbs.dt.shape) + np.tensordot(
+        log_pace = response.reshape(-1, *segments.dt.shape) + np.tensordot(
             p.setting, self.settings, 1
         )
-        log_pace += p.pace[..., None] + p.ageing[..., None] * np.log1p(climbs.age)
-        damage = np.tensordot(p.damage, climbs.conditions, 1) * climbs.dt
-        reading, drift = (sd**2 for sd in noise_scales(p, climbs.shortfall[0]))
-        zero = np.zeros_like(reading)
+        log_pace += p.pace[..., None] + p.ageing[..., None] * np.log1p(segments.age)
+        damage = np.tensordot(p.damage, segments.conditions, 1) * segments.dt
+        reading, drift = (sd**2 for sd in noise_scales(p, segments.shortfall[0]))
+        zero, hidden = np.zeros_like(reading), hidden_shortfall(p)
         state = np.array(
-            [zero + climbs.shortfall[0], zero, reading, zero, zero + np.exp(2 * p.ease_spread)]
+            [
+                hidden + segments.shortfall[0] + zero,
+                zero,
+                reading,
+                zero,
+                zero + np.exp(2 * p.random_effect_sd),
+            ]
         )
         errors, variances = np.zeros_like(log_pace), np.ones_like(log_pace)
-        for step, active in enumerate(climbs.active):
+        for step, active in enumerate(segments.active):
             on = np.flatnonzero(active)
-            s, ease, ss, se, ee = state[..., on]
-            dt = climbs.dt[step, on]
-            ee += np.exp(2 * p.ease_drift) * dt
-            ahead, by_s, by_ease = advance(p, s, log_pace[:, step, on] + ease, dt)
+            s, random_effect, ss, sr, rr = state[..., on]
+            dt = segments.dt[step, on]
+            rr += np.exp(2 * p.random_effect_drift) * dt
+            ahead, by_s, by_random_effect = advance(p, s, log_pace[:, step, on] + random_effect, dt)
             ahead += damage[:, step, on]
-            ss, se = (
-                by_s**2 * ss + 2 * by_s * by_ease * se + by_ease**2 * ee,
-                by_s * se + by_ease * ee,
+            ss, sr = (
+                by_s**2 * ss + 2 * by_s * by_random_effect * sr + by_random_effect**2 * rr,
+                by_s * sr + by_random_effect * rr,
             )
-            ss += drift[:, on] * dt + np.exp(2 * p.pace_noise) * by_ease**2
-            error, variance = climbs.shortfall[step + 1, on] - ahead, ss + reading[:, on]
+            ss += drift[:, on] * dt + np.exp(2 * p.pace_noise) * by_random_effect**2
+            error, variance = hidden + segments.shortfall[step + 1, on] - ahead, ss + reading[:, on]
             errors[:, step, on], variances[:, step, on] = error, variance
             shock = np.maximum(error**2 - _SURPRISE**2 * variance, 0)
             ss, total = ss + shock, variance + shock
             kept = reading[:, on] / total
             state[..., on] = (
                 ahead + ss / total * error,
-                ease + se / total * error,
+                random_effect + sr / total * error,
                 ss * kept,
-                se * kept,
-                ee - se**2 / total,
+                sr * kept,
+                rr - sr**2 / total,
             )
         return errors, variances, State(*state)
+
+    def last_state(self, vectors: Floats) -> State:
+        """Return the state at each segment's end, in batches, as the filter holds every step."""
+        return State(*np.hstack([self.filter(batch)[2] for batch in np.array_split(vectors, 10)]))
 
 
 def advance(
@@ -224,6 +247,14 @@ def advance(
     left = decay * base ** (1 / rest)
     by_s = np.where(base > 1e-12, left / base, 0)
     return s * left, by_s, -s * work * by_s
+
+
+def hidden_shortfall(p: Parameters) -> Floats:
+    """Return what every shortfall lacks because its ceiling was read from noisy rows.
+
+    A slow tail drags a baseline down, and a law blind to that has repair speed up at the end.
+    """
+    return np.asarray(p.ceiling * np.exp(p.reading_noise))
 
 
 def noise_scales(p: Parameters, size: Floats) -> tuple[Floats, Floats]:

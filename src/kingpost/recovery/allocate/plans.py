@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from kingpost.curves.noise import Floats
-from kingpost.recovery.allocate.law import Law, Parameters, advance, noise_scales
+from kingpost.recovery.allocate.law import Law, Parameters, advance, hidden_shortfall, noise_scales
 from kingpost.recovery.allocate.records import Present
 
 _MOST_STEPS = 200
@@ -50,8 +50,8 @@ def even_split(budget: float, costs: Floats, least: Floats, most: Floats) -> Flo
 
 
 @dataclass(frozen=True, eq=False)
-class Outlook:
-    """Where a plan starts from: (draws, cases) each, in the units of the climbs."""
+class Scenarios:
+    """The simulated events on which plans are tried: (draws, cases) each, in the law's units."""
 
     law: Law
     draws: Parameters
@@ -60,7 +60,7 @@ class Outlook:
     lasting: Floats
     """The shortfall that repair does not reach."""
     log_pace: Floats
-    """The setting and the ease."""
+    """The sum of the setting and the random effect."""
     age: Floats
     """Negative while repair has yet to take hold."""
     seed: int
@@ -70,11 +70,11 @@ class Outlook:
     def paths(self, efforts: Floats, horizon: float) -> tuple[Floats, Floats]:
         """Times, and the (times, draws, cases) shortfalls. Every plan meets the same luck."""
         p, rng = self.draws, np.random.default_rng(self.seed)
-        usual = np.median(self.law.climbs.dt[self.law.climbs.active])
+        usual = np.median(self.law.segments.dt[self.law.segments.active])
         times = np.linspace(0, horizon, int(np.clip(round(horizon / usual), 1, _MOST_STEPS)) + 1)
         log_pace = self.log_pace + p.pace + self.law.response(p, efforts[:, None])
         drift = noise_scales(p, self.size)[1]
-        paths = [self.shortfall]
+        paths = [np.maximum(self.shortfall + hidden_shortfall(p), 0)]
         for time in times[1:]:
             dt = np.clip(self.age + time, 0, times[1])
             ageing = p.ageing * np.log1p(np.maximum(self.age + time - dt / 2, 0))
@@ -84,56 +84,61 @@ class Outlook:
             paths.append(np.maximum(ahead + (ahead > 1e-3) * drift * np.sqrt(dt) * nudge, 0))
         return times, np.array(paths) + self.lasting
 
+    def losses(self, plans: Floats, horizon: float) -> Floats:
+        """Return the (plans, draws) mean loss over the cases under the (plans, efforts)."""
+        paths = (self.paths(plan, horizon) for plan in plans)
+        return np.array([np.trapezoid(path, times, axis=0).mean(axis=1) for times, path in paths])
 
-def past_events(law: Law, vectors: Floats, rng: np.random.Generator, cases: int) -> Outlook:
+
+def past_events(law: Law, vectors: Floats, rng: np.random.Generator, cases: int) -> Scenarios:
     """Events like those on record, each from its trough, with its own setting and fresh luck."""
-    p, climbs = law.unpack(vectors), law.climbs
-    which = np.resize(rng.permutation(len(climbs.climbs)), cases)
-    ease = np.exp(p.ease_spread) * rng.standard_normal((len(vectors), cases))
-    setting = p.setting @ _mean_settings(law)[:, which]
-    size = climbs.shortfall[0, which]
-    lasting = np.array([c.baseline - c.ceiling for c in climbs.climbs])[which] / climbs.depth
-    age = -np.array([c.wait for c in climbs.climbs])[which] / climbs.span
-    baseline = np.array([c.baseline for c in climbs.climbs])[which]
-    return Outlook(
-        law, p, size + 0 * ease, size, lasting, setting + ease, age, _seed(rng), baseline
+    p, segments = law.unpack(vectors), law.segments
+    which = np.resize(rng.permutation(len(segments.segments)), cases)
+    random_effect = np.exp(p.random_effect_sd) * rng.standard_normal((len(vectors), cases))
+    setting = p.setting @ law.mean_settings[:, which]
+    size = segments.shortfall[0, which]
+    lasting = np.array([c.baseline - c.ceiling for c in segments.segments])[which] / segments.depth
+    age = -np.array([c.wait for c in segments.segments])[which] / segments.span
+    baseline = np.array([c.baseline for c in segments.segments])[which]
+    return Scenarios(
+        law,
+        p,
+        size + 0 * random_effect,
+        size,
+        lasting,
+        setting + random_effect,
+        age,
+        _seed(rng),
+        baseline,
     )
 
 
 def present_event(
     law: Law, vectors: Floats, rng: np.random.Generator, cases: int, present: Present
-) -> Outlook:
-    """An event under way. If its climb is on record, so is something of its ease."""
-    p, climbs = law.unpack(vectors), law.climbs
+) -> Scenarios:
+    """Simulate an event under way, with the random effect that its segment so far suggests."""
+    p, segments = law.unpack(vectors), law.segments
     shape = len(vectors), cases
-    shortfall, baseline = present.shortfall / climbs.depth, np.array([present.baseline])
-    if (climb := present.climb) is None:
-        outlook = past_events(law, vectors, rng, cases)
+    shortfall, baseline = present.shortfall / segments.depth, np.array([present.baseline])
+    if (segment := present.segment) is None:
+        scenarios = past_events(law, vectors, rng, cases)
         # Events of about its size say what setting, wait and lasting damage to expect.
-        near = np.argsort(np.abs(np.log((outlook.size + outlook.lasting) / shortfall)))
+        near = np.argsort(np.abs(np.log((scenarios.size + scenarios.lasting) / shortfall)))
         near = np.resize(near[: max(cases // 3, 1)], cases)
-        lasting = shortfall * (outlook.lasting / (outlook.size + outlook.lasting))[near]
+        lasting = shortfall * (scenarios.lasting / (scenarios.size + scenarios.lasting))[near]
         left = shortfall - lasting
-        start, log_pace = left + np.zeros(shape), outlook.log_pace[:, near]
-        return Outlook(
-            law, p, start, left, lasting, log_pace, outlook.age[near], _seed(rng), baseline
+        start, log_pace = left + np.zeros(shape), scenarios.log_pace[:, near]
+        return Scenarios(
+            law, p, start, left, lasting, log_pace, scenarios.age[near], _seed(rng), baseline
         )
-    batches = np.array_split(vectors, 10)  # The filter holds every step of every climb.
-    _, ease, _, _, variance = np.vstack(
-        [np.array(law.filter(batch)[2])[..., climb].T for batch in batches]
-    ).T[..., None]
-    ease = ease + np.sqrt(np.maximum(variance, 0)) * rng.standard_normal(shape)
-    size, record = climbs.shortfall[0, [climb]], climbs.climbs[climb]
-    lasting = np.array([record.baseline - record.ceiling]) / climbs.depth
+    _, random_effect, _, _, variance = np.array(law.last_state(vectors))[..., [segment]]
+    random_effect = random_effect + np.sqrt(np.maximum(variance, 0)) * rng.standard_normal(shape)
+    size, record = segments.shortfall[0, [segment]], segments.segments[segment]
+    lasting = np.array([record.baseline - record.ceiling]) / segments.depth
     start = shortfall - lasting + noise_scales(p, size)[0] * rng.standard_normal(shape)
-    log_pace = p.setting @ _mean_settings(law)[:, [climb]] + ease
-    age = np.array([present.age / climbs.span])
-    return Outlook(law, p, start.clip(0), size, lasting, log_pace, age, _seed(rng), baseline)
-
-
-def _mean_settings(law: Law) -> Floats:
-    active = law.climbs.active
-    return np.asarray(np.sum(law.settings * active, axis=1) / active.sum(axis=0))
+    log_pace = p.setting @ law.mean_settings[:, [segment]] + random_effect
+    age = np.array([present.age / segments.span])
+    return Scenarios(law, p, start.clip(0), size, lasting, log_pace, age, _seed(rng), baseline)
 
 
 def _seed(rng: np.random.Generator) -> int:

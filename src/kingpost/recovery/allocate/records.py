@@ -1,4 +1,4 @@
-"""From the user's curves to climbs, and to the state that a plan starts from."""
+"""Read the user's curves into recovery segments, and the state that a plan starts from."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -12,12 +12,12 @@ from kingpost.curves.noise import Floats
 from kingpost.curves.scale import Scale
 from kingpost.curves.survey import Survey, survey
 from kingpost.errors import InputError
-from kingpost.recovery.allocate.climbs import Climb, Climbs, find_climbs, stack_climbs
+from kingpost.recovery.allocate.segments import Segment, Segments, find_segments, stack_segments
 from kingpost.tables import Curve, Curves, Step
 from kingpost.tables.names import find, listing
 
 _LAGS = 4
-_MOST_CLIMBS = 300  # Beyond this the law's form limits accuracy, not the number of events.
+_MOST_SEGMENTS = 300  # Beyond this the law's form limits accuracy, not the number of events.
 _MOST_CONDITIONS = 40
 
 
@@ -29,7 +29,7 @@ class Present:
     date: Any
     baseline: float
     shortfall: float
-    climb: int | None
+    segment: int | None
     age: float
 
 
@@ -37,17 +37,17 @@ class Present:
 class Records:
     clock: Clock
     surveys: list[Survey]
-    found: list[Climb]
+    found: list[Segment]
     covariates: list[Floats]
     efforts: int
     notes: list[str]
 
     @property
     def events(self) -> int:
-        return len({climb.event for climb in self.found})
+        return len({segment.event for segment in self.found})
 
-    def climbs(self) -> Climbs:
-        return stack_climbs(self.found, self.surveys, self.covariates, self.efforts, _LAGS)
+    def segments(self) -> Segments:
+        return stack_segments(self.found, self.surveys, self.covariates, self.efforts, _LAGS)
 
     def present(self, name: str) -> Present:
         names = [one.name for one in self.surveys]
@@ -60,12 +60,14 @@ class Records:
             )
         last, baseline = len(curve.values) - 1, curve.events[-1].baseline
         under_way = (
-            (i, curve.times[last] - curve.times[climb.rows[0]])
-            for i, climb in enumerate(self.found)
-            if climb.curve == index and climb.rows[0] >= curve.shocks[-1][-1][1]
+            (i, curve.times[last] - curve.times[segment.rows[0]])
+            for i, segment in enumerate(self.found)
+            if segment.curve == index and segment.rows[0] >= curve.shocks[-1][-1][1]
         )
-        climb, age = next(under_way, (None, 0.0))
-        return Present(name, curve.dates[last], baseline, baseline - curve.values[last], climb, age)
+        segment, age = next(under_way, (None, 0.0))
+        return Present(
+            name, curve.dates[last], baseline, baseline - curve.values[last], segment, age
+        )
 
     def time_until(self, by: Any, present: Present | None) -> tuple[float, Any]:
         """`by` as a time from the start of the plan, and as it should be shown."""
@@ -97,15 +99,15 @@ def read_records(curves: Curves, efforts: list[str], scale: Scale, keep: str | N
         raise InputError(f"There are over {_MOST_CONDITIONS} other covariates. --ignore some.")
     clock = Clock.of(Step.infer(*(curve.time for curve in usable)))
     surveys, notes = _surveys(usable, scale, clock, scale.whole(usable))
-    found = find_climbs(surveys)
-    if len(found) > _MOST_CLIMBS:
-        stride = -(-len(found) // _MOST_CLIMBS)
+    found = find_segments(surveys)
+    if len(found) > _MOST_SEGMENTS:
+        stride = -(-len(found) // _MOST_SEGMENTS)
         wanted = find(keep, [s.name for s in surveys], "--for", "event") if keep else None
         last_event = found[-1].event
         found = [
-            climb
-            for climb in found
-            if (last_event - climb.event) % stride == 0 or surveys[climb.curve].name == wanted
+            segment
+            for segment in found
+            if (last_event - segment.event) % stride == 0 or surveys[segment.curve].name == wanted
         ]
         notes.append(f"One event in {stride} was used, which is plenty.")
     columns = [curves.covariate_names.index(name) for name in names]
@@ -130,13 +132,20 @@ def _surveys(
         return surveys, []
     # Curves that start after their shocks show no baseline, so the best of them supplies one.
     ceiling = scale.ceiling(curves[0].total, whole)
-    best = max(np.median(s.values[-3:]) for s in surveys) if ceiling is None else ceiling
+    best = _best_end(surveys) if ceiling is None else ceiling
     scale = replace(scale, baseline=scale.sign * float(best) + 0.0)
     note = (
         f"The curves start after their shocks, so {scale.baseline:.4g} was taken as the baseline "
         "of all. --baseline sets it."
     )
     return [survey(curve, scale, clock) for curve in curves], [note]
+
+
+def _best_end(surveys: list[Survey]) -> float:
+    """Return the level at which the best curves end. The highest alone would be high by luck."""
+    ends = np.array([np.median(s.values[-3:]) for s in surveys])
+    noise = np.median([s.baseline.noise.jitter for s in surveys])
+    return float(np.median(ends[ends >= ends.max() - 3 * noise]))
 
 
 def _date(text: Any, like: pd.Timestamp) -> pd.Timestamp:

@@ -82,10 +82,10 @@ def judge(fit: Fit, signs: list[int]) -> list[Finding]:
 
 def _entangled(law: Law, which: int) -> str:
     """Only an assumed form could separate an effort from something that it always follows."""
-    active = law.climbs.active
+    active = law.segments.active
     effort = law.effort[which, active]
     others = np.delete(law.effort, which, axis=0)[:, active]
-    size = law.climbs.shortfall[0] * active
+    size = law.segments.shortfall[0] * active
     situation = np.concatenate([law.confounders, law.course, size[None]])[:, active]
     for features, reason in [
         (np.vstack([others, others**2]), "it always moved in step with another effort"),

@@ -1,4 +1,4 @@
-"""The stretches of the curves in which repair is under way, side by side in padded arrays."""
+"""Find the recovery segments: the stretches of the curves in which repair is under way."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -16,36 +16,41 @@ _DONE = 0.04  # Of the depth: what follows is noise.
 _USUAL_STEPS, _MOST_STEPS = 40, 120  # Finer records are thinned.
 
 
-class Climb(NamedTuple):
-    """From the bottom of a fall to the recovery, the next fall or the last row."""
+class Segment(NamedTuple):
+    """A recovery segment runs from a trough to the recovery, the next fall or the last row."""
 
     curve: int
     event: int
-    """Counts the events of all curves. The climbs of one event are not independent."""
+    """The event's number among all curves. The segments of one event are not independent."""
+    start: int
+    """The event's first row."""
     trough: int
     rows: NDArray[np.intp]
     wait: float
     """The time spent at the bottom before the first row."""
     baseline: float
     ceiling: float
-    """Where the climb is heading: below the baseline if some damage lasts."""
+    """The level that the segment is heading for: below the baseline if some damage lasts."""
 
 
 @dataclass(frozen=True, eq=False)
-class Climbs:
-    """Shortfalls are in units of `depth`, and times in units of `span`."""
+class Segments:
+    """The recovery segments, side by side in padded arrays.
 
-    climbs: list[Climb]
+    Shortfalls are in units of `depth`, and times in units of `span`.
+    """
+
+    segments: list[Segment]
     depth: float
     span: float
     shortfall: Floats
-    """(steps + 1, climbs) Below the ceiling."""
+    """(steps + 1, segments) The distance below the ceiling."""
     dt: Floats
-    """(steps, climbs) Zero after the climb's end."""
+    """(steps, segments) The length of each step, which is zero after the segment's end."""
     effort: Floats
-    """(lags, efforts, steps, climbs) The mean over each step, so many rows earlier."""
+    """(lags, efforts, steps, segments) The mean over each step, so many rows earlier."""
     conditions: Floats
-    """(covariates, steps, climbs) Other covariates, in standard deviations from their medians."""
+    """(covariates, steps, segments) Other covariates, in standard deviations from their medians."""
 
     @property
     def active(self) -> NDArray[np.bool_]:
@@ -57,11 +62,11 @@ class Climbs:
 
     @property
     def event(self) -> NDArray[np.intp]:
-        return np.unique([climb.event for climb in self.climbs], return_inverse=True)[1]
+        return np.unique([segment.event for segment in self.segments], return_inverse=True)[1]
 
 
-def find_climbs(surveys: list[Survey]) -> list[Climb]:
-    climbs = []
+def find_segments(surveys: list[Survey]) -> list[Segment]:
+    segments = []
     number = 0
     for curve, survey in enumerate(surveys):
         for event, falls in zip(survey.events, survey.shocks, strict=True):
@@ -74,12 +79,16 @@ def find_climbs(surveys: list[Survey]) -> list[Climb]:
                 rows = _rows(ceiling - survey.values[trough : end + 1]) + trough
                 if len(rows) >= 2:
                     wait = float(survey.times[rows[0]] - survey.times[trough])
-                    climbs.append(Climb(curve, number, trough, rows, wait, event.baseline, ceiling))
-    return climbs
+                    segments.append(
+                        Segment(
+                            curve, number, event.start, trough, rows, wait, event.baseline, ceiling
+                        )
+                    )
+    return segments
 
 
 def _ceiling(times: Floats, values: Floats, baseline: float) -> float:
-    """Where an unfinished climb is heading, if it plainly levels off short of the baseline."""
+    """Estimate where an unfinished segment levels off, if that is plainly below the baseline."""
     if len(values) < 10:
         return baseline
     elapsed = (times - times[0]) / np.ptp(times)
@@ -97,7 +106,7 @@ def _rows(shortfall: Floats) -> NDArray[np.intp]:
     done = np.flatnonzero(shortfall < _DONE * shortfall[0])
     last = done[0] if len(done) else len(shortfall) - 1
     waiting = np.flatnonzero(shortfall[: last + 1] > (1 - _AT_BOTTOM) * shortfall[0])[-1]
-    # A slow steady climb is not a wait: only a start much slower than what follows is.
+    # A slow steady segment is not a wait: only a start much slower than what follows is.
     pace = (shortfall[waiting] - shortfall[last]) / max(last - waiting, 1)
     waited = shortfall[0] - shortfall[waiting] < pace * waiting / 2
     # After a wait, repair gathers speed for reasons other than effort.
@@ -105,30 +114,40 @@ def _rows(shortfall: Floats) -> NDArray[np.intp]:
     return np.arange(first, last + 1)
 
 
-def stack_climbs(
-    climbs: list[Climb], surveys: list[Survey], covariates: list[Floats], efforts: int, lags: int
-) -> Climbs:
-    """`covariates` has a (rows, columns) array for each survey, with the efforts first."""
-    stride = -(-int(np.median([len(climb.rows) for climb in climbs])) // _USUAL_STEPS)
-    kept = [climb.rows[:: min(stride, len(climb.rows) - 1)][: _MOST_STEPS + 1] for climb in climbs]
+def stack_segments(
+    segments: list[Segment],
+    surveys: list[Survey],
+    covariates: list[Floats],
+    efforts: int,
+    lags: int,
+) -> Segments:
+    """Thin the segments and pad them into arrays.
+
+    `covariates` has a (rows, columns) array for each survey, with the efforts first.
+    """
+    stride = -(-int(np.median([len(segment.rows) for segment in segments])) // _USUAL_STEPS)
+    kept = [
+        segment.rows[:: min(stride, len(segment.rows) - 1)][: _MOST_STEPS + 1]
+        for segment in segments
+    ]
     steps = max(map(len, kept)) - 1
-    shortfall, dt = np.zeros((steps + 1, len(climbs))), np.zeros((steps, len(climbs)))
-    drivers = np.full((lags, covariates[0].shape[1], steps, len(climbs)), np.nan)
-    for i, (climb, rows) in enumerate(zip(climbs, kept, strict=True)):
-        survey, n = surveys[climb.curve], len(rows) - 1
-        shortfall[: n + 1, i] = climb.ceiling - survey.values[rows]
+    shortfall, dt = np.zeros((steps + 1, len(segments))), np.zeros((steps, len(segments)))
+    drivers = np.full((lags, covariates[0].shape[1], steps, len(segments)), np.nan)
+    for i, (segment, rows) in enumerate(zip(segments, kept, strict=True)):
+        survey, n = surveys[segment.curve], len(rows) - 1
+        shortfall[: n + 1, i] = segment.ceiling - survey.values[rows]
         dt[:n, i] = np.diff(survey.times[rows])
         arrivals = np.arange(rows[0] + 1, rows[-1] + 1)
         for lag in range(lags):
-            earlier = covariates[climb.curve][np.maximum(arrivals - lag, climb.trough)]
+            earlier = covariates[segment.curve][np.maximum(arrivals - lag, segment.trough)]
             sums = np.add.reduceat(earlier, rows[:-1] - rows[0])
             drivers[lag, :, :n, i] = sums.T / np.diff(rows)
     depth, span = float(np.median(shortfall[0])), float(np.median(dt.sum(axis=0)))
     effort = drivers[:, :efforts]
     effort = np.where(np.isnan(effort), np.nanmedian(effort, axis=(2, 3), keepdims=True), effort)
     conditions = _standardised(drivers[0, efforts:])
-    climbs = [climb._replace(rows=rows) for climb, rows in zip(climbs, kept, strict=True)]
-    return Climbs(climbs, depth, span, shortfall / depth, dt / span, effort, conditions)
+    segments = [segment._replace(rows=rows) for segment, rows in zip(segments, kept, strict=True)]
+    return Segments(segments, depth, span, shortfall / depth, dt / span, effort, conditions)
 
 
 def _standardised(conditions: Floats) -> Floats:
