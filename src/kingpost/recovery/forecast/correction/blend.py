@@ -49,16 +49,13 @@ class Blend:
         lead = np.concatenate([query.leads for query in queries])
         shift = cases.encode(self._change(panel, cases)) - cases.encode(cases.expected)
         shift *= cases.lead / lead  # Beyond what was learnt, the correction fades.
-        forecast = Corrected.of(
-            cases, self.prior.quantiles(cases.standing, lead) / cases.unit, shift
-        )
+        prior = self.prior.quantiles(cases.standing, lead) / cases.unit
+        forecast = Corrected.of(cases, prior, shift)
         reach = cases.standing.reach
         if self.known_ahead:
             reach = np.maximum(reach, _REACH * self.swing * cases.unit)
-        found = ((forecast.median + self.intervals.offsets(forecast)) * cases.unit).clip(
-            -reach, reach
-        )
-        return np.where(np.abs(found) < 1e-12 * reach, 0, found)
+        found = (forecast.median + self.intervals.offsets(forecast)) * cases.unit
+        return np.where(np.abs(found) < 1e-12 * reach, 0, found.clip(-reach, reach))
 
     def effects(self, queries: Sequence[Query]) -> list[Floats]:
         """How far each covariate moves the median at each lead. See `Panel.without`."""
