@@ -15,7 +15,6 @@ from kingpost.recovery.forecast.correction.out_of_fold import episodes
 from kingpost.recovery.forecast.forecaster import learn, model_names
 from kingpost.recovery.forecast.futures import steps_in
 from kingpost.recovery.forecast.history import FEWEST_ROWS, note_copies, prepare
-from kingpost.recovery.forecast.prior import network
 from kingpost.result import Provenance
 from kingpost.tables import Curve, Curves
 from kingpost.tables.calendar import Step
@@ -162,9 +161,10 @@ def _replay(replay: _Replay, fold: _Fold) -> tuple[pd.DataFrame, list[int]]:
     if not futures or max(np.isfinite(curve.performance).sum() for curve in past) < FEWEST_ROWS:
         return pd.DataFrame(), []
     history = prepare(replace(replay.curves, curves=tuple(past)), replay.scale)
-    settings: dict[str, Any] = {"known_ahead": replay.known_ahead, "names": replay.names}
     events = [future.event for future in futures]
-    forecaster = learn(history, events, network.shipped(), **settings, seed=replay.seed)
+    forecaster = learn(
+        history, events, known_ahead=replay.known_ahead, names=replay.names, seed=replay.seed
+    )
     quantiles = forecaster.quantiles([forecaster.query(future) for future in futures])
     table = forecaster.table(futures, quantiles).assign(origin=fold.origin)
     table = table.join(pd.concat(outcomes, ignore_index=True))

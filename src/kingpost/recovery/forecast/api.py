@@ -14,7 +14,7 @@ from kingpost.curves.scale import Scale, read_curves
 from kingpost.curves.survey import BASELINES
 from kingpost.errors import InputError
 from kingpost.parallel import team
-from kingpost.recovery.forecast.forecaster import Forecaster, learn, model_names
+from kingpost.recovery.forecast.forecaster import Forecaster, learn, long_table, model_names
 from kingpost.recovery.forecast.futures import (
     MOST_ROWS,
     MOST_STEPS,
@@ -25,7 +25,6 @@ from kingpost.recovery.forecast.futures import (
     steps_in,
 )
 from kingpost.recovery.forecast.history import History, note_copies, prepare
-from kingpost.recovery.forecast.prior import network
 from kingpost.recovery.forecast.result import Forecast, present
 from kingpost.recovery.forecast.scenario import Answer, Scenario
 from kingpost.recovery.forecast.system import SYSTEM, is_averaged
@@ -129,14 +128,7 @@ def forecast(
     regions = [name for name in events if system and name in current]
 
     with team(jobs):
-        forecaster = learn(
-            history,
-            events,
-            network.shipped(),
-            known_ahead=future is not None,
-            names=names,
-            seed=seed,
-        )
+        forecaster = learn(history, events, known_ahead=future is not None, names=names, seed=seed)
         scenarios = {
             name: Scenario(forecaster, rows, regions, seed) for name, rows in plans.items()
         }
@@ -180,7 +172,8 @@ def _until_restored(scenario: Scenario) -> dict[str, int]:
     """The steps to each curve's last likely date, or to the late end of its 90% date's range."""
     steps, most = {}, min(MOST_STEPS, MOST_ROWS // len(scenario.plans))
     for event, restoration in scenario.restorations.items():
-        times = np.append(restoration.quantiles[:, 0], restoration.quantiles[1:2, 2])
+        quantiles = restoration.quantiles
+        times = np.append(quantiles[:, 0], quantiles[1:2, 2])
         steps[event] = min(ceil(times[np.isfinite(times)].max(initial=_LEAST_STEPS) - 1e-6), most)
     if scenario.regions:
         together = max(steps.pop(SYSTEM), *(steps[event] for event in scenario.regions))
@@ -229,13 +222,7 @@ def _compare(answers: Mapping[str, Answer], history: History) -> pd.DataFrame:
 
 
 def _observed(curves: Sequence[Curve]) -> pd.DataFrame:
-    return pd.DataFrame(
-        {
-            "event": [curve.event for curve in curves for _ in range(len(curve.time))],
-            "time": curves[0].time.append([curve.time for curve in curves[1:]]),
-            "value": np.concatenate([curve.performance for curve in curves]),
-        }
-    )
+    return long_table(curves, {"value": np.concatenate([curve.performance for curve in curves])})
 
 
 def _notes(

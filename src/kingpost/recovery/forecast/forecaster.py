@@ -1,6 +1,6 @@
 """Learn from a history, then predict. `forecast` and every fold of `backtest` run this code."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +12,7 @@ from kingpost.recovery.forecast.correction.cases import Query
 from kingpost.recovery.forecast.history import History, Track
 from kingpost.recovery.forecast.models import DEFAULT, MODELS
 from kingpost.recovery.forecast.prior.features import Standing
-from kingpost.recovery.forecast.prior.network import LEVELS, Prior
+from kingpost.recovery.forecast.prior.network import LEVELS, Prior, shipped
 from kingpost.tables import Curve
 from kingpost.tables.names import find
 
@@ -65,13 +65,7 @@ class Forecaster:
             values.append(
                 track.restore(track.pattern(future), own[:: self.history.scale.sign][rows])
             )
-        return pd.DataFrame(
-            {
-                "event": [future.event for future in futures for _ in range(len(future.time))],
-                "time": futures[0].time.append([future.time for future in futures[1:]]),
-                **dict(zip(["value", *BANDS], np.hstack(values), strict=True)),
-            }
-        )
+        return long_table(futures, dict(zip(["value", *BANDS], np.hstack(values), strict=True)))
 
     def models(self) -> pd.DataFrame:
         """Each model's weight, and its out-of-fold error as a ratio to the last value's."""
@@ -95,6 +89,13 @@ class Forecaster:
         return pd.DataFrame(rows, columns=["covariate", "size", "net_effect"])
 
 
+def long_table(curves: Sequence[Curve], columns: Mapping[str, Floats]) -> pd.DataFrame:
+    """The curves' events and times end to end, beside `columns` in the same order."""
+    events = [curve.event for curve in curves for _ in range(len(curve.time))]
+    times = curves[0].time.append([curve.time for curve in curves[1:]])
+    return pd.DataFrame({"event": events, "time": times, **columns})
+
+
 def model_names(model: str | Sequence[str]) -> tuple[str, ...]:
     given = [model] if isinstance(model, str) else model
     return tuple(dict.fromkeys(find(name, MODELS, "--model", "model") for name in given)) or DEFAULT
@@ -103,13 +104,13 @@ def model_names(model: str | Sequence[str]) -> tuple[str, ...]:
 def learn(
     history: History,
     events: Sequence[str],
-    prior: Prior,
     *,
     known_ahead: bool,
     names: Sequence[str],
     seed: int,
 ) -> Forecaster:
     """`events` are the curves to be forecast. How far ahead makes no difference."""
+    prior = shipped()
     if names == DEFAULT and len(history.tracks) == 1:
         names = [name for name in names if not MODELS[name].needs_curves]
         if not history.columns and not _has_precedents(*history.tracks.values()):

@@ -76,12 +76,12 @@ def given_columns(tables: Mapping[str, Table], curves: Curves) -> list[int]:
 
 
 def read_scenarios(
-    tables: Mapping[str, Any], curves: Curves, history: History
+    tables: Mapping[str, Table], curves: Curves, history: History
 ) -> tuple[dict[str, list[Curve]], list[str]]:
     """Each table's curves, in the history's order. All must cover the same rows."""
     if not tables:
         raise InputError("There are no scenarios. Give at least one table of future covariates.")
-    read = {str(name): _read(table, curves, history) for name, table in tables.items()}
+    read = {name: _read(table, curves, history) for name, table in tables.items()}
     scenarios = {name: futures for name, (futures, _) in read.items()}
     (first, rows), *others = ((name, _rows(futures)) for name, futures in scenarios.items())
     for name, other in others:

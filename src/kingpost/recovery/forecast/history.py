@@ -215,10 +215,8 @@ def _carried_on(baselines: pd.Series, dates: pd.Index, clock: Clock) -> Floats:
     times, baseline = baselines.index, baselines.to_numpy()
     past, ahead = clock.local(times, times[0]), clock.local(dates, times[0])
     moves = np.diff(baseline)
-    least, carried = (
-        np.abs(moves).sum() / max(len(moves), 1) / 2,
-        np.full(len(ahead), _last_open(baseline)),
-    )
+    least = np.abs(moves).sum() / max(len(moves), 1) / 2
+    carried = np.full(len(ahead), _last_open(baseline))
     for period in clock.periods.values():
         earlier = np.interp(past - period, past, baseline, left=nan)
         misses = np.abs(moves - np.diff(earlier))

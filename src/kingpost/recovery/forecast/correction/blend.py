@@ -79,11 +79,14 @@ class Blend:
     def _change(self, panel: Panel, cases: Cases) -> Floats:
         change = np.zeros(len(cases.lead))
         for model, weight in zip(self.models.values(), self.weights, strict=True):
-            change += weight * model(panel, cases)
-            if isinstance(model, Repair):
-                # The others cannot see fresh damage coming, and averaging them in would thin it
-                # out. So they take it on, as far as the model that foretells it has proved itself.
-                change -= (1 - weight) * weight * model.outcome(panel, cases)[1]
+            if not isinstance(model, Repair):
+                change += weight * model(panel, cases)
+                continue
+            mended, damaged = model.outcome(panel, cases)
+            change += weight * (mended - damaged)
+            # The others cannot see fresh damage coming, and averaging them in would thin it out.
+            # So they take it on, as far as the model that foretells it has proved itself.
+            change -= (1 - weight) * weight * damaged
         return change
 
 

@@ -64,8 +64,11 @@ class _Terms(NamedTuple):
         """How much is mended over each case's lead, and how much fresh damage is left."""
         rate = 2 * np.exp((3 * by.rate + self.covariates @ by.pace).clip(-10, 6))
         origin, target, foreseen = self.origin, self.target, self.stress.size > 0
-        done = np.cumsum(rate * self.elapsed)
-        work = done[target] - done[origin] if foreseen else rate[origin] * self.lead
+        if foreseen:
+            done = np.cumsum(rate * self.elapsed)
+            work = done[target] - done[origin]
+        else:
+            work = rate[origin] * self.lead
         mended = -self.shortfall * np.expm1(-work * np.exp((self.own @ by.own).clip(-6, 6)))
         if not foreseen:
             return mended, np.zeros(len(mended))
