@@ -9,10 +9,10 @@ from scipy.stats import binomtest
 
 import kingpost
 from benchmarks.common import print_table
-from kingpost.critical.analysis import analyse, pose
-from kingpost.parallel import team
+from kingpost.failures.critical.stages import analyse, pose
+from kingpost.records.log import as_log
+from kingpost.runtime.parallel import team
 from kingpost.simulate.parts import up_and_down, wandering
-from kingpost.tables import as_log
 
 
 def sharing(shape, rows, step, rate, rng):

@@ -8,10 +8,10 @@ from threadpoolctl import threadpool_limits
 
 import kingpost
 from benchmarks.common import print_table, seconds
-from kingpost.bart.rowsets import add_over, padded, sum_over
 from kingpost.bart.sampler import Inputs, Model, Settings
-from kingpost.bins import Binned
-from kingpost.jit import routine
+from kingpost.kernels.bins import Binned
+from kingpost.kernels.jit import routine
+from kingpost.kernels.rowsets import add_over, padded, sum_over
 
 PASSES = 20_000
 SETTINGS = Settings()

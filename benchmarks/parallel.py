@@ -19,8 +19,8 @@ import kingpost
 from benchmarks.big_log import parts
 from benchmarks.common import DATA, print_table, seconds, timed
 from benchmarks.scaling import CURVES, LOG, PUBLISHED
-from kingpost import cluster
-from kingpost.parallel import run_tasks, team
+from kingpost.runtime import cluster
+from kingpost.runtime.parallel import run_tasks, team
 
 BYTES_A_SECOND = 10e9 / 8
 LOCAL = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
@@ -122,7 +122,7 @@ def estimate():
 def _estimate(analysis, parcel):
     analysis()
     recorder, start = Recorder(), time.perf_counter()
-    with patch("kingpost.parallel.active_cluster", partial(nullcontext, recorder)):
+    with patch("kingpost.runtime.parallel.active_cluster", partial(nullcontext, recorder)):
         analysis(jobs=1)
     inside = sum(times.sum() for times, *_ in recorder.rounds)
     outside = time.perf_counter() - start - inside

@@ -12,7 +12,7 @@ ROOT = Path(__file__).parents[1]
 # Numba's cache misses edits to a function that a kernel calls in another file.
 _sources = [path.read_bytes() for path in sorted((ROOT / "src").rglob("*.py"))]
 _digest = hashlib.sha256(
-    b"".join(text for text in _sources if b"numba" in text or b"kingpost.jit" in text)
+    b"".join(text for text in _sources if b"numba" in text or b"kernels.jit" in text)
 )
 os.environ.setdefault("NUMBA_CACHE_DIR", str(ROOT / ".numba_cache" / _digest.hexdigest()[:16]))
 

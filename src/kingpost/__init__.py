@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import Any
 
 from kingpost._version import __version__
-from kingpost.errors import InputError
+from kingpost.runtime.errors import InputError
 
 # Imported on first use, so that the command line starts without NumPy, pandas or Numba.
 _HOMES = {
@@ -14,14 +14,14 @@ _HOMES = {
     "CFSSelector": "recovery.compare.cfs",
     "allocate_effort": "recovery.allocate.api",
     "backtest": "recovery.backtest.api",
-    "choose_hardening": "critical.harden",
+    "choose_hardening": "failures.harden.api",
     "compare_models": "recovery.compare.api",
-    "find_critical": "critical.find",
+    "find_critical": "failures.critical.api",
     "forecast": "recovery.forecast.api",
-    "load": "storage",
+    "load": "runtime.storage",
     "measure_resilience": "recovery.metrics.api",
     "read_table": "tables",
-    "save": "storage",
+    "save": "runtime.storage",
     "simulate_plant": "simulate.plants",
     "simulate_recoveries": "simulate.recoveries",
 }

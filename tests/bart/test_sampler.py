@@ -11,7 +11,7 @@ from scipy.special import ndtr
 
 from kingpost.bart.sampler import Inputs, Model, Settings, run_chain
 from kingpost.bart.state import Prior
-from kingpost.bins import Binned
+from kingpost.kernels.bins import Binned
 from tests.bart.twin import every_tree, leaves_of, trees_of
 
 SEED = np.random.SeedSequence(0)

@@ -12,9 +12,9 @@ from rich.cells import cell_len
 from typer.testing import CliRunner
 
 import kingpost
-from kingpost import progress
 from kingpost.cli import app, terminal
 from kingpost.report.chart import Chart
+from kingpost.runtime import progress
 from tests.report.results import KINDS, NAMES, curves, result
 
 COMMANDS = [command.name for command in app.registered_commands]

@@ -6,7 +6,7 @@ import pytest
 
 from kingpost.curves.leakage import restating
 from kingpost.curves.scale import Scale
-from kingpost.tables import as_curves
+from kingpost.records.curves import as_curves
 
 
 @pytest.mark.parametrize(

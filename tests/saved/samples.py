@@ -13,7 +13,7 @@ import pandas as pd
 
 import kingpost
 from kingpost import storage
-from kingpost.result import Result
+from kingpost.runtime.result import Result
 
 HOME = Path(__file__).parent
 _QUICK = {"n_trees": 5, "n_burn": 20, "n_draws": 20, "n_chains": 1, "random_state": 0}

@@ -17,9 +17,9 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 from kingpost.bart.diagnostics import diagnose
 from kingpost.bart.posterior import Posterior
 from kingpost.bart.sampler import Inputs, Model, Settings
-from kingpost.bins import MISSING, Binned, encode
-from kingpost.errors import InputError
-from kingpost.parallel import run_tasks, team
+from kingpost.kernels.bins import MISSING, Binned, encode
+from kingpost.runtime.errors import InputError
+from kingpost.runtime.parallel import run_tasks, team
 
 _PROBE_ROWS = 32
 

@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from kingpost.bart.random import (
+from kingpost.kernels.jit import part
+from kingpost.kernels.random import (
     TAIL_LIMIT,
     Stream,
     chi_square,
@@ -14,7 +15,6 @@ from kingpost.bart.random import (
     normal_tail,
     u32,
 )
-from kingpost.jit import part
 
 Floats = NDArray[np.float32]
 

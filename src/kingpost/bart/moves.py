@@ -5,8 +5,6 @@ Leaf values are integrated out of the moves. A move that would leave a leaf empt
 
 import math
 
-from kingpost.bart.random import normal, uniform
-from kingpost.bart.rowsets import add_over, count_bits, count_shared, lowest_bit, sum_over
 from kingpost.bart.state import Chain, Data, Prior
 from kingpost.bart.tree import (
     Columns,
@@ -18,7 +16,9 @@ from kingpost.bart.tree import (
     send_right,
     twigs_of,
 )
-from kingpost.jit import part
+from kingpost.kernels.jit import part
+from kingpost.kernels.random import normal, uniform
+from kingpost.kernels.rowsets import add_over, count_bits, count_shared, lowest_bit, sum_over
 
 # Grow, prune and change are proposed as in bartMachine, in the ratio 2.5 : 2.5 : 4.
 _GROW = _PRUNE = 2.5 / 9

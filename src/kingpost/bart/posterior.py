@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kingpost.bart.rowsets import add_over, all_rows, padded
 from kingpost.bart.sweep import LEAF
 from kingpost.bart.tree import NODES, send_right
-from kingpost.jit import routine
+from kingpost.kernels.jit import routine
+from kingpost.kernels.rowsets import add_over, all_rows, padded
 
 _BLOCK_CELLS = 2**20
 

@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 from scipy.special import chdtri, ndtri
 
 from kingpost.bart.posterior import Posterior
-from kingpost.bart.random import new_stream
-from kingpost.bart.rowsets import all_rows, padded
 from kingpost.bart.state import SCALARS, Chain, Data, Prior
 from kingpost.bart.sweep import DRAWN_NODE, run_sweeps
 from kingpost.bart.tree import COLUMN, NODE, NODES
-from kingpost.bins import MISSING, Bins
-from kingpost.cluster import Bulk
+from kingpost.kernels.bins import MISSING, Bins
+from kingpost.kernels.random import new_stream
+from kingpost.kernels.rowsets import all_rows, padded
+from kingpost.runtime.cluster import Bulk
 
 # Python regains control, and can see Ctrl-C, after about this many visits of a tree to a row.
 _VISITS_PER_CALL = 2**28

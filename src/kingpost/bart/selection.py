@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from scipy.special import ndtr
 
 from kingpost.bart.sampler import Model
-from kingpost.errors import InputError
-from kingpost.parallel import run_tasks
+from kingpost.runtime.errors import InputError
+from kingpost.runtime.parallel import run_tasks
 
 Rule = Literal["local", "global-max", "global-se"]
 RULES = ("local", "global-max", "global-se")

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from kingpost.bart.estimators import TableEstimator
 from kingpost.bart.sampler import Inputs, Model, Settings
 from kingpost.bart.selection import Procedure, Rule, select
-from kingpost.errors import InputError
+from kingpost.runtime.errors import InputError
 
 
 class BARTSelector(SelectorMixin, TableEstimator):  # type: ignore[misc]

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from kingpost.bart.random import Stream
-from kingpost.bart.rowsets import RowSet
 from kingpost.bart.tree import Columns
+from kingpost.kernels.random import Stream
+from kingpost.kernels.rowsets import RowSet
 
 
 class Prior(NamedTuple):

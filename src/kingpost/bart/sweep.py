@@ -7,10 +7,10 @@ from numpy.typing import NDArray
 
 from kingpost.bart.latents import draw_latents, draw_variance
 from kingpost.bart.moves import update_tree
-from kingpost.bart.rowsets import lowest_bit, sum_over
 from kingpost.bart.state import Chain, Data, Prior
 from kingpost.bart.tree import MISSING_CATEGORY, MISSING_LEFT
-from kingpost.jit import part, routine
+from kingpost.kernels.jit import part, routine
+from kingpost.kernels.rowsets import lowest_bit, sum_over
 
 LEAF = -1
 DRAWN_NODE = np.dtype(

@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kingpost.bart.random import Stream, below, next_word
-from kingpost.bart.rowsets import WORD, RowSet, above, count_bits, lowest_bit
-from kingpost.jit import part
+from kingpost.kernels.jit import part
+from kingpost.kernels.random import Stream, below, next_word
+from kingpost.kernels.rowsets import WORD, RowSet, above, count_bits, lowest_bit
 
 MAX_DEPTH = 5
 NODES = 2 ** (MAX_DEPTH + 1)

@@ -24,7 +24,7 @@ from kingpost.cli import (
 from kingpost.cli.command import Command, Commands
 from kingpost.cli.groups import flatten
 from kingpost.cli.terminal import complain
-from kingpost.errors import InputError
+from kingpost.runtime.errors import InputError
 
 _COMMANDS = (
     demo.demo,

@@ -8,7 +8,7 @@ import typer
 
 from kingpost.cli.run import Run
 from kingpost.cli.sources import CurveSource, Scale
-from kingpost.errors import InputError
+from kingpost.runtime.errors import InputError
 
 _SIGNS = {"+": 1, "-": -1}
 

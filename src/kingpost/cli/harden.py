@@ -8,7 +8,7 @@ import typer
 from kingpost.cli.plant import Plant, pairs, two_columns
 from kingpost.cli.run import Run
 from kingpost.cli.sources import LogSource
-from kingpost.errors import InputError
+from kingpost.runtime.errors import InputError
 
 
 def harden(

@@ -22,7 +22,7 @@ def inspect(
 
     Example: kingpost inspect plant.csv
     """
-    from kingpost.inspection import inspect_table
+    from kingpost.inspect.api import inspect_table
 
     series = [*(event or ()), *([unit] if unit else ())]
     with terminal.progress_bars():

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from kingpost.cli.sources import LogSource
-from kingpost.errors import InputError
+from kingpost.runtime.errors import InputError
 
 if TYPE_CHECKING:
-    from kingpost.tables import Table
+    from kingpost.files.table import Table
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,7 +56,7 @@ class Plant:
 
 def two_columns(table: "Table", value: str, option: str) -> tuple[str, str]:
     """The columns of names and of values: the one called `value` and the first other, or both."""
-    from kingpost.tables.names import match
+    from kingpost.files.names import match
 
     columns = list(table.columns)
     found = match(value, columns) or (columns[1] if len(columns) == 2 else None)

@@ -12,7 +12,7 @@ from kingpost.cli import terminal
 from kingpost.cli.command import as_typed
 
 if TYPE_CHECKING:
-    from kingpost.result import Result
+    from kingpost.runtime.result import Result
 
 
 def _option(*names: str, help: str, **settings: Any) -> Any:
@@ -48,7 +48,7 @@ class Run:
     @contextmanager
     def working(self, commands: Sequence[str], inputs: Sequence[Path] = ()) -> Iterator[None]:
         """Around the long work, which starts only if its report can be written."""
-        from kingpost import cluster, parallel
+        from kingpost.runtime import cluster, parallel
 
         if self.out:
             from kingpost import report

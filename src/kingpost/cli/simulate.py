@@ -7,9 +7,9 @@ from typing import Annotated, Any
 
 import typer
 
-from kingpost import writing
 from kingpost.cli import terminal
-from kingpost.errors import InputError
+from kingpost.runtime import writing
+from kingpost.runtime.errors import InputError
 
 _HELP = (
     "A plant: paper, joint, wide, victims, unlinked, logic, storms, noisy, ageing, standby, "
@@ -50,9 +50,9 @@ def simulate(
 
 
 def _run(scenario: str, seed: int, parameters: dict[str, Any]) -> Any:
+    from kingpost.files.names import find
     from kingpost.simulate.plants import PLANTS, simulate_plant
     from kingpost.simulate.recoveries import SCENARIOS, simulate_recoveries
-    from kingpost.tables.names import find
 
     scenario = find(scenario, [*PLANTS, *SCENARIOS], "simulate", "scenario")
     if scenario in PLANTS:

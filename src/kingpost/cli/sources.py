@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from kingpost.errors import InputError
+from kingpost.runtime.errors import InputError
 
 if TYPE_CHECKING:
-    from kingpost.tables import Table
+    from kingpost.files.table import Table
 
 Text = str | None
 Texts = list[str] | None
@@ -71,7 +71,8 @@ class Format:
 
     def open(self, paths: Sequence[Path], series: Sequence[str] = ()) -> "Table":
         """The main table. If `series` names "file", each row gets the name of its file."""
-        from kingpost.tables import choose_rows, open_table
+        from kingpost.files.sources import open_table
+        from kingpost.records.labels import choose_rows
 
         table = open_table(
             paths,
@@ -90,7 +91,7 @@ class Format:
 
     def beside(self, path: Path) -> "Table":
         """A second table: spelled like the main one, but laid out in its own way."""
-        from kingpost.tables import open_table
+        from kingpost.files.sources import open_table
 
         return open_table(path, **self._common())
 
@@ -105,7 +106,7 @@ class Format:
         }
 
     def _names(self) -> list[str]:
-        from kingpost.tables import open_table
+        from kingpost.files.sources import open_table
 
         if self.names is None or "," in self.names or not Path(self.names).suffix:
             return self.names.split(",") if self.names else []
@@ -127,7 +128,7 @@ class LongForm:
         self, table: "Table", time: Text, unit: Text, **failure: Text
     ) -> tuple["Table", Text]:
         """The table with a column for each signal, and the name of its time."""
-        from kingpost.tables import from_intervals, from_records
+        from kingpost.records.long import from_intervals, from_records
 
         if not (self.tag or self.value or self.on or self.off or self.step):
             return table, time
@@ -175,9 +176,8 @@ class LogSource:
 
     def arguments(self) -> dict[str, Any]:
         """Read the files. Gives `data` and the keywords of `as_log`."""
-        from kingpost.tables import add_labels
-        from kingpost.tables.joins import in_intervals
-        from kingpost.tables.names import match
+        from kingpost.files.names import match
+        from kingpost.records.joins import add_labels, in_intervals
 
         table = self.format.open(self.log, [self.unit or ""])
         failure, failed_when = self.failure, self.failed_when
@@ -229,7 +229,7 @@ class CurveSource:
 
     def arguments(self) -> dict[str, Any]:
         """Read the files. Gives `data` and the keywords of `as_curves`."""
-        from kingpost.tables import add_covariates
+        from kingpost.records.joins import add_covariates
 
         events = self.event or []
         table = self.format.open(self.curves, events)

@@ -11,13 +11,13 @@ from rich.progress import BarColumn, Progress, Task, TextColumn, TimeRemainingCo
 from rich.table import Column, Table
 from rich.text import Text
 
-from kingpost import progress
-from kingpost.text import visible
+from kingpost.runtime import progress
+from kingpost.runtime.text import visible
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from kingpost.result import Result
+    from kingpost.runtime.result import Result
 
 _MAX_ROWS = 20
 
@@ -91,7 +91,7 @@ class _TimeLeft(TimeRemainingColumn):
 
 
 def _table(frame: "pd.DataFrame") -> Table:
-    from kingpost.result import format_cell
+    from kingpost.runtime.result import format_cell
 
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for name, column in frame.items():

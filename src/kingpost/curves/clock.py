@@ -7,8 +7,8 @@ import pandas as pd
 
 from kingpost.curves.noise import Floats
 from kingpost.curves.seasonality import CALENDAR
-from kingpost.result import format_cell
-from kingpost.tables.calendar import Step
+from kingpost.records.calendar import Step
+from kingpost.runtime.result import format_cell
 
 _DAY = 86_400
 _MINUTES = {"second": 1 / 60, "minute": 1, "hour": 60, "day": 1440, "month": 43_830}

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from kingpost.curves.correlation import correlations, rank_correlation
 from kingpost.curves.noise import Floats
-from kingpost.tables import Curve
+from kingpost.records.curves import Curve
 
 _COPY = 0.999  # leaves room for rounding
 _ECHO = 0.95

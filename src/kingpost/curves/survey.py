@@ -13,8 +13,8 @@ from kingpost.curves.events import Event, as_steps, find_events, find_shocks, ou
 from kingpost.curves.noise import Floats
 from kingpost.curves.scale import Scale
 from kingpost.curves.seasonality import Cycle, Pattern, find_seasonality
-from kingpost.errors import InputError
-from kingpost.tables import Curve
+from kingpost.records.curves import Curve
+from kingpost.runtime.errors import InputError
 
 BASELINES = {
     "zero": "The curve starts in an event and is taken for a count of things out, so its baseline "

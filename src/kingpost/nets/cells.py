@@ -6,8 +6,8 @@ network on one sequence.
 
 from typing import NamedTuple
 
-from kingpost.jit import part
-from kingpost.lanes import Pointer, Tile, add_products, if_less, skip, tile
+from kingpost.kernels.jit import part
+from kingpost.kernels.lanes import Pointer, Tile, add_products, if_less, skip, tile
 from kingpost.nets.layout import ANN, GRU, LSTM, RNN, Layout
 
 

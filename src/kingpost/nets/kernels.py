@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from kingpost.jit import part, routine
-from kingpost.lanes import (
+from kingpost.kernels.jit import part, routine
+from kingpost.kernels.lanes import (
     LANES,
     Lanes,
     Pointer,

@@ -5,7 +5,7 @@ from dataclasses import astuple, dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from kingpost.lanes import LANES, ROWS, aligned_zeros
+from kingpost.kernels.lanes import LANES, ROWS, aligned_zeros
 from kingpost.nets import kernels
 from kingpost.nets.kernels import Blocks, Floats, Rules
 from kingpost.nets.layout import ANN, Cell, Layout, initial_weights, lay_out

@@ -5,9 +5,8 @@ from typing import Any, NamedTuple
 
 from matplotlib.axes import Axes
 
-from kingpost.critical.find_result import CriticalComponents, PublishedSelection
-from kingpost.critical.harden_result import Hardening
-from kingpost.errors import InputError
+from kingpost.failures.critical.result import CriticalComponents, PublishedSelection
+from kingpost.failures.harden.result import Hardening
 from kingpost.recovery.allocate.result import Allocation
 from kingpost.recovery.backtest.result import Backtest
 from kingpost.recovery.compare.result import Comparison
@@ -20,7 +19,8 @@ from kingpost.report.drawing import Sheet, wrapped
 from kingpost.report.efforts import allocation_charts
 from kingpost.report.events import resilience_charts
 from kingpost.report.forecasts import backtest_charts, forecast_charts
-from kingpost.result import Result
+from kingpost.runtime.errors import InputError
+from kingpost.runtime.result import Result
 
 
 class Entry(NamedTuple):

@@ -8,9 +8,15 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from kingpost.critical.find_result import CriticalComponents, PublishedSelection, counted
-from kingpost.critical.harden_result import Hardening
-from kingpost.critical.verdicts import BYSTANDER, CRITICAL, ECHO, NO_EVIDENCE, VICTIM
+from kingpost.failures.critical.inference.verdicts import (
+    BYSTANDER,
+    CRITICAL,
+    ECHO,
+    NO_EVIDENCE,
+    VICTIM,
+)
+from kingpost.failures.critical.result import CriticalComponents, PublishedSelection, counted
+from kingpost.failures.harden.result import Hardening
 from kingpost.report import drawing as d
 from kingpost.report.chart import Chart
 from kingpost.report.diagram import draw_structure

@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.patches import FancyBboxPatch
 
-from kingpost.critical.find_result import counted
+from kingpost.failures.critical.result import counted
 from kingpost.report import drawing as d
 
 _MOST_CUTS, _MOST_GROUPS, _MOST_BOXES = 12, 6, 16

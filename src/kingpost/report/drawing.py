@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from kingpost.report.calendar import DateLabels, DateTicks
-from kingpost.text import visible
+from kingpost.runtime.text import visible
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart. Marks and dashes differ too.
 BLUE, RED, GREEN, ORANGE, PURPLE = "#0072b2", "#d55e00", "#009e73", "#e69f00", "#cc79a7"

@@ -11,7 +11,7 @@ from kingpost.curves.clock import format_time
 from kingpost.recovery.metrics.result import Resilience
 from kingpost.report import drawing as d
 from kingpost.report.chart import Chart
-from kingpost.result import format_cell
+from kingpost.runtime.result import format_cell
 
 _MOST_BARS, _MOST_SHADED, _MOST_CURVES = 15, 60, 100
 _STAGES = {"prepare": d.PALE, "absorb": d.RED, "recover": d.BLUE, "adapt": d.GREEN}

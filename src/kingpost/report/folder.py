@@ -3,11 +3,11 @@
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from kingpost import writing
 from kingpost.report.catalogue import ENTRIES
 from kingpost.report.page import Section, render_page
 from kingpost.report.sheets import table_files, write_csv
-from kingpost.result import Result
+from kingpost.runtime import writing
+from kingpost.runtime.result import Result
 
 _PAGE = "report.html"
 

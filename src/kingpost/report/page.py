@@ -14,8 +14,8 @@ from kingpost.report.chart import NARROW, WIDE, Chart
 from kingpost.report.drawing import length
 from kingpost.report.sheets import table_files
 from kingpost.report.terms import explain
-from kingpost.result import Result, format_cell
-from kingpost.text import visible
+from kingpost.runtime.result import Result, format_cell
+from kingpost.runtime.text import visible
 
 _MOST_ROWS = 20
 _PHONE, _PADDING = 3.5, 0.1  # inches

@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from kingpost.result import Result, to_plain
+from kingpost.runtime.result import Result, to_plain
 
 _FORMULA = ("=", "+", "-", "@", "＝", "＋", "－", "＠")  # noqa: RUF001
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from kingpost.errors import InputError
+from kingpost.runtime.errors import InputError
 from kingpost.simulate.cascades import CascadePlant
 from kingpost.simulate.hourly import (
     AnaloguePlant,

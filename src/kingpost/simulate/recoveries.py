@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from kingpost.errors import InputError
+from kingpost.runtime.errors import InputError
 
 SCENARIOS = {
     "recovery": "Storms of all four shapes, repaired by crews and spending",

@@ -11,7 +11,7 @@ from scipy.stats import t as student
 
 from kingpost.curves.noise import Floats
 from kingpost.curves.scale import Scale, read_curves
-from kingpost.errors import InputError
+from kingpost.files.names import listing
 from kingpost.recovery.allocate.advice import Adviser
 from kingpost.recovery.allocate.fit import Fit, fit_repair
 from kingpost.recovery.allocate.law import Law
@@ -21,8 +21,8 @@ from kingpost.recovery.allocate.replay import replay_events
 from kingpost.recovery.allocate.request import Effort, Goal, check_efforts
 from kingpost.recovery.allocate.result import Allocation, Target
 from kingpost.recovery.allocate.verdicts import Finding, judge, too_little
-from kingpost.result import Provenance
-from kingpost.tables.names import listing
+from kingpost.runtime.errors import InputError
+from kingpost.runtime.result import Provenance
 
 _DRAWS, _CASES = 400, 48
 _ASSUMPTION = (

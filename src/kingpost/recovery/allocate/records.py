@@ -11,10 +11,11 @@ from kingpost.curves.leakage import restating
 from kingpost.curves.noise import Floats
 from kingpost.curves.scale import Scale
 from kingpost.curves.survey import Survey, survey
-from kingpost.errors import InputError
+from kingpost.files.names import find, listing
+from kingpost.records.calendar import Step
+from kingpost.records.curves import Curve, Curves
 from kingpost.recovery.allocate.segments import Segment, Segments, find_segments, stack_segments
-from kingpost.tables import Curve, Curves, Step
-from kingpost.tables.names import find, listing
+from kingpost.runtime.errors import InputError
 
 _LAGS = 4
 _MOST_SEGMENTS = 300  # Beyond this the law's form limits accuracy, not the number of events.

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from math import inf, isfinite
 from typing import Any, TypeVar
 
-from kingpost.errors import InputError
-from kingpost.tables import Curves
-from kingpost.tables.names import find, listing, match
+from kingpost.files.names import find, listing, match
+from kingpost.records.curves import Curves
+from kingpost.runtime.errors import InputError
 
 T = TypeVar("T")
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from kingpost.result import Result, format_cell
+from kingpost.runtime.result import Result, format_cell
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,10 @@ from typing import Literal, NamedTuple
 import numpy as np
 from scipy.stats import t as student
 
+from kingpost.files.names import listing
 from kingpost.recovery.allocate.fit import Fit
 from kingpost.recovery.allocate.law import Law, unexplained
 from kingpost.recovery.allocate.records import Records
-from kingpost.tables.names import listing
 
 Verdict = Literal["helps", "no clear effect", "hinders", "cannot tell"]
 

@@ -8,17 +8,17 @@ import numpy as np
 import pandas as pd
 
 from kingpost.curves.scale import Scale, read_curves
-from kingpost.errors import InputError
-from kingpost.parallel import run_tasks, team
+from kingpost.files.names import listing
+from kingpost.records.calendar import Step
+from kingpost.records.curves import Curve, Curves
 from kingpost.recovery.backtest.result import Backtest, score
 from kingpost.recovery.forecast.correction.out_of_fold import episodes
 from kingpost.recovery.forecast.forecaster import learn, model_names
 from kingpost.recovery.forecast.futures import steps_in
 from kingpost.recovery.forecast.history import FEWEST_ROWS, note_copies, prepare
-from kingpost.result import Provenance
-from kingpost.tables import Curve, Curves
-from kingpost.tables.calendar import Step
-from kingpost.tables.names import listing
+from kingpost.runtime.errors import InputError
+from kingpost.runtime.parallel import run_tasks, team
+from kingpost.runtime.result import Provenance
 
 _FOLDS = {"rolling": 6, "sequential": 12, "events": 12}
 _MOST_FOLDS = 1000

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from kingpost.curves.clock import format_time
-from kingpost.result import Result, format_cell
+from kingpost.runtime.result import Result, format_cell
 
 _ROWS_SHOWN = 12
 _SHOWN = {

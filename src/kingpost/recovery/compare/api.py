@@ -9,8 +9,6 @@ import numpy as np
 import pandas as pd
 
 from kingpost.curves.scale import Scale, read_curves
-from kingpost.errors import InputError
-from kingpost.parallel import run_tasks, team
 from kingpost.recovery.compare import choice, mlri
 from kingpost.recovery.compare.grid import MODELS, Candidate, Contest, Grid, evaluate
 from kingpost.recovery.compare.merit import Subset, forward_search
@@ -18,7 +16,9 @@ from kingpost.recovery.compare.protocol import TRAIN_SHARES, Floats, Protocol
 from kingpost.recovery.compare.result import Comparison
 from kingpost.recovery.compare.scores import NAIVE, naive_curve, score
 from kingpost.recovery.compare.series import Series, as_series
-from kingpost.result import Provenance
+from kingpost.runtime.errors import InputError
+from kingpost.runtime.parallel import run_tasks, team
+from kingpost.runtime.result import Provenance
 
 
 def compare_models(

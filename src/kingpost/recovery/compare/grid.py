@@ -8,12 +8,12 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from kingpost import nets
-from kingpost.errors import InputError
 from kingpost.recovery.compare import mlri
 from kingpost.recovery.compare.merit import Subset
 from kingpost.recovery.compare.protocol import Floats, Protocol
 from kingpost.recovery.compare.scores import score
 from kingpost.recovery.compare.series import Series
+from kingpost.runtime.errors import InputError
 
 MODELS = ("mlri", *nets.CELLS)
 

@@ -8,8 +8,8 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import fdtri
 
-from kingpost.result import Result
-from kingpost.tables.names import listing
+from kingpost.files.names import listing
+from kingpost.runtime.result import Result
 
 _CLEARLY = 0.9  # of the better naive error; a smaller gain on so few rows means nothing
 _BY_LUCK = 0.1

@@ -8,11 +8,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from kingpost.curves.leakage import echoes, restates
-from kingpost.errors import InputError
+from kingpost.files.names import find, listing
+from kingpost.records.calendar import Step
+from kingpost.records.curves import Curves
 from kingpost.recovery.compare.merit import unit_columns
 from kingpost.recovery.compare.protocol import TRAIN_SHARES, Floats, Protocol
-from kingpost.tables import Curves, Step
-from kingpost.tables.names import find, listing
+from kingpost.runtime.errors import InputError
 
 FEWEST_ROWS = 12  # leaves two rows each to validate and test on
 MOST_ROWS = 100_000

@@ -12,8 +12,9 @@ import pandas as pd
 from kingpost.curves.clock import format_time
 from kingpost.curves.scale import Scale, read_curves
 from kingpost.curves.survey import BASELINES
-from kingpost.errors import InputError
-from kingpost.parallel import team
+from kingpost.files.names import listing
+from kingpost.files.table import as_table
+from kingpost.records.curves import Curve, Curves
 from kingpost.recovery.forecast.forecaster import Forecaster, learn, long_table, model_names
 from kingpost.recovery.forecast.futures import (
     MOST_ROWS,
@@ -28,10 +29,9 @@ from kingpost.recovery.forecast.history import History, note_copies, prepare
 from kingpost.recovery.forecast.result import Forecast, present
 from kingpost.recovery.forecast.scenario import Answer, Scenario
 from kingpost.recovery.forecast.system import SYSTEM, is_averaged
-from kingpost.result import Provenance
-from kingpost.tables import Curve, Curves
-from kingpost.tables.names import listing
-from kingpost.tables.table import as_table
+from kingpost.runtime.errors import InputError
+from kingpost.runtime.parallel import team
+from kingpost.runtime.result import Provenance
 
 _LEAST_STEPS = 12  # With no horizon given.
 

@@ -7,14 +7,14 @@ import numpy as np
 import pandas as pd
 
 from kingpost.curves.noise import Floats
+from kingpost.files.names import find
+from kingpost.records.curves import Curve
 from kingpost.recovery.forecast.correction.blend import Blend, learn_blend
 from kingpost.recovery.forecast.correction.cases import Query
 from kingpost.recovery.forecast.history import History, Track
 from kingpost.recovery.forecast.models import DEFAULT, MODELS
 from kingpost.recovery.forecast.prior.features import Standing
 from kingpost.recovery.forecast.prior.network import LEVELS, Prior, shipped
-from kingpost.tables import Curve
-from kingpost.tables.names import find
 
 BANDS = {"lower_80": 0.1, "upper_80": 0.9, "lower_95": 0.025, "upper_95": 0.975}
 

@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from kingpost.errors import InputError
+from kingpost.files.names import listing, match
+from kingpost.files.table import Table
+from kingpost.records.calendar import Step
+from kingpost.records.curves import Curve, Curves, as_future
 from kingpost.recovery.forecast.history import History
-from kingpost.tables import Curve, Curves, Step, as_future
-from kingpost.tables.names import listing, match
-from kingpost.tables.table import Table
+from kingpost.runtime.errors import InputError
 
 MOST_STEPS = 10_000
 MOST_ROWS = 2_000_000

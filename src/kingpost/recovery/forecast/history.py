@@ -16,11 +16,11 @@ from kingpost.curves.noise import Floats
 from kingpost.curves.scale import Scale
 from kingpost.curves.seasonality import Pattern, carry_on
 from kingpost.curves.survey import Survey, survey
-from kingpost.errors import InputError
+from kingpost.files.names import listing
+from kingpost.records.calendar import Step
+from kingpost.records.curves import Curve, Curves
 from kingpost.recovery.forecast.prior.features import Rows, Setting, Standing, standing_at
-from kingpost.tables import Curve, Curves
-from kingpost.tables.calendar import Step
-from kingpost.tables.names import listing
+from kingpost.runtime.errors import InputError
 
 FEWEST_ROWS = 4
 _LEAD_IN = 150  # Rows. The prior was trained on no longer one.

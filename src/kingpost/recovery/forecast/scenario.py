@@ -10,6 +10,7 @@ import pandas as pd
 
 from kingpost.curves.noise import Floats
 from kingpost.curves.restoration import SHARES
+from kingpost.records.curves import Curve
 from kingpost.recovery.forecast.forecaster import Forecaster
 from kingpost.recovery.forecast.history import Track
 from kingpost.recovery.forecast.paths import DRAWS, Copula, grid
@@ -25,7 +26,6 @@ from kingpost.recovery.forecast.restoration import (
     state_of,
 )
 from kingpost.recovery.forecast.system import SYSTEM, System
-from kingpost.tables import Curve
 
 _PATHS_KEPT = 50
 _RECOVERY = ["event", "share", "date", "earliest_80", "latest_80", "probability"]

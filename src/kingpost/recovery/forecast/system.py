@@ -9,10 +9,10 @@ import pandas as pd
 
 from kingpost.curves.noise import Floats
 from kingpost.curves.scale import Scale
-from kingpost.errors import InputError
+from kingpost.records.curves import Curve
 from kingpost.recovery.forecast.forecaster import BANDS
 from kingpost.recovery.forecast.history import History, Track, as_track, is_index
-from kingpost.tables import Curve
+from kingpost.runtime.errors import InputError
 
 SYSTEM = "(system)"
 

@@ -13,12 +13,12 @@ from scipy.stats import binomtest
 from kingpost.curves.clock import Clock
 from kingpost.curves.scale import Scale, read_curves
 from kingpost.curves.survey import survey
-from kingpost.errors import InputError
+from kingpost.files.names import listing
+from kingpost.records.calendar import Step
 from kingpost.recovery.metrics.result import Resilience, WithinLimits
 from kingpost.recovery.metrics.tables import Tables
-from kingpost.result import Provenance
-from kingpost.tables import Step
-from kingpost.tables.names import listing
+from kingpost.runtime.errors import InputError
+from kingpost.runtime.result import Provenance
 
 
 def measure_resilience(

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from kingpost.curves.clock import format_time
-from kingpost.result import Result, format_cell
+from kingpost.runtime.result import Result, format_cell
 
 
 @dataclass(frozen=True)

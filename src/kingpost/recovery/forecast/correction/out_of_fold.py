@@ -8,10 +8,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from kingpost.curves.noise import Floats
-from kingpost.parallel import run_tasks
 from kingpost.recovery.forecast.models import MODELS
 from kingpost.recovery.forecast.models.panel import Cases, Panel
 from kingpost.recovery.forecast.prior.features import Rows
+from kingpost.runtime.parallel import run_tasks
 
 _FOLDS = 5
 _CUTS = 0.35, 0.55, 0.7, 0.85

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from kingpost.curves.noise import Floats
-from kingpost.jit import kernel
+from kingpost.kernels.jit import kernel
 from kingpost.recovery.forecast.prior.features import Rows, Standing
 from kingpost.recovery.forecast.prior.network import MEDIAN
 

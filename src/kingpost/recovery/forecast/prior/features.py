@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kingpost.curves.noise import Floats
-from kingpost.jit import kernel
+from kingpost.kernels.jit import kernel
 
 Rows = NDArray[np.intp]
 

@@ -1,1 +1,0 @@
-"""Which components bring the system down, and which to harden."""

@@ -1,0 +1,1 @@
+"""Which components bring the system down, and what to do about it."""

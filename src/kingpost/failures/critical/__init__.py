@@ -1,0 +1,1 @@
+"""`kingpost critical`, in three stages: `design`, `inference` and `structure`."""

@@ -1,0 +1,1 @@
+"""Stage one: which moments are compared. It gives a `Design`."""

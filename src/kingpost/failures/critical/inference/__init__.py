@@ -1,0 +1,1 @@
+"""Stage two: a verdict on each component. It gives a `Selection`."""

@@ -1,0 +1,196 @@
+"""The rotation test's arithmetic: how often each condition holds at the starts, and under rotation.
+
+Conditions go through it in blocks of `LANES`. A block's table of clusters × rotations then fits
+in the processor's cache, and a null replicate costs one vector addition a cluster.
+"""
+
+import math
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kingpost.failures.exposures.features import Ranks
+from kingpost.failures.timeline import Floats, Rows
+from kingpost.kernels.jit import kernel, part, routine
+from kingpost.kernels.lanes import (
+    LANES,
+    Pointer,
+    Singles,
+    aligned_zeros,
+    if_less,
+    lanes,
+    lanes_in,
+    largest,
+)
+
+_GRADES = 32
+_NEVER = 256
+_FLAT = 1e-6  # of the squared mean: a smaller variance is rounding
+
+
+class Ladder(NamedTuple):
+    """The conditions of a side: up to `_GRADES` for each view, the strictest first."""
+
+    views: Rows
+    leasts: Rows
+    bars: Singles
+    """(blocks × views, LANES) the least rank of each lane, or `_NEVER` if its view is another."""
+
+
+class Rotations(NamedTuple):
+    where: Rows
+    """(anchors, rotations) into the moments that were looked at. Rotation 0 is the anchor."""
+    limits: Rows
+    """(clusters + 1,) where each cluster's anchors begin."""
+    picks: NDArray[np.uint8]
+    """(replicates, clusters) the rotation that each cluster takes."""
+
+
+@lru_cache(maxsize=1024)
+def ladder_of(tops: tuple[int, ...]) -> Ladder:
+    """For views with these highest ranks."""
+    widths = [max(-(-top // _GRADES), 1) for top in tops]
+    view, least = np.array(
+        [
+            (view, least)
+            for view, (top, width) in enumerate(zip(tops, widths, strict=True))
+            for least in range(top - width + 1, 0, -width)
+        ]
+    ).T.copy()
+    block, lane = np.divmod(np.arange(len(view)), LANES)
+    bars = aligned_zeros((block[-1] + 1) * len(tops), LANES)
+    bars[:] = _NEVER
+    bars[block * len(tops) + view, lane] = least
+    return Ladder(view, least, bars)
+
+
+def tally(
+    ranks: Ranks, ladder: Ladder, rotations: Rotations, weights: Floats, null: Singles
+) -> Singles:
+    """(sets, 3, clusters, conditions) the weight at the starts, and its mean and variance.
+
+    `weights` is (sets, anchors). Each replicate's entry of `null` is raised to its best statistic.
+    """
+    clusters, blocks = len(rotations.limits) - 1, len(ladder.bars) // len(ranks)
+    found = aligned_zeros(len(weights) * 3 * clusters * blocks, LANES)
+    room = aligned_zeros(clusters * rotations.where.shape[1], LANES), aligned_zeros(3, LANES)
+    _tally(ranks, ladder, rotations, weights, *room, found, null)
+    return found.reshape(len(weights), 3, clusters, -1)[..., : len(ladder.views)]
+
+
+@routine
+def deviance(total: float, mean: float, variance: float) -> float:
+    """Quasi-Poisson, so that rare and common conditions stand on one scale: about -2 log p."""
+    if total <= mean or variance <= _FLAT * mean * mean:
+        return 0.0
+    return 2 * mean / variance * (total * math.log(total / mean) - total + mean)
+
+
+@kernel
+def deviances(totals: Floats) -> Floats:
+    """From (3, any) totals, means and variances."""
+    statistics = np.empty(totals.shape[1])
+    for i in range(statistics.size):
+        statistics[i] = deviance(totals[0, i], totals[1, i], totals[2, i])
+    return statistics
+
+
+@routine
+def strongest(tallies: Singles) -> tuple[float, int, int]:
+    """The highest statistic at the starts themselves, with its set and its condition."""
+    best = 0.0, 0, 0
+    for which in range(len(tallies)):
+        for condition in range(tallies.shape[3]):
+            total = mean = variance = 0.0
+            for cluster in range(tallies.shape[2]):
+                total += tallies[which, 0, cluster, condition]
+                mean += tallies[which, 1, cluster, condition]
+                variance += tallies[which, 2, cluster, condition]
+            statistic = deviance(total, mean, variance)
+            if statistic > best[0]:
+                best = statistic, which, condition
+    return best
+
+
+@routine
+def _tally(
+    ranks: Ranks,
+    ladder: Ladder,
+    rotations: Rotations,
+    weights: Floats,
+    table: Singles,
+    sums: Singles,
+    found: Singles,
+    null: Singles,
+) -> None:
+    clusters, turns = rotations.limits.size - 1, rotations.where.shape[1]
+    blocks = len(ladder.bars) // len(ranks)
+    totals, out = lanes_in(table), lanes_in(found)
+    for which in range(len(weights)):
+        for block in range(blocks):
+            _count(ranks, ladder, block, rotations, weights[which], totals)
+            means = variances = lanes(0)
+            for cluster in range(clusters):
+                first, mean, variance = cluster * turns, lanes(0), lanes(0)
+                for turn in range(first, first + turns):
+                    mean += totals[turn]
+                mean /= turns
+                for turn in range(first, first + turns):
+                    variance += (totals[turn] - mean) * (totals[turn] - mean)
+                variance /= turns
+                at = (3 * which * clusters + cluster) * blocks + block
+                out[at] = totals[first]
+                out[at + clusters * blocks] = mean
+                out[at + 2 * clusters * blocks] = variance
+                means += mean
+                variances += variance
+            lanes_in(sums)[1], lanes_in(sums)[2] = means, variances
+            _raise_null(totals, turns, rotations.picks, sums, null)
+
+
+@part
+def _count(
+    ranks: Ranks, ladder: Ladder, block: int, rotations: Rotations, weight: Floats, totals: Pointer
+) -> None:
+    """Fill (clusters × rotations) with the weight of the anchors that meet each condition."""
+    where, limits, _ = rotations
+    turns, views = where.shape[1], ladder.views[block * LANES : (block + 1) * LANES]
+    for cluster in range(limits.size - 1):
+        first = cluster * turns
+        for turn in range(turns):
+            totals[first + turn] = lanes(0)
+        for view in range(views[0], views[-1] + 1):
+            bar, rank = lanes_in(ladder.bars)[block * len(ranks) + view], ranks[view]
+            for anchor in range(limits[cluster], limits[cluster + 1]):
+                if weight[anchor] > 0:
+                    own, moments = lanes(weight[anchor]), where[anchor]
+                    for turn in range(turns):
+                        totals[first + turn] += if_less(rank[np.uint64(moments[turn])], bar, 0, own)
+
+
+@part
+def _raise_null(
+    totals: Pointer, turns: int, picks: NDArray[np.uint8], sums: Singles, null: Singles
+) -> None:
+    """`sums` has room for a replicate's totals, then their means and variances."""
+    mean, variance = lanes_in(sums)[1], lanes_in(sums)[2]
+    precision = if_less(_FLAT * mean * mean, variance, 1 / variance, 0)
+    for replicate in range(len(picks)):
+        total, picked = lanes(0), picks[replicate]
+        for cluster in range(picked.size):
+            total += totals[cluster * turns + picked[cluster]]
+        excess = if_less(total, mean, 0, total - mean)
+        # The deviance is below the squared z-score, which spares most logarithms.
+        if largest(excess * excess * precision) > null[replicate]:
+            lanes_in(sums)[0] = total
+            for lane in range(LANES):
+                over = sums[0, lane] - sums[1, lane]
+                if over * abs(over) > null[replicate] * sums[2, lane]:
+                    statistic = deviance(
+                        np.float64(sums[0, lane]),
+                        np.float64(sums[1, lane]),
+                        np.float64(sums[2, lane]),
+                    )
+                    null[replicate] = max(null[replicate], statistic)

@@ -1,0 +1,71 @@
+"""Which cut sets stand behind each row of downtime."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kingpost.failures.critical.structure.cut_sets import SURE, CutSet
+from kingpost.failures.timeline import Episodes, Flags, Floats, Rows, Timeline
+
+_MOSTLY = 0.8
+
+
+@dataclass(frozen=True, eq=False)
+class Downtime:
+    rows: Rows
+    """(down,) the rows in which the system is down"""
+    episode: Rows
+    duration: Floats
+    behind: NDArray[np.bool_]
+    """(cut sets, down) each of these would keep the system down in that row."""
+    avoidable: Floats
+    """(down,) the part of each row's duration that its cut sets account for"""
+    waits_for_repair: list[bool]
+    """By cut set: whether the system stays down for as long as it holds."""
+
+    def share(self, rows: Flags) -> float:
+        return float(self.avoidable @ rows / self.duration.sum())
+
+
+def attribute(
+    cut_sets: list[CutSet], holds: list[Flags], timeline: Timeline, episodes: Episodes
+) -> Downtime:
+    """An outage belongs to the cut sets that started it, and to others while they hold.
+
+    `holds` has the rows of the log in which each cut set holds.
+    """
+    rows = np.flatnonzero(episodes.down)
+    episode = np.searchsorted(episodes.starts, rows, "right") - 1
+    holding = np.array([flags[rows] for flags in holds], bool).reshape(len(holds), len(rows))
+    started = holding[:, np.searchsorted(rows, episodes.starts)]
+    # What only raises the risk did not start an outage that something far surer explains.
+    chances = np.array([cut.chance for cut in cut_sets]).reshape(-1, 1)
+    started &= chances >= (started * chances).max(0, initial=0) / 2
+    for k, (cut, flags) in enumerate(zip(cut_sets, holds, strict=True)):
+        if cut.chance < SURE or _set_off_by_outages(flags, np.sum(~started[k]), timeline, episodes):
+            holding[k] &= started[k, episode]
+
+    held = np.asarray(holding.any(0))
+    held_to_the_end = held[np.searchsorted(rows, episodes.stops - 1)]
+    back_up = np.minimum(episodes.stops, len(timeline.unit) - 1)
+    behind, waits = holding.copy(), []
+    for k, own in enumerate(started):
+        # If its outages tend to outlast it, nothing that comes meanwhile takes one over.
+        lingers = held_to_the_end[own].sum() < _MOSTLY * own.sum()
+        behind[k] |= own[episode] & (lingers | ~held)
+        waits.append(bool(np.sum(~holds[k][back_up[own]]) >= _MOSTLY * own.sum()))
+    # No hardening is known to end an outage whose start is unexplained.
+    behind &= np.asarray(started.any(0))[episode]
+    shares = np.array([cut.attributable for cut in cut_sets]).reshape(-1, 1) * behind
+    duration = timeline.durations[rows]
+    return Downtime(rows, episode, duration, behind, duration * shares.max(0, initial=0), waits)
+
+
+def _set_off_by_outages(holds: Flags, others: int, timeline: Timeline, episodes: Episodes) -> bool:
+    """Whether it forms in many of the `others` outages, far more than its usual rate explains."""
+    could = timeline.follows & ~np.roll(holds, 1)
+    during = np.roll(episodes.down, 1)
+    usual = np.sum(holds & could & ~during) / (np.sum(could & ~during) or 1)
+    formed = np.sum(holds & could & during)
+    return bool(formed >= max(5, 0.4 * others, 3 * usual * np.sum(could & during)))

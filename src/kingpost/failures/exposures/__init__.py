@@ -1,0 +1,1 @@
+"""What may cause a failure: components, and the features of their signals."""

@@ -1,0 +1,93 @@
+"""Which signals belong to which component, and which of their states is the failed one."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from kingpost.failures.exposures.features import MOST_STATES
+from kingpost.failures.timeline import Rows
+from kingpost.files.names import fold, listing
+from kingpost.kernels.bins import MISSING, Binned, Bins
+from kingpost.records.labels import failed_state
+from kingpost.records.log import Log
+from kingpost.runtime.errors import InputError
+
+
+class Component(NamedTuple):
+    name: str
+    columns: tuple[int, ...]
+    failed_codes: dict[int, int]
+    """By column, for those that have a failed state."""
+
+    def failed_rows(self, signals: Binned) -> Rows:
+        return _rows_with(self.failed_codes, signals)
+
+    def blank_rows(self, signals: Binned) -> Rows:
+        return _rows_with(dict.fromkeys(self.failed_codes, MISSING), signals)
+
+
+def _rows_with(codes: dict[int, int], signals: Binned) -> Rows:
+    """In which any of some columns has its code."""
+    rows = [np.flatnonzero(signals.codes[column] == code) for column, code in codes.items()]
+    return rows[0] if len(rows) == 1 else np.unique(np.concatenate(rows))
+
+
+def list_components(
+    log: Log, grouping: Mapping[str, str] | str | None, state: str | None
+) -> list[Component]:
+    """`grouping` maps signals to components, or is a pattern that finds them in signals' names."""
+    bins = log.signals.bins
+    codes = [None if state is None else _code_of(str(state), column) for column in bins]
+    if state is not None and all(code is None for code in codes):
+        raise InputError(f"--failed-state: no column of states ever holds {state!r}.")
+    codes = [_usual_code(b) if code is None else code for code, b in zip(codes, bins, strict=True)]
+    columns = defaultdict(list)
+    for column, owner in enumerate(_owners(log, grouping)):
+        columns[owner].append(column)
+    return [
+        Component(name, tuple(own), {j: code for j in own if (code := codes[j]) is not None})
+        for name, own in columns.items()
+    ]
+
+
+def _owners(log: Log, grouping: Mapping[str, str] | str | None) -> list[str]:
+    names = list(log.signals.names)
+    if grouping is None:
+        return names
+    if isinstance(grouping, Mapping):
+        owners = {fold(str(signal)): str(owner) for signal, owner in grouping.items()}
+        known = set(map(fold, [*names, *log.set_aside]))
+        if not known & owners.keys():
+            raise InputError(f"--components names none of the log's signals: {listing(names)}.")
+        return [owners.get(fold(name), name) for name in names]
+    try:
+        pattern = re.compile(grouping)
+    except re.error as error:
+        raise InputError(
+            f"--components: {grouping!r} is not a regular expression: {error}."
+        ) from None
+    found = [pattern.search(name) for name in names]
+    if not any(found):
+        raise InputError(f"--components: {grouping!r} matches none of {listing(names)}.")
+    part = min(pattern.groups, 1)
+    return [(match and match[part]) or name for match, name in zip(found, names, strict=True)]
+
+
+def _code_of(state: str, bins: Bins) -> int | None:
+    if bins.edges is None:
+        matches = [fold(value) == fold(state) for value in bins.values]
+    elif len(bins) <= MOST_STATES and re.fullmatch(r"-?\d+(\.\d*)?", state):
+        matches = list(bins.values == float(state))
+    else:
+        return None
+    return matches.index(True) if any(matches) else None
+
+
+def _usual_code(bins: Bins) -> int | None:
+    if bins.edges is not None:
+        return 1 if bins.values.tolist() == [0, 1] else None
+    state = failed_state(bins.values)
+    return None if state is None else bins.values.tolist().index(state)

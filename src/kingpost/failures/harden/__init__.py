@@ -1,0 +1,1 @@
+"""`kingpost harden`: which critical components to improve first."""

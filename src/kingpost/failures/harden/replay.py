@@ -1,0 +1,131 @@
+"""Replay the log's downtime with some components hardened.
+
+A row of downtime goes if every cut set behind it is broken, and a cut set is broken if any one of
+its components no longer fails at that time. So gains do not add up.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kingpost.failures.critical.stages import Analysis
+from kingpost.failures.exposures.features import RECENT
+from kingpost.failures.timeline import Flags, Floats, Rows
+
+Remedy = frozenset[frozenset[int]]
+"""What it takes to avoid a row: one component out of each of these sets."""
+
+_REPLAYED_ROWS = 100_000
+_MOST_REPLAYS = 32
+
+
+@dataclass(frozen=True)
+class Action:
+    """Shares of one. The default is that a hardened component never fails."""
+
+    fewer_failures: float = 1.0
+    shorter_repairs: float = 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class Replay:
+    action: Action
+    remedies: list[Remedy]
+    remedy: Rows
+    """(replays, down) which one each row needs. Replays differ in which failures are spared."""
+    shares: Floats
+    """(down,) of all downtime, that each row's remedy would avoid"""
+
+    @classmethod
+    def of(cls, analysis: Analysis, action: Action, rng: np.random.Generator) -> "Replay":
+        structure, downtime = analysis.structure, analysis.structure.downtime
+        down, episodes = len(downtime.rows), len(analysis.episodes.starts)
+        replays = int(np.clip(_REPLAYED_ROWS // down, 1, _MOST_REPLAYS))
+        replays = 1 if action.fewer_failures == 1 else replays
+        # Members of a group share their luck, so a second one buys no more than the first.
+        phase, *luck = (
+            _evenly(replays, episodes, rng)[:, downtime.episode]
+            for _ in range(1 + len(structure.elements))
+        )
+        clauses = [
+            _clause(analysis, k, action, luck, phase) for k in range(len(structure.cut_sets))
+        ]
+        bits = [
+            np.broadcast_to(active & flags, (replays, down)).ravel()
+            for active, breakers in clauses
+            for flags in (active, *breakers.values())
+        ]
+        packed = np.packbits([np.zeros(replays * down, bool), *bits], axis=0)
+        _, examples, remedy = np.unique(packed, return_index=True, return_inverse=True, axis=1)
+        remedies = [
+            frozenset(
+                frozenset(c for c, flags in breakers.items() if flags[replay, row])
+                for active, breakers in clauses
+                if active[row]
+            )
+            or frozenset([frozenset[int]()])
+            for replay, row in zip(*np.divmod(examples, down), strict=True)
+        ]
+        shares = downtime.avoidable / downtime.duration.sum()
+        return cls(action, remedies, remedy.reshape(replays, down), shares)
+
+    def avoided(self, hardened: Collection[int]) -> NDArray[np.bool_]:
+        """(replays, down)"""
+        met = [
+            all(not options.isdisjoint(hardened) for options in remedy) for remedy in self.remedies
+        ]
+        return np.asarray(np.array(met)[self.remedy])
+
+    def gains(self, hardened: Collection[int]) -> Floats:
+        """(down,) each row's part of the share of downtime avoided."""
+        return np.asarray(self.avoided(hardened).mean(0) * self.shares)
+
+    def worth(self, weights: Floats) -> dict[Remedy, float]:
+        """The share of downtime that each possible remedy avoids, with (down,) weights."""
+        replays = len(self.remedy)
+        totals = np.bincount(self.remedy.ravel(), np.tile(self.shares * weights / replays, replays))
+        worth: dict[Remedy, float] = defaultdict(float)
+        for remedy, total in zip(self.remedies, totals, strict=True):
+            if all(remedy) and total:
+                worth[remedy] += total
+        return worth
+
+
+def _clause(
+    analysis: Analysis, k: int, action: Action, luck: list[Floats], phase: Floats
+) -> tuple[Flags, dict[int, NDArray[np.bool_]]]:
+    """The rows behind which cut set k stands, and (replays, down) when each component breaks it."""
+    structure, rows = analysis.structure, analysis.structure.downtime.rows
+    breakers = {}
+    for e in structure.cut_sets[k].elements:
+        members = structure.elements[e].members
+        # Any member can keep a group from failing, but its repair helps only once it is the last.
+        last = np.sum([structure.abnormal[c][rows] for c in members], 0) == 1
+        for c in members:
+            breakers[c] = luck[e] < action.fewer_failures
+            if action.shorter_repairs and structure.downtime.waits_for_repair[k]:
+                breakers[c] |= last & (
+                    _repair_done(analysis, c, phase) > 1 - action.shorter_repairs
+                )
+    return structure.downtime.behind[k], breakers
+
+
+def _repair_done(analysis: Analysis, component: int, phase: Floats) -> Floats:
+    """(replays, down) the share of its repair that is over; zero where there is none to hasten."""
+    structure, rows = analysis.structure, analysis.structure.downtime.rows
+    abnormal = structure.abnormal[component]
+    starts, stops = analysis.timeline.runs(abnormal)
+    # A quicker repair does not call back a trip that is already on its way.
+    if not len(starts) or structure.conditions[component][0].view >= RECENT:
+        return 0 * phase
+    run = np.maximum(np.searchsorted(starts, rows, "right") - 1, 0)
+    return np.asarray(abnormal[rows] * (rows - starts[run] + phase) / (stops - starts)[run])
+
+
+def _evenly(replays: int, count: int, rng: np.random.Generator) -> Floats:
+    """(replays, count) uniform numbers, spread so evenly that replays average almost exactly."""
+    strata = rng.permuted(np.tile(np.arange(replays)[:, None], count), axis=0)
+    return np.asarray((strata + rng.random(count)) / replays)

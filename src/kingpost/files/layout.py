@@ -1,0 +1,199 @@
+"""Find the table among the titles, units, totals and footnotes around it."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from kingpost.files import cells, dates
+from kingpost.files.table import Reading
+from kingpost.runtime.errors import InputError
+
+HEAD_ROWS = 200
+_TAIL_ROWS = 20
+_EMPTY, _WORD, _NUMBER, _DATE = range(4)
+_UNIT = re.compile(
+    r"[(\[].*[)\]]|.*[%°/²³].*|[kmµ]?(s|m|g|l|v|a|w|wh|pa|hz|nm|bar)|h|k|min|rpm|psi|ppm|deg ?[cf]"
+    r"|-+|units?|yyyy.*|utc",
+    re.IGNORECASE,
+)
+_TOTAL = re.compile(r"((grand|sub) ?)?(totals?|sum|summe|average|avg|mean|m(in|ax)(imum)?):?", re.I)
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    names: list[str]
+    """Empty where the header has none."""
+    start: int
+    """How many rows lie above the data."""
+    kinds: NDArray[np.int_]
+    decimal: str | None
+    notes: list[str]
+    long: NDArray[np.bool_]
+    """Which columns show whole numbers that a float may not hold."""
+
+    @property
+    def numeric(self) -> NDArray[np.bool_]:
+        return np.asarray(self.kinds == _NUMBER)
+
+
+def find_layout(rows: list[list[Any]], file: str, reading: Reading) -> Layout:
+    """The layout that a file's first rows show."""
+    width = max(map(len, rows), default=0)
+    texts = [[*map(cells.tidy, row), *[""] * (width - len(row))] for row in rows]
+    if not any(map(any, texts)):
+        raise InputError(f"{file} is empty.")
+    grid = np.array([[_kind(text) for text in row] for row in texts])
+    filled = np.flatnonzero(grid.any(axis=1))
+    kinds = _column_kinds(grid[filled[len(filled) // 2 :]])
+    if reading.header_row is None:
+        header = _header(texts, grid, kinds)
+    elif reading.header_row > len(rows):
+        raise InputError(f"--header-row lies below the first {len(rows)} rows of {file}.")
+    else:
+        header = reading.header_row - 1 if reading.header_row else None
+    if header is None:
+        start = int((grid.astype(bool).sum(axis=1) * 2 >= (kinds > _EMPTY).sum()).argmax())
+        names = [f"column {at}" if grid[:, at - 1].any() else "" for at in range(1, width + 1)]
+        notes = [f"{file} has no header: its columns are 'column 1', 'column 2' and so on."]
+        notes = [] if reading.names else notes
+    else:
+        start, names, notes = header + 1, _names(texts, header), []
+        while start < min(header + 5, len(rows) - 1) and _annotates(
+            texts[start], grid[start], kinds
+        ):
+            notes += [
+                f"Row {start + 1} of {file} describes the columns, and is not read as data."
+            ] * any(texts[start])
+            start += 1
+    if above := sum(map(any, texts[: start if header is None else header])):
+        notes.append(f"{above} row(s) above the table in {file} are not read.")
+    spelled = {cell for row in rows[start:] for cell in row if isinstance(cell, str)}
+    marks = cells.decimal_marks(cell.strip() for cell in spelled if "," in cell or "." in cell)
+    long = np.array(
+        [any(map(cells.LONG_INTEGER.fullmatch, own)) for own in zip(*texts, strict=True)]
+    )
+    return Layout(names, start, kinds, marks.pop() if len(marks) == 1 else None, notes, long)
+
+
+def data_rows(body: pd.DataFrame, layout: Layout, file: str, notes: list[str]) -> pd.DataFrame:
+    """A run of rows without the empty ones, repeats of the header, and totals or notes below."""
+    # Few rows can be any of these, and one column shows which.
+    probe = int(layout.kinds[: body.shape[1]].argmax())
+    first = body.iloc[:, probe]
+    suspects = first.isna()
+    if first.dtype.kind not in "biuf":
+        suspects |= first.astype("string").str.strip().isin(["", layout.names[probe]])
+    if suspects.any():
+        body = body.drop(_without_content(body[suspects], layout.names))
+    end = len(body)
+    while end > max(len(body) - _TAIL_ROWS, 1) and _is_footer(body, end - 1, layout):
+        end -= 1
+        notes.append(f"Row {body.index[end]} of {file} is a total or a note, and is not read.")
+    return body.iloc[:end]
+
+
+def _without_content(rows: pd.DataFrame, names: list[str]) -> pd.Index:
+    empty = np.ones(len(rows), bool)
+    for name, (_, column) in zip([*names, ""], rows.items(), strict=False):
+        if empty.any() and column.notna().any():
+            texts = column.astype("string").str.strip().fillna("")
+            empty &= texts.isin(["", name]).to_numpy()
+    return rows.index[empty]
+
+
+@lru_cache(maxsize=4096)
+def _kind(text: str) -> int:
+    if not text:
+        return _EMPTY
+    if cells.is_numeral(text):
+        return _NUMBER
+    return _DATE if dates.is_date(text) or dates.is_clock(text) else _WORD
+
+
+def _column_kinds(grid: NDArray[np.int_]) -> NDArray[np.int_]:
+    counts = np.stack([(grid == kind).sum(axis=0) for kind in (_WORD, _NUMBER, _DATE)])
+    return np.where(counts.any(axis=0), _DATE - counts[::-1].argmax(axis=0), _EMPTY)
+
+
+def _header(texts: list[list[str]], grid: NDArray[np.int_], kinds: NDArray[np.int_]) -> int | None:
+    """Of the full rows of words above the first values, the one that is most like names."""
+    valued, used = kinds >= _NUMBER, kinds > _EMPTY
+    candidates: list[int] = []
+    for at, (row, found) in enumerate(zip(texts, grid, strict=True)):
+        full = (found[used] > _EMPTY).sum() >= max(
+            0.6 * used.sum(), min(used.sum(), 2) - (not row[0])
+        )
+        worded = sum(
+            found[c] == _WORD and not cells.is_marker(row[c]) for c in np.flatnonzero(valued)
+        )
+        values = (found[valued] >= _NUMBER).sum()
+        if full and not valued.any():
+            # Where all is text, as in a file of OK and FAIL, names are what does not recur.
+            return None if texts.count(row) > 3 else at
+        if full and not candidates and _counts_columns(row):
+            return at
+        if full and worded and (not values or not candidates):
+            candidates.append(at)
+        elif values and not worded and (full or values > 1):
+            break
+    # Above a table of two columns, "Site, North" is a full row of words too.
+    rank = {
+        at: (not _has_units(texts[at]), len(set(texts[at]) - {""}), at if used.sum() <= 2 else -at)
+        for at in candidates
+    }
+    return max(rank, key=rank.__getitem__, default=None)
+
+
+def _counts_columns(row: list[str]) -> bool:
+    """As pandas names the columns of an array."""
+    names = [text for text in row if text]
+    return len(names) > 3 and names == [str(number) for number in range(len(names))]
+
+
+def _has_units(row: list[str]) -> bool:
+    texts = [text for text in row if text]
+    return sum(bool(_UNIT.fullmatch(text)) and len(text) < 12 for text in texts) * 2 >= len(texts)
+
+
+def _names(texts: list[list[str]], header: int) -> list[str]:
+    """Namesakes take the name of their group from the row above."""
+    names = texts[header]
+    if not header or len(set(names) - {""}) == sum(map(bool, names)):
+        return names
+    groups: Iterable[str] = accumulate(texts[header - 1], lambda last, text: text or last)
+    counts = Counter(names)
+    return [
+        f"{group} {name}".strip() if name and counts[name] > 1 else name
+        for group, name in zip(groups, names, strict=True)
+    ]
+
+
+def _annotates(row: list[str], found: NDArray[np.int_], kinds: NDArray[np.int_]) -> bool:
+    """Whether a row below the header holds units, or codes under a label like "Transform:"."""
+    if not found.any() or (row[0].endswith(":") and kinds[0] >= _NUMBER):
+        return True
+    stated = [text for text, kind in zip(row, kinds, strict=True) if kind >= _NUMBER]
+    if (kinds == _DATE).any() and not (found == _DATE).any():
+        return not (found == _NUMBER).any() or (found == _NUMBER).sum() < (found == _WORD).sum() / 2
+    return not (found >= _NUMBER).any() and not all(map(cells.is_marker, stated))
+
+
+def _is_footer(body: pd.DataFrame, at: int, layout: Layout) -> bool:
+    row = [cells.tidy(cell) for cell in body.iloc[at]]
+    filled = [position for position, text in enumerate(row) if text]
+    if not filled or any(_kind(row[position]) == _DATE for position in filled):
+        return not filled
+    labels = [position for position in filled if _TOTAL.fullmatch(row[position])]
+    if labels and labels[0] in (filled[0], filled[-1]):
+        # An event may well be called "Total", but then on many rows.
+        return bool((body.iloc[:, labels[0]] == body.iat[at, labels[0]]).sum() == 1)
+    alone = len(filled) == 1 and _kind(row[filled[0]]) == _WORD
+    return bool(alone and (layout.kinds > _EMPTY).sum() > 1 and (layout.kinds >= _NUMBER).any())

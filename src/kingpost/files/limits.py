@@ -1,0 +1,23 @@
+"""How much input is too much. Each limit lies far above real use."""
+
+from kingpost.runtime.errors import InputError
+
+ROWS = 100_000_000
+COLUMNS = 50_000
+CELLS = 20_000_000_000
+LINE_CHARACTERS = 5_000_000
+WORKBOOK_BYTES = 2_000_000_000
+WORKBOOK_CELLS = 100_000_000
+GRID_ROWS = 20_000_000
+CURVES = 100_000
+
+
+def check(amount: float, limit: int, what: str, where: str, remedy: str = "Split it.") -> None:
+    if amount > limit:
+        raise InputError(f"{where} has more than {limit:,} {what}, which is the limit. {remedy}")
+
+
+def check_size(rows: float, columns: int, where: str, remedy: str = "Split it.") -> None:
+    check(columns, COLUMNS, "columns", where, remedy)
+    check(rows, ROWS, "rows", where, remedy)
+    check(rows * columns, CELLS, "cells", where, remedy)

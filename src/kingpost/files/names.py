@@ -1,0 +1,72 @@
+"""Match the names that a user types to the columns that a table has."""
+
+import difflib
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable
+
+from kingpost.runtime.errors import InputError
+
+_LISTED = 12
+
+
+def fold(name: object) -> str:
+    """A name without its letter case and blanks."""
+    return re.sub(r"[\s\u200b\ufeff]+", "", unicodedata.normalize("NFKC", str(name))).casefold()
+
+
+def match(name: str, names: Iterable[str]) -> str | None:
+    """The one that is spelled so, or else the only one that differs in case and blanks alone."""
+    names = list(names)
+    if name in names:
+        return name
+    alike = [other for other in names if fold(other) == fold(name)]
+    if len(alike) > 1:
+        raise InputError(f"{name!r} could be {listing(alike, 'or')}. Spell it exactly.")
+    return alike[0] if alike else None
+
+
+def find(
+    name: str, names: Iterable[str], option: str, noun: str = "column", where: str = ""
+) -> str:
+    """As `match`, but a name that is not there is refused, with the nearest as a suggestion."""
+    names = list(names)
+    if (found := match(str(name), names)) is not None:
+        return found
+    folded = {fold(other): other for other in names}
+    near = difflib.get_close_matches(fold(name), folded, n=1)
+    hint = f"Did you mean {folded[near[0]]!r}?" if near else f"There are {listing(names)}."
+    raise InputError(f"{option}: there is no {noun} {name!r}{where}. {hint}")
+
+
+def check_roles(columns: dict[str, list[str]]) -> None:
+    """Refuse a column that is named for two options."""
+    roles: dict[str, str] = {}
+    for option, names in columns.items():
+        for name in names:
+            if roles.setdefault(name, option) != option:
+                raise InputError(f"{name!r} cannot be both {roles[name]} and {option}.")
+
+
+def unique(names: list[str]) -> list[str]:
+    """A name for every column. Namesakes all get their position, so none is taken by chance."""
+    names = [name or f"column {position}" for position, name in enumerate(names, 1)]
+    while len(counts := Counter(names)) < len(names):
+        names = [
+            name if counts[name] == 1 else f"{name} ({at})" for at, name in enumerate(names, 1)
+        ]
+    return names
+
+
+def words(name: str) -> set[str]:
+    """The words in a name such as "pumpID" or "time_on"."""
+    return set(re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower()))
+
+
+def listing(items: Iterable[object], last: str = "and") -> str:
+    """A few items in a sentence: 'a', 'b' and 'c'."""
+    words = [repr(str(item)[:60]) for item in items]
+    if len(words) > _LISTED:
+        words[_LISTED - 1 :] = [f"{len(words) - _LISTED + 1:,} more"]
+    return f" {last} ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))

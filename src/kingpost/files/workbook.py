@@ -1,0 +1,101 @@
+"""Spreadsheets."""
+
+import re
+import zipfile
+import zlib
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
+
+from kingpost.files import limits
+from kingpost.files.layout import HEAD_ROWS, data_rows, find_layout
+from kingpost.files.names import find, listing
+from kingpost.files.table import Reading, Table, named, origins
+from kingpost.runtime.errors import InputError
+
+SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+
+
+def open_workbook(path: Path, file: str, reading: Reading) -> Table:
+    try:
+        _check_size(path, file)
+        merges = path.suffix.lower() != ".ods"
+        with CalamineWorkbook.from_path(path) as book:
+            names = book.sheet_names
+            if reading.sheet is not None:
+                names = [_chosen(str(reading.sheet), names, file)]
+            sheets = {
+                name: _cells(book.get_sheet_by_name(name, load_merged_cells=merges))
+                for name in names
+            }
+    except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
+        raise InputError(f"{file} is not a workbook that can be read ({error}).") from None
+    if len(sheets) == 1:
+        return _table(sheets[names[0]], file, reading)
+    tables = [name for name, rows in sheets.items() if _holds_table(rows)]
+    if len(tables) != 1:
+        raise InputError(f"{file} has the sheets {listing(names)}. Choose one with --sheet.")
+    note = f"Of the sheets in {file}, only {tables[0]!r} holds a table."
+    return _table(sheets[tables[0]], file, reading).noting(note)
+
+
+def _cells(sheet: CalamineSheet) -> list[list[Any]]:
+    """A cell that is merged downward, such as an event's name, counts for each of its rows."""
+    rows = sheet.to_python(skip_empty_area=False)
+    for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
+        for row in rows[top + 1 : bottom + 1]:
+            if left == right < len(row):
+                row[left] = rows[top][left]
+    return rows
+
+
+def _chosen(sheet: str, names: list[str], file: str) -> str:
+    if sheet not in names and sheet.isdecimal() and 0 < int(sheet) <= len(names):
+        return names[int(sheet) - 1]
+    return find(sheet, names, "--sheet", "sheet", f" in {file}")
+
+
+def _holds_table(rows: list[list[Any]]) -> bool:
+    filled = ([cell for cell in row if cell != ""] for row in rows[:HEAD_ROWS])
+    valued = (
+        not all(isinstance(c, str) and not c[-1].isdigit() for c in row)
+        for row in filled
+        if len(row) > 1
+    )
+    return sum(valued) >= 3
+
+
+def _check_size(path: Path, file: str) -> None:
+    """A sheet is read as a full rectangle, so one stray cell can ask for all the memory."""
+    if not zipfile.is_zipfile(path):
+        return
+    with zipfile.ZipFile(path) as archive:
+        unpacked = sum(member.file_size for member in archive.infolist())
+        limits.check(unpacked, limits.WORKBOOK_BYTES, "bytes", file, "Export it as CSV.")
+        for member in archive.infolist():
+            with archive.open(member) as part:
+                extent = re.search(rb'<dimension ref="\w+:([A-Z]{1,3})(\d+)"', part.read(4096))
+            if extent:
+                width = sum((letter - 64) * 26**at for at, letter in enumerate(extent[1][::-1]))
+                remedy = "Delete stray cells far from the table, or export it as CSV."
+                limits.check(width * int(extent[2]), limits.WORKBOOK_CELLS, "cells", file, remedy)
+
+
+def _table(rows: list[list[Any]], file: str, reading: Reading) -> Table:
+    layout = find_layout(rows[:HEAD_ROWS], file, reading)
+    numbers = range(layout.start + 1, len(rows) + 1)
+    body = pd.DataFrame(rows[layout.start :], numbers, range(len(layout.names)), dtype=object)
+    notes = list(layout.notes)
+    body = data_rows(body.mask(body == ""), layout, file, notes).infer_objects()
+    used = [at for at, name in enumerate(layout.names) if name or body[at].notna().any()]
+    columns = (body[at].reset_index(drop=True).copy for at in used)
+    return Table(
+        file,
+        named((layout.names[at] for at in used), columns),
+        origins(file, body.index),
+        replace(reading, decimal=reading.decimal or layout.decimal),
+        tuple(notes),
+    )

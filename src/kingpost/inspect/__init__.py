@@ -1,0 +1,1 @@
+"""`kingpost inspect`: how a table is understood, before any analysis."""

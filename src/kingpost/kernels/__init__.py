@@ -1,0 +1,1 @@
+"""Compiling, vector instructions, random numbers and bins. The only code that writes LLVM."""

@@ -1,0 +1,1 @@
+"""What columns mean: times, units, labels and inputs, gathered into a `Log` or into `Curves`."""

@@ -1,0 +1,242 @@
+"""A table as performance curves with their covariates."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from kingpost.files import cells, limits
+from kingpost.files.names import check_roles, listing, match
+from kingpost.files.table import Table, as_table
+from kingpost.records.checksum import checksum, fingerprint
+from kingpost.records.inputs import why_not_an_input
+from kingpost.records.rows import Rows, arrange, find_times, read_series
+from kingpost.records.times import comparable, on_a_line, read_times
+from kingpost.runtime.errors import InputError
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    event: str
+    """What tells this curve from the others; empty if there is only one."""
+    time: pd.Index
+    """Dates or numbers, rising. Gaps are left as they are. Row numbers if there is no time."""
+    performance: NDArray[np.float64]
+    """(rows,) NaN where missing."""
+    covariates: NDArray[np.float64]
+    """(rows, covariates) NaN where missing."""
+    total: float | None = None
+    """Customers served, if known."""
+    key: tuple[str, ...] = ()
+    """The value of each event column; `event` joins them."""
+    baseline: NDArray[np.float64] | None = None
+    """(rows,) Normal performance, if a column gives it. Blanks are filled in from nearby rows."""
+
+    def rows(self, chosen: NDArray[np.bool_ | np.intp]) -> "Curve":
+        return replace(
+            self,
+            time=self.time[chosen],
+            performance=self.performance[chosen],
+            covariates=self.covariates[chosen],
+            baseline=None if self.baseline is None else self.baseline[chosen],
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Curves:
+    curves: tuple[Curve, ...]
+    performance_name: str
+    time_name: str | None
+    event_names: tuple[str, ...]
+    covariate_names: tuple[str, ...]
+    set_aside: dict[str, str]
+    """Columns that cannot be covariates, with the reason."""
+    notes: tuple[str, ...]
+    checksum: str
+    baseline_name: str | None = None
+
+
+def as_curves(
+    data: Any,
+    *,
+    performance: str,
+    time: str | None = None,
+    event: str | Sequence[str] = (),
+    ignore: Sequence[str] = (),
+    total: float | str | None = None,
+    baseline: float | str | None = None,
+    rows_as_they_stand: bool = False,
+) -> Curves:
+    """With `rows_as_they_stand`, repeated rows are kept, as the published protocol needs.
+
+    A `baseline` that names a column is read with the curves. A number is left to the caller.
+    """
+    table = as_table(data)
+    if table.reading.duplicates == "keep":
+        raise InputError("A curve has one value for each time. Give --duplicates first or last.")
+    name, events = table.find(performance, "--performance"), table.find_all(event or (), "--event")
+    totals, served = _totals(table, total)
+    normal = _baseline_column(table, baseline)
+    left_out = {name, *events, *totals, *normal, *table.find_all(ignore, "--ignore")}
+    series = read_series(table, events)
+    limits.check(len(series[1]), limits.CURVES, "events", table.name, "Check --event.")
+    times = find_times(table, time, left_out, series[0])
+    timed = times.columns if times else []
+    roles = {"--performance": [name], "--time": timed, "--event": events, "--total": totals}
+    check_roles(roles | {"--baseline": normal})
+    inputs = [column for column in table.columns if column not in left_out and column not in timed]
+    values = table.numbers(name)
+    if np.isnan(values).all():
+        raise InputError(f"--performance: {name!r} is empty in {table.name}.")
+    rows = arrange(
+        table.select([name, *inputs]), times, series, "--event", keep_repeats=rows_as_they_stand
+    )
+    reasons = {column: _why_not_a_covariate(column, table[column], rows) for column in inputs}
+    covariates = {column: table.numbers(column) for column in inputs if not reasons[column]}
+    normals = {column: table.numbers(column) for column in normal}
+    return Curves(
+        curves=_split(rows, values, covariates, served, *normals.values()),
+        performance_name=name,
+        time_name=times.name if times else None,
+        event_names=tuple(events),
+        covariate_names=tuple(covariates),
+        set_aside={column: reason for column, reason in reasons.items() if reason},
+        notes=(*table.notes, *rows.notes),
+        checksum=_checksum(rows, {name: values, **covariates, "": served, **normals}),
+        baseline_name=next(iter(normal), None),
+    )
+
+
+def as_future(data: Any, curves: Curves) -> Curves:
+    """The rows to forecast, with the covariates of `curves` in their order and NaN performance.
+
+    Only the events in `data` are returned. One that `curves` lacks is returned like any other.
+    """
+    table = as_table(data)
+    if absent := [name for name in curves.covariate_names if not match(name, table.columns)]:
+        raise InputError(
+            f"--future: {table.name} lacks {listing(absent)}. Give each covariate a column, leave"
+            " it out by --ignore, or forecast without its future by --horizon."
+        )
+    columns = {name: table.find(name, "--future") for name in curves.covariate_names}
+    codes, keys = read_series(table, table.find_all(curves.event_names, "--future"))
+    past = {tuple(map(cells.word, curve.key)): curve for curve in curves.curves}
+    known = [past.get(tuple(map(cells.word, key))) for key in keys]
+    keys = [curve.key if curve else key for curve, key in zip(known, keys, strict=True)]
+    times = read_times(table, curves.time_name, "--future", codes) if curves.time_name else None
+    if times:
+        times = replace(times, index=comparable(times.index, curves.curves[0].time, table.name))
+    rows = arrange(table.select(columns.values()), times, (codes, keys), "--event")
+    covariates = {name: table.numbers(column) for name, column in columns.items()}
+    if rows.time is not None:
+        rows = _without_observed(rows, known)
+    for name, values in covariates.items():
+        if (empty := np.isnan(values[rows.order])).any():
+            problem = "the future of this covariate is missing. Fill it in, or use --ignore."
+            raise table.error(columns[name], rows.order[empty.argmax()], problem)
+    served = np.array([curve.total if curve else None for curve in known], np.float64)[codes]
+    normal = match(curves.baseline_name, table.columns) if curves.baseline_name else None
+    normals = [table.numbers(normal)] if normal else []
+    return replace(
+        curves,
+        curves=_split(rows, np.full(len(table), np.nan), covariates, served, *normals),
+        set_aside={},
+        notes=(*table.notes, *rows.notes),
+        checksum=_checksum(rows, covariates),
+    )
+
+
+def _without_observed(rows: Rows, known: Sequence[Curve | None]) -> Rows:
+    """A plan or a weather file often covers the whole event, the part already seen included."""
+    times: pd.Index = rows.time
+    line, last = on_a_line(times), np.full(len(known), -np.inf)
+    for number, curve in enumerate(known):
+        if curve and len(seen := curve.time[np.isfinite(curve.performance)]):
+            last[number] = on_a_line(seen)[-1]
+    later = line > last[rows.series]
+    if later.all():
+        return rows
+    if not later.any():
+        raise InputError("--future ends by the last observation. Give it later rows.")
+    note = f"{(~later).sum():,} row(s) of --future were already observed, and were left out."
+    kept = {"order": rows.order[later], "series": rows.series[later], "time": times[later]}
+    return replace(rows, **kept, notes=[*rows.notes, note])
+
+
+def _totals(table: Table, total: float | str | None) -> tuple[list[str], NDArray[np.float64]]:
+    """The column of customers served, if there is one, and their number in each row."""
+    if isinstance(total, str) and (match(total, table.columns) or cells.number(total) is None):
+        columns = [table.find(total, "--total")]
+        served = table.numbers(columns[0])
+    else:
+        amount = cells.number(total) if isinstance(total, str) else total
+        columns, served = [], np.full(len(table), amount, np.float64)
+    if total is not None and not 0 < np.fmax.reduce(served) < np.inf:
+        raise InputError("--total must be above zero.")
+    return columns, served
+
+
+def _baseline_column(table: Table, baseline: float | str | None) -> list[str]:
+    if not isinstance(baseline, str):
+        return []
+    if not match(baseline, table.columns):
+        with suppress(ValueError):
+            float(baseline)
+            return []
+    return [table.find(baseline, "--baseline")]
+
+
+def _filled(baseline: NDArray[np.float64], event: str) -> NDArray[np.float64]:
+    known = np.flatnonzero(np.isfinite(baseline))
+    if not len(known):
+        whose = f" for {event!r}" if event else ""
+        raise InputError(f"--baseline: the column is empty{whose}. Fill it in, or give a number.")
+    return np.interp(np.arange(len(baseline)), known, baseline[known])
+
+
+def _why_not_a_covariate(name: str, column: pd.Series, rows: Rows) -> str | None:
+    reason = why_not_an_input(name, column, rows)
+    if reason == "row number" and not _counts(column):
+        return None
+    return reason or (None if column.dtype.kind in "biuf" else "text")
+
+
+def _counts(column: pd.Series) -> bool:
+    """A planned effort may well rise evenly. A row number also starts at 0 or 1, and goes by 1."""
+    distinct = np.unique(column.dropna())
+    return bool(distinct[0] in (0, 1) and (np.diff(distinct) == 1).mean() > 0.9)
+
+
+def _split(
+    rows: Rows, values: Any, covariates: dict[str, Any], served: Any, baseline: Any = None
+) -> tuple[Curve, ...]:
+    matrix = np.reshape(list(covariates.values()), (len(covariates), len(values))).T
+    bounds = np.searchsorted(rows.series, np.arange(len(rows.keys) + 1))
+    curves = []
+    for key, start, stop in zip(rows.keys, bounds, bounds[1:], strict=False):
+        if len(own := rows.order[start:stop]):
+            time = pd.RangeIndex(len(own)) if rows.time is None else rows.time[start:stop]
+            # The first that is known, so that a backtest learns nothing from a later one.
+            totals = served[own][served[own] > 0]
+            curves.append(
+                Curve(
+                    " / ".join(key),
+                    time,
+                    values[own],
+                    matrix[own],
+                    float(totals[0]) if len(totals) else None,
+                    key,
+                    None if baseline is None else _filled(baseline[own], " / ".join(key)),
+                )
+            )
+    return tuple(curves)
+
+
+def _checksum(rows: Rows, columns: dict[str, Any]) -> str:
+    times = np.empty(0) if rows.time is None else on_a_line(rows.time)
+    marks = [fingerprint(repr(rows.keys), rows.series), fingerprint("time", times)]
+    return checksum(marks + [fingerprint(name, v[rows.order]) for name, v in columns.items()])

@@ -1,0 +1,187 @@
+"""Which rows are failures, from labels as people write them and from conditions."""
+
+import operator
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+from fnmatch import fnmatchcase
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from kingpost.files import cells
+from kingpost.files.names import fold, listing, match, words
+from kingpost.files.table import Table, as_table
+from kingpost.records.times import comparable, holds_dates, read_times
+from kingpost.runtime.errors import InputError
+
+_FAILED = words(
+    "abnormal alarm anomalous anomaly attack bad breakdown broken defect defective down downtime"
+    " error fail failed failing failure failures fault faulted faulty ko nok notok offline outage"
+    " stop stopped trip tripped unavailable unhealthy"
+)
+_HEALTHY = words(
+    "alive available availability fine good healthy nofailure nofault nominal normal ok okay online"
+    " operating operational pass passed run running success up uptime working"
+)
+_YES = {"1": True, "true": True, "yes": True, "y": True, "t": True}
+_YES |= {"0": False, "false": False, "no": False, "n": False, "f": False}
+_PLANNED = frozenset({"planned", "scheduled", "maintenance", "x"})
+_TESTS = {"<=": operator.le, ">=": operator.ge, "<": operator.lt, ">": operator.gt}
+
+
+def failed_state(states: Iterable[Any]) -> str | None:
+    """Which of a column's states is the failed one, or None if their names do not settle it.
+
+    That is the only one with a name like FAIL or down; or, of two, the one that is not named like
+    OK or up; or "yes" beside "no".
+    """
+    names = [str(state) for state in states]
+    failed = [name for name in names if _key(name) in _FAILED]
+    others = [name for name in names if _key(name) not in _HEALTHY]
+    if len(failed) == 1:
+        return failed[0]
+    if len(names) == 2 and len(others) == 1:
+        return others[0]
+    truths = {_YES.get(_key(name)): name for name in names}
+    return truths[True] if len(names) == 2 and truths.keys() == {True, False} else None
+
+
+def names_a_failure(name: str) -> bool:
+    return bool(words(name) & (_FAILED | {"label", "flag"}))
+
+
+def read_failures(table: Table, name: str, failed_when: str | None) -> tuple[Any, Any, list[str]]:
+    """Which rows are failures, which have a label at all, and notes."""
+    test = None if failed_when is None else _parts(str(failed_when))[0]
+    if test in _TESTS:
+        failed = meets(table, name, str(failed_when), "--failed-when")
+        return failed, table[name].notna().to_numpy(), []
+    states = table.text(name)
+    known = (
+        states.notna() & ~states.isin([*filter(_is_missing, states.cat.categories)])
+    ).to_numpy()
+    if failed_when is None:
+        return _by_meaning(table, name, states), known, []
+    failed = meets(table, name, str(failed_when), "--failed-when")
+    if test == "!=":
+        if all(map(cells.is_numeral, states[known].unique())):
+            table.numbers(name)  # Refuses a code for no reading, which would count as a failure.
+        failed = failed & known
+    if not known.all() and failed[known].all():
+        return failed, np.ones_like(known), [f"Empty cells in {name!r} count as no failure."]
+    return failed, known | failed, []
+
+
+def read_flags(table: Table, name: str, option: str) -> NDArray[np.bool_]:
+    """A column of yes and no, in which an empty cell is a no."""
+    states = table.text(name)
+    meaning = {
+        state: _YES.get(_key(state), _key(state) in _PLANNED or None)
+        for state in states.cat.categories
+    }
+    if unclear := [state for state, yes in meaning.items() if yes is None]:
+        raise InputError(
+            f"{option}: {name!r} holds {listing(unclear)}. Write 1 and 0, or yes and no."
+        )
+    return np.asarray(states.isin([state for state, yes in meaning.items() if yes]))
+
+
+def meets(table: Table, name: str, condition: str, option: str) -> NDArray[np.bool_]:
+    """The rows that meet a condition such as "FAIL", "2,3", "fault*", "!=OK" or ">=0.5"."""
+    test, wanted = _parts(condition)
+    if test in _TESTS:
+        values, threshold = _ordered(table, name, wanted, option)
+        return np.asarray(_TESTS[test](values, threshold))
+    states = table.text(name)
+    names = list(states.cat.categories)
+    choices = [wanted] if any(_same(state, wanted) for state in names) else wanted.split(",")
+    chosen = [state for state in names if any(_same(state, choice) for choice in choices)]
+    if wanted and not chosen and test != "!=":
+        raise InputError(
+            f"{option}: no row has {wanted!r} in {name!r}, which holds {listing(names)}."
+        )
+    equal = states.isin(chosen) if wanted else states.isna()
+    return np.asarray(~equal if test == "!=" else equal)
+
+
+def choose_rows(data: Any, condition: str) -> Table:
+    """The rows that meet a condition such as "Resource=Water" or "date>=2020-01-01"."""
+    table = as_table(data)
+    splits = [
+        (condition[: sign.start()], condition[sign.start() :])
+        for sign in re.finditer("[<>=]|!=", condition)
+    ]
+    if not splits:
+        raise InputError(f"--where {condition!r}: write it like COLUMN=VALUE or COLUMN>=VALUE.")
+    name, test = next((split for split in splits if match(split[0], table.columns)), splits[0])
+    if not re.search("[,+]", name) or test[0] not in "<>":
+        name = table.find(name, "--where")
+    chosen = np.flatnonzero(meets(table, name, test, "--where"))
+    if not len(chosen):
+        raise InputError(f"No row of {table.name} meets --where {condition!r}.")
+    return table.take(chosen)
+
+
+def _key(state: str) -> str:
+    if (value := cells.number(state) if "," not in state else cells.number(state, ",")) is not None:
+        return f"{value + 0:.15g}"
+    return re.sub("[_-]", "", fold(state)).rstrip(".")
+
+
+def _same(state: str, wanted: str) -> bool:
+    if "*" in wanted:
+        return fnmatchcase(fold(state), fold(wanted).replace("[", "[[]"))
+    truths = {"true": "1", "false": "0"}
+    return truths.get(_key(state), _key(state)) == truths.get(_key(wanted), _key(wanted))
+
+
+def _parts(condition: str) -> tuple[str, str]:
+    """The sign of comparison, if any, and the value."""
+    condition = condition.strip()
+    test = next(sign for sign in (*_TESTS, "!=", "==", "=", "") if condition.startswith(sign))
+    return test, condition.removeprefix(test).strip()
+
+
+def _is_missing(state: str) -> bool:
+    return cells.is_marker(state) and _key(state) not in {"none", "bad", "shutdown"}
+
+
+def _by_meaning(table: Table, name: str, states: pd.Series) -> NDArray[np.bool_]:
+    keys = {state: _key(state) for state in states.cat.categories if not _is_missing(state)}
+    if not keys:
+        raise InputError(f"--failure: {name!r} is empty in {table.name}.")
+    yes_or_no = set(keys.values()) <= _YES.keys()
+    said = words(name)
+    if yes_or_no and said & _HEALTHY and not said & _FAILED:
+        raise InputError(
+            f"By its name, {name!r} may be true when the system works. Say which of"
+            f" {listing(keys)} is a failure, as in --failed-when {min(keys)}."
+        )
+    if not yes_or_no and not set(keys.values()) <= _FAILED | _HEALTHY:
+        raise InputError(
+            f"In {table.name}, {name!r} holds {listing(keys)}. Say which is a failure with"
+            " --failed-when, a value or a threshold such as '>0'. If a value stands for no record,"
+            " name it with --missing."
+        )
+    failed = [state for state, key in keys.items() if _YES.get(key) or key in _FAILED]
+    return np.asarray(states.isin(failed))
+
+
+def _ordered(table: Table, name: str, threshold: str, option: str) -> tuple[Any, Any]:
+    """A column and a threshold, both as numbers or both as times."""
+    if name not in table.loaders or holds_dates(table.loaders[name]()):
+        times = read_times(table, name, option).index
+        written = replace(as_table(pd.DataFrame({name: [threshold]})), reading=table.reading)
+        try:
+            limit = read_times(written, name).index
+        except InputError:
+            limit = None
+        if not isinstance(limit, pd.DatetimeIndex):
+            raise InputError(f"{option}: write the time {threshold!r} like 2024-01-31 14:00.")
+        return times, comparable(limit, times, option)[0]
+    if (value := cells.number(threshold)) is None:
+        raise InputError(f"{option}: {threshold!r} is not a number.")
+    return table.numbers(name), value

@@ -1,0 +1,110 @@
+"""Put rows in order: by unit or event, then by time, each time once."""
+
+from collections.abc import Sequence, Set
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from kingpost.files.table import Table
+from kingpost.records.times import Times, holds_dates, on_a_line, read_times
+from kingpost.runtime.errors import InputError
+
+_FEW = 0.05
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    order: NDArray[np.intp]
+    """Where each row lies in the table."""
+    series: NDArray[np.int32]
+    """Each row's unit or event, as an index into `keys`."""
+    keys: list[tuple[str, ...]]
+    time: pd.Index | None
+    notes: list[str]
+
+
+def read_series(
+    table: Table, names: Sequence[str]
+) -> tuple[NDArray[np.int32], list[tuple[str, ...]]]:
+    """Number the units or events that these columns tell apart, in the order of their names."""
+    if not names:
+        return np.zeros(len(table), np.int32), [()]
+    columns = [table.text(name) for name in names]
+    for name, column in zip(names, columns, strict=True):
+        if column.hasnans:
+            problem = (
+                f"the cell is empty. Fill it in, or leave such rows out by --where '{name}!='."
+            )
+            raise table.error(name, column.isna().argmax(), problem)
+    codes = np.zeros(len(table), np.int64)
+    for column in columns:
+        codes = pd.factorize(codes * len(column.cat.categories) + column.cat.codes, sort=True)[0]
+    firsts = np.unique(codes, return_index=True)[1]
+    return codes.astype(np.int32), list(zip(*(column[firsts] for column in columns), strict=True))
+
+
+def find_times(table: Table, name: str | None, taken: Set[str], series: Any) -> Times | None:
+    """The named time; or else the only column of dates, if it gives the rows times of their own."""
+    if name is not None:
+        return read_times(table, name, within=series)
+    spare = (name for name in table.columns if name not in taken and name not in table.numeric)
+    dated = [name for name in spare if holds_dates(table.loaders[name]())]
+    with suppress(InputError):
+        if len(dated) == 1:
+            times = read_times(table, dated[0], within=series)
+            repeats = pd.MultiIndex.from_arrays([series, times.index]).duplicated()
+            if not times.index.hasnans and repeats.mean() <= _FEW:
+                return replace(times, notes=(*times.notes, f"{times.name!r} is taken as the time."))
+    return None
+
+
+def arrange(
+    table: Table,
+    times: Times | None,
+    series: tuple[NDArray[np.int32], list[tuple[str, ...]]],
+    option: str,
+    *,
+    keep_repeats: bool = False,
+) -> Rows:
+    """Rows for one time are compared on all of the table's columns. `option` names the series."""
+    codes, keys = series
+    if times is None:
+        order = np.argsort(codes, kind="stable")
+        return Rows(order, codes[order], keys, None, [])
+    notes, line, timeless = list(times.notes), on_a_line(times.index), times.index.isna()
+    if timeless.mean() > _FEW:
+        raise table.error(
+            times.name, timeless.argmax(), "there is no time, here and in many rows. Fill them in."
+        )
+    if timeless.any():
+        place = table.place(timeless.argmax())
+        notes.append(f"{timeless.sum():,} row(s) with no time are left out, the first at {place}.")
+    order = np.lexsort((line, codes))
+    order = order[~timeless[order]]
+    again = np.r_[False, (np.diff(line[order]) == 0) & (np.diff(codes[order]) == 0)]
+    choice = table.reading.duplicates
+    if again.any() and not keep_repeats and choice != "keep":
+        if choice is None:
+            _check_alike(table, times, order[np.roll(again, -1)], order[again], option)
+        order = order[~np.roll(again, -1) if choice == "last" else ~again]
+        notes.append(f"{again.sum():,} row(s) that repeat another's time are left out.")
+    return Rows(order, codes[order], keys, times.index[order], notes)
+
+
+def _check_alike(table: Table, times: Times, earlier: Any, later: Any, option: str) -> None:
+    for name in table.columns:
+        if name in times.columns:
+            continue
+        codes = pd.factorize(table[name])[0]
+        if (differ := codes[earlier] != codes[later]).any():
+            one, other = earlier[differ][0], later[differ][0]
+            raise InputError(
+                f"{table.place(one)} and {table.place(other)} have the same time,"
+                f" {times.index[one]}, and differ in {name!r}. If they belong to different series,"
+                f" name the column that tells them apart with {option}. If clocks went back, give"
+                " --time-zone. Otherwise choose one with --duplicates first or last."
+            )

@@ -1,0 +1,192 @@
+"""A table's time: one column or several, of dates or of numbers."""
+
+import datetime as dt
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from kingpost.files import dates
+from kingpost.files.cells import CellError, is_marker, tidy
+from kingpost.files.names import match, words
+from kingpost.files.table import Table
+from kingpost.runtime.errors import InputError
+
+_PARTS = ("year", "quarter", "month", "week", "day", "hour", "minute", "second")
+_SAMPLE = 50
+
+
+@dataclass(frozen=True, eq=False)
+class Times:
+    name: str
+    columns: list[str]
+    index: pd.Index
+    """Dates or numbers, NaT or NaN where the cell is empty."""
+    notes: tuple[str, ...]
+
+
+def time_columns(table: Table, name: str, option: str = "--time") -> list[str]:
+    """The column of this name, or the several in a name like "Year,Month,Day"."""
+    parts = [name] if match(str(name), table.columns) else re.split("[,+]", str(name))
+    return [table.find(part, option) for part in parts]
+
+
+def read_times(table: Table, name: str, option: str = "--time", within: Any = 0) -> Times:
+    """`within` numbers each row's series, in which an hour that comes twice is told apart."""
+    columns = time_columns(table, name, option)
+    name, notes = ",".join(columns), list[str]()
+    cells = table.loaders[name]() if len(columns) == 1 else _joined(table, columns)
+    with table.blaming(name):
+        if cells.dtype.kind == "M":
+            index = pd.DatetimeIndex(cells)
+        elif len(columns) == 1 and not holds_dates(cells) and _holds_numbers(table, name):
+            index = _of_numbers(table.numbers(name), name, notes)
+        else:
+            index = _of_text(cells, table, notes)
+        if table.reading.time_zone and isinstance(index, pd.DatetimeIndex):
+            index = _in_zone(index, table.reading.time_zone, within)
+    return Times(name, columns, index, tuple(notes))
+
+
+def holds_dates(cells: pd.Series, *, to_the_day: bool = False) -> bool:
+    if cells.dtype.kind in "Mbiuf":
+        return bool(cells.dtype.kind == "M")
+    texts = _sample(cells)
+    found = sum(not text.isdigit() and dates.is_date(text, to_the_day=to_the_day) for text in texts)
+    return found > len(texts) / 2
+
+
+def holds_clock_times(cells: pd.Series) -> bool:
+    texts = _sample(cells)
+    return sum(map(dates.is_clock, texts)) > len(texts) / 2
+
+
+def comparable(times: pd.Index, reference: pd.Index, what: str) -> pd.Index:
+    """Times from a second table, on the first's clock."""
+    if isinstance(times, pd.DatetimeIndex) != isinstance(reference, pd.DatetimeIndex):
+        raise InputError(f"Of {what} and the main table, one has dates for times and one numbers.")
+    if not isinstance(times, pd.DatetimeIndex):
+        return times
+    if (times.tz is None) != (reference.tz is None):
+        raise InputError(f"Of {what} and the main table, only one has a zone. Give --time-zone.")
+    return times if times.tz is None else times.tz_convert(reference.tz)
+
+
+def on_a_line(times: pd.Index) -> Any:
+    """Times as plain numbers, for searching and comparing: microseconds, if they are dates."""
+    return times.as_unit("us").asi8 if isinstance(times, pd.DatetimeIndex) else np.asarray(times)
+
+
+def _sample(cells: pd.Series) -> list[str]:
+    present = cells.dropna()
+    texts = map(tidy, present.iloc[:: 1 + len(present) // _SAMPLE])
+    return [text for text in texts if not is_marker(text)]
+
+
+def _holds_numbers(table: Table, name: str) -> bool:
+    return table[name].dtype.kind in "biuf"
+
+
+def _joined(table: Table, columns: list[str]) -> pd.Series:
+    """Parts of a time as one text. A part is known by its name, or else by its position."""
+    texts = [table.text(column).astype("string").str.removesuffix(".0") for column in columns]
+    dated = holds_dates(texts[0], to_the_day=True) or "date" in words(columns[0])
+    usual = ["date"] if dated else ["year", "month", "day"]
+    roles = [
+        next((part for part in _PARTS if part in words(column)), default)
+        for column, default in zip(columns, [*usual, *_PARTS[-3:]], strict=False)
+    ]
+    parts = dict(zip(roles, texts, strict=False))
+    if len(parts) < len(columns) or not parts.keys() & {"date", "year"}:
+        raise InputError("--time: name the parts in order, as in Year,Month,Day or Date,Time.")
+    if "date" in parts:
+        joined = parts["date"]
+    elif period := next((part for part in ("quarter", "week") if part in parts), None):
+        joined = parts["year"] + period[0] + parts[period].str.lstrip("QqWw")
+    else:
+        joined = parts["year"] + "-" + parts.get("month", "1") + "-" + parts.get("day", "1")
+    for part, before in (("hour", " "), ("minute", ":"), ("second", ":")):
+        if part in parts:
+            joined += before + parts[part].str.zfill(2)
+    return joined
+
+
+def _of_numbers(numbers: Any, name: str, notes: list[str]) -> pd.Index:
+    """Numbers stay numbers unless they are plainly dates."""
+    known = numbers[~np.isnan(numbers)]
+    low, high, whole = known.min(initial=np.inf), known.max(initial=0), not (known % 1).any()
+    for spelling, first, last in (("%Y%m%d", 18e6, 22e6), ("%Y%m", 18e4, 22e4)):
+        if whole and first < low <= high < last:
+            texts = pd.Index(numbers).astype("Int64").astype("string")
+            index = pd.to_datetime(texts, format=spelling, errors="coerce")
+            if index.notna().sum() == len(known) and (known % 100).min() > 0:
+                return index
+    said = words(name)
+    dated = said & {"date", "datetime", "timestamp"} or (said == {"time"} and not whole)
+    if dated and 20_000 < low <= high < 60_000:
+        notes.append(f"The numbers in {name!r} are read as a spreadsheet's dates.")
+        return pd.to_datetime(np.round((numbers - 25_569) * 86_400), unit="s")
+    for scale in (1, 1e3, 1e6, 1e9):
+        if 6e8 * scale < low <= high < 4e9 * scale:
+            notes.append(f"The numbers in {name!r} are read as Unix times, in UTC.")
+            return pd.to_datetime(np.round(numbers * (1e6 / scale)), unit="us", utc=True)
+    return pd.Index(numbers.astype(np.int64) if whole and len(known) == len(numbers) else numbers)
+
+
+def _of_text(cells: pd.Series, table: Table, notes: list[str]) -> pd.DatetimeIndex:
+    with suppress(pa.ArrowException):  # The quick way, for a column that a program wrote.
+        return pd.DatetimeIndex(pa.array(cells, pa.string()).cast(pa.timestamp("us")).to_pandas())
+    codes, values = pd.factorize(cells)
+    texts = np.array([tidy(value) for value in values.tolist()], object)
+    known = np.flatnonzero([not is_marker(text) for text in texts])
+    if not len(known):
+        raise CellError(0, "the column holds no times.")
+    try:
+        index, offsets, note = dates.parse(list(texts[known]), table.reading.day_first)
+        index = _with_offsets(index, offsets)
+    except CellError as error:
+        raise CellError((codes == known[error.position]).argmax(), error.problem) from None
+    notes += [note] if note else []
+    return index.take(pd.Index(known).get_indexer(codes), fill_value=pd.NaT)
+
+
+def _with_offsets(local: pd.DatetimeIndex, offsets: pd.TimedeltaIndex) -> pd.DatetimeIndex:
+    if offsets.isna().all():
+        return local
+    if offsets.hasnans:
+        raise CellError(
+            offsets.isna().argmax(), "the time has no zone, as others do. Use one form."
+        )
+    if offsets.nunique() == 1:
+        return local.tz_localize(dt.timezone(offsets[0].to_pytimedelta()))
+    # Midnights in winter and in summer are plain dates. In UTC some would fall on the day before.
+    return local if local.is_normalized else (local - offsets).tz_localize("UTC")
+
+
+def _in_zone(index: pd.DatetimeIndex, name: str, within: Any) -> pd.DatetimeIndex:
+    try:
+        zone = ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        raise InputError(f"--time-zone: {name!r} is not a zone like Europe/Berlin.") from None
+    if index.tz is not None:
+        return index.tz_convert(zone)
+    summer = np.ones(len(index), bool)
+    zoned = index.tz_localize(zone, ambiguous=summer, nonexistent="NaT")
+    if (skipped := zoned.isna() & index.notna()).any():
+        problem = f"clocks in {name} skipped {index[skipped][0]}. Check --time-zone."
+        raise CellError(skipped.argmax(), problem)
+    twice = index.notna() & (zoned != index.tz_localize(zone, ambiguous=~summer))
+    newest_first = (np.diff(on_a_line(index)) < 0).mean() > 0.5 if len(index) > 1 else False
+    rows = pd.DataFrame({"time": index, "day": index.normalize(), "series": within})[twice]
+    for _, hour in rows[:: -1 if newest_first else 1].groupby(["series", "day"]).time:
+        turns = (hour.diff() <= pd.Timedelta(0)).cumsum()
+        if turns.max() > 1:
+            problem = "this hour came twice, and its rows are not in order. Export times in UTC."
+            raise CellError(hour.index[0], problem)
+        summer[hour.index] = turns == 0
+    return index.tz_localize(zone, ambiguous=summer)

@@ -1,0 +1,131 @@
+"""What every analysis returns."""
+
+from __future__ import annotations
+
+import datetime as dt
+import json
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, is_dataclass
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from kingpost._version import __version__
+from kingpost.runtime.text import visible
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_ROWS_IN_REPR = 20
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """What it takes to get a result again."""
+
+    settings: dict[str, Any]
+    seed: int
+    checksum: str
+    version: str = __version__
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class Result(ABC):
+    """An answer with its evidence. The terminal, the report and `repr` all show the same parts.
+
+    A subclass's fields are its JSON keys, except those declared with `repr=False`, which hold
+    bulky material for figures.
+    """
+
+    provenance: Provenance
+    notes: tuple[str, ...] = ()
+    """What was assumed or set aside, and what the data could not show."""
+
+    @abstractmethod
+    def summary(self) -> str:
+        """The answer, in two or three plain sentences."""
+
+    @abstractmethod
+    def to_frame(self) -> pd.DataFrame:
+        """The main table, whole."""
+
+    @abstractmethod
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """The evidence by title, weightiest first, each narrow enough for 80 columns."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """The document that `--json` prints."""
+        return {"summary": self.summary(), **to_plain(self)}
+
+    def to_json(self) -> str:
+        return json.dumps(self.to_dict(), indent=2, allow_nan=False)
+
+    def plot(self, ax: Axes | None = None, kind: str | None = None) -> Axes:
+        """Draw one of the report's figures, the main one unless `kind` names another."""
+        from kingpost import report
+
+        return report.plot(self, ax, kind)
+
+    def write_report(self, folder: str | PathLike[str]) -> Path:
+        """Write what `--out` writes, and give the path of the page."""
+        from kingpost import report
+
+        return report.write([self], folder)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write a file that `kingpost.load` reads back."""
+        from kingpost import storage
+
+        storage.save(self, path)
+
+    def __repr__(self) -> str:
+        tables = [
+            f"{title}\n{table.head(_ROWS_IN_REPR).map(format_cell).to_string(index=False)}"
+            for title, table in self.tables().items()
+            if len(table)
+        ]
+        return visible("\n\n".join([self.summary(), *tables, *self.notes]))
+
+    def _repr_html_(self) -> str:
+        from kingpost import report
+
+        return report.notebook_html(self)
+
+
+def to_plain(value: Any) -> Any:
+    """The value as JSON holds it: tables as records, times in ISO 8601, NaN as null."""
+    if is_dataclass(value):
+        return {f.name: to_plain(getattr(value, f.name)) for f in fields(value) if f.repr}
+    if isinstance(value, pd.DataFrame):
+        return to_plain(value.to_dict("records"))
+    if isinstance(value, Mapping):
+        return {str(key): to_plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | np.ndarray | pd.Index | pd.Series):
+        return [to_plain(item) for item in value]
+    if pd.isna(value):
+        return None
+    if isinstance(value, dt.date | np.datetime64):
+        return pd.Timestamp(value).isoformat()
+    if isinstance(value, np.generic):
+        value = value.item()
+    return None if isinstance(value, float) and math.isinf(value) else value
+
+
+def format_cell(value: Any) -> str:
+    """A table's cell as people read it: four significant digits, and no midnight on dates."""
+    if isinstance(value, list | tuple | np.ndarray):
+        return ", ".join(map(format_cell, value))
+    if pd.isna(value):
+        return "–"
+    if isinstance(value, bool | np.bool_):
+        return "yes" if value else "no"
+    if isinstance(value, float | np.floating):
+        return f"{value:,.0f}" if 1000 <= abs(float(value)) < 1e15 else f"{value:.4g}"
+    if isinstance(value, dt.datetime):
+        return f"{value:%Y-%m-%d %H:%M:%S}".removesuffix(":00").removesuffix(" 00:00")
+    return str(value)

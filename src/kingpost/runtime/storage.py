@@ -1,0 +1,265 @@
+"""The saved format: a ZIP file of one JSON document and NumPy arrays, without pickle.
+
+In the document, null, booleans, integers, finite floats, text and lists stand for themselves.
+Anything else is `{kind: parts}`.
+"""
+
+import dataclasses
+import datetime as dt
+import json
+import math
+import sys
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from enum import Enum
+from functools import cache
+from importlib import import_module
+from os import PathLike
+from pathlib import Path, PurePath
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from kingpost._version import __version__
+from kingpost.runtime import writing
+from kingpost.runtime.errors import InputError
+
+FORMAT = 1
+MAX_BYTES = 16 * 2**30
+_DOCUMENT = "kingpost.json"
+_DAMAGE = (
+    *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, MemoryError),
+    *(ArithmeticError, AttributeError, LookupError, TypeError, ValueError),
+)
+
+
+def save(value: Any, path: str | PathLike[str]) -> None:
+    """Write a result or an estimator. Only an earlier saved file is ever replaced."""
+    arrays: list[np.ndarray[Any, Any]] = []
+    document = {"format": FORMAT, "kingpost": __version__, "value": _encode(value, arrays)}
+    with (
+        writing.marked_file(path, _is_saved_file) as staged,
+        zipfile.ZipFile(staged, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+    ):
+        archive.writestr(_DOCUMENT, json.dumps(document, allow_nan=False))
+        for number, array in enumerate(arrays):
+            with archive.open(f"{number}.npy", "w", force_zip64=True) as member:
+                np.save(member, array, allow_pickle=False)
+
+
+def load(path: str | PathLike[str]) -> Any:
+    """Read back what `save` wrote. Nothing in the file is run."""
+    if not Path(path).is_file():
+        raise InputError(f"There is no file {path}.")
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
+                raise InputError(f"it unpacks to more than {MAX_BYTES >> 30} GB, the limit")
+            document = json.loads(archive.read(_DOCUMENT))
+            if document["format"] > FORMAT:
+                raise InputError(f"Kingpost {document['kingpost']} wrote it. Upgrade Kingpost")
+            return _decode(document["value"], archive)
+    except InputError as error:
+        raise InputError(f"Cannot load {path}: {error}.") from None
+    except _DAMAGE as error:
+        raise InputError(f"{path} is damaged, or is not a file that Kingpost saved.") from error
+
+
+def _is_saved_file(path: Path) -> bool:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return _DOCUMENT in archive.namelist()
+    except zipfile.BadZipFile:
+        return False
+
+
+def _encode(value: Any, arrays: list[np.ndarray[Any, Any]]) -> Any:
+    if value is None or type(value) in (bool, int, str):
+        return value
+    if type(value) is float:
+        return value if math.isfinite(value) else {"float": [str(value)]}
+    if type(value) is list:
+        return [_encode(item, arrays) for item in value]
+    if isinstance(value, np.ndarray) and not value.dtype.hasobject:
+        arrays.append(value)
+        return {"array": len(arrays) - 1}
+    kind, *parts = _take_apart(value)
+    return {kind: _encode(parts, arrays)}
+
+
+def _decode(node: Any, archive: zipfile.ZipFile) -> Any:
+    if isinstance(node, list):
+        return [_decode(item, archive) for item in node]
+    if not isinstance(node, dict):
+        return node
+    ((kind, parts),) = node.items()
+    if kind != "array":
+        return _BUILDERS[kind](*_decode(parts, archive))
+    with archive.open(f"{parts}.npy") as member:
+        array = np.lib.format.read_array(member, allow_pickle=False)
+        member.read()  # The checksum is verified at the end of the member.
+    return array
+
+
+def _take_apart(value: Any) -> tuple[Any, ...]:
+    """The value's kind, then the arguments from which `_BUILDERS` makes it again."""
+    cls = type(value)
+    if _is_own(cls):
+        return "object", cls.__name__, cls.__module__, _state(value)
+    match value:
+        case tuple() | set() | frozenset() if cls in (tuple, set, frozenset):
+            return cls.__name__, list(value)
+        case dict():
+            return "dict", [[key, item] for key, item in value.items()]
+        case range():
+            return "range", value.start, value.stop, value.step
+        case PurePath():
+            return "path", str(value)
+        case np.generic():
+            return "scalar", np.asarray(value)
+        case np.ndarray():
+            return "objects", list(value.shape), list(value.flat)
+        case np.random.RandomState():
+            return "random state", value.get_state()
+        case _ if value is pd.NA or value is pd.NaT:
+            return ("NA" if value is pd.NA else "NaT",)
+        case dt.datetime():
+            return "timestamp", pd.DatetimeIndex([value])
+        case dt.timedelta():
+            return "timedelta", pd.Timedelta(value).to_timedelta64()
+        case dt.date():
+            return "date", value.isoformat()
+        case pd.DataFrame():
+            return "frame", [column.array for _, column in value.items()], *value.axes
+        case pd.Series():
+            return "series", value.array, value.index, value.name
+        case pd.RangeIndex():
+            return "index", range(value.start, value.stop, value.step), value.name, None
+        case pd.MultiIndex():
+            return "levels", value.to_frame(False, range(value.nlevels)), list(value.names)
+        case pd.Index():
+            return "index", value.array, value.name, getattr(value, "freqstr", None)
+        case pd.api.extensions.ExtensionArray():
+            return _take_column_apart(value)
+    raise TypeError(f"A {cls.__module__}.{cls.__name__} cannot be saved.")
+
+
+def _take_column_apart(column: Any) -> tuple[Any, ...]:
+    if isinstance(column, pd.Categorical):
+        return "categories", column.codes, column.categories, column.ordered
+    if isinstance(column.dtype, pd.DatetimeTZDtype):
+        return "zoned", column.tz_convert(None).to_numpy(), str(column.tz)
+    if isinstance(column.dtype, np.dtype) or type(column) is pd.arrays.NumpyExtensionArray:
+        return "column", np.asarray(column), None
+    return "column", column.to_numpy(object), str(column.dtype)
+
+
+def _column(values: Any, dtype: str | None) -> pd.Series:
+    # Pandas 2 holds text as objects, and would turn a missing "str" into the word "nan".
+    if dtype == "str" and not isinstance(pd.api.types.pandas_dtype(dtype), pd.StringDtype):
+        dtype = None
+    return pd.Series(values, dtype=dtype or values.dtype)
+
+
+def _index(values: Any, name: Any, frequency: str | None) -> pd.Index:
+    index = pd.Index(values, dtype=getattr(values, "dtype", None))
+    return (type(index)(index, freq=frequency) if frequency else index).set_names([name])
+
+
+def _frame(columns: list[pd.Series], index: pd.Index, names: pd.Index) -> pd.DataFrame:
+    frame = pd.DataFrame(dict(enumerate(columns)), index=pd.RangeIndex(len(index)))
+    return frame.set_axis(index).set_axis(names, axis=1)
+
+
+def _random_state(state: Any) -> np.random.RandomState:
+    generator = np.random.RandomState()
+    generator.set_state(state)
+    return generator
+
+
+def _is_own(cls: Any) -> bool:
+    """Whether this is one of Kingpost's dataclasses, named tuples, enumerations or estimators."""
+    if not isinstance(cls, type) or not cls.__module__.startswith("kingpost."):
+        return False
+    return issubclass(cls, tuple | Enum) or dataclasses.is_dataclass(cls) or _is_estimator(cls)
+
+
+def _is_estimator(cls: type) -> bool:
+    return hasattr(cls, "get_params")
+
+
+def _state(value: Any) -> dict[str, Any]:
+    if isinstance(value, Enum):
+        return {"name": value.name}
+    if _is_estimator(type(value)):
+        return dict(vars(value))
+    return {name: getattr(value, name) for name in _field_names(type(value))}
+
+
+def _field_names(cls: Any) -> list[str]:
+    return list(getattr(cls, "_fields", None) or (f.name for f in dataclasses.fields(cls)))
+
+
+def _object(name: str, module: str, state: dict[str, Any]) -> Any:
+    for cls in _classes_named(name, module):
+        if issubclass(cls, Enum):
+            return cls[state["name"]]
+        if _is_estimator(cls):
+            # Parameters that were added since the file was written take their defaults.
+            parameters = {key: state[key] for key in cls._get_param_names() if key in state}
+            estimator = cls(**parameters)
+            vars(estimator).update({key: state[key] for key in state if not hasattr(cls, key)})
+            return estimator
+        if state.keys() <= set(_field_names(cls)):
+            return cls(**state)
+    raise InputError(
+        f"this version of Kingpost has no {name!r} like the one in it. Upgrade Kingpost"
+    )
+
+
+def _classes_named(name: str, hint: str) -> Iterator[Any]:
+    """The module is only where to look first, so that a class may move."""
+    for module in sorted(
+        _modules(), key=lambda module: (module != hint, module not in sys.modules)
+    ):
+        if _is_own(cls := vars(import_module(module)).get(name)):
+            yield cls
+
+
+@cache
+def _modules() -> list[str]:
+    root = Path(__file__).parents[1]
+    return [
+        ".".join(path.relative_to(root.parent).with_suffix("").parts).removesuffix(".__init__")
+        for path in sorted(root.rglob("*.py"))
+        if path.stem != "__main__" and path.parent.name != "cli"
+    ]
+
+
+_BUILDERS: dict[str, Callable[..., Any]] = {
+    "object": _object,
+    "float": float,
+    "tuple": tuple,
+    "set": set,
+    "frozenset": frozenset,
+    "dict": dict,
+    "range": range,
+    "path": Path,
+    "scalar": lambda array: array[()],
+    "objects": lambda shape, items: np.fromiter(items, object, len(items)).reshape(shape),
+    "random state": _random_state,
+    "NA": lambda: pd.NA,
+    "NaT": lambda: pd.NaT,
+    "timestamp": lambda index: index[0],
+    "timedelta": pd.Timedelta,
+    "date": dt.date.fromisoformat,
+    "frame": _frame,
+    "series": lambda values, index, name: values.set_axis(index).rename(name),
+    "index": _index,
+    "levels": lambda frame, names: pd.MultiIndex.from_frame(frame).set_names(names),
+    "categories": lambda *parts: pd.Series(pd.Categorical.from_codes(*parts)),
+    "zoned": lambda utc, zone: pd.Series(utc).dt.tz_localize("UTC").dt.tz_convert(zone),
+    "column": _column,
+}

@@ -1,0 +1,180 @@
+"""Output appears whole or not at all, and replaces only what Kingpost wrote.
+
+Files are written in a hidden folder beside their place, then renamed. A hidden record of their
+checksums tells them later from the user's own files, and from files that the user has edited.
+"""
+
+import hashlib
+import json
+import os
+import signal
+import tempfile
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from os import PathLike
+from pathlib import Path
+
+from kingpost.runtime.errors import InputError
+
+Place = str | PathLike[str]
+_RECORD = ".kingpost"
+
+
+def check_folder(path: Place, names: Iterable[str] = (), inputs: Sequence[Place] = ()) -> None:
+    """Refuse now, before long work, what `folder` would refuse. `names` are files sure to come."""
+    target = Path(path)
+    _check(target, [*names, *_recorded(target / _RECORD)], _listed_in(target / _RECORD), inputs)
+
+
+def check_files(*paths: Place, inputs: Sequence[Place] = ()) -> None:
+    """Refuse now, before long work, what `files` would refuse."""
+    names, record = _names_and_record(paths)
+    _check(record.parent, names, _listed_in(record), inputs)
+
+
+@contextmanager
+def folder(path: Place, inputs: Sequence[Place] = ()) -> Iterator[Path]:
+    """An empty folder to write in. What it holds at the end replaces the earlier output at `path`.
+
+    Other files there are left alone.
+    """
+    check_folder(path, inputs=inputs)
+    with _staging(Path(path)) as stage:
+        yield stage
+        _publish(stage, Path(path) / _RECORD, inputs)
+
+
+@contextmanager
+def files(*paths: Place, inputs: Sequence[Place] = ()) -> Iterator[list[Path]]:
+    """A stand-in to write for each path, of the same name. The paths share one folder."""
+    check_files(*paths, inputs=inputs)
+    names, record = _names_and_record(paths)
+    with _staging(record.parent) as stage:
+        yield [stage / name for name in names]
+        _publish(stage, record, inputs)
+
+
+@contextmanager
+def marked_file(path: Place, is_ours: Callable[[Path], bool]) -> Iterator[Path]:
+    """As `files`, for one file whose content shows who wrote it, so that it needs no record."""
+    path = Path(path)
+    _check(path.parent, [path.name], is_ours, ())
+    with _staging(path.parent) as stage:
+        yield stage / path.name
+        _flush(stage / path.name)
+        (stage / path.name).replace(path)
+
+
+def _names_and_record(paths: Sequence[Place]) -> tuple[list[str], Path]:
+    first = Path(paths[0])
+    return [Path(path).name for path in paths], first.parent / f".{first.name}{_RECORD}"
+
+
+def _check(
+    target: Path, names: Iterable[str], is_ours: Callable[[Path], bool], inputs: Sequence[Place]
+) -> None:
+    with _explained(target):
+        existing = next(place for place in (target, *target.parents) if place.exists())
+        tempfile.TemporaryFile(dir=existing).close()
+        for path in (target / name for name in names):
+            if not path.exists() and not path.is_symlink():
+                continue
+            if path.is_dir():
+                raise InputError(f"{path} is a folder. Give the name of a file.")
+            if path.is_file() and any(Path(one).exists() and path.samefile(one) for one in inputs):
+                raise InputError(f"{path} is an input, and would be overwritten. Write elsewhere.")
+            if path.is_symlink() or not path.is_file() or not is_ours(path):
+                raise InputError(
+                    f"{path} exists, and is not as Kingpost wrote it. Move it, or write elsewhere."
+                )
+
+
+@contextmanager
+def _staging(target: Path) -> Iterator[Path]:
+    made = [place for place in (target, *target.parents) if not place.exists()]
+    try:
+        with _explained(target):
+            target.mkdir(parents=True, exist_ok=True)
+            with tempfile.TemporaryDirectory(prefix=f"{_RECORD}-", dir=target) as stage:
+                yield Path(stage)
+    except BaseException:
+        for place in made:
+            with suppress(OSError):
+                place.rmdir()
+        raise
+
+
+def _publish(stage: Path, record: Path, inputs: Sequence[Place]) -> None:
+    target, earlier = record.parent, _recorded(record)
+    names = [path.relative_to(stage).as_posix() for path in stage.rglob("*") if path.is_file()]
+    _check(target, [*names, *earlier], _listed_in(record), inputs)
+    # The record goes first and keeps the last checksum too, so that it holds after a power cut.
+    digests = {name: [_digest(target / name)] for name in earlier if (target / name).exists()}
+    for name in names:
+        digests.setdefault(name, []).append(_digest(stage / name))
+    (stage / record.name).write_text(json.dumps(digests, indent=1), encoding="utf-8")
+    for name in (record.name, *names):
+        _flush(stage / name)
+        (target / name).parent.mkdir(parents=True, exist_ok=True)
+    with _uninterrupted():
+        for name in (record.name, *names):
+            (stage / name).replace(target / name)
+        for name in earlier.keys() - names:
+            (target / name).unlink(missing_ok=True)
+
+
+def _recorded(record: Path) -> dict[str, list[str]]:
+    """The checksums of the earlier output, by name."""
+    if not os.path.lexists(record):
+        return {}
+    try:
+        entries = json.loads(record.read_text(encoding="utf-8")).items()
+        home = record.parent.resolve()
+        return {
+            name: list(sums) for name, sums in entries if home in (home / name).resolve().parents
+        }
+    except (OSError, ValueError, AttributeError, TypeError):
+        raise InputError(
+            f"{record} is not Kingpost's record. Move it, or write elsewhere."
+        ) from None
+
+
+def _listed_in(record: Path) -> Callable[[Path], bool]:
+    digests = {record.parent / name: sums for name, sums in _recorded(record).items()}
+    return lambda path: path in digests and _digest(path) in digests[path]
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _flush(path: Path) -> None:
+    with path.open("rb+") as file:
+        os.fsync(file.fileno())
+
+
+@contextmanager
+def _explained(target: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        cause = error.strerror or error
+        raise InputError(f"Cannot write in {target}: {cause}. Choose another place.") from error
+
+
+@contextmanager
+def _uninterrupted() -> Iterator[None]:
+    """Hold back Ctrl-C, which would leave some files new and some old."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    held = []
+    handler = signal.signal(signal.SIGINT, lambda number, _: held.append(number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        if held:
+            signal.raise_signal(signal.SIGINT)

@@ -1,0 +1,36 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from kingpost import find_critical
+from kingpost.failures.reliability import upkeep
+from kingpost.failures.timeline import Timeline
+
+
+@given(st.lists(st.sampled_from([0, 1, np.nan, np.nan]), min_size=39, max_size=39))
+def test_upkeep_matches_filling_forward_in_pandas(cells):
+    state, unit = pd.Series([*cells, 1.0]), np.arange(40, dtype=np.int32) // 20
+    follows = np.arange(40) % 20 > 0
+    timeline = Timeline(True, None, np.arange(40.0), unit, np.ones(40, bool), follows)
+    held, filled = state.groupby(unit).ffill(limit=3), state.groupby(unit).ffill() == 1
+    failures = (filled & ~filled.groupby(unit).shift(fill_value=False)).sum()
+    assert upkeep(np.flatnonzero(state == 1), np.flatnonzero(state.isna()), timeline) == (
+        pytest.approx(
+            {
+                "availability": 1 - held.mean(),
+                "failures": failures,
+                "mtbf": (held == 0).sum() / failures,
+                "mttr": held.sum() / failures,
+            }
+        )
+    )
+
+
+def test_blanks_are_not_repairs_and_a_long_silence_is_not_uptime():
+    rng, rows = np.random.default_rng(0), np.arange(6000)
+    fan = np.where((rng.random(6000) < 0.1) | (rows >= 3000), np.nan, rows % 100 < 12)
+    log = pd.DataFrame({"fan": fan, "failure": rng.random(6000) < 0.01})
+    fan = find_critical(log, failure="failure").components.iloc[0]
+    assert (fan.failures, fan.mtbf, fan.mttr) == pytest.approx((30, 88, 12), rel=0.02)
