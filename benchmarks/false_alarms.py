@@ -9,7 +9,8 @@ from scipy.stats import binomtest
 
 import kingpost
 from benchmarks.common import print_table
-from kingpost.failures.critical.stages import analyse, pose
+from kingpost.failures.critical.design.study import design_study
+from kingpost.failures.critical.inference.verdicts import CRITICAL, select_causes
 from kingpost.records.log import as_log
 from kingpost.runtime.parallel import team
 from kingpost.simulate.parts import up_and_down, wandering
@@ -85,9 +86,8 @@ def names_any(data, seed):
     log = as_log(
         data, failure="failure", **{role: role for role in ("time", "unit") if role in data}
     )
-    options = {"components": None, "failed_state": None, "independent_rows": False}
     with team(None):
-        return bool(analyse(pose(log, **options, alpha=0.05, seed=seed)).judgement.named)
+        return CRITICAL in select_causes(design_study(log, seed=seed), 0.05).verdicts
 
 
 def main():

@@ -5,7 +5,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from kingpost.recovery.forecast.prior.network import LEVELS, SCORES, Prior, Singles
+from kingpost.recovery.forecast.prior.network import LEVELS, SCORES, Prior
+from kingpost.runtime.arrays import Singles
 
 Batch = tuple[Singles, Singles]
 """Inputs and targets."""

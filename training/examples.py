@@ -7,15 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kingpost.curves.noise import Floats
-from kingpost.recovery.forecast.prior.features import (
-    FARTHEST,
-    Rows,
-    Setting,
-    Standing,
-    standing_at,
-)
-from kingpost.recovery.forecast.prior.network import Singles
+from kingpost.records.rows import Rows
+from kingpost.recovery.forecast.prior.features import FARTHEST, Setting, Standing, standing_at
+from kingpost.runtime.arrays import Floats, Singles
 
 _ASKED = 0.7  # Of its final depth: from here on, an event is sure to be asked about.
 

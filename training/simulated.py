@@ -10,7 +10,7 @@ from numpy.random import Generator
 from scipy.ndimage import gaussian_filter1d
 from scipy.signal import lfilter
 
-from kingpost.curves.noise import Floats
+from kingpost.runtime.arrays import Floats
 from training.examples import Recovery, last_asked
 
 _ROWS = 900

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 import kingpost
-from kingpost import storage
+from kingpost.runtime import storage
 from kingpost.runtime.result import Result
 
 HOME = Path(__file__).parent

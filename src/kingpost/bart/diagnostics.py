@@ -3,8 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import ndtri
+
+from kingpost.runtime.arrays import Floats
 
 _LEAST_DRAWS = 4
 
@@ -12,13 +13,13 @@ _LEAST_DRAWS = 4
 class Diagnostics(NamedTuple):
     """One for each quantity."""
 
-    r_hat: NDArray[np.float64]
+    r_hat: Floats
     """Rank-normalised and split: near 1 if all halves of all chains look alike."""
-    effective_size: NDArray[np.float64]
+    effective_size: Floats
     """In the bulk, by Geyer's initial monotone sequence."""
 
 
-def diagnose(draws: NDArray[np.float64]) -> Diagnostics:
+def diagnose(draws: Floats) -> Diagnostics:
     """From (quantities, chains, draws) of continuous quantities."""
     if draws.shape[2] < _LEAST_DRAWS:
         return Diagnostics(*np.full((2, len(draws)), np.nan))
@@ -36,7 +37,7 @@ def diagnose(draws: NDArray[np.float64]) -> Diagnostics:
     return Diagnostics(np.sqrt(pooled / within)[:, 0], size / lag.clip(1 / np.log10(size)))
 
 
-def _normal_scores(draws: NDArray[np.float64]) -> NDArray[np.float64]:
+def _normal_scores(draws: Floats) -> Floats:
     flat = draws.reshape(len(draws), -1)
     scores, count = np.empty_like(flat), flat.shape[1]
     by_rank = ndtri((np.arange(count) + 5 / 8) / (count + 1 / 4))

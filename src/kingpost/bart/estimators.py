@@ -7,7 +7,6 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from scipy.special import ndtr
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import check_array, check_consistent_length, check_random_state, check_scalar
@@ -18,6 +17,7 @@ from kingpost.bart.diagnostics import diagnose
 from kingpost.bart.posterior import Posterior
 from kingpost.bart.sampler import Inputs, Model, Settings
 from kingpost.kernels.bins import MISSING, Binned, encode
+from kingpost.runtime.arrays import Array, Floats
 from kingpost.runtime.errors import InputError
 from kingpost.runtime.parallel import run_tasks, team
 
@@ -40,7 +40,7 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
         names = getattr(self, "feature_names_in_", [f"x{j}" for j in range(array.shape[1])])
         return pd.DataFrame(array, columns=names)
 
-    def _training(self, X: Any, y: Any) -> tuple[Binned, NDArray[Any]]:
+    def _training(self, X: Any, y: Any) -> tuple[Binned, Array]:
         if y is None:
             raise InputError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
@@ -89,7 +89,7 @@ class _BART(TableEstimator):
         self.k = k
         self.n_jobs = n_jobs
 
-    def _fit(self, table: Binned, outcome: NDArray[Any], noise_guess: float | None = None) -> Self:
+    def _fit(self, table: Binned, outcome: Array, noise_guess: float | None = None) -> Self:
         check_scalar(self.k, "k", (int, float), min_val=0, include_boundaries="neither")
         settings = Settings(self.n_trees, self.n_burn, self.n_draws, self.thin, self.k)
         model = Model(Inputs.of(table.codes, table.bins), outcome, settings, noise_guess)
@@ -113,7 +113,7 @@ class _BART(TableEstimator):
         self.r_hat_, self.effective_size_ = np.median(diagnose(traces), axis=1).tolist()
         return self
 
-    def _reduce(self, X: Any, summary: Callable[[NDArray[np.float64]], Any]) -> NDArray[np.float64]:
+    def _reduce(self, X: Any, summary: Callable[[Floats], Any]) -> Floats:
         """Summarise the draws a block of rows at a time, so that memory is not rows × draws."""
         check_is_fitted(self)
         codes = encode(self._frame(X, reset=False), self.bins_)
@@ -140,16 +140,16 @@ class BARTClassifier(ClassifierMixin, _BART):  # type: ignore[misc]
             raise InputError("y has only one class, so there is nothing to tell apart.")
         return self._fit(table, index == 1)
 
-    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+    def predict_proba(self, X: Any) -> Floats:
         """(rows, 2) posterior mean probabilities, in the order of `classes_`."""
         second = self._reduce(X, lambda draws: ndtr(draws).mean(0))
         return np.column_stack([1 - second, second])
 
-    def predict(self, X: Any) -> NDArray[Any]:
+    def predict(self, X: Any) -> Array:
         likelier = self.predict_proba(X).argmax(1)
         return np.asarray(self.classes_[likelier])
 
-    def predict_interval(self, X: Any, level: float = 0.95) -> NDArray[np.float64]:
+    def predict_interval(self, X: Any, level: float = 0.95) -> Floats:
         """(rows, 2) credible limits of the probability of `classes_[1]`."""
         return self._reduce(X, lambda draws: ndtr(_limits(draws, level)))
 
@@ -167,12 +167,10 @@ class BARTRegressor(RegressorMixin, _BART):  # type: ignore[misc]
         outcome = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
         return self._fit(table, outcome, _linear_noise(table, outcome))
 
-    def predict(self, X: Any) -> NDArray[np.float64]:
+    def predict(self, X: Any) -> Floats:
         return self._reduce(X, lambda draws: draws.mean(0))
 
-    def predict_interval(
-        self, X: Any, level: float = 0.95, *, noise: bool = True
-    ) -> NDArray[np.float64]:
+    def predict_interval(self, X: Any, level: float = 0.95, *, noise: bool = True) -> Floats:
         """(rows, 2) limits of a new observation or, without `noise`, of its mean."""
         check_is_fitted(self)
         sd = self.posterior_.noise_sd * noise
@@ -180,13 +178,13 @@ class BARTRegressor(RegressorMixin, _BART):  # type: ignore[misc]
         return self._reduce(X, lambda draws: _limits(draws + errors, level))
 
 
-def _limits(draws: NDArray[np.float64], level: float) -> NDArray[np.float64]:
+def _limits(draws: Floats, level: float) -> Floats:
     if not 0 < level < 1:
         raise InputError(f"The level must lie between 0 and 1, not {level}.")
     return np.quantile(draws, [(1 - level) / 2, (1 + level) / 2], axis=0).T
 
 
-def _linear_noise(table: Binned, outcome: NDArray[np.float64]) -> float | None:
+def _linear_noise(table: Binned, outcome: Floats) -> float | None:
     """The residual sd of least squares, on which the noise prior is centred if rows allow."""
     rows = slice(None, None, -(-len(outcome) // 5000))
     numbers = [

@@ -1,8 +1,5 @@
 """The Gibbs steps that follow the trees: probit latents, and the noise of a regression."""
 
-import numpy as np
-from numpy.typing import NDArray
-
 from kingpost.kernels.jit import part
 from kingpost.kernels.random import (
     TAIL_LIMIT,
@@ -15,13 +12,12 @@ from kingpost.kernels.random import (
     normal_tail,
     u32,
 )
-
-Floats = NDArray[np.float32]
+from kingpost.runtime.arrays import Singles
 
 
 @part
 def draw_latents(
-    sign: Floats, latent: Floats, residual: Floats, shift: float, stream: Stream
+    sign: Singles, latent: Singles, residual: Singles, shift: float, stream: Stream
 ) -> None:
     """Redraw each latent as fit + N(0, 1), on its label's side of zero (Albert and Chib).
 
@@ -47,7 +43,7 @@ def draw_latents(
 
 @part
 def draw_variance(
-    residual: Floats, shift: float, degrees: float, scale: float, stream: Stream
+    residual: Singles, shift: float, degrees: float, scale: float, stream: Stream
 ) -> float:
     """Add `shift` to the residuals, and draw their variance under a scaled inverse-χ² prior."""
     squares = 0.0

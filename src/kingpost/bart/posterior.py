@@ -11,6 +11,7 @@ from kingpost.bart.sweep import LEAF
 from kingpost.bart.tree import NODES, send_right
 from kingpost.kernels.jit import routine
 from kingpost.kernels.rowsets import add_over, all_rows, padded
+from kingpost.runtime.arrays import Codes, Flags, Floats, Integers, Singles
 
 _BLOCK_CELLS = 2**20
 
@@ -19,16 +20,16 @@ _BLOCK_CELLS = 2**20
 class Posterior:
     """The function drawn is `offset` plus the sum of a draw's trees."""
 
-    ends: NDArray[np.int64]
+    ends: Integers
     """(draws,) where each draw's nodes end. A tree's nodes follow each other in heap order."""
-    node: NDArray[np.uint8]
+    node: Codes
     column: NDArray[np.int32]
-    rule: NDArray[np.int64]
-    value: NDArray[np.float32]
-    ordered: NDArray[np.bool_]
+    rule: Integers
+    value: Singles
+    ordered: Flags
     """(columns,)"""
     offset: float
-    noise_sd: NDArray[np.float64]
+    noise_sd: Floats
     """(draws,) 1 for probit."""
 
     @classmethod
@@ -40,7 +41,7 @@ class Posterior:
         }
         return replace(parts[0], ends=np.cumsum(sizes), **joined)
 
-    def blocks(self, codes: NDArray[np.uint8]) -> Iterator[NDArray[np.float64]]:
+    def blocks(self, codes: Codes) -> Iterator[Floats]:
         """The function at (columns, rows) codes, as (draws, rows) blocks of bounded size."""
         width = int(np.clip(_BLOCK_CELLS // len(self.ends), 64, 4096))
         for start in range(0, codes.shape[1], width):
@@ -52,16 +53,16 @@ class Posterior:
             _add_trees(*trees, self.ordered, padded(block, np.uint8), rows, out)
             yield np.add(out[:, : block.shape[1]], self.offset, dtype=np.float64)
 
-    def draws(self, codes: NDArray[np.uint8]) -> NDArray[np.float64]:
+    def draws(self, codes: Codes) -> Floats:
         """(draws, rows) the function at each row."""
         return np.hstack(list(self.blocks(codes)))
 
-    def split_counts(self) -> NDArray[np.float64]:
+    def split_counts(self) -> Floats:
         """(columns,) the mean number of splits on each in a draw."""
         used = self.column[self.column != LEAF]
         return np.bincount(used, minlength=len(self.ordered)) / len(self.ends)
 
-    def inclusion_proportions(self) -> NDArray[np.float64]:
+    def inclusion_proportions(self) -> Floats:
         """(columns,) each one's share of a draw's splits, averaged over draws."""
         splits = np.flatnonzero(self.column != LEAF)
         per_draw = np.diff(np.searchsorted(splits, self.ends), prepend=0)
@@ -71,15 +72,15 @@ class Posterior:
 
 @routine
 def _add_trees(
-    ends: NDArray[np.int64],
-    node: NDArray[np.uint8],
+    ends: Integers,
+    node: Codes,
     column: NDArray[np.int32],
-    rule: NDArray[np.int64],
-    value: NDArray[np.float32],
-    ordered: NDArray[np.bool_],
-    codes: NDArray[np.uint8],
-    rows: NDArray[np.int64],
-    out: NDArray[np.float32],
+    rule: Integers,
+    value: Singles,
+    ordered: Flags,
+    codes: Codes,
+    rows: Integers,
+    out: Singles,
 ) -> None:
     start = 0
     for draw in range(ends.size):

@@ -1,12 +1,10 @@
 """Run one chain: codes and an outcome in, a posterior out."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.special import chdtri, ndtri
+from scipy.special import chdtri, ndtr, ndtri
 
 from kingpost.bart.posterior import Posterior
 from kingpost.bart.state import SCALARS, Chain, Data, Prior
@@ -15,6 +13,7 @@ from kingpost.bart.tree import COLUMN, NODE, NODES
 from kingpost.kernels.bins import MISSING, Bins
 from kingpost.kernels.random import new_stream
 from kingpost.kernels.rowsets import all_rows, padded
+from kingpost.runtime.arrays import Array, Codes, Floats, Integers
 from kingpost.runtime.cluster import Bulk
 
 # Python regains control, and can see Ctrl-C, after about this many visits of a tree to a row.
@@ -37,26 +36,20 @@ class Settings:
 class Inputs(Bulk):
     """Codes laid out for the sampler, once for any number of outcomes and chains."""
 
-    codes: NDArray[np.uint8]
-    columns: NDArray[Any]
+    codes: Codes
+    columns: Array
 
     @classmethod
-    def of(cls, codes: NDArray[np.uint8], bins: Sequence[Bins]) -> "Inputs":
+    def of(cls, codes: Codes, bins: Sequence[Bins]) -> "Inputs":
         columns = [
             (len(column), column.ordered, MISSING in row)
             for column, row in zip(bins, codes, strict=True)
         ]
         return cls(padded(codes, np.uint8), np.array(columns, COLUMN))
 
-    def take(self, rows: NDArray[np.intp], columns: Sequence[int] | None = None) -> "Inputs":
+    def take(self, rows: Integers, columns: Sequence[int] | None = None) -> "Inputs":
         chosen = slice(None) if columns is None else list(columns)
         return Inputs(padded(self.codes[chosen][:, rows], np.uint8), self.columns[chosen])
-
-    @classmethod
-    def of_ranks(cls, ranks: NDArray[np.uint8]) -> "Inputs":
-        """For ordered columns in which no code is special."""
-        columns = [(top + 1, True, False) for top in np.minimum(ranks.max(1), 254).tolist()]
-        return cls(padded(ranks, np.uint8), np.array(columns, COLUMN))
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +57,7 @@ class Model:
     """P(outcome) = Φ(f) if the outcome is boolean; otherwise outcome = f + normal noise."""
 
     inputs: Inputs
-    outcome: NDArray[Any]
+    outcome: Array
     settings: Settings
     noise_guess: float | None = None
     """The noise's sd is likely below this; below the outcome's own if None."""
@@ -100,9 +93,22 @@ class Model:
         )
 
 
+def fit_ranks(
+    ranks: Codes, outcome: Array, settings: Settings, seed: int
+) -> Callable[[Codes], Floats]:
+    """Fit one chain to (columns, rows) ordered codes, none of which stands for a missing value.
+
+    Gives a function from such codes to (draws, rows) of the outcome's mean.
+    """
+    columns = [(top + 1, True, False) for top in np.minimum(ranks.max(1), 254).tolist()]
+    inputs = Inputs(padded(ranks, np.uint8), np.array(columns, COLUMN))
+    draws = Model(inputs, outcome, settings).sample(np.random.SeedSequence(seed)).draws
+    return (lambda codes: ndtr(draws(codes))) if outcome.dtype == bool else draws
+
+
 def run_chain(
     inputs: Inputs,
-    outcome: NDArray[Any],
+    outcome: Array,
     offset: float,
     prior: Prior,
     settings: Settings,
@@ -118,9 +124,7 @@ def run_chain(
     )
 
 
-def _stumps(
-    outcome: NDArray[Any], offset: float, n_trees: int, seed: np.random.SeedSequence
-) -> Chain:
+def _stumps(outcome: Array, offset: float, n_trees: int, seed: np.random.SeedSequence) -> Chain:
     everyone = all_rows(len(outcome))
     chain = Chain(
         trees=np.zeros((n_trees, NODES), NODE),

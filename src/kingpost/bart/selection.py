@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import ndtr
 
 from kingpost.bart.sampler import Model
+from kingpost.runtime.arrays import Flags, Floats, Integers
 from kingpost.runtime.errors import InputError
 from kingpost.runtime.parallel import run_tasks
 
@@ -19,16 +19,16 @@ _CLASSIFIER_TREES = 50
 
 @dataclass(frozen=True, eq=False)
 class Inclusion:
-    replicates: NDArray[np.float64]
+    replicates: Floats
     """(replicates, columns) inclusion proportions in fits to the real outcome"""
-    null: NDArray[np.float64]
+    null: Floats
     """(permutations, columns) the same in fits to the permuted outcome"""
 
     @property
-    def proportions(self) -> NDArray[np.float64]:
+    def proportions(self) -> Floats:
         return np.asarray(self.replicates.mean(0))
 
-    def thresholds(self, rule: Rule, alpha: float) -> NDArray[np.float64]:
+    def thresholds(self, rule: Rule, alpha: float) -> Floats:
         if rule == "local":
             return np.asarray(np.quantile(self.null, 1 - alpha, axis=0))
         if rule == "global-max":
@@ -37,12 +37,12 @@ class Inclusion:
         largest = ((self.null - mean) / np.where(sd > 0, sd, np.inf)).max(1)
         return np.asarray(mean + np.quantile(largest, 1 - alpha, method="inverted_cdf") * sd)
 
-    def selected(self, rule: Rule, alpha: float) -> NDArray[np.bool_]:
+    def selected(self, rule: Rule, alpha: float) -> Flags:
         return self.proportions > self.thresholds(rule, alpha)
 
 
 @dataclass(frozen=True, eq=False)
-class Selection:
+class Selected:
     inclusion: Inclusion
     alpha: float
     validation_f1: dict[float, float]
@@ -69,14 +69,14 @@ def select(
     model: Model,
     procedure: Procedure,
     seed: np.random.SeedSequence,
-) -> Selection:
+) -> Selected:
     """Select on all rows at a given α. With none, do as Lu et al. (2019).
 
     They select on half of the rows, train a classifier on the selected columns of another 40%,
     and take the α whose classifier has the best F1 on the last 10%.
     """
     if procedure.alpha is not None:
-        return Selection(_inclusion(model, procedure, seed), procedure.alpha, {})
+        return Selected(_inclusion(model, procedure, seed), procedure.alpha, {})
     label = model.outcome
     if label.dtype != bool:
         raise InputError("α is chosen by a classifier, so a continuous outcome needs --alpha.")
@@ -91,7 +91,7 @@ def select(
     shared = model, train, validate, training
     scores = run_tasks(_validation_f1, shared, distinct, label="Choosing α")
     f1 = {a: scores[distinct.index(subset)] for a, subset in zip(ALPHAS, subsets, strict=True)}
-    return Selection(inclusion, max(f1, key=f1.__getitem__), f1)
+    return Selected(inclusion, max(f1, key=f1.__getitem__), f1)
 
 
 def _inclusion(model: Model, procedure: Procedure, seed: np.random.SeedSequence) -> Inclusion:
@@ -101,14 +101,14 @@ def _inclusion(model: Model, procedure: Procedure, seed: np.random.SeedSequence)
     return Inclusion(fits[:real], fits[real:])
 
 
-def _proportions(model: Model, task: tuple[bool, np.random.SeedSequence]) -> NDArray[np.float64]:
+def _proportions(model: Model, task: tuple[bool, np.random.SeedSequence]) -> Floats:
     permute, seed = task
     if permute:
         model = replace(model, outcome=np.random.default_rng(seed).permutation(model.outcome))
     return model.sample(seed).inclusion_proportions()
 
 
-def _split(label: NDArray[np.bool_], rng: np.random.Generator) -> list[NDArray[np.intp]]:
+def _split(label: Flags, rng: np.random.Generator) -> list[Integers]:
     """Rows at random, 50:40:10 within each class so that a rare one reaches every part."""
     classes = [rng.permutation(np.flatnonzero(label == value)) for value in (False, True)]
     if (fewest := min(map(len, classes))) < 10:
@@ -120,7 +120,7 @@ def _split(label: NDArray[np.bool_], rng: np.random.Generator) -> list[NDArray[n
 
 
 def _validation_f1(
-    shared: tuple[Model, NDArray[np.intp], NDArray[np.intp], np.random.SeedSequence],
+    shared: tuple[Model, Integers, Integers, np.random.SeedSequence],
     columns: tuple[int, ...],
 ) -> float:
     model, train, validate, seed = shared

@@ -4,13 +4,13 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from kingpost.bart.estimators import TableEstimator
 from kingpost.bart.sampler import Inputs, Model, Settings
 from kingpost.bart.selection import Procedure, Rule, select
+from kingpost.runtime.arrays import Flags
 from kingpost.runtime.errors import InputError
 
 
@@ -69,6 +69,6 @@ class BARTSelector(SelectorMixin, TableEstimator):  # type: ignore[misc]
         )
         return self
 
-    def _get_support_mask(self) -> NDArray[np.bool_]:
+    def _get_support_mask(self) -> Flags:
         check_is_fitted(self)
         return np.asarray(self.inclusion_proportions_ > self.thresholds_)

@@ -1,13 +1,13 @@
 """What the sampler is given, and what it changes."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from kingpost.bart.tree import Columns
 from kingpost.kernels.random import Stream
 from kingpost.kernels.rowsets import RowSet
+from kingpost.runtime.arrays import Array, Codes, Integers, Singles
 
 
 class Prior(NamedTuple):
@@ -24,10 +24,10 @@ class Prior(NamedTuple):
 class Data(NamedTuple):
     """Rows are padded to whole words."""
 
-    codes: NDArray[np.uint8]
+    codes: Codes
     """(columns, rows)"""
     columns: Columns
-    sign: NDArray[np.float32]
+    sign: Singles
     """(rows,) for probit: 1 where the label is true, otherwise -1."""
 
 
@@ -35,18 +35,18 @@ SCALARS = np.dtype([("variance", np.float64), ("shift", np.float64), ("total", n
 
 
 class Chain(NamedTuple):
-    trees: NDArray[Any]
+    trees: Array
     """(trees, NODES) of NODE"""
-    leaves: NDArray[np.int64]
+    leaves: Integers
     """(trees,) each a set of nodes"""
-    rows: NDArray[np.int64]
+    rows: Integers
     """(NODES, trees, words) the rows that reach each node. Unused depths are never touched."""
     proposed: RowSet
     """(words,) the rows that a proposed rule sends right"""
-    latent: NDArray[np.float32]
+    latent: Singles
     """(rows,)"""
-    residual: NDArray[np.float32]
+    residual: Singles
     """(rows,) `shift` is yet to be added to each, which saves every tree one pass."""
-    scalars: NDArray[Any]
+    scalars: Array
     """(1,) of SCALARS: the noise variance, the shift, and the sum of the shifted residuals."""
     stream: Stream

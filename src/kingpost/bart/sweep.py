@@ -1,9 +1,6 @@
 """The Gibbs sweep, and the record of what it drew."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
 from kingpost.bart.latents import draw_latents, draw_variance
 from kingpost.bart.moves import update_tree
@@ -11,6 +8,7 @@ from kingpost.bart.state import Chain, Data, Prior
 from kingpost.bart.tree import MISSING_CATEGORY, MISSING_LEFT
 from kingpost.kernels.jit import part, routine
 from kingpost.kernels.rowsets import lowest_bit, sum_over
+from kingpost.runtime.arrays import Array, Floats, Integers
 
 LEAF = -1
 DRAWN_NODE = np.dtype(
@@ -25,9 +23,9 @@ def run_sweeps(
     prior: Prior,
     chain: Chain,
     thin: int,
-    nodes: NDArray[Any],
-    ends: NDArray[np.int64],
-    variances: NDArray[np.float64],
+    nodes: Array,
+    ends: Integers,
+    variances: Floats,
 ) -> None:
     """Make `len(ends)` draws, `thin` sweeps apart. Draw i fills `nodes` up to `ends[i]`."""
     scalars, n_rows, end = chain.scalars[0], chain.trees[0, 1]["count"], 0
@@ -55,7 +53,7 @@ def run_sweeps(
 
 
 @part
-def _record_tree(data: Data, chain: Chain, t: int, nodes: NDArray[Any], end: int) -> int:
+def _record_tree(data: Data, chain: Chain, t: int, nodes: Array, end: int) -> int:
     tree, waiting = chain.trees[t], 1 << 1
     while waiting:
         node = lowest_bit(waiting)

@@ -8,14 +8,12 @@ a missing value. For ordered codes, the low byte is the cut, above which codes g
 values go right as well, unless MISSING_LEFT is set.
 """
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
 from kingpost.kernels.jit import part
 from kingpost.kernels.random import Stream, below, next_word
 from kingpost.kernels.rowsets import WORD, RowSet, above, count_bits, lowest_bit
+from kingpost.runtime.arrays import Array, Codes
 
 MAX_DEPTH = 5
 NODES = 2 ** (MAX_DEPTH + 1)
@@ -33,9 +31,9 @@ NODE = np.dtype(
 )
 COLUMN = np.dtype([("levels", np.int32), ("ordered", np.bool_), ("gaps", np.bool_)], align=True)
 
-Tree = NDArray[Any]
+Tree = Array
 """(NODES,) of NODE"""
-Columns = NDArray[Any]
+Columns = Array
 """(columns,) of COLUMN. `gaps` says that some training values are missing."""
 
 
@@ -62,9 +60,7 @@ def pick_node(nodes: int, stream: Stream) -> int:
 
 
 @part
-def send_right(
-    codes: NDArray[np.uint8], ordered: bool, rule: int, rows: RowSet, out: RowSet
-) -> int:
+def send_right(codes: Codes, ordered: bool, rule: int, rows: RowSet, out: RowSet) -> int:
     """Put in `out` those of `rows` that the rule sends right, and count them."""
     count = 0
     turn = rule >> 8  # adding one wraps the missing code, 255, round to the bottom

@@ -68,7 +68,7 @@ def _analyse(seed: int, jobs: int | None) -> tuple[dict[str, Any], dict[str, lis
 
 
 def _preface(truth: dict[str, list[str]]) -> str:
-    from kingpost.failures.critical.result import in_words
+    from kingpost.runtime.text import in_words
 
     missed = f", missed {in_words(truth['missed'])}," if truth["missed"] else ""
     return (

@@ -8,14 +8,13 @@ from scipy.ndimage import median_filter
 
 from kingpost.curves.noise import (
     QUARTILE,
-    Floats,
     Noise,
     estimate_noise,
     is_two_valued,
     noise_reach,
-    runs,
     smooth,
 )
+from kingpost.runtime.arrays import Floats, runs
 
 Kind = Literal["given", "zero", "steady", "peak", "settled", "highest"]
 

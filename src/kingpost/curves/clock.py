@@ -5,9 +5,9 @@ from typing import Any
 
 import pandas as pd
 
-from kingpost.curves.noise import Floats
 from kingpost.curves.seasonality import CALENDAR
 from kingpost.records.calendar import Step
+from kingpost.runtime.arrays import Floats
 from kingpost.runtime.result import format_cell
 
 _DAY = 86_400

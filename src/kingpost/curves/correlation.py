@@ -4,9 +4,8 @@ They are taken for every curve, covariate and fold, where pandas' overhead would
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
-from kingpost.curves.noise import Floats
+from kingpost.runtime.arrays import Flags, Floats
 
 
 def correlation(x: Floats, y: Floats) -> float:
@@ -26,7 +25,7 @@ def rank_correlation(x: Floats, y: Floats) -> float:
     return correlation(_ranks(x[known]), _ranks(y[known]))
 
 
-def _centred(values: Floats, known: NDArray[np.bool_]) -> Floats:
+def _centred(values: Floats, known: Flags) -> Floats:
     """Scaled first, so that no square overflows and a constant's mean is exact."""
     values = np.where(known, values, 0)
     size = np.abs(values).max(axis=-1, keepdims=True, initial=0)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.ndimage import median_filter
 
 from kingpost.curves.baseline import starts_in_event
-from kingpost.curves.noise import Floats
+from kingpost.runtime.arrays import Floats
 
 _HARM = re.compile(
     r"\b(out|outages?|offline|down ?time|without|interrupted|unserved|unavailab\w*|unemploy\w*"

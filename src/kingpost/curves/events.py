@@ -7,7 +7,8 @@ import numpy as np
 from scipy.ndimage import median_filter, minimum_filter1d
 
 from kingpost.curves.baseline import Baseline, find_baseline
-from kingpost.curves.noise import Floats, Noise, is_two_valued, runs, smooth
+from kingpost.curves.noise import Noise, is_two_valued, smooth
+from kingpost.runtime.arrays import Floats, runs
 
 # An exponential recovery never arrives, so within this share of the depth it counts as over.
 # Noise widens the margin, up to the second figure.

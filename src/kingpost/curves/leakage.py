@@ -6,11 +6,10 @@ Columns are (rows, columns) and the performance (rows,), both NaN where missing.
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from kingpost.curves.correlation import correlations, rank_correlation
-from kingpost.curves.noise import Floats
 from kingpost.records.curves import Curve
+from kingpost.runtime.arrays import Flags, Floats
 
 _COPY = 0.999  # leaves room for rounding
 _ECHO = 0.95
@@ -37,13 +36,13 @@ def restating(curves: Sequence[Curve]) -> list[int]:
     return np.flatnonzero(found).tolist()
 
 
-def _gives_away(table: Floats) -> NDArray[np.bool_]:
+def _gives_away(table: Floats) -> Flags:
     performance, columns = table[:, 0], table[:, 1:]
     copies = restates(columns, performance, np.zeros(len(table), bool))
     return np.asarray(np.logical_or(copies, echoes(columns, performance)))
 
 
-def restates(columns: Floats, performance: Floats, after_gap: NDArray[np.bool_]) -> list[bool]:
+def restates(columns: Floats, performance: Floats, after_gap: Flags) -> list[bool]:
     """Which columns are the performance, its change or its growth, in any units.
 
     A copy that is one row early or late counts too.
@@ -66,7 +65,7 @@ def echoes(columns: Floats, performance: Floats) -> list[bool]:
     return list(_agree(np.diff(columns.T), np.diff(performance)[None], _ECHO).tolist())
 
 
-def _agree(series: Floats, forms: Floats, least: float) -> NDArray[np.bool_]:
+def _agree(series: Floats, forms: Floats, least: float) -> Flags:
     """Which of (series, rows) go closely with any of (forms, rows)."""
     fewest, found = max(_FEWEST_ROWS, forms.shape[1] / 3), np.zeros(len(series), bool)
     batch = max(1, _CELLS // max(forms.size, 1))

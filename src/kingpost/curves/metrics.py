@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from kingpost.curves.events import Event
-from kingpost.curves.noise import Floats
 from kingpost.curves.restoration import first_reached, restoring
+from kingpost.runtime.arrays import Floats
 
 
 class Metrics(NamedTuple):

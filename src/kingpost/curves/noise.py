@@ -3,10 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.ndimage import median_filter
 
-Floats = NDArray[np.float64]
+from kingpost.runtime.arrays import Floats
 
 QUARTILE = 0.6745
 """Of the standard normal: turns a median absolute deviation into a standard deviation."""
@@ -73,9 +72,3 @@ def noise_reach(rows: int) -> float:
 def smooth(values: Floats, noise: Noise) -> Floats:
     """A running median of a rough curve, which leaves its steps and slopes where they are."""
     return np.asarray(median_filter(values, 7, mode="nearest")) if noise.rough else values
-
-
-def runs(mask: NDArray[np.bool_]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """The first row of each run of True, and the row after its last."""
-    edges = np.flatnonzero(np.diff(mask, prepend=False, append=False))
-    return edges[::2], edges[1::2]

@@ -5,9 +5,8 @@ Shortfalls are (paths, rows), or one path.
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
-from kingpost.curves.noise import Floats
+from kingpost.runtime.arrays import Floats, Integers
 
 SHARES = 0.5, 0.9, 0.95, 0.99, 1.0
 
@@ -42,7 +41,7 @@ def _true_trough(shortfall: Floats) -> int:
 
 
 def first_reached(
-    times: Floats, shortfall: Floats, limit: Floats | float, trough: NDArray[np.intp] | int
+    times: Floats, shortfall: Floats, limit: Floats | float, trough: Integers | int
 ) -> Floats:
     """When each path first comes within its `limit` after its `trough` row; infinite if never.
 

@@ -9,10 +9,10 @@ import numpy as np
 
 from kingpost.curves.clock import Clock
 from kingpost.curves.direction import is_hump, looks_like_harm, names_harm
-from kingpost.curves.noise import Floats
 from kingpost.curves.seasonality import Pattern, find_seasonality
 from kingpost.records.calendar import Step
 from kingpost.records.curves import Curve, Curves, as_curves
+from kingpost.runtime.arrays import Floats
 from kingpost.runtime.errors import InputError
 
 

@@ -5,11 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from scipy.ndimage import median_filter
 
 from kingpost.curves.correlation import correlation, rank_correlation
-from kingpost.curves.noise import Floats
+from kingpost.runtime.arrays import Floats, Integers
 
 CALENDAR = {"daily": 1.0, "weekly": 7.0, "yearly": 365.25}
 """Periods in days."""
@@ -156,8 +155,8 @@ def _mean_over(times: Floats, values: Floats, period: float) -> Floats:
 class _Turns(NamedTuple):
     """Where each row lies in a table of the cycle's turns and phases."""
 
-    turn: NDArray[np.intp]
-    phase: NDArray[np.intp]
+    turn: Integers
+    phase: Integers
     seen: Floats
     """The phase of each of the table's columns."""
 

@@ -10,10 +10,10 @@ import pandas as pd
 from kingpost.curves.baseline import Baseline, find_baseline
 from kingpost.curves.clock import Clock
 from kingpost.curves.events import Event, as_steps, find_events, find_shocks, outline
-from kingpost.curves.noise import Floats
 from kingpost.curves.scale import Scale
 from kingpost.curves.seasonality import Cycle, Pattern, find_seasonality
 from kingpost.records.curves import Curve
+from kingpost.runtime.arrays import Floats
 from kingpost.runtime.errors import InputError
 
 BASELINES = {

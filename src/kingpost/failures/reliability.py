@@ -1,16 +1,19 @@
-"""A component's availability, failures, MTBF and MTTR, from its own record."""
+"""A component's reliability statistics, from its own record: availability, MTBF and MTTR."""
 
 import numpy as np
 
-from kingpost.failures.timeline import Rows, Timeline
+from kingpost.failures.timeline import Timeline
+from kingpost.runtime.arrays import Integers
 
-_HELD_ROWS = 3
+STATISTICS = "availability", "failures", "mtbf", "mttr"
+_HELD_ROWS = 3  # A dropped reading or two is no unknown state, and a long silence is no uptime.
 
 
-def upkeep(failed: Rows, blank: Rows, timeline: Timeline) -> dict[str, float]:
+def reliability(failed: Integers, blank: Integers, timeline: Timeline) -> dict[str, float]:
     """From the usable rows in which it is failed, and those in which its state is missing.
 
     A blank is no repair. The last state holds for a few rows of it, and the rest is not counted.
+    Rows with no past have only an availability.
     """
     first = timeline.begin_runs(blank)
     began = blank[first][np.cumsum(first) - 1]
@@ -18,10 +21,7 @@ def upkeep(failed: Rows, blank: Rows, timeline: Timeline) -> dict[str, float]:
     held = timeline.follows[began] & (blank - began < _HELD_ROWS)
     down = timeline.durations[failed].sum() + timeline.durations[blank[during & held]].sum()
     seen = timeline.length - timeline.durations[blank[~held]].sum()
-    record = {"availability": 1 - down / seen}
-    if timeline.ordered:
-        failures = timeline.begin_runs(np.union1d(failed, blank[during])).sum()
-        per_failure = timeline.step_length / failures
-        record |= {"failures": failures, "mtbf": (seen - down) * per_failure}
-        record |= {"mttr": down * per_failure}
-    return record
+    failures = timeline.begin_runs(np.union1d(failed, blank[during])).sum()
+    each = timeline.step_length / failures
+    values = [1 - down / seen, failures, (seen - down) * each, down * each]
+    return dict(zip(STATISTICS, values if timeline.memory else values[:1], strict=False))

@@ -1,84 +1,85 @@
-"""The rows of a log in time: which follow which, and where failures start."""
+"""The rows of a log in time: which row follows which, and how long each lasts."""
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from kingpost.records.calendar import Step
 from kingpost.records.log import Log
-
-Rows = NDArray[np.int64]
-Flags = NDArray[np.bool_]
-Floats = NDArray[np.float64]
+from kingpost.runtime.arrays import Flags, Floats, Integers
 
 DAY = 86_400
-
-
-class Moments(NamedTuple):
-    """Rows at which to look at the signals."""
-
-    row: Rows
-    history: Rows
-    """How many earlier rows each may look back on."""
+_SECONDS = {"day": DAY, "hour": 3600, "minute": 60}
+_MOST_HISTORY = 30_000  # rows: more than any lookback, and within two bytes
 
 
 @dataclass(frozen=True, eq=False)
 class Timeline:
-    ordered: bool
-    """False if the rows are separate trials."""
+    """Rows in time order, one unit after another."""
+
     step: Step | None
+    """None if the log has no times."""
     position: Floats
-    """(rows,) in steps"""
+    """(rows,) The time, in steps."""
     unit: NDArray[np.int32]
     usable: Flags
     follows: Flags
-    """(rows,) whether the row before is the same unit's, usable, and not long ago."""
+    """(rows,) Whether the row before is the same unit's, usable, and not long ago."""
 
     @classmethod
-    def of(cls, log: Log, ordered: bool) -> "Timeline":
+    def of(cls, log: Log) -> Self:
         step, position = None, np.arange(len(log.usable), dtype=float)
-        if log.time is not None and ordered:
+        if log.time is not None:
             step = Step.infer(*(log.time[rows] for rows in _by_unit(log.unit)))
             position = step.positions(log.time, log.time.min())
-        follows = np.zeros(len(position), bool)
-        if ordered:
-            elapsed = np.diff(position)
-            # In a log written on change, a long wait for the next row is no gap.
-            short, long = np.quantile(elapsed, [0.2, 0.8])
-            near = elapsed <= (3 * max(long, 1) if long <= 1.5 * short else 30 * long)
-            follows[1:] = near & (np.diff(log.unit) == 0) & log.usable[:-1] & log.usable[1:]
-        return cls(ordered, step, position, log.unit, log.usable, follows)
+        elapsed = np.diff(position)
+        # Three missed rows are a gap. In a log written on change, whose rows are unevenly spaced,
+        # a far longer wait for the next is none.
+        short, long = np.quantile(elapsed, [0.2, 0.8])
+        near = elapsed <= (3 * max(long, 1) if long <= 1.5 * short else 30 * long)
+        follows = near & (np.diff(log.unit) == 0) & log.usable[:-1] & log.usable[1:]
+        return cls(step, position, log.unit, log.usable, np.append(False, follows))
 
     @cached_property
     def units(self) -> list[slice]:
+        """The rows of each unit."""
         return _by_unit(self.unit)
 
     @cached_property
-    def _limits(self) -> Rows:
+    def _limits(self) -> Integers:
         return np.searchsorted(self.unit, np.arange(self.unit[-1] + 2))
 
     @cached_property
     def memory(self) -> int:
         """The most rows that anything looks back: few enough that most rows have that many."""
         usual = np.median(np.diff(self._limits)[self.unit])
-        return max(1, int(usual) // 6) if self.ordered else 0
+        return int(np.clip(usual // 6, 1, _MOST_HISTORY))
+
+    @cached_property
+    def history(self) -> NDArray[np.int16]:
+        """(rows,) How many earlier rows each may look back on."""
+        return (
+            (np.arange(len(self.unit)) - self._limits[self.unit])
+            .clip(max=self.memory)
+            .astype(np.int16)
+        )
 
     @cached_property
     def durations(self) -> Floats:
-        """(rows,) the steps for which each row stands: until the next, or one before a gap."""
-        until_next = np.where(self.follows[1:], np.diff(self.position), 1)
-        return np.asarray(np.append(until_next, 1.0) * self.usable)
+        """(rows,) The steps for which each row stands: until the next, or one before a gap."""
+        return np.append(np.where(self.follows[1:], np.diff(self.position), 1), 1.0) * self.usable
 
     @cached_property
     def length(self) -> float:
+        """The steps under observation."""
         return float(self.durations.sum())
 
     @property
     def time_unit(self) -> str:
-        """That of lengths of time in results."""
+        """The unit in which results give lengths of time."""
         if self.step is None:
             return "row"
         if self.step.kind == "clock":
@@ -87,96 +88,59 @@ class Timeline:
 
     @property
     def step_length(self) -> float:
-        """In that unit."""
-        seconds = {"day": DAY, "hour": 3600, "minute": 60}
-        return self.step.size / seconds.get(self.time_unit, 1) if self.step else 1.0
+        """One step, in `time_unit`."""
+        return self.step.size / _SECONDS.get(self.time_unit, 1) if self.step else 1.0
 
-    def rows_of(self, unit: int) -> slice:
-        return slice(self._limits[unit], self._limits[unit + 1])
+    def in_words(self, rows: float) -> str:
+        """So many rows as a length of time, such as "3 hours"."""
+        dated = self.step and self.step.kind != "number"
+        return self.step.span(rows) if self.step and dated else f"{rows:g} rows"
 
-    def moments(self, rows: Rows) -> Moments:
-        return Moments(rows, np.minimum(rows - self._limits[self.unit[rows]], self.memory))
-
-    def shifted(self, rows: Rows, by: int | Rows) -> Rows:
-        """So many rows later, as far as the unit's rows go."""
+    def shifted(self, rows: Integers, by: int | Integers) -> Integers:
+        """The rows so many later, as far as their unit's rows go. The arguments broadcast."""
         unit = self.unit[rows]
-        return np.asarray(np.clip(rows + by, self._limits[unit], self._limits[unit + 1] - 1))
+        return np.clip(rows + by, self._limits[unit], self._limits[unit + 1] - 1)
 
-    def around(self, rows: Rows, lags: Rows) -> Moments:
-        """Every lag of the first row, then of the second, and so on."""
-        return self.moments(self.shifted(np.repeat(rows, len(lags)), np.tile(lags, len(rows))))
-
-    def runs(self, flags: Flags) -> tuple[Rows, Rows]:
+    def runs(self, flags: Flags) -> tuple[Integers, Integers]:
         """The first row of each unbroken run of usable true rows, and the row after its last."""
         flags = flags & self.usable
         continues = np.append(flags & self.follows & np.roll(flags, 1), False)
         return np.flatnonzero(flags & ~continues[:-1]), np.flatnonzero(flags & ~continues[1:]) + 1
 
-    def begin_runs(self, rows: Rows) -> Flags:
+    def begin_runs(self, rows: Integers) -> Flags:
         """Which of some rising rows begin an unbroken run of them."""
-        return np.asarray((np.diff(rows, prepend=-2) > 1) | ~self.follows[rows])
+        return (np.diff(rows, prepend=-2) > 1) | ~self.follows[rows]
 
-    def at_risk(self, down: Flags) -> Flags:
-        """The rows in which a failure could be seen to start."""
-        return self.follows & ~np.roll(down, 1) if self.ordered else self.usable
-
-    def rows_since(self, flags: Flags, rows: Rows) -> Rows:
-        """How far back from each row the last true one before it lies."""
-        marks = np.append(-len(flags), np.flatnonzero(flags))
-        return np.asarray(rows - marks[np.searchsorted(marks, rows) - 1])
-
-    def blocks(self, count: int) -> Rows:
-        """(rows,) which of `count` equally full stretches of time each row is in."""
+    def blocks(self, count: int) -> Integers:
+        """(rows,) Which of `count` equally full stretches of time each row is in."""
         return np.searchsorted(
             np.quantile(self.position, np.arange(1, count) / count), self.position
         )
 
-    def in_words(self, rows: float) -> str:
-        return (
-            self.step.span(rows) if self.step and self.step.kind != "number" else f"{rows:g} rows"
-        )
+    def at_risk(self, down: Flags) -> Flags:
+        """The rows in which a failure could be seen to start: the row before was up."""
+        return self.follows & ~np.roll(down, 1)
+
+    def held_out(self, share: float, rng: np.random.Generator) -> Flags:
+        """The rows on which to test what was learnt from the others: the latest."""
+        return self.position > np.quantile(self.position[self.usable], 1 - share)
 
 
-@dataclass(frozen=True, eq=False)
-class Episodes:
-    """The spells in which the system is down, or its output is in the lowest twentieth."""
+class Trials(Timeline):
+    """Rows that are separate trials. Each is a unit of its own, with no past and no future."""
 
-    down: Flags
-    starts: Rows
-    stops: Rows
-    onsets: Rows
-    """The starts that were seen to happen."""
-    independent: int
-    """Their number, counting a burst of them once."""
-    tolerance: int
-    """Things that start so few rows apart start together."""
-    aftermath: int
-    """The rows after a start in which its effects show."""
+    memory = 0
 
     @classmethod
-    def of(cls, outcome: NDArray[Any], timeline: Timeline) -> "Episodes":
-        if outcome.dtype != bool:
-            usable = outcome[timeline.usable]
-            outcome = (outcome <= np.quantile(usable, 0.05)) & (outcome < usable.max())
-        down = outcome & timeline.usable
-        starts, stops = timeline.runs(down)
-        length, spacing = np.median(stops - starts), timeline.usable.sum() / len(starts)
-        relapses = (starts[1:] - stops[:-1] < min(length, spacing / 10)) & (
-            np.diff(timeline.unit[starts]) == 0
-        )
-        return cls(
-            down,
-            starts,
-            stops,
-            onsets=starts[timeline.at_risk(down)[starts]],
-            independent=len(starts) - int(relapses.sum()) * timeline.ordered,
-            tolerance=int(np.clip(length / 4, 1, 64)),
-            aftermath=int(np.clip(min(2 * length, spacing / 4), 4, 1024)),
-        )
+    def of(cls, log: Log) -> Self:
+        rows = np.arange(len(log.usable), dtype=np.int32)
+        return cls(None, rows * 1.0, rows, log.usable, np.zeros(len(rows), bool))
 
+    def at_risk(self, down: Flags) -> Flags:
+        return self.usable
 
-def at_most(count: int, rows: Rows, rng: np.random.Generator) -> Rows:
-    return rows if len(rows) <= count else np.sort(rng.choice(rows, count, replace=False))
+    def held_out(self, share: float, rng: np.random.Generator) -> Flags:
+        return rng.random(len(self.usable)) < share
 
 
 def _by_unit(unit: NDArray[np.int32]) -> list[slice]:

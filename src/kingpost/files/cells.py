@@ -11,7 +11,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
+
+from kingpost.runtime.arrays import Floats, Integers
 
 BLANKS = frozenset({"", "nan", "null", "n/a", "#n/a", "<na>", "nat", "\\n"})
 # These stand for a missing number, but can be real values in a column of text.
@@ -199,7 +200,7 @@ def _holds_numbers(texts: Any, counts: Any) -> bool:
     )
 
 
-def _read_all(values: Any, texts: Any, absent: Any, mark: str) -> NDArray[np.float64]:
+def _read_all(values: Any, texts: Any, absent: Any, mark: str) -> Floats:
     read = [
         value if _is_number(value) else _TRUTH.get(text.lower(), number(text, mark))
         for value, text in zip(values, texts, strict=True)
@@ -207,7 +208,7 @@ def _read_all(values: Any, texts: Any, absent: Any, mark: str) -> NDArray[np.flo
     return np.where(absent, np.nan, np.array(read, np.float64))
 
 
-def _distinct(cells: pd.Series) -> tuple[NDArray[np.intp], list[Any]]:
+def _distinct(cells: pd.Series) -> tuple[Integers, list[Any]]:
     try:
         codes, values = pd.factorize(cells)
     except (TypeError, NotImplementedError):

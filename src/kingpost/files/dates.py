@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from kingpost.files.cells import CellError
+from kingpost.runtime.arrays import Floats
 
 _MONTHS = (
     *("january", "february", "march", "april", "may", "june", "july"),
@@ -90,7 +91,7 @@ def parse(texts: list[str], day_first: bool | None) -> tuple[pd.DatetimeIndex, A
     return local, pd.to_timedelta([_offset(text) for text in offsets], unit="min")[codes], note
 
 
-def _numbers(texts: Any) -> NDArray[np.float64]:
+def _numbers(texts: Any) -> Floats:
     texts = pc.if_else(pc.equal(texts, ""), "0", pc.replace_substring(texts, ",", "."))
     return np.asarray(texts.cast(pa.float64()))
 

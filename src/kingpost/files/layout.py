@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from kingpost.files import cells, dates
 from kingpost.files.table import Reading
+from kingpost.runtime.arrays import Flags, Integers
 from kingpost.runtime.errors import InputError
 
 HEAD_ROWS = 200
@@ -33,14 +33,14 @@ class Layout:
     """Empty where the header has none."""
     start: int
     """How many rows lie above the data."""
-    kinds: NDArray[np.int_]
+    kinds: Integers
     decimal: str | None
     notes: list[str]
-    long: NDArray[np.bool_]
+    long: Flags
     """Which columns show whole numbers that a float may not hold."""
 
     @property
-    def numeric(self) -> NDArray[np.bool_]:
+    def numeric(self) -> Flags:
         return np.asarray(self.kinds == _NUMBER)
 
 
@@ -118,12 +118,12 @@ def _kind(text: str) -> int:
     return _DATE if dates.is_date(text) or dates.is_clock(text) else _WORD
 
 
-def _column_kinds(grid: NDArray[np.int_]) -> NDArray[np.int_]:
+def _column_kinds(grid: Integers) -> Integers:
     counts = np.stack([(grid == kind).sum(axis=0) for kind in (_WORD, _NUMBER, _DATE)])
     return np.where(counts.any(axis=0), _DATE - counts[::-1].argmax(axis=0), _EMPTY)
 
 
-def _header(texts: list[list[str]], grid: NDArray[np.int_], kinds: NDArray[np.int_]) -> int | None:
+def _header(texts: list[list[str]], grid: Integers, kinds: Integers) -> int | None:
     """Of the full rows of words above the first values, the one that is most like names."""
     valued, used = kinds >= _NUMBER, kinds > _EMPTY
     candidates: list[int] = []
@@ -176,7 +176,7 @@ def _names(texts: list[list[str]], header: int) -> list[str]:
     ]
 
 
-def _annotates(row: list[str], found: NDArray[np.int_], kinds: NDArray[np.int_]) -> bool:
+def _annotates(row: list[str], found: Integers, kinds: Integers) -> bool:
     """Whether a row below the header holds units, or codes under a label like "Transform:"."""
     if not found.any() or (row[0].endswith(":") and kinds[0] >= _NUMBER):
         return True

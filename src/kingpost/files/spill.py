@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from numpy.typing import NDArray
 
+from kingpost.runtime.arrays import Array, Floats, Integers
 from kingpost.runtime.errors import InputError
 
 _IN_MEMORY = 1 << 27
@@ -30,7 +30,7 @@ class Spill:
         self._file = tempfile.SpooledTemporaryFile(_IN_MEMORY)  # noqa: SIM115
         weakref.finalize(self, self._file.close)
         self._lock = threading.Lock()
-        self._batches: list[NDArray[np.int64]] = []
+        self._batches: list[Integers] = []
         """For each batch and column: the form, decimal places, any gaps, offset and bytes."""
 
     def append(self, batch: pd.DataFrame) -> None:
@@ -71,12 +71,12 @@ class Spill:
             data = self._file.read(size)
         if form == _TEXT:
             return pa.ipc.read_record_batch(pa.py_buffer(data), _SCHEMA)[0].to_pandas()
-        packed: NDArray[Any] = np.frombuffer(data, _FORMS[form])
+        packed: Array = np.frombuffer(data, _FORMS[form])
         numbers = packed / 10.0**places if form else packed
         return np.where(packed == np.iinfo(packed.dtype).min, np.nan, numbers) if gaps else numbers
 
 
-def _pack(floats: NDArray[np.float64], dtype: Any) -> tuple[NDArray[Any], Any, Any, Any]:
+def _pack(floats: Floats, dtype: Any) -> tuple[Array, Any, Any, Any]:
     """(columns, rows) as `dtype`; and for each column, whether that is exact, its places and gaps.
 
     An integer holds as many decimal places as it has room for, except a byte, which is for states.

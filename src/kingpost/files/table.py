@@ -9,10 +9,10 @@ from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from kingpost.files import cells, limits
 from kingpost.files.names import find, fold, match, unique
+from kingpost.runtime.arrays import Floats, Integers
 from kingpost.runtime.errors import InputError
 
 Loader = Callable[[], pd.Series]
@@ -81,7 +81,7 @@ class Table:
         with self.blaming(name):
             return cells.as_text(self.loaders[name](), self.reading.missing)
 
-    def numbers(self, name: str) -> NDArray[np.float64]:
+    def numbers(self, name: str) -> Floats:
         """A column that must hold finite numbers, and no code for a missing one."""
         column = self[name]
         if column.dtype.kind not in "biuf":
@@ -117,7 +117,7 @@ class Table:
             found += fitting or [self.find(name, option)]
         return list(dict.fromkeys(found))
 
-    def take(self, positions: NDArray[np.intp]) -> "Table":
+    def take(self, positions: Integers) -> "Table":
         loaders = {name: partial(_taken, load, positions) for name, load in self.loaders.items()}
         return replace(self, loaders=loaders, rows=self.rows[positions])
 
@@ -201,5 +201,5 @@ def _converted(frame: Any, name: str) -> pd.Series:
     return frame[name].to_pandas()
 
 
-def _taken(load: Loader, positions: NDArray[np.intp]) -> pd.Series:
+def _taken(load: Loader, positions: Integers) -> pd.Series:
     return _held(load().take(positions))

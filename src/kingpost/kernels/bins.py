@@ -3,14 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from kingpost.kernels.jit import part, routine
-from kingpost.runtime.cluster import Bulk
+from kingpost.runtime.arrays import Array, Codes, Floats, Integers
 
 MISSING = 255
 MAX_BINS = 255
@@ -25,9 +23,9 @@ _QUANTILES = (1 - np.cos(np.pi * (np.arange(MAX_BINS) + 0.5) / MAX_BINS)) / 2
 class Bins:
     """How one column's values map to the codes 0 to len(self) - 1, and missing ones to MISSING."""
 
-    values: NDArray[Any]
+    values: Array
     """What each code stands for: a typical number in rising order, or a category's name."""
-    edges: NDArray[np.float64] | None = None
+    edges: Floats | None = None
     """For numbers, code k holds edges[k - 1] < x <= edges[k]."""
     ordered: bool = True
 
@@ -48,7 +46,7 @@ class Bins:
         return cls(np.sort(np.array(common, dtype=str)), ordered=False)
 
     @classmethod
-    def _of_numbers(cls, numbers: NDArray[np.float64]) -> "Bins":
+    def _of_numbers(cls, numbers: Floats) -> "Bins":
         sample = numbers
         if len(numbers) > _SAMPLE_ROWS:
             sample = numbers[_sample_rows(len(numbers))]
@@ -63,7 +61,7 @@ class Bins:
             values = np.unique(sample[(_QUANTILES * len(sample)).astype(int)])
         return cls(values, values[:-1] / 2 + values[1:] / 2)
 
-    def encode(self, column: pd.Series) -> NDArray[np.uint8]:
+    def encode(self, column: pd.Series) -> Codes:
         if self.edges is None:
             found = pd.Index(self.values).get_indexer(column.astype(str))
             return np.where((found < 0) | column.isna(), MISSING, found).astype(np.uint8)
@@ -73,12 +71,12 @@ class Bins:
 
 
 @dataclass(frozen=True, eq=False)
-class Binned(Bulk):
+class Binned:
     """Named columns, binned."""
 
     names: tuple[str, ...]
     bins: tuple[Bins, ...]
-    codes: NDArray[np.uint8]
+    codes: Codes
     """(columns, rows)"""
 
     @classmethod
@@ -87,7 +85,7 @@ class Binned(Bulk):
         return cls(tuple(map(str, frame.columns)), bins, encode(frame, bins))
 
 
-def encode(frame: pd.DataFrame, bins: Sequence[Bins]) -> NDArray[np.uint8]:
+def encode(frame: pd.DataFrame, bins: Sequence[Bins]) -> Codes:
     """The frame's codes, (columns, rows)."""
     codes = np.empty(frame.shape[::-1], np.uint8)
     for row, (_, column), column_bins in zip(codes, frame.items(), bins, strict=True):
@@ -96,11 +94,11 @@ def encode(frame: pd.DataFrame, bins: Sequence[Bins]) -> NDArray[np.uint8]:
 
 
 @lru_cache(maxsize=1)
-def _sample_rows(rows: int) -> NDArray[np.int64]:
+def _sample_rows(rows: int) -> Integers:
     return np.sort(np.random.default_rng(0).integers(rows, size=_SAMPLE_ROWS))
 
 
-def _numbers(column: pd.Series) -> NDArray[np.float64]:
+def _numbers(column: pd.Series) -> Floats:
     options = {} if isinstance(column.dtype, np.dtype) else {"na_value": np.nan}
     numbers = np.ascontiguousarray(column.to_numpy(np.float64, **options)).view()
     numbers.flags.writeable = False  # one signature for the kernel, whatever pandas hands over
@@ -109,10 +107,10 @@ def _numbers(column: pd.Series) -> NDArray[np.float64]:
 
 @routine
 def _search(
-    edges: NDArray[np.float64],
-    numbers: NDArray[np.float64],
-    before: NDArray[np.uint8],
-    codes: NDArray[np.uint8],
+    edges: Floats,
+    numbers: Floats,
+    before: Codes,
+    codes: Codes,
 ) -> None:
     """A sorted search that starts from an even grid, most of whose cells hold no edge.
 

@@ -5,20 +5,19 @@ Most stretches are short, and in a plain loop would be left to its slow remainde
 
 from typing import Any
 
-import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numpy.typing import NDArray
 
 from kingpost.kernels.jit import intrinsic, part
+from kingpost.runtime.arrays import Codes
 
 _WIDTH = 64
 _BYTES = ir.VectorType(ir.IntType(8), _WIDTH)
 
 
 @part
-def extreme(codes: NDArray[np.uint8], start: int, stop: int, flip: int, turn: int) -> int:
+def extreme(codes: Codes, start: int, stop: int, flip: int, turn: int) -> int:
     """Of one or more codes, that for which the byte `(code ^ flip) + turn` is highest."""
     top = 0
     if stop >= _WIDTH:

@@ -18,12 +18,12 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
-from numpy.typing import NDArray
+
+from kingpost.runtime.arrays import Singles
 
 LANES = 16
 ROWS = 4
 
-Singles = NDArray[np.float32]
 
 # What kernels' annotations call these; they exist only in compiled code.
 Lanes = Any

@@ -11,20 +11,21 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import DTypeLike
 
 from kingpost.kernels.jit import intrinsic, part
+from kingpost.runtime.arrays import Array, Integers
 
 WORD = 64
 
-RowSet = NDArray[np.int64]
+RowSet = Integers
 
 _FLOATS = ir.VectorType(ir.FloatType(), WORD)
 _BYTES = ir.VectorType(ir.IntType(8), WORD)
 _MASK = ir.VectorType(ir.IntType(1), WORD)
 
 
-def padded(values: NDArray[Any], dtype: DTypeLike) -> NDArray[Any]:
+def padded(values: Array, dtype: DTypeLike) -> Array:
     """A copy with the last axis padded to whole words, starting on a cache line."""
     *outer, n_rows = values.shape
     shape = (*outer, -(-n_rows // WORD) * WORD)

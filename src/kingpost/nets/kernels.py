@@ -8,7 +8,6 @@ stopped soon gives up its place, and all near their end together.
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from kingpost.kernels.jit import part, routine
 from kingpost.kernels.lanes import (
@@ -27,8 +26,7 @@ from kingpost.kernels.lanes import (
 )
 from kingpost.nets.cells import backward, forward, step_at
 from kingpost.nets.layout import Layout
-
-Floats = NDArray[np.float32]
+from kingpost.runtime.arrays import Integers, Singles
 
 COUNTERS = 7
 RUNNING, EPOCHS, BEST_ERROR, WAITED, DROPOUT_KEY, _FIRST_MASS, _SECOND_MASS = range(COUNTERS)
@@ -43,13 +41,13 @@ _NEXT_TO_NOTHING = 1e-15
 class Blocks(NamedTuple):
     """Sequences in blocks of `ROWS`. Each array's last axis runs over a block's sequences."""
 
-    inputs: Floats
+    inputs: Singles
     """(blocks, steps, inputs, ROWS)"""
-    targets: Floats
+    targets: Singles
     """(blocks, steps, ROWS)"""
-    weights: Floats
+    weights: Singles
     """(blocks, steps, ROWS), summing to 1."""
-    lengths: NDArray[np.intp]
+    lengths: Integers
     """(blocks,) The steps up to the last that has any weight."""
 
 
@@ -120,12 +118,12 @@ def take_turns(
     net: Layout,
     data: Blocks,
     rules: Rules,
-    state: Floats,
+    state: Singles,
     turns: int,
     epochs: int,
-    seats: Floats,
-    tape: Floats,
-    seated: NDArray[np.intp],
+    seats: Singles,
+    tape: Singles,
+    seated: Integers,
 ) -> bool:
     """Train for up to `turns` turns of `epochs` epochs. Returns whether every network has stopped.
 
@@ -165,7 +163,9 @@ def take_turns(
 
 
 @routine
-def run_forward(net: Layout, inputs: Floats, seats: Floats, tape: Floats, outputs: Floats) -> None:
+def run_forward(
+    net: Layout, inputs: Singles, seats: Singles, tape: Singles, outputs: Singles
+) -> None:
     """Write one tile of `outputs` for each block and step, for the weights in `seats`."""
     blocks, steps, m, _ = inputs.shape
     w, y, start = lanes_in(seats), tiles_in(outputs), tiles_in(tape)

@@ -3,7 +3,8 @@
 from typing import Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+
+from kingpost.runtime.arrays import Singles
 
 Cell = Literal["ann", "rnn", "lstm", "gru"]
 CELLS: tuple[Cell, ...] = ("ann", "rnn", "lstm", "gru")
@@ -51,7 +52,7 @@ def lay_out(cell: Cell, inputs: int, neurons: int, steps: int) -> Layout:
     )
 
 
-def initial_weights(net: Layout, repeats: int, rng: np.random.Generator) -> NDArray[np.float32]:
+def initial_weights(net: Layout, repeats: int, rng: np.random.Generator) -> Singles:
     """(repeats, size), as Keras starts: Glorot kernels, orthogonal recurrence, forget bias 1.
 
     The first networks are the same however many are asked for.

@@ -7,8 +7,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from kingpost.kernels.lanes import LANES, ROWS, aligned_zeros
 from kingpost.nets import kernels
-from kingpost.nets.kernels import Blocks, Floats, Rules
+from kingpost.nets.kernels import Blocks, Rules
 from kingpost.nets.layout import ANN, Cell, Layout, initial_weights, lay_out
+from kingpost.runtime.arrays import Floats, Integers, Singles
 
 # Changing places costs about two epochs; a network that stops idles for half a turn.
 _EPOCHS_A_TURN = 40
@@ -46,12 +47,12 @@ class Training:
 @dataclass(frozen=True, eq=False)
 class Networks:
     layout: Layout
-    weights: Floats
+    weights: Singles
     """(repeats, layout.size)"""
-    epochs: NDArray[np.intp]
+    epochs: Integers
     """(repeats,) How long each trained."""
 
-    def predict(self, inputs: ArrayLike) -> NDArray[np.float64]:
+    def predict(self, inputs: ArrayLike) -> Floats:
         """(sequences, steps, inputs) in; (repeats, sequences, steps) out."""
         x, net = _as_sequences(inputs), self.layout
         sequences, steps, width = x.shape
@@ -109,7 +110,7 @@ def epoch_cost(cell: Cell, shape: tuple[int, int, int], *, neurons: int, repeats
     return lay_out(cell, inputs, neurons, steps).size * sequences * steps * max(repeats, LANES)
 
 
-def initial_state(net: Layout, repeats: int, seed: int | np.random.SeedSequence) -> Floats:
+def initial_state(net: Layout, repeats: int, seed: int | np.random.SeedSequence) -> Singles:
     for_weights, for_dropout = np.random.default_rng(seed).integers(2**63, size=2)
     state = np.zeros((repeats, 3 * net.size + kernels.COUNTERS), np.float32)
     state[:, : net.size] = initial_weights(net, repeats, np.random.default_rng(for_weights))
@@ -120,7 +121,7 @@ def initial_state(net: Layout, repeats: int, seed: int | np.random.SeedSequence)
     return state
 
 
-def run_to_end(net: Layout, data: Blocks, training: Training, state: Floats) -> None:
+def run_to_end(net: Layout, data: Blocks, training: Training, state: Singles) -> None:
     rules = Rules(*map(float, astuple(training)))
     epochs_a_call = max(1, _WORK_A_CALL // (net.size * ROWS * int(data.lengths.sum())))
     epochs = min(_EPOCHS_A_TURN, epochs_a_call, training.max_epochs)
@@ -133,7 +134,7 @@ def run_to_end(net: Layout, data: Blocks, training: Training, state: Floats) -> 
         pass
 
 
-def as_blocks(x: Floats, targets: ArrayLike, weights: ArrayLike) -> Blocks:
+def as_blocks(x: Singles, targets: ArrayLike, weights: ArrayLike) -> Blocks:
     y = np.asarray(targets, np.float32)
     if y.shape != x.shape[:2]:
         raise ValueError(f"The targets must have the shape {x.shape[:2]}, not {y.shape}.")
@@ -146,14 +147,14 @@ def as_blocks(x: Floats, targets: ArrayLike, weights: ArrayLike) -> Blocks:
     return Blocks(_in_blocks(x), _in_blocks(y), shares, lengths)
 
 
-def _as_sequences(inputs: ArrayLike) -> Floats:
+def _as_sequences(inputs: ArrayLike) -> Singles:
     x = np.asarray(inputs, np.float32)
     if x.ndim != 3 or 0 in x.shape[:2] or not np.isfinite(x).all():
         raise ValueError("The inputs must be finite, with the shape (sequences, steps, inputs).")
     return x
 
 
-def _in_blocks(values: NDArray[np.floating]) -> Floats:
+def _in_blocks(values: NDArray[np.floating]) -> Singles:
     """(sequences, ...) as (blocks, ..., ROWS), filled up with zeros."""
     blocks = -(-len(values) // ROWS)
     padded = np.zeros((blocks * ROWS, *values.shape[1:]), np.float32)
@@ -161,5 +162,5 @@ def _in_blocks(values: NDArray[np.floating]) -> Floats:
     return np.ascontiguousarray(np.moveaxis(padded.reshape(blocks, ROWS, *values.shape[1:]), 1, -1))
 
 
-def _tape(net: Layout, steps: int) -> Floats:
+def _tape(net: Layout, steps: int) -> Singles:
     return aligned_zeros(steps * net.step_size, ROWS * LANES)

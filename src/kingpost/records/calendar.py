@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from kingpost.runtime.arrays import Flags, Floats
+
 _DAY = 86_400.0
 _MONTH = 365.25 / 12 * _DAY
 _UNITS = {
@@ -58,7 +60,7 @@ class Step:
         return replace(step, regular=np.allclose(gaps, gaps.round(), 0, 1e-3))
 
     @classmethod
-    def _of_dates(cls, times: pd.DatetimeIndex, within: NDArray[np.bool_]) -> "Step":
+    def _of_dates(cls, times: pd.DatetimeIndex, within: Flags) -> "Step":
         seconds = _usual(cls("clock", 1)._gaps(times, within), _DAY)
         months = round(seconds / _MONTH)
         weeks = cls("clock", 7 * _DAY)._gaps(times, within)
@@ -112,7 +114,7 @@ class Step:
         name, size = next(whole, ("second", 1.0))
         return name, self.size / size
 
-    def positions(self, times: pd.Index, origin: Any = None) -> NDArray[np.float64]:
+    def positions(self, times: pd.Index, origin: Any = None) -> Floats:
         """How many steps each time lies after `origin`, which is the first time unless given."""
         if not len(times):
             return np.empty(0)
@@ -166,11 +168,11 @@ class Step:
             return np.busday_offset(days, 0, roll="forward" if self.day == 1 else "backward")
         return days
 
-    def _gaps(self, times: pd.Index, within: NDArray[np.bool_]) -> NDArray[np.float64]:
+    def _gaps(self, times: pd.Index, within: Flags) -> Floats:
         """In steps, between those neighbours that lie `within` one series."""
         return np.round(np.diff(self._measure(times))[within] / self.size, 9)
 
-    def _measure(self, times: pd.Index) -> NDArray[np.float64]:
+    def _measure(self, times: pd.Index) -> Floats:
         """Times on a line, in the units of `size`."""
         if self.kind == "number":
             return np.asarray(times, np.float64)
@@ -195,7 +197,7 @@ def _rising(time: pd.Index) -> pd.Index:
     return time.dropna().unique().sort_values()
 
 
-def _usual(gaps: NDArray[np.float64], default: float) -> float:
+def _usual(gaps: Floats, default: float) -> float:
     """The median gap, or a smaller common one of which all the others are multiples."""
     if not len(gaps := np.sort(gaps[gaps > 0])):
         return default

@@ -16,6 +16,7 @@ from kingpost.records.checksum import checksum, fingerprint
 from kingpost.records.inputs import why_not_an_input
 from kingpost.records.rows import Rows, arrange, find_times, read_series
 from kingpost.records.times import comparable, on_a_line, read_times
+from kingpost.runtime.arrays import Floats
 from kingpost.runtime.errors import InputError
 
 
@@ -25,15 +26,15 @@ class Curve:
     """What tells this curve from the others; empty if there is only one."""
     time: pd.Index
     """Dates or numbers, rising. Gaps are left as they are. Row numbers if there is no time."""
-    performance: NDArray[np.float64]
+    performance: Floats
     """(rows,) NaN where missing."""
-    covariates: NDArray[np.float64]
+    covariates: Floats
     """(rows, covariates) NaN where missing."""
     total: float | None = None
     """Customers served, if known."""
     key: tuple[str, ...] = ()
     """The value of each event column; `event` joins them."""
-    baseline: NDArray[np.float64] | None = None
+    baseline: Floats | None = None
     """(rows,) Normal performance, if a column gives it. Blanks are filled in from nearby rows."""
 
     def rows(self, chosen: NDArray[np.bool_ | np.intp]) -> "Curve":
@@ -167,7 +168,7 @@ def _without_observed(rows: Rows, known: Sequence[Curve | None]) -> Rows:
     return replace(rows, **kept, notes=[*rows.notes, note])
 
 
-def _totals(table: Table, total: float | str | None) -> tuple[list[str], NDArray[np.float64]]:
+def _totals(table: Table, total: float | str | None) -> tuple[list[str], Floats]:
     """The column of customers served, if there is one, and their number in each row."""
     if isinstance(total, str) and (match(total, table.columns) or cells.number(total) is None):
         columns = [table.find(total, "--total")]
@@ -190,7 +191,7 @@ def _baseline_column(table: Table, baseline: float | str | None) -> list[str]:
     return [table.find(baseline, "--baseline")]
 
 
-def _filled(baseline: NDArray[np.float64], event: str) -> NDArray[np.float64]:
+def _filled(baseline: Floats, event: str) -> Floats:
     known = np.flatnonzero(np.isfinite(baseline))
     if not len(known):
         whose = f" for {event!r}" if event else ""

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from kingpost.files.cells import word
 from kingpost.files.names import listing, match, words
@@ -13,6 +12,7 @@ from kingpost.files.table import Table, as_table
 from kingpost.records.calendar import Step
 from kingpost.records.rows import arrange, read_series
 from kingpost.records.times import Times, comparable, holds_dates, on_a_line, read_times
+from kingpost.runtime.arrays import Flags, Integers, covered
 from kingpost.runtime.errors import InputError
 
 _STARTS = {"start", "starts", "started", "begin", "from", "on", "onset", "first"}
@@ -84,7 +84,7 @@ def add_covariates(
 
 def in_intervals(
     table: Table, intervals: Table, time: str | None, unit: str | None, option: str
-) -> NDArray[np.bool_]:
+) -> Flags:
     """The rows that lie in an interval, ends included. Without a time, rows count from 1.
 
     An interval that falls between two rows marks the later one.
@@ -131,12 +131,6 @@ def read_intervals(
     if (backward := last < first).any():
         raise table.error(end, backward.argmax(), "the interval ends before it starts.")
     return first, last
-
-
-def covered(first: Any, last: Any, rows: int) -> NDArray[np.bool_]:
-    """Which rows lie in any of the ranges first <= row < last."""
-    opened, closed = (np.bincount(np.minimum(at, rows), minlength=rows + 1) for at in (first, last))
-    return np.asarray(np.cumsum(opened - closed)[:rows] > 0)
 
 
 def interval_columns(table: Table) -> tuple[str, str] | None:
@@ -192,7 +186,7 @@ def _latest(
     *,
     among: Any = None,
     exact: bool = False,
-) -> NDArray[np.intp]:
+) -> Integers:
     """For each row, the other table's latest row of its series that is not later; -1 if none."""
     ours, series = _paired(table, other, shared)
     rows = arrange(other, theirs, (series, []), "--event").order

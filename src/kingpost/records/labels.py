@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from kingpost.files import cells
 from kingpost.files.names import fold, listing, match, words
 from kingpost.files.table import Table, as_table
 from kingpost.records.times import comparable, holds_dates, read_times
+from kingpost.runtime.arrays import Flags
 from kingpost.runtime.errors import InputError
 
 _FAILED = words(
@@ -75,7 +75,7 @@ def read_failures(table: Table, name: str, failed_when: str | None) -> tuple[Any
     return failed, known | failed, []
 
 
-def read_flags(table: Table, name: str, option: str) -> NDArray[np.bool_]:
+def read_flags(table: Table, name: str, option: str) -> Flags:
     """A column of yes and no, in which an empty cell is a no."""
     states = table.text(name)
     meaning = {
@@ -89,7 +89,7 @@ def read_flags(table: Table, name: str, option: str) -> NDArray[np.bool_]:
     return np.asarray(states.isin([state for state, yes in meaning.items() if yes]))
 
 
-def meets(table: Table, name: str, condition: str, option: str) -> NDArray[np.bool_]:
+def meets(table: Table, name: str, condition: str, option: str) -> Flags:
     """The rows that meet a condition such as "FAIL", "2,3", "fault*", "!=OK" or ">=0.5"."""
     test, wanted = _parts(condition)
     if test in _TESTS:
@@ -149,7 +149,7 @@ def _is_missing(state: str) -> bool:
     return cells.is_marker(state) and _key(state) not in {"none", "bad", "shutdown"}
 
 
-def _by_meaning(table: Table, name: str, states: pd.Series) -> NDArray[np.bool_]:
+def _by_meaning(table: Table, name: str, states: pd.Series) -> Flags:
     keys = {state: _key(state) for state in states.cat.categories if not _is_missing(state)}
     if not keys:
         raise InputError(f"--failure: {name!r} is empty in {table.name}.")

@@ -19,19 +19,21 @@ from kingpost.records.joins import in_intervals
 from kingpost.records.labels import read_failures, read_flags
 from kingpost.records.rows import Rows, arrange, find_times, read_series
 from kingpost.records.times import on_a_line
+from kingpost.runtime.arrays import Array, Flags
+from kingpost.runtime.cluster import Bulk
 from kingpost.runtime.errors import InputError
 from kingpost.runtime.parallel import run_here
 
 
 @dataclass(frozen=True, eq=False)
-class Log:
+class Log(Bulk):
     """Rows are sorted by unit, then by time."""
 
     signals: Binned
     outcome_name: str
-    outcome: NDArray[Any]
+    outcome: Array
     """(rows,) True where the system is down; or its performance, as floats."""
-    usable: NDArray[np.bool_]
+    usable: Flags
     """(rows,) False in planned outages, and where the outcome is missing."""
     time: pd.Index | None
     """Dates or numbers. Gaps are left as they are."""
@@ -42,6 +44,11 @@ class Log:
     """Inputs that cannot be signals, with the reason."""
     notes: tuple[str, ...]
     checksum: str
+
+    @property
+    def times(self) -> pd.Index:
+        """The rows' times or, if they have none, their numbers from 1."""
+        return pd.RangeIndex(1, len(self.usable) + 1) if self.time is None else self.time
 
 
 class _Signal(NamedTuple):

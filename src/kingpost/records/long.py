@@ -17,10 +17,11 @@ from kingpost.files import cells, limits
 from kingpost.files.names import match
 from kingpost.files.table import Loader, Table, as_table, origins
 from kingpost.records.calendar import Step
-from kingpost.records.joins import covered, read_intervals
+from kingpost.records.joins import read_intervals
 from kingpost.records.labels import failed_state, read_failures
 from kingpost.records.rows import arrange, read_series
 from kingpost.records.times import on_a_line, read_times
+from kingpost.runtime.arrays import covered
 from kingpost.runtime.errors import InputError
 
 _SECONDS = (0.001, 0.01, 0.1, 1, 5, 10, 30, 60, 300, 600, 900, 1800, 3600, 21_600, 86_400, 604_800)

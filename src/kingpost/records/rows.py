@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from kingpost.files.table import Table
 from kingpost.records.times import Times, holds_dates, on_a_line, read_times
+from kingpost.runtime.arrays import Integers
 from kingpost.runtime.errors import InputError
 
 _FEW = 0.05
@@ -18,7 +19,7 @@ _FEW = 0.05
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    order: NDArray[np.intp]
+    order: Integers
     """Where each row lies in the table."""
     series: NDArray[np.int32]
     """Each row's unit or event, as an index into `keys`."""

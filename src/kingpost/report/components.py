@@ -11,15 +11,16 @@ from matplotlib.axes import Axes
 from kingpost.failures.critical.inference.verdicts import (
     BYSTANDER,
     CRITICAL,
-    ECHO,
     NO_EVIDENCE,
+    REPEATS_LABEL,
     VICTIM,
 )
-from kingpost.failures.critical.result import CriticalComponents, PublishedSelection, counted
+from kingpost.failures.critical.result import CriticalComponents, PublishedSelection
 from kingpost.failures.harden.result import Hardening
 from kingpost.report import drawing as d
 from kingpost.report.chart import Chart
 from kingpost.report.diagram import draw_structure
+from kingpost.runtime.text import counted
 
 _MOST_ROWS, _RUNNERS_UP, _MOST_PROFILES, _CELLS = 30, 5, 14, 500
 _SELECTED, _NOT_SELECTED = "selected", "not selected"
@@ -28,7 +29,7 @@ _MARKS = {
     CRITICAL: (d.RED, "o", "Critical"),
     VICTIM: (d.BLUE, "v", "Victim: fails after the system"),
     BYSTANDER: (d.GREEN, "s", "Bystander: related, but adds nothing"),
-    ECHO: (d.PURPLE, "D", "Repeats the label"),
+    REPEATS_LABEL: (d.PURPLE, "D", "Repeats the label"),
     NO_EVIDENCE: (d.GREY, ".", "No evidence"),
     _SELECTED: (d.RED, "o", "Selected"),
     _NOT_SELECTED: (d.GREY, ".", "Not selected"),

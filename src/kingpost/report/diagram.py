@@ -7,8 +7,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.patches import FancyBboxPatch
 
-from kingpost.failures.critical.result import counted
 from kingpost.report import drawing as d
+from kingpost.runtime.text import counted
 
 _MOST_CUTS, _MOST_GROUPS, _MOST_BOXES = 12, 6, 16
 _LINE, _BOX, _INDENT, _SPINE = 0.38, 0.27, 0.36, 0.14  # inches

@@ -24,6 +24,7 @@ import pandas as pd
 
 from kingpost._version import __version__
 from kingpost.runtime import writing
+from kingpost.runtime.arrays import Array
 from kingpost.runtime.errors import InputError
 
 FORMAT = 1
@@ -37,7 +38,7 @@ _DAMAGE = (
 
 def save(value: Any, path: str | PathLike[str]) -> None:
     """Write a result or an estimator. Only an earlier saved file is ever replaced."""
-    arrays: list[np.ndarray[Any, Any]] = []
+    arrays: list[Array] = []
     document = {"format": FORMAT, "kingpost": __version__, "value": _encode(value, arrays)}
     with (
         writing.marked_file(path, _is_saved_file) as staged,
@@ -75,7 +76,7 @@ def _is_saved_file(path: Path) -> bool:
         return False
 
 
-def _encode(value: Any, arrays: list[np.ndarray[Any, Any]]) -> Any:
+def _encode(value: Any, arrays: list[Array]) -> Any:
     if value is None or type(value) in (bool, int, str):
         return value
     if type(value) is float:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import expm
 
+from kingpost.runtime.arrays import Floats
 from kingpost.simulate.parts import Care, Run, Streams
 
 FAILED = 4  # states are 0 to 4 here, and 1 to 5 in the log
@@ -22,8 +23,6 @@ _RATES = (
 )
 _FIRST_ROW = {1, 2, 3, *range(6, 13), 17, 21, 22, 35, 36}
 _THIRD_ROW = {15, 16, 25, 26, 37, *range(40, 51)}
-
-Floats = NDArray[np.float64]
 
 
 @dataclass(frozen=True)

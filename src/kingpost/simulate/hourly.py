@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from kingpost.runtime.arrays import Flags
 from kingpost.simulate.parts import Care, Run, Streams, any_cut_set, up_and_down, wandering
 
 CUT_SETS = ((1,), (2, 3), (4, 5), (4, 6), (5, 6), (7, 8), (7, 9), (10,))
@@ -24,7 +25,7 @@ class _Hourly:
 
     def _states(
         self, chances: list[Chance], repairs: list[float], streams: Streams, care: Care
-    ) -> NDArray[np.bool_]:
+    ) -> Flags:
         return np.array(
             [
                 up_and_down(

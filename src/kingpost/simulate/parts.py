@@ -6,8 +6,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy.signal import lfilter
+
+from kingpost.runtime.arrays import Array, Flags, Floats
 
 
 @dataclass(frozen=True)
@@ -36,9 +38,9 @@ class Care:
 
 @dataclass(frozen=True, eq=False)
 class Run:
-    signals: NDArray[Any]
+    signals: Array
     """(components, rows)"""
-    outcome: NDArray[Any]
+    outcome: Array
     """(rows,) True while the system is down; or its output, as floats."""
     critical: Sequence[int]
     truth: Mapping[str, Sequence[Any]] = field(default_factory=dict)
@@ -47,7 +49,7 @@ class Run:
 
 def up_and_down(
     rows: int, chance: ArrayLike, repair_rows: float, rng: np.random.Generator
-) -> NDArray[np.bool_]:
+) -> Flags:
     """True while failed. Fails with `chance` a row; repairs take `repair_rows` on average."""
     failed = np.zeros(rows, bool)
     threat, luck = rng.random((2, rows))
@@ -63,12 +65,12 @@ def up_and_down(
     return failed
 
 
-def wandering(shape: tuple[int, ...], rho: float, rng: np.random.Generator) -> NDArray[np.float64]:
+def wandering(shape: tuple[int, ...], rho: float, rng: np.random.Generator) -> Floats:
     """Stationary AR(1) series of unit variance, along the last axis."""
     shocks = rng.standard_normal(shape)
     shocks[..., 1:] *= np.sqrt(1 - rho**2)
     return np.asarray(lfilter([1], [1, -rho], shocks))
 
 
-def any_cut_set(failed: NDArray[np.bool_], cut_sets: Sequence[Sequence[int]]) -> NDArray[np.bool_]:
+def any_cut_set(failed: Flags, cut_sets: Sequence[Sequence[int]]) -> Flags:
     return np.asarray(np.any([failed[np.subtract(cut, 1)].all(0) for cut in cut_sets], axis=0))

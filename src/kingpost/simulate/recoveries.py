@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from kingpost.runtime.arrays import Floats
 from kingpost.runtime.errors import InputError
 
 SCENARIOS = {
@@ -39,7 +40,7 @@ class RepairLaw:
     crews: float = 0.028
     spending: float = 0.016
 
-    def rate(self, crews: ArrayLike, spending: ArrayLike) -> NDArray[np.float64]:
+    def rate(self, crews: ArrayLike, spending: ArrayLike) -> Floats:
         by_crews = self.crews * np.sqrt(crews)
         by_spending = self.spending * np.log1p(np.divide(spending, 10))
         return np.asarray(self.unaided + by_crews + by_spending)
@@ -50,14 +51,14 @@ class Storm:
     """All of an event that effort does not change."""
 
     shape: str
-    shock: NDArray[np.float64]
+    shock: Floats
     """(days,) The share of what still works that is lost on each day."""
-    ease: NDArray[np.float64]
+    ease: Floats
     """(days,) Multiplies the repair rate: access, weather and luck. The data does not show it."""
     lasting: float
     """The share of damage that is never repaired."""
 
-    def performance(self, rate: ArrayLike) -> NDArray[np.float64]:
+    def performance(self, rate: ArrayLike) -> Floats:
         """The curve, free of measurement error, under this repair rate or one for each day."""
         left = np.exp(-self.ease * np.asarray(rate))
         curve = np.empty(len(self.shock))
@@ -79,7 +80,7 @@ class Recoveries:
     law: RepairLaw
     storms: dict[str, Storm]
 
-    def rerun(self, event: str, crews: ArrayLike, spending: ArrayLike) -> NDArray[np.float64]:
+    def rerun(self, event: str, crews: ArrayLike, spending: ArrayLike) -> Floats:
         """The event's true curve had it been given these efforts, constant or one a day."""
         return self.storms[event].performance(self.law.rate(crews, spending))
 
@@ -154,7 +155,7 @@ def _storm(rng: np.random.Generator, shape: str, severity: float, days: int) -> 
     return Storm(shape, shock, ease, rng.uniform(0.6, 0.8) if shape == "L" else 0.0)
 
 
-def _effort(rng: np.random.Generator, storm: Storm, severity: float | None) -> NDArray[np.float64]:
+def _effort(rng: np.random.Generator, storm: Storm, severity: float | None) -> Floats:
     """A share of the most that can be sent: none before the shock, then revised every five days."""
     days = len(storm.shock)
     usual = rng.uniform(0.05, 0.8) if severity is None else 0.1 + 0.65 * severity
@@ -163,7 +164,7 @@ def _effort(rng: np.random.Generator, storm: Storm, severity: float | None) -> N
     return np.asarray(np.minimum(usual * rng.lognormal(0, 0.2) * revisions, 1) * started)
 
 
-def _facts(storm: Storm, curve: NDArray[np.float64], dates: pd.DatetimeIndex) -> dict[str, Any]:
+def _facts(storm: Storm, curve: Floats, dates: pd.DatetimeIndex) -> dict[str, Any]:
     depth = 1 - curve.min()
 
     def regained(share: float) -> str | None:

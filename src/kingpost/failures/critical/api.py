@@ -1,32 +1,33 @@
 """Which components bring the system down."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from kingpost.bart.sampler import Inputs, Model, Settings
-from kingpost.bart.selection import Procedure, Rule, select
-from kingpost.failures.critical import result_tables as evidence
-from kingpost.failures.critical.notes import caveats, detection_limit, set_aside_note
+from kingpost.bart.selection import Procedure, Rule
+from kingpost.failures.critical.design.study import design_study
+from kingpost.failures.critical.inference.uncertainty import detection_limit
+from kingpost.failures.critical.inference.verdicts import DEFAULT_ALPHA, Selection, judge
+from kingpost.failures.critical.notes import caveats, doubts, reading_notes
+from kingpost.failures.critical.published import select_as_published
 from kingpost.failures.critical.result import (
     SET_ASIDE,
     CriticalComponents,
-    PublishedSelection,
     Ranking,
 )
-from kingpost.failures.critical.skill import held_out_skill
-from kingpost.failures.critical.stages import (
-    DEFAULT_ALPHA,
-    Analysis,
-    Question,
-    analyse,
-    check_size,
-    pose,
-    read_log,
+from kingpost.failures.critical.result_tables import (
+    component_table,
+    cut_set_table,
+    episode_table,
+    group_table,
+    profile_table,
+    with_set_aside,
 )
-from kingpost.records.log import Log
+from kingpost.failures.critical.skill import held_out_skill
+from kingpost.failures.critical.structure.fault_tree import Structure, find_structure
+from kingpost.records.log import as_log
 from kingpost.runtime.errors import InputError
 from kingpost.runtime.parallel import team, together
 from kingpost.runtime.result import Provenance
@@ -68,95 +69,60 @@ def find_critical(
     if method == "default" and rule != "local":
         raise InputError("--rule goes with --method published.")
     with team(jobs):
-        log, settings = read_log(
-            data, failure=failure, performance=performance, failed_when=failed_when,
-            time=time, unit=unit, ignore=ignore, planned=planned,
-        )  # fmt: skip
-        settings |= {"method": method, "alpha": alpha}
+        roles = dict(
+            failure=failure,
+            performance=performance,
+            failed_when=failed_when,
+            time=time,
+            unit=unit,
+            ignore=list(ignore),
+            planned=planned,
+        )
+        log, settings = as_log(data, **roles), roles | {"method": method, "alpha": alpha}
         if method == "published":
-            provenance = Provenance(settings | {"rule": rule}, seed, log.checksum)
-            return _published(log, Procedure(rule, alpha), provenance)
-        options: dict[str, Any] = {
+            return select_as_published(
+                log,
+                Procedure(rule, alpha),
+                Provenance(settings | {"rule": rule}, seed, log.checksum),
+            )
+        settings |= {
             "components": components,
             "failed_state": failed_state,
             "independent_rows": independent_rows,
         }
-        question = pose(log, **options, alpha=DEFAULT_ALPHA if alpha is None else alpha, seed=seed)
-        return _default(question, Provenance(settings | options, seed, log.checksum))
+        provenance = Provenance(settings, seed, log.checksum)
+        level = DEFAULT_ALPHA if alpha is None else alpha
+        design = design_study(log, components, failed_state, independent_rows, seed)
 
+        def on_all_rows() -> tuple[Selection, Structure, int | None, pd.DataFrame]:
+            selection = judge(design, level)
+            structure, limit = find_structure(design, selection), detection_limit(design, selection)
+            return selection, structure, limit, component_table(design, selection, structure, limit)
 
-def _default(question: Question, provenance: Provenance) -> CriticalComponents:
-    def on_all_rows() -> tuple[Analysis, int | None, pd.DataFrame]:
-        analysis = analyse(question)
-        limit = detection_limit(analysis)
-        return analysis, limit, evidence.component_table(analysis, too_thin=limit is None)
-
-    found, skill = together(on_all_rows, lambda: held_out_skill(question))
-    analysis, limit, components = found
-    log, timeline, judgement = analysis.log, analysis.timeline, analysis.judgement
-    times = evidence.row_times(analysis)
+        (selection, structure, limit, ranking), skill = together(
+            on_all_rows, partial(held_out_skill, design, level)
+        )
+    notes = *caveats(design, structure, limit, skill), *doubts(design, selection, structure)
     return CriticalComponents(
         provenance=provenance,
-        notes=(*caveats(analysis, limit, skill), *set_aside_note(log.set_aside), *log.notes),
-        method="default",
+        notes=(*notes, *reading_notes(log)),
+        method=method,
         outcome=log.outcome_name,
-        alpha=question.alpha,
+        alpha=level,
         rows=int(log.usable.sum()),
-        components=_with_set_aside(components, log, verdict=SET_ASIDE),
-        continuous=log.outcome.dtype != bool,
-        episode_count=len(analysis.episodes.starts),
-        independent_episodes=analysis.episodes.independent,
-        downtime=float(analysis.structure.downtime.duration.sum() / timeline.length),
-        time_unit=timeline.time_unit,
-        threshold=judgement.test.threshold,
-        null_replicates=judgement.test.replicates,
+        components=with_set_aside(ranking, log, verdict=SET_ASIDE),
+        continuous=design.outcome.continuous,
+        episode_count=len(design.episodes.starts),
+        independent_episodes=design.episodes.independent,
+        downtime=float(structure.downtime.duration.sum() / design.timeline.length),
+        time_unit=design.timeline.time_unit,
+        threshold=selection.test.threshold,
+        null_replicates=selection.test.replicates,
         detection_limit=limit,
         skill=skill,
-        groups=evidence.group_table(analysis),
-        cut_sets=evidence.cut_set_table(analysis),
-        episodes=evidence.episode_table(analysis),
-        profiles=evidence.profile_table(analysis, components.index),
-        span=(times.min(), times.max()),
+        groups=group_table(design, selection),
+        cut_sets=cut_set_table(design, selection, structure),
+        episodes=episode_table(design, structure),
+        profiles=profile_table(design, selection, structure, ranking.index),
+        span=(log.times.min(), log.times.max()),
     )
-
-
-def _published(log: Log, procedure: Procedure, provenance: Provenance) -> PublishedSelection:
-    check_size(log)
-    codes = log.signals.codes if log.usable.all() else log.signals.codes[:, log.usable]
-    model = Model(Inputs.of(codes, log.signals.bins), log.outcome[log.usable], Settings())
-    selection = select(model, procedure, np.random.SeedSequence(provenance.seed))
-    inclusion = selection.inclusion
-    table = pd.DataFrame(
-        {
-            "name": log.signals.names,
-            "critical": inclusion.selected(procedure.rule, selection.alpha),
-            "inclusion": inclusion.proportions,
-            "inclusion_low": inclusion.replicates.min(0),
-            "inclusion_high": inclusion.replicates.max(0),
-            "threshold": inclusion.thresholds(procedure.rule, selection.alpha),
-        }
-    ).sort_values(["critical", "inclusion"], ascending=False, kind="stable")
-    notes = [
-        "This method often selects signals that have nothing to do with failures, the more so in a "
-        "log in time order. The default method guards against that."
-    ]
-    if selection.validation_f1:
-        notes.append("α was chosen as in the paper, so the selection rests on half of the rows.")
-    return PublishedSelection(
-        provenance=provenance,
-        notes=(*notes, *set_aside_note(log.set_aside), *log.notes),
-        method="published",
-        outcome=log.outcome_name,
-        alpha=selection.alpha,
-        rows=int(log.usable.sum()),
-        components=_with_set_aside(table, log),
-        rule=procedure.rule,
-        validation_f1=selection.validation_f1,
-    )
-
-
-def _with_set_aside(table: pd.DataFrame, log: Log, **values: str) -> pd.DataFrame:
-    if not log.set_aside:
-        return table.reset_index(drop=True)
-    rest = pd.DataFrame({"name": list(log.set_aside), "critical": False, **values})
-    return pd.concat([table, rest], ignore_index=True)

@@ -5,32 +5,26 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from kingpost.failures.critical.inference.verdicts import BYSTANDER, ECHO, NO_EVIDENCE, VICTIM
-from kingpost.failures.critical.skill import Skill
+from kingpost.failures.critical.inference.verdicts import (
+    BYSTANDER,
+    NO_EVIDENCE,
+    REPEATS_LABEL,
+    VICTIM,
+)
+from kingpost.failures.outcome import Skill
 from kingpost.runtime.result import Result
+from kingpost.runtime.text import counted, in_words
 
 SET_ASIDE = "set aside"
 _RUNNERS_UP = 3
-_NAMED_IN_SUMMARY = 12
 _EXACT = ("p_value", "availability", "inclusion", "threshold", "average_loss")
 
 
-def in_words(names: Sequence[str]) -> str:
-    shown = list(names[:_NAMED_IN_SUMMARY])
-    if len(names) > len(shown):
-        shown.append(f"{len(names) - len(shown)} more")
-    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
-
-
-def about_echoes(names: Sequence[str]) -> str:
+def about_repeats(names: Sequence[str]) -> str:
     return (
         f"Every failure comes with {in_words(names)}. That is either the whole cause or just an "
         "effect or a copy of the label, which only knowledge of the plant can settle."
     )
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -117,8 +111,8 @@ class CriticalComponents(Ranking):
                 "a component that is unrelated."
             )
         said = f"None of the {total} can be shown to {verb} {what}, on {episodes}."
-        if echoes := list(self._judged.name[self._judged.verdict == ECHO]):
-            return f"{about_echoes(echoes)} No other of the {total} stands out, on {episodes}."
+        if echoes := list(self._judged.name[self._judged.verdict == REPEATS_LABEL]):
+            return f"{about_repeats(echoes)} No other of the {total} stands out, on {episodes}."
         if self.detection_limit is None:
             leaders = self._judged.name[:3]
             said += (

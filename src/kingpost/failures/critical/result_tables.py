@@ -1,183 +1,101 @@
-"""An analysis as tables: components, groups, cut sets, episodes, and profiles round a failure."""
+"""The three stages' records as the tables of the result."""
 
-from typing import Any
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
 
-from kingpost.failures.critical.inference.groups import Group
-from kingpost.failures.critical.inference.timing import lasting
+from kingpost.failures.critical.design.study import Design
+from kingpost.failures.critical.inference.uncertainty import bootstrap
 from kingpost.failures.critical.inference.verdicts import (
     CRITICAL,
-    ECHO,
     NO_EVIDENCE,
+    REPEATS_LABEL,
     VICTIM,
-    resample,
+    Selection,
 )
-from kingpost.failures.critical.stages import Analysis
-from kingpost.failures.critical.structure import importance
 from kingpost.failures.critical.structure.conditions import describe
-from kingpost.failures.exposures.features import RECENT
-from kingpost.failures.reliability import upkeep
-from kingpost.failures.timeline import at_most
+from kingpost.failures.critical.structure.fault_tree import Structure
+from kingpost.failures.critical.structure.importance import measure_importance
+from kingpost.records.log import Log
+from kingpost.runtime.arrays import at_most
 
-_PROFILES = 24
-_PROFILE_LAGS = 20
+_MOST_PROFILES, _PROFILE_LAGS, _PROFILE_ONSETS = 24, 20, 2000
 
 
-def component_table(analysis: Analysis, too_thin: bool) -> pd.DataFrame:
-    judgement, structure = analysis.judgement, analysis.structure
-    stability, ranges = resample(analysis.inquiry, judgement)
-    group_of = {c: group_name(k) for k, group in enumerate(judgement.groups) for c in group.members}
-    verdicts = np.array(judgement.verdicts)
-    p_values = judgement.test.p_values
+def component_table(
+    design: Design, selection: Selection, structure: Structure, limit: int | None
+) -> pd.DataFrame:
+    """Best first, and indexed by the components' numbers. `limit` is the detection limit."""
+    stability, low, high = bootstrap(design, selection).T
+    group_of = {c: name for members, name in _group_names(selection).items() for c in members}
+    risk_when = {c: describe(design, c, own) for c, own in structure.conditions.items()}
     table = pd.DataFrame(
         {
-            "name": [part.name for part in analysis.components],
-            "critical": verdicts == CRITICAL,
-            "verdict": judgement.verdicts,
-            "p_value": p_values,
-            "p_value_after": judgement.aftermath.p_values if judgement.aftermath else np.nan,
+            "name": [part.name for part in design.components],
+            "critical": np.equal(selection.verdicts, CRITICAL),
+            "verdict": selection.verdicts,
+            "p_value": selection.test.p_values,
+            "p_value_after": selection.aftermath.p_values if selection.aftermath else np.nan,
             "stability": stability,
-            "strength": [finding.statistic for finding in judgement.test.findings],
-            "strength_low": ranges[:, 0],
-            "strength_high": ranges[:, 1],
-            "gain": [lead.gain for lead in judgement.explanation.leads],
+            "strength": [finding.statistic for finding in selection.test.findings],
+            "strength_low": low,
+            "strength_high": high,
+            "gain": [split.gain for split in selection.subset.splits],
             "signals": [
-                tuple(analysis.log.signals.names[j] for j in part.columns)
-                for part in analysis.components
+                tuple(design.log.signals.names[j] for j in part.columns)
+                for part in design.components
             ],
-            "group": pd.Series(group_of, dtype=object).reindex(range(len(verdicts))),
-            "risk_when": pd.Series(
-                {
-                    c: describe(structure.inquiry, analysis.timeline, own, analysis.components[c])
-                    for c, own in structure.conditions.items()
-                },
-                dtype=object,
-            ).reindex(range(len(verdicts))),
         }
-    )
-    table = table.join(_measures(analysis))
+    ).assign(group=pd.Series(group_of, dtype=object), risk_when=pd.Series(risk_when, dtype=object))
+    if structure.behind and not design.outcome.continuous:
+        table["downtime_share"] = pd.Series(structure.behind).map(structure.downtime.share)
+    table = table.join(measure_importance(design, selection, structure))
     # Those not named are ranked by what they add to the named, which puts bystanders low.
-    merit = analysis.readings.divergence if too_thin else table.gain
-    merit = np.where(table.critical, table.strength, merit)
-    impact = table.get("downtime_share", table.get("average_loss", 0.0 * merit))
-    impact = np.nan_to_num(np.where(table.critical, impact, 0))
-    return table.iloc[np.lexsort((-merit, -impact, verdicts != ECHO, ~table.critical))]
+    merit = np.where(table.critical, table.strength, table.gain if limit else selection.divergence)
+    impact = table.filter(["downtime_share", "average_loss"]).sum(axis=1) * table.critical
+    return table.iloc[
+        np.lexsort((-merit, -impact, table.verdict != REPEATS_LABEL, ~table.critical))
+    ]
 
 
-def _measures(analysis: Analysis) -> pd.DataFrame:
-    log, structure = analysis.log, analysis.structure
-    labelled = log.outcome.dtype == bool
-    states = {}
-    for c, conditions in structure.conditions.items():
-        part, states[c] = analysis.components[c], structure.abnormal[c]
-        # A failure that acts after a delay counts as one for as long as it can still act.
-        if len(part.failed_codes) == len(part.columns) and conditions[0].view < RECENT:
-            states[c] = np.zeros(len(log.usable), bool)
-            states[c][part.failed_rows(log.signals)] = True
-    outcome = log.outcome if labelled else -log.outcome
-    model = importance.RiskModel.fit(
-        list(states.values()), outcome, analysis.timeline, analysis.inquiry.seed
-    )
-    measure = importance.risk_measures if labelled else importance.output_measures
-
+def group_table(design: Design, selection: Selection) -> pd.DataFrame:
     records = []
-    for c, part in enumerate(analysis.components):
-        record: dict[str, Any] = dict.fromkeys(("availability", "failures", "mtbf", "mttr"), np.nan)
-        if labelled and c in states:
-            record["downtime_share"] = structure.downtime_share(c)
-        rows = part.failed_rows(log.signals) if part.failed_codes else np.empty(0, int)
-        rows = rows[log.usable[rows]]
-        if len(rows) and analysis.judgement.verdicts[c] != ECHO:
-            blank = part.blank_rows(log.signals)
-            blank = np.setdiff1d(blank[log.usable[blank]], rows, assume_unique=True)
-            record |= upkeep(rows, blank, analysis.timeline)
-            if c in states:
-                effect = model.effect(np.flatnonzero(states[c]), list(states).index(c))
-            else:
-                effect = model.effect(rows, None)
-            if analysis.judgement.verdicts[c] == VICTIM:
-                effect = effect._replace(failed=effect.usual, sound=effect.usual)
-            record |= importance.with_intervals(measure(effect).items())
-        records.append(record)
-    return pd.DataFrame(records)
-
-
-def group_name(number: int) -> str:
-    return f"Group {number + 1}"
-
-
-def group_table(analysis: Analysis) -> pd.DataFrame:
-    def record(number: int, group: Group) -> dict[str, Any]:
-        members, pairs = (
-            analysis.names(group.members),
-            [analysis.names(pair) for pair in group.precedence],
-        )
+    for group, name in zip(selection.groups, _group_names(selection).values(), strict=True):
+        members, pairs = design.names(group.members), tuple(map(design.names, group.precedence))
         order = "too close together for these timestamps"
         if group.order_known:
             order = " → ".join(members)
         elif pairs:
             order = "partly known: " + ", ".join(f"{a} before {b}" for a, b in pairs[:3])
-        return {
-            "name": group_name(number),
-            "members": members,
-            "order_known": group.order_known,
-            "precedence": tuple(pairs),
-            "order": order,
-        }
-
-    columns = ["name", "members", "order_known", "precedence", "order"]
-    return pd.DataFrame(
-        [record(*one) for one in enumerate(analysis.judgement.groups)], columns=columns
-    )
+        records.append((name, members, group.order_known, pairs, order))
+    return pd.DataFrame(records, columns=["name", "members", "order_known", "precedence", "order"])
 
 
-def cut_set_table(analysis: Analysis) -> pd.DataFrame:
-    structure, downtime = analysis.structure, analysis.structure.downtime
-    groups = {group.members: group_name(k) for k, group in enumerate(analysis.judgement.groups)}
-    records = []
+def cut_set_table(design: Design, selection: Selection, structure: Structure) -> pd.DataFrame:
+    records, downtime, groups = [], structure.downtime, _group_names(selection)
     for cut, behind in zip(structure.cut_sets, downtime.behind, strict=True):
         elements = sorted(structure.elements[e].members for e in cut.elements)
-        parts = [groups.get(members) or analysis.names(members)[0] for members in elements]
-        records.append(
-            {
-                "label": " + ".join(parts),
-                "parts": tuple(parts),
-                "components": analysis.names(sorted(structure.members(cut))),
-                "occasions": cut.occasions,
-                "chance": cut.chance,
-                "episodes": len(np.unique(downtime.episode[behind])),
-                "downtime_share": downtime.share(behind),
-            }
-        )
+        parts = tuple(groups.get(members) or design.names(members)[0] for members in elements)
+        about = " + ".join(parts), parts, design.names(cut.components), cut.occasions, cut.chance
+        records.append((*about, len(np.unique(downtime.episode[behind])), downtime.share(behind)))
     columns = ["label", "parts", "components", "occasions", "chance", "episodes", "downtime_share"]
-    return pd.DataFrame(records, columns=columns).sort_values(
-        "downtime_share", ascending=False, kind="stable", ignore_index=True
+    table = pd.DataFrame(records, columns=columns)
+    return table.sort_values("downtime_share", ascending=False, kind="stable", ignore_index=True)
+
+
+def episode_table(design: Design, structure: Structure) -> pd.DataFrame:
+    log, episodes, downtime = design.log, design.episodes, structure.downtime
+    behind, firsts = (
+        sorted(structure.behind.items()),
+        np.searchsorted(downtime.rows, episodes.starts),
     )
-
-
-def episode_table(analysis: Analysis) -> pd.DataFrame:
-    log, structure, episodes = analysis.log, analysis.structure, analysis.episodes
-    downtime = structure.downtime
-    if log.outcome.dtype == bool:
-        first = downtime.behind[:, np.searchsorted(downtime.rows, episodes.starts)]
-        causes = [
-            {c for k in np.flatnonzero(cuts) for c in structure.members(structure.cut_sets[k])}
-            for cuts in first.T
-        ]
-    else:
-        causes = [
-            {c for c, flags in structure.abnormal.items() if flags[start]}
-            for start in episodes.starts
-        ]
     table = pd.DataFrame(
         {
-            "start": row_times(analysis)[episodes.starts],
-            "end": row_times(analysis)[episodes.stops - 1],
-            "duration": np.bincount(downtime.episode, downtime.duration)
-            * analysis.timeline.step_length,
-            "explained_by": [analysis.names(sorted(cause)) for cause in causes],
+            "start": log.times[episodes.starts],
+            "end": log.times[episodes.stops - 1],
+            "duration": downtime.lengths * design.timeline.step_length,
+            "explained_by": [design.names(c for c, own in behind if own[row]) for row in firsts],
         }
     )
     if len(log.unit_names) > 1:
@@ -185,32 +103,33 @@ def episode_table(analysis: Analysis) -> pd.DataFrame:
     return table
 
 
-def row_times(analysis: Analysis) -> pd.Index:
-    log = analysis.log
-    return pd.RangeIndex(1, len(log.usable) + 1) if log.time is None else log.time
-
-
-def profile_table(analysis: Analysis, ranking: pd.Index) -> pd.DataFrame:
-    """`ranking` has the components' numbers, best first."""
-    inquiry, timeline, judgement = analysis.inquiry, analysis.timeline, analysis.judgement
-    onsets = at_most(2000, analysis.episodes.onsets, np.random.default_rng(inquiry.seed))
-    shown = [c for c in ranking if judgement.verdicts[c] != NO_EVIDENCE][:_PROFILES]
-    if not timeline.ordered or not len(onsets):
-        shown = []
-    conditions = {c: own[0] for c, own in analysis.structure.conditions.items()}
-    spans = [analysis.structure.inquiry.study.span(own.view) for own in conditions.values()]
-    reach = max([12, analysis.episodes.aftermath, *spans])
+def profile_table(
+    design: Design, selection: Selection, structure: Structure, ranking: Iterable[int]
+) -> pd.DataFrame:
+    """How often the first components with a verdict are abnormal at each lag from an onset."""
+    onsets = at_most(_PROFILE_ONSETS, design.episodes.onsets, np.random.default_rng(design.seed))
+    conditions = {c: own[0] for c, own in structure.conditions.items()}
+    reach = max(
+        12, design.episodes.aftermath, *(one.feature.lookback for one in conditions.values())
+    )
     lags = np.unique(np.rint(np.linspace(-reach, reach, 2 * _PROFILE_LAGS + 1)).astype(int))
-    moments = timeline.around(onsets, lags)
-    records = []
-    for c in shown:
-        assert judgement.aftermath is not None
-        test = judgement.aftermath if judgement.verdicts[c] == VICTIM else judgement.test
-        condition = lasting(conditions.get(c, test.findings[c].condition))
-        shares = inquiry.holds(condition, moments).reshape(-1, len(lags)).mean(0)
-        name = analysis.components[c].name
-        records += [
-            (name, lag * timeline.step_length, share)
-            for lag, share in zip(lags, shares, strict=True)
-        ]
+    rows, records = design.timeline.shifted(onsets[:, None], lags), []
+    for c in [c for c in ranking if selection.verdicts[c] != NO_EVIDENCE][:_MOST_PROFILES]:
+        if selection.aftermath and len(onsets):
+            test = selection.aftermath if selection.verdicts[c] == VICTIM else selection.test
+            shares = design.holds(conditions.get(c, test.findings[c].condition).lasting, rows).mean(
+                0
+            )
+            points = zip(lags * design.timeline.step_length, shares, strict=True)
+            records += [(design.components[c].name, *point) for point in points]
     return pd.DataFrame(records, columns=["name", "lag", "abnormal"])
+
+
+def with_set_aside(table: pd.DataFrame, log: Log, **values: str) -> pd.DataFrame:
+    """A ranking with a row for each column that could not be a signal."""
+    rest = pd.DataFrame({"name": list(log.set_aside), "critical": False, **values})
+    return pd.concat([table, rest] if len(rest) else [table], ignore_index=True)
+
+
+def _group_names(selection: Selection) -> dict[tuple[int, ...], str]:
+    return {group.members: f"Group {k}" for k, group in enumerate(selection.groups, 1)}

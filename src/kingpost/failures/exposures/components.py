@@ -7,38 +7,43 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kingpost.failures.exposures.features import MOST_STATES
-from kingpost.failures.timeline import Rows
+from kingpost.failures.exposures.features import MOST_STATES, Direction, list_directions
+from kingpost.failures.timeline import Timeline
 from kingpost.files.names import fold, listing
 from kingpost.kernels.bins import MISSING, Binned, Bins
 from kingpost.records.labels import failed_state
 from kingpost.records.log import Log
+from kingpost.runtime.arrays import Flags
 from kingpost.runtime.errors import InputError
+from kingpost.runtime.parallel import run_here
 
 
 class Component(NamedTuple):
+    """One or more signals that are judged together."""
+
     name: str
     columns: tuple[int, ...]
+    directions: tuple[Direction, ...]
+    """Those of all its columns."""
     failed_codes: dict[int, int]
     """By column, for those that have a failed state."""
 
-    def failed_rows(self, signals: Binned) -> Rows:
-        return _rows_with(self.failed_codes, signals)
+    def failed(self, signals: Binned) -> Flags:
+        """(rows,) Where any of its columns shows its failed state."""
+        return np.any([signals.codes[j] == code for j, code in self.failed_codes.items()], axis=0)
 
-    def blank_rows(self, signals: Binned) -> Rows:
-        return _rows_with(dict.fromkeys(self.failed_codes, MISSING), signals)
-
-
-def _rows_with(codes: dict[int, int], signals: Binned) -> Rows:
-    """In which any of some columns has its code."""
-    rows = [np.flatnonzero(signals.codes[column] == code) for column, code in codes.items()]
-    return rows[0] if len(rows) == 1 else np.unique(np.concatenate(rows))
+    def blank(self, signals: Binned) -> Flags:
+        """(rows,) Where any of those columns is missing."""
+        return np.any([signals.codes[j] == MISSING for j in self.failed_codes], axis=0)
 
 
 def list_components(
-    log: Log, grouping: Mapping[str, str] | str | None, state: str | None
+    log: Log, timeline: Timeline, grouping: Mapping[str, str] | str | None, state: object
 ) -> list[Component]:
-    """`grouping` maps signals to components, or is a pattern that finds them in signals' names."""
+    """`grouping` maps signals to components, or is a pattern that finds them in signals' names.
+
+    `state` is the value that a failed component shows, if the user has said.
+    """
     bins = log.signals.bins
     codes = [None if state is None else _code_of(str(state), column) for column in bins]
     if state is not None and all(code is None for code in codes):
@@ -47,10 +52,14 @@ def list_components(
     columns = defaultdict(list)
     for column, owner in enumerate(_owners(log, grouping)):
         columns[owner].append(column)
-    return [
-        Component(name, tuple(own), {j: code for j in own if (code := codes[j]) is not None})
-        for name, own in columns.items()
-    ]
+
+    def component(name: str) -> Component:
+        own = tuple(columns[name])
+        directions = tuple(one for j in own for one in list_directions(log.signals, j, timeline))
+        failed = {j: code for j in own if (code := codes[j]) is not None}
+        return Component(name, own, directions, failed)
+
+    return run_here(component, list(columns), label="Preparing signals")
 
 
 def _owners(log: Log, grouping: Mapping[str, str] | str | None) -> list[str]:

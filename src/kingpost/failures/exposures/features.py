@@ -1,102 +1,120 @@
-"""The ways in which a signal can be abnormal at a moment.
+"""The ways in which a signal can be abnormal in a row.
 
-A *side* is a signal read in one direction: high, low, in one category, or missing. A *view* of a
-side gives each moment a rank that is higher the more abnormal it is. The views are its reading
-now, a change in this very row, a sudden step that has not been undone, and its extreme over each
-lookback.
+A signal is read in a *direction*: high, low, in one category, or missing. A *feature* of a
+direction gives each row a rank that is higher the more abnormal the row is. A *condition* holds
+where a feature's rank reaches a threshold.
 """
 
 from functools import cache
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from kingpost.failures.timeline import Moments, Rows, Timeline
+from kingpost.failures.timeline import Timeline
 from kingpost.kernels.bins import MISSING, Binned, Bins
 from kingpost.kernels.extremes import extreme
 from kingpost.kernels.jit import part, routine
+from kingpost.runtime.arrays import Codes, Floats, Integers, Singles
 
-NOW, CHANGE, STEP, RECENT = range(4)
-"""The lookbacks are views RECENT, RECENT + 1, and so on."""
 HIGH, LOW = -1, -2
 MOST_STATES = 12
-# In typical row-to-row changes. Normal noise gets there once in 5,000 rows.
-_SUDDEN = np.float32(3.7)
+"""A signal with more levels than this is a reading, and one with fewer is a state."""
 STEP_ROWS = 48
+"""For so long a step counts, unless another undoes it."""
+_SUDDEN = np.float32(3.7)  # typical changes, which normal noise reaches once in 5,000 rows
 _CHANGE_RANKS = 31
-_SCALE_ROWS = 20_000
-_NO_LOOKBACKS = np.empty(0, np.int64)
-_NO_SIZES = np.empty(0, np.float32)
-
-Ranks = NDArray[np.uint8]
+_SCALE_ROWS = 20_000  # enough to measure a typical change
 
 
-class Side(NamedTuple):
+class Direction(NamedTuple):
     column: int
     which: int
     """HIGH, LOW, or the code of a category or of a missing value."""
     levels: int
-    """The largest rank."""
+    """The highest rank of its level."""
     typical_change: float
-    """From row to row. Zero for states, and for rows that are not in time order."""
+    """From row to row. Zero for states, and for separate trials."""
+
+
+class Feature(NamedTuple):
+    kind: Literal["level", "change", "step"]
+    """The reading itself, its rise in this very row, or a sudden rise that has not been undone."""
+    lookback: int = 0
+    """For a level: the most abnormal one of this row and so many before it."""
+
+
+NOW, CHANGE, STEP = Feature("level"), Feature("change"), Feature("step")
 
 
 class Condition(NamedTuple):
-    """That a view of a side has at least some rank."""
+    direction: Direction
+    feature: Feature
+    threshold: int
 
-    side: Side
-    view: int
-    least: int
+    @property
+    def lasting(self) -> "Condition":
+        """The state that a change of state leads to, or that a lookback remembers."""
+        of_states = self.feature == CHANGE and not self.direction.typical_change
+        return self._replace(feature=NOW) if self.feature.lookback or of_states else self
 
 
-def list_sides(signals: Binned, column: int, timeline: Timeline) -> list[Side]:
+def list_directions(signals: Binned, column: int, timeline: Timeline) -> list[Direction]:
     bins, codes = signals.bins[column], signals.codes[column]
     if bins.ordered:
         change = _typical_change(bins, codes, timeline) if len(bins) > MOST_STATES else 0.0
-        sides = [Side(column, which, len(bins), change) for which in (HIGH, LOW)]
+        found = [Direction(column, which, len(bins), change) for which in (HIGH, LOW)]
     else:
-        sides = [Side(column, code, 1, 0.0) for code in range(len(bins))]
-    return [*sides, Side(column, MISSING, 1, 0.0)] if codes.max() == MISSING else sides
+        found = [Direction(column, code, 1, 0.0) for code in range(len(bins))]
+    return [*found, Direction(column, MISSING, 1, 0.0)] if codes.max() == MISSING else found
 
 
-def look(signals: Binned, side: Side, moments: Moments, lookbacks: Rows = _NO_LOOKBACKS) -> Ranks:
-    """(views, moments). Without lookbacks, the only view is NOW."""
-    rank, flip, turn = _ranking(side.which, side.levels)
-    size = _NO_SIZES
-    if side.typical_change and len(lookbacks):
-        values, size = _numbers(signals.bins[side.column]), np.full(256, np.nan, np.float32)
-        unit = side.typical_change if side.which == HIGH else -side.typical_change
+@cache
+def list_features(lookbacks: tuple[int, ...]) -> list[Feature]:
+    """In the order of the ranks that `rank_features` gives. With no past, there is only `NOW`."""
+    recent = [Feature("level", rows) for rows in lookbacks]
+    return [NOW, CHANGE, STEP, *recent] if recent else [NOW]
+
+
+def rank_features(
+    signals: Binned,
+    timeline: Timeline,
+    direction: Direction,
+    rows: Integers,
+    lookbacks: tuple[int, ...],
+) -> Codes:
+    """(features, rows) The ranks. `lookbacks` must rise."""
+    column, which, levels, typical_change = direction
+    size = np.empty(0, np.float32)
+    if typical_change and lookbacks:
+        values, size = _numbers(signals.bins[column]), np.full(256, np.nan, np.float32)
+        unit = typical_change if which == HIGH else -typical_change
         size[: len(values)] = (values - values[len(values) // 2]) / unit
-    ranks = np.empty((RECENT + len(lookbacks), len(moments.row)), np.uint8)
-    _look(
-        signals.codes[side.column], rank, size, side.which, flip, turn, *moments, lookbacks, ranks
+    ranks, spans = np.empty((3 + len(lookbacks), len(rows)), np.uint8), np.array(lookbacks, int)
+    _rank(
+        signals.codes[column],
+        *_ranking(which, levels),
+        size,
+        which,
+        rows,
+        timeline.history,
+        spans,
+        ranks,
     )
-    return ranks if len(lookbacks) else ranks[:CHANGE]
+    return ranks if lookbacks else ranks[:1]
 
 
-def holds(
-    signals: Binned, condition: Condition, moments: Moments, lookbacks: Rows = _NO_LOOKBACKS
-) -> NDArray[np.bool_]:
-    side, view, least = condition
-    if view not in (CHANGE, STEP):
-        side = side._replace(typical_change=0.0)  # spares the search for steps
-    return np.asarray(
-        look(signals, side, moments, lookbacks[: max(view - RECENT, 0) + 1])[view] >= least
-    )
+def top_rank(direction: Direction, feature: Feature) -> int:
+    if feature == STEP:
+        return int(direction.typical_change > 0)
+    return _CHANGE_RANKS if feature == CHANGE and direction.typical_change else direction.levels
 
 
-def top_rank(side: Side, view: int) -> int:
-    if view == STEP:
-        return int(side.typical_change > 0)
-    return _CHANGE_RANKS if view == CHANGE and side.typical_change else side.levels
-
-
-def _numbers(bins: Bins) -> NDArray[np.float64]:
+def _numbers(bins: Bins) -> Floats:
     return np.arange(len(bins), dtype=float) if bins.edges is None else bins.values
 
 
-def _typical_change(bins: Bins, codes: Ranks, timeline: Timeline) -> float:
+def _typical_change(bins: Bins, codes: Codes, timeline: Timeline) -> float:
     stride, numbers = max(1, len(codes) // _SCALE_ROWS), _numbers(bins)
     before, after = codes[:-1:stride], codes[1::stride]
     known = timeline.follows[1::stride] & (np.maximum(before, after) != MISSING)
@@ -108,7 +126,7 @@ def _typical_change(bins: Bins, codes: Ranks, timeline: Timeline) -> float:
 
 
 @cache
-def _ranking(which: int, levels: int) -> tuple[Ranks, int, int]:
+def _ranking(which: int, levels: int) -> tuple[Codes, int, int]:
     """Each code's rank, from 1 up for readings; and the bytes by which `extreme` finds the top."""
     codes = np.arange(256)
     if which >= 0:
@@ -119,51 +137,50 @@ def _ranking(which: int, levels: int) -> tuple[Ranks, int, int]:
 
 
 @routine
-def _look(
-    codes: Ranks,
-    rank: Ranks,
-    size: NDArray[np.float32],
-    which: int,
+def _rank(
+    codes: Codes,
+    rank: Codes,
     flip: int,
     turn: int,
-    rows: Rows,
-    history: Rows,
-    lookbacks: Rows,
-    ranks: Ranks,
+    size: Singles,
+    which: int,
+    rows: Integers,
+    history: NDArray[np.int16],
+    lookbacks: Integers,
+    ranks: Codes,
 ) -> None:
-    """`size` has each code's reading, in typical changes, if the side has such a scale."""
-    for i in range(rows.size):
-        row = rows[i]
+    """`size` has each code's reading, in typical changes, if the direction has such a scale."""
+    changes, steps, recent = ranks[1], ranks[2], ranks[3:]
+    for i, row in enumerate(rows):
         now = rank[codes[row]]
-        ranks[NOW, i], ranks[CHANGE, i], ranks[STEP, i] = now, 0, 0
-        if history[i] and size.size:
+        ranks[0, i], changes[i], steps[i] = now, 0, 0
+        if history[row] and size.size:
             rise = size[codes[row]] - size[codes[row - 1]]
             if rise > 0:
                 # Fine grades for small changes, coarse ones for large.
-                ranks[CHANGE, i] = int(_CHANGE_RANKS * rise / (rise + 8))
-        elif history[i]:
+                changes[i] = int(_CHANGE_RANKS * rise / (rise + 8))
+        elif history[row]:
             before = rank[codes[row - 1]]
             if now > before and (before > 0 or which >= 0):
-                ranks[CHANGE, i] = now
+                changes[i] = now
         top, stop = now, row + 1
         for k in range(lookbacks.size):
-            start = row - min(lookbacks[k], history[i])
+            start = row - min(lookbacks[k], history[row])
             top = max(top, rank[extreme(codes, start, stop, flip, turn)])
-            ranks[RECENT + k, i], stop = top, start + 1
+            recent[k, i], stop = top, start + 1
     if size.size:
-        _find_steps(codes, size, rows, history, ranks[STEP])
+        _find_steps(codes, size, rows, history, steps)
 
 
 @part
 def _find_steps(
-    codes: Ranks, size: NDArray[np.float32], rows: Rows, history: Rows, found: Ranks
+    codes: Codes, size: Singles, rows: Integers, history: NDArray[np.int16], found: Codes
 ) -> None:
-    """Whether the latest sudden change was a rise. Rows searched for one moment serve the next."""
+    """Whether the latest sudden change was a rise. Integers searched for one row serve the next."""
     # From row `oldest` to `searched` there is no step later than the one into row `step`.
     oldest, searched, step, rose = 0, 0, 0, False
-    for i in range(rows.size):
-        row = rows[i]
-        first, later = row - min(history[i], STEP_ROWS), size[codes[row]]
+    for i, row in enumerate(rows):
+        first, later = row - min(history[row], STEP_ROWS), size[codes[row]]
         if not oldest <= first <= searched <= row:
             searched, step = first, 0
         for earlier in range(row - 1, searched - 1, -1):

@@ -7,17 +7,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from kingpost.failures.critical.notes import doubts, set_aside_note, upside_down
-from kingpost.failures.critical.result import in_words
-from kingpost.failures.critical.stages import DEFAULT_ALPHA, Analysis, analyse, pose, read_log
+from kingpost.failures.critical.design.study import Design, design_study
+from kingpost.failures.critical.inference.verdicts import DEFAULT_ALPHA, REPEATS_LABEL, judge
+from kingpost.failures.critical.notes import doubts, reading_notes, upside_down
+from kingpost.failures.critical.structure.fault_tree import Structure, find_structure
 from kingpost.failures.harden.gains import Gains
 from kingpost.failures.harden.replay import Action, Replay
 from kingpost.failures.harden.resilience import before_and_after
 from kingpost.failures.harden.result import Hardening
 from kingpost.files.names import find
+from kingpost.records.log import as_log
 from kingpost.runtime.errors import InputError
 from kingpost.runtime.parallel import run_tasks, team
 from kingpost.runtime.result import Provenance
+from kingpost.runtime.text import in_words
 
 _CURVE_POINTS = 10
 
@@ -57,15 +60,22 @@ def choose_hardening(
         "alpha": alpha,
     }
     with team(jobs):
-        log, settings = read_log(
-            data, failure=failure, failed_when=failed_when,
-            time=time, unit=unit, ignore=ignore, planned=planned,
-        )  # fmt: skip
-        analysis = analyse(pose(log, **options, seed=seed))
+        settings = dict(
+            failure=failure,
+            failed_when=failed_when,
+            time=time,
+            unit=unit,
+            ignore=list(ignore),
+            planned=planned,
+        )
+        log = as_log(data, **settings)
+        design = design_study(log, components, failed_state, independent_rows, seed)
+        selection = judge(design, alpha)
+        structure = find_structure(design, selection)
         rng = np.random.default_rng(seed)
-        prices = _prices(analysis, costs)
-        replay = Replay.of(analysis, action, rng)
-        gains = Gains.of(replay, prices, analysis.structure.downtime, rng)
+        prices = _prices(design, structure, costs)
+        replay = Replay.of(design, structure, action, rng)
+        gains = Gains.of(replay, prices, structure.downtime, rng)
         chosen = gains.best(limit)
         choices = sorted(
             {chosen, *map(gains.best, _budgets(gains, limit, count))},
@@ -80,15 +90,19 @@ def choose_hardening(
     settings |= {"fewer_failures": fewer_failures, "shorter_repairs": shorter_repairs}
     promises = dict(zip(choices, done, strict=True))
     avoided, low, high = promises[chosen]
-    curve = [(gains.cost(c), analysis.names(c), *gain) for c, gain in promises.items() if c]
+    curve = [(gains.cost(c), design.names(c), *gain) for c, gain in promises.items() if c]
     swaps = [
-        (analysis.names([out])[0], analysis.names(others), avoided - given_up)
+        (design.names([out])[0], design.names(others), avoided - given_up)
         for (out, given_up), others in gains.swaps(chosen, limit).items()
     ]
     return Hardening(
         provenance=Provenance(settings, seed, log.checksum),
-        notes=(*_notes(analysis, prices, chosen), *set_aside_note(log.set_aside), *log.notes),
-        chosen=analysis.names(chosen),
+        notes=(
+            *_notes(design, structure, prices, chosen),
+            *doubts(design, selection, structure),
+            *reading_notes(log),
+        ),
+        chosen=design.names(chosen),
         downtime_avoided=avoided,
         downtime_avoided_low=low,
         downtime_avoided_high=high,
@@ -96,17 +110,17 @@ def choose_hardening(
         cost=gains.cost(chosen),
         budget=limit,
         by_count=count is not None,
-        critical=analysis.names(list(analysis.structure.abnormal)),
-        echoes=analysis.names(sorted(analysis.judgement.echoes)),
+        critical=design.names(list(structure.abnormal)),
+        echoes=design.names(selection.having(REPEATS_LABEL)),
         assumes_chain=any(
-            len(e.members) > 1 and set(chosen) & set(e.members) for e in analysis.structure.elements
+            len(e.members) > 1 and set(chosen) & set(e.members) for e in structure.elements
         ),
         gain_curve=pd.DataFrame(
             curve, columns=["cost", "chosen", "downtime_avoided", "low", "high"]
         ),
         alternatives=pd.DataFrame(swaps, columns=["replaces", "options", "downtime_avoided"]),
-        time_unit=analysis.timeline.time_unit,
-        resilience=before_and_after(analysis, replay, chosen, rng),
+        time_unit=design.timeline.time_unit,
+        resilience=before_and_after(design, structure, replay, chosen, rng),
     )
 
 
@@ -143,27 +157,28 @@ def _action(
     return Action((fewer or 0) / 100, (shorter or 0) / 100), " and ".join(filter(None, words))  # type: ignore[arg-type]
 
 
-def _prices(analysis: Analysis, costs: Mapping[str, float] | None) -> dict[int, float]:
+def _prices(
+    design: Design, structure: Structure, costs: Mapping[str, float] | None
+) -> dict[int, float]:
     """Of those that can be hardened. The most often seen at failures come first, and win ties."""
-    abnormal = analysis.structure.abnormal
-    critical = [c for c in abnormal if not _is_normal_running(analysis, c)]
-    doubtful = upside_down(analysis)
-    critical.sort(key=lambda c: (c in doubtful, -abnormal[c][analysis.episodes.starts].sum()))
+    abnormal = structure.abnormal
+    critical = [c for c in abnormal if not _is_normal_running(design, structure, c)]
+    doubtful = upside_down(design, structure)
+    critical.sort(key=lambda c: (c in doubtful, -abnormal[c][design.episodes.starts].sum()))
     if costs is None:
         return dict.fromkeys(critical, 1)
-    known = [*(part.name for part in analysis.components), *analysis.log.set_aside]
+    known = [*(part.name for part in design.components), *design.log.set_aside]
     named = {find(name, known, "--costs", "component"): cost for name, cost in costs.items()}
     return {
         c: float(named[name])
-        for c, name in zip(critical, analysis.names(critical), strict=True)
+        for c, name in zip(critical, design.names(critical), strict=True)
         if name in named
     }
 
 
-def _is_normal_running(analysis: Analysis, component: int) -> bool:
+def _is_normal_running(design: Design, structure: Structure, component: int) -> bool:
     return bool(
-        analysis.timeline.durations @ analysis.structure.abnormal[component]
-        > analysis.timeline.length / 2
+        design.timeline.durations @ structure.abnormal[component] > design.timeline.length / 2
     )
 
 
@@ -175,26 +190,27 @@ def _budgets(gains: Gains, limit: float, count: int | None) -> list[float]:
     return list(np.unique(np.rint(np.linspace(1, min(enough, count + 4), _CURVE_POINTS))))
 
 
-def _notes(analysis: Analysis, prices: dict[int, float], chosen: tuple[int, ...]) -> Iterator[str]:
-    usual = [c for c in analysis.structure.abnormal if _is_normal_running(analysis, c)]
+def _notes(
+    design: Design, structure: Structure, prices: dict[int, float], chosen: tuple[int, ...]
+) -> Iterator[str]:
+    usual = [c for c in structure.abnormal if _is_normal_running(design, structure, c)]
     if usual:
         yield (
             "Not considered, since the state in which risk is higher is the usual one: "
-            f"{in_words(analysis.names(usual))}."
+            f"{in_words(design.names(usual))}."
         )
-    if unpriced := [c for c in analysis.structure.abnormal if c not in prices and c not in usual]:
+    if unpriced := [c for c in structure.abnormal if c not in prices and c not in usual]:
         yield (
             "Critical, but with no cost given and so not considered: "
-            f"{in_words(analysis.names(unpriced))}."
+            f"{in_words(design.names(unpriced))}."
         )
     if chosen:
         yield (
-            f"The gain comes from replaying this log's {len(analysis.episodes.starts):,} episodes, "
+            f"The gain comes from replaying this log's {len(design.episodes.starts):,} episodes, "
             "less an allowance for having chosen on them. Before and after is the plain replay."
         )
-    if inverted := [c for c in upside_down(analysis) if c in chosen]:
+    if inverted := [c for c in upside_down(design, structure) if c in chosen]:
         yield (
-            f"For {in_words(analysis.names(inverted))}, failing is taken to mean showing 0, since "
+            f"For {in_words(design.names(inverted))}, failing is taken to mean showing 0, since "
             "that is when risk is higher."
         )
-    yield from doubts(analysis)

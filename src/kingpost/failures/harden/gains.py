@@ -10,7 +10,7 @@ import numpy as np
 from kingpost.failures.critical.structure.attribution import Downtime
 from kingpost.failures.harden.knapsack import best_within
 from kingpost.failures.harden.replay import Replay
-from kingpost.failures.timeline import Floats, Rows
+from kingpost.runtime.arrays import Floats, Integers
 
 _REDRAWS = 1000
 _CHOICES_REDONE = 12
@@ -30,7 +30,7 @@ class Gain(NamedTuple):
 class Gains:
     replay: Replay
     prices: dict[int, float]
-    batch: Rows
+    batch: Integers
     """(down,) each row's episode or, in a long log, its run of episodes"""
     weights: Floats
     """(1 + redraws, batches) the log as it is, then a Bayesian bootstrap of it"""

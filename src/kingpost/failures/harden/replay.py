@@ -9,11 +9,11 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from kingpost.failures.critical.stages import Analysis
-from kingpost.failures.exposures.features import RECENT
-from kingpost.failures.timeline import Flags, Floats, Rows
+from kingpost.failures.critical.design.study import Design
+from kingpost.failures.critical.structure.fault_tree import Structure
+from kingpost.failures.timeline import Timeline
+from kingpost.runtime.arrays import Flags, Floats, Integers
 
 Remedy = frozenset[frozenset[int]]
 """What it takes to avoid a row: one component out of each of these sets."""
@@ -34,15 +34,17 @@ class Action:
 class Replay:
     action: Action
     remedies: list[Remedy]
-    remedy: Rows
+    remedy: Integers
     """(replays, down) which one each row needs. Replays differ in which failures are spared."""
     shares: Floats
     """(down,) of all downtime, that each row's remedy would avoid"""
 
     @classmethod
-    def of(cls, analysis: Analysis, action: Action, rng: np.random.Generator) -> "Replay":
-        structure, downtime = analysis.structure, analysis.structure.downtime
-        down, episodes = len(downtime.rows), len(analysis.episodes.starts)
+    def of(
+        cls, design: Design, structure: Structure, action: Action, rng: np.random.Generator
+    ) -> "Replay":
+        downtime = structure.downtime
+        down, episodes = len(downtime.rows), len(design.episodes.starts)
         replays = int(np.clip(_REPLAYED_ROWS // down, 1, _MOST_REPLAYS))
         replays = 1 if action.fewer_failures == 1 else replays
         # Members of a group share their luck, so a second one buys no more than the first.
@@ -51,7 +53,8 @@ class Replay:
             for _ in range(1 + len(structure.elements))
         )
         clauses = [
-            _clause(analysis, k, action, luck, phase) for k in range(len(structure.cut_sets))
+            _clause(design.timeline, structure, k, action, luck, phase)
+            for k in range(len(structure.cut_sets))
         ]
         bits = [
             np.broadcast_to(active & flags, (replays, down)).ravel()
@@ -72,7 +75,7 @@ class Replay:
         shares = downtime.avoidable / downtime.duration.sum()
         return cls(action, remedies, remedy.reshape(replays, down), shares)
 
-    def avoided(self, hardened: Collection[int]) -> NDArray[np.bool_]:
+    def avoided(self, hardened: Collection[int]) -> Flags:
         """(replays, down)"""
         met = [
             all(not options.isdisjoint(hardened) for options in remedy) for remedy in self.remedies
@@ -95,10 +98,15 @@ class Replay:
 
 
 def _clause(
-    analysis: Analysis, k: int, action: Action, luck: list[Floats], phase: Floats
-) -> tuple[Flags, dict[int, NDArray[np.bool_]]]:
+    timeline: Timeline,
+    structure: Structure,
+    k: int,
+    action: Action,
+    luck: list[Floats],
+    phase: Floats,
+) -> tuple[Flags, dict[int, Flags]]:
     """The rows behind which cut set k stands, and (replays, down) when each component breaks it."""
-    structure, rows = analysis.structure, analysis.structure.downtime.rows
+    rows = structure.downtime.rows
     breakers = {}
     for e in structure.cut_sets[k].elements:
         members = structure.elements[e].members
@@ -108,18 +116,18 @@ def _clause(
             breakers[c] = luck[e] < action.fewer_failures
             if action.shorter_repairs and structure.downtime.waits_for_repair[k]:
                 breakers[c] |= last & (
-                    _repair_done(analysis, c, phase) > 1 - action.shorter_repairs
+                    _repair_done(timeline, structure, c, phase) > 1 - action.shorter_repairs
                 )
     return structure.downtime.behind[k], breakers
 
 
-def _repair_done(analysis: Analysis, component: int, phase: Floats) -> Floats:
+def _repair_done(timeline: Timeline, structure: Structure, component: int, phase: Floats) -> Floats:
     """(replays, down) the share of its repair that is over; zero where there is none to hasten."""
-    structure, rows = analysis.structure, analysis.structure.downtime.rows
+    rows = structure.downtime.rows
     abnormal = structure.abnormal[component]
-    starts, stops = analysis.timeline.runs(abnormal)
+    starts, stops = timeline.runs(abnormal)
     # A quicker repair does not call back a trip that is already on its way.
-    if not len(starts) or structure.conditions[component][0].view >= RECENT:
+    if not len(starts) or structure.acts_later(component):
         return 0 * phase
     run = np.maximum(np.searchsorted(starts, rows, "right") - 1, 0)
     return np.asarray(abnormal[rows] * (rows - starts[run] + phase) / (stops - starts)[run])

@@ -5,17 +5,23 @@ import pandas as pd
 
 from kingpost.curves.events import as_steps, find_events
 from kingpost.curves.metrics import measure_event
-from kingpost.failures.critical.stages import Analysis
+from kingpost.failures.critical.design.study import Design
+from kingpost.failures.critical.structure.fault_tree import Structure
 from kingpost.failures.harden.replay import Replay
-from kingpost.failures.timeline import Flags, Timeline
+from kingpost.failures.timeline import Timeline
+from kingpost.runtime.arrays import Flags
 
 _REPLAYS = 8
 
 
 def before_and_after(
-    analysis: Analysis, replay: Replay, chosen: tuple[int, ...], rng: np.random.Generator
+    design: Design,
+    structure: Structure,
+    replay: Replay,
+    chosen: tuple[int, ...],
+    rng: np.random.Generator,
 ) -> pd.DataFrame:
-    timeline, episodes, downtime = analysis.timeline, analysis.episodes, analysis.structure.downtime
+    timeline, episodes, downtime = design.timeline, design.episodes, structure.downtime
     caused = (
         rng.random(len(episodes.starts))[downtime.episode] * downtime.duration <= downtime.avoidable
     )

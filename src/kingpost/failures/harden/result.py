@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from kingpost.failures.critical.result import about_echoes, in_words
+from kingpost.failures.critical.result import about_repeats
 from kingpost.runtime.result import Result
+from kingpost.runtime.text import in_words
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -35,7 +36,7 @@ class Hardening(Result):
 
     def summary(self) -> str:
         if not self.critical and self.echoes:
-            return f"The log cannot say what to harden. {about_echoes(self.echoes)}"
+            return f"The log cannot say what to harden. {about_repeats(self.echoes)}"
         if not self.critical:
             return "Harden nothing: no component can be shown to bring the system down."
         if not self.chosen:

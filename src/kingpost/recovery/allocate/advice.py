@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from kingpost.curves.noise import Floats
 from kingpost.recovery.allocate.plans import Planner, Scenarios, even_split
 from kingpost.recovery.allocate.replay import Replay
+from kingpost.runtime.arrays import Floats
 
 _HALVINGS = 12
 

@@ -9,7 +9,6 @@ import pandas as pd
 from scipy.optimize import linprog
 from scipy.stats import t as student
 
-from kingpost.curves.noise import Floats
 from kingpost.curves.scale import Scale, read_curves
 from kingpost.files.names import listing
 from kingpost.recovery.allocate.advice import Adviser
@@ -21,6 +20,7 @@ from kingpost.recovery.allocate.replay import replay_events
 from kingpost.recovery.allocate.request import Effort, Goal, check_efforts
 from kingpost.recovery.allocate.result import Allocation, Target
 from kingpost.recovery.allocate.verdicts import Finding, judge, too_little
+from kingpost.runtime.arrays import Floats
 from kingpost.runtime.errors import InputError
 from kingpost.runtime.result import Provenance
 

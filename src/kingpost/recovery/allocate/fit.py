@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from kingpost.curves.noise import Floats
 from kingpost.recovery.allocate.law import TAILS, Law
 from kingpost.recovery.allocate.segments import Segments
+from kingpost.runtime.arrays import Floats
 
 _NUDGE = 1e-5
 _MOST_ITERATIONS = 60

@@ -17,8 +17,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kingpost.curves.noise import Floats
 from kingpost.recovery.allocate.segments import Segments
+from kingpost.runtime.arrays import Floats
 
 TAILS = 5.0
 """The degrees of freedom of a step's error. Heavy tails let unrecorded shocks pass."""

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import minimize
 
-from kingpost.curves.noise import Floats
 from kingpost.recovery.allocate.law import Law, Parameters, advance, hidden_shortfall, noise_scales
 from kingpost.recovery.allocate.records import Present
+from kingpost.runtime.arrays import Floats
 
 _MOST_STEPS = 200
 

@@ -8,13 +8,13 @@ import pandas as pd
 
 from kingpost.curves.clock import Clock
 from kingpost.curves.leakage import restating
-from kingpost.curves.noise import Floats
 from kingpost.curves.scale import Scale
 from kingpost.curves.survey import Survey, survey
 from kingpost.files.names import find, listing
 from kingpost.records.calendar import Step
 from kingpost.records.curves import Curve, Curves
 from kingpost.recovery.allocate.segments import Segment, Segments, find_segments, stack_segments
+from kingpost.runtime.arrays import Floats
 from kingpost.runtime.errors import InputError
 
 _LAGS = 4

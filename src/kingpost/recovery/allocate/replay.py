@@ -10,10 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from kingpost.curves.noise import Floats
 from kingpost.curves.survey import Survey
 from kingpost.recovery.allocate.law import Law, Parameters, advance, hidden_shortfall
 from kingpost.recovery.allocate.segments import Segments
+from kingpost.runtime.arrays import Floats
 
 _LEAD_STEPS = 20  # Finer falls and waits are thinned.
 _TAIL = np.linspace(0, 1, 21) ** 2  # From the last row to the horizon. Short steps come first.

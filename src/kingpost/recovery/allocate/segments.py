@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from kingpost.curves.noise import Floats
 from kingpost.curves.survey import Survey
+from kingpost.runtime.arrays import Flags, Floats, Integers
 
 _AT_BOTTOM = 0.05  # Of the depth: repair has not taken hold yet.
 _UNDER_WAY = 0.2
@@ -25,7 +24,7 @@ class Segment(NamedTuple):
     start: int
     """The event's first row."""
     trough: int
-    rows: NDArray[np.intp]
+    rows: Integers
     wait: float
     """The time spent at the bottom before the first row."""
     baseline: float
@@ -53,7 +52,7 @@ class Segments:
     """(covariates, steps, segments) Other covariates, in standard deviations from their medians."""
 
     @property
-    def active(self) -> NDArray[np.bool_]:
+    def active(self) -> Flags:
         return self.dt > 0
 
     @property
@@ -61,7 +60,7 @@ class Segments:
         return np.asarray(np.cumsum(self.dt, axis=0) - self.dt / 2)
 
     @property
-    def event(self) -> NDArray[np.intp]:
+    def event(self) -> Integers:
         return np.unique([segment.event for segment in self.segments], return_inverse=True)[1]
 
 
@@ -100,7 +99,7 @@ def _ceiling(times: Floats, values: Floats, baseline: float) -> float:
     return level if plain else baseline
 
 
-def _rows(shortfall: Floats) -> NDArray[np.intp]:
+def _rows(shortfall: Floats) -> Integers:
     if shortfall[0] <= 0:
         return np.empty(0, np.intp)
     done = np.flatnonzero(shortfall < _DONE * shortfall[0])

@@ -12,10 +12,11 @@ from kingpost.curves.scale import Scale, read_curves
 from kingpost.recovery.compare import choice, mlri
 from kingpost.recovery.compare.grid import MODELS, Candidate, Contest, Grid, evaluate
 from kingpost.recovery.compare.merit import Subset, forward_search
-from kingpost.recovery.compare.protocol import TRAIN_SHARES, Floats, Protocol
+from kingpost.recovery.compare.protocol import TRAIN_SHARES, Protocol
 from kingpost.recovery.compare.result import Comparison
 from kingpost.recovery.compare.scores import NAIVE, naive_curve, score
 from kingpost.recovery.compare.series import Series, as_series
+from kingpost.runtime.arrays import Floats
 from kingpost.runtime.errors import InputError
 from kingpost.runtime.parallel import run_tasks, team
 from kingpost.runtime.result import Provenance

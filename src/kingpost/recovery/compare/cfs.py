@@ -4,12 +4,13 @@ from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted, check_scalar, validate_data
 
 from kingpost.recovery.compare.merit import forward_search
+from kingpost.runtime.arrays import Flags
 
 
 class CFSSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
@@ -41,7 +42,7 @@ class CFSSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
             self.support_[list(self.subsets_[self.merits_.argmax()])] = True
         return self
 
-    def _get_support_mask(self) -> NDArray[np.bool_]:
+    def _get_support_mask(self) -> Flags:
         check_is_fitted(self)
         return self.support_
 

@@ -10,9 +10,10 @@ import numpy as np
 from kingpost import nets
 from kingpost.recovery.compare import mlri
 from kingpost.recovery.compare.merit import Subset
-from kingpost.recovery.compare.protocol import Floats, Protocol
+from kingpost.recovery.compare.protocol import Protocol
 from kingpost.recovery.compare.scores import score
 from kingpost.recovery.compare.series import Series
+from kingpost.runtime.arrays import Floats
 from kingpost.runtime.errors import InputError
 
 MODELS = ("mlri", *nets.CELLS)

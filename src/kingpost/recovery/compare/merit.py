@@ -3,7 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+
+from kingpost.runtime.arrays import Floats
 
 _TIE = 1e-12  # merits this close are equal, and the earlier column wins on every machine
 
@@ -16,9 +17,7 @@ class Subset(NamedTuple):
     """False for the subset that ended the search."""
 
 
-def forward_search(
-    x: NDArray[np.float64], y: NDArray[np.float64], *, tolerance: float = 0.01, most: int
-) -> list[Subset]:
+def forward_search(x: Floats, y: Floats, *, tolerance: float = 0.01, most: int) -> list[Subset]:
     """Add the column that gives the best merit until that falls by more than `tolerance`.
 
     Merit is k r_cy / √(k + k (k − 1) r_cc), with r_cy the mean absolute correlation of the k
@@ -44,7 +43,7 @@ def forward_search(
     return subsets
 
 
-def unit_columns(x: NDArray[np.float64]) -> NDArray[np.float64]:
+def unit_columns(x: Floats) -> Floats:
     """Centred and of length one, so that products are correlations. Constants become zero."""
     size = np.abs(x).max(axis=0)
     centred = x / np.where(size > 0, size, 1)

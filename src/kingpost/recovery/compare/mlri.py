@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kingpost.recovery.compare.protocol import Floats
+from kingpost.runtime.arrays import Floats
 
 
 def count_terms(covariates: int) -> int:

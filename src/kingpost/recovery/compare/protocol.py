@@ -8,9 +8,8 @@ from math import inf
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from kingpost.runtime.arrays import Floats
 
 TRAIN_SHARES = (0.6, 0.7)
 

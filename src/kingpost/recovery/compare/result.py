@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from scipy.special import fdtri
 
 from kingpost.files.names import listing
+from kingpost.runtime.arrays import Floats
 from kingpost.runtime.result import Result
 
 _CLEARLY = 0.9  # of the better naive error; a smaller gain on so few rows means nothing
@@ -38,9 +38,9 @@ class Comparison(Result):
     set_aside: dict[str, str]
     observed: pd.DataFrame = field(repr=False)
     """Columns time and value."""
-    best_curves: NDArray[np.float64] = field(repr=False)
+    best_curves: Floats = field(repr=False)
     """(rows of `best`, rows of `observed`)"""
-    naive_curves: NDArray[np.float64] = field(repr=False)
+    naive_curves: Floats = field(repr=False)
     """(rows of `naive`, rows of `observed`), NaN in the training rows."""
 
     def summary(self) -> str:

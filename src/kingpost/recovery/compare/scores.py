@@ -4,8 +4,9 @@ from math import nan
 
 import numpy as np
 
-from kingpost.recovery.compare.protocol import Floats, Protocol, Split
+from kingpost.recovery.compare.protocol import Protocol, Split
 from kingpost.recovery.compare.series import Series
+from kingpost.runtime.arrays import Floats
 
 NAIVE = ("last value", "drift")
 _DRIFT_ROWS = 6

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from kingpost.curves.leakage import echoes, restates
 from kingpost.files.names import find, listing
 from kingpost.records.calendar import Step
 from kingpost.records.curves import Curves
 from kingpost.recovery.compare.merit import unit_columns
-from kingpost.recovery.compare.protocol import TRAIN_SHARES, Floats, Protocol
+from kingpost.recovery.compare.protocol import TRAIN_SHARES, Protocol
+from kingpost.runtime.arrays import Flags, Floats
 from kingpost.runtime.errors import InputError
 
 FEWEST_ROWS = 12  # leaves two rows each to validate and test on
@@ -82,8 +82,8 @@ def as_series(curves: Curves, published: bool, keep: Sequence[str]) -> Series:
 
 
 def _faults(
-    x: Floats, y: Floats, clock: Floats, kept: NDArray[np.bool_], name: str, published: bool
-) -> Iterator[tuple[str, NDArray[np.bool_]]]:
+    x: Floats, y: Floats, clock: Floats, kept: Flags, name: str, published: bool
+) -> Iterator[tuple[str, Flags]]:
     """Each reason not to use a column, and the columns to which it applies."""
     known = np.isfinite(y)
     yield "empty in most of the rows to learn from", np.isnan(x[known]).mean(axis=0) > 0.5

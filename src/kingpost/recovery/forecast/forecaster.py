@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from kingpost.curves.noise import Floats
 from kingpost.files.names import find
 from kingpost.records.curves import Curve
 from kingpost.recovery.forecast.correction.blend import Blend, learn_blend
@@ -15,6 +14,7 @@ from kingpost.recovery.forecast.history import History, Track
 from kingpost.recovery.forecast.models import DEFAULT, MODELS
 from kingpost.recovery.forecast.prior.features import Standing
 from kingpost.recovery.forecast.prior.network import LEVELS, Prior, shipped
+from kingpost.runtime.arrays import Floats
 
 BANDS = {"lower_80": 0.1, "upper_80": 0.9, "lower_95": 0.025, "upper_95": 0.975}
 

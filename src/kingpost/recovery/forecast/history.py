@@ -12,14 +12,15 @@ import pandas as pd
 from kingpost.curves.clock import Clock
 from kingpost.curves.events import Event
 from kingpost.curves.leakage import restating
-from kingpost.curves.noise import Floats
 from kingpost.curves.scale import Scale
 from kingpost.curves.seasonality import Pattern, carry_on
 from kingpost.curves.survey import Survey, survey
 from kingpost.files.names import listing
 from kingpost.records.calendar import Step
 from kingpost.records.curves import Curve, Curves
-from kingpost.recovery.forecast.prior.features import Rows, Setting, Standing, standing_at
+from kingpost.records.rows import Rows
+from kingpost.recovery.forecast.prior.features import Setting, Standing, standing_at
+from kingpost.runtime.arrays import Floats
 from kingpost.runtime.errors import InputError
 
 FEWEST_ROWS = 4

@@ -8,10 +8,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from kingpost.curves.noise import Floats
 from kingpost.recovery.forecast.history import Track
 from kingpost.recovery.forecast.prior.features import FARTHEST
 from kingpost.recovery.forecast.prior.network import SCORES
+from kingpost.runtime.arrays import Floats
 
 DRAWS = 1000
 

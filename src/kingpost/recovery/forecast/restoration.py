@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from kingpost.curves.events import CLOSE_ENOUGH
-from kingpost.curves.noise import Floats
 from kingpost.curves.restoration import SHARES, first_reached, restoring, without_noise
 from kingpost.records.calendar import Step
 from kingpost.recovery.forecast.history import Track
 from kingpost.recovery.forecast.prior.network import MEDIAN
+from kingpost.runtime.arrays import Floats
 
 State = Literal["normal", "in an event", "event ahead", "normal unknown"]
 DATED = "in an event", "event ahead"

@@ -8,13 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from kingpost.curves.noise import Floats
 from kingpost.curves.restoration import SHARES
 from kingpost.records.curves import Curve
 from kingpost.recovery.forecast.forecaster import Forecaster
 from kingpost.recovery.forecast.history import Track
 from kingpost.recovery.forecast.paths import DRAWS, Copula, grid
-from kingpost.recovery.forecast.prior.network import LEVELS, Singles
+from kingpost.recovery.forecast.prior.network import LEVELS
 from kingpost.recovery.forecast.restoration import (
     DATED,
     QUANTILES,
@@ -26,6 +25,7 @@ from kingpost.recovery.forecast.restoration import (
     state_of,
 )
 from kingpost.recovery.forecast.system import SYSTEM, System
+from kingpost.runtime.arrays import Floats, Singles
 
 _PATHS_KEPT = 50
 _RECOVERY = ["event", "share", "date", "earliest_80", "latest_80", "probability"]

@@ -7,11 +7,11 @@ from functools import reduce
 import numpy as np
 import pandas as pd
 
-from kingpost.curves.noise import Floats
 from kingpost.curves.scale import Scale
 from kingpost.records.curves import Curve
 from kingpost.recovery.forecast.forecaster import BANDS
 from kingpost.recovery.forecast.history import History, Track, as_track, is_index
+from kingpost.runtime.arrays import Floats
 from kingpost.runtime.errors import InputError
 
 SYSTEM = "(system)"

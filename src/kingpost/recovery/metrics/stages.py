@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from kingpost.curves.events import Event
-from kingpost.curves.noise import Floats
+from kingpost.runtime.arrays import Floats
 
 Outcome = Literal["above", "at", "below"]
 

@@ -11,9 +11,9 @@ import pandas as pd
 
 from kingpost.curves.events import Event
 from kingpost.curves.metrics import Metrics, measure_event
-from kingpost.curves.noise import Floats
 from kingpost.curves.survey import BASELINES, Survey
 from kingpost.recovery.metrics.stages import Stages, mark_stages
+from kingpost.runtime.arrays import Floats
 
 _AMOUNTS = ["depth", "rapidity", "fall_rate", "recovery_rate"]
 

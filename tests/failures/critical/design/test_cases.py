@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import chi2_contingency
 
-from kingpost.failures.critical.design.cases import design_study
 from kingpost.failures.critical.design.seasonality import find_rhythm
 from kingpost.failures.critical.design.spectra import find_spectra
+from kingpost.failures.critical.design.study import design_study
 from kingpost.failures.critical.inference.gain import Weights, contrasts, g_statistic
 from kingpost.failures.critical.inference.max_t import step_down
 from kingpost.failures.timeline import Timeline

@@ -1,123 +1,110 @@
-"""The comparison behind every verdict: the moments when failures start, and others like them.
+"""The cases, the rows that each is compared with, and the sample that the models are fitted to.
 
-This is a case-crossover design. Each failure's start has *referents*: rows of the same unit, in
-the same part of the log and at the same time of day, in which the system had been running. So
-neither a trend nor a cycle tells a start from its referents.
+This is a case-crossover design (Maclure 1991). A case's *referents* are rows of the same unit, in
+the same part of the log and the same phase of its cycles, in which the system had been running. So
+neither a trend nor a cycle tells a case from its referents.
 """
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import smirnov
 
-from kingpost.failures.critical.design.referents import Rotation, rotate
-from kingpost.failures.critical.design.seasonality import Rhythm, find_rhythm
+from kingpost.failures.critical.design.referents import Shift, find_referents
+from kingpost.failures.critical.design.seasonality import Season, find_season
 from kingpost.failures.critical.design.spectra import Spectra
-from kingpost.failures.exposures.features import RECENT, STEP_ROWS
-from kingpost.failures.timeline import Flags, Floats, Moments, Rows, Timeline, at_most
+from kingpost.failures.exposures.features import STEP_ROWS
+from kingpost.failures.outcome import Outcome
+from kingpost.failures.timeline import Trials
 from kingpost.records.log import Log
+from kingpost.runtime.arrays import Array, Codes, Floats, Integers, at_most
 from kingpost.runtime.cluster import Bulk
 
-CLUSTERS = 32
-_MOST_ANCHORS = 20_000
-_REFERENTS = 16, 64
-_REFERENT_ROWS = 64_000
-_CONTROLS = 8000, 6  # at least so many, and so many a case
-_LOOKBACKS = np.array([4, 12, 32, 80, 200, 500, 1200])
+_CLUSTERS = 32
+_REFERENTS = 16, 64  # a case: the fewest and the most
+_REFERENT_ROWS = 64_000  # in all, where that lies between those
+_LEAST_CONTROLS, _CONTROLS_A_CASE = 8000, 6
+_LOOKBACKS = 4, 12, 32, 80, 200, 500, 1200
 _CONTEXT_LEVELS = 32
 
 
 @dataclass(frozen=True, eq=False)
-class Study(Bulk):
-    sample: Moments
-    """The rows that models are fitted to: the anchors, and referents as controls."""
-    outcome: NDArray[Any]
+class Sample(Bulk):
+    rows: Integers
+    """The rows of the log that models are fitted to: the cases, and referents as controls."""
+    target: Array
     """(sample,) True where a failure starts; for an output, how far it has just fallen."""
-    context: NDArray[np.uint8]
-    """(inputs, sample) what every model may use: date, time of day, recent past, and unit."""
-    anchors: Rows
-    """Where in the sample the failures start; all of it for a continuous output."""
-    referents: Rows
-    """(anchors, rotations) rows of the log. Rotation 0 is the anchor itself."""
-    cluster: Rows
-    """(anchors,) rising. Anchors that may depend on each other share a cluster."""
-    lookbacks: Rows
+    context: Codes
+    """(inputs, sample) What every model may use: date, phase, the outcome's past, and unit."""
+    cases: Integers
+    """Their places in the sample, in time order."""
+    referents: Integers
+    """(cases, shifts) Rows of the log. Shift 0 is the case itself."""
+    cluster: Integers
+    """(cases,) Rising. Cases that may depend on each other share a cluster."""
+    lookbacks: tuple[int, ...]
     """The spans, in rows, over which a signal's past is worth a look."""
     at_ends: bool
-    """Whether most anchors end their unit's life, and so lie at the edge of their window."""
+    """Whether many cases end their unit's life, and so lie at the edge of their window."""
     start_rate: float
-    """The share of the rows at risk in which a failure starts."""
-
-    def span(self, view: int) -> int:
-        """How many rows back a view looks, if it is a lookback."""
-        return int(self.lookbacks[view - RECENT]) if view >= RECENT else 0
 
 
-def design_study(
-    log: Log, timeline: Timeline, spectra: Spectra | None, rng: np.random.Generator
-) -> Study | None:
+def draw_sample(
+    log: Log, outcome: Outcome, cycles: Spectra | None, rng: np.random.Generator
+) -> Sample | None:
     """None if there is nothing to compare."""
-    target: NDArray[Any]
-    continuous = log.outcome.dtype != bool
-    if continuous:
-        pool = timeline.follows if timeline.ordered else timeline.usable
-        target = _falls(log.outcome, timeline)
-        anchors = _largest_and_some(np.flatnonzero(pool), target, rng)
-    else:
-        pool, target = timeline.at_risk(log.outcome), log.outcome
-        anchors = np.flatnonzero(pool & target)
-        anchors = at_most(_MOST_ANCHORS, anchors, rng)
-    if not len(anchors) or np.ptp(target[pool] * 1.0) == 0:
+    timeline, (target, at_risk) = outcome.timeline, outcome.target()
+    pool = np.flatnonzero(at_risk)
+    if not len(pool) or np.ptp(target[pool] * 1.0) == 0:
         return None
-    anchors = anchors[np.argsort(timeline.position[anchors], kind="stable")]
-    count = int(np.clip(_REFERENT_ROWS // len(anchors), *_REFERENTS))
-    if timeline.ordered:
-        # Further back than half the usual time between failures, all pasts look alike.
-        reach = min(timeline.memory, max(16, 0 if continuous else pool.sum() / len(anchors) / 2))
-        lookbacks = _LOOKBACKS[: max(1, np.searchsorted(_LOOKBACKS, reach, "right"))]
-        worst = anchors[target[anchors] > np.quantile(target[pool], 0.9)] if continuous else anchors
-        steady = _is_steady(timeline.position[worst], timeline.position[pool])
-        rhythm = find_rhythm(log, timeline, spectra, worst)
-        rotation = Rotation(rhythm, steady, count, max(lookbacks[-1], STEP_ROWS))
-        referents = rotate(anchors, pool, timeline, rotation)
-        if np.mean(referents != anchors[:, None]) < 0.2:
-            # The log is too short or patchy for whole cycles, so its windows must do.
-            rhythm = Rhythm(1.0, 0 * rhythm.day_kind)
-            referents = rotate(anchors, pool, timeline, rotation._replace(rhythm=rhythm))
-        period = rhythm.period
-        cluster = _clusters(timeline.position[anchors], timeline.position[pool])
+    cases, worst = outcome.cases(target, pool, rng)
+    cases = cases[np.argsort(timeline.position[cases], kind="stable")]
+    shifts = int(np.clip(_REFERENT_ROWS // len(cases), *_REFERENTS))
+    if isinstance(timeline, Trials):
+        period, lookbacks, at_ends = 1.0, _LOOKBACKS[:0], False
+        referents = np.column_stack([cases, rng.choice(pool, (len(cases), shifts - 1))])
+        cluster = np.arange(len(cases)) * min(_CLUSTERS, len(cases)) // len(cases)
     else:
-        period, lookbacks = 1.0, _LOOKBACKS[:0]
-        referents = np.column_stack(
-            [anchors, rng.choice(np.flatnonzero(pool), (len(anchors), count - 1))]
+        # Further back than half the usual time between failures, all pasts look alike.
+        reach = min(
+            timeline.memory, max(16, 0 if outcome.continuous else len(pool) / len(cases) / 2)
         )
-        cluster = np.arange(len(anchors)) * min(CLUSTERS, len(anchors)) // len(anchors)
+        lookbacks = tuple(rows for rows in _LOOKBACKS if rows <= max(reach, _LOOKBACKS[0]))
+        steady = _is_steady(timeline.position[worst], timeline.position[pool])
+        season = find_season(log, timeline, cycles, worst)
+        shift = Shift(season, steady, shifts, max(lookbacks[-1], STEP_ROWS))
+        referents = find_referents(cases, at_risk, timeline, shift)
+        if np.mean(referents != cases[:, None]) < 0.2:
+            # The log is too short or patchy for whole cycles, so its windows must do.
+            season = Season(1.0, 0 * season.day_kind)
+            referents = find_referents(cases, at_risk, timeline, shift._replace(season=season))
+        period, cluster = (
+            season.period,
+            _clusters(timeline.position[cases], timeline.position[pool]),
+        )
+        last = pool[np.diff(timeline.unit[pool], append=-1) != 0]
+        at_ends = bool(np.isin(cases, last).mean() > 0.3)
 
-    rows = np.sort(anchors)
-    if not continuous:
-        controls = np.unique(referents[~log.outcome[referents]])
+    rows = np.sort(cases)
+    if not outcome.continuous:
+        controls = np.unique(referents[~target[referents]])
         if not len(controls):
             return None
-        rows = np.union1d(rows, at_most(max(_CONTROLS[0], _CONTROLS[1] * len(rows)), controls, rng))
-    return Study(
-        sample=timeline.moments(rows),
-        outcome=target[rows],
-        context=_context(log.outcome, timeline, rows, period),
-        anchors=np.searchsorted(rows, anchors),
-        referents=referents,
-        cluster=cluster,
-        lookbacks=lookbacks,
-        at_ends=timeline.ordered and _are_last(anchors, pool, timeline),
-        start_rate=float(np.mean(target[pool] > 0)),
+        rows = np.union1d(
+            rows, at_most(max(_LEAST_CONTROLS, _CONTROLS_A_CASE * len(rows)), controls, rng)
+        )
+    context, places = _context(outcome, rows, period), np.searchsorted(rows, cases)
+    return Sample(
+        rows,
+        target[rows],
+        context,
+        places,
+        referents,
+        cluster,
+        lookbacks,
+        at_ends,
+        float(np.mean(target[pool] > 0)),
     )
-
-
-def _are_last(anchors: Rows, pool: Flags, timeline: Timeline) -> bool:
-    rows = np.flatnonzero(pool)
-    last = rows[np.diff(timeline.unit[rows], append=-1) != 0]
-    return bool(np.isin(anchors, last).mean() > 0.3)
 
 
 def _is_steady(times: Floats, all_times: Floats) -> bool:
@@ -130,40 +117,25 @@ def _is_steady(times: Floats, all_times: Floats) -> bool:
     return bool(smirnov(count, max(ahead.max(), 1 / count - ahead.min())) > 0.1)
 
 
-def _clusters(times: Floats, all_times: Floats) -> Rows:
-    """Equal stretches of time, except that a burst of anchors is never cut in two."""
-    stretch = np.searchsorted(np.quantile(all_times, np.arange(1, CLUSTERS) / CLUSTERS), times)
-    apart = np.diff(times) > 0.1 * min(np.ptp(all_times) / len(times), np.ptp(all_times) / CLUSTERS)
+def _clusters(times: Floats, all_times: Floats) -> Integers:
+    """Equal stretches of time, except that a burst of cases is never cut in two."""
+    stretch = np.searchsorted(np.quantile(all_times, np.arange(1, _CLUSTERS) / _CLUSTERS), times)
+    apart = np.diff(times) > 0.1 * min(
+        np.ptp(all_times) / len(times), np.ptp(all_times) / _CLUSTERS
+    )
     burst_start = np.maximum.accumulate(np.where(np.append(True, apart), np.arange(len(times)), 0))
     return np.unique(stretch[burst_start], return_inverse=True)[1]
 
 
-def _falls(output: Floats, timeline: Timeline) -> Floats:
-    """How far each row is below what the one before it suggests."""
-    level = np.where(timeline.usable, output - output[timeline.usable].mean(), 0)
-    before = np.roll(level, 1) * timeline.follows
-    persistence = (before @ level) / ((before @ before) or 1)
-    return np.asarray(persistence * before - level)
-
-
-def _largest_and_some(rows: Rows, size: Floats, rng: np.random.Generator) -> Rows:
-    ranked, quarter = rows[np.argsort(-size[rows], kind="stable")], _MOST_ANCHORS // 4
-    return np.union1d(ranked[:quarter], at_most(3 * quarter, ranked[quarter:], rng))
-
-
-def _context(
-    outcome: NDArray[Any], timeline: Timeline, rows: Rows, period: float
-) -> NDArray[np.uint8]:
-    if not timeline.ordered:
+def _context(outcome: Outcome, rows: Integers, period: float) -> Codes:
+    if not outcome.timeline.memory:
         return np.empty((0, len(rows)), np.uint8)
-    past = timeline.rows_since(outcome, rows) if outcome.dtype == bool else outcome[rows - 1]
-    shares = np.linspace(0, 1, _CONTEXT_LEVELS + 1)[1:-1]
+    time, shares = outcome.timeline.position[rows], np.linspace(0, 1, _CONTEXT_LEVELS + 1)[1:-1]
     # Squared shares put the finest levels just after an outage, or at the lowest outputs.
-    time = timeline.position[rows]
     graded = (
         (time, shares),
         (time % period, shares),
-        (past, shares**2),
-        (timeline.unit[rows], shares),
+        (outcome.recent(rows), shares**2),
+        (outcome.timeline.unit[rows], shares),
     )
     return np.array([np.searchsorted(np.quantile(v, at), v) for v, at in graded], np.uint8)

@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from scipy.special import chdtrc
 
 from kingpost.failures.critical.design.spectra import Peak, Spectra
-from kingpost.failures.timeline import DAY, Floats, Rows, Timeline
+from kingpost.failures.timeline import DAY, Timeline
 from kingpost.records.log import Log
+from kingpost.runtime.arrays import Floats, Integers
 
 _LEAST_DAYS = 4
 _PEAKS = 5
@@ -23,14 +24,14 @@ _LOGGING_SECONDS += [
 _CALENDAR_PERIODS = sorted({7, 12, 168, *(DAY // step for step in _LOGGING_SECONDS)}, reverse=True)
 
 
-class Rhythm(NamedTuple):
+class Season(NamedTuple):
     period: float
-    """In steps; 1 if there is none. Referents lie whole periods from their anchor."""
+    """In steps; 1 if there is none. Referents lie whole periods from their case."""
     day_kind: NDArray[np.int8]
     """(rows,) referents also share this, if failures depend on it: the weekend, or the weekday."""
 
 
-def find_rhythm(log: Log, timeline: Timeline, spectra: Spectra | None, onsets: Rows) -> Rhythm:
+def find_season(log: Log, timeline: Timeline, spectra: Spectra | None, onsets: Integers) -> Season:
     """The calendar's cycle, and any other of the signals' that failures show the least sign of."""
     peaks = _spectral_periods(spectra, timeline, onsets) if spectra else []
     period = _calendar_period(timeline, peaks)
@@ -51,7 +52,7 @@ def find_rhythm(log: Log, timeline: Timeline, spectra: Spectra | None, onsets: R
             period = both
         else:
             period = min(period, other, key=lambda one: _unevenness(times, one))
-    return Rhythm(period, _day_kinds(log, timeline, onsets))
+    return Season(period, _day_kinds(log, timeline, onsets))
 
 
 def _calendar_period(timeline: Timeline, peaks: list[float]) -> float:
@@ -79,7 +80,7 @@ def _unevenness(times: Floats, period: float) -> float:
     return float(chdtrc(2 * harmonics, 2 * power.cumsum() / max(len(times), 1)).min())
 
 
-def _day_kinds(log: Log, timeline: Timeline, onsets: Rows) -> NDArray[np.int8]:
+def _day_kinds(log: Log, timeline: Timeline, onsets: Integers) -> NDArray[np.int8]:
     step = timeline.step
     if step is None or not (
         step.kind == "business day" or (step.kind == "clock" and step.size <= DAY)
@@ -103,7 +104,7 @@ def _differ(starts: NDArray[np.number], rows: NDArray[np.number]) -> float:
     return float(chdtrc(len(rows) - 1, np.sum((starts - expected) ** 2 / expected)))
 
 
-def _spectral_periods(spectra: Spectra, timeline: Timeline, onsets: Rows) -> list[float]:
+def _spectral_periods(spectra: Spectra, timeline: Timeline, onsets: Integers) -> list[float]:
     """Of sharp peaks in the signals' and the onsets' spectra: the day-like, and the highest."""
     grid = spectra.grid
     starts = np.isin(np.arange(grid.rows.start, grid.rows.stop), onsets).view(np.uint8)

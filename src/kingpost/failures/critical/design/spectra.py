@@ -4,15 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.fft import rfft
-from numpy.typing import NDArray
 
-from kingpost.failures.timeline import Floats, Rows, Timeline
+from kingpost.failures.timeline import Timeline
 from kingpost.kernels.bins import MISSING, Binned
 from kingpost.kernels.jit import routine
-from kingpost.kernels.lanes import LANES, Singles, aligned_zeros, if_less, lanes, lanes_in
+from kingpost.kernels.lanes import LANES, aligned_zeros, if_less, lanes, lanes_in
+from kingpost.runtime.arrays import Codes, Floats, Integers, Singles
 from kingpost.runtime.parallel import run_here
-
-Codes = NDArray[np.uint8]
 
 _LEAST_CYCLES = 8
 _ROWS = 2**14, 2**16  # that all signals are searched in, and fewer than 100 signals
@@ -23,7 +21,7 @@ class Grid(NamedTuple):
     """The start of the longest unit, on evenly spaced slots."""
 
     rows: slice
-    slots: Rows
+    slots: Integers
 
     @property
     def length(self) -> int:
@@ -78,7 +76,7 @@ def find_spectra(signals: Binned, timeline: Timeline) -> Spectra | None:
     slots = np.rint(timeline.position[longest] - timeline.position[longest.start]).astype(int)
     slots = slots[slots < _ROWS[len(signals.codes) < 100]]
     grid = Grid(slice(longest.start, longest.start + len(slots)), slots)
-    if not timeline.ordered or grid.length < 16 * _LEAST_CYCLES:
+    if not timeline.memory or grid.length < 16 * _LEAST_CYCLES:
         return None
 
     def search(first: int) -> tuple[Floats, list[Peak]]:

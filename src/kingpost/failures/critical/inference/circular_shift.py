@@ -1,6 +1,6 @@
-"""The rotation test's arithmetic: how often each condition holds at the starts, and under rotation.
+"""The circular-shift null: how often each condition holds at the cases, and at their shifts.
 
-Conditions go through it in blocks of `LANES`. A block's table of clusters × rotations then fits
+Conditions go through it in blocks of `LANES`. A block's table of clusters × shifts then fits
 in the processor's cache, and a null replicate costs one vector addition a cluster.
 """
 
@@ -9,21 +9,10 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from kingpost.failures.exposures.features import Ranks
-from kingpost.failures.timeline import Floats, Rows
 from kingpost.kernels.jit import kernel, part, routine
-from kingpost.kernels.lanes import (
-    LANES,
-    Pointer,
-    Singles,
-    aligned_zeros,
-    if_less,
-    lanes,
-    lanes_in,
-    largest,
-)
+from kingpost.kernels.lanes import LANES, Pointer, aligned_zeros, if_less, lanes, lanes_in, largest
+from kingpost.runtime.arrays import Codes, Floats, Integers, Singles
 
 _GRADES = 32
 _NEVER = 256
@@ -31,53 +20,51 @@ _FLAT = 1e-6  # of the squared mean: a smaller variance is rounding
 
 
 class Ladder(NamedTuple):
-    """The conditions of a side: up to `_GRADES` for each view, the strictest first."""
+    """The conditions of a direction: up to `_GRADES` for each feature, the strictest first."""
 
-    views: Rows
-    leasts: Rows
+    features: Integers
+    thresholds: Integers
     bars: Singles
-    """(blocks × views, LANES) the least rank of each lane, or `_NEVER` if its view is another."""
+    """(blocks × features, LANES) The threshold of each lane, or `_NEVER` if its feature is another."""
 
 
-class Rotations(NamedTuple):
-    where: Rows
-    """(anchors, rotations) into the moments that were looked at. Rotation 0 is the anchor."""
-    limits: Rows
-    """(clusters + 1,) where each cluster's anchors begin."""
-    picks: NDArray[np.uint8]
-    """(replicates, clusters) the rotation that each cluster takes."""
+class Shifts(NamedTuple):
+    where: Integers
+    """(cases, shifts) Places in the rows that were ranked. Shift 0 is the case."""
+    limits: Integers
+    """(clusters + 1,) where each cluster's cases begin."""
+    picks: Codes
+    """(replicates, clusters) the shift that each cluster takes."""
 
 
 @lru_cache(maxsize=1024)
 def ladder_of(tops: tuple[int, ...]) -> Ladder:
-    """For views with these highest ranks."""
+    """For features with these highest ranks."""
     widths = [max(-(-top // _GRADES), 1) for top in tops]
-    view, least = np.array(
+    feature, threshold = np.array(
         [
-            (view, least)
-            for view, (top, width) in enumerate(zip(tops, widths, strict=True))
-            for least in range(top - width + 1, 0, -width)
+            (feature, threshold)
+            for feature, (top, width) in enumerate(zip(tops, widths, strict=True))
+            for threshold in range(top - width + 1, 0, -width)
         ]
     ).T.copy()
-    block, lane = np.divmod(np.arange(len(view)), LANES)
+    block, lane = np.divmod(np.arange(len(feature)), LANES)
     bars = aligned_zeros((block[-1] + 1) * len(tops), LANES)
     bars[:] = _NEVER
-    bars[block * len(tops) + view, lane] = least
-    return Ladder(view, least, bars)
+    bars[block * len(tops) + feature, lane] = threshold
+    return Ladder(feature, threshold, bars)
 
 
-def tally(
-    ranks: Ranks, ladder: Ladder, rotations: Rotations, weights: Floats, null: Singles
-) -> Singles:
-    """(sets, 3, clusters, conditions) the weight at the starts, and its mean and variance.
+def tally(ranks: Codes, ladder: Ladder, shifts: Shifts, weights: Floats, null: Singles) -> Singles:
+    """(sets, 3, clusters, conditions) the weight at the cases, and its mean and variance.
 
-    `weights` is (sets, anchors). Each replicate's entry of `null` is raised to its best statistic.
+    `weights` is (sets, cases). Each replicate's entry of `null` is raised to its best statistic.
     """
-    clusters, blocks = len(rotations.limits) - 1, len(ladder.bars) // len(ranks)
+    clusters, blocks = len(shifts.limits) - 1, len(ladder.bars) // len(ranks)
     found = aligned_zeros(len(weights) * 3 * clusters * blocks, LANES)
-    room = aligned_zeros(clusters * rotations.where.shape[1], LANES), aligned_zeros(3, LANES)
-    _tally(ranks, ladder, rotations, weights, *room, found, null)
-    return found.reshape(len(weights), 3, clusters, -1)[..., : len(ladder.views)]
+    room = aligned_zeros(clusters * shifts.where.shape[1], LANES), aligned_zeros(3, LANES)
+    _tally(ranks, ladder, shifts, weights, *room, found, null)
+    return found.reshape(len(weights), 3, clusters, -1)[..., : len(ladder.features)]
 
 
 @routine
@@ -99,7 +86,7 @@ def deviances(totals: Floats) -> Floats:
 
 @routine
 def strongest(tallies: Singles) -> tuple[float, int, int]:
-    """The highest statistic at the starts themselves, with its set and its condition."""
+    """The highest statistic at the cases themselves, with its set and its condition."""
     best = 0.0, 0, 0
     for which in range(len(tallies)):
         for condition in range(tallies.shape[3]):
@@ -116,30 +103,30 @@ def strongest(tallies: Singles) -> tuple[float, int, int]:
 
 @routine
 def _tally(
-    ranks: Ranks,
+    ranks: Codes,
     ladder: Ladder,
-    rotations: Rotations,
+    shifts: Shifts,
     weights: Floats,
     table: Singles,
     sums: Singles,
     found: Singles,
     null: Singles,
 ) -> None:
-    clusters, turns = rotations.limits.size - 1, rotations.where.shape[1]
+    clusters, width = shifts.limits.size - 1, shifts.where.shape[1]
     blocks = len(ladder.bars) // len(ranks)
     totals, out = lanes_in(table), lanes_in(found)
     for which in range(len(weights)):
         for block in range(blocks):
-            _count(ranks, ladder, block, rotations, weights[which], totals)
+            _count(ranks, ladder, block, shifts, weights[which], totals)
             means = variances = lanes(0)
             for cluster in range(clusters):
-                first, mean, variance = cluster * turns, lanes(0), lanes(0)
-                for turn in range(first, first + turns):
-                    mean += totals[turn]
-                mean /= turns
-                for turn in range(first, first + turns):
-                    variance += (totals[turn] - mean) * (totals[turn] - mean)
-                variance /= turns
+                first, mean, variance = cluster * width, lanes(0), lanes(0)
+                for shift in range(first, first + width):
+                    mean += totals[shift]
+                mean /= width
+                for shift in range(first, first + width):
+                    variance += (totals[shift] - mean) * (totals[shift] - mean)
+                variance /= width
                 at = (3 * which * clusters + cluster) * blocks + block
                 out[at] = totals[first]
                 out[at + clusters * blocks] = mean
@@ -147,40 +134,40 @@ def _tally(
                 means += mean
                 variances += variance
             lanes_in(sums)[1], lanes_in(sums)[2] = means, variances
-            _raise_null(totals, turns, rotations.picks, sums, null)
+            _raise_null(totals, width, shifts.picks, sums, null)
 
 
 @part
 def _count(
-    ranks: Ranks, ladder: Ladder, block: int, rotations: Rotations, weight: Floats, totals: Pointer
+    ranks: Codes, ladder: Ladder, block: int, shifts: Shifts, weight: Floats, totals: Pointer
 ) -> None:
-    """Fill (clusters × rotations) with the weight of the anchors that meet each condition."""
-    where, limits, _ = rotations
-    turns, views = where.shape[1], ladder.views[block * LANES : (block + 1) * LANES]
+    """Fill (clusters × shifts) with the weight of the cases that meet each condition."""
+    where, limits, _ = shifts
+    width, features = where.shape[1], ladder.features[block * LANES : (block + 1) * LANES]
     for cluster in range(limits.size - 1):
-        first = cluster * turns
-        for turn in range(turns):
-            totals[first + turn] = lanes(0)
-        for view in range(views[0], views[-1] + 1):
-            bar, rank = lanes_in(ladder.bars)[block * len(ranks) + view], ranks[view]
-            for anchor in range(limits[cluster], limits[cluster + 1]):
-                if weight[anchor] > 0:
-                    own, moments = lanes(weight[anchor]), where[anchor]
-                    for turn in range(turns):
-                        totals[first + turn] += if_less(rank[np.uint64(moments[turn])], bar, 0, own)
+        first = cluster * width
+        for shift in range(width):
+            totals[first + shift] = lanes(0)
+        for feature in range(features[0], features[-1] + 1):
+            bar, rank = lanes_in(ladder.bars)[block * len(ranks) + feature], ranks[feature]
+            for case in range(limits[cluster], limits[cluster + 1]):
+                if weight[case] > 0:
+                    own, places = lanes(weight[case]), where[case]
+                    for shift in range(width):
+                        totals[first + shift] += if_less(
+                            rank[np.uint64(places[shift])], bar, 0, own
+                        )
 
 
 @part
-def _raise_null(
-    totals: Pointer, turns: int, picks: NDArray[np.uint8], sums: Singles, null: Singles
-) -> None:
+def _raise_null(totals: Pointer, width: int, picks: Codes, sums: Singles, null: Singles) -> None:
     """`sums` has room for a replicate's totals, then their means and variances."""
     mean, variance = lanes_in(sums)[1], lanes_in(sums)[2]
     precision = if_less(_FLAT * mean * mean, variance, 1 / variance, 0)
     for replicate in range(len(picks)):
         total, picked = lanes(0), picks[replicate]
         for cluster in range(picked.size):
-            total += totals[cluster * turns + picked[cluster]]
+            total += totals[cluster * width + picked[cluster]]
         excess = if_less(total, mean, 0, total - mean)
         # The deviance is below the squared z-score, which spares most logarithms.
         if largest(excess * excess * precision) > null[replicate]:

@@ -1,8 +1,9 @@
-"""How much of what a model leaves unexplained one condition would account for.
+"""The gain of a condition: how much it would account for of what a model leaves unexplained.
 
-Failures are weighed by how much the model missed them, and controls by how much it feared them.
-These overlap weights balance whatever the model uses. So a signal that only moves with the
-model's components holds equally often in both, and one that adds something does not.
+A case is weighed by how far the model fell short of predicting it, and a control by how likely the
+model thought it to be a case. These overlap weights (Li, Morgan and Zaslavsky 2018) balance whatever
+the model uses. So a signal that only moves with the model's components holds equally often in
+both, and one that adds something does not.
 """
 
 import math
@@ -10,9 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kingpost.failures.exposures.features import Ranks
-from kingpost.failures.timeline import Floats, Rows
+from kingpost.failures.critical.design.study import Design
+from kingpost.failures.exposures.features import Condition, list_features
 from kingpost.kernels.jit import routine
+from kingpost.runtime.arrays import Codes, Floats, Integers
 
 _TALLIES = 4  # for each rank, so that in a run of one state no addition waits for the last
 
@@ -20,24 +22,37 @@ _TALLIES = 4  # for each rank, so that in a run of one state no addition waits f
 class Weights(NamedTuple):
     """(sample,) each, scaled so that a sum counts effective rows."""
 
-    missed: Floats
-    feared: Floats
+    case: Floats
+    control: Floats
 
     @classmethod
     def of(cls, residuals: Floats) -> "Weights":
-        missed, feared = np.maximum(residuals, 0), np.maximum(-residuals, 0)
-        # A failure that is all but explained must not be scaled back up to a whole one.
-        return cls(missed * min(1.0, _kish_scale(missed)), feared * _kish_scale(feared))
+        case, control = np.maximum(residuals, 0), np.maximum(-residuals, 0)
+        # A case that is all but explained must not be scaled back up to a whole one.
+        return cls(case * min(1.0, _kish_scale(case)), control * _kish_scale(control))
 
 
-def contrasts(ranks: Ranks, weights: Weights) -> list[tuple[float, int]]:
-    """The best condition of each view: its gain and its least rank.
+class Split(NamedTuple):
+    """A condition with its gain: the G statistic, which is χ² with one degree of freedom."""
 
-    The gain is the G statistic, on the scale of χ² with one degree of freedom.
-    """
-    gains, leasts = np.zeros(len(ranks)), np.full(len(ranks), 256)
-    _best_cuts(ranks, *weights, np.empty((256, _TALLIES, 2)), gains, leasts)
-    return list(zip(gains.tolist(), leasts.tolist(), strict=True))
+    gain: float
+    condition: Condition
+
+
+def best_splits(
+    design: Design, component: int, rows: Integers, weights: Weights, lookbacks: tuple[int, ...]
+) -> list[Split]:
+    """The best threshold of each feature, in each of the component's directions."""
+    splits, features = list[Split](), list_features(lookbacks)
+    for direction in design.components[component].directions:
+        gains, thresholds = np.zeros(len(features)), np.full(len(features), 256)
+        ranks = design.ranks(direction, rows, lookbacks)
+        _best_cuts(ranks, *weights, np.empty((256, _TALLIES, 2)), gains, thresholds)
+        for gain, feature, threshold in zip(
+            gains.tolist(), features, thresholds.tolist(), strict=True
+        ):
+            splits.append(Split(gain, Condition(direction, feature, threshold)))
+    return splits
 
 
 def _kish_scale(weights: Floats) -> float:
@@ -64,18 +79,18 @@ def g_statistic(hits: float, cases: float, false_hits: float, controls: float) -
 
 @routine
 def _best_cuts(
-    ranks: Ranks, missed: Floats, feared: Floats, table: Floats, gains: Floats, leasts: Rows
+    ranks: Codes, case: Floats, control: Floats, table: Floats, gains: Floats, thresholds: Integers
 ) -> None:
     cases = controls = 0.0
-    for i in range(missed.size):
-        cases += missed[i]
-        controls += feared[i]
-    for view in range(len(ranks)):
+    for i in range(case.size):
+        cases += case[i]
+        controls += control[i]
+    for feature in range(len(ranks)):
         table[:] = 0
-        for i, rank in enumerate(ranks[view]):
+        for i, rank in enumerate(ranks[feature]):
             if rank:
-                table[rank, i % _TALLIES, 0] += missed[i]
-                table[rank, i % _TALLIES, 1] += feared[i]
+                table[rank, i % _TALLIES, 0] += case[i]
+                table[rank, i % _TALLIES, 1] += control[i]
         hits = false_hits = 0.0
         for rank in range(255, 0, -1):
             more = 0.0
@@ -85,5 +100,5 @@ def _best_cuts(
             if more:
                 hits += more
                 gain = g_statistic(hits, cases, false_hits, controls)
-                if gain > gains[view]:
-                    gains[view], leasts[view] = gain, rank
+                if gain > gains[feature]:
+                    gains[feature], thresholds[feature] = gain, rank

@@ -1,9 +1,8 @@
-"""The test that carries the guarantee: are failures' starts special among their referents?
+"""The test that carries the guarantee: are the cases special among their referents?
 
-Under the null, each cluster of starts could as well have fallen on any of its rotations. A
-component's statistic is the best of all its conditions, and is compared with the best of all
-components under random rotations, stepping down (Westfall and Young). Totals add over clusters,
-so a null replicate costs a few additions and no refit.
+Under the circular-shift null, each cluster of cases could as well have fallen on any of its shifts.
+A component's statistic is the best of all its conditions. It is compared with the best of all
+components under random shifts, stepping down: the max-T of Westfall and Young (1993).
 """
 
 from collections.abc import Mapping
@@ -11,23 +10,16 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from kingpost.failures.critical.inference.circular_shift import (
-    Rotations,
-    ladder_of,
-    strongest,
-    tally,
-)
-from kingpost.failures.critical.inference.selection import Inquiry, batches
-from kingpost.failures.exposures.features import Condition, top_rank
-from kingpost.failures.timeline import Floats, Moments, Rows, Timeline
-from kingpost.kernels.lanes import Singles
+from kingpost.failures.critical.design.study import Design
+from kingpost.failures.critical.inference.circular_shift import Shifts, ladder_of, strongest, tally
+from kingpost.failures.exposures.features import Condition, list_features, top_rank
+from kingpost.runtime.arrays import Codes, Floats, Integers, Singles
 from kingpost.runtime.cluster import Bulk
-from kingpost.runtime.parallel import run_tasks
 
 _STAGES = 25, 100, 400  # replicates, in units of 1 / α
 _MOST_REPLICATES = 20_000
+_SETTLED = 3.3  # standard errors from α: more replicates overturn such a p-value once in 1,000
 
 
 class Finding(NamedTuple):
@@ -36,59 +28,51 @@ class Finding(NamedTuple):
     statistic: float
     condition: Condition
     by_cluster: Floats
-    """(3, clusters) its weighted count at the starts; and the mean and variance under rotation."""
+    """(3, clusters) Its weighted count at the cases, and the mean and variance of that if shifted."""
 
 
-@dataclass(frozen=True, eq=False)
-class Test:
+class MaxT(NamedTuple):
     findings: list[Finding]
     p_values: Floats
     """Adjusted for all components and all their conditions."""
     threshold: float
-    """The statistic that an unrelated component reaches in a share α of logs."""
+    """The statistic that some unrelated component reaches in a share α of logs."""
     replicates: int
 
 
 @dataclass(frozen=True, eq=False)
 class _Setup(Bulk):
-    moments: Moments
-    where: Rows
-    """(anchors, rotations) into `moments`"""
+    rows: Integers
+    where: Integers
+    """(cases, shifts) Places in `rows`."""
+    lookbacks: tuple[int, ...]
     weights: Mapping[int | None, Floats]
 
 
-def rotation_test(
-    inquiry: Inquiry,
-    timeline: Timeline,
-    delay: int,
-    weights: Mapping[int | None, Floats],
-    alpha: float,
-) -> Test:
-    """Look `delay` rows after each start and each referent.
+def max_t_test(
+    design: Design, weights: Mapping[int | None, Floats], alpha: float, delay: int = 0
+) -> MaxT:
+    """Test the rows up to each case or, given a `delay`, so many rows after it.
 
-    `weights` is (sets, anchors) for a component, or under None for all others. A component's own
+    `weights` is (sets, sample) for a component, or under None for all others. A component's own
     weights must come from a model that has not seen it.
     """
-    rows, where = np.unique(inquiry.study.referents, return_inverse=True)
-    setup = _Setup(timeline.moments(timeline.shifted(rows, delay)), where, weights)
-    shape = inquiry.study.cluster[-1] + 1, where.shape[1]
-    rng = np.random.default_rng(inquiry.seed)
-    null = np.empty((len(inquiry.sides), 0), np.float32)
+    sample, rng = design.sample, np.random.default_rng(design.seed)
+    rows, where = np.unique(sample.referents, return_inverse=True)
+    weights = {c: own.take(sample.cases, axis=1) for c, own in weights.items()}
+    lookbacks = (delay,) if delay else sample.lookbacks
+    setup = _Setup(design.timeline.shifted(rows, delay), where, lookbacks, weights)
+    null = np.empty((len(design.components), 0), np.float32)
     for replicates in sorted({min(round(stage / alpha), _MOST_REPLICATES) for stage in _STAGES}):
-        picks = rng.integers(shape[1], size=(replicates - null.shape[1], shape[0]), dtype=np.uint8)
-        tasks = batches(len(inquiry.sides))
-        done = run_tasks(_test_batch, (inquiry, setup, picks), tasks, label="Drawing the null")
-        findings, more = zip(*(one for batch in done for one in batch), strict=True)
-        null = np.hstack([null, more])
-        observed = np.array([finding.statistic for finding in findings])
-        p_values = step_down(observed, null)
-        # Stop once more replicates would overturn a verdict less than once in a thousand times.
-        if np.all(np.abs(p_values - alpha) > 3.3 * np.sqrt(alpha * (1 - alpha) / null.shape[1])):
+        shape = replicates - null.shape[1], sample.cluster[-1] + 1
+        picks = rng.integers(where.shape[1], size=shape, dtype=np.uint8)
+        done = design.each_component(_test_component, (setup, picks), "Drawing the null")
+        findings, null = [one for one, _ in done], np.hstack([null, [more for _, more in done]])
+        p_values = step_down(np.array([finding.statistic for finding in findings]), null)
+        if np.all(np.abs(p_values - alpha) > _SETTLED * np.sqrt(alpha * (1 - alpha) / replicates)):
             break
     others = null[p_values > alpha] if (p_values > alpha).any() else null
-    return Test(
-        list(findings), p_values, float(np.quantile(others.max(0), 1 - alpha)), null.shape[1]
-    )
+    return MaxT(findings, p_values, float(np.quantile(others.max(0), 1 - alpha)), replicates)
 
 
 def step_down(observed: Floats, null: Singles) -> Floats:
@@ -100,36 +84,37 @@ def step_down(observed: Floats, null: Singles) -> Floats:
     return p_values
 
 
-def _test_batch(
-    shared: tuple[Inquiry, _Setup, NDArray[np.uint8]], batch: range
-) -> list[tuple[Finding, Singles]]:
-    inquiry, setup, picks = shared
-    limits = np.searchsorted(inquiry.study.cluster, np.arange(picks.shape[1] + 1))
-    rotations = Rotations(setup.where, limits, picks)
-    return [_test_component(inquiry, setup, rotations, component) for component in batch]
-
-
 def _test_component(
-    inquiry: Inquiry, setup: _Setup, rotations: Rotations, component: int
+    design: Design, shared: tuple[_Setup, Codes], component: int
 ) -> tuple[Finding, Singles]:
-    null, findings = np.zeros(len(rotations.picks), np.float32), []
-    weights = setup.weights.get(component, setup.weights[None])
-    for side in inquiry.sides[component]:
-        ranks = inquiry.look(side, setup.moments)
-        ladder = ladder_of(tuple(top_rank(side, view) for view in range(len(ranks))))
-        tallies = tally(ranks, ladder, rotations, weights, null)
-        if inquiry.study.at_ends:
+    """Its finding, and (replicates,) its best statistic under each."""
+    (setup, picks), cluster = shared, design.sample.cluster
+    shifts = Shifts(setup.where, np.searchsorted(cluster, np.arange(picks.shape[1] + 1)), picks)
+    weights, features = (
+        setup.weights.get(component, setup.weights[None]),
+        list_features(setup.lookbacks),
+    )
+    null, findings = np.zeros(len(picks), np.float32), []
+    for direction in design.components[component].directions:
+        ladder = ladder_of(tuple(top_rank(direction, feature) for feature in features))
+        tallies = tally(
+            design.ranks(direction, setup.rows, setup.lookbacks), ladder, shifts, weights, null
+        )
+        if design.sample.at_ends:
             for weight, by_cluster in zip(weights, tallies, strict=True):
-                sizes = np.bincount(inquiry.study.cluster, weight).astype(float)
-                by_cluster[2] *= _overdispersion(by_cluster.astype(float), sizes)
+                by_cluster[2] *= _overdispersion(
+                    by_cluster.astype(float), np.bincount(cluster, weight)
+                )
         statistic, which, best = strongest(tallies)
-        condition = Condition(side, int(ladder.views[best]), int(ladder.leasts[best]))
+        condition = Condition(
+            direction, features[ladder.features[best]], int(ladder.thresholds[best])
+        )
         findings.append(Finding(statistic, condition, tallies[which, ..., best].astype(float)))
     return max(findings, key=lambda finding: finding.statistic), null
 
 
 def _overdispersion(by_cluster: Floats, sizes: Floats) -> Floats:
-    """(conditions,) how much more the clusters differ than the rotations say.
+    """(conditions,) how much more the clusters differ than the shifts say.
 
     A slow signal strays further from a window's mean at its edge than in its middle.
     """

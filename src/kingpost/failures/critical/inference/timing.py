@@ -6,11 +6,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import bdtrc
 
+from kingpost.failures.critical.design.study import Design
 from kingpost.failures.critical.inference.ages import find_ages
-from kingpost.failures.critical.inference.gain import Weights, g_statistic
-from kingpost.failures.critical.inference.selection import NEEDED, Inquiry, Lead
-from kingpost.failures.exposures.features import CHANGE, NOW, RECENT, Condition
-from kingpost.failures.timeline import Episodes, Flags, Timeline, at_most
+from kingpost.failures.critical.inference.gain import Split, Weights, g_statistic
+from kingpost.failures.critical.inference.stepwise import NEEDED
+from kingpost.failures.exposures.features import Condition
+from kingpost.runtime.arrays import Flags, at_most
 
 _MOST_CELLS = 500_000
 _MOST_LEADS = 100
@@ -28,22 +29,20 @@ class Mover(NamedTuple):
     """Whether it comes with each of two components that stand behind different failures."""
 
 
-def find_movers(
-    inquiry: Inquiry, timeline: Timeline, episodes: Episodes, alone: list[Lead]
-) -> dict[int, Mover]:
-    study, onsets = inquiry.study, episodes.onsets
-    if not timeline.ordered or study.outcome.dtype != bool or len(onsets) < 5:
+def find_movers(design: Design, alone: list[Split]) -> dict[int, Mover]:
+    study, onsets = design.sample, design.episodes.onsets
+    if not design.timeline.memory or design.outcome.continuous or len(onsets) < 5:
         return {}
     strong = [c for c, lead in enumerate(alone) if lead.gain >= 2 * NEEDED]
     strong = sorted(strong, key=lambda c: -alone[c].gain)[:_MOST_LEADS]
     signs = {
-        c: inquiry.holds(alone[c].condition, timeline.moments(onsets))
+        c: design.holds(alone[c].condition, onsets)
         for c in strong
-        if inquiry.holds(alone[c].condition)[~study.outcome].mean() < 0.15
+        if design.holds(alone[c].condition, study.rows)[~study.target].mean() < 0.15
     }
     movers = {}
     for c in strong:
-        _, ages, harmless_rate = find_ages(inquiry, timeline, onsets, c)
+        _, ages, harmless_rate = find_ages(design, c)
         if ages is None or np.mean(ages >= 0) < 0.3:
             continue
         # The usual age is not zero if the label is written late.
@@ -67,51 +66,41 @@ def _exclusive(a: Flags, b: Flags) -> bool:
     return bool(np.mean(a & b) < min(a.mean() * b.mean() / 2, 0.35 * min(a.mean(), b.mean())))
 
 
-def follows(inquiry: Inquiry, timeline: Timeline, episodes: Episodes, condition: Condition) -> bool:
+def follows(design: Design, condition: Condition) -> bool:
     """Whether it turns abnormal far more often just after failures start than until then."""
-    before, after = _turns(inquiry, timeline, episodes, condition)
+    before, after = _turns(design, condition)
     return _far_more(after.any(1), before.any(1))
 
 
-def trails(
-    inquiry: Inquiry, timeline: Timeline, episodes: Episodes, condition: Condition, weights: Weights
-) -> bool:
+def trails(design: Design, condition: Condition, weights: Weights) -> bool:
     """Whether it is abnormal at some starts only because it follows them within a row.
 
     Then it turns far more often in the next row, is in no way unusual a row earlier, and is
     absent from most of the starts that the others leave unexplained.
     """
-    if not timeline.ordered:
+    if not design.timeline.memory:
         return False
-    before, after = _turns(inquiry, timeline, episodes, condition)
+    before, after = _turns(design, condition)
     missed, feared = weights
     if (
         not _far_more(after[:, 0], before[:, -1])
-        or missed @ inquiry.holds(condition) > missed.sum() / 2
+        or missed @ design.holds(condition, design.sample.rows) > missed.sum() / 2
     ):
         return False
-    earlier = inquiry.holds(condition, timeline.moments(inquiry.study.sample.row - 1))
+    earlier = design.holds(condition, design.sample.rows - 1)
     return g_statistic(missed @ earlier, missed.sum(), feared @ earlier, feared.sum()) < NEEDED
 
 
-def lasting(condition: Condition) -> Condition:
-    """The state that a change leads to, or that a lookback remembers."""
-    is_a_level = condition.view >= RECENT or (
-        condition.view == CHANGE and not condition.side.typical_change
-    )
-    return condition._replace(view=NOW) if is_a_level else condition
-
-
-def _turns(
-    inquiry: Inquiry, timeline: Timeline, episodes: Episodes, condition: Condition
-) -> tuple[Flags, Flags]:
+def _turns(design: Design, condition: Condition) -> tuple[Flags, Flags]:
     """(onsets, lags) where it turns abnormal: up to each onset's own row, and after it."""
-    span = episodes.aftermath
+    span = design.episodes.aftermath
     lags = np.arange(-span, span + 1)
-    onsets = at_most(_MOST_CELLS // len(lags), episodes.onsets, np.random.default_rng(inquiry.seed))
-    abnormal = inquiry.holds(lasting(condition), timeline.around(onsets, lags)).reshape(
-        -1, len(lags)
+    onsets = at_most(
+        _MOST_CELLS // len(lags), design.episodes.onsets, np.random.default_rng(design.seed)
     )
+    abnormal = design.holds(
+        condition.lasting, design.timeline.shifted(onsets[:, None], lags)
+    ).reshape(-1, len(lags))
     turns = abnormal[:, 1:] & ~abnormal[:, :-1]
     return turns[:, :span], turns[:, span:]
 

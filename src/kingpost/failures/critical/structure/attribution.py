@@ -3,26 +3,32 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from kingpost.failures.critical.structure.cut_sets import SURE, CutSet
-from kingpost.failures.timeline import Episodes, Flags, Floats, Rows, Timeline
+from kingpost.failures.outcome import Episodes
+from kingpost.failures.timeline import Timeline
+from kingpost.runtime.arrays import Flags, Floats, Integers
 
 _MOSTLY = 0.8
 
 
 @dataclass(frozen=True, eq=False)
 class Downtime:
-    rows: Rows
+    rows: Integers
     """(down,) the rows in which the system is down"""
-    episode: Rows
+    episode: Integers
     duration: Floats
-    behind: NDArray[np.bool_]
+    behind: Flags
     """(cut sets, down) each of these would keep the system down in that row."""
     avoidable: Floats
     """(down,) the part of each row's duration that its cut sets account for"""
     waits_for_repair: list[bool]
     """By cut set: whether the system stays down for as long as it holds."""
+
+    @property
+    def lengths(self) -> Floats:
+        """(episodes,) in steps"""
+        return np.bincount(self.episode, self.duration)
 
     def share(self, rows: Flags) -> float:
         return float(self.avoidable @ rows / self.duration.sum())

@@ -1,89 +1,67 @@
-"""When a critical component counts as abnormal, as a rule for rows and in the user's words."""
+"""When a critical component counts as abnormal: as conditions on rows, and in the user's words."""
 
 from itertools import groupby
 
 import numpy as np
 
-from kingpost.failures.critical.inference.selection import NEEDED, Explanation, Inquiry, Lead
-from kingpost.failures.exposures.components import Component
-from kingpost.failures.exposures.features import (
-    CHANGE,
-    HIGH,
-    LOW,
-    MOST_STATES,
-    NOW,
-    RECENT,
-    STEP,
-    Condition,
-)
-from kingpost.failures.timeline import Flags, Timeline
-from kingpost.kernels.bins import MISSING
+from kingpost.failures.critical.design.study import Design
+from kingpost.failures.critical.inference.gain import Split, Weights, best_splits
+from kingpost.failures.critical.inference.stepwise import NEEDED
+from kingpost.failures.exposures.features import CHANGE, HIGH, MOST_STATES, NOW, STEP, Condition
+from kingpost.kernels.bins import MISSING, Bins
 
-_LOOKBACK_DISCOUNT = 2 / 3
+_LOOKBACKS = 24  # Finer than the test's, since the one chosen is shown as the delay.
+_LOOKBACK_DISCOUNT = 2 / 3  # A lookback is chosen only if it explains clearly more.
 
 
-def abnormal_conditions(
-    inquiry: Inquiry, explanation: Explanation, component: int, in_group: bool
-) -> list[Condition]:
-    """The best condition of each side that matters, with no lookback if none is needed."""
-    leads = inquiry.leads(
-        component, inquiry.uniform() if in_group else explanation.without(component)
-    )
+def abnormal_conditions(design: Design, component: int, weights: Weights) -> list[Condition]:
+    """The best condition of each direction that matters, the strongest first."""
+    lookbacks = design.sample.lookbacks
+    if lookbacks:
+        lookbacks = tuple(sorted({*map(int, np.geomspace(2, 2 * lookbacks[-1], _LOOKBACKS))}))
+    splits = best_splits(design, component, design.sample.rows, weights, lookbacks)
 
-    def merit(lead: Lead) -> float:
-        return lead.gain * (1 if lead.condition.view < RECENT else _LOOKBACK_DISCOUNT)
+    def merit(split: Split) -> float:
+        return split.gain * (_LOOKBACK_DISCOUNT if split.condition.feature.lookback else 1)
 
-    lasting = (lead for lead in leads if lead.condition.view != CHANGE)
-    sides = [max(own, key=merit) for _, own in groupby(lasting, lambda lead: lead.condition.side)]
-    best, *others = sorted(sides, key=merit, reverse=True)
-    # The far end of a band counts too. "It was low just before it rose" does not.
-    others = [
-        lead
-        for lead in others
-        if lead.gain >= max(2 * NEEDED, best.gain / 5)
-        and (lead.condition.view == NOW or lead.condition.side.column != best.condition.side.column)
+    lasting = (split for split in splits if split.condition.feature != CHANGE)
+    bests = [
+        max(own, key=merit) for _, own in groupby(lasting, lambda one: one.condition.direction)
     ]
-    return [lead.condition for lead in (best, *others)]
+    (most, best), *others = sorted(bests, key=merit, reverse=True)
+    # The far end of a band counts too. "It was low just before it rose" does not.
+    return [best] + [
+        other
+        for gain, other in others
+        if gain >= max(2 * NEEDED, most / 5)
+        and (other.feature == NOW or other.direction.column != best.direction.column)
+    ]
 
 
-def abnormal_rows(inquiry: Inquiry, timeline: Timeline, conditions: list[Condition]) -> Flags:
-    everywhere = timeline.moments(np.arange(len(timeline.unit)))
-    return np.asarray(np.any([inquiry.holds(condition, everywhere) for condition in conditions], 0))
-
-
-def describe(
-    inquiry: Inquiry, timeline: Timeline, conditions: list[Condition], component: Component
-) -> str:
+def describe(design: Design, component: int, conditions: list[Condition]) -> str:
     """Such as "above 2.6, or below -2.6". Signals are named unless they are the component."""
-    phrases = []
+    phrases, part, signals = [], design.components[component], design.log.signals
     for condition in conditions:
-        signal = inquiry.signals.names[condition.side.column]
-        phrase = _reading(inquiry, condition, component)
-        if span := inquiry.study.span(condition.view):
-            phrase += f" within the last {timeline.in_words(span)}"
-        phrases.append(phrase if signal == component.name else f"{signal} {phrase}")
+        column = condition.direction.column
+        phrase = _reading(condition, signals.bins[column], part.failed_codes.get(column))
+        if rows := condition.feature.lookback:
+            phrase += f" within the last {design.timeline.in_words(rows)}"
+        signal = signals.names[column]
+        phrases.append(phrase if signal == part.name else f"{signal} {phrase}")
     return ", or ".join(phrases)
 
 
-def _reading(inquiry: Inquiry, condition: Condition, component: Component) -> str:
-    (column, which, levels, _), view, least = condition
-    bins = inquiry.signals.bins[column]
+def _reading(condition: Condition, bins: Bins, failed_code: int | None) -> str:
+    (_, which, levels, _), feature, threshold = condition
     if which == MISSING:
         return "missing"
-    only = which if which >= 0 else (levels - 1) * (which == HIGH) if least >= levels else MISSING
-    if component.failed_codes.get(column) == only:
+    high, threshold = which == HIGH, min(threshold, levels)
+    code = which if which >= 0 else threshold - 1 if high else levels - threshold
+    if threshold == levels and code == failed_code:
         return "failed"
-    if which not in (HIGH, LOW):
-        return f"is {bins.values[which]}"
-    if view == STEP:
-        return f"after a sudden {'rise' if which == HIGH else 'drop'}"
-    least = min(least, levels)
-    code = least - 1 if which == HIGH else levels - least
-    if bins.edges is not None and levels > MOST_STATES and least > 1:
-        return (
-            f"above {bins.edges[code - 1]:.4g}"
-            if which == HIGH
-            else f"below {bins.edges[code]:.4g}"
-        )
+    if feature == STEP and which < 0:
+        return f"after a sudden {'rise' if high else 'drop'}"
+    if bins.edges is not None and levels > MOST_STATES and threshold > 1:
+        return f"above {bins.edges[code - 1]:.4g}" if high else f"below {bins.edges[code]:.4g}"
     value = bins.values[code] if bins.edges is None else f"{bins.values[code]:g}"
-    return f"is {value}" + ("" if least == levels else " or more" if which == HIGH else " or less")
+    return f"is {value}" + ("" if threshold == levels else " or more" if high else " or less")

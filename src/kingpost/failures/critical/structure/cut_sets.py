@@ -11,7 +11,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import bdtrc
 
-from kingpost.failures.timeline import Episodes, Flags, Rows, Timeline
+from kingpost.failures.outcome import Episodes
+from kingpost.failures.timeline import Timeline
+from kingpost.runtime.arrays import Flags, Integers
 
 _LARGEST = 4
 _MOST_AT_ONCE = 12
@@ -31,6 +33,8 @@ class Element:
 
 class CutSet(NamedTuple):
     elements: tuple[int, ...]
+    components: list[int]
+    """Those of its elements, in the log's order."""
     occasions: int
     """How often it formed while nothing else held the system down."""
     chance: float
@@ -90,7 +94,10 @@ class _Search:
             self.onsets, starts
         )
         chance = float(failures.mean()) if len(starts) else 0.0
-        return CutSet(candidate, len(starts), chance, 1 - elsewhere * len(exposed) / hits)
+        components = sorted(c for e in candidate for c in self.elements[e].members)
+        return CutSet(
+            candidate, components, len(starts), chance, 1 - elsewhere * len(exposed) / hits
+        )
 
     def accept(self, candidate: tuple[int, ...]) -> None:
         rows = self._holding(candidate)
@@ -98,7 +105,7 @@ class _Search:
         self.open[rows] = False
         self.onsets = self.onsets[self.open[self.onsets]]
 
-    def _holding(self, candidate: tuple[int, ...]) -> Rows:
+    def _holding(self, candidate: tuple[int, ...]) -> Integers:
         rows = min((self.rows[e] for e in candidate), key=len)
         for e in candidate:
             rows = rows[self.elements[e].abnormal[rows]]

@@ -6,16 +6,20 @@ back, which undoes the prior's shrinkage and measures components that are not in
 Intervals take in the posterior, and a Bayesian bootstrap over blocks of time.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.special import ndtr
+import pandas as pd
 
-from kingpost.bart.sampler import Inputs, Model, Settings
-from kingpost.failures.timeline import Flags, Floats, Rows, Timeline, at_most
+from kingpost.bart.sampler import Settings, fit_ranks
+from kingpost.failures.critical.design.study import Design
+from kingpost.failures.critical.inference.verdicts import REPEATS_LABEL, VICTIM, Selection
+from kingpost.failures.critical.structure.fault_tree import Structure
+from kingpost.failures.outcome import Effect
+from kingpost.failures.reliability import STATISTICS, reliability
+from kingpost.failures.timeline import Timeline
+from kingpost.runtime.arrays import Array, Codes, Flags, Floats, Integers, at_most
 
 BLOCKS = 40
 _DRAWS = 200
@@ -24,14 +28,40 @@ _MOST_ROWS = 20_000
 _AVERAGED_PATTERNS = 1000
 
 
-class Effect(NamedTuple):
-    """Of one component. Each is (1 + draws,): the estimate, then draws about it."""
-
-    usual: Floats
-    """The system's risk, or its shortfall in output."""
-    failed: Floats
-    sound: Floats
-    unavailability: Floats
+def measure_importance(design: Design, selection: Selection, structure: Structure) -> pd.DataFrame:
+    """For each component with a failed state: its reliability statistics and importance measures."""
+    log, timeline, states = design.log, design.timeline, dict(structure.abnormal)
+    for c in states:
+        part = design.components[c]
+        # A failure that acts after a delay counts as one for as long as it can still act.
+        if len(part.failed_codes) == len(part.columns) and not structure.acts_later(c):
+            states[c] = part.failed(log.signals)
+    model = RiskModel.fit(list(states.values()), design.outcome.loss, timeline, design.seed)
+    records = [dict.fromkeys(STATISTICS, np.nan) for _ in design.components]
+    for c, (part, verdict) in enumerate(zip(design.components, selection.verdicts, strict=True)):
+        if not part.failed_codes or verdict == REPEATS_LABEL:
+            continue
+        failed = part.failed(log.signals)
+        if not len(rows := np.flatnonzero(failed & log.usable)):
+            continue
+        records[c] |= reliability(
+            rows, np.flatnonzero(part.blank(log.signals) & log.usable & ~failed), timeline
+        )
+        effect = (
+            model.effect(np.flatnonzero(states[c]), list(states).index(c))
+            if c in states
+            else model.effect(rows, None)
+        )
+        if verdict == VICTIM:
+            effect = effect._replace(failed=effect.usual, sound=effect.usual)
+        for name, draws in design.outcome.importance(effect).items():
+            low, high = np.sort(draws[1:])[[_DRAWS // 40, -1 - _DRAWS // 40]]  # 95% limits
+            records[c] |= {
+                name: draws[0],
+                f"{name}_low": min(low, draws[0]),
+                f"{name}_high": max(high, draws[0]),
+            }
+    return pd.DataFrame(records)
 
 
 def block_weights(rng: np.random.Generator) -> Floats:
@@ -41,17 +71,17 @@ def block_weights(rng: np.random.Generator) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class RiskModel:
-    """Rows are pooled by their pattern of states, so the cost follows the patterns."""
+    """Integers are pooled by their pattern of states, so the cost follows the patterns."""
 
-    patterns: NDArray[np.uint8]
+    patterns: Codes
     """(states, patterns)"""
-    predict: Callable[[NDArray[np.uint8]], Floats]
+    predict: Callable[[Codes], Floats]
     """Gives (1 + draws, patterns)."""
     risk: Floats
     exposure: Floats
     """(1 + draws, patterns) weighted time in each pattern"""
     weights: Floats
-    block: Rows
+    block: Integers
     durations: Floats
     errors: Floats
     """(rows,) times the duration"""
@@ -61,9 +91,7 @@ class RiskModel:
     """(patterns,) zero, or the inverse of the chance of being among those averaged over"""
 
     @classmethod
-    def fit(
-        cls, states: list[Flags], outcome: NDArray[Any], timeline: Timeline, seed: int
-    ) -> "RiskModel":
+    def fit(cls, states: list[Flags], outcome: Array, timeline: Timeline, seed: int) -> "RiskModel":
         rng = np.random.default_rng(seed)
         durations = timeline.durations
         patterns, pattern = _patterns([*states, ~timeline.usable])
@@ -72,13 +100,10 @@ class RiskModel:
         settings = Settings(
             n_trees=min(20 + 3 * len(states), 200), n_burn=500, n_draws=_DRAWS, thin=3, k=0.6
         )
-        model = Model(Inputs.of_ranks(patterns[:, pattern[rows]]), outcome[rows], settings)
-        posterior = model.sample(np.random.SeedSequence(seed))
+        fitted = fit_ranks(patterns[:, pattern[rows]], outcome[rows], settings, seed)
 
-        def predict(codes: NDArray[np.uint8]) -> Floats:
-            draws = (
-                ndtr(posterior.draws(codes)) if outcome.dtype == bool else posterior.draws(codes)
-            )
+        def predict(codes: Codes) -> Floats:
+            draws = fitted(codes)
             return np.vstack([draws.mean(0), draws])
 
         risk, weights, block = predict(patterns), block_weights(rng), timeline.blocks(BLOCKS)
@@ -98,7 +123,7 @@ class RiskModel:
             patterns, predict, risk, exposure, weights, block, durations, errors, totals, averaged
         )
 
-    def effect(self, rows: Rows, state: int | None) -> Effect:
+    def effect(self, rows: Integers, state: int | None) -> Effect:
         """Of being failed in `rows`. `state` says which of the model's states that is, if any."""
         time, outcome, error = self.totals
         failed_time, failed_error = (
@@ -127,37 +152,7 @@ class RiskModel:
         return np.asarray(change.sum(1) / exposure.sum(1).clip(1e-12))
 
 
-def risk_measures(effect: Effect) -> dict[str, Floats]:
-    usual, failed, sound = effect.usual, effect.failed.clip(0, 1), effect.sound.clip(0, 1)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        return {
-            "birnbaum": failed - sound,
-            "criticality": ((failed - sound) * effect.unavailability / usual).clip(max=1),
-            "risk_achievement_worth": failed / usual,
-            "risk_reduction_worth": usual / sound,
-        }
-
-
-def output_measures(effect: Effect) -> dict[str, Floats]:
-    """For a model of the output's negative."""
-    return {
-        "loss_while_failed": effect.failed - effect.sound,
-        "average_loss": effect.usual - effect.sound,
-    }
-
-
-def with_intervals(measures: Iterable[tuple[str, Floats]]) -> Iterator[tuple[str, float]]:
-    """Each estimate, then its 95% limits."""
-    for name, (estimate, *draws) in measures:
-        low, high = np.sort(draws)[[len(draws) // 40, -1 - len(draws) // 40]]
-        yield from (
-            (name, estimate),
-            (f"{name}_low", min(low, estimate)),
-            (f"{name}_high", max(high, estimate)),
-        )
-
-
-def _patterns(states: list[Flags]) -> tuple[NDArray[np.uint8], Rows]:
+def _patterns(states: list[Flags]) -> tuple[Codes, Integers]:
     """The distinct (states, patterns), and each row's."""
     pattern = np.zeros(len(states[0]), np.int64)
     for start in range(0, len(states), 32):
@@ -168,9 +163,9 @@ def _patterns(states: list[Flags]) -> tuple[NDArray[np.uint8], Rows]:
 
 
 def _some_of_each(
-    pattern: Rows, outcome: NDArray[Any], usable: Flags, rng: np.random.Generator
-) -> Rows:
-    """Rows evenly spread over each pattern's outcomes, so that no risk needs correcting."""
+    pattern: Integers, outcome: Array, usable: Flags, rng: np.random.Generator
+) -> Integers:
+    """Integers evenly spread over each pattern's outcomes, so that no risk needs correcting."""
     rows = np.flatnonzero(usable)
     rows = rows[np.lexsort((outcome[rows], pattern[rows]))]
     counts = np.bincount(pattern[rows])

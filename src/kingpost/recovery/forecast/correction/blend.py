@@ -6,7 +6,6 @@ from math import inf
 
 import numpy as np
 
-from kingpost.curves.noise import Floats
 from kingpost.recovery.forecast.correction.cases import Query, future_cases, past_cases
 from kingpost.recovery.forecast.correction.intervals import Corrected, Intervals, learn_intervals
 from kingpost.recovery.forecast.correction.out_of_fold import (
@@ -20,6 +19,7 @@ from kingpost.recovery.forecast.models.base import Predict
 from kingpost.recovery.forecast.models.panel import Cases, Panel
 from kingpost.recovery.forecast.models.repair import Repair
 from kingpost.recovery.forecast.prior.network import Prior
+from kingpost.runtime.arrays import Floats
 
 _REACH = 3  # Covariates foretell no change beyond so many of the widest swing.
 

@@ -5,13 +5,13 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from kingpost.curves.noise import Floats
+from kingpost.records.rows import Rows
 from kingpost.recovery.forecast.history import History, Track
 from kingpost.recovery.forecast.models.panel import Cases, Panel
-from kingpost.recovery.forecast.prior.features import Rows, Standing
+from kingpost.recovery.forecast.prior.features import Standing
 from kingpost.recovery.forecast.prior.network import Prior
+from kingpost.runtime.arrays import Flags, Floats
 
 _MOST_ORIGINS = 2500
 _LEADS = 8  # From each origin.
@@ -144,7 +144,7 @@ def _span(history: History) -> float:
     return float(max(min(0.6 * length, max(3 * usual, _LEAST_SPAN)), 2))
 
 
-def _standardised(covariates: Floats, seen: NDArray[np.bool_]) -> Floats:
+def _standardised(covariates: Floats, seen: Flags) -> Floats:
     if not covariates.shape[1]:
         return covariates
     centred = covariates - np.nanmedian(covariates[seen], axis=0)

@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import minimize
 
-from kingpost.curves.noise import Floats
 from kingpost.recovery.forecast.correction.out_of_fold import OutOfFold
 from kingpost.recovery.forecast.models.panel import Cases
 from kingpost.recovery.forecast.prior.network import LEVELS, MEDIAN, SCORES
+from kingpost.runtime.arrays import Floats
 
 _STRENGTH = 0.5  # Of the values before evidence, in independent forecasts.
 _NARROWING = 8  # Narrowing takes so much more evidence than widening, being the worse mistake.

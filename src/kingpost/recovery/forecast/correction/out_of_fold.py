@@ -5,18 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from kingpost.curves.noise import Floats
+from kingpost.records.rows import Rows
 from kingpost.recovery.forecast.models import MODELS
 from kingpost.recovery.forecast.models.panel import Cases, Panel
-from kingpost.recovery.forecast.prior.features import Rows
+from kingpost.runtime.arrays import Flags, Floats
 from kingpost.runtime.parallel import run_tasks
 
 _FOLDS = 5
 _CUTS = 0.35, 0.55, 0.7, 0.85
 
-Fold = tuple[NDArray[np.bool_], NDArray[np.bool_]]
+Fold = tuple[Flags, Flags]
 """The cases to learn from, and those to predict."""
 
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.optimize import nnls
 
-from kingpost.curves.noise import Floats
 from kingpost.recovery.forecast.correction.out_of_fold import OutOfFold
+from kingpost.runtime.arrays import Floats
 
 _STRENGTH = 3  # Of the prior, in independent forecasts.
 _EXACTLY = 100.0  # The weight of the equation that makes the weights sum to 1.

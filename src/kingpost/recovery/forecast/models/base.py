@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from kingpost.curves.noise import Floats
+from kingpost.records.rows import Rows
 from kingpost.recovery.forecast.models.panel import Cases, Panel
-from kingpost.recovery.forecast.prior.features import Rows
+from kingpost.runtime.arrays import Floats
 
 Predict = Callable[[Panel, Cases], Floats]
 Fit = Callable[[Panel, Cases, int], Predict]

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from kingpost.curves.noise import Floats
 from kingpost.recovery.forecast.models.base import TINY, Fit, Predict
 from kingpost.recovery.forecast.models.panel import Cases, Panel
+from kingpost.runtime.arrays import Floats
 
 _DAMPING = 0.85
 _LAG = 4.5  # Steps by which the medium running mean trails a straight line.

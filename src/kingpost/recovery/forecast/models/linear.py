@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from kingpost.curves.noise import Floats
 from kingpost.recovery.forecast.models.base import Predict, robust_ridge
 from kingpost.recovery.forecast.models.panel import Cases, Panel
+from kingpost.runtime.arrays import Floats
 
 
 def fit(panel: Panel, cases: Cases, seed: int, *, with_state: bool = True) -> Predict:

@@ -5,7 +5,6 @@ Here it is regularised, pooled over curves, and fitted to the summed change that
 
 import numpy as np
 
-from kingpost.curves.noise import Floats
 from kingpost.recovery.forecast.models.base import (
     Predict,
     likeliest_covariates,
@@ -13,6 +12,7 @@ from kingpost.recovery.forecast.models.base import (
     summed,
 )
 from kingpost.recovery.forecast.models.panel import Cases, Panel
+from kingpost.runtime.arrays import Floats
 
 
 def fit(panel: Panel, cases: Cases, seed: int) -> Predict:

@@ -7,9 +7,9 @@ target and what is known of the covariates' future go in beside each row.
 import numpy as np
 
 from kingpost import nets
-from kingpost.curves.noise import Floats
 from kingpost.recovery.forecast.models.base import TINY, Predict
 from kingpost.recovery.forecast.models.panel import Cases, Panel
+from kingpost.runtime.arrays import Floats
 
 _MEMORY = 8
 _NEURONS = 7

@@ -11,10 +11,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from kingpost.curves.noise import Floats
 from kingpost.kernels.jit import kernel
-from kingpost.recovery.forecast.prior.features import Rows, Standing
+from kingpost.records.rows import Rows
+from kingpost.recovery.forecast.prior.features import Standing
 from kingpost.recovery.forecast.prior.network import MEDIAN
+from kingpost.runtime.arrays import Floats
 
 
 class Cases(NamedTuple):

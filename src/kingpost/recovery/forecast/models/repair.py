@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import least_squares
 
-from kingpost.curves.noise import Floats
+from kingpost.records.rows import Rows
 from kingpost.recovery.forecast.models.base import TINY, likeliest_covariates
 from kingpost.recovery.forecast.models.panel import Cases, Panel, decaying_sum
-from kingpost.recovery.forecast.prior.features import Rows
+from kingpost.runtime.arrays import Floats
 
 _MOST_CASES = 2000
 _PENALTY = 0.03

@@ -5,9 +5,10 @@ They work on the prior's scale, so that a small outage is an example for a large
 
 import numpy as np
 
-from kingpost.curves.noise import Floats, trimmed_mean
+from kingpost.curves.noise import trimmed_mean
 from kingpost.recovery.forecast.models.base import Predict
 from kingpost.recovery.forecast.models.panel import Cases, Panel
+from kingpost.runtime.arrays import Floats
 
 _TREES = 32
 _CASES_A_TREE = 2500

@@ -9,12 +9,10 @@ from math import inf, nan
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from kingpost.curves.noise import Floats
 from kingpost.kernels.jit import kernel
-
-Rows = NDArray[np.intp]
+from kingpost.records.rows import Rows
+from kingpost.runtime.arrays import Floats, Singles
 
 FARTHEST = 600
 """In strides. The prior was trained no further ahead, and expects no change after that."""
@@ -60,7 +58,7 @@ class Standing(NamedTuple):
     """The change in a step, over the later half of the time since the trough."""
     damping: Floats
     """The rate at which that slope has been dying away."""
-    shape: NDArray[np.float32]
+    shape: Singles
     """(origins, features)"""
 
     @classmethod
@@ -80,7 +78,7 @@ class Standing(NamedTuple):
         change = self.normal + self.size * np.sinh(heights) - self.value
         return np.asarray(change.clip(-self.reach, self.reach))
 
-    def inputs(self, lead: Floats) -> NDArray[np.float32]:
+    def inputs(self, lead: Floats) -> Singles:
         """(origins, inputs) for a forecast of `lead` steps from each origin."""
         lead = lead.clip(self.stride / 4, FARTHEST * self.stride)
         shortfall = (self.normal - self.value).clip(0)
@@ -119,7 +117,7 @@ def _read(
     worst: float,
     best: float,
     past_peak: float,
-) -> tuple[Floats, NDArray[np.float32]]:
+) -> tuple[Floats, Singles]:
     yardsticks = np.empty((_YARDSTICKS, len(origins)))
     shape = np.empty((len(origins), _SHAPE), np.float32)
     area, top, bottom = np.zeros(len(value)), value.copy(), value.copy()

@@ -5,13 +5,10 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import ndtri
 
-from kingpost.curves.noise import Floats
 from kingpost.recovery.forecast.prior.features import Standing
-
-Singles = NDArray[np.float32]
+from kingpost.runtime.arrays import Floats, Singles
 
 LEVELS = np.array([0.005, 0.025, 0.1, 0.25, 0.5, 0.75, 0.9, 0.975, 0.995])
 SCORES = ndtri(LEVELS)

@@ -1,0 +1,110 @@
+"""The `Design`: the comparison behind every verdict, of cases with rows like them."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import TypeVar
+
+import numpy as np
+
+from kingpost.failures.critical.design.cases import Sample, draw_sample
+from kingpost.failures.critical.design.spectra import Spectra, find_spectra
+from kingpost.failures.exposures.components import Component, list_components
+from kingpost.failures.exposures.features import (
+    NOW,
+    Condition,
+    Direction,
+    Feature,
+    list_features,
+    rank_features,
+)
+from kingpost.failures.outcome import Episodes, Outcome
+from kingpost.failures.timeline import Timeline
+from kingpost.records.log import Log
+from kingpost.runtime.arrays import Codes, Flags, Integers
+from kingpost.runtime.errors import InputError
+from kingpost.runtime.parallel import run_tasks
+
+_LEAST_ROWS = 20
+_COMPONENTS_A_TASK = 16
+
+Shared = TypeVar("Shared")
+Answer = TypeVar("Answer")
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """All that the later stages know of a log. Components are known by their place in it."""
+
+    log: Log
+    components: list[Component]
+    cycles: Spectra | None
+    outcome: Outcome
+    sample: Sample
+    seed: int
+
+    @property
+    def timeline(self) -> Timeline:
+        return self.outcome.timeline
+
+    @property
+    def episodes(self) -> Episodes:
+        return self.outcome.episodes
+
+    def names(self, components: Iterable[int]) -> tuple[str, ...]:
+        return tuple(self.components[c].name for c in components)
+
+    def ranks(self, direction: Direction, rows: Integers, lookbacks: tuple[int, ...] = ()) -> Codes:
+        """(features, rows) The ranks of `list_features(lookbacks)`."""
+        return rank_features(self.log.signals, self.timeline, direction, rows, lookbacks)
+
+    def rank(self, direction: Direction, feature: Feature, rows: Integers) -> Codes:
+        """(rows,) The rank of one feature."""
+        if feature.kind == "level":
+            direction = direction._replace(typical_change=0.0)  # spares the search for steps
+        lookbacks = () if feature == NOW else (feature.lookback,)
+        return self.ranks(direction, rows, lookbacks)[list_features(lookbacks).index(feature)]
+
+    def holds(self, condition: Condition, rows: Integers | None = None) -> Flags:
+        """Whether the condition holds in each of some rows, of any shape, or of all the log's."""
+        rows = np.arange(len(self.timeline.unit)) if rows is None else rows
+        direction, feature, threshold = condition
+        return self.rank(direction, feature, rows.ravel()).reshape(rows.shape) >= threshold
+
+    def each_component(
+        self, function: Callable[["Design", Shared, int], Answer], shared: Shared, label: str
+    ) -> list[Answer]:
+        """`function(self, shared, component)` for each, on threads or on a cluster."""
+        count = len(self.components)
+        size = int(np.clip(count // 16, 1, _COMPONENTS_A_TASK))
+        batches = [range(count)[first : first + size] for first in range(0, count, size)]
+        done = run_tasks(_each, partial(function, self, shared), batches, label=label)
+        return [answer for batch in done for answer in batch]
+
+
+def design_study(
+    log: Log,
+    grouping: Mapping[str, str] | str | None = None,
+    failed_state: object = None,
+    independent_rows: bool = False,
+    seed: int = 0,
+) -> Design:
+    check_size(log)
+    outcome = Outcome.of(log, independent_rows)
+    components = list_components(log, outcome.timeline, grouping, failed_state)
+    cycles = find_spectra(log.signals, outcome.timeline)
+    if (sample := draw_sample(log, outcome, cycles, np.random.default_rng(seed))) is None:
+        raise InputError(
+            "No failure is seen to start: each is already under way when the log, or a stretch of "
+            "it, begins. Use a longer log or, if the rows are separate trials, --independent-rows."
+        )
+    return Design(log, components, cycles, outcome, sample, seed)
+
+
+def check_size(log: Log) -> None:
+    if (rows := int(log.usable.sum())) < _LEAST_ROWS:
+        raise InputError(f"The log has too few rows: {rows}, where {_LEAST_ROWS} are needed.")
+
+
+def _each(function: Callable[[int], Answer], batch: range) -> list[Answer]:
+    return [function(component) for component in batch]

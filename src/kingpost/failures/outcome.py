@@ -1,0 +1,226 @@
+"""What is to be explained: failures, or a continuous output. All that differs between them is here.
+
+Either may lie on a `Timeline` or on `Trials`.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+
+from kingpost.failures.timeline import Timeline, Trials
+from kingpost.records.log import Log
+from kingpost.runtime.arrays import Array, Flags, Floats, Integers, at_most
+from kingpost.runtime.cluster import Bulk
+
+_MOST_CASES = 20_000
+_LOW_OUTPUT = 0.05  # The share of rows in which an output counts as down.
+
+
+class Episodes(NamedTuple):
+    """The spells in which the system is down. Positions and lengths are in rows."""
+
+    down: Flags
+    starts: Integers
+    stops: Integers
+    onsets: Integers
+    """The starts that were seen to happen, unlike one in the log's first row."""
+    independent: int
+    """Their number, if an episode and its quick relapses count as one."""
+    tolerance: int
+    """Things that start at most so far apart start together."""
+    aftermath: int
+    """How long after an onset its consequences are looked for."""
+
+
+class Effect(NamedTuple):
+    """What one component's failure does to the mean loss. Each is the estimate, then its draws."""
+
+    usual: Floats
+    failed: Floats
+    sound: Floats
+    unavailability: Floats
+    """The share of the time for which the component is failed."""
+
+
+@dataclass(frozen=True)
+class Skill:
+    """How well an outcome was predicted on rows that were held out."""
+
+    measure: str
+    """Average precision, or R² for a continuous output."""
+    value: float
+    base: float
+    """What knowing nothing scores: the base rate, or zero."""
+    rows: int
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome(Bulk, ABC):
+    loss: Array
+    """(rows,) Higher is worse: True while the system is down, or the output's negative."""
+    timeline: Timeline
+
+    continuous: ClassVar[bool]
+    shrinkage: ClassVar[float]
+    """BART's k, for a model of `target`."""
+
+    @staticmethod
+    def of(log: Log, independent_rows: bool) -> "Outcome":
+        timeline = (Trials if independent_rows else Timeline).of(log)
+        labelled = log.outcome.dtype == bool
+        return Failures(log.outcome, timeline) if labelled else Output(-log.outcome, timeline)
+
+    @cached_property
+    def episodes(self) -> Episodes:
+        timeline, down = self.timeline, self._down() & self.timeline.usable
+        starts, stops = timeline.runs(down)
+        length, spacing = np.median(stops - starts), timeline.usable.sum() / len(starts)
+        soon = starts[1:] - stops[:-1] < min(length, spacing / 10)
+        relapses = int(np.sum(soon & (np.diff(timeline.unit[starts]) == 0)))
+        # Both follow an episode's usual length. The aftermath ends well before the next episode.
+        spans = np.clip([length / 4, min(2 * length, spacing / 4)], [1, 4], [64, 1024])
+        tolerance, aftermath = map(int, spans * bool(timeline.memory))
+        onsets = starts[timeline.at_risk(down)[starts]]
+        return Episodes(down, starts, stops, onsets, len(starts) - relapses, tolerance, aftermath)
+
+    @abstractmethod
+    def _down(self) -> Flags: ...
+
+    @abstractmethod
+    def target(self) -> tuple[Array, Flags]:
+        """What the models explain in each row, and the rows at risk, in which that is known."""
+
+    @abstractmethod
+    def cases(
+        self, target: Array, rows: Integers, rng: np.random.Generator
+    ) -> tuple[Integers, Integers]:
+        """Of the rows at risk, those that are tested; and of those, the ones that are bad."""
+
+    @abstractmethod
+    def recent(self, rows: Integers) -> Array:
+        """What the outcome's own past says of each row. The lowest values matter most."""
+
+    @abstractmethod
+    def strata(self, rows: Flags) -> list[Flags]:
+        """The parts of some rows that a sample must each have enough of."""
+
+    @abstractmethod
+    def standardised(self, residuals: Floats, target: Array) -> Floats:
+        """Residuals on a scale on which one is a whole case."""
+
+    @abstractmethod
+    def repeated_by(self, readings: Floats, rows: Integers) -> bool:
+        """Whether a signal's readings in some rows are the outcome in other units."""
+
+    @abstractmethod
+    def skill(self, rows: Integers, predicted: Floats, weights: Floats) -> Skill:
+        """Of the loss predicted for a sample, each row of which stands for `weights` rows."""
+
+    @abstractmethod
+    def importance(self, effect: Effect) -> dict[str, Floats]:
+        """The importance measures of a component, by their names in the result."""
+
+
+class Failures(Outcome):
+    """A label that says when the system is down. A case is the onset of a failure."""
+
+    continuous = False
+    shrinkage = 0.4  # weak, since plants fail by logic, with chances near 0 and 1
+
+    def _down(self) -> Flags:
+        return self.loss
+
+    def target(self) -> tuple[Array, Flags]:
+        return self.loss, self.timeline.at_risk(self.loss)
+
+    def cases(
+        self, target: Array, rows: Integers, rng: np.random.Generator
+    ) -> tuple[Integers, Integers]:
+        onsets = at_most(_MOST_CASES, rows[target[rows]], rng)
+        return onsets, onsets
+
+    def recent(self, rows: Integers) -> Array:
+        """The rows since the system was last down."""
+        down = np.append(-len(self.loss), np.flatnonzero(self.loss))
+        return rows - down[np.searchsorted(down, rows) - 1]
+
+    def strata(self, rows: Flags) -> list[Flags]:
+        return [rows & self.loss, rows & ~self.loss]
+
+    def standardised(self, residuals: Floats, target: Array) -> Floats:
+        return residuals
+
+    def repeated_by(self, readings: Floats, rows: Integers) -> bool:
+        return False
+
+    def skill(self, rows: Integers, predicted: Floats, weights: Floats) -> Skill:
+        # scikit-learn has this, but importing it would add a third to the command's start-up.
+        rank = np.unique(-predicted, return_inverse=True)[1]
+        hits, said = (np.bincount(rank, own) for own in (weights * self.loss[rows], weights))
+        precision = float(hits @ (hits.cumsum() / said.cumsum()) / hits.sum())
+        count = round(weights.sum())
+        return Skill("average precision", precision, round(hits.sum()) / count, count)
+
+    def importance(self, effect: Effect) -> dict[str, Floats]:
+        usual, failed, sound = effect.usual, effect.failed.clip(0, 1), effect.sound.clip(0, 1)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return {
+                "birnbaum": failed - sound,
+                "criticality": ((failed - sound) * effect.unavailability / usual).clip(max=1),
+                "risk_achievement_worth": failed / usual,
+                "risk_reduction_worth": usual / sound,
+            }
+
+
+class Output(Outcome):
+    """A continuous output. Every row is a case, by how far the output falls in it."""
+
+    continuous = True
+    shrinkage = 2.0
+
+    def _down(self) -> Flags:
+        known = self.loss[self.timeline.usable]
+        return (self.loss >= np.quantile(known, 1 - _LOW_OUTPUT)) & (self.loss > known.min())
+
+    def target(self) -> tuple[Array, Flags]:
+        """The innovations of the loss as an AR(1) series."""
+        usable, follows = self.timeline.usable, self.timeline.follows
+        level = np.where(usable, self.loss - self.loss[usable].mean(), 0)
+        before = np.roll(level, 1) * follows
+        persistence = (before @ level) / ((before @ before) or 1)
+        return level - persistence * before, self.timeline.at_risk(np.zeros_like(usable))
+
+    def cases(
+        self, target: Array, rows: Integers, rng: np.random.Generator
+    ) -> tuple[Integers, Integers]:
+        """The largest falls, which are rare and say most, and a sample of the other rows."""
+        ranked, quarter = rows[np.argsort(-target[rows], kind="stable")], _MOST_CASES // 4
+        cases = np.union1d(ranked[:quarter], at_most(3 * quarter, ranked[quarter:], rng))
+        return cases, cases[target[cases] > np.quantile(target[rows], 0.9)]
+
+    def recent(self, rows: Integers) -> Array:
+        """The output a row earlier."""
+        return -self.loss[rows - 1]
+
+    def strata(self, rows: Flags) -> list[Flags]:
+        return [rows]
+
+    def standardised(self, residuals: Floats, target: Array) -> Floats:
+        # The floor keeps what a near-perfect fit leaves from being scaled up to a finding.
+        return residuals / (max(residuals.std(), 0.1 * target.std()) or 1)
+
+    def repeated_by(self, readings: Floats, rows: Integers) -> bool:
+        return bool(abs(np.corrcoef(readings, self.loss[rows])[0, 1]) > 0.998)
+
+    def skill(self, rows: Integers, predicted: Floats, weights: Floats) -> Skill:
+        error, spread = np.mean((self.loss[rows] - predicted) ** 2), self.loss[rows].var()
+        return Skill("R²", float(1 - error / spread) if spread else 0.0, 0.0, round(weights.sum()))
+
+    def importance(self, effect: Effect) -> dict[str, Floats]:
+        return {
+            "loss_while_failed": effect.failed - effect.sound,
+            "average_loss": effect.usual - effect.sound,
+        }

@@ -1,0 +1,31 @@
+"""Names for the kinds of array that Kingpost passes around, and three operations on rows."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+"""Of a type that depends on the data, or of records."""
+Floats = NDArray[np.float64]
+Singles = NDArray[np.float32]
+Integers = NDArray[np.int64]
+Flags = NDArray[np.bool_]
+Codes = NDArray[np.uint8]
+
+
+def at_most(count: int, rows: Integers, rng: np.random.Generator) -> Integers:
+    """All the rows or, if they are more than `count`, a sorted random sample of so many."""
+    return rows if len(rows) <= count else np.sort(rng.choice(rows, count, replace=False))
+
+
+def runs(flags: Flags) -> tuple[Integers, Integers]:
+    """The first row of each run of True, and the row after its last."""
+    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False))
+    return edges[::2], edges[1::2]
+
+
+def covered(first: Integers, stop: Integers, rows: int) -> Flags:
+    """Which of so many rows lie in any of the ranges first <= row < stop."""
+    opened, closed = (np.bincount(np.minimum(at, rows), minlength=rows + 1) for at in (first, stop))
+    return np.cumsum(opened - closed)[:rows] > 0
