@@ -11,7 +11,8 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.common import print_table
-from kingpost import allocate_effort, simulate_recoveries
+from kingpost.recovery.allocate.api import allocate_effort
+from kingpost.simulate.recoveries import simulate_recoveries
 
 DAYS, ONSET = 45, 4
 MOST = np.array([40.0, 100.0])

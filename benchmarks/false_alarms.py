@@ -15,6 +15,8 @@ from kingpost.records.log import as_log
 from kingpost.runtime.parallel import team
 from kingpost.simulate.parts import up_and_down, wandering
 
+RUNS = 200
+
 
 def sharing(shape, rows, step, rate, rng):
     """Signals and failures that both follow `shape`, a function of the row and the date."""
@@ -49,6 +51,20 @@ def run_to_failure(rng):
     return pd.concat(ended, ignore_index=True)
 
 
+def relapses(rng):
+    """Slow signals, and failures that come in runs of an hour."""
+    troubled = np.convolve(rng.random(6000) < 0.002, np.ones(60))[:6000] > 0
+    log = pd.DataFrame(wandering((10, 6000), 0.99, rng).T).add_prefix("s")
+    return log.assign(failure=troubled & (rng.random(6000) < 0.3))
+
+
+def running_in(rng):
+    """Short units that never fail in their first rows, where signals have little past."""
+    log = pd.DataFrame(rng.random((8000, 6)) < 0.03).add_prefix("s")
+    unit, age = np.divmod(log.index, 80)
+    return log.assign(unit=unit, failure=rng.random(8000) < 0.03 * (age > 15))
+
+
 TRAPS = {
     "a daily cycle": partial(sharing, lambda n, _: np.sin(n * np.pi / 12), 6000, "h", 0.015),
     "a trend": partial(sharing, lambda n, _: 2 * n / len(n) - 1, 6000, "h", 0.015),
@@ -61,7 +77,16 @@ TRAPS = {
     "seasons, in weekly rows": partial(
         sharing, lambda n, _: np.sin(n * np.pi / 26.09), 1040, "W", 0.1
     ),
+    "a daily and a ten-hour cycle": partial(
+        sharing, lambda n, _: (np.sin(n * np.pi / 12) + np.sin(n * np.pi / 5)) / 2, 9000, "h", 0.03
+    ),
+    "Mondays": partial(sharing, lambda _, t: 2 * (t.day_of_week == 0) - 0.5, 4800, "15min", 0.012),
+    "seasons, in six years of days": partial(
+        sharing, lambda n, _: np.sin(n * np.pi / 182.6), 2200, "D", 0.08
+    ),
     "one bad spell": burst,
+    "runs of relapses": relapses,
+    "units that run in": running_in,
     "a fleet with common outages": fleet,
     "units run to failure": run_to_failure,
 }
@@ -93,13 +118,12 @@ def names_any(data, seed):
 def main():
     rows = []
     for title, make in (PLANTS | TRAPS).items():
-        runs = 200 if title in PLANTS else 60
-        alarms = sum(names_any(make(np.random.default_rng(seed)), seed) for seed in range(runs))
-        low, high = binomtest(alarms, runs).proportion_ci()
+        alarms = sum(names_any(make(np.random.default_rng(seed)), seed) for seed in range(RUNS))
+        low, high = binomtest(alarms, RUNS).proportion_ci()
         rows.append(
             {
                 "Log": title,
-                "Named any": f"{alarms} of {runs}",
+                "Named any": f"{alarms} of {RUNS}",
                 "95% interval": f"{low:.1%} to {high:.1%}",
             }
         )

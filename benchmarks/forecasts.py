@@ -13,8 +13,11 @@ import pandas as pd
 
 from benchmarks import forecast_tasks as tasks
 from benchmarks.common import print_table, seconds
-from kingpost import CFSSelector, forecast, measure_resilience, nets, simulate_recoveries
+from kingpost import forecast, nets
 from kingpost.recovery.compare import mlri
+from kingpost.recovery.compare.cfs import CFSSelector
+from kingpost.recovery.metrics.api import measure_resilience
+from kingpost.simulate.recoveries import simulate_recoveries
 
 COLUMNS = {"performance": "performance", "time": "date", "event": "event"}
 TASKS = {

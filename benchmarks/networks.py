@@ -24,8 +24,10 @@ import keras
 import numpy as np
 
 from benchmarks.common import DATA, print_table, seconds
-from kingpost import compare_models, nets, read_table
+from kingpost import nets
 from kingpost.nets.networks import initial_state
+from kingpost.recovery.compare.api import compare_models
+from kingpost.tables import read_table
 
 COVARIATES, NEURONS, ROWS, REPEATS = ["X19", "X14", "X4", "X7"], 7, 20, 50
 RULES = nets.Training()

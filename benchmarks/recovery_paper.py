@@ -8,7 +8,8 @@ import sys
 import pandas as pd
 
 from benchmarks.common import DATA, print_table
-from kingpost import compare_models, read_table
+from kingpost.recovery.compare.api import compare_models
+from kingpost.tables import read_table
 
 TABLE_I = {"X19": 0.5567882, "X14": 0.6151150, "X4": 0.6257571, "X7": 0.6208308, "X6": 0.5959661}
 

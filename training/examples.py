@@ -7,9 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kingpost.records.rows import Rows
 from kingpost.recovery.forecast.prior.features import FARTHEST, Setting, Standing, standing_at
-from kingpost.runtime.arrays import Floats, Singles
+from kingpost.runtime.arrays import Floats, Integers, Singles
 
 _ASKED = 0.7  # Of its final depth: from here on, an event is sure to be asked about.
 
@@ -32,7 +31,7 @@ class Recovery(NamedTuple):
 class Cuts(NamedTuple):
     time: Floats
     value: Floats
-    origins: Rows
+    origins: Integers
     setting: Setting
 
 
@@ -84,8 +83,8 @@ class Examples:
 
     time: Floats
     value: Floats
-    origin: Rows
-    last: Rows
+    origin: Integers
+    last: Integers
     """The last row of each origin's curve."""
     standing: Standing
 

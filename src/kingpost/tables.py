@@ -1,13 +1,13 @@
 """Read files as tables, and prepare them as the command's options do."""
 
 from contextlib import suppress
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 import pandas as pd
 
 from kingpost.files.sources import Source, open_table
-from kingpost.files.table import Table
+from kingpost.files.table import ReadOptions, Table
 from kingpost.records.joins import add_covariates, add_labels
 from kingpost.records.labels import choose_rows
 from kingpost.records.long import from_intervals, from_records
@@ -26,21 +26,42 @@ __all__ = [
 ]
 
 
-def read_table(source: Source, **reading: Any) -> pd.DataFrame:
-    """As `open_table`, but as a data frame of numbers, dates and text, all in memory.
+def read_table(source: Source, **options: Unpack[ReadOptions]) -> pd.DataFrame:
+    """Read a file into a data frame of numbers, dates and text, however they are spelled.
 
-    A column that is in doubt stays text. An analysis that uses it says what is wrong.
+    Parameters
+    ----------
+    source
+        A text, workbook or Parquet file; ``"-"`` for standard input; a list of files, which are
+        stacked; or a frame.
+    **options
+        `sheet`, `encoding`, `separator`, `header_row`, `names`, `decimal`, `missing`,
+        `categorical`, `day_first`, `time_zone` and `duplicates`, as for `tables.open_table`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A column that is in doubt stays text. An analysis that uses it says what is wrong.
+
+    Examples
+    --------
+    >>> import pathlib, kingpost
+    >>> _ = pathlib.Path("water.csv").write_text("Date;Served\\n13.01.2024;41,5\\n14.01.2024;72\\n")
+    >>> kingpost.read_table("water.csv")
+            Date  Served
+    0 2024-01-13    41.5
+    1 2024-01-14    72.0
     """
-    table = open_table(source, **reading)
+    table = open_table(source, **options)
     notes = list(table.notes)
     frame = pd.DataFrame({name: _best_reading(table, name, notes) for name in table.columns})
     frame.attrs |= {"notes": tuple(notes)} if notes else {}
     return frame
 
 
-def _best_reading(table: Table, name: str, notes: list[str]) -> Any:
+def _best_reading(table: Table, name: str, notes: list[str]) -> pd.Series | pd.Index:
     cells = table.loaders[name]()
-    if name in table.reading.categorical:
+    if name in table.categorical:
         return table.text(name)
     with suppress(InputError):
         if holds_dates(cells, to_the_day=True):

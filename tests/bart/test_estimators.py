@@ -8,7 +8,8 @@ from sklearn.model_selection import cross_val_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import kingpost
-from kingpost import BARTClassifier, BARTRegressor, BARTSelector
+from kingpost.bart.estimators import BARTClassifier, BARTRegressor
+from kingpost.bart.selector import BARTSelector
 
 QUICK = {"n_trees": 20, "n_burn": 100, "n_draws": 100, "random_state": 0}
 

@@ -4,19 +4,19 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kingpost import find_critical
-from kingpost.failures.reliability import upkeep
+from kingpost.failures.critical.api import find_critical
+from kingpost.failures.reliability import reliability
 from kingpost.failures.timeline import Timeline
 
 
 @given(st.lists(st.sampled_from([0, 1, np.nan, np.nan]), min_size=39, max_size=39))
-def test_upkeep_matches_filling_forward_in_pandas(cells):
+def test_reliability_matches_filling_forward_in_pandas(cells):
     state, unit = pd.Series([*cells, 1.0]), np.arange(40, dtype=np.int32) // 20
     follows = np.arange(40) % 20 > 0
-    timeline = Timeline(True, None, np.arange(40.0), unit, np.ones(40, bool), follows)
+    timeline = Timeline(None, np.arange(40.0), unit, np.ones(40, bool), follows)
     held, filled = state.groupby(unit).ffill(limit=3), state.groupby(unit).ffill() == 1
     failures = (filled & ~filled.groupby(unit).shift(fill_value=False)).sum()
-    assert upkeep(np.flatnonzero(state == 1), np.flatnonzero(state.isna()), timeline) == (
+    assert reliability(np.flatnonzero(state == 1), np.flatnonzero(state.isna()), timeline) == (
         pytest.approx(
             {
                 "availability": 1 - held.mean(),

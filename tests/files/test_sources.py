@@ -9,12 +9,12 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from kingpost import InputError, read_table
 from kingpost.files import delimited, limits, spill
 from kingpost.records.curves import as_curves
 from kingpost.records.log import as_log
+from kingpost.runtime.errors import InputError
 from kingpost.runtime.parallel import team
-from kingpost.tables import open_table
+from kingpost.tables import open_table, read_table
 
 DAYS = pd.date_range("2024-01-10", periods=12)
 CLEAN = pd.DataFrame(
@@ -114,7 +114,7 @@ def test_several_files_are_stacked_by_name(saved):
 
 
 def test_utf_16_without_its_mark_asks_for_the_encoding(saved):
-    with pytest.raises(InputError, match="--encoding"):
+    with pytest.raises(InputError, match="encoding"):
         read_table(saved("t,y\n1,2\n3,4\n", encoding="utf-16-le"))
 
 
@@ -151,20 +151,20 @@ def test_markers_are_missing_among_numbers_and_real_among_words(saved, size):
         ("", "is empty"),
         ("t,y\n", "no rows"),
         ("t,y\n1,2\n2,about 3\n3,4\n", "row 3, column 'y': 'about 3' is not a number"),
-        ("t\ty\n1\t1,234\n2\t987\n", "row 2, column 'y'.*--decimal"),
-        ("t;y\n1;1.234\n2;987\n", "1.234.*--decimal"),
+        ("t\ty\n1\t1,234\n2\t987\n", "row 2, column 'y'.*decimal"),
+        ("t;y\n1;1.234\n2;987\n", "1.234.*decimal"),
         ("t;y\n1;1,5\n2;2,5\n3;2.5\n", "row 4.*not a number"),
         (
             "t,y\n" + "".join(f"{n},{n}\n{n}.3,Off\n{n}.6,Off\n" for n in range(20)),
             "'Off' is not a number like",
         ),
         ("t,y\n1,95%\n2,0.9\n", "row 3.*no % sign"),
-        ("t,y\n1,5\n2,-999\n", "row 3.*--missing=-999"),
+        ("t,y\n1,5\n2,-999\n", "row 3.*missing=-999"),
         ("t,y\n1,5\n2,inf\n", "row 3.*infinite"),
         ("t,y\n" + "1,2\n" * 20 + "3,4,5\n", "row 22: there are more cells"),
         ("t,y\n" + "1,2\n" * 300 + "3,4,5,6\n", "do not line up|more cells"),
         ("t,y\n" + "1,2\n" * 20 + '3,"4\n', "quotes"),
-        ("t,y\n1,2\n2,é\n", "--encoding"),
+        ("t,y\n1,2\n2,é\n", "encoding"),
         ("t,yy\n1,2\n2,3\n", "no column 'y' in .*Did you mean 'yy'"),
     ],
 )
@@ -187,7 +187,7 @@ def test_a_sheet_is_asked_for_only_among_several_tables(tmp_path):
         return tmp_path / "a.xlsx"
 
     assert_clean(read_table(write(Notes=pd.DataFrame({"About": ["Our data"]}), Data=CLEAN)))
-    with pytest.raises(InputError, match="--sheet"):
+    with pytest.raises(InputError, match="sheet"):
         read_table(path := write(Old=CLEAN[:6], New=CLEAN))
     assert_clean(read_table(path, sheet="new"))
     assert_clean(read_table(path, sheet="2"))

@@ -21,10 +21,15 @@ def test_numbers_come_back_exactly(batches):
         np.testing.assert_array_equal(spill.column(position), column)
 
 
-@pytest.mark.parametrize(
-    ("cells", "size"), [([0, 1, np.nan], 1), ([21.35, -4.1], 2), ([1013.254], 4), ([np.pi], 8)]
-)
-def test_a_number_takes_the_bytes_that_its_digits_need(cells, size):
+def test_text_after_batches_of_numbers_is_kept():
     spill = Spill()
-    spill.append(pd.DataFrame(cells, dtype=float))
-    assert spill._file.tell() == size * len(cells)
+    for cells in ([1, 2], ["Bad Input", None], [2.5]):
+        spill.append(pd.DataFrame(cells))
+    assert spill.column(0).fillna("").tolist() == [1, 2, "Bad Input", "", 2.5]
+
+
+@pytest.mark.parametrize(("places", "most_bytes"), [(0, 1.5), (2, 3)])
+def test_a_reading_of_few_digits_takes_few_bytes(places, most_bytes):
+    spill = Spill()
+    spill.append(pd.DataFrame(np.random.default_rng(0).normal(size=20_000).round(places)))
+    assert spill._file.tell() < most_bytes * 20_000

@@ -32,7 +32,7 @@ def test_the_calendar_goes_on_as_pandas_has_it_and_gaps_stay(frequency, unit, zo
     times = pd.date_range("2021-03-10", periods=40, freq=frequency, tz=zone)
     kept = np.delete(np.arange(25), [3, 4, 11])
     step = Step.infer(times[kept])
-    assert (step.unit, step.regular) == (unit, True)
+    assert step.unit == unit
     assert list(step.after(times[24], 15)) == list(times[25:])
     assert step.positions(times[kept]) == pytest.approx(kept, abs=1e-4)
 
@@ -45,7 +45,7 @@ def test_the_thirtieth_comes_back_after_february():
 def test_irregular_reports_keep_their_real_distances():
     times = pd.Timestamp("2020-01-01") + pd.to_timedelta([0, 6, 13, 19, 30, 36], unit="h")
     step = Step.infer(times)
-    assert (step.regular, step.span(2)) == (False, "12 hours")
+    assert step.span(2) == "12 hours"
     assert step.positions(times, times[1])[2] == pytest.approx(7 / 6)
 
 

@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from kingpost import InputError
 from kingpost.records.curves import as_curves, as_future
+from kingpost.runtime.errors import InputError
 from kingpost.tables import add_covariates
 
 DAYS = pd.date_range("2024-01-01", periods=12)
@@ -35,7 +35,7 @@ def test_a_row_number_is_no_covariate_but_a_ramp_of_effort_is(storms):
 def test_a_repeated_row_is_dropped_unless_rows_stand(storms):
     frame = pd.concat([storms[:1], storms])
     for stand, rows in ((False, 12), (True, 13)):
-        assert len(as_curves(frame, **COLUMNS, rows_as_they_stand=stand).curves[0].time) == rows
+        assert len(as_curves(frame, **COLUMNS, keep_repeats=stand).curves[0].time) == rows
 
 
 def earlier(storms, days=12):

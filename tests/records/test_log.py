@@ -5,9 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kingpost import InputError, find_critical
+from kingpost.failures.critical.api import find_critical
 from kingpost.records.labels import failed_state
 from kingpost.records.log import as_log
+from kingpost.runtime.errors import InputError
 from kingpost.tables import add_labels, choose_rows, open_table
 
 ROWS = 200
@@ -100,14 +101,14 @@ def test_a_label_that_is_blank_unless_it_fails():
     ],
 )
 def test_an_unclear_label_is_refused(cells, name):
-    with pytest.raises(InputError, match="--failed-when"):
+    with pytest.raises(InputError, match="failed_when"):
         labelled(cells, name)
 
 
 @pytest.mark.parametrize("failed_when", ["!=0", ">0"])
 def test_a_code_for_no_reading_is_asked_about_and_then_left_out(failed_when):
     frame = pd.DataFrame({"code": ["0", "2", "-999.0", "0"], "pump": [0, 1, 1, 0]})
-    with pytest.raises(InputError, match="--missing=-999"):
+    with pytest.raises(InputError, match="missing=-999"):
         as_log(frame, failure="code", failed_when=failed_when)
     log = as_log(open_table(frame, missing=[-999]), failure="code", failed_when=failed_when)
     assert (list(log.outcome), list(log.usable)) == ([0, 1, 0, 0], [1, 1, 0, 1])
@@ -167,7 +168,7 @@ def test_units_are_kept_apart(plant):
     assert (log.unit_names, log.set_aside) == (("21", "22"), {"cycle": "row number"})
     assert list(log.outcome) == [*plant.down, *(1 - plant.down)]
     assert list(np.flatnonzero(~log.usable)) == [ROWS + 3, ROWS + 4, ROWS + 5]
-    with pytest.raises(InputError, match=r"same time.*--unit"):
+    with pytest.raises(InputError, match=r"same time.*unit"):
         as_log(both, failure="down", time="time")
 
 
@@ -183,7 +184,7 @@ def test_planned_outages_by_a_column_or_by_whole_days(plant):
 def test_rows_for_one_time(plant):
     assert len(as_log(pd.concat([plant, plant[:3]]), failure="down", time="time").outcome) == ROWS
     clash = pd.concat([plant, plant[:1].assign(down=1 - plant.down[0])], ignore_index=True)
-    with pytest.raises(InputError, match=r"row 0 and .*row 200 .*--duplicates"):
+    with pytest.raises(InputError, match=r"row 0 and .*row 200 .*duplicates"):
         as_log(clash, failure="down", time="time")
     for choice, row in (("first", 0), ("last", ROWS)):
         log = as_log(open_table(clash, duplicates=choice), failure="down", time="time")

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kingpost import InputError, read_table
-from kingpost.tables import from_intervals, from_records
+from kingpost.runtime.errors import InputError
+from kingpost.tables import from_intervals, from_records, read_table
 
 START = pd.Timestamp("2024-01-01")
 

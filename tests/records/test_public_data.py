@@ -8,8 +8,10 @@ import pytest
 from typer.testing import CliRunner
 
 from kingpost.cli import app
-from kingpost.cli.sources import Format, LogSource, LongForm
+from kingpost.files.sources import open_table
+from kingpost.records.joins import add_labels
 from kingpost.records.log import as_log
+from kingpost.records.long import from_intervals
 
 MTA = "recovery/mta_ridership/MTA_Daily_Ridership_Data__Beginning_2020.csv"
 COOK = "recovery/eaglei_cook_county/Cleaned_data_2020_Cook.xlsx"
@@ -109,40 +111,40 @@ def test_critical(run, shared, monkeypatch, line, inputs):
     assert len(run(f"critical {line}")["components"]) == inputs
 
 
-def read_log(shared, name, **options):
-    return as_log(**LogSource(log=[shared / name], **options).arguments())
-
-
 def test_ai4i(shared):
-    log = read_log(shared, "critical/ai4i2020/ai4i2020.csv", failure="machine failure")
+    log = as_log(open_table(shared / "critical/ai4i2020/ai4i2020.csv"), failure="machine failure")
     assert log.outcome.sum() == 339
     assert log.set_aside == {"UDI": "row number", "Product ID": "identifier"}
     assert "Tool wear [min]" in log.signals.names
 
 
 def test_batadal(shared):
-    name, attacks = (
-        "critical/batadal/BATADAL_dataset04.csv",
-        shared / "critical/batadal/attacks.csv",
+    table, attacks = (
+        open_table(shared / f"critical/batadal/{name}.csv")
+        for name in ("BATADAL_dataset04", "attacks")
     )
-    flagged = read_log(shared, name, failure="ATT_FLAG", failed_when="1", time="DATETIME")
-    listed = read_log(shared, name, failure="ATT_FLAG", labels=attacks, time="DATETIME")
+    flagged = as_log(table, failure="ATT_FLAG", failed_when="1", time="DATETIME")
+    listed = as_log(
+        add_labels(table, attacks, name="ATT_FLAG", time="DATETIME"), "ATT_FLAG", time="DATETIME"
+    )
     assert (flagged.outcome.sum(), listed.outcome.sum()) == (219, 492)
     assert listed.outcome[flagged.outcome].all()
 
 
-def test_tennessee_eastman_with_its_names_and_faulty_rows(shared, tmp_path):
+def test_tennessee_eastman_with_its_names_and_faulty_rows(run, tmp_path):
     (tmp_path / "fault.csv").write_text("start,end\n161,960\n")
-    names = Format(names=str(shared / "critical/tennessee_eastman/variables.csv"))
-    name = "critical/tennessee_eastman/d04_te.dat"
-    log = read_log(shared, name, labels=tmp_path / "fault.csv", format=names)
-    assert (log.signals.names[50], log.outcome.argmax(), log.outcome.sum()) == ("XMV_10", 160, 800)
+    folder, labels = "critical/tennessee_eastman", shlex.quote(str(tmp_path / "fault.csv"))
+    found = run(f"critical {folder}/d04_te.dat --names {folder}/variables.csv --labels {labels}")
+    assert found["components"][0]["name"] == "XMV_10"
+    assert [(episode["start"], episode["duration"]) for episode in found["episodes"]] == [
+        (161, 800)
+    ]
 
 
 def test_no_wind_turbine_alarm_is_lost(shared):
-    form = LongForm(tag="code", on="time_on", off="time_off")
-    options = {"failure": "stop_cat", "failed_when": "fault*", "unit": "turbine_num"}
-    log = read_log(shared, WIND, long_form=form, **options)
+    roles = {"failure": "stop_cat", "unit": "turbine_num"}
+    form = {"tag": "code", "on": "time_on", "off": "time_off", "failed_when": "fault*"}
+    log = as_log(from_intervals(open_table(shared / WIND), **form, **roles), time="time", **roles)
     events = pd.read_csv(shared / WIND, parse_dates=["time_on"])
     rows = pd.MultiIndex.from_arrays([log.unit + 21, log.time]).get_indexer(
         pd.MultiIndex.from_arrays(

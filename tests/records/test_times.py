@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kingpost import InputError
 from kingpost.records.times import read_times
+from kingpost.runtime.errors import InputError
 from kingpost.tables import open_table
 
 
@@ -75,7 +75,7 @@ def test_day_or_month_first_is_settled_by_even_spacing_or_asked():
     with pytest.raises(InputError, match="year first"):
         read(days.strftime("%y-%m-%d"))
     unclear = months[:12].strftime("%m/%d/%Y")
-    with pytest.raises(InputError, match="--day-first or --month-first"):
+    with pytest.raises(InputError, match=r"day_first=True.* or .*day_first=False"):
         read(unclear)
     assert read(unclear, day_first=True)[-1] == pd.Timestamp("2020-01-12")
 
@@ -103,5 +103,5 @@ def test_the_hour_that_comes_twice(direction):
 
 def test_an_hour_that_never_came_or_an_unknown_zone_is_refused():
     for zone in ("Europe/Berlin", "Mars/Olympus", "Europe"):
-        with pytest.raises(InputError, match="--time-zone"):
+        with pytest.raises(InputError, match="time_zone"):
             read(["2021-03-28 02:30"], time_zone=zone)

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from kingpost import simulate_recoveries
 from kingpost.curves.scale import Scale
 from kingpost.records.curves import as_curves
 from kingpost.recovery.forecast.correction.cases import Query, future_cases, past_cases
 from kingpost.recovery.forecast.futures import read_scenarios
 from kingpost.recovery.forecast.history import prepare
 from kingpost.recovery.forecast.prior.network import shipped
+from kingpost.simulate.recoveries import simulate_recoveries
 
 COLUMNS = {"performance": "performance", "time": "date", "event": "event"}
 

@@ -9,9 +9,9 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import kingpost
-from kingpost import InputError
 from kingpost.runtime import progress
 from kingpost.runtime.cluster import Bulk, connected
+from kingpost.runtime.errors import InputError
 from kingpost.runtime.parallel import run_tasks, team
 
 dask = pytest.importorskip("dask")

@@ -10,9 +10,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kingpost import InputError, load, save
 from kingpost.kernels.bins import Binned
+from kingpost.runtime.errors import InputError
 from kingpost.runtime.result import Provenance
+from kingpost.runtime.storage import load, save
 
 
 def assert_same(got, wanted):

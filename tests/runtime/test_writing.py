@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from kingpost import InputError
 from kingpost.runtime import writing
+from kingpost.runtime.errors import InputError
 
 
 def write(path, inputs=(), **texts):

@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kingpost import BARTClassifier, load, save
+from kingpost.bart.estimators import BARTClassifier
+from kingpost.runtime.storage import load, save
 from tests.saved.samples import HOME, X, answer
 
 

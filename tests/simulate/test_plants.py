@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from kingpost import InputError, simulate_plant
+from kingpost.runtime.errors import InputError
 from kingpost.simulate.parts import up_and_down
-from kingpost.simulate.plants import PLANTS, score
+from kingpost.simulate.plants import PLANTS, score, simulate_plant
 
 
 @pytest.mark.parametrize("name", PLANTS)

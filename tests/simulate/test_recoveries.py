@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 
-from kingpost import InputError
+from kingpost.runtime.errors import InputError
 from kingpost.simulate.recoveries import SCENARIOS, simulate_recoveries
 
 

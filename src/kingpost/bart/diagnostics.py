@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtri
+from scipy.stats import rankdata
 
 from kingpost.runtime.arrays import Floats
 
@@ -11,7 +12,7 @@ _LEAST_DRAWS = 4
 
 
 class Diagnostics(NamedTuple):
-    """One for each quantity."""
+    """R-hat and the effective sample size of each quantity."""
 
     r_hat: Floats
     """Rank-normalised and split: near 1 if all halves of all chains look alike."""
@@ -20,7 +21,7 @@ class Diagnostics(NamedTuple):
 
 
 def diagnose(draws: Floats) -> Diagnostics:
-    """From (quantities, chains, draws) of continuous quantities."""
+    """Diagnose (quantities, chains, draws) of continuous quantities."""
     if draws.shape[2] < _LEAST_DRAWS:
         return Diagnostics(*np.full((2, len(draws)), np.nan))
     length = draws.shape[2] // 2
@@ -39,7 +40,4 @@ def diagnose(draws: Floats) -> Diagnostics:
 
 def _normal_scores(draws: Floats) -> Floats:
     flat = draws.reshape(len(draws), -1)
-    scores, count = np.empty_like(flat), flat.shape[1]
-    by_rank = ndtri((np.arange(count) + 5 / 8) / (count + 1 / 4))
-    np.put_along_axis(scores, flat.argsort(1), by_rank[None], axis=1)
-    return scores.reshape(draws.shape)
+    return ndtri((rankdata(flat, axis=1) - 3 / 8) / (flat.shape[1] + 1 / 4)).reshape(draws.shape)

@@ -1,5 +1,6 @@
 """The Gibbs steps that follow the trees: probit latents, and the noise of a regression."""
 
+from kingpost.bart.state import Chain, Prior
 from kingpost.kernels.jit import part
 from kingpost.kernels.random import (
     TAIL_LIMIT,
@@ -42,12 +43,11 @@ def draw_latents(
 
 
 @part
-def draw_variance(
-    residual: Singles, shift: float, degrees: float, scale: float, stream: Stream
-) -> float:
-    """Add `shift` to the residuals, and draw their variance under a scaled inverse-χ² prior."""
-    squares = 0.0
-    for row in range(residual.size):
+def draw_variance(chain: Chain, prior: Prior, n_rows: int) -> float:
+    """Add the shift to the residuals, and draw their variance under a scaled inverse-χ² prior."""
+    residual, shift, squares = chain.residual, chain.scalars[0]["shift"], 0.0
+    for row in range(n_rows):
         residual[row] += f32(shift)
         squares += residual[row] * residual[row]
-    return (degrees * scale + squares) / chi_square(stream, degrees + residual.size)
+    squares += prior.noise_degrees * prior.noise_scale
+    return squares / chi_square(chain.stream, prior.noise_degrees + n_rows)

@@ -7,8 +7,6 @@ import math
 
 from kingpost.bart.state import Chain, Data, Prior
 from kingpost.bart.tree import (
-    Columns,
-    Tree,
     can_split,
     depth_of,
     draw_rule,
@@ -26,9 +24,9 @@ _GROW = _PRUNE = 2.5 / 9
 
 @part
 def update_tree(data: Data, prior: Prior, chain: Chain, t: int) -> None:
-    tree, leaves, scalars = chain.trees[t], chain.leaves[t], chain.scalars[0]
+    """Propose to grow, prune or change tree `t`, then redraw its leaf values."""
+    tree, leaves = chain.trees[t], chain.leaves[t]
     _total_leaves(chain, t)
-    spread = prior.leaf_variance / scalars["variance"]
 
     # Every move is a merge of two leaves, a split of one, or both at the same node.
     n_leaves, twigs = count_bits(leaves), twigs_of(leaves)
@@ -40,23 +38,12 @@ def update_tree(data: Data, prior: Prior, chain: Chain, t: int) -> None:
         if merges:
             here["total"] = tree[2 * node]["total"] + tree[2 * node + 1]["total"]
             right = tree[2 * node + 1]
-            odds -= _split_odds(
-                tree,
-                node,
-                right["count"],
-                right["total"],
-                data.columns,
-                prior,
-                spread,
-                scalars["variance"],
-            )
+            odds -= _split_odds(data, prior, chain, t, node, right["count"], right["total"])
         old_column, old_rule, count, total = here["column"], here["rule"], 0, 0.0
         if splits:
             here["column"], here["rule"] = draw_rule(tree, node, data.columns, chain.stream)
             count, total = _propose_rows(data, chain, t, node, merges)
-            odds += _split_odds(
-                tree, node, count, total, data.columns, prior, spread, scalars["variance"]
-            )
+            odds += _split_odds(data, prior, chain, t, node, count, total)
         if not merges:
             grown = leaves ^ (1 << node) ^ (3 << 2 * node)
             odds += _way_back(n_leaves, count_bits(twigs_of(grown)))
@@ -105,27 +92,21 @@ def _propose_rows(data: Data, chain: Chain, t: int, node: int, is_twig: bool) ->
 
 @part
 def _split_odds(
-    tree: Tree,
-    node: int,
-    count: int,
-    total: float,
-    columns: Columns,
-    prior: Prior,
-    spread: float,
-    variance: float,
+    data: Data, prior: Prior, chain: Chain, t: int, node: int, count: int, total: float
 ) -> float:
     """Log posterior odds of a node split, with `count` and `total` on its right, to a leaf.
 
     The rule's own probability is left out: rules are proposed from their prior, so it cancels.
     """
-    here = tree[node]
+    tree, variance = chain.trees[t], chain.scalars[0]["variance"]
+    here, spread = tree[node], prior.leaf_variance / variance
     whole = 1 + spread * here["count"]
     left, right = 1 + spread * (here["count"] - count), 1 + spread * count
     fit = (here["total"] - total) ** 2 / left + total**2 / right - here["total"] ** 2 / whole
     depth = depth_of(node)
     odds = prior.split_base / ((1 + depth) ** 2 - prior.split_base)
     for child in range(2 * node, 2 * node + 2):
-        if can_split(tree, child, columns):
+        if can_split(tree, child, data.columns):
             odds *= 1 - prior.split_base / (2 + depth) ** 2
     return float(spread * fit / variance + math.log(odds * odds * whole / (left * right))) / 2
 

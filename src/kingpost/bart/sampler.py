@@ -24,6 +24,8 @@ _NOISE_QUANTILE = 0.9
 
 @dataclass(frozen=True)
 class Settings:
+    """The size of the model and the length of its chain."""
+
     n_trees: int = 20
     n_burn: int = 250
     n_draws: int = 1000

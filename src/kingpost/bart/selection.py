@@ -19,6 +19,8 @@ _CLASSIFIER_TREES = 50
 
 @dataclass(frozen=True, eq=False)
 class Inclusion:
+    """Each column's share of the trees' splits, with and without a link to the outcome."""
+
     replicates: Floats
     """(replicates, columns) inclusion proportions in fits to the real outcome"""
     null: Floats
@@ -43,6 +45,8 @@ class Inclusion:
 
 @dataclass(frozen=True, eq=False)
 class Selected:
+    """What `select` found, and the α at which to read it."""
+
     inclusion: Inclusion
     alpha: float
     validation_f1: dict[float, float]

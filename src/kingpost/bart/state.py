@@ -22,7 +22,7 @@ class Prior(NamedTuple):
 
 
 class Data(NamedTuple):
-    """Rows are padded to whole words."""
+    """The training rows, padded to whole words."""
 
     codes: Codes
     """(columns, rows)"""
@@ -35,6 +35,8 @@ SCALARS = np.dtype([("variance", np.float64), ("shift", np.float64), ("total", n
 
 
 class Chain(NamedTuple):
+    """The sampler's state: the trees, the rows in each node, and the residuals."""
+
     trees: Array
     """(trees, NODES) of NODE"""
     leaves: Integers

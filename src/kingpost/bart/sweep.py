@@ -32,13 +32,7 @@ def run_sweeps(
     for draw in range(ends.size):
         for _ in range(thin):
             if prior.noise_degrees:
-                scalars["variance"] = draw_variance(
-                    chain.residual[:n_rows],
-                    scalars["shift"],
-                    prior.noise_degrees,
-                    prior.noise_scale,
-                    chain.stream,
-                )
+                scalars["variance"] = draw_variance(chain, prior, n_rows)
             else:
                 draw_latents(
                     data.sign, chain.latent, chain.residual, scalars["shift"], chain.stream

@@ -1,6 +1,6 @@
 """The `kingpost` command. Each module parses one command's options and calls one function.
 
-Heavy libraries are imported inside the commands, so that `--help` answers at once.
+Heavy libraries are imported only when a command runs, so that `--help` answers at once.
 """
 
 import gc
@@ -9,35 +9,21 @@ import sys
 
 import typer
 
-from kingpost.cli import (
-    allocate,
-    backtest,
-    compare,
-    critical,
-    demo,
-    forecast,
-    harden,
-    inspect,
-    metrics,
-    simulate,
-)
-from kingpost.cli.command import Command, Commands
-from kingpost.cli.groups import flatten
+from kingpost.cli.allocate import Allocate
+from kingpost.cli.backtest import Backtest
+from kingpost.cli.compare import Compare
+from kingpost.cli.critical import Critical
+from kingpost.cli.demo import Demo
+from kingpost.cli.forecast import Forecast
+from kingpost.cli.harden import Harden
+from kingpost.cli.inspect import Inspect
+from kingpost.cli.metrics import Metrics
+from kingpost.cli.options import Command, Commands
+from kingpost.cli.simulate import Simulate
 from kingpost.cli.terminal import complain
 from kingpost.runtime.errors import InputError
 
-_COMMANDS = (
-    demo.demo,
-    inspect.inspect,
-    critical.critical,
-    harden.harden,
-    metrics.metrics,
-    forecast.forecast,
-    backtest.backtest,
-    compare.compare,
-    allocate.allocate,
-    simulate.simulate,
-)
+COMMANDS = Demo, Inspect, Critical, Harden, Metrics, Forecast, Backtest, Compare, Allocate, Simulate
 
 app = typer.Typer(
     help="Find the components that bring a system down, and forecast how it recovers.",
@@ -48,9 +34,8 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-app.callback()(lambda: None)
-for _command in _COMMANDS:
-    app.command(_command.__name__, cls=Command)(flatten(_command))
+for _command in COMMANDS:
+    app.command(_command.__name__.lower(), cls=Command)(_command)
 
 
 def main() -> None:
@@ -60,7 +45,7 @@ def main() -> None:
     try:
         app(prog_name="kingpost")
     except InputError as error:
-        complain(str(error))
+        complain(error.with_flags)
         sys.exit(2)
     except SystemExit as stop:
         if stop.code == 130:

@@ -1,49 +1,27 @@
 """`kingpost compare`."""
 
-from dataclasses import asdict, dataclass
-from typing import Annotated
+from dataclasses import dataclass
 
-import typer
-
-from kingpost.cli.run import Run
-from kingpost.cli.sources import CurveSource, Scale
+from kingpost.cli.on_curves import CurveAnalysis
+from kingpost.cli.options import option
 
 
-@dataclass(frozen=True, kw_only=True)
-class Choices:
-    method: Annotated[
-        str,
-        typer.Option(help="default, or published: the paper's protocol, which sees the test rows."),
-    ] = "default"
-    models: Annotated[
-        list[str] | None,
-        typer.Option("--model", help="mlri, ann, rnn, lstm or gru. Repeatable; all unless given."),
-    ] = None
-    neurons: Annotated[
-        list[int] | None, typer.Option(help="A size to try. Repeatable; 1 to 15 unless given.")
-    ] = None
-    max_covariates: Annotated[int, typer.Option(help="The largest subset to try.")] = 12
-    repeats: Annotated[int, typer.Option(help="Networks averaged in each result.")] = 50
-    learning_rate: Annotated[
-        float, typer.Option(help="The paper tried 0.01, 0.001 and 0.0001.")
-    ] = 0.01
-    memory: Annotated[int, typer.Option(help="Rows that a recurrent network sees at once.")] = 1
-    keep: Annotated[
-        list[str] | None, typer.Option(help="A covariate to use though it resembles performance.")
-    ] = None
-
-
-def compare(source: CurveSource, scale: Scale, choices: Choices, run: Run) -> None:
+@dataclass(kw_only=True)
+class Compare(CurveAnalysis):
     """Test regression and neural networks on one curve, beside naive forecasts.
 
     Example: kingpost compare jobs.xlsx --performance jobs --time month
     """
-    from kingpost.recovery.compare.api import compare_models
 
-    given = {name: value for name, value in asdict(choices).items() if value is not None}
-    run.show(
-        lambda: compare_models(
-            **source.arguments(), **asdict(scale), **given, seed=run.seed, jobs=run.jobs
-        ),
-        source.paths,
+    function = "compare_models"
+
+    method: str = option("default, or published, which sees the test rows.", default="default")
+    models: list[str] | None = option(
+        "mlri, ann, rnn, lstm or gru. Repeatable; all unless given.", name="--model"
     )
+    neurons: list[int] | None = option("A size to try. Repeatable; 1 to 15 unless given.")
+    max_covariates: int = option("The largest subset to try.", default=12)
+    repeats: int = option("Networks averaged in each result.", default=50)
+    learning_rate: float = option("The paper tried 0.01, 0.001 and 0.0001.", default=0.01)
+    memory: int = option("Rows that a recurrent network sees at once.", default=1)
+    keep: list[str] | None = option("A covariate to use though it resembles performance.")

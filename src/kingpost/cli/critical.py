@@ -1,49 +1,26 @@
-"""`kingpost critical`"""
+"""`kingpost critical`."""
 
-from typing import Annotated
+from dataclasses import dataclass
 
-import typer
-
-from kingpost.cli.plant import Plant
-from kingpost.cli.run import Run
-from kingpost.cli.sources import LogSource
+from kingpost.cli.on_logs import LogAnalysis
+from kingpost.cli.options import option
 
 
-def critical(
-    source: LogSource,
-    plant: Plant,
-    run: Run,
-    alpha: Annotated[
-        float | None,
-        typer.Option(
-            help=(
-                "The chance of naming any unrelated component, 0.05 unless given. For the "
-                "published method, its α, chosen as in the paper unless given."
-            )
-        ),
-    ] = None,
-    method: Annotated[
-        str, typer.Option(help="default, or published (Lu et al. 2019).")
-    ] = "default",
-    rule: Annotated[
-        str, typer.Option(help="For the published method: local, global-max or global-se.")
-    ] = "local",
-) -> None:
+@dataclass(kw_only=True)
+class Critical(LogAnalysis):
     """Find the components that bring the system down.
 
     Example: kingpost critical log.csv --failure failure --time time
     """
-    import kingpost
 
-    run.show(
-        lambda: kingpost.find_critical(
-            **source.arguments(),
-            **plant.arguments(source),
-            method=method,
-            alpha=alpha,
-            rule=rule.lower(),
-            seed=run.seed,
-            jobs=run.jobs,
-        ),
-        [*source.paths, *plant.paths],
+    function = "find_critical"
+
+    alpha: float | None = option(
+        "The chance of naming any unrelated component, 0.05 unless given. For the published "
+        "method, its α, chosen as in the paper unless given."
     )
+    method: str = option("default, or published (Lu et al. 2019).", default="default")
+    rule: str = option("For the published method: local, global-max or global-se.", default="local")
+
+    def read(self) -> dict[str, object]:
+        return super().read() | {"rule": self.rule.lower()}

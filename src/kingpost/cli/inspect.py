@@ -1,49 +1,46 @@
 """`kingpost inspect`."""
 
-from typing import Annotated
-
-import typer
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 from kingpost.cli import terminal
-from kingpost.cli.sources import Events, Files, Format, LongForm, Time, Unit
+from kingpost.cli.on_curves import EVENT
+from kingpost.cli.options import flag
+from kingpost.cli.sources import LogSource
 
 
-def inspect(
-    *,
-    files: Files,
-    time: Time = None,
-    event: Events = None,
-    unit: Unit = None,
-    long_form: LongForm,
-    format: Format,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON document.")] = False,
-) -> None:
+@dataclass(kw_only=True)
+class Inspect(LogSource):
     """Show how a file is understood: its columns, times and gaps, and a command to try.
 
     Example: kingpost inspect plant.csv
     """
-    from kingpost.inspect.api import inspect_table
 
-    series = [*(event or ()), *([unit] if unit else ())]
-    with terminal.progress_bars():
-        table, found = long_form.widen(format.open(files, series), time, unit)
-        given = [*map(str, files), *_words(long_form), *_words(format)]
-        result = inspect_table(table, time=found, series=series, arguments=given)
-    if as_json:
-        print(result.to_json())
-    else:
-        terminal.print_result(result)
-        # On one line, to be copied.
-        print(f"\nTry: {result.command if result.command.isprintable() else ascii(result.command)}")
+    event: list[str] | None = EVENT
+    as_json: bool = flag("--json", "Print one JSON document.")
 
+    def __post_init__(self) -> None:
+        from kingpost.inspect.api import inspect_table
 
-def _words(options: Format | LongForm) -> list[str]:
-    """The options that were given, to repeat in the suggested command."""
-    words = []
-    for name, value in vars(options).items():
-        if isinstance(value, bool):
-            words.append("--day-first" if value else "--month-first")
-        elif value is not None:
-            values = value if isinstance(value, list) else [value]
-            words += [word for one in values for word in (f"--{name.replace('_', '-')}", str(one))]
-    return words
+        series = [*(self.event or ()), *filter(None, [self.unit])]
+        with terminal.progress_bars():
+            table, time = self.widen(self.open(series))
+            result = inspect_table(table, time=time, series=series, arguments=list(self._words()))
+        if self.as_json:
+            print(result.to_json())
+        else:
+            terminal.print_result(result)
+            # On one line, to be copied.
+            print(
+                "\nTry:", result.command if result.command.isprintable() else ascii(result.command)
+            )
+
+    def _words(self) -> Iterator[str]:
+        """The files and how they were read, to repeat in the suggested command."""
+        yield from map(str, self.files)
+        for name, value in vars(self).items():
+            if name == "day_first" and value is not None:
+                yield "--day-first" if value else "--month-first"
+            elif name not in ("files", "time", "unit", "event", "as_json") and value is not None:
+                for one in value if isinstance(value, list) else [value]:
+                    yield from (f"--{name.replace('_', '-')}", str(one))

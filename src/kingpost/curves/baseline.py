@@ -26,6 +26,8 @@ _FEWEST_CROSSINGS = 7
 
 
 class Baseline(NamedTuple):
+    """A curve's normal level, and how far below it an event begins."""
+
     level: Floats
     """(rows,)"""
     least_depth: Floats
@@ -48,7 +50,9 @@ def find_baseline(
     years: float = inf,
     counts_down: bool = False,
 ) -> Baseline:
-    """`ceiling`, the best that is possible, is the baseline of a curve that starts in an event.
+    """Estimate what is normal for a curve, unless that is `given`.
+
+    `ceiling`, the best that is possible, is the baseline of a curve that starts in an event.
 
     `years` is the record's length, which limits how far ordinary growth can take it.
     `counts_down` says that the values may be a count of things out, negated.
@@ -101,7 +105,10 @@ def _starts_out(values: Floats, noise: Noise) -> bool:
 
 
 def starts_in_event(times: Floats, values: Floats) -> bool:
-    """Recovery starts near the bottom, climbs at once and slows down. Growth does not slow."""
+    """Whether the curve begins after its shock.
+
+    Recovery starts near the bottom, climbs at once and slows down. Growth does not slow.
+    """
     if len(values) < 5:
         return False
     climbed = median_filter(values, 5, mode="nearest") - values[0]
@@ -115,7 +122,10 @@ def starts_in_event(times: Floats, values: Floats) -> bool:
 
 
 def _outruns_growth(times: Floats, values: Floats, ceiling: float | None, years: float) -> bool:
-    """A climb that has yet to slow is still a recovery if it nears a ceiling, or is very steep."""
+    """Whether a rise from the first row is too fast to be ordinary growth.
+
+    A climb that has yet to slow is still a recovery if it nears a ceiling, or is very steep.
+    """
     steady = median_filter(values, 3, mode="nearest")
     first, last = values[0], steady[-1]
     rise, setback = last - first, np.max(np.maximum.accumulate(steady) - steady)
@@ -158,7 +168,10 @@ def _steady_throughout(values: Floats, noise: Noise) -> tuple[float, float] | No
 
 
 def _raised_to_lead_in(values: Floats, level: float, spread: float) -> float:
-    """A slow recovery's tail drags the usual level down a little, but not the rows before it."""
+    """The level, raised to that before the first event if that is slightly higher.
+
+    A slow recovery's tail drags the usual level down a little, but not the rows before it.
+    """
     lead_in = values[: np.argmax(values < level - 3 * spread)]
     if len(lead_in) < 2:
         return level
@@ -254,7 +267,10 @@ def _plateau(before: Floats, depth: float, noise: Noise) -> tuple[int, float, fl
 
 
 def _without_spikes(values: Floats, noise: Noise) -> Floats:
-    """One wild reading must not become a peak that the curve then fails to regain."""
+    """The values with lone high readings cut down to their neighbours.
+
+    One wild reading must not become a peak that the curve then fails to regain.
+    """
     if len(values) < 5:
         return values
     neighbours = np.r_[np.inf, np.maximum(values[:-2], values[2:]), np.inf]

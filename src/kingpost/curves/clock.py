@@ -1,12 +1,11 @@
 """Times in the unit that people quote losses in: customer-hours and job-months."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import pandas as pd
 
 from kingpost.curves.seasonality import CALENDAR
-from kingpost.records.calendar import Step
+from kingpost.records.calendar import Step, Time
 from kingpost.runtime.arrays import Floats
 from kingpost.runtime.result import format_cell
 
@@ -14,7 +13,7 @@ _DAY = 86_400
 _MINUTES = {"second": 1 / 60, "minute": 1, "hour": 60, "day": 1440, "month": 43_830}
 
 
-def format_time(time: Any) -> str:
+def format_time(time: Time) -> str:
     """As `format_cell`, but a number may be a year, so it is neither rounded nor grouped."""
     return f"{time:.12g}" if isinstance(time, float) and pd.notna(time) else format_cell(time)
 
@@ -40,15 +39,15 @@ class Clock:
     def elapsed(self, times: pd.Index) -> Floats:
         return self.tick.positions(times)
 
-    def local(self, times: pd.Index, start: Any) -> Floats:
+    def local(self, times: pd.Index, start: Time) -> Floats:
         """The time since `start` by the wall clock, which people's daily round follows."""
-        if getattr(times, "tz", None) is not None:
+        if isinstance(times, pd.DatetimeIndex):
             times, start = times.tz_localize(None), start.tz_localize(None)
         return self.tick.positions(times, start)
 
     @property
     def minutes(self) -> float | None:
-        """In one unit. None if the times are bare numbers."""
+        """The minutes in one unit. None if the times are bare numbers."""
         return _MINUTES.get(self.unit)
 
     @property

@@ -13,7 +13,7 @@ def correlation(x: Floats, y: Floats) -> float:
 
 
 def correlations(x: Floats, y: Floats) -> Floats:
-    """Along the last axis, after broadcasting."""
+    """Pearson's correlations along the last axis, after broadcasting."""
     known = np.isfinite(x) & np.isfinite(y)
     x, y = _centred(x, known), _centred(y, known)
     spread = np.sqrt(np.vecdot(x, x) * np.vecdot(y, y))
@@ -26,7 +26,10 @@ def rank_correlation(x: Floats, y: Floats) -> float:
 
 
 def _centred(values: Floats, known: Flags) -> Floats:
-    """Scaled first, so that no square overflows and a constant's mean is exact."""
+    """The known values about their mean, and zero elsewhere.
+
+    Scaled first, so that no square overflows and a constant's mean is exact.
+    """
     values = np.where(known, values, 0)
     size = np.abs(values).max(axis=-1, keepdims=True, initial=0)
     values = values / np.where(size > 0, size, 1)

@@ -21,16 +21,18 @@ def _spaced(name: str) -> str:
 
 
 def names_harm(name: str) -> bool:
+    """Whether a column's name has a word such as outage, unemployed or backlog."""
     return bool(_HARM.search(_spaced(name)))
 
 
 def looks_like_harm(values: Floats) -> bool:
+    """Whether the values rise and then ebb, as a count of things out does."""
     values = values[np.isfinite(values)]
     return is_hump(values) or _surges_and_ebbs(values) or _drains(values)
 
 
 def is_hump(values: Floats) -> bool:
-    """Low at both ends and most of the time."""
+    """Whether the values are low at both ends and most of the time."""
     values = values[np.isfinite(values)]
     if len(values) < _FEWEST_ROWS:
         return False
@@ -40,12 +42,15 @@ def is_hump(values: Floats) -> bool:
 
 
 def _start(values: Floats) -> float:
-    """In a long record one low row is no rest: it may be a Sunday."""
+    """The level at which the curve begins.
+
+    In a long record one low row is no rest: it may be a Sunday.
+    """
     return float(values[: 1 if len(values) < 30 else 3].max())
 
 
 def _surges_and_ebbs(values: Floats) -> bool:
-    """Up from near zero, then well down again but more slowly, as shocks outpace repairs."""
+    """Whether the values rise from near zero, then fall well back but more slowly."""
     if len(values) < _FEWEST_ROWS or values.min() < 0:
         return False
     steady = median_filter(values, 3, mode="nearest")
@@ -60,7 +65,7 @@ def _surges_and_ebbs(values: Floats) -> bool:
 
 
 def _drains(values: Floats) -> bool:
-    """From its peak to near zero, ever more slowly. A collapse takes only a row or two."""
+    """Whether the values fall gradually from their first to near zero, ever more slowly."""
     if len(values) < 2 * _FEWEST_ROWS or not 0 <= values.min() <= values[-1] < 0.15 * values[0]:
         return False
     gradual = np.sum((values > 0.15 * values[0]) & (values < 0.85 * values[0])) >= 3

@@ -71,7 +71,10 @@ def find_events(
 
 
 def _with_tail(event: Event, shortfall: Floats, limit: int, noise: Noise) -> Event:
-    """Noise hides the end of a slow recovery in any one row, but not in the rows' running sum."""
+    """The event, extended over the rows that still add to its loss.
+
+    Noise hides the end of a slow recovery in any one row, but not in the rows' running sum.
+    """
     tail = shortfall[event.end + 1 : min(limit, 2 * event.end - event.start) + 1]
     excess = np.cumsum(np.r_[0, tail - noise.spread / 2])
     return event._replace(end=event.end + int(excess.argmax()))
@@ -137,7 +140,10 @@ def _event(
 
 
 def _rows_before_step(shortfall: Floats, noise: float) -> int:
-    """A sharp step dates an event, though noise keeps a few rows beside it under the baseline."""
+    """How many rows at an event's edge lie before a sharp step, and so outside it.
+
+    A sharp step dates an event, though noise keeps a few rows beside it under the baseline.
+    """
     step = int(np.argmax(shortfall > CLOSE_ENOUGH[1] * shortfall.max()))
     if not 0 < step <= _BESIDE_STEP or np.median(shortfall[:step]) > noise:
         return 0
@@ -161,7 +167,7 @@ def find_shocks(curve: Floats, event: Event, least_depth: float) -> list[tuple[i
     troughs = find_peaks(-walled, prominence=fall)[0] - 1
     if len(troughs) < 2:
         return [(event.start, event.trough)]
-    peaks = [b - int(curve[a : b + 1][::-1].argmax()) for a, b in pairwise(troughs)]
+    peaks = [int(b - curve[a : b + 1][::-1].argmax()) for a, b in pairwise(troughs)]
     return [
         (event.start + int(peak), event.start + int(trough))
         for peak, trough in zip([0, *peaks], troughs, strict=True)

@@ -12,7 +12,7 @@ from kingpost.records.curves import Curve
 from kingpost.runtime.arrays import Flags, Floats
 
 _COPY = 0.999  # leaves room for rounding
-_ECHO = 0.95
+_MOVES_WITH = 0.95
 # One large shock makes its own indicator correlate almost perfectly with the change. Ranks must
 # agree as well, and an indicator's do not.
 _RANKS = 0.9
@@ -23,7 +23,7 @@ _ALL, _EARLIER, _LATER = slice(None), slice(-1), slice(1, None)
 
 
 def restating(curves: Sequence[Curve]) -> list[int]:
-    """The covariates that restate or echo the performance, over all curves or within most.
+    """The covariates that restate or move with the performance, over all curves or within most.
 
     Within a curve, customers out restate the share served, though each county has its own total.
     """
@@ -39,7 +39,7 @@ def restating(curves: Sequence[Curve]) -> list[int]:
 def _gives_away(table: Floats) -> Flags:
     performance, columns = table[:, 0], table[:, 1:]
     copies = restates(columns, performance, np.zeros(len(table), bool))
-    return np.asarray(np.logical_or(copies, echoes(columns, performance)))
+    return np.asarray(np.logical_or(copies, moves_with(columns, performance)))
 
 
 def restates(columns: Floats, performance: Floats, after_gap: Flags) -> list[bool]:
@@ -60,9 +60,9 @@ def restates(columns: Floats, performance: Floats, after_gap: Flags) -> list[boo
     return list(found.tolist())
 
 
-def echoes(columns: Floats, performance: Floats) -> list[bool]:
+def moves_with(columns: Floats, performance: Floats) -> list[bool]:
     """Which columns rise and fall with the performance, as a second measure of it would."""
-    return list(_agree(np.diff(columns.T), np.diff(performance)[None], _ECHO).tolist())
+    return list(_agree(np.diff(columns.T), np.diff(performance)[None], _MOVES_WITH).tolist())
 
 
 def _agree(series: Floats, forms: Floats, least: float) -> Flags:

@@ -11,7 +11,7 @@ from kingpost.runtime.arrays import Floats
 
 
 class Metrics(NamedTuple):
-    """In the units of the values and the times. NaN where the curve does not say."""
+    """One event's metrics, in the curve's units. NaN where the curve does not say."""
 
     depth: float
     loss: float
@@ -45,7 +45,7 @@ def measure_event(
     outline: Floats | None = None,
     factor: Floats | None = None,
 ) -> Metrics:
-    """Ratios count from `worst`, the value at which nothing works.
+    """Measure one event. Ratios count from `worst`, the value at which nothing works.
 
     `window` is Zobel's T*, the whole curve unless given. Shares are restored on `outline`, a
     smoothed copy of the event's rows, if that is given. `factor` is each row's seasonal factor, by
@@ -95,7 +95,7 @@ def measure_event(
 
 
 def area_above_zero(times: Floats, heights: Floats) -> float:
-    """Exact where a segment crosses zero, which clipping the heights would not be."""
+    """The area under the positive part of a line, exact where a segment crosses zero."""
     left, right = heights[:-1], heights[1:]
     above = np.maximum(left, 0) + np.maximum(right, 0)
     whole = np.abs(left) + np.abs(right)

@@ -17,6 +17,8 @@ _WHITE = 1.25  # A move over two rows against one over a row: 1 in white noise, 
 
 
 class Noise(NamedTuple):
+    """The size and kind of a curve's ordinary movement."""
+
     jitter: float
     """The standard deviation of the noise from row to row."""
     spread: float
@@ -26,7 +28,10 @@ class Noise(NamedTuple):
 
 
 def estimate_noise(values: Floats) -> Noise:
-    """Robust to events and trends, and zero on straight segments and on up/down records."""
+    """Estimate a curve's noise.
+
+    Robust to events and trends, and zero on straight segments and on up/down records.
+    """
     if len(values) < _FEWEST_ROWS or is_two_valued(values):
         return Noise(0.0, 0.0, False)
     bends = np.abs(np.diff(values, 2))
@@ -53,7 +58,7 @@ def estimate_noise(values: Floats) -> Noise:
 
 
 def trimmed_mean(values: Floats, share: float) -> Floats:
-    """Along the last axis, without `share` of the values at each end."""
+    """The mean along the last axis, without `share` of the values at each end."""
     count = values.shape[-1]
     return np.asarray(
         np.sort(values)[..., int(share * count) : count - int(share * count)].mean(-1)

@@ -1,9 +1,8 @@
 """What a curve's values mean: which way is up, what is normal, and what is possible."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from math import inf, isfinite, nan
-from typing import Any
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from kingpost.curves.clock import Clock
 from kingpost.curves.direction import is_hump, looks_like_harm, names_harm
 from kingpost.curves.seasonality import Pattern, find_seasonality
 from kingpost.records.calendar import Step
-from kingpost.records.curves import Curve, Curves, as_curves
+from kingpost.records.curves import Curve, Curves
 from kingpost.runtime.arrays import Floats
 from kingpost.runtime.errors import InputError
 
@@ -24,6 +23,21 @@ class Scale:
     """A level, or the column that holds one for each row."""
     lower_is_better: bool = False
     bounds: tuple[float, float] | None = None
+
+    @classmethod
+    def of(
+        cls,
+        curves: Curves,
+        baseline: float | str | None,
+        lower_is_better: bool,
+        bounds: tuple[float, float] | None,
+    ) -> "Scale":
+        """What the user says of the curves, checked. A baseline in text becomes its number."""
+        if isinstance(baseline, str) and curves.baseline_name is None:
+            baseline = float(baseline)
+        scale = cls(baseline, lower_is_better, bounds)
+        scale.check(curves)
+        return scale
 
     @property
     def sign(self) -> int:
@@ -39,7 +53,10 @@ class Scale:
         return None if isinstance(self.baseline, str) else self.baseline
 
     def pattern(self, baseline: Floats, mean: float) -> Pattern:
-        """Of a baseline about its `mean`. Damage takes a share of a service, but adds to harm."""
+        """A moving baseline as a pattern about its mean.
+
+        Of a baseline about its `mean`. Damage takes a share of a service, but adds to harm.
+        """
         if self.lower_is_better or mean <= 0 or baseline.min() < 0:
             return Pattern.of(baseline - mean, scales=False)
         return Pattern.of(baseline / mean - 1, scales=True)
@@ -154,20 +171,11 @@ class Scale:
             )
 
 
-def read_curves(data: Any, columns: Mapping[str, Any], scale: Scale) -> tuple[Curves, Scale]:
-    """The table's curves, checked against what the user says of them.
-
-    `columns` are keywords of `as_curves`. A baseline typed as text comes back as its number.
-    """
-    curves = as_curves(data, **columns, baseline=scale.baseline)
-    if isinstance(scale.baseline, str) and curves.baseline_name is None:
-        scale = replace(scale, baseline=float(scale.baseline))
-    scale.check(curves)
-    return curves, scale
-
-
 def _is_harm(curve: Curve) -> bool:
-    """A day shift's output surges and ebbs too, so the shape must outlast seasonal adjustment."""
+    """Whether a curve has the shape of a count of harm.
+
+    A day shift's output surges and ebbs too, so the shape must outlast seasonal adjustment.
+    """
     if not looks_like_harm(curve.performance):
         return False
     known = np.isfinite(curve.performance)
@@ -179,6 +187,9 @@ def _is_harm(curve: Curve) -> bool:
 
 
 def _rests_at(values: Floats, whole: float) -> bool:
-    """An index is at 1 or 100 once, by construction, and a count may peak just under it."""
+    """Whether the values stay at `whole` for long enough to show that it is their ceiling.
+
+    An index is at 1 or 100 once, by construction, and a count may peak just under it.
+    """
     near = values >= 0.99 * whole
     return bool((values == whole).sum() >= 2 or near.sum() >= max(5, len(values) / 10))

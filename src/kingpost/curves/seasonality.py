@@ -42,7 +42,10 @@ class Pattern(NamedTuple):
         )
 
     def remove(self, times: Floats, values: Floats) -> Floats:
-        """Rows when the system is closed say nothing, and are filled in from their neighbours."""
+        """The values without the pattern.
+
+        Rows when the system is closed say nothing, and are filled in from their neighbours.
+        """
         is_open = self.factor > _CLOSED
         adjusted = (values - self.offset)[is_open] / self.factor[is_open]
         return adjusted if is_open.all() else np.interp(times, times[is_open], adjusted)
@@ -56,6 +59,8 @@ class Pattern(NamedTuple):
 
 
 class Cycle(NamedTuple):
+    """One seasonal cycle, as it can be carried into the future."""
+
     name: str
     period: float
     phases: int
@@ -67,6 +72,8 @@ class Cycle(NamedTuple):
 
 
 class Seasonality(NamedTuple):
+    """A curve taken apart into its cycles and the rest."""
+
     adjusted: Floats
     """The curve as on an average day."""
     pattern: Pattern
@@ -191,7 +198,7 @@ def _repeats(table: Floats, least: float) -> bool:
 
 
 def _medians(table: Floats) -> Floats:
-    """Of each row. NumPy's `nanmedian` takes ten times as long on a small table."""
+    """The median of each row. NumPy's `nanmedian` takes ten times as long on a small table."""
     ordered, known, rows = np.sort(table), np.isfinite(table).sum(axis=1), np.arange(len(table))
     return np.asarray((ordered[rows, (known - 1) // 2] + ordered[rows, known // 2]) / 2)
 

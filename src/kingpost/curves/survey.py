@@ -35,6 +35,8 @@ _FEW_STEPS = 30
 
 @dataclass(frozen=True, eq=False)
 class Survey:
+    """One curve with its seasonality, baseline and events."""
+
     name: str
     total: float | None
     whole: float | None
@@ -77,7 +79,7 @@ def survey(
     held: bool = False,
     keep_cycles: bool = False,
 ) -> Survey:
-    """Rows without a performance are left out."""
+    """Find a curve's seasonality, baseline and events. Rows with no value are left out."""
     known = np.isfinite(curve.performance)
     dates, observed = curve.time[known], curve.performance[known]
     times = clock.elapsed(dates)
@@ -131,7 +133,10 @@ def survey(
 
 
 def _is_slow(dates: pd.Index, clock: Clock) -> bool:
-    """Things out are counted by the hour or the day. Harm by the month or the year is a rate."""
+    """Whether the rows are months or years.
+
+    Things out are counted by the hour or the day. Harm by the month or the year is a rate.
+    """
     return clock.unit == "month" or (
         clock.minutes is None and 1800 <= dates[0] <= dates[-1] <= 2200
     )

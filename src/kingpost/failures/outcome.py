@@ -16,6 +16,7 @@ from kingpost.runtime.arrays import Array, Flags, Floats, Integers, at_most
 from kingpost.runtime.cluster import Bulk
 
 _MOST_CASES = 20_000
+_MISMATCHES = 0.01  # For each row of downtime: a copy may miss a few to a logger's timing.
 _LOW_OUTPUT = 0.05  # The share of rows in which an output counts as down.
 
 
@@ -59,6 +60,8 @@ class Skill:
 
 @dataclass(frozen=True, eq=False)
 class Outcome(Bulk, ABC):
+    """What is to be explained, with each choice that depends on its kind."""
+
     loss: Array
     """(rows,) Higher is worse: True while the system is down, or the output's negative."""
     timeline: Timeline
@@ -97,7 +100,7 @@ class Outcome(Bulk, ABC):
     def cases(
         self, target: Array, rows: Integers, rng: np.random.Generator
     ) -> tuple[Integers, Integers]:
-        """Of the rows at risk, those that are tested; and of those, the ones that are bad."""
+        """The rows at risk that are tested; and the worst of them, which show the seasonality."""
 
     @abstractmethod
     def recent(self, rows: Integers) -> Array:
@@ -112,12 +115,16 @@ class Outcome(Bulk, ABC):
         """Residuals on a scale on which one is a whole case."""
 
     @abstractmethod
-    def repeated_by(self, readings: Floats, rows: Integers) -> bool:
-        """Whether a signal's readings in some rows are the outcome in other units."""
+    def controls(self, referents: Integers) -> Integers:
+        """The referents that a model needs beside the cases."""
+
+    @abstractmethod
+    def equals(self, state: Flags, rows: Integers) -> bool:
+        """Whether a state, given in some rows, is a copy of the outcome."""
 
     @abstractmethod
     def skill(self, rows: Integers, predicted: Floats, weights: Floats) -> Skill:
-        """Of the loss predicted for a sample, each row of which stands for `weights` rows."""
+        """Score the loss predicted for a sample, whose rows each stand for `weights` rows."""
 
     @abstractmethod
     def importance(self, effect: Effect) -> dict[str, Floats]:
@@ -145,7 +152,7 @@ class Failures(Outcome):
     def recent(self, rows: Integers) -> Array:
         """The rows since the system was last down."""
         down = np.append(-len(self.loss), np.flatnonzero(self.loss))
-        return rows - down[np.searchsorted(down, rows) - 1]
+        return np.asarray(rows - down[np.searchsorted(down, rows) - 1])
 
     def strata(self, rows: Flags) -> list[Flags]:
         return [rows & self.loss, rows & ~self.loss]
@@ -153,8 +160,11 @@ class Failures(Outcome):
     def standardised(self, residuals: Floats, target: Array) -> Floats:
         return residuals
 
-    def repeated_by(self, readings: Floats, rows: Integers) -> bool:
-        return False
+    def controls(self, referents: Integers) -> Integers:
+        return np.unique(referents[~self.loss[referents]])
+
+    def equals(self, state: Flags, rows: Integers) -> bool:
+        return bool(np.sum(state != self.loss[rows]) <= _MISMATCHES * self.loss[rows].sum())
 
     def skill(self, rows: Integers, predicted: Floats, weights: Floats) -> Skill:
         # scikit-learn has this, but importing it would add a third to the command's start-up.
@@ -183,7 +193,8 @@ class Output(Outcome):
 
     def _down(self) -> Flags:
         known = self.loss[self.timeline.usable]
-        return (self.loss >= np.quantile(known, 1 - _LOW_OUTPUT)) & (self.loss > known.min())
+        low = max(np.quantile(known, 1 - _LOW_OUTPUT), np.nextafter(known.min(), np.inf))
+        return np.asarray(self.loss >= low)
 
     def target(self) -> tuple[Array, Flags]:
         """The innovations of the loss as an AR(1) series."""
@@ -212,8 +223,11 @@ class Output(Outcome):
         # The floor keeps what a near-perfect fit leaves from being scaled up to a finding.
         return residuals / (max(residuals.std(), 0.1 * target.std()) or 1)
 
-    def repeated_by(self, readings: Floats, rows: Integers) -> bool:
-        return bool(abs(np.corrcoef(readings, self.loss[rows])[0, 1]) > 0.998)
+    def controls(self, referents: Integers) -> Integers:
+        return np.empty(0, np.int64)
+
+    def equals(self, state: Flags, rows: Integers) -> bool:
+        return False
 
     def skill(self, rows: Integers, predicted: Floats, weights: Floats) -> Skill:
         error, spread = np.mean((self.loss[rows] - predicted) ** 2), self.loss[rows].var()

@@ -10,7 +10,7 @@ _HELD_ROWS = 3  # A dropped reading or two is no unknown state, and a long silen
 
 
 def reliability(failed: Integers, blank: Integers, timeline: Timeline) -> dict[str, float]:
-    """From the usable rows in which it is failed, and those in which its state is missing.
+    """The `STATISTICS`, from the usable rows in which it is failed and in which it is blank.
 
     A blank is no repair. The last state holds for a few rows of it, and the rest is not counted.
     Rows with no past have only an availability.

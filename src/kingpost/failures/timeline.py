@@ -70,7 +70,8 @@ class Timeline:
     @cached_property
     def durations(self) -> Floats:
         """(rows,) The steps for which each row stands: until the next, or one before a gap."""
-        return np.append(np.where(self.follows[1:], np.diff(self.position), 1), 1.0) * self.usable
+        until_next = np.where(self.follows[1:], np.diff(self.position), 1)
+        return np.where(self.usable, np.append(until_next, 1.0), 0)
 
     @cached_property
     def length(self) -> float:
@@ -99,7 +100,7 @@ class Timeline:
     def shifted(self, rows: Integers, by: int | Integers) -> Integers:
         """The rows so many later, as far as their unit's rows go. The arguments broadcast."""
         unit = self.unit[rows]
-        return np.clip(rows + by, self._limits[unit], self._limits[unit + 1] - 1)
+        return np.asarray(np.clip(rows + by, self._limits[unit], self._limits[unit + 1] - 1))
 
     def runs(self, flags: Flags) -> tuple[Integers, Integers]:
         """The first row of each unbroken run of usable true rows, and the row after its last."""
@@ -111,11 +112,10 @@ class Timeline:
         """Which of some rising rows begin an unbroken run of them."""
         return (np.diff(rows, prepend=-2) > 1) | ~self.follows[rows]
 
-    def blocks(self, count: int) -> Integers:
-        """(rows,) Which of `count` equally full stretches of time each row is in."""
-        return np.searchsorted(
-            np.quantile(self.position, np.arange(1, count) / count), self.position
-        )
+    def blocks(self, count: int, among: Integers | slice = slice(None)) -> Integers:
+        """(rows,) Which of `count` stretches of time each row is in, with equally many `among`."""
+        limits = np.quantile(self.position[among], np.arange(1, count) / count)
+        return np.searchsorted(limits, self.position)
 
     def at_risk(self, down: Flags) -> Flags:
         """The rows in which a failure could be seen to start: the row before was up."""
@@ -134,7 +134,7 @@ class Trials(Timeline):
     @classmethod
     def of(cls, log: Log) -> Self:
         rows = np.arange(len(log.usable), dtype=np.int32)
-        return cls(None, rows * 1.0, rows, log.usable, np.zeros(len(rows), bool))
+        return cls(None, rows.astype(float), rows, log.usable, np.zeros(len(rows), bool))
 
     def at_risk(self, down: Flags) -> Flags:
         return self.usable

@@ -5,14 +5,18 @@ import unicodedata
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from decimal import Decimal
-from typing import Any
+from typing import Literal, SupportsIndex, TypeAlias
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kingpost.runtime.arrays import Floats, Integers
+from kingpost.runtime.arrays import Array, Flags, Floats, Integers
+
+Mark: TypeAlias = Literal[".", ","] | None
+"""A decimal mark, if it is known."""
+_MARKS: tuple[Literal[".", ","], ...] = ".", ","
 
 BLANKS = frozenset({"", "nan", "null", "n/a", "#n/a", "<na>", "nat", "\\n"})
 # These stand for a missing number, but can be real values in a column of text.
@@ -38,11 +42,11 @@ LONG_INTEGER = re.compile(r"-?[0-9]{16,40}")
 class CellError(Exception):
     """What is wrong with the cell at a position. The table adds where that is."""
 
-    def __init__(self, position: Any, problem: str) -> None:
+    def __init__(self, position: SupportsIndex, problem: str) -> None:
         self.position, self.problem = int(position), problem
 
 
-def tidy(cell: Any) -> str:
+def tidy(cell: object) -> str:
     """A cell's text, without what cannot be seen."""
     if not isinstance(cell, str):
         if cell is None or cell is pd.NA or cell != cell:
@@ -58,6 +62,7 @@ def word(text: str) -> str:
 
 
 def is_marker(text: str) -> bool:
+    """Whether the text stands for a missing number, as "n/a" and "Bad Input" do."""
     return text.lower() in BLANKS or bool(_NO_NUMBER.fullmatch(text))
 
 
@@ -79,12 +84,13 @@ def number(text: str, mark: str = ".") -> float | None:
 
 
 def is_numeral(text: str) -> bool:
+    """Whether the text is a number with either decimal mark, or true or false."""
     return text.lower() in _TRUTH or any(number(text, mark) is not None for mark in ".,")
 
 
-def decimal_marks(texts: Iterable[str]) -> set[str]:
+def decimal_marks(texts: Iterable[str]) -> set[Mark]:
     """The marks that some text proves: "1,5" proves the comma, and "1,500" proves nothing."""
-    fitting = ([mark for mark in ".," if number(text, mark) is not None] for text in texts)
+    fitting = ([mark for mark in _MARKS if number(text, mark) is not None] for text in texts)
     return {marks[0] for marks in fitting if len(marks) == 1}
 
 
@@ -103,12 +109,12 @@ def as_text(cells: pd.Series, missing: Collection[str] = ()) -> pd.Series:
         ):
             spelling.setdefault(word(text), text)
     names = pd.Index(sorted(spelling.values()), dtype=object)
-    recode = np.append(names.get_indexer([spelling.get(word(text)) for text in texts]), -1)
+    recode = np.append(names.get_indexer(pd.Index([spelling.get(word(t)) for t in texts])), -1)
     return pd.Series(pd.Categorical.from_codes(recode[codes], names))
 
 
 def typed(cells: pd.Series, mark: str | None, missing: Collection[str]) -> pd.Series:
-    """Numbers, dates that came as such, or categories.
+    """The cells as numbers, as dates if they came as such, or as categories.
 
     `mark` settles only a column that could be read with either decimal mark.
     """
@@ -130,7 +136,7 @@ def typed(cells: pd.Series, mark: str | None, missing: Collection[str]) -> pd.Se
 
 def _are_merged(cells: pd.Series, numbers: pd.Series) -> bool:
     """Whether different whole numbers become one float, as the states of a 64-bit word do."""
-    if numbers.dtype.itemsize < 8:
+    if getattr(numbers.dtype, "itemsize", 8) < 8:
         return False
     floats = numbers.to_numpy(np.float64, na_value=np.nan)
     if not (long := np.abs(floats) >= 2**53).any():
@@ -152,7 +158,9 @@ def _plain_numbers(cells: pd.Series, mark: str | None) -> pd.Series | None:
     return None
 
 
-def _spelled_numbers(cells: pd.Series, mark: str | None, missing: Collection[str]) -> Any:
+def _spelled_numbers(
+    cells: pd.Series, mark: str | None, missing: Collection[str]
+) -> pd.Series | None:
     codes, values = _distinct(cells)
     texts = np.array([tidy(value) for value in values], object)
     absent = np.array([is_marker(text) or text in missing for text in texts], bool)
@@ -164,7 +172,7 @@ def _spelled_numbers(cells: pd.Series, mark: str | None, missing: Collection[str
     by_mark = fit_point == fit_comma
     numbers = by_comma if (mark == "," if by_mark else fit_comma > fit_point) else by_point
 
-    def refuse(wrong: Any, problem: str) -> None:
+    def refuse(wrong: Flags, problem: str) -> None:
         if wrong.any():
             first = wrong.argmax()
             raise CellError((codes == first).argmax(), f"{texts[first][:60]!r} {problem}")
@@ -176,22 +184,22 @@ def _spelled_numbers(cells: pd.Series, mark: str | None, missing: Collection[str
     )
     if by_mark and mark is None:
         commas = np.array(["," in text for text in texts]) & ~absent
-        refuse(commas, "may have a decimal comma or a thousands comma. Give --decimal , or .")
+        refuse(commas, "may have a decimal comma or a thousands comma. Give the mark as --decimal.")
     percent = np.array(["%" in text for text in texts])
     if percent.any():
         refuse(~percent & ~absent & (numbers != 0), "has no % sign, as others do. Use one form.")
     return pd.Series(np.append(numbers, np.nan)[codes])
 
 
-def _without_unit(texts: Any, absent: Any) -> Any:
-    """Without the "kW" of "12.5 kW", if all the cells have it."""
+def _without_unit(texts: Array, absent: Flags) -> Array:
+    """The texts without the "kW" of "12.5 kW", if all of them have it."""
     unit = None if absent.all() else _UNIT.search(texts[absent.argmin()])
     if unit and all(text.endswith(unit[0]) for text in texts[~absent]):
         return np.array([text.removesuffix(unit[0]) for text in texts], object)
     return texts
 
 
-def _holds_numbers(texts: Any, counts: Any) -> bool:
+def _holds_numbers(texts: Array, counts: Integers) -> bool:
     """Whether most cells are numbers, or most values: a sensor may mostly be "Offline"."""
     sample = slice(None, None, 1 + len(texts) // 1000)
     fit = np.array([is_numeral(text) for text in texts[sample]], bool)
@@ -200,7 +208,7 @@ def _holds_numbers(texts: Any, counts: Any) -> bool:
     )
 
 
-def _read_all(values: Any, texts: Any, absent: Any, mark: str) -> Floats:
+def _read_all(values: list[object], texts: Array, absent: Flags, mark: str) -> Floats:
     read = [
         value if _is_number(value) else _TRUTH.get(text.lower(), number(text, mark))
         for value, text in zip(values, texts, strict=True)
@@ -208,7 +216,7 @@ def _read_all(values: Any, texts: Any, absent: Any, mark: str) -> Floats:
     return np.where(absent, np.nan, np.array(read, np.float64))
 
 
-def _distinct(cells: pd.Series) -> tuple[Integers, list[Any]]:
+def _distinct(cells: pd.Series) -> tuple[Integers, list[object]]:
     try:
         codes, values = pd.factorize(cells)
     except (TypeError, NotImplementedError):
@@ -216,5 +224,5 @@ def _distinct(cells: pd.Series) -> tuple[Integers, list[Any]]:
     return codes, values.tolist()
 
 
-def _is_number(value: Any) -> bool:
+def _is_number(value: object) -> bool:
     return isinstance(value, int | float | np.number | Decimal)

@@ -6,22 +6,23 @@ import gzip
 import re
 import warnings
 import zlib
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import compress, islice
 from pathlib import Path
-from typing import Any, TextIO
+from typing import TextIO
 
 import clevercsv
 import numpy as np
 import pandas as pd
 
 from kingpost.files import limits
+from kingpost.files.cells import Mark
 from kingpost.files.layout import HEAD_ROWS, Layout, data_rows, find_layout
 from kingpost.files.spill import Spill
-from kingpost.files.table import Reading, Table, named, origins
+from kingpost.files.table import ReadOptions, Table, named, origins
 from kingpost.runtime import progress
+from kingpost.runtime.arrays import Integers
 from kingpost.runtime.errors import InputError
 from kingpost.runtime.parallel import together
 
@@ -35,19 +36,21 @@ _MISSING = ["", "NaN", "nan", "NULL", "null", "N/A", "n/a", "#N/A"]
 _THOUSANDS_OR_NOT = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
 
 
-def open_text(path: Path, file: str, reading: Reading) -> Table:
-    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
+def open_text(path: Path, file: str, options: ReadOptions) -> Table:
+    """Read a text file once, and give a table whose columns come from a `Spill`."""
+    opener: Callable[..., TextIO] = gzip.open if path.suffix.lower() == ".gz" else open
+    encoding = options.get("encoding", "utf-8-sig")
     try:
-        codecs.lookup(reading.encoding)
+        codecs.lookup(encoding)
     except LookupError:
-        raise InputError(f"--encoding: {reading.encoding!r} is not known. Try cp1252.") from None
+        raise InputError(f"--encoding: {encoding!r} is not known. Try cp1252.") from None
     try:
-        with opener(path, "rt", encoding=reading.encoding) as text:
-            return _read(text, file, reading, path.stat().st_size)
+        with opener(path, "rt", encoding=encoding) as text:
+            return _read(text, file, options, path.stat().st_size)
     except (UnicodeError, clevercsv.Error):  # The second is for a NUL, as in UTF-16.
         raise InputError(
-            f"{file} is not text in {reading.encoding.removesuffix('-sig')}. Name its encoding, as"
-            " in --encoding cp1252 or --encoding utf-16, or save it as CSV UTF-8."
+            f"{file} is not text in {encoding.removesuffix('-sig')}. Name its encoding, as"
+            " in --encoding=cp1252 or --encoding=utf-16, or save it as CSV UTF-8."
         ) from None
     except (EOFError, zlib.error, gzip.BadGzipFile):
         raise InputError(f"{file} is cut short or damaged. Copy it again.") from None
@@ -59,25 +62,23 @@ def open_text(path: Path, file: str, reading: Reading) -> Table:
         ) from None
 
 
-def _read(text: TextIO, file: str, reading: Reading, size: int) -> Table:
+def _read(text: TextIO, file: str, options: ReadOptions, size: int) -> Table:
     lines = list(_head(text, file))
-    separator = {"\\t": "\t", "tab": "\t", "blank": " "}.get(
-        reading.separator or "", reading.separator
-    )
-    separator = separator or _sniff(lines)
+    given = options.get("separator") or _sniff(lines)
+    separator = {"\\t": "\t", "tab": "\t", "blank": " "}.get(given, given)
     if len(separator) != 1 or separator in '"\r\n' or not separator.isascii():
         raise InputError("--separator is one character, or tab, or blank.")
     head = list(_records(iter(lines), separator))
     limits.check_size(0, max(map(len, head), default=0), file)
-    layout = find_layout(head, file, reading)
+    layout = find_layout(head, file, options)
     if separator == _NONE and re.search("[,;\t|]", layout.names[0]):
         raise InputError(f"The rows of {file} differ in length. Give --separator.")
-    decimal = reading.decimal or layout.decimal or _presumed(head[layout.start :], separator, file)
+    decimal = layout.decimal or _presumed(head[layout.start :], separator, file)
     text.seek(0)
     for _ in islice(_records(iter(text.readline, ""), separator), layout.start):
         pass
     width = max((at for at, name in enumerate(layout.names, 1) if name), default=1)
-    spill, rows, notes = Spill(), list[Any](), list(layout.notes)
+    spill, rows, notes = Spill(), list[Integers](), list(layout.notes)
     expected = size * len(lines) // max(sum(map(len, lines)), 1)
 
     def keep(batch: pd.DataFrame) -> None:
@@ -96,9 +97,9 @@ def _read(text: TextIO, file: str, reading: Reading, size: int) -> Table:
         while batch is not None:
             _, batch = together(partial(keep, batch), partial(next, batches, None))
     loaders = named(layout.names[:width], (partial(spill.column, at) for at in range(width)))
-    places = origins(file, np.concatenate(rows) if rows else [])
+    places = origins(file, np.concatenate(rows) if rows else np.empty(0))
     numeric = frozenset(compress(loaders, layout.numeric))
-    return Table(file, loaders, places, replace(reading, decimal=decimal), tuple(notes), numeric)
+    return Table(file, loaders, places, options | {"decimal": decimal}, tuple(notes), numeric)
 
 
 def _head(text: TextIO, file: str) -> Iterator[str]:
@@ -122,11 +123,13 @@ def _records(lines: Iterator[str], separator: str) -> Iterator[list[str]]:
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 
-def _presumed(rows: list[list[str]], separator: str, file: str) -> str | None:
+def _presumed(rows: list[list[str]], separator: str, file: str) -> Mark:
     """The decimal mark where no number proves one. Semicolons come with either."""
     doubtful = (cell for row in rows for cell in row if _THOUSANDS_OR_NOT.fullmatch(cell))
     if separator == ";" and (cell := next(doubtful, None)):
-        raise InputError(f"In {file}, {cell} may have a thousands point. Give --decimal , or .")
+        raise InputError(
+            f"In {file}, {cell} may have a thousands point. Give the mark as --decimal."
+        )
     return "." if separator == "," else None
 
 

@@ -2,17 +2,17 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import accumulate
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from kingpost.files import cells, dates
-from kingpost.files.table import Reading
+from kingpost.files.cells import Mark
+from kingpost.files.table import ReadOptions
 from kingpost.runtime.arrays import Flags, Integers
 from kingpost.runtime.errors import InputError
 
@@ -29,12 +29,15 @@ _TOTAL = re.compile(r"((grand|sub) ?)?(totals?|sum|summe|average|avg|mean|m(in|a
 
 @dataclass(frozen=True, eq=False)
 class Layout:
+    """Where a file's table begins, and what its columns are."""
+
     names: list[str]
     """Empty where the header has none."""
     start: int
     """How many rows lie above the data."""
     kinds: Integers
-    decimal: str | None
+    decimal: Mark
+    """As given, or as the numbers prove."""
     notes: list[str]
     long: Flags
     """Which columns show whole numbers that a float may not hold."""
@@ -44,7 +47,7 @@ class Layout:
         return np.asarray(self.kinds == _NUMBER)
 
 
-def find_layout(rows: list[list[Any]], file: str, reading: Reading) -> Layout:
+def find_layout(rows: Sequence[Sequence[object]], file: str, options: ReadOptions) -> Layout:
     """The layout that a file's first rows show."""
     width = max(map(len, rows), default=0)
     texts = [[*map(cells.tidy, row), *[""] * (width - len(row))] for row in rows]
@@ -53,17 +56,17 @@ def find_layout(rows: list[list[Any]], file: str, reading: Reading) -> Layout:
     grid = np.array([[_kind(text) for text in row] for row in texts])
     filled = np.flatnonzero(grid.any(axis=1))
     kinds = _column_kinds(grid[filled[len(filled) // 2 :]])
-    if reading.header_row is None:
+    if (given := options.get("header_row")) is None:
         header = _header(texts, grid, kinds)
-    elif reading.header_row > len(rows):
+    elif given > len(rows):
         raise InputError(f"--header-row lies below the first {len(rows)} rows of {file}.")
     else:
-        header = reading.header_row - 1 if reading.header_row else None
+        header = given - 1 if given else None
     if header is None:
         start = int((grid.astype(bool).sum(axis=1) * 2 >= (kinds > _EMPTY).sum()).argmax())
         names = [f"column {at}" if grid[:, at - 1].any() else "" for at in range(1, width + 1)]
         notes = [f"{file} has no header: its columns are 'column 1', 'column 2' and so on."]
-        notes = [] if reading.names else notes
+        notes = [] if options.get("names") else notes
     else:
         start, names, notes = header + 1, _names(texts, header), []
         while start < min(header + 5, len(rows) - 1) and _annotates(
@@ -80,7 +83,8 @@ def find_layout(rows: list[list[Any]], file: str, reading: Reading) -> Layout:
     long = np.array(
         [any(map(cells.LONG_INTEGER.fullmatch, own)) for own in zip(*texts, strict=True)]
     )
-    return Layout(names, start, kinds, marks.pop() if len(marks) == 1 else None, notes, long)
+    decimal = options.get("decimal") or (marks.pop() if len(marks) == 1 else None)
+    return Layout(names, start, kinds, decimal, notes, long)
 
 
 def data_rows(body: pd.DataFrame, layout: Layout, file: str, notes: list[str]) -> pd.DataFrame:
@@ -153,7 +157,7 @@ def _header(texts: list[list[str]], grid: Integers, kinds: Integers) -> int | No
 
 
 def _counts_columns(row: list[str]) -> bool:
-    """As pandas names the columns of an array."""
+    """Whether the row is 0, 1, 2 and so on, as pandas names the columns of an array."""
     names = [text for text in row if text]
     return len(names) > 3 and names == [str(number) for number in range(len(names))]
 
@@ -164,7 +168,7 @@ def _has_units(row: list[str]) -> bool:
 
 
 def _names(texts: list[list[str]], header: int) -> list[str]:
-    """Namesakes take the name of their group from the row above."""
+    """The header's names. Those that recur take the name of their group from the row above."""
     names = texts[header]
     if not header or len(set(names) - {""}) == sum(map(bool, names)):
         return names

@@ -13,11 +13,13 @@ CURVES = 100_000
 
 
 def check(amount: float, limit: int, what: str, where: str, remedy: str = "Split it.") -> None:
+    """Refuse an `amount` of `what` that is over its limit."""
     if amount > limit:
         raise InputError(f"{where} has more than {limit:,} {what}, which is the limit. {remedy}")
 
 
 def check_size(rows: float, columns: int, where: str, remedy: str = "Split it.") -> None:
+    """Refuse a table with too many rows, columns or cells."""
     check(columns, COLUMNS, "columns", where, remedy)
     check(rows, ROWS, "rows", where, remedy)
     check(rows * columns, CELLS, "cells", where, remedy)

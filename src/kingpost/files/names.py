@@ -5,10 +5,10 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
+from typing import Any
 
 from kingpost.runtime.errors import InputError
-
-_LISTED = 12
+from kingpost.runtime.text import in_words
 
 
 def fold(name: object) -> str:
@@ -65,8 +65,12 @@ def words(name: str) -> set[str]:
 
 
 def listing(items: Iterable[object], last: str = "and") -> str:
-    """A few items in a sentence: 'a', 'b' and 'c'."""
-    words = [repr(str(item)[:60]) for item in items]
-    if len(words) > _LISTED:
-        words[_LISTED - 1 :] = [f"{len(words) - _LISTED + 1:,} more"]
-    return f" {last} ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+    """A few items in a sentence, in quotes and cut short: 'a', 'b' and 'c'."""
+    return in_words((repr(str(item)[:60]) for item in items), last)
+
+
+def as_list(values: object) -> list[Any]:
+    """What may be given as one or as several. A text is one."""
+    return (
+        list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
+    )

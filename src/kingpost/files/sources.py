@@ -6,65 +6,111 @@ import tempfile
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from os import PathLike
 from pathlib import Path
-from threading import get_ident
-from typing import Any
+from typing import Unpack, cast
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.parquet as pq
 
-from kingpost.files import limits, workbook
+from kingpost.files import workbook
 from kingpost.files.delimited import open_text
 from kingpost.files.names import fold, listing
-from kingpost.files.table import Loader, Reading, Table, as_table, named, origins
+from kingpost.files.parquet import open_parquet
+from kingpost.files.table import ReadOptions, Table, TableLike, as_table, named
 from kingpost.runtime.errors import InputError
 
-Source = str | PathLike[str] | Sequence[str | PathLike[str]]
+Source = str | PathLike[str] | Sequence[str | PathLike[str]] | TableLike
+_CHOICES = {"decimal": (".", ","), "duplicates": ("first", "last", "keep")}
 
-_NULLABLE = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
 
+def open_table(source: Source, **options: Unpack[ReadOptions]) -> Table:
+    """Open a file as a table that loads one column at a time, and so need not fit in memory.
 
-def open_table(source: Any, **reading: Any) -> Table:
-    """A file, "-" for standard input, a list of files or a frame, as a table of lazy columns.
+    Parameters
+    ----------
+    source
+        A text, workbook or Parquet file; ``"-"`` for standard input; a list of files, which are
+        stacked; or a frame, to which the options are applied.
+    **options
+        What the file cannot say for itself, as below. Each is inferred, or asked for, unless given.
 
-    The keywords are the fields of `Reading`.
+    Other Parameters
+    ----------------
+    sheet
+        A workbook's sheet, by its name or its number from 1.
+    encoding
+        Of a text file. UTF-8 unless given.
+    separator
+        One character, ``"tab"`` or ``"blank"``.
+    header_row
+        The row of column names, from 1; 0 if there is none.
+    names
+        Names for all the columns, in their order.
+    decimal
+        The decimal mark.
+    missing
+        Further markers of a missing value, such as -999.
+    categorical
+        Columns whose numbers are codes.
+    day_first
+        Whether 01/02/2024 is the first of February.
+    time_zone
+        The zone of local times, such as ``"Europe/Berlin"``.
+    duplicates
+        Which of different rows for one time to use: ``"first"``, ``"last"``, or ``"keep"`` for all.
+
+    Returns
+    -------
+    Table
+        What every analysis takes in place of a frame.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from kingpost import tables
+    >>> table = tables.open_table(pd.DataFrame({"flow": ["1,5", "-999"]}), missing=-999)
+    >>> table["flow"].tolist()
+    [1.5, nan]
     """
-    options = Reading(**reading)
+    for name, value in options.items():
+        if name not in ReadOptions.__annotations__:
+            raise TypeError(f"{name!r} is not an option for reading a table.")
+        if name in _CHOICES and value not in (None, *_CHOICES[name]):
+            raise InputError(f"--{name} is {listing(_CHOICES[name], 'or')}, and not {value!r}.")
+    if (options.get("header_row") or 0) < 0:
+        raise InputError("--header-row counts from 1, and is 0 if there is no header.")
     if isinstance(source, str | PathLike):
         source = [source]
     if isinstance(source, Sequence) and source:
         table = _stacked([_renamed(as_table(_open(Path(path), options))) for path in source])
     else:
-        table = _renamed(replace(as_table(source), reading=options))
-    coded = table.find_all(options.categorical, "--categorical")
-    missing = [str(marker) for marker in options.missing]
-    return replace(table, reading=replace(table.reading, categorical=coded, missing=missing))
+        table = _renamed(replace(as_table(cast(TableLike, source)), options=options))
+    coded = table.find_all(options.get("categorical", ()), "--categorical")
+    return replace(table, options=table.options | {"categorical": coded})
 
 
-def _open(path: Path, reading: Reading) -> Table:
+def _open(path: Path, options: ReadOptions) -> Table:
     file, suffix = "standard input" if str(path) == "-" else str(path), path.suffix.lower()
     try:
         if str(path) == "-" or path.is_fifo():
-            return _open_stream(path, file, reading)
+            return _open_stream(path, file, options)
         if not path.is_file():
             raise InputError(
                 f"{file} is a folder." if path.is_dir() else f"There is no file {file}."
             )
         if suffix in workbook.SUFFIXES:
-            return workbook.open_workbook(path, file, reading)
-        if reading.sheet is not None:
+            return workbook.open_workbook(path, file, options)
+        if options.get("sheet") is not None:
             raise InputError(f"--sheet is for workbooks, and {file} is not one.")
-        return (_open_parquet if suffix in (".parquet", ".pq") else open_text)(path, file, reading)
+        return (open_parquet if suffix in (".parquet", ".pq") else open_text)(path, file, options)
     except OSError as error:
         raise InputError(f"Cannot read {file}: {error.strerror or error}.") from None
 
 
-def _open_stream(path: Path, file: str, reading: Reading) -> Table:
-    """Text is read twice, first for its layout, so a stream is copied."""
+def _open_stream(path: Path, file: str, options: ReadOptions) -> Table:
+    """Open a copy of a pipe, since text is read twice: first for its layout."""
     with tempfile.TemporaryDirectory() as folder:
         copy = Path(folder, "stream")
         with (
@@ -72,40 +118,11 @@ def _open_stream(path: Path, file: str, reading: Reading) -> Table:
             nullcontext(sys.stdin.buffer) if str(path) == "-" else path.open("rb") as stream,
         ):
             shutil.copyfileobj(stream, out)
-        return open_text(copy, file, reading)
-
-
-def _open_parquet(path: Path, file: str, reading: Reading) -> Table:
-    try:
-        source = pa.OSFile(str(path))
-        parquet = pq.ParquetFile(source)
-    except pa.ArrowException:
-        raise InputError(f"{file} is not a Parquet file, or is cut short.") from None
-    schema, count = parquet.schema_arrow, parquet.metadata.num_rows
-    limits.check_size(count, len(schema), file)
-
-    @cache
-    def reader(thread: int) -> Any:
-        """Threads may share the file, but not a reader."""
-        return pq.ParquetFile(source, metadata=parquet.metadata, pre_buffer=False)
-
-    def load(name: str) -> pd.Series:
-        try:
-            column = reader(get_ident()).read([name], use_threads=False).column(name)
-            # With gaps, pandas would make floats of integers too long for them.
-            return column.to_pandas(types_mapper=_NULLABLE.get if column.null_count else None)
-        except (pa.ArrowException, OSError, KeyError) as error:
-            raise InputError(f"Cannot read the column {name!r} of {file}: {error}") from None
-
-    loaders = named(schema.names, (partial(load, name) for name in schema.names))
-    numeric = frozenset(
-        f.name for f in schema if pa.types.is_floating(f.type) or pa.types.is_integer(f.type)
-    )
-    return Table(file, loaders, origins(file, np.arange(1, count + 1)), reading, (), numeric)
+        return open_text(copy, file, options)
 
 
 def _renamed(table: Table) -> Table:
-    names = table.reading.names
+    names = table.options.get("names", ())
     if names and len(names) != len(table.columns):
         raise InputError(
             f"--names has {len(names)}, and {table.name} {len(table.columns)} columns."
@@ -114,7 +131,7 @@ def _renamed(table: Table) -> Table:
 
 
 def _stacked(tables: list[Table]) -> Table:
-    """One below the other, with columns matched by name."""
+    """The tables one below the other, with columns matched by name."""
     first, *others = tables
     if not others:
         return first
@@ -133,19 +150,18 @@ def _stacked(tables: list[Table]) -> Table:
             notes.append(f"{table.name} lacks {listing(absent)}, which is missing in its rows.")
 
     def load(name: str) -> pd.Series:
-        columns = [_part(part.get(name), table) for table, part in zip(tables, parts, strict=True)]
+        columns = [
+            part[name]() if name in part else pd.Series(np.nan, range(len(table)))
+            for table, part in zip(tables, parts, strict=True)
+        ]
         return pd.concat(columns, ignore_index=True)
 
-    marks = {table.reading.decimal for table in tables} - {None}
+    marks = {table.options.get("decimal") for table in tables} - {None}
     return Table(
         f"{first.name} and {len(others)} more",
         {name: partial(load, name) for name in names},
         first.rows.append([table.rows for table in others]),
-        replace(first.reading, decimal=marks.pop() if len(marks) == 1 else None),
+        first.options | {"decimal": marks.pop() if len(marks) == 1 else None},
         tuple(notes),
         first.numeric,
     )
-
-
-def _part(load: Loader | None, table: Table) -> pd.Series:
-    return load() if load else pd.Series(np.nan, range(len(table)))

@@ -5,57 +5,54 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from functools import partial
-from typing import Any, Literal
+from typing import Any, Literal, Protocol, SupportsIndex, TypeAlias, TypedDict
 
 import numpy as np
 import pandas as pd
+from pandas.api.extensions import ExtensionArray
 
 from kingpost.files import cells, limits
-from kingpost.files.names import find, fold, match, unique
-from kingpost.runtime.arrays import Floats, Integers
+from kingpost.files.names import as_list, find, fold, match, unique
+from kingpost.runtime.arrays import Array, Floats, Integers
 from kingpost.runtime.errors import InputError
 
 Loader = Callable[[], pd.Series]
 
 
-@dataclass(frozen=True, kw_only=True)
-class Reading:
-    """What a file cannot say for itself. All is inferred, or asked for, unless given."""
+class ReadOptions(TypedDict, total=False):
+    """What a file cannot say for itself. `open_table` describes each."""
 
-    sheet: str | None = None
-    encoding: str = "utf-8-sig"
-    separator: str | None = None
-    header_row: int | None = None
-    """The row of column names, from 1; 0 if there is none."""
-    names: Sequence[str] = ()
-    """Names for the columns, in their order."""
-    decimal: str | None = None
-    missing: Sequence[str] = ()
-    """More markers of a missing value."""
-    categorical: Sequence[str] = ()
-    """Columns whose numbers are codes."""
-    day_first: bool | None = None
-    time_zone: str | None = None
-    duplicates: Literal["first", "last", "keep"] | None = None
-    """What to do with different rows for one time."""
+    sheet: str | int | None
+    encoding: str
+    separator: str | None
+    header_row: int | None
+    names: Sequence[str]
+    decimal: cells.Mark
+    missing: str | float | Sequence[str | float]
+    categorical: str | Sequence[str]
+    day_first: bool | None
+    time_zone: str | None
+    duplicates: Literal["first", "last", "keep"] | None
 
-    def __post_init__(self) -> None:
-        if self.decimal not in (None, ".", ","):
-            raise InputError(f"--decimal is . or , and not {self.decimal!r}.")
-        if self.header_row is not None and self.header_row < 0:
-            raise InputError("--header-row counts from 1, and is 0 if there is no header.")
-        if self.duplicates not in (None, "first", "last", "keep"):
-            raise InputError(f"--duplicates is first, last or keep, and not {self.duplicates!r}.")
+
+class ArrowFrame(Protocol):
+    """A Polars frame or an Arrow table."""
+
+    @property
+    def schema(self) -> object: ...
+    def to_pandas(self) -> pd.DataFrame: ...
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Table:
+    """Named columns that are loaded one at a time. `open_table` makes one."""
+
     name: str
     loaders: Mapping[str, Loader]
     """Each gives a column's cells as they are stored."""
     rows: pd.MultiIndex
     """The file and the row that each row came from."""
-    reading: Reading = field(default_factory=Reading)
+    options: ReadOptions = field(default_factory=ReadOptions)
     notes: tuple[str, ...] = ()
     numeric: frozenset[str] = frozenset()
     """Columns known to hold numbers, which a search for dates need not load."""
@@ -70,16 +67,24 @@ class Table:
     def columns(self) -> list[str]:
         return list(self.loaders)
 
+    @property
+    def categorical(self) -> list[str]:
+        return list(self.options.get("categorical", ()))
+
+    @property
+    def _missing(self) -> list[str]:
+        return [str(marker) for marker in as_list(self.options.get("missing", ()))]
+
     def __getitem__(self, name: str) -> pd.Series:
         """A column as numbers, as dates if it was stored so, or else as categories."""
-        if name in self.reading.categorical:
+        if name in self.categorical:
             return self.text(name)
         with self.blaming(name):
-            return cells.typed(self.loaders[name](), self.reading.decimal, self.reading.missing)
+            return cells.typed(self.loaders[name](), self.options.get("decimal"), self._missing)
 
     def text(self, name: str) -> pd.Series:
         with self.blaming(name):
-            return cells.as_text(self.loaders[name](), self.reading.missing)
+            return cells.as_text(self.loaders[name](), self._missing)
 
     def numbers(self, name: str) -> Floats:
         """A column that must hold finite numbers, and no code for a missing one."""
@@ -108,7 +113,7 @@ class Table:
     def find_all(self, names: str | Iterable[str], option: str) -> list[str]:
         """As `find`, for several names, in which `*` stands for any text."""
         found = []
-        for name in [names] if isinstance(names, str) else map(str, names):
+        for name in map(str, as_list(names)):
             pattern = fold(name).replace("[", "[[]")
             wild = "*" in name and match(name, self.loaders) is None
             fitting = [
@@ -124,16 +129,16 @@ class Table:
     def select(self, names: Iterable[str]) -> "Table":
         return replace(self, loaders={name: self.loaders[name] for name in names})
 
-    def assign(self, name: str, values: Any) -> "Table":
+    def assign(self, name: str, values: Array | pd.Series | pd.Index | ExtensionArray) -> "Table":
         return replace(self, loaders={**self.loaders, name: partial(_held, pd.Series(values))})
 
     def noting(self, *notes: str) -> "Table":
         return replace(self, notes=tuple(dict.fromkeys([*self.notes, *notes])))
 
-    def place(self, position: Any) -> str:
-        return "{}, row {}".format(*self.rows[position])
+    def place(self, position: SupportsIndex) -> str:
+        return "{}, row {}".format(*self.rows[int(position)])
 
-    def error(self, name: str, position: Any, problem: str) -> InputError:
+    def error(self, name: str, position: SupportsIndex, problem: str) -> InputError:
         return InputError(f"{self.place(position)}, column {name!r}: {problem}")
 
     @contextmanager
@@ -145,18 +150,18 @@ class Table:
             raise self.error(name, error.position, error.problem) from None
 
 
-def as_table(data: Any) -> Table:
+TableLike: TypeAlias = pd.DataFrame | Table | ArrowFrame
+"""What every analysis takes."""
+
+
+def as_table(data: TableLike) -> Table:
     """A `Table`, or a pandas, Polars or Arrow frame, as a `Table`. No column is copied."""
     if isinstance(data, Table):
         table = data
     elif isinstance(data, pd.DataFrame):
         table = _of_pandas(data)
     elif hasattr(data, "to_pandas") and hasattr(data, "schema"):
-        names = getattr(data, "column_names", data.columns)
-        loaders = [partial(_converted, data, name) for name in names]
-        table = Table(
-            "the table", named(names, loaders), origins("the table", np.arange(len(data)))
-        )
+        table = _of_arrow(data)
     else:
         kind = type(data).__name__
         raise InputError(f"Give a data frame, not a {kind}. kingpost.read_table reads a file.")
@@ -166,18 +171,20 @@ def as_table(data: Any) -> Table:
     return table
 
 
-def named(names: Iterable[Any], loaders: Iterable[Loader]) -> dict[str, Loader]:
+def named(names: Iterable[object], loaders: Iterable[Loader]) -> dict[str, Loader]:
+    """The loaders by their columns' names, which are tidied and made unique."""
     return dict(zip(unique([cells.tidy(name) for name in names]), loaders, strict=True))
 
 
-def origins(file: str, rows: Any) -> pd.MultiIndex:
-    codes = [np.zeros(len(rows), np.int8), np.arange(len(rows))]
-    return pd.MultiIndex([[file], rows], codes, verify_integrity=False)
+def origins(file: str, rows: Array | pd.Index) -> pd.MultiIndex:
+    """`Table.rows`, for rows of one file."""
+    codes = np.zeros(len(rows), np.int8), np.arange(len(rows))
+    return pd.MultiIndex([[file], rows], codes, verify_integrity=False)  # type: ignore[arg-type,list-item]
 
 
 def _of_pandas(frame: pd.DataFrame) -> Table:
     notes = tuple(frame.attrs.get("notes", ()))
-    names, columns = list(frame.columns), [column for _, column in frame.items()]
+    names, columns = list[object](frame.columns), [column for _, column in frame.items()]
     for level, name in enumerate(frame.index.names):
         values = frame.index.get_level_values(level)
         if name is None and isinstance(values, pd.DatetimeIndex | pd.PeriodIndex):
@@ -197,8 +204,10 @@ def _held(column: pd.Series) -> pd.Series:
     return pd.Series(column.array, copy=False)
 
 
-def _converted(frame: Any, name: str) -> pd.Series:
-    return frame[name].to_pandas()
+def _of_arrow(frame: Any) -> Table:
+    names = getattr(frame, "column_names", frame.columns)
+    loaders = named(names, (frame[name].to_pandas for name in names))
+    return Table("the table", loaders, origins("the table", np.arange(len(frame))))
 
 
 def _taken(load: Loader, positions: Integers) -> pd.Series:

@@ -3,7 +3,6 @@
 import re
 import zipfile
 import zlib
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,20 +12,21 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 from kingpost.files import limits
 from kingpost.files.layout import HEAD_ROWS, data_rows, find_layout
 from kingpost.files.names import find, listing
-from kingpost.files.table import Reading, Table, named, origins
+from kingpost.files.table import ReadOptions, Table, named, origins
 from kingpost.runtime.errors import InputError
 
 SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
 
-def open_workbook(path: Path, file: str, reading: Reading) -> Table:
+def open_workbook(path: Path, file: str, options: ReadOptions) -> Table:
+    """The table in the sheet that is named, or in the only sheet that holds one."""
     try:
         _check_size(path, file)
         merges = path.suffix.lower() != ".ods"
         with CalamineWorkbook.from_path(path) as book:
             names = book.sheet_names
-            if reading.sheet is not None:
-                names = [_chosen(str(reading.sheet), names, file)]
+            if (sheet := options.get("sheet")) is not None:
+                names = [_chosen(str(sheet), names, file)]
             sheets = {
                 name: _cells(book.get_sheet_by_name(name, load_merged_cells=merges))
                 for name in names
@@ -34,16 +34,16 @@ def open_workbook(path: Path, file: str, reading: Reading) -> Table:
     except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(f"{file} is not a workbook that can be read ({error}).") from None
     if len(sheets) == 1:
-        return _table(sheets[names[0]], file, reading)
+        return _table(sheets[names[0]], file, options)
     tables = [name for name, rows in sheets.items() if _holds_table(rows)]
     if len(tables) != 1:
         raise InputError(f"{file} has the sheets {listing(names)}. Choose one with --sheet.")
     note = f"Of the sheets in {file}, only {tables[0]!r} holds a table."
-    return _table(sheets[tables[0]], file, reading).noting(note)
+    return _table(sheets[tables[0]], file, options).noting(note)
 
 
 def _cells(sheet: CalamineSheet) -> list[list[Any]]:
-    """A cell that is merged downward, such as an event's name, counts for each of its rows."""
+    """A sheet's rows. A cell that is merged downward counts for each row that it covers."""
     rows = sheet.to_python(skip_empty_area=False)
     for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
         for row in rows[top + 1 : bottom + 1]:
@@ -69,7 +69,10 @@ def _holds_table(rows: list[list[Any]]) -> bool:
 
 
 def _check_size(path: Path, file: str) -> None:
-    """A sheet is read as a full rectangle, so one stray cell can ask for all the memory."""
+    """Refuse a workbook that would not fit in memory.
+
+    A sheet is read as a full rectangle, so one stray cell can ask for all the memory.
+    """
     if not zipfile.is_zipfile(path):
         return
     with zipfile.ZipFile(path) as archive:
@@ -84,8 +87,8 @@ def _check_size(path: Path, file: str) -> None:
                 limits.check(width * int(extent[2]), limits.WORKBOOK_CELLS, "cells", file, remedy)
 
 
-def _table(rows: list[list[Any]], file: str, reading: Reading) -> Table:
-    layout = find_layout(rows[:HEAD_ROWS], file, reading)
+def _table(rows: list[list[Any]], file: str, options: ReadOptions) -> Table:
+    layout = find_layout(rows[:HEAD_ROWS], file, options)
     numbers = range(layout.start + 1, len(rows) + 1)
     body = pd.DataFrame(rows[layout.start :], numbers, range(len(layout.names)), dtype=object)
     notes = list(layout.notes)
@@ -96,6 +99,6 @@ def _table(rows: list[list[Any]], file: str, reading: Reading) -> Table:
         file,
         named((layout.names[at] for at in used), columns),
         origins(file, body.index),
-        replace(reading, decimal=reading.decimal or layout.decimal),
+        options | {"decimal": layout.decimal},
         tuple(notes),
     )

@@ -11,7 +11,7 @@ import pandas as pd
 
 from kingpost.files.cells import tidy
 from kingpost.files.names import match, words
-from kingpost.files.table import Table, as_table
+from kingpost.files.table import Table, TableLike, as_table
 from kingpost.inspect.result import Inspection, Timeline
 from kingpost.records.calendar import Step
 from kingpost.records.checksum import checksum, fingerprint
@@ -21,7 +21,7 @@ from kingpost.records.labels import failed_state, names_a_failure
 from kingpost.records.rows import Rows, arrange, read_series
 from kingpost.records.times import Times, holds_clock_times, holds_dates, on_a_line, read_times
 from kingpost.runtime.errors import InputError
-from kingpost.runtime.result import Provenance
+from kingpost.runtime.result import Provenance, rows_of
 
 _TIME_NAMES = ("time", "timestamp", "date", "t", "step", "year", "month", "week", "day", "hour")
 _OUTPUT_WORDS = {"performance", "value", "y", "output", "out", "served"}
@@ -33,7 +33,7 @@ _LISTED_STATES = 4
 
 
 def inspect_table(
-    data: Any,
+    data: TableLike,
     *,
     time: str | None = None,
     series: Sequence[str] = (),
@@ -49,7 +49,7 @@ def inspect_table(
     except InputError as error:
         if time:
             raise
-        problems.append(str(error))
+        problems.append(error.with_flags)
     if times and not series:
         series = _likely_series(table, times)
         series += _likely_events(table, times, series)
@@ -59,7 +59,7 @@ def inspect_table(
         rows = arrange(table, times, numbered, "", keep_repeats=True)
         arrange(table, times, numbered, "--event or --unit")
     except InputError as error:
-        problems.append(str(error))
+        problems.append(error.with_flags)
     marks: list[str] = []
     columns = pd.DataFrame(
         [_column(table, name, times, rows, problems, marks) for name in table.columns],
@@ -72,7 +72,7 @@ def inspect_table(
         notes=(*table.notes, *rows.notes),
         rows=len(table),
         columns=columns,
-        time=_timeline(times, rows) if times and rows.time is not None else None,
+        time=_timeline(times.name, rows.time, rows) if times and rows.time is not None else None,
         series=len(rows.keys),
         problems=tuple(dict.fromkeys(problems)),
         command=shlex.join(["kingpost", *_command(table, columns, times, series, arguments)]),
@@ -140,7 +140,7 @@ def _column(
         elif (column := table[name]).dtype.kind in "biuf":
             table.numbers(name)
     except InputError as error:
-        problems.append(str(error))
+        problems.append(error.with_flags)
         column, kind = table.text(name), "unclear"
     numeric, distinct = column.dtype.kind in "biuf", column.nunique()
     ordered = column.dtype != "category" and distinct
@@ -162,8 +162,7 @@ def _column(
     }
 
 
-def _timeline(times: Times, rows: Rows) -> Timeline:
-    time: pd.Index = rows.time
+def _timeline(name: str, time: pd.Index, rows: Rows) -> Timeline:
     bounds = np.r_[0, np.flatnonzero(np.diff(rows.series)) + 1, len(time)]
     step = Step.infer(*(time[start:stop] for start, stop in pairwise(bounds)))
     within = np.diff(rows.series) == 0
@@ -171,7 +170,7 @@ def _timeline(times: Times, rows: Rows) -> Timeline:
     gaps = distances[distances > _GAP_STEPS]
     span = (lambda steps: f"{steps * step.size:g}") if step.kind == "number" else step.span
     return Timeline(
-        column=times.name,
+        column=name,
         start=time.min(),
         end=time.max(),
         step=span(1),
@@ -196,7 +195,7 @@ def _command(
     taken = [*series, *(times.columns if times else ())]
     inputs = columns[columns.set_aside.isna() & ~columns.name.isin(taken)]
     two = inputs[inputs.distinct == 2]
-    labels = [row for row in two.itertuples() if names_a_failure(row.name)]
+    labels = [row for row in rows_of(two) if names_a_failure(row.name)]
     numbers = list(inputs.name[(inputs.kind == "number") & (inputs.distinct > 2)])
     outputs = [name for name in numbers if words(name) & _OUTPUT_WORDS or len(numbers) == 1]
     timed = ["--time", times.name] if times else []
@@ -217,5 +216,5 @@ def _command(
 
 
 def _oddness(name: set[str]) -> tuple[int, bool]:
-    """As a label: "failure" or "system down" is likelier than "flag" or "pump 3 fault" is."""
+    """How unlike a label a name is: "system down" is likelier than "flag" or "pump 3 fault"."""
     return len(name - _WHOLE), "flag" in name

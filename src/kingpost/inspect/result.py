@@ -1,21 +1,23 @@
 """The result of `inspect_table`."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import pandas as pd
 
 from kingpost.curves.clock import format_time
-from kingpost.runtime.result import Result, format_cell
+from kingpost.records.calendar import Time
+from kingpost.runtime.result import Result, format_cell, rows_of
 
 _PART, _PARTS = 20, 7
 
 
 @dataclass(frozen=True)
 class Timeline:
+    """The range, step and gaps of a table's times."""
+
     column: str
-    start: Any
-    end: Any
+    start: Time
+    end: Time
     step: str
     gaps: int
     longest_gap: str | None
@@ -26,6 +28,8 @@ class Timeline:
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class Inspection(Result):
+    """A table's columns and times, what is in doubt, and a command to try."""
+
     rows: int
     columns: pd.DataFrame
     """name, kind, missing, distinct, low, high, states and set_aside."""
@@ -59,7 +63,7 @@ class Inspection(Result):
             or " to ".join(
                 map(format_time if row.kind == "time" else format_cell, (row.low, row.high))
             )
-            for row in columns.itertuples()
+            for row in rows_of(columns)
         ]
         shown = columns[["name", "kind", "missing"]].assign(values=ranges)
         aside = columns.loc[columns.set_aside.notna(), ["name", "set_aside"]]

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -63,7 +64,7 @@ class Bins:
 
     def encode(self, column: pd.Series) -> Codes:
         if self.edges is None:
-            found = pd.Index(self.values).get_indexer(column.astype(str))
+            found = pd.Index(self.values).get_indexer(pd.Index(column.astype(str)))
             return np.where((found < 0) | column.isna(), MISSING, found).astype(np.uint8)
         numbers, codes = _numbers(column), np.empty(len(column), np.uint8)
         _search(np.append(self.edges, np.inf), numbers, np.zeros(_CELLS + 1, np.uint8), codes)
@@ -99,7 +100,7 @@ def _sample_rows(rows: int) -> Integers:
 
 
 def _numbers(column: pd.Series) -> Floats:
-    options = {} if isinstance(column.dtype, np.dtype) else {"na_value": np.nan}
+    options: dict[str, Any] = {} if isinstance(column.dtype, np.dtype) else {"na_value": np.nan}
     numbers = np.ascontiguousarray(column.to_numpy(np.float64, **options)).view()
     numbers.flags.writeable = False  # one signature for the kernel, whatever pandas hands over
     return numbers

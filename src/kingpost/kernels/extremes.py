@@ -3,17 +3,14 @@
 Most stretches are short, and in a plain loop would be left to its slow remainder.
 """
 
-from typing import Any
-
-from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from kingpost.kernels.jit import intrinsic, part
+from kingpost.kernels.jit import part
+from kingpost.kernels.llvm import BYTE, Builder, Value, fold, instruction, repeat, vector_at
 from kingpost.runtime.arrays import Codes
 
 _WIDTH = 64
-_BYTES = ir.VectorType(ir.IntType(8), _WIDTH)
 
 
 @part
@@ -28,40 +25,26 @@ def extreme(codes: Codes, start: int, stop: int, flip: int, turn: int) -> int:
     return ((top - turn) ^ flip) & 255
 
 
-@intrinsic
-def _highest(_: Any, codes: Any, start: Any, stop: Any, flip: Any, turn: Any) -> Any:
+@instruction(
+    lambda codes, *_: types.uint8(codes, types.int64, types.int64, types.uint8, types.uint8)
+)
+def _highest(
+    builder: Builder, codes: Value, start: Value, stop: Value, flip: Value, turn: Value
+) -> Value:
     """The last vector ends at `stop`, and its bytes before `start` are masked."""
+    flips, turns = repeat(builder, flip, _WIDTH), repeat(builder, turn, _WIDTH)
 
-    def build(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        data = context.make_array(codes)(context, builder, args[0]).data
-        start, stop, flip, turn = args[1:]
+    def load(row: Value) -> Value:
+        loaded = builder.load(vector_at(builder, codes, row, _WIDTH), align=1)
+        return builder.add(builder.xor(loaded, flips), turns)
 
-        def repeated(number: Any) -> Any:
-            byte = builder.trunc(number, _BYTES.element)
-            single = builder.insert_element(_BYTES(None), byte, cgutils.int32_t(0))
-            return builder.shuffle_vector(
-                single, single, ir.VectorType(cgutils.int32_t, _WIDTH)(None)
-            )
+    def larger(a: Value, b: Value) -> Value:
+        return builder.select(builder.icmp_unsigned(">", a, b), a, b)
 
-        def load(row: Any) -> Any:
-            address = builder.bitcast(builder.gep(data, [row]), _BYTES.as_pointer())
-            flipped = builder.xor(builder.load(address, align=1), repeated(flip))
-            return builder.add(flipped, repeated(turn))
-
-        def larger(a: Any, b: Any) -> Any:
-            return builder.select(builder.icmp_unsigned(">", a, b), a, b)
-
-        last = builder.sub(stop, stop.type(_WIDTH))
-        spare = builder.sub(larger(start, last), last)
-        inside = builder.icmp_unsigned(">=", _BYTES(list(range(_WIDTH))), repeated(spare))
-        top = cgutils.alloca_once_value(builder, builder.select(inside, load(last), _BYTES(None)))
-        with cgutils.for_range_slice(builder, start, last, stop.type(_WIDTH)) as (row, _):
-            builder.store(larger(builder.load(top), load(row)), top)
-        reduce = cgutils.get_or_insert_function(
-            builder.module,
-            ir.FunctionType(_BYTES.element, [_BYTES]),
-            f"llvm.vector.reduce.umax.v{_WIDTH}i8",
-        )
-        return builder.zext(builder.call(reduce, [builder.load(top)]), stop.type)
-
-    return (types.int64(codes, *[types.int64] * 4), build) if codes.layout == "C" else None
+    last = builder.sub(stop, stop.type(_WIDTH))
+    spare = repeat(builder, builder.trunc(builder.sub(larger(start, last), last), BYTE), _WIDTH)
+    inside = builder.icmp_unsigned(">=", flips.type(list(range(_WIDTH))), spare)
+    top = cgutils.alloca_once_value(builder, builder.select(inside, load(last), flips.type(None)))
+    with cgutils.for_range_slice(builder, start, last, stop.type(_WIDTH)) as (row, _):
+        builder.store(larger(builder.load(top), load(row)), top)
+    return fold(builder, builder.load(top), larger)

@@ -10,15 +10,27 @@ Only `largest` mixes lanes, so a network's arithmetic is the same wherever it si
 """
 
 import operator
-from collections.abc import Callable
-from typing import Any, cast
+from functools import partial
+from typing import TypeAlias
 
 import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.core.typing.templates import Signature
+from numba.extending import lower_builtin, models, register_model, type_callable
 
+from kingpost.kernels.llvm import (
+    FLOAT,
+    INT,
+    Builder,
+    Value,
+    fold,
+    instruction,
+    pick,
+    repeat,
+    vector_at,
+)
 from kingpost.runtime.arrays import Singles
 
 LANES = 16
@@ -26,15 +38,12 @@ ROWS = 4
 
 
 # What kernels' annotations call these; they exist only in compiled code.
-Lanes = Any
-Tile = Any
-Pointer = Any
-
-_BYTES = 4
-_INT = ir.IntType(32)
+Lanes: TypeAlias = Value
+Tile: TypeAlias = Value
+Pointer: TypeAlias = Value
 
 
-class _Vector(types.Type):  # type: ignore[misc]
+class _Vector(types.Type):
     def __init__(self, width: int) -> None:
         self.width = width
         super().__init__(f"float32x{width}")
@@ -44,189 +53,120 @@ _LANES = _Vector(LANES)
 _TILE = _Vector(ROWS * LANES)
 
 register_model(_Vector)(
-    lambda manager, kind: models.PrimitiveModel(
-        manager, kind, ir.VectorType(ir.FloatType(), kind.width)
-    )
+    lambda manager, kind: models.PrimitiveModel(manager, kind, ir.VectorType(FLOAT, kind.width))
 )
 
 
 def aligned_zeros(count: int, width: int) -> Singles:
     """Room for `count` vectors, starting on a multiple of their size as vector loads assume."""
     raw = np.zeros((count + 1) * width, np.float32)
-    skip = -(raw.ctypes.data // _BYTES) % width
+    skip = -(raw.ctypes.data // raw.itemsize) % width
     return raw[skip : skip + count * width].reshape(count, width)
 
 
-def _instruction(typer: Callable[..., Any]) -> Callable[..., Any]:
-    return cast(Callable[..., Any], intrinsic(typer))
+def _widest(*kinds: types.Type, result: _Vector | None = None) -> Signature | None:
+    """The signature in which numbers are float32, and the result as wide as any argument."""
+    result = result or (_TILE if _TILE in kinds else _LANES if _LANES in kinds else None)
+    if result is None or not all(isinstance(kind, _Vector | types.Number) for kind in kinds):
+        return None
+    return result(*(kind if isinstance(kind, _Vector) else types.float32 for kind in kinds))
 
 
-def _pick(builder: Any, vector: Any, places: list[int]) -> Any:
-    return builder.shuffle_vector(vector, vector, ir.VectorType(_INT, len(places))(places))
+def _alike(builder: Builder, *values: Value) -> list[Value]:
+    """The values, repeated to the width of the widest."""
+    width = max(getattr(value.type, "count", 1) for value in values)
+    return [repeat(builder, value, width) for value in values]
 
 
-def _repeat(builder: Any, value: Any, width: int) -> Any:
-    if not isinstance(value.type, ir.VectorType):
-        value = builder.insert_element(ir.VectorType(value.type, 1)(ir.Undefined), value, _INT(0))
-    count = value.type.count
-    return value if count == width else _pick(builder, value, [i % count for i in range(width)])
+def _arithmetic(name: str, _: object, builder: Builder, __: Signature, values: Value) -> Value:
+    return getattr(builder, name)(*_alike(builder, *values), flags=["contract"])
 
 
-def _widest(*kinds: Any) -> Any:
-    if all(isinstance(kind, _Vector | types.Number) for kind in kinds):
-        return _TILE if _TILE in kinds else _LANES if _LANES in kinds else None
-    return None
+for _name, _own in {"fadd": "add", "fsub": "sub", "fmul": "mul", "fdiv": "truediv"}.items():
+    for _operation in getattr(operator, _own), getattr(operator, f"i{_own}"):
+        type_callable(_operation)(lambda _: lambda a, b: _widest(a, b))
+        for _pair in (_Vector, _Vector), (_Vector, types.Number), (types.Number, _Vector):
+            lower_builtin(_operation, *_pair)(partial(_arithmetic, _name))
 
 
-def _widened(context: Any, builder: Any, signature: Any, values: Any, width: int = 0) -> list[Any]:
-    """The arguments as vectors of `width`, by default that of the result."""
-    return [
-        _repeat(
-            builder,
-            value
-            if isinstance(kind, _Vector)
-            else context.cast(builder, value, kind, types.float32),
-            width or signature.return_type.width,
-        )
-        for kind, value in zip(signature.args, values, strict=True)
-    ]
-
-
-def _define_arithmetic(operation: Any, name: str) -> None:
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        operands = _widened(context, builder, signature, values)
-        return getattr(builder, name)(*operands, flags=["contract"])
-
-    type_callable(operation)(lambda _: lambda a, b: _widest(a, b))
-    for pair in (_Vector, _Vector), (_Vector, types.Number), (types.Number, _Vector):
-        lower_builtin(operation, *pair)(emit)
-
-
-for _name, _operations in {
-    "fadd": (operator.add, operator.iadd),
-    "fsub": (operator.sub, operator.isub),
-    "fmul": (operator.mul, operator.imul),
-    "fdiv": (operator.truediv, operator.itruediv),
-}.items():
-    for _operation in _operations:
-        _define_arithmetic(_operation, _name)
-
-
-def _pointer_to(kind: Any, array: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        start = context.make_array(array)(context, builder, values[0]).data
-        return builder.bitcast(start, context.get_value_type(signature.return_type))
-
-    return types.CPointer(kind)(array), emit
-
-
-@_instruction
-def lanes_in(_: Any, array: Any) -> Any:
+@instruction(types.CPointer(_LANES))
+def lanes_in(builder: Builder, array: Value) -> Pointer:
     """An array from `aligned_zeros`, indexed by lanes. Nothing checks the index."""
-    return _pointer_to(_LANES, array)
+    return vector_at(builder, array, INT(0), LANES)
 
 
-@_instruction
-def tiles_in(_: Any, array: Any) -> Any:
+@instruction(types.CPointer(_TILE))
+def tiles_in(builder: Builder, array: Value) -> Pointer:
     """An array from `aligned_zeros`, indexed by tiles. Nothing checks the index."""
-    return _pointer_to(_TILE, array)
+    return vector_at(builder, array, INT(0), _TILE.width)
 
 
-@_instruction
-def skip(_: Any, pointer: Any, count: Any) -> Any:
+@instruction(lambda pointer, _: pointer(pointer, types.intp))
+def skip(builder: Builder, pointer: Pointer, count: Value) -> Pointer:
     """What `pointer[count:]` would be."""
-    return pointer(pointer, types.intp), lambda _, builder, __, v: builder.gep(v[0], [v[1]])
+    return builder.gep(pointer, [count])
 
 
-@_instruction
-def lanes(_: Any, value: Any) -> Any:
-    return _LANES(value), lambda *call: _widened(*call)[0]
+@instruction(partial(_widest, result=_LANES))
+def lanes(builder: Builder, value: Value) -> Lanes:
+    return repeat(builder, value, LANES)
 
 
-@_instruction
-def tile(_: Any, value: Any) -> Any:
-    return _TILE(value), lambda *call: _widened(*call)[0]
+@instruction(partial(_widest, result=_TILE))
+def tile(builder: Builder, value: Value) -> Tile:
+    return repeat(builder, value, _TILE.width)
 
 
-@_instruction
-def rows_at(_: Any, array: Any, index: Any) -> Any:
+@instruction(lambda array, _: _TILE(array, types.intp))
+def rows_at(builder: Builder, array: Value, index: Value) -> Tile:
     """Row `index` of a contiguous (any, ROWS) array, as a tile that is the same in every lane."""
-
-    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        start = context.make_array(array)(context, builder, values[0]).data
-        rows = builder.bitcast(start, ir.VectorType(ir.FloatType(), ROWS).as_pointer())
-        row = builder.load(builder.gep(rows, [values[1]]), align=_BYTES)
-        return _pick(builder, row, [i // LANES for i in range(_TILE.width)])
-
-    return _TILE(array, types.intp), emit
+    row = builder.gep(vector_at(builder, array, INT(0), ROWS), [index])
+    return pick(builder, builder.load(row, align=4), (i // LANES for i in range(_TILE.width)))
 
 
-@_instruction
-def if_less(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+@instruction(_widest)
+def if_less(builder: Builder, a: Value, b: Value, then: Value, otherwise: Value) -> Value:
     """`then if a < b else otherwise`, number by number."""
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        a, b, then, otherwise = _widened(context, builder, signature, values)
-        return builder.select(builder.fcmp_ordered("<", a, b), then, otherwise)
-
-    return _widest(a, b, then, otherwise)(a, b, then, otherwise), emit
+    a, b, then, otherwise = _alike(builder, a, b, then, otherwise)
+    return builder.select(builder.fcmp_ordered("<", a, b), then, otherwise)
 
 
-@_instruction
-def sqrt(_: Any, value: Any) -> Any:
-    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        shape = ir.FunctionType(values[0].type, [values[0].type])
-        name = f"llvm.sqrt.v{value.width}f32"
-        return builder.call(cgutils.get_or_insert_function(builder.module, shape, name), values)
-
-    return value(value), emit
+@instruction(_LANES)
+def sqrt(builder: Builder, value: Lanes) -> Lanes:
+    shape, name = ir.FunctionType(value.type, [value.type]), f"llvm.sqrt.v{LANES}f32"
+    return builder.call(cgutils.get_or_insert_function(builder.module, shape, name), [value])
 
 
-@_instruction
-def largest(_: Any, value: Any) -> Any:
-    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        best = values[0]
-        while half := best.type.count // 2:
-            low, high = (_pick(builder, best, list(range(at, at + half))) for at in (0, half))
-            best = builder.select(builder.fcmp_ordered(">", low, high), low, high)
-        return builder.extract_element(best, _INT(0))
-
-    return types.float32(value), emit
+@instruction(types.float32)
+def largest(builder: Builder, value: Lanes) -> Value:
+    return fold(builder, value, lambda a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
 
 
-@_instruction
-def add_products(_: Any, total: Any, a: Any, b: Any) -> Any:
+@instruction(partial(_widest, result=_LANES))
+def add_products(builder: Builder, total: Lanes, a: Value, b: Value) -> Lanes:
     """`total` plus the sum of `a * b` over a tile's sequences, in each lane."""
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        total = values[0]
-        factors = _widened(context, builder, signature, values, _TILE.width)[1:]
-        for start in range(0, _TILE.width, LANES):
-            row = [_pick(builder, f, list(range(start, start + LANES))) for f in factors]
-            total = builder.fadd(total, builder.fmul(*row, flags=["contract"]), flags=["contract"])
-        return total
-
-    return _LANES(_LANES, a, b), emit
+    factors = [repeat(builder, factor, _TILE.width) for factor in (a, b)]
+    for start in range(0, _TILE.width, LANES):
+        row = [pick(builder, factor, range(start, start + LANES)) for factor in factors]
+        total = builder.fadd(total, builder.fmul(*row, flags=["contract"]), flags=["contract"])
+    return total
 
 
-@_instruction
-def uniform(_: Any, key: Any, epoch: Any, draw: Any) -> Any:
+@instruction(lambda *_: _TILE(_LANES, _LANES, types.int32))
+def uniform(builder: Builder, key: Lanes, epoch: Lanes, draw: Value) -> Tile:
     """A tile of numbers in [0, 1): a hash of each lane's key and epoch, `draw` and the row."""
 
-    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        def mix(bits: Any) -> Any:  # MurmurHash3's finaliser
-            for shift, factor in (16, 0x85EBCA6B), (13, 0xC2B2AE35), (16, 1):
-                bits = builder.xor(bits, builder.lshr(bits, bits.type(shift)))
-                bits = builder.mul(bits, bits.type(factor))
-            return bits
+    def mix(bits: Value) -> Value:  # MurmurHash3's finaliser
+        for shift, factor in (16, 0x85EBCA6B), (13, 0xC2B2AE35), (16, 1):
+            bits = builder.mul(
+                builder.xor(bits, builder.lshr(bits, bits.type(shift))), bits.type(factor)
+            )
+        return bits
 
-        key, epoch = (builder.bitcast(v, ir.VectorType(_INT, LANES)) for v in values[:2])
-        stream = _repeat(builder, mix(builder.add(mix(key), epoch)), _TILE.width)
-        first = builder.mul(builder.trunc(values[2], _INT), _INT(ROWS))
-        rows = stream.type([i // LANES for i in range(_TILE.width)])
-        place = builder.add(_repeat(builder, first, _TILE.width), rows)
-        bits = builder.lshr(mix(builder.add(stream, place)), stream.type(8))
-        whole = builder.sitofp(bits, context.get_value_type(_TILE))
-        return builder.fmul(whole, whole.type(2.0**-24))
-
-    return _TILE(_LANES, _LANES, types.intp), emit
+    key, epoch = (builder.bitcast(value, ir.VectorType(INT, LANES)) for value in (key, epoch))
+    stream = repeat(builder, mix(builder.add(mix(key), epoch)), _TILE.width)
+    first = repeat(builder, builder.mul(draw, INT(ROWS)), _TILE.width)
+    place = builder.add(first, stream.type([i // LANES for i in range(_TILE.width)]))
+    bits = builder.lshr(mix(builder.add(stream, place)), stream.type(8))
+    whole = builder.sitofp(bits, ir.VectorType(FLOAT, _TILE.width))
+    return builder.fmul(whole, whole.type(2.0**-24))

@@ -1,11 +1,8 @@
 """Sets of rows as bits, 64 rows to a word, and the passes over them.
 
-A word is used directly as the mask of a vector instruction. Numba cannot express that, so these
-passes are written for LLVM, which lowers them to whatever vectors the processor has. Arrays with
-an entry a row must be contiguous and padded to whole words.
+A word is used directly as the mask of a vector instruction. Arrays with an entry a row must be
+contiguous and padded to whole words.
 """
-
-from typing import Any
 
 import numpy as np
 from llvmlite import ir
@@ -13,16 +10,13 @@ from numba import types
 from numba.core import cgutils
 from numpy.typing import DTypeLike
 
-from kingpost.kernels.jit import intrinsic, part
+from kingpost.kernels.jit import part
+from kingpost.kernels.llvm import FLOAT, Builder, Value, fold, instruction, repeat, vector_at
 from kingpost.runtime.arrays import Array, Integers
 
 WORD = 64
 
 RowSet = Integers
-
-_FLOATS = ir.VectorType(ir.FloatType(), WORD)
-_BYTES = ir.VectorType(ir.IntType(8), WORD)
-_MASK = ir.VectorType(ir.IntType(1), WORD)
 
 
 def padded(values: Array, dtype: DTypeLike) -> Array:
@@ -41,66 +35,42 @@ def all_rows(n_rows: int) -> RowSet:
     return np.packbits(padded(np.ones(n_rows, bool), bool), bitorder="little").view(np.int64)
 
 
-@intrinsic
-def count_bits(_: Any, word: Any) -> Any:
-    return types.int64(types.int64), lambda _, builder, __, args: builder.ctpop(args[0])
+@instruction(lambda _: types.int64(types.int64))
+def count_bits(builder: Builder, word: Value) -> Value:
+    return builder.ctpop(word)
 
 
-@intrinsic
-def lowest_bit(_: Any, word: Any) -> Any:
+@instruction(lambda _: types.int64(types.int64))
+def lowest_bit(builder: Builder, word: Value) -> Value:
     """The position of the lowest set bit."""
-    return types.int64(types.int64), lambda _, builder, __, args: builder.cttz(
-        args[0], cgutils.false_bit
-    )
+    return builder.cttz(word, cgutils.false_bit)
 
 
-@intrinsic
-def above(_: Any, codes: Any, word: Any, turn: Any, cut: Any) -> Any:
+@instruction(lambda codes, *_: types.int64(codes, types.int64, types.uint8, types.uint8))
+def above(builder: Builder, codes: Value, word: Value, turn: Value, cut: Value) -> Value:
     """The rows of one word in which the byte `code + turn` exceeds `cut`."""
-
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        data = context.make_array(codes)(context, builder, args[0]).data
-        loaded = builder.load(_vector_at(builder, data, args[1], _BYTES), align=1)
-        turned = builder.add(loaded, _repeat(builder, args[2], _BYTES))
-        mask = builder.icmp_unsigned(">", turned, _repeat(builder, args[3], _BYTES))
-        return builder.bitcast(mask, ir.IntType(WORD))
-
-    return types.int64(codes, types.int64, types.uint8, types.uint8), build
+    loaded = builder.load(_word_at(builder, codes, word), align=1)
+    turned = builder.add(loaded, repeat(builder, turn, WORD))
+    mask = builder.icmp_unsigned(">", turned, repeat(builder, cut, WORD))
+    return builder.bitcast(mask, ir.IntType(WORD))
 
 
-@intrinsic
-def sum_over(_: Any, values: Any, rows: Any) -> Any:
+@instruction(types.float64)
+def sum_over(builder: Builder, values: Value, rows: Value) -> Value:
     """The sum of float32 `values` over a set of rows."""
-
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        lanes = cgutils.alloca_once_value(builder, ir.Constant(_FLOATS, None))
-        for address, mask in _each_word(context, builder, signature, args):
-            before = builder.load(lanes)
-            after = builder.fadd(before, builder.load(address, align=4))
-            builder.store(builder.select(mask, after, before), lanes)
-        total = builder.load(lanes)
-        while (half := total.type.count // 2) > 0:
-            picks = ir.VectorType(ir.IntType(32), half)
-            low, high = (ir.Constant(picks, list(range(at, at + half))) for at in (0, half))
-            total = builder.fadd(*(builder.shuffle_vector(total, total, p) for p in (low, high)))
-        return builder.fpext(builder.extract_element(total, cgutils.int32_t(0)), ir.DoubleType())
-
-    return types.float64(values, rows), build
+    totals = cgutils.alloca_once_value(builder, ir.VectorType(FLOAT, WORD)(None))
+    with cgutils.for_range(builder, rows.nitems) as loop:
+        amounts = builder.load(_word_at(builder, values, loop.index), align=4)
+        _add_masked(builder, totals, amounts, rows, loop.index)
+    return builder.fpext(fold(builder, builder.load(totals), builder.fadd), ir.DoubleType())
 
 
-@intrinsic
-def add_over(_: Any, values: Any, rows: Any, amount: Any) -> Any:
+@instruction(lambda values, rows, _: types.none(values, rows, types.float32))
+def add_over(builder: Builder, values: Value, rows: Value, amount: Value) -> None:
     """Add `amount` to float32 `values` over a set of rows."""
-
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        amounts = _repeat(builder, args[2], _FLOATS)
-        for address, mask in _each_word(context, builder, signature, args):
-            before = builder.load(address, align=4)
-            after = builder.fadd(before, amounts)
-            builder.store(builder.select(mask, after, before), address, align=4)
-        return context.get_dummy_value()
-
-    return types.none(values, rows, types.float32), build
+    amounts = repeat(builder, amount, WORD)
+    with cgutils.for_range(builder, rows.nitems) as loop:
+        _add_masked(builder, _word_at(builder, values, loop.index), amounts, rows, loop.index)
 
 
 @part
@@ -111,23 +81,11 @@ def count_shared(rows: RowSet, others: RowSet) -> int:
     return count
 
 
-def _each_word(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    """Emit a loop over (values, rows). Yields once: the word's floats' address, and its mask."""
-    values, rows = (
-        context.make_array(signature.args[i])(context, builder, args[i]) for i in (0, 1)
-    )
-    with cgutils.for_range(builder, rows.nitems) as loop:
-        word = builder.load(builder.gep(rows.data, [loop.index]))
-        yield _vector_at(builder, values.data, loop.index, _FLOATS), builder.bitcast(word, _MASK)
+def _add_masked(builder: Builder, address: Value, amounts: Value, rows: Value, word: Value) -> None:
+    bits, before = builder.load(builder.gep(rows.data, [word])), builder.load(address, align=4)
+    mask = builder.bitcast(bits, ir.VectorType(ir.IntType(1), WORD))
+    builder.store(builder.select(mask, builder.fadd(before, amounts), before), address, align=4)
 
 
-def _vector_at(builder: Any, data: Any, word: Any, vector: Any) -> Any:
-    first = builder.gep(data, [builder.mul(word, word.type(WORD))])
-    return builder.bitcast(first, vector.as_pointer())
-
-
-def _repeat(builder: Any, value: Any, vector: Any) -> Any:
-    single = builder.insert_element(ir.Constant(vector, None), value, cgutils.int32_t(0))
-    return builder.shuffle_vector(
-        single, single, ir.Constant(ir.VectorType(cgutils.int32_t, WORD), None)
-    )
+def _word_at(builder: Builder, values: Value, word: Value) -> Value:
+    return vector_at(builder, values, builder.mul(word, word.type(WORD)), WORD)

@@ -1,13 +1,16 @@
 """The step of a series of times, and the calendar that it belongs to."""
 
-from dataclasses import dataclass, replace
-from typing import Any, Literal
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike
 
-from kingpost.runtime.arrays import Flags, Floats
+from kingpost.runtime.arrays import Array, Flags, Floats
+
+Time: TypeAlias = Any
+"""A timestamp or a number, as a table's times are."""
 
 _DAY = 86_400.0
 _MONTH = 365.25 / 12 * _DAY
@@ -37,12 +40,8 @@ class Step:
     kind: Literal["number", "clock", "business day", "half month", "month"]
     size: float
     """In the time's own numbers, in seconds, in business days, in half months or in months."""
-    day: int = 1
-    """For months, the day of the month; 31 stands for the last."""
-    regular: bool = True
-    """Whether every time lies on the grid of steps. `size` is a median if not."""
-    second_day: int = _MONTH_END
-    """For half months, which fall on `day` and on this."""
+    days: tuple[int, ...] = (1,)
+    """The day of the month, or its two days for half months. 31 stands for the last."""
     weekdays: bool = False
     """Whether a month's first or last day stands for its first or last weekday."""
 
@@ -53,42 +52,32 @@ class Step:
         times = series[0].append(list(series[1:]))
         within = np.diff(np.repeat(np.arange(len(series)), list(map(len, series)))) == 0
         if isinstance(times, pd.DatetimeIndex):
-            step = cls._of_dates(times, within)
-        else:
-            step = cls("number", float(f"{_usual(cls('number', 1)._gaps(times, within), 1):.10g}"))
-        gaps = step._gaps(times, within)
-        return replace(step, regular=np.allclose(gaps, gaps.round(), 0, 1e-3))
+            return cls._of_dates(times, within)
+        return cls("number", float(f"{_usual(cls('number', 1)._gaps(times, within), 1):.10g}"))
 
     @classmethod
     def _of_dates(cls, times: pd.DatetimeIndex, within: Flags) -> "Step":
         seconds = _usual(cls("clock", 1)._gaps(times, within), _DAY)
-        months = round(seconds / _MONTH)
-        weeks = cls("clock", 7 * _DAY)._gaps(times, within)
-        every_few_weeks = not (weeks % 1).any() and len(times) > 3
-        if months and abs(seconds - months * _MONTH) < 4 * _DAY:
-            for edge in (1, _MONTH_END):
-                step = cls("month", months, edge, weekdays=True)
-                moved = times.day.nunique() > 1 and not times.is_month_end.all()
-                if moved and not (step._measure(times) % 1).any():
-                    return step
-            day = _MONTH_END if times.is_month_end.all() else int(np.bincount(times.day).argmax())
-            if times.day.nunique() == 1 or day == _MONTH_END or not every_few_weeks:
-                return cls("month", months, day)
+        months, dates = round(seconds / _MONTH), times.nunique()
         days = np.unique(np.where(times.is_month_end, _MONTH_END, times.day)).tolist()
-        if (
-            len(days) == 2
-            and 14 <= days[1] - days[0] <= 16
-            and seconds < 18 * _DAY
-            and len(times.unique()) > 3
-        ):
-            return cls("half month", 1, days[0], second_day=days[1])
+        if months and abs(seconds - months * _MONTH) < 4 * _DAY:
+            one_day = times.day.nunique() == 1
+            for edge in (1, _MONTH_END) if len(days) > 1 and not one_day else ():
+                step = cls("month", months, (edge,), weekdays=True)
+                if not (step._measure(times) % 1).any():
+                    return step
+            day = _MONTH_END if days == [_MONTH_END] else int(np.bincount(times.day).argmax())
+            in_weeks = (
+                len(times) > 3 and not (cls("clock", 7 * _DAY)._gaps(times, within) % 1).any()
+            )
+            if one_day or day == _MONTH_END or not in_weeks:
+                return cls("month", months, (day,))
+        if len(days) == 2 and 14 <= days[1] - days[0] <= 16 and seconds < 18 * _DAY and dates > 3:
+            return cls("half month", 1, tuple(days))
         seconds = _tidy(seconds)
-        weekdays_only = (
-            len(times.unique()) >= _WEEKDAYS_TO_BE_SURE and (times.day_of_week < 5).all()
-        )
-        return (
-            cls("business day", 1) if seconds == _DAY and weekdays_only else cls("clock", seconds)
-        )
+        if seconds == _DAY and dates >= _WEEKDAYS_TO_BE_SURE and (times.day_of_week < 5).all():
+            return cls("business day", 1)
+        return cls("clock", seconds)
 
     @property
     def unit(self) -> str:
@@ -98,7 +87,7 @@ class Step:
 
     @property
     def hours(self) -> float:
-        """In a usual step. NaN if the times are bare numbers."""
+        """The hours in a usual step. NaN if the times are bare numbers."""
         return self.size * _SECONDS[self.kind] / 3600
 
     def span(self, steps: float) -> str:
@@ -114,7 +103,7 @@ class Step:
         name, size = next(whole, ("second", 1.0))
         return name, self.size / size
 
-    def positions(self, times: pd.Index, origin: Any = None) -> Floats:
+    def positions(self, times: pd.Index, origin: Time | None = None) -> Floats:
         """How many steps each time lies after `origin`, which is the first time unless given."""
         if not len(times):
             return np.empty(0)
@@ -122,59 +111,51 @@ class Step:
         start = line[0] if origin is None else self._measure(pd.Index([origin]))
         return np.round((line - start) / self.size, 9)
 
-    def after(self, time: Any, n: int) -> pd.Index:
+    def after(self, time: Time, n: int) -> pd.Index:
         """The `n` times that follow `time`."""
         return self.at(time, np.arange(1, n + 1))
 
-    def at(self, origin: Any, steps: Any) -> pd.Index:
+    def at(self, origin: Time, steps: ArrayLike) -> pd.Index:
         """The times so many steps after `origin`. Months and business days are taken whole."""
-        amounts = np.asarray(steps) * self.size
+        amounts: Floats = np.asarray(steps) * self.size
         if self.kind == "number":
-            numbers = np.round(origin + amounts, 10)
+            numbers: Floats = np.round(origin + amounts, 10)
             whole = isinstance(origin, int | np.integer) and not (numbers % 1).any()
-            return pd.Index(numbers.astype(np.int64) if whole else numbers)
-        origin = pd.Timestamp(origin)
+            return pd.Index(numbers, dtype=np.int64 if whole else np.float64)
+        start: Time = pd.Timestamp(origin)
         if not self._by_wall_clock:
-            return origin + pd.to_timedelta(np.round(amounts * 1e6), unit="us")
-        local = origin.tz_localize(None)
-        today, whole = local.to_datetime64().astype("M8[D]"), np.round(amounts).astype(np.int64)
+            return pd.DatetimeIndex(start + pd.to_timedelta(np.round(amounts * 1e6), unit="us"))
+        local = start.tz_localize(None)
         if self.kind == "clock":
             times = local + pd.to_timedelta(np.round(amounts), unit="s")
         else:
-            if self.kind == "month":
-                days = self._anchor(today.astype("M8[M]") + whole, self.day)
-            elif self.kind == "half month":
-                months, second = np.divmod(
-                    int(self._measure(pd.Index([origin]))[0] // 1) + whole, 2
-                )
-                days = self._anchor(
-                    months.astype("M8[M]"), np.where(second, self.second_day, self.day)
-                )
-            else:
-                days = np.busday_offset(today, whole, roll="backward")
+            days = self._dates(np.round(self._measure(pd.Index([local]))) + np.round(amounts))
             times = pd.DatetimeIndex(days.astype("M8[us]")) + (local - local.normalize())
         summer = np.ones(len(times), bool)
-        return times.tz_localize(origin.tz, ambiguous=summer, nonexistent="shift_forward")
+        return pd.DatetimeIndex(times.tz_localize(start.tz, summer, "shift_forward"))
 
     @property
     def _by_wall_clock(self) -> bool:
-        """A day is a day, even when daylight saving makes it 23 hours."""
+        """Whether steps are days or longer, which stay whole when the clocks change."""
         return self.kind != "clock" or self.size % _DAY == 0
 
-    def _anchor(self, months: NDArray[np.datetime64], day: Any) -> NDArray[np.datetime64]:
-        last = (months + 1).astype("M8[D]") - 1
-        days = np.asarray(np.minimum(months.astype("M8[D]") + (day - 1), last))
-        if self.weekdays:
-            return np.busday_offset(days, 0, roll="forward" if self.day == 1 else "backward")
-        return days
+    def _dates(self, numbers: Floats) -> Array:
+        """The calendar's dates of these numbers, counting from its first in 1970."""
+        if self.kind == "business day":
+            return np.busday_offset(np.datetime64(0, "D"), numbers.astype(int))
+        count, which = np.divmod(numbers.astype(int), len(self.days))
+        first, after = (months.astype("M8[M]").astype("M8[D]") for months in (count, count + 1))
+        days: Array = np.minimum(first + np.take(self.days, which), after) - 1
+        roll: Literal["forward", "backward"] = "forward" if self.days == (1,) else "backward"
+        return np.busday_offset(days, 0, roll) if self.weekdays else days
 
     def _gaps(self, times: pd.Index, within: Flags) -> Floats:
-        """In steps, between those neighbours that lie `within` one series."""
+        """The steps between those neighbours that lie `within` one series."""
         return np.round(np.diff(self._measure(times))[within] / self.size, 9)
 
     def _measure(self, times: pd.Index) -> Floats:
         """Times on a line, in the units of `size`."""
-        if self.kind == "number":
+        if self.kind == "number" or not isinstance(times, pd.DatetimeIndex):
             return np.asarray(times, np.float64)
         if times.tz is not None:
             times = times.tz_localize(None) if self._by_wall_clock else times.tz_convert(None)
@@ -183,12 +164,11 @@ class Step:
         days = times.to_numpy().astype("M8[D]")
         if self.kind == "business day":
             return np.asarray(np.busday_count(np.datetime64(0, "D"), days), np.float64)
-        months = days.astype("M8[M]")
-        late = (days - self._anchor(months, self.day)).astype(np.float64)
-        if self.kind == "half month":
-            half = self._anchor(months, self.second_day) - self._anchor(months, self.day)
-            return np.asarray(2 * months.astype(np.float64) + late / half.astype(np.float64))
-        return np.asarray(months.astype(np.float64) + late / np.asarray(times.days_in_month))
+        months = days.astype("M8[M]").astype(float)
+        numbers = np.arange(
+            (months.min() - 1) * len(self.days), (months.max() + 2) * len(self.days)
+        )
+        return np.asarray(np.interp(days.view(int), self._dates(numbers).view(int), numbers))
 
 
 def _rising(time: pd.Index) -> pd.Index:
@@ -207,7 +187,7 @@ def _usual(gaps: Floats, default: float) -> float:
 
 
 def _tidy(seconds: float) -> float:
-    """Without the jitter of a logger's clock: 3,598 seconds is an hour."""
+    """A step without the jitter of a logger's clock: 3,598 seconds is an hour."""
     for unit in _UNITS["clock"].values():
         count = round(seconds / unit)
         if count and abs(seconds - count * unit) <= 0.05 * unit:

@@ -3,15 +3,16 @@
 import hashlib
 import zlib
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from kingpost.runtime.arrays import Array
 
-def fingerprint(name: str, values: Any) -> str:
-    """Of a column's values, whatever kind of file they came from."""
-    if isinstance(values.dtype, pd.CategoricalDtype):
+
+def fingerprint(name: str, values: Array | pd.Series) -> str:
+    """A short mark of a column's values, the same from any kind of file."""
+    if isinstance(values, pd.Series) and isinstance(values.dtype, pd.CategoricalDtype):
         name, values = repr([name, *values.cat.categories]), values.cat.codes
     # A CRC of each column runs several times as fast as SHA-256 of all of it.
     numbers = np.asarray(values, np.float64) + 0.0  # Some formats keep the sign of a zero.
@@ -19,4 +20,5 @@ def fingerprint(name: str, values: Any) -> str:
 
 
 def checksum(fingerprints: Iterable[str]) -> str:
+    """One digest of some columns' fingerprints."""
     return hashlib.sha256("".join(fingerprints).encode()).hexdigest()

@@ -3,25 +3,25 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from kingpost.files import cells, limits
 from kingpost.files.names import check_roles, listing, match
-from kingpost.files.table import Table, as_table
+from kingpost.files.table import Table, TableLike, as_table
 from kingpost.records.checksum import checksum, fingerprint
 from kingpost.records.inputs import why_not_an_input
 from kingpost.records.rows import Rows, arrange, find_times, read_series
 from kingpost.records.times import comparable, on_a_line, read_times
-from kingpost.runtime.arrays import Floats
+from kingpost.runtime.arrays import Array, Floats
 from kingpost.runtime.errors import InputError
 
 
 @dataclass(frozen=True, eq=False)
 class Curve:
+    """One event's or one region's performance over time."""
+
     event: str
     """What tells this curve from the others; empty if there is only one."""
     time: pd.Index
@@ -37,7 +37,7 @@ class Curve:
     baseline: Floats | None = None
     """(rows,) Normal performance, if a column gives it. Blanks are filled in from nearby rows."""
 
-    def rows(self, chosen: NDArray[np.bool_ | np.intp]) -> "Curve":
+    def rows(self, chosen: Array) -> "Curve":
         return replace(
             self,
             time=self.time[chosen],
@@ -49,6 +49,8 @@ class Curve:
 
 @dataclass(frozen=True, eq=False)
 class Curves:
+    """A table's curves, with the names of their columns and notes on how it was read."""
+
     curves: tuple[Curve, ...]
     performance_name: str
     time_name: str | None
@@ -62,23 +64,22 @@ class Curves:
 
 
 def as_curves(
-    data: Any,
-    *,
+    data: TableLike,
     performance: str,
     time: str | None = None,
     event: str | Sequence[str] = (),
-    ignore: Sequence[str] = (),
+    ignore: str | Sequence[str] = (),
     total: float | str | None = None,
     baseline: float | str | None = None,
-    rows_as_they_stand: bool = False,
+    keep_repeats: bool = False,
 ) -> Curves:
-    """With `rows_as_they_stand`, repeated rows are kept, as the published protocol needs.
+    """Check a table, and split it into curves. The published protocol must `keep_repeats`.
 
     A `baseline` that names a column is read with the curves. A number is left to the caller.
     """
     table = as_table(data)
-    if table.reading.duplicates == "keep":
-        raise InputError("A curve has one value for each time. Give --duplicates first or last.")
+    if table.options.get("duplicates") == "keep":
+        raise InputError("A curve has one value for each time. Give --duplicates=first or last.")
     name, events = table.find(performance, "--performance"), table.find_all(event or (), "--event")
     totals, served = _totals(table, total)
     normal = _baseline_column(table, baseline)
@@ -94,7 +95,7 @@ def as_curves(
     if np.isnan(values).all():
         raise InputError(f"--performance: {name!r} is empty in {table.name}.")
     rows = arrange(
-        table.select([name, *inputs]), times, series, "--event", keep_repeats=rows_as_they_stand
+        table.select([name, *inputs]), times, series, "--event", keep_repeats=keep_repeats
     )
     reasons = {column: _why_not_a_covariate(column, table[column], rows) for column in inputs}
     covariates = {column: table.numbers(column) for column in inputs if not reasons[column]}
@@ -112,7 +113,7 @@ def as_curves(
     )
 
 
-def as_future(data: Any, curves: Curves) -> Curves:
+def as_future(data: TableLike, curves: Curves) -> Curves:
     """The rows to forecast, with the covariates of `curves` in their order and NaN performance.
 
     Only the events in `data` are returned. One that `curves` lacks is returned like any other.
@@ -134,7 +135,7 @@ def as_future(data: Any, curves: Curves) -> Curves:
     rows = arrange(table.select(columns.values()), times, (codes, keys), "--event")
     covariates = {name: table.numbers(column) for name, column in columns.items()}
     if rows.time is not None:
-        rows = _without_observed(rows, known)
+        rows = _without_observed(rows, rows.time, known)
     for name, values in covariates.items():
         if (empty := np.isnan(values[rows.order])).any():
             problem = "the future of this covariate is missing. Fill it in, or use --ignore."
@@ -147,13 +148,12 @@ def as_future(data: Any, curves: Curves) -> Curves:
         curves=_split(rows, np.full(len(table), np.nan), covariates, served, *normals),
         set_aside={},
         notes=(*table.notes, *rows.notes),
-        checksum=_checksum(rows, covariates),
+        checksum=_checksum(rows, covariates | dict(zip([""], normals, strict=False))),
     )
 
 
-def _without_observed(rows: Rows, known: Sequence[Curve | None]) -> Rows:
-    """A plan or a weather file often covers the whole event, the part already seen included."""
-    times: pd.Index = rows.time
+def _without_observed(rows: Rows, times: pd.Index, known: Sequence[Curve | None]) -> Rows:
+    """The rows after each curve's last observation. A plan often covers earlier ones too."""
     line, last = on_a_line(times), np.full(len(known), -np.inf)
     for number, curve in enumerate(known):
         if curve and len(seen := curve.time[np.isfinite(curve.performance)]):
@@ -164,8 +164,7 @@ def _without_observed(rows: Rows, known: Sequence[Curve | None]) -> Rows:
     if not later.any():
         raise InputError("--future ends by the last observation. Give it later rows.")
     note = f"{(~later).sum():,} row(s) of --future were already observed, and were left out."
-    kept = {"order": rows.order[later], "series": rows.series[later], "time": times[later]}
-    return replace(rows, **kept, notes=[*rows.notes, note])
+    return Rows(rows.order[later], rows.series[later], rows.keys, times[later], [*rows.notes, note])
 
 
 def _totals(table: Table, total: float | str | None) -> tuple[list[str], Floats]:
@@ -207,37 +206,30 @@ def _why_not_a_covariate(name: str, column: pd.Series, rows: Rows) -> str | None
 
 
 def _counts(column: pd.Series) -> bool:
-    """A planned effort may well rise evenly. A row number also starts at 0 or 1, and goes by 1."""
+    """Whether an evenly rising column is a row number.
+
+    A planned effort may well rise evenly. A row number also starts at 0 or 1, and goes by 1.
+    """
     distinct = np.unique(column.dropna())
     return bool(distinct[0] in (0, 1) and (np.diff(distinct) == 1).mean() > 0.9)
 
 
 def _split(
-    rows: Rows, values: Any, covariates: dict[str, Any], served: Any, baseline: Any = None
+    rows: Rows, values: Floats, covariates: dict[str, Floats], served: Floats, *baseline: Floats
 ) -> tuple[Curve, ...]:
     matrix = np.reshape(list(covariates.values()), (len(covariates), len(values))).T
-    bounds = np.searchsorted(rows.series, np.arange(len(rows.keys) + 1))
-    curves = []
+    bounds, curves = np.searchsorted(rows.series, np.arange(len(rows.keys) + 1)), []
     for key, start, stop in zip(rows.keys, bounds, bounds[1:], strict=False):
         if len(own := rows.order[start:stop]):
             time = pd.RangeIndex(len(own)) if rows.time is None else rows.time[start:stop]
             # The first that is known, so that a backtest learns nothing from a later one.
-            totals = served[own][served[own] > 0]
-            curves.append(
-                Curve(
-                    " / ".join(key),
-                    time,
-                    values[own],
-                    matrix[own],
-                    float(totals[0]) if len(totals) else None,
-                    key,
-                    None if baseline is None else _filled(baseline[own], " / ".join(key)),
-                )
-            )
+            event, total = " / ".join(key), next(map(float, served[own][served[own] > 0]), None)
+            normal = _filled(baseline[0][own], event) if baseline else None
+            curves.append(Curve(event, time, values[own], matrix[own], total, key, normal))
     return tuple(curves)
 
 
-def _checksum(rows: Rows, columns: dict[str, Any]) -> str:
+def _checksum(rows: Rows, columns: dict[str, Floats]) -> str:
     times = np.empty(0) if rows.time is None else on_a_line(rows.time)
     marks = [fingerprint(repr(rows.keys), rows.series), fingerprint("time", times)]
     return checksum(marks + [fingerprint(name, v[rows.order]) for name, v in columns.items()])

@@ -1,7 +1,5 @@
 """Columns that say nothing of the system: constants, row numbers, identifiers and dates."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
@@ -9,6 +7,7 @@ from kingpost.files.names import words
 from kingpost.kernels.bins import MAX_CATEGORIES
 from kingpost.records.rows import Rows
 from kingpost.records.times import holds_clock_times, holds_dates
+from kingpost.runtime.arrays import Array, Floats
 
 _IDENTIFYING = words("column id index record row seq serial udi uid unnamed")
 _GLANCE = 1000
@@ -45,8 +44,11 @@ def _of_text(column: pd.Series) -> str | None:
     return None
 
 
-def _of_many_numbers(name: str, values: Any, rows: Rows) -> str | None:
-    """A count rises evenly and never falls. Wear resets, and a drifting reading is uneven."""
+def _of_many_numbers(name: str, values: Array, rows: Rows) -> str | None:
+    """Why a column of many distinct numbers is set aside, if it is.
+
+    A count rises evenly and never falls. Wear resets, and a drifting reading is uneven.
+    """
     for part in (slice(_GLANCE), slice(None)):
         within = np.diff(rows.series[part]) == 0
         steps = np.diff(values[rows.order[part]].astype(np.float64))[within]
@@ -64,8 +66,8 @@ def _of_many_numbers(name: str, values: Any, rows: Rows) -> str | None:
     return "identifier" if words(name) & _IDENTIFYING else None
 
 
-def _is_even(steps: Any) -> bool:
-    """All one way, and nearly all alike: rows may have been deleted."""
+def _is_even(steps: Floats) -> bool:
+    """Whether steps all go one way and are nearly all alike. Rows may have been deleted."""
     if len(steps) < _ENOUGH - 1 or not ((steps > 0).all() or (steps < 0).all()):
         return False
     return bool(np.isclose(steps, np.median(steps), rtol=1e-3, atol=0).mean() >= 0.9)

@@ -1,18 +1,17 @@
 """Bring in a second table: failures, planned outages or covariates."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from kingpost.files.cells import word
-from kingpost.files.names import listing, match, words
-from kingpost.files.table import Table, as_table
+from kingpost.files.names import as_list, listing, match, words
+from kingpost.files.table import Table, TableLike, as_table
 from kingpost.records.calendar import Step
 from kingpost.records.rows import arrange, read_series
 from kingpost.records.times import Times, comparable, holds_dates, on_a_line, read_times
-from kingpost.runtime.arrays import Flags, Integers, covered
+from kingpost.runtime.arrays import Array, Flags, Integers, covered
 from kingpost.runtime.errors import InputError
 
 _STARTS = {"start", "starts", "started", "begin", "from", "on", "onset", "first"}
@@ -21,16 +20,37 @@ _DAY = 86_400_000_000
 
 
 def add_labels(
-    data: Any,
-    labels: Any,
+    data: TableLike,
+    labels: TableLike,
     *,
     name: str = "failure",
     time: str | None = None,
     unit: str | None = None,
 ) -> Table:
-    """The log with a column `name`, from intervals or from one label a row.
+    """Give a log its failures from a second table, as `--labels` does.
 
-    A column of that name in the log is replaced.
+    Parameters
+    ----------
+    data
+        The log.
+    labels
+        Intervals with a start and an end, times with labels, or one label for each row.
+    name
+        The column to add. It replaces one of that name in the log.
+    time, unit
+        The log's columns of times and of units, by which the labels are matched.
+
+    Returns
+    -------
+    Table
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from kingpost import tables
+    >>> log, outages = pd.DataFrame({"hour": range(5)}), pd.DataFrame({"start": [1], "end": [2]})
+    >>> tables.add_labels(log, outages, time="hour")["failure"].tolist()
+    [False, True, True, False, False]
     """
     table, labels = as_table(data), as_table(labels)
     name = match(name, table.columns) or name
@@ -44,9 +64,7 @@ def add_labels(
     ]
     column = spare[0] if len(spare) == 1 else labels.find(name, "--failure")
     if times and theirs:
-        found = _latest(
-            table, times, labels.select([column, *units.values()]), theirs, units, exact=True
-        )
+        found = _latest(table, times, labels.select([column, *units.values()]), theirs, units, None)
     elif len(labels) == len(table):
         found = np.arange(len(table))
     else:
@@ -58,11 +76,32 @@ def add_labels(
 
 
 def add_covariates(
-    data: Any, covariates: Any, *, time: str, event: str | Sequence[str] = ()
+    data: TableLike, covariates: TableLike, *, time: str, event: str | Sequence[str] = ()
 ) -> Table:
-    """Give each row the latest values that are dated no later than the row itself.
+    """Give each row the latest values that are dated no later than it, as `--covariates` does.
 
-    Events are matched if the covariates have their columns, and share the covariates if not.
+    Parameters
+    ----------
+    data
+        The curves.
+    covariates
+        A column of times, and the columns to add.
+    time
+        The curves' column of times.
+    event
+        The columns that tell curves apart. They are matched if `covariates` has them too.
+
+    Returns
+    -------
+    Table
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from kingpost import tables
+    >>> crews = pd.DataFrame({"day": [1, 3], "crews": [4, 9]})
+    >>> tables.add_covariates(pd.DataFrame({"day": [1, 2, 3]}), crews, time="day")["crews"].tolist()
+    [4, 4, 9]
     """
     table, other = as_table(data), as_table(covariates)
     times = read_times(table, time)
@@ -70,13 +109,13 @@ def add_covariates(
         raise InputError(
             f"--covariates: {other.name} needs a column of times named {times.name!r}."
         )
-    events = _shared(table, other, [event] if isinstance(event, str) else event, "--event")
+    events = _shared(table, other, as_list(event), "--event")
     names = [name for name in other.columns if name not in (*theirs.columns, *events.values())]
     if both := [name for name in names if match(name, table.columns)]:
         raise InputError(f"{table.name} and {other.name} both have {listing(both)}. Rename one.")
     for name in names:
         column = other[name]
-        found = _latest(table, times, other, theirs, events, among=column.notna().to_numpy())
+        found = _latest(table, times, other, theirs, events, column.notna().to_numpy())
         table = table.assign(name, column.reindex(found))
     note = f"A value in {other.name} counts as known from the time in its row, and not before."
     return table.noting(*other.notes, *theirs.notes, note)
@@ -102,7 +141,7 @@ def in_intervals(
         ends = ends + (_DAY - 1)
     line, inside = on_a_line(index), np.zeros(len(table), bool)
     order = np.lexsort((line, within))
-    order = order[~index.isna()[order]]
+    order = order[pd.notna(index)[order]]
     for rows in np.split(order, np.flatnonzero(np.diff(within[order])) + 1):
         own = (theirs == ours[rows[0]]) & (ends >= line[rows[0]])
         first = np.searchsorted(line[rows], starts[own])
@@ -115,7 +154,7 @@ def in_intervals(
 
 def read_intervals(
     table: Table, start: str, end: str, clock: pd.Index | None, option: str
-) -> tuple[Any, Any]:
+) -> tuple[Array, Array]:
     """Starts and ends on the line of `clock`, or as row numbers. An empty end never comes."""
     starts = read_times(table, start, option).index
     if clock is None and isinstance(starts, pd.DatetimeIndex):
@@ -134,6 +173,7 @@ def read_intervals(
 
 
 def interval_columns(table: Table) -> tuple[str, str] | None:
+    """The columns of starts and of ends, by their names or as the only two of dates."""
     dated = [name for name in table.columns if holds_dates(table.loaders[name]())]
     for names in (dated, table.columns):
         starts, ends = ([name for name in names if words(name) & kind] for kind in (_STARTS, _ENDS))
@@ -143,7 +183,7 @@ def interval_columns(table: Table) -> tuple[str, str] | None:
 
 
 def _dates_only(table: Table, bounds: tuple[str, str]) -> bool:
-    """An outage "from the 3rd to the 5th" lasts through the 5th."""
+    """Whether intervals have no clock times, so that one "to the 5th" lasts through the 5th."""
     return all(
         cells.dtype.kind not in "Mbiuf"
         and not cells.astype(str).str.contains(r":|\d[ T]\d\d?$").any()
@@ -164,15 +204,13 @@ def _shared(table: Table, other: Table, names: Sequence[str], option: str) -> di
     return {ours: theirs for ours, theirs in pairs.items() if theirs}
 
 
-def _paired(table: Table, other: Table, shared: dict[str, str]) -> tuple[Any, Any]:
+def _paired(table: Table, other: Table, shared: dict[str, str]) -> tuple[Integers, Integers]:
     """One numbering of the series for the rows of both tables."""
     numbers: dict[tuple[str, ...], int] = {}
 
-    def numbered(table: Table, names: list[str]) -> Any:
+    def numbered(table: Table, names: list[str]) -> Integers:
         codes, keys = read_series(table, names)
-        return np.array([numbers.setdefault(tuple(map(word, k)), len(numbers)) for k in keys])[
-            codes
-        ]
+        return np.take([numbers.setdefault(tuple(map(word, k)), len(numbers)) for k in keys], codes)
 
     return numbered(table, list(shared)), numbered(other, list(shared.values()))
 
@@ -183,32 +221,42 @@ def _latest(
     other: Table,
     theirs: Times,
     shared: dict[str, str],
-    *,
-    among: Any = None,
-    exact: bool = False,
+    held: Flags | None,
 ) -> Integers:
-    """For each row, the other table's latest row of its series that is not later; -1 if none."""
+    """For each row, the other table's row of the same series and time; -1 if there is none.
+
+    A row that is marked in `held` also serves later times, until the next one or its series' end.
+    """
     ours, series = _paired(table, other, shared)
-    rows = arrange(other, theirs, (series, []), "--event").order
-    rows = rows if among is None else rows[among[rows]]
-    index = comparable(theirs.index, times.index, other.name)
-    line, their_line = on_a_line(times.index), on_a_line(index)
-    found, mine = np.full(len(table), -1), pd.Series(ours).groupby(ours).indices
-    for own in np.split(rows, np.flatnonzero(np.diff(series[rows])) + 1) if len(rows) else ():
-        here = mine.get(series[own[0]], rows[:0])
-        at = own[np.searchsorted(their_line[own], line[here], "right") - 1]
-        if exact:
-            good = their_line[at] == line[here]
-        else:
-            good = (their_line[at] <= line[here]) & (line[here] < _expiry(index[own]))
-        found[here[good]] = at[good]
-    if len(rows) and (found < 0).all():
+    rows, index = (
+        arrange(other, theirs, (series, []), "--event").order,
+        comparable(theirs.index, times.index, other.name),
+    )
+    rows = rows if held is None else rows[held[rows]]
+    known = pd.DataFrame({"series": series[rows], "at": on_a_line(index)[rows] * 1.0, "row": rows})
+    known["until"] = known.groupby("series").row.transform(
+        lambda own: np.inf if held is None else _expiry(index[own])
+    )
+    asked = (
+        pd.DataFrame({"series": ours, "at": on_a_line(times.index) * 1.0})
+        .dropna()
+        .sort_values("at")
+    )
+    met = pd.merge_asof(
+        asked,
+        known.sort_values("at", kind="stable"),
+        on="at",
+        by="series",
+        tolerance=0 if held is None else None,
+    )
+    found = met.row.where(met["at"] < met.until).set_axis(asked.index).reindex(range(len(table)))
+    if len(rows) and found.isna().all():
         raise InputError(f"No row of {other.name} meets a time and series of {table.name}.")
-    return found
+    return found.fillna(-1).to_numpy(np.int64)
 
 
 def _expiry(times: pd.Index) -> float:
-    """A regular series ends one step after its last value. An irregular change holds on."""
+    """When a series' last value lapses: a step later if it is regular, and otherwise never."""
     step = Step.infer(times)
     even = len(times) > 2 and np.isclose(np.diff(step.positions(times)), 1).mean() > 0.9
     return float(on_a_line(step.after(times[-1], 1))[0]) if even else np.inf

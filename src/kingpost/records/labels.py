@@ -5,16 +5,16 @@ import re
 from collections.abc import Iterable
 from dataclasses import replace
 from fnmatch import fnmatchcase
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from kingpost.files import cells
 from kingpost.files.names import fold, listing, match, words
-from kingpost.files.table import Table, as_table
+from kingpost.files.table import Table, TableLike, as_table
+from kingpost.records.calendar import Time
 from kingpost.records.times import comparable, holds_dates, read_times
-from kingpost.runtime.arrays import Flags
+from kingpost.runtime.arrays import Array, Flags
 from kingpost.runtime.errors import InputError
 
 _FAILED = words(
@@ -32,7 +32,7 @@ _PLANNED = frozenset({"planned", "scheduled", "maintenance", "x"})
 _TESTS = {"<=": operator.le, ">=": operator.ge, "<": operator.lt, ">": operator.gt}
 
 
-def failed_state(states: Iterable[Any]) -> str | None:
+def failed_state(states: Iterable[object]) -> str | None:
     """Which of a column's states is the failed one, or None if their names do not settle it.
 
     That is the only one with a name like FAIL or down; or, of two, the one that is not named like
@@ -53,7 +53,9 @@ def names_a_failure(name: str) -> bool:
     return bool(words(name) & (_FAILED | {"label", "flag"}))
 
 
-def read_failures(table: Table, name: str, failed_when: str | None) -> tuple[Any, Any, list[str]]:
+def read_failures(
+    table: Table, name: str, failed_when: str | float | None
+) -> tuple[Flags, Flags, list[str]]:
     """Which rows are failures, which have a label at all, and notes."""
     test = None if failed_when is None else _parts(str(failed_when))[0]
     if test in _TESTS:
@@ -76,7 +78,7 @@ def read_failures(table: Table, name: str, failed_when: str | None) -> tuple[Any
 
 
 def read_flags(table: Table, name: str, option: str) -> Flags:
-    """A column of yes and no, in which an empty cell is a no."""
+    """Read a column of yes and no, in which an empty cell is a no."""
     states = table.text(name)
     meaning = {
         state: _YES.get(_key(state), _key(state) in _PLANNED or None)
@@ -97,8 +99,8 @@ def meets(table: Table, name: str, condition: str, option: str) -> Flags:
         return np.asarray(_TESTS[test](values, threshold))
     states = table.text(name)
     names = list(states.cat.categories)
-    choices = [wanted] if any(_same(state, wanted) for state in names) else wanted.split(",")
-    chosen = [state for state in names if any(_same(state, choice) for choice in choices)]
+    choices = [wanted] if any(same_state(state, wanted) for state in names) else wanted.split(",")
+    chosen = [state for state in names if any(same_state(state, choice) for choice in choices)]
     if wanted and not chosen and test != "!=":
         raise InputError(
             f"{option}: no row has {wanted!r} in {name!r}, which holds {listing(names)}."
@@ -107,8 +109,27 @@ def meets(table: Table, name: str, condition: str, option: str) -> Flags:
     return np.asarray(~equal if test == "!=" else equal)
 
 
-def choose_rows(data: Any, condition: str) -> Table:
-    """The rows that meet a condition such as "Resource=Water" or "date>=2020-01-01"."""
+def choose_rows(data: TableLike, condition: str) -> Table:
+    """Keep the rows that meet a condition, as `--where` does.
+
+    Parameters
+    ----------
+    data
+        Any table.
+    condition
+        Such as ``"Site=North"``, ``"Site!="`` for a cell that is filled, or ``"date>=2020-01-01"``.
+
+    Returns
+    -------
+    Table
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from kingpost import tables
+    >>> len(tables.choose_rows(pd.DataFrame({"site": ["North", "South", "north"]}), "site=North"))
+    2
+    """
     table = as_table(data)
     splits = [
         (condition[: sign.start()], condition[sign.start() :])
@@ -131,7 +152,8 @@ def _key(state: str) -> str:
     return re.sub("[_-]", "", fold(state)).rstrip(".")
 
 
-def _same(state: str, wanted: str) -> bool:
+def same_state(state: str, wanted: str) -> bool:
+    """Whether two spellings are one state, as 1 and true are. In `wanted`, `*` is any text."""
     if "*" in wanted:
         return fnmatchcase(fold(state), fold(wanted).replace("[", "[[]"))
     truths = {"true": "1", "false": "0"}
@@ -158,7 +180,7 @@ def _by_meaning(table: Table, name: str, states: pd.Series) -> Flags:
     if yes_or_no and said & _HEALTHY and not said & _FAILED:
         raise InputError(
             f"By its name, {name!r} may be true when the system works. Say which of"
-            f" {listing(keys)} is a failure, as in --failed-when {min(keys)}."
+            f" {listing(keys)} is a failure, as in --failed-when={min(keys)}."
         )
     if not yes_or_no and not set(keys.values()) <= _FAILED | _HEALTHY:
         raise InputError(
@@ -170,11 +192,11 @@ def _by_meaning(table: Table, name: str, states: pd.Series) -> Flags:
     return np.asarray(states.isin(failed))
 
 
-def _ordered(table: Table, name: str, threshold: str, option: str) -> tuple[Any, Any]:
+def _ordered(table: Table, name: str, threshold: str, option: str) -> tuple[Array | pd.Index, Time]:
     """A column and a threshold, both as numbers or both as times."""
     if name not in table.loaders or holds_dates(table.loaders[name]()):
         times = read_times(table, name, option).index
-        written = replace(as_table(pd.DataFrame({name: [threshold]})), reading=table.reading)
+        written = replace(as_table(pd.DataFrame({name: [threshold]})), options=table.options)
         try:
             limit = read_times(written, name).index
         except InputError:

@@ -2,16 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from os import PathLike
-from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from kingpost.files.names import check_roles
-from kingpost.files.sources import open_table
-from kingpost.files.table import Table, as_table
+from kingpost.files.sources import Source, open_table
+from kingpost.files.table import Table, TableLike, as_table
 from kingpost.kernels.bins import MAX_CATEGORIES, Binned, Bins
 from kingpost.records.checksum import checksum, fingerprint
 from kingpost.records.inputs import why_not_an_input
@@ -27,7 +25,7 @@ from kingpost.runtime.parallel import run_here
 
 @dataclass(frozen=True, eq=False)
 class Log(Bulk):
-    """Rows are sorted by unit, then by time."""
+    """Binned signals and an outcome, with rows sorted by unit and then by time."""
 
     signals: Binned
     outcome_name: str
@@ -44,6 +42,8 @@ class Log(Bulk):
     """Inputs that cannot be signals, with the reason."""
     notes: tuple[str, ...]
     checksum: str
+    planned: str | None
+    """The column of planned outages, or a checksum of the rows that their table covers."""
 
     @property
     def times(self) -> pd.Index:
@@ -51,25 +51,15 @@ class Log(Bulk):
         return pd.RangeIndex(1, len(self.usable) + 1) if self.time is None else self.time
 
 
-class _Signal(NamedTuple):
-    place: int
-    """Among the inputs."""
-    bins: Bins
-    fingerprint: str
-    lumped: bool
-    """Whether its rarest categories got no code."""
-
-
 def as_log(
-    data: Any,
-    *,
+    data: TableLike,
     failure: str | None = None,
     performance: str | None = None,
-    failed_when: str | None = None,
+    failed_when: str | float | None = None,
     time: str | None = None,
     unit: str | None = None,
-    ignore: Sequence[str] = (),
-    planned: Any = None,
+    ignore: str | Sequence[str] = (),
+    planned: Source | None = None,
 ) -> Log:
     """Check a frame or a `Table`, and bin its signals column by column.
 
@@ -92,12 +82,25 @@ def as_log(
     inputs = [column for column in table.columns if column not in left_out and column not in timed]
     rows = arrange(table.select([name, *inputs]), times, series, "--unit")
 
-    outcome, usable, notes = _outcome(table, name, failure is not None, failed_when)
+    outcome: Array
+    if failure is None:
+        outcome = table.numbers(name)
+        usable, notes = ~np.isnan(outcome), list[str]()
+    else:
+        outcome, usable, notes = read_failures(table, name, failed_when)
     outcome, usable = outcome[rows.order], usable[rows.order]
     if not usable.all():
         notes.append(f"{(~usable).sum():,} row(s) with no value in {name!r} are not used.")
+    source = None
     if planned is not None:
-        excused = _planned(table, flags, planned, times and times.name, unit)[rows.order]
+        if flags:
+            excused = read_flags(table, flags[0], "--planned")
+        else:
+            excused = in_intervals(
+                table, open_table(planned), times.name if times else None, unit, "--planned"
+            )
+        excused = excused[rows.order]
+        source = flags[0] if flags else checksum([fingerprint("planned", excused)])
         usable &= ~excused
         notes.append(f"{excused.sum():,} row(s) in planned outages are not used.")
     _check_outcome(outcome[usable], name)
@@ -121,26 +124,11 @@ def as_log(
         set_aside=set_aside,
         notes=(*table.notes, *rows.notes, *notes),
         checksum=checksum(marks),
+        planned=source,
     )
 
 
-def _outcome(
-    table: Table, name: str, labelled: bool, failed_when: str | None
-) -> tuple[Any, Any, list[str]]:
-    if labelled:
-        return read_failures(table, name, failed_when)
-    values = table.numbers(name)
-    return values, ~np.isnan(values), []
-
-
-def _planned(table: Table, flags: list[str], planned: Any, time: Any, unit: str | None) -> Any:
-    if flags:
-        return read_flags(table, flags[0], "--planned")
-    intervals = open_table(planned) if isinstance(planned, PathLike) else as_table(planned)
-    return in_intervals(table, intervals, time, unit, "--planned")
-
-
-def _check_outcome(outcome: Any, name: str) -> None:
+def _check_outcome(outcome: Array, name: str) -> None:
     if not len(outcome):
         raise InputError(f"No row is left with a value in {name!r}.")
     if (outcome != outcome[0]).any():
@@ -156,34 +144,33 @@ def _check_outcome(outcome: Any, name: str) -> None:
 def _signals(
     table: Table, inputs: list[str], rows: Rows, marks: list[str], notes: list[str]
 ) -> tuple[Binned, dict[str, str]]:
+    """The signals, and the other inputs with the reason for each. Adds to `marks` and `notes`."""
     codes = np.empty((len(inputs), len(rows.order)), np.uint8)
     in_order = np.array_equal(rows.order, np.arange(len(table)))
 
-    def read(place: int) -> _Signal | str:
-        """A signal, or the reason why the column is none."""
-        name = inputs[place]
-        column = table[name]
+    def read(place: int) -> tuple[Bins, str, bool] | str:
+        """A signal's bins, fingerprint, and whether categories got no code; or why it is none."""
+        name, column = inputs[place], table[inputs[place]]
         if reason := why_not_an_input(name, column, rows):
             return reason
         column = column if in_order else column.take(rows.order)
         bins = Bins.learn(column)
         codes[place] = bins.encode(column)
-        lumped = not bins.ordered and column.nunique() > MAX_CATEGORIES
-        return _Signal(place, bins, fingerprint(name, column), lumped)
+        return bins, fingerprint(name, column), not bins.ordered and column.nunique() > len(bins)
 
-    found = dict(
-        zip(inputs, run_here(read, range(len(inputs)), label="Reading signals"), strict=True)
-    )
-    set_aside = {name: why for name, why in found.items() if isinstance(why, str)}
-    signals = {name: signal for name, signal in found.items() if isinstance(signal, _Signal)}
+    found = run_here(read, range(len(inputs)), label="Reading signals")
+    signals, set_aside = dict[str, Bins](), dict[str, str]()
+    for name, own, signal in zip(inputs, codes, found, strict=True):
+        if isinstance(signal, str):
+            set_aside[name] = signal
+            continue
+        codes[len(signals)] = own  # In place, since a copy of the whole may not fit in memory.
+        signals[name], mark, lumped = signal
+        marks.append(mark)
+        notes += [
+            f"Only the {MAX_CATEGORIES} commonest values of {name!r} are told apart."
+        ] * lumped
     if not signals:
         reasons = "".join(f" {name!r}: {why}." for name, why in list(set_aside.items())[:5])
         raise InputError(f"No column of {table.name} is left as a signal.{reasons}")
-    for place, (name, signal) in enumerate(signals.items()):
-        if place < signal.place:  # In place, since a copy of the whole may not fit in memory.
-            codes[place] = codes[signal.place]
-        marks.append(signal.fingerprint)
-        if signal.lumped:
-            notes.append(f"Only the {MAX_CATEGORIES} commonest values of {name!r} are told apart.")
-    bins = tuple(signal.bins for signal in signals.values())
-    return Binned(tuple(signals), bins, codes[: len(signals)]), set_aside
+    return Binned(tuple(signals), tuple(signals.values()), codes[: len(signals)]), set_aside

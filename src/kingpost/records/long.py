@@ -6,22 +6,21 @@ two rows is shown in the second.
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from contextlib import suppress
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from kingpost.files import cells, limits
 from kingpost.files.names import match
-from kingpost.files.table import Loader, Table, as_table, origins
+from kingpost.files.table import Loader, Table, TableLike, as_table, origins
 from kingpost.records.calendar import Step
 from kingpost.records.joins import read_intervals
 from kingpost.records.labels import failed_state, read_failures
 from kingpost.records.rows import arrange, read_series
 from kingpost.records.times import on_a_line, read_times
-from kingpost.runtime.arrays import covered
+from kingpost.runtime.arrays import Array, Integers, covered
 from kingpost.runtime.errors import InputError
 
 _SECONDS = (0.001, 0.01, 0.1, 1, 5, 10, 30, 60, 300, 600, 900, 1800, 3600, 21_600, 86_400, 604_800)
@@ -30,9 +29,39 @@ _MOST_STATES = 10
 
 
 def from_records(
-    data: Any, *, time: str, tag: str, value: str, unit: str | None = None, step: Any = None
+    data: TableLike,
+    *,
+    time: str,
+    tag: str,
+    value: str,
+    unit: str | None = None,
+    step: str | float | None = None,
 ) -> Table:
-    """A column for each tag, from (time, tag, value) records. A value holds until the next."""
+    """Lay out records of time, tag and value with a column for each tag. Values hold till the next.
+
+    Parameters
+    ----------
+    data
+        One row for each record.
+    time, tag, value
+        The columns of each record's time, of its signal's name, and of its reading.
+    unit
+        The column that tells units apart.
+    step
+        From row to row, such as ``"10min"``. The records' own, or a round one, unless given.
+
+    Returns
+    -------
+    Table
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from kingpost import tables
+    >>> log = pd.DataFrame({"at": [0, 3], "tag": "pump", "state": ["up", "down"]})
+    >>> tables.from_records(log, time="at", tag="tag", value="state", step=1)["pump"].tolist()
+    ['up', 'up', 'up', 'down']
+    """
     table = as_table(data)
     tag, value = table.find(tag, "--tag"), table.find(value, "--value")
     units = table.find_all([unit] if unit else [], "--unit")
@@ -43,11 +72,11 @@ def from_records(
     index = times.index[rows.order]
     line = on_a_line(index)
     gaps = np.diff(line)[np.diff(rows.series) == 0]
-    grid = _Grid.over(table, index, line, gaps, units, step, table.text(tag).nunique())
+    grid = _Grid(table, units, index, line, gaps, step, table.text(tag).nunique())
     at = grid.rows_from(line)
     stored = table.select([]).assign(value, table.loaders[value]())
 
-    def column(own: Any) -> pd.Series:
+    def column(own: Array) -> pd.Series:
         values = stored.take(own)[value]
         return values.reindex(_shown(values, at[own], grid.series)).reset_index(drop=True)
 
@@ -55,20 +84,43 @@ def from_records(
 
 
 def from_intervals(
-    data: Any,
+    data: TableLike,
     *,
     tag: str,
     on: str,
     off: str,
     unit: str | None = None,
-    step: Any = None,
+    step: str | float | None = None,
     failure: str | None = None,
     failed_when: str | None = None,
 ) -> Table:
-    """A column "time", and a 0/1 column for each tag, from (tag, on, off) intervals.
+    """Lay out alarms that go on and off with a column `time`, and a 0/1 column for each tag.
 
-    `failure` and `failed_when` add one more, for the intervals that another column marks as
-    failures.
+    Parameters
+    ----------
+    data
+        One row for each alarm.
+    tag, on, off
+        The columns of each alarm's name, of its beginning and of its end.
+    unit
+        The column that tells units apart.
+    step
+        From row to row, such as ``"10min"``. A round one that resolves most alarms unless given.
+    failure, failed_when
+        A column that marks some alarms as failures, and its values that do so. Those alarms
+        together form one more 0/1 column, of that name.
+
+    Returns
+    -------
+    Table
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from kingpost import tables
+    >>> log = pd.DataFrame({"alarm": ["pump", "fan"], "from": [0, 2], "to": [2, 3]})
+    >>> tables.from_intervals(log, tag="alarm", on="from", off="to", step=1)["pump"].tolist()
+    [1, 1, 0, 0]
     """
     table = as_table(data)
     tag, units = table.find(tag, "--tag"), table.find_all([unit] if unit else [], "--unit")
@@ -80,12 +132,12 @@ def from_intervals(
     # One alarm may outlast the export by months. A silence longer than any seen is not a record.
     silence = np.diff(np.sort(starts)).astype(float).max(initial=np.median(closed - starts))
     recorded = np.minimum(closed, starts.max() + silence)
-    grid = _Grid.over(table, times.index, recorded, closed - starts, units, step, tags)
+    grid = _Grid(table, units, times.index, recorded, closed - starts, step, tags)
     first = grid.rows_from(starts)
     last = np.maximum(grid.rows_from(ends), first + 1)
 
-    def column(own: Any) -> pd.Series:
-        return pd.Series(covered(first[own], last[own], len(grid.line)).view(np.int8))
+    def column(own: Array) -> pd.Series:
+        return pd.Series(covered(first[own], last[own], len(grid.index)).view(np.int8))
 
     loaders = _by_tag(table, tag, column)
     if failure:
@@ -98,59 +150,44 @@ def from_intervals(
     return grid.table(table.noting(*times.notes), "time", units, loaders)
 
 
-@dataclass(frozen=True, eq=False)
 class _Grid:
     """Even times over each unit's records, one unit after another."""
 
-    line: Any
-    series: Any
-    index: pd.Index
-    keys: list[tuple[str, ...]]
-    step: float
-    origin: Any
-    """For each record, the first time of its unit; `offset` and `end` bound the unit's rows."""
-    offset: Any
-    end: Any
-
-    @classmethod
-    def over(
-        cls,
+    def __init__(
+        self,
         table: Table,
-        index: pd.Index,
-        ends: Any,
-        lengths: Any,
         units: list[str],
-        step: Any,
+        index: pd.Index,
+        ends: Array,
+        lengths: Array,
+        step: str | float | None,
         tags: int,
-    ) -> "_Grid":
-        codes, keys = read_series(table, units)
+    ) -> None:
+        """Cover records that begin at `index` and stop at `ends`, resolving most `lengths`."""
+        codes, self.keys = read_series(table, units)
         low = pd.Series(on_a_line(index)).groupby(codes).min().to_numpy()
         high = pd.Series(ends).groupby(codes).max().to_numpy()
         dated = isinstance(index, pd.DatetimeIndex)
-        size = (
-            _given(step, dated) if step is not None else _chosen(index, lengths, (high - low).sum())
-        )
+        size = _chosen(index, lengths, (high - low).sum()) if step is None else _given(step, dated)
         # Times that already keep the step stay as they are. Others go to round times.
-        on_step = not ((on_a_line(index) - low[codes]) % size).any()
-        low = low if on_step else -(-low // size) * size
+        low = -(-low // size) * size if ((on_a_line(index) - low[codes]) % size).any() else low
         counts = np.maximum(np.ceil((high - low) / size - 1e-9), 0) + 1
         where, remedy = f"At this step, {table.name}", "Give a longer --step, or check --tag."
         limits.check(counts.sum(), limits.GRID_ROWS, "rows", where, remedy)
         limits.check_size(counts.sum(), tags, where, remedy)
-        counts = counts.astype(np.int64)
-        series, offsets = np.repeat(np.arange(len(keys)), counts), np.cumsum(counts) - counts
-        line = low[series] + (np.arange(len(series)) - offsets[series]) * size
-        times = pd.DatetimeIndex(line.astype("M8[us]")) if dated else pd.Index(line)
-        if dated and index.tz is not None:
-            times = times.tz_localize("UTC").tz_convert(index.tz)
-        return cls(
-            line, series, times, keys, size, low[codes], offsets[codes], (offsets + counts)[codes]
-        )
+        stops = np.cumsum(counts := counts.astype(np.int64))
+        self.step, self.series = size, np.repeat(np.arange(len(counts)), counts)
+        line = low[self.series] + (np.arange(stops[-1]) - (stops - counts)[self.series]) * size
+        self.index = pd.DatetimeIndex(line.astype("M8[us]")) if dated else pd.Index(line)
+        if zone := getattr(index, "tz", None):
+            self.index = pd.DatetimeIndex(self.index, tz="UTC").tz_convert(zone)
+        # For each record: its unit's first time, first row, and the row after its last.
+        self._origin, self._first, self._stop = low[codes], (stops - counts)[codes], stops[codes]
 
-    def rows_from(self, line: Any) -> Any:
+    def rows_from(self, line: Array) -> Integers:
         """For each record, the first row at or after this time."""
-        steps = np.maximum(np.ceil((line - self.origin) / self.step - 1e-9), 0)
-        return np.minimum(self.offset + steps, self.end).astype(np.int64)
+        steps = np.maximum(np.ceil((line - self._origin) / self.step - 1e-9), 0)
+        return np.asarray(np.minimum(self._first + steps, self._stop), np.int64)
 
     def table(self, source: Table, time: str, units: list[str], tags: dict[str, Loader]) -> Table:
         if clash := [name for name in (time, *units) if match(name, tags)]:
@@ -158,51 +195,43 @@ class _Grid:
                 f"A tag in {source.name} is named {clash[0]!r}, like a column. Rename it."
             )
         name = f"the states in {source.name}"
-        rows = origins(name, np.arange(1, len(self.line) + 1))
-        reading = replace(
-            source.reading, categorical=[c for c in source.reading.categorical if c in tags]
-        )
-        table = Table(name, tags, rows, reading, source.notes, frozenset(tags)).assign(
-            time, self.index
-        )
+        rows = origins(name, np.arange(1, len(self.index) + 1))
+        options = source.options | {"categorical": [c for c in source.categorical if c in tags]}
+        table = Table(name, tags, rows, options, source.notes, frozenset(tags))
+        table, names = table.assign(time, self.index), pd.Index(["".join(k) for k in self.keys])
         for unit in units:
-            table = table.assign(
-                unit, pd.Categorical.from_codes(self.series, [k[0] for k in self.keys])
-            )
+            table = table.assign(unit, pd.Categorical.from_codes(self.series, names))
         step = Step.infer(self.index[self.series == 0])
         span = step.span(1) if step.kind != "number" else f"{self.step:g}"
         note = f"{source.name} is laid out as states, one row every {span}. --step changes that."
         return table.select([time, *units, *tags]).noting(note)
 
 
-def _by_tag(table: Table, tag: str, column: Callable[[Any], pd.Series]) -> dict[str, Loader]:
+def _by_tag(table: Table, tag: str, column: Callable[[Array], pd.Series]) -> dict[str, Loader]:
     codes, keys = read_series(table, [tag])
     records = pd.Series(codes).groupby(codes).indices
-    return {key[0]: partial(column, records[code]) for code, key in enumerate(keys)}
+    return {key[0]: partial(column, np.asarray(records[code])) for code, key in enumerate(keys)}
 
 
-def _given(step: Any, dated: bool) -> Any:
-    size: Any = cells.number(str(step))
-    if dated:
-        try:
-            size = (
-                None
-                if size
-                else pd.Timedelta(re.sub(r"(?<=\d)\s*d$", "D", str(step))) // pd.Timedelta(1, "us")
-            )
-        except (ValueError, OverflowError):
-            size = None
+def _given(step: str | float, dated: bool) -> float:
+    size = cells.number(str(step))
+    if dated and size is None:
+        with suppress(ValueError, OverflowError):
+            size = pd.Timedelta(re.sub(r"(?<=\d)\s*d$", "D", str(step))) // pd.Timedelta(1, "us")
+    elif dated:
+        size = None  # A bare number has no unit.
     if size is None or not 0 < size < np.inf:
         example = "30s, 10min, 1h or 1d" if dated else "10, since the times are numbers"
         raise InputError(f"--step: write {step!r} like {example}.")
     return size
 
 
-def _chosen(index: pd.Index, lengths: Any, span: float) -> Any:
+def _chosen(index: pd.Index, lengths: Array, span: float) -> float:
     """The log's own step; or a round one that resolves most events, in a modest number of rows."""
     own, dated = Step.infer(index), isinstance(index, pd.DatetimeIndex)
     size = own.size * 1e6 if dated else own.size
-    sampled = own.regular and own.kind in ("clock", "number")
+    steps = own.positions(index)
+    sampled = own.kind in ("clock", "number") and np.allclose(steps, steps.round(), 0, 1e-3)
     if sampled and span / size <= max(4 * len(index), 1000):
         return round(size) if dated else size
     usual = np.median(lengths[lengths > 0]) if (lengths > 0).any() else 0
@@ -211,7 +240,7 @@ def _chosen(index: pd.Index, lengths: Any, span: float) -> Any:
     return max([size for size in fitting if size <= usual / 2], default=fitting[0])
 
 
-def _shown(values: pd.Series, at: Any, series: Any) -> Any:
+def _shown(values: pd.Series, at: Integers, series: Integers) -> Integers:
     """For each row of the grid, which of a tag's records it shows; -1 before the first."""
     held = np.full(len(series), -1)
     np.maximum.at(held, at, np.arange(len(at)))

@@ -3,15 +3,13 @@
 from collections.abc import Sequence, Set
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from kingpost.files.table import Table
 from kingpost.records.times import Times, holds_dates, on_a_line, read_times
-from kingpost.runtime.arrays import Integers
+from kingpost.runtime.arrays import Array, Integers
 from kingpost.runtime.errors import InputError
 
 _FEW = 0.05
@@ -19,18 +17,18 @@ _FEW = 0.05
 
 @dataclass(frozen=True, eq=False)
 class Rows:
+    """A table's rows in order, with the series and the time of each."""
+
     order: Integers
     """Where each row lies in the table."""
-    series: NDArray[np.int32]
+    series: Array
     """Each row's unit or event, as an index into `keys`."""
     keys: list[tuple[str, ...]]
     time: pd.Index | None
     notes: list[str]
 
 
-def read_series(
-    table: Table, names: Sequence[str]
-) -> tuple[NDArray[np.int32], list[tuple[str, ...]]]:
+def read_series(table: Table, names: Sequence[str]) -> tuple[Array, list[tuple[str, ...]]]:
     """Number the units or events that these columns tell apart, in the order of their names."""
     if not names:
         return np.zeros(len(table), np.int32), [()]
@@ -48,7 +46,7 @@ def read_series(
     return codes.astype(np.int32), list(zip(*(column[firsts] for column in columns), strict=True))
 
 
-def find_times(table: Table, name: str | None, taken: Set[str], series: Any) -> Times | None:
+def find_times(table: Table, name: str | None, taken: Set[str], series: Array) -> Times | None:
     """The named time; or else the only column of dates, if it gives the rows times of their own."""
     if name is not None:
         return read_times(table, name, within=series)
@@ -66,17 +64,20 @@ def find_times(table: Table, name: str | None, taken: Set[str], series: Any) -> 
 def arrange(
     table: Table,
     times: Times | None,
-    series: tuple[NDArray[np.int32], list[tuple[str, ...]]],
+    series: tuple[Array, list[tuple[str, ...]]],
     option: str,
     *,
     keep_repeats: bool = False,
 ) -> Rows:
-    """Rows for one time are compared on all of the table's columns. `option` names the series."""
+    """Sort the rows, leaving out those with no time and those that repeat another.
+
+    Rows for one time are compared on all of the table's columns. `option` names the series.
+    """
     codes, keys = series
     if times is None:
         order = np.argsort(codes, kind="stable")
         return Rows(order, codes[order], keys, None, [])
-    notes, line, timeless = list(times.notes), on_a_line(times.index), times.index.isna()
+    notes, line, timeless = list(times.notes), on_a_line(times.index), pd.isna(times.index)
     if timeless.mean() > _FEW:
         raise table.error(
             times.name, timeless.argmax(), "there is no time, here and in many rows. Fill them in."
@@ -87,7 +88,7 @@ def arrange(
     order = np.lexsort((line, codes))
     order = order[~timeless[order]]
     again = np.r_[False, (np.diff(line[order]) == 0) & (np.diff(codes[order]) == 0)]
-    choice = table.reading.duplicates
+    choice = table.options.get("duplicates")
     if again.any() and not keep_repeats and choice != "keep":
         if choice is None:
             _check_alike(table, times, order[np.roll(again, -1)], order[again], option)
@@ -96,7 +97,9 @@ def arrange(
     return Rows(order, codes[order], keys, times.index[order], notes)
 
 
-def _check_alike(table: Table, times: Times, earlier: Any, later: Any, option: str) -> None:
+def _check_alike(
+    table: Table, times: Times, earlier: Integers, later: Integers, option: str
+) -> None:
     for name in table.columns:
         if name in times.columns:
             continue
@@ -107,5 +110,5 @@ def _check_alike(table: Table, times: Times, earlier: Any, later: Any, option: s
                 f"{table.place(one)} and {table.place(other)} have the same time,"
                 f" {times.index[one]}, and differ in {name!r}. If they belong to different series,"
                 f" name the column that tells them apart with {option}. If clocks went back, give"
-                " --time-zone. Otherwise choose one with --duplicates first or last."
+                " --time-zone. Otherwise choose one with --duplicates=first or last."
             )

@@ -4,7 +4,6 @@ import datetime as dt
 import re
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -15,6 +14,7 @@ from kingpost.files import dates
 from kingpost.files.cells import CellError, is_marker, tidy
 from kingpost.files.names import match, words
 from kingpost.files.table import Table
+from kingpost.runtime.arrays import Array, Floats
 from kingpost.runtime.errors import InputError
 
 _PARTS = ("year", "quarter", "month", "week", "day", "hour", "minute", "second")
@@ -23,6 +23,8 @@ _SAMPLE = 50
 
 @dataclass(frozen=True, eq=False)
 class Times:
+    """A table's times, and the columns that they were read from."""
+
     name: str
     columns: list[str]
     index: pd.Index
@@ -36,11 +38,15 @@ def time_columns(table: Table, name: str, option: str = "--time") -> list[str]:
     return [table.find(part, option) for part in parts]
 
 
-def read_times(table: Table, name: str, option: str = "--time", within: Any = 0) -> Times:
-    """`within` numbers each row's series, in which an hour that comes twice is told apart."""
+def read_times(table: Table, name: str, option: str = "--time", within: Array | int = 0) -> Times:
+    """Read a column of times, or several that hold its parts.
+
+    `within` numbers each row's series, in which an hour that comes twice is told apart.
+    """
     columns = time_columns(table, name, option)
     name, notes = ",".join(columns), list[str]()
     cells = table.loaders[name]() if len(columns) == 1 else _joined(table, columns)
+    index: pd.Index
     with table.blaming(name):
         if cells.dtype.kind == "M":
             index = pd.DatetimeIndex(cells)
@@ -48,12 +54,13 @@ def read_times(table: Table, name: str, option: str = "--time", within: Any = 0)
             index = _of_numbers(table.numbers(name), name, notes)
         else:
             index = _of_text(cells, table, notes)
-        if table.reading.time_zone and isinstance(index, pd.DatetimeIndex):
-            index = _in_zone(index, table.reading.time_zone, within)
+        if (zone := table.options.get("time_zone")) and isinstance(index, pd.DatetimeIndex):
+            index = _in_zone(index, zone, within)
     return Times(name, columns, index, tuple(notes))
 
 
 def holds_dates(cells: pd.Series, *, to_the_day: bool = False) -> bool:
+    """Whether most of a sample of the cells are dates."""
     if cells.dtype.kind in "Mbiuf":
         return bool(cells.dtype.kind == "M")
     texts = _sample(cells)
@@ -62,6 +69,7 @@ def holds_dates(cells: pd.Series, *, to_the_day: bool = False) -> bool:
 
 
 def holds_clock_times(cells: pd.Series) -> bool:
+    """Whether most of a sample of the cells are times of day with no date."""
     texts = _sample(cells)
     return sum(map(dates.is_clock, texts)) > len(texts) / 2
 
@@ -70,14 +78,14 @@ def comparable(times: pd.Index, reference: pd.Index, what: str) -> pd.Index:
     """Times from a second table, on the first's clock."""
     if isinstance(times, pd.DatetimeIndex) != isinstance(reference, pd.DatetimeIndex):
         raise InputError(f"Of {what} and the main table, one has dates for times and one numbers.")
-    if not isinstance(times, pd.DatetimeIndex):
+    if not isinstance(times, pd.DatetimeIndex) or not isinstance(reference, pd.DatetimeIndex):
         return times
     if (times.tz is None) != (reference.tz is None):
         raise InputError(f"Of {what} and the main table, only one has a zone. Give --time-zone.")
     return times if times.tz is None else times.tz_convert(reference.tz)
 
 
-def on_a_line(times: pd.Index) -> Any:
+def on_a_line(times: pd.Index) -> Array:
     """Times as plain numbers, for searching and comparing: microseconds, if they are dates."""
     return times.as_unit("us").asi8 if isinstance(times, pd.DatetimeIndex) else np.asarray(times)
 
@@ -116,15 +124,15 @@ def _joined(table: Table, columns: list[str]) -> pd.Series:
     return joined
 
 
-def _of_numbers(numbers: Any, name: str, notes: list[str]) -> pd.Index:
-    """Numbers stay numbers unless they are plainly dates."""
+def _of_numbers(numbers: Floats, name: str, notes: list[str]) -> pd.Index:
+    """The numbers as times: dates if they plainly are such, and otherwise as they are."""
     known = numbers[~np.isnan(numbers)]
     low, high, whole = known.min(initial=np.inf), known.max(initial=0), not (known % 1).any()
     for spelling, first, last in (("%Y%m%d", 18e6, 22e6), ("%Y%m", 18e4, 22e4)):
         if whole and first < low <= high < last:
             texts = pd.Index(numbers).astype("Int64").astype("string")
             index = pd.to_datetime(texts, format=spelling, errors="coerce")
-            if index.notna().sum() == len(known) and (known % 100).min() > 0:
+            if len(index.dropna()) == len(known) and (known % 100).min() > 0:
                 return index
     said = words(name)
     dated = said & {"date", "datetime", "timestamp"} or (said == {"time"} and not whole)
@@ -147,12 +155,12 @@ def _of_text(cells: pd.Series, table: Table, notes: list[str]) -> pd.DatetimeInd
     if not len(known):
         raise CellError(0, "the column holds no times.")
     try:
-        index, offsets, note = dates.parse(list(texts[known]), table.reading.day_first)
+        index, offsets, note = dates.parse(list(texts[known]), table.options.get("day_first"))
         index = _with_offsets(index, offsets)
     except CellError as error:
         raise CellError((codes == known[error.position]).argmax(), error.problem) from None
     notes += [note] if note else []
-    return index.take(pd.Index(known).get_indexer(codes), fill_value=pd.NaT)
+    return pd.DatetimeIndex(pd.Series(index, known).reindex(codes))
 
 
 def _with_offsets(local: pd.DatetimeIndex, offsets: pd.TimedeltaIndex) -> pd.DatetimeIndex:
@@ -168,7 +176,7 @@ def _with_offsets(local: pd.DatetimeIndex, offsets: pd.TimedeltaIndex) -> pd.Dat
     return local if local.is_normalized else (local - offsets).tz_localize("UTC")
 
 
-def _in_zone(index: pd.DatetimeIndex, name: str, within: Any) -> pd.DatetimeIndex:
+def _in_zone(index: pd.DatetimeIndex, name: str, within: Array | int) -> pd.DatetimeIndex:
     try:
         zone = ZoneInfo(name)
     except (KeyError, ValueError, OSError):
@@ -177,7 +185,7 @@ def _in_zone(index: pd.DatetimeIndex, name: str, within: Any) -> pd.DatetimeInde
         return index.tz_convert(zone)
     summer = np.ones(len(index), bool)
     zoned = index.tz_localize(zone, ambiguous=summer, nonexistent="NaT")
-    if (skipped := zoned.isna() & index.notna()).any():
+    if (skipped := pd.isna(zoned) & pd.notna(index)).any():
         problem = f"clocks in {name} skipped {index[skipped][0]}. Check --time-zone."
         raise CellError(skipped.argmax(), problem)
     twice = index.notna() & (zoned != index.tz_localize(zone, ambiguous=~summer))

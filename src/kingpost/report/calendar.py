@@ -31,7 +31,7 @@ class DateLabels(ticker.Formatter):
         return self.format_ticks([x])[0]
 
     def format_ticks(self, values: list[float]) -> list[str]:
-        times = pd.to_datetime(dates.num2date(values, "UTC"), utc=True)  # type: ignore[no-untyped-call]
+        times = pd.to_datetime(dates.num2date(values, "UTC"), utc=True)
         if (times != times.normalize()).any():
             fine, coarse = "%H:%M:%S" if times.second.any() else "%H:%M", "%d %b\n%Y"
         elif not times.is_year_start.all():

@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 
 from kingpost.recovery.compare.result import Comparison
 from kingpost.report import drawing as d
 from kingpost.report.chart import Chart
+from kingpost.runtime.result import Row, rows_of
 
 
 def comparison_charts(result: Comparison) -> Iterator[Chart]:
@@ -18,7 +19,7 @@ def comparison_charts(result: Comparison) -> Iterator[Chart]:
         if result.method == "published"
         else "Each model at its best on the validation rows. The test rows influenced nothing."
     )
-    for split in result.splits.itertuples():
+    for split in rows_of(result.splits):
         yield Chart(
             f"split-{100 * split.train_share:.0f}",
             f"The models, trained on {split.train_share:.0%} of the curve",
@@ -34,17 +35,17 @@ def comparison_charts(result: Comparison) -> Iterator[Chart]:
         )
 
 
-def _best(result: Comparison) -> Any:
+def _best(result: Comparison) -> pd.DataFrame:
     """One row for each model and split, indexed as `best_curves` is."""
     return result.best[result.best.best_fit] if result.method == "published" else result.best
 
 
-def _curves(result: Comparison, split: Any, ax: Axes) -> None:
+def _curves(result: Comparison, split: Row, ax: Axes) -> None:
     x, observed = d.places(result.observed.time), result.observed.value
     ax.plot(x, observed, color=d.INK, linewidth=2.2, zorder=3, label="Observed")
     best = _best(result)
     styles = dict(zip(sorted(set(best.model)), d.STYLES, strict=False))
-    for row in best[best.train_share == split.train_share].itertuples():
+    for row in rows_of(best[best.train_share == split.train_share]):
         name = row.model.upper() + " (chosen)" * bool(getattr(row, "chosen", False))
         ax.plot(x, result.best_curves[row.Index], linewidth=1.3, label=name, **styles[row.model])
     naive = (result.naive.train_share == split.train_share) & (result.naive.model == "last value")

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -20,6 +19,7 @@ from kingpost.failures.harden.result import Hardening
 from kingpost.report import drawing as d
 from kingpost.report.chart import Chart
 from kingpost.report.diagram import draw_structure
+from kingpost.runtime.arrays import covered, runs
 from kingpost.runtime.text import counted
 
 _MOST_ROWS, _RUNNERS_UP, _MOST_PROFILES, _CELLS = 30, 5, 14, 500
@@ -168,7 +168,7 @@ def _episodes(result: CriticalComponents, ax: Axes) -> None:
     episodes = result.episodes
     causes = episodes.explained_by.explode().dropna()
     named = result.components[result.components.critical]
-    lanes: list[tuple[str, Any, str]] = [("All", episodes.index, d.INK)]
+    lanes: list[tuple[str, pd.Index, str]] = [("All", episodes.index, d.INK)]
     lanes += [
         (name, causes.index[causes.isin(members)].unique(), d.RED)
         for name, members in named.name.groupby(named.group.fillna(named.name), sort=False)
@@ -185,9 +185,8 @@ def _episodes(result: CriticalComponents, ax: Axes) -> None:
             ((d.places(episodes[edge][own]) - first) // cell).astype(int).clip(0, _CELLS - 1)
             for edge in ("start", "end")
         )
-        opened, closed = (np.bincount(at, minlength=_CELLS + 1) for at in (starts, ends + 1))
-        edges = np.flatnonzero(np.diff(np.cumsum(opened - closed) > 0, prepend=False))
-        bars = [(first + a * cell, (b - a) * cell) for a, b in edges.reshape(-1, 2)]
+        edges = np.transpose(runs(covered(starts, ends + 1, _CELLS)))
+        bars = [(first + a * cell, (b - a) * cell) for a, b in edges]
         ax.broken_barh(bars, (row - 0.33, 0.66), color=color, linewidth=0.2)
     ax.set_xlim(first, first + _CELLS * cell)
     d.time_axis(ax, result.span[0], result.provenance.settings.get("time"))

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.patches import FancyBboxPatch
 
 from kingpost.report import drawing as d
+from kingpost.runtime.result import rows_of
 from kingpost.runtime.text import counted
 
 _MOST_CUTS, _MOST_GROUPS, _MOST_BOXES = 12, 6, 16
@@ -27,7 +28,7 @@ class _Pen:
         self.y += _LINE
 
     def boxes(self, names: Sequence[str], joint: str, right: float) -> float:
-        """Gives the level of the first."""
+        """Draw the names in boxes with `joint` between them, and give the level of the first."""
         x, gap = _INDENT, d.length(joint) + 0.14
         if len(names) > _MOST_BOXES:
             names = [*names[: _MOST_BOXES - 1], f"{len(names) - _MOST_BOXES + 1:,} more"]
@@ -57,7 +58,7 @@ def draw_structure(cut_sets: pd.DataFrame, groups: pd.DataFrame, ax: Axes) -> No
     pen = _Pen(ax, d.width_of(ax))
     if len(cut_sets):
         _cut_sets(pen, cut_sets)
-    for group in groups[:_MOST_GROUPS].itertuples():
+    for group in rows_of(groups[:_MOST_GROUPS]):
         order = "in this order" if group.order_known else "together"
         pen.text(f"{group.name}: these fail {order}", weight="bold")
         pen.boxes(group.members, "→" if group.order_known else "·", pen.width - 0.05)
@@ -76,7 +77,7 @@ def _cut_sets(pen: _Pen, cut_sets: pd.DataFrame) -> None:
     ax.text(pen.width, pen.y, "Downtime", ha="right", va="center", color=d.GREY)
     pen.text("The system goes down with", weight="bold")
     top = pen.y - 0.65 * _LINE
-    for cut in shown.itertuples():
+    for cut in rows_of(shown):
         y, share = pen.boxes(cut.parts, "and", left - 0.1), cut.downtime_share
         ax.plot([_SPINE, _SPINE, _INDENT], [top, y, y], color=d.GREY, linewidth=1)
         ax.barh(y, [bar, bar * share], 0.14, left, color=[d.FAINT, d.RED])

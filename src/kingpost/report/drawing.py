@@ -9,8 +9,11 @@ import numpy as np
 import pandas as pd
 from matplotlib import dates, ticker
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
 
+from kingpost.records.calendar import Time
 from kingpost.report.calendar import DateLabels, DateTicks
 from kingpost.runtime.text import visible
 
@@ -45,7 +48,7 @@ class Sheet(Figure):
 
 
 def width_of(ax: Axes) -> float:
-    """In inches, labels included."""
+    """The width of the axes in inches, labels included."""
     if isinstance(ax.figure, Sheet):
         return ax.figure.get_figwidth()
     return 1.2 * ax.bbox.width / ax.figure.dpi
@@ -57,7 +60,7 @@ def set_height(ax: Axes, inches: float) -> None:
 
 
 def length(text: str) -> float:
-    """In inches, roughly."""
+    """The text's length in inches, roughly."""
     return _LETTER * sum(map(_size, text))
 
 
@@ -133,12 +136,12 @@ def places(times: Any) -> np.ndarray:
     """Where times fall on an axis, by the local clock. NaN for none."""
     index = pd.Index(list(times) if np.asarray(times[:1]).dtype == object else times)
     if isinstance(index, pd.DatetimeIndex):
-        return np.asarray(dates.date2num(index.tz_localize(None).to_numpy()))  # type: ignore[no-untyped-call]
+        return np.asarray(dates.date2num(index.tz_localize(None).to_numpy()))
     return np.array([np.nan if pd.isna(time) else time for time in index], float)
 
 
-def time_axis(ax: Axes, example: Any, name: str | None) -> None:
-    """`example` is any of the times, and `name` their column's."""
+def time_axis(ax: Axes, example: Time, name: str | None) -> None:
+    """Mark the x axis with times like `example`, from the column `name`."""
     if isinstance(example, pd.Timestamp):
         ax.xaxis_date("UTC")
         ax.xaxis.set_major_locator(DateTicks())
@@ -156,7 +159,7 @@ def whole_numbers(ax: Axes) -> None:
     )
 
 
-def percent(axis: Any) -> None:
+def percent(axis: Axis) -> None:
     axis.set_major_formatter(ticker.PercentFormatter(1, decimals=0))
 
 
@@ -183,7 +186,15 @@ def thinned(curve: pd.DataFrame, buckets: int = _BUCKETS) -> pd.DataFrame:
     return curve.iloc[np.unique([0, *groups.idxmin(), *groups.idxmax(), len(curve) - 1])]
 
 
-def band(ax: Axes, x: Any, low: Any, high: Any, color: str, alpha: float, name: str = "") -> None:
+def band(
+    ax: Axes,
+    x: ArrayLike,
+    low: ArrayLike,
+    high: ArrayLike,
+    color: str,
+    alpha: float,
+    name: str = "",
+) -> None:
     ax.fill_between(x, low, high, color=color, alpha=alpha, linewidth=0, label=name)
 
 
@@ -205,7 +216,7 @@ def finish(ax: Axes) -> None:
 
 
 def _number(value: float, _: float | None) -> str:
-    """With no offset or power of ten in a corner."""
+    """A tick's label, which needs no offset or power of ten in a corner."""
     value = 0.0 if abs(value) < 1e-15 else value
     text = f"{value / 1e6:,.12g}M" if value and value % 1e5 == 0 and abs(value) >= 1e6 else ""
     return (text or f"{value:,.12g}").replace("-", "−")

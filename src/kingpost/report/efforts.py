@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
 
 from matplotlib.axes import Axes
 
 from kingpost.recovery.allocate.result import Allocation
 from kingpost.report import drawing as d
 from kingpost.report.chart import Chart
+from kingpost.runtime.result import Row, rows_of
 
 _MOST_RESPONSES = 6
 
@@ -30,7 +30,7 @@ def allocation_charts(result: Allocation) -> Iterator[Chart]:
             partial(_budgets, result),
         )
     efforts = result.efforts[:_MOST_RESPONSES] if len(result.responses) else result.efforts[:0]
-    for number, effort in enumerate(efforts.itertuples(), 1):
+    for number, effort in enumerate(rows_of(efforts), 1):
         yield Chart(
             f"effort-{number}",
             f"The effect of {effort.effort}: {effort.verdict}",
@@ -43,7 +43,7 @@ def allocation_charts(result: Allocation) -> Iterator[Chart]:
 def _paths(result: Allocation, ax: Axes) -> None:
     options = result.paths.groupby("option", sort=False)
     for (option, path), style in zip(options, d.STYLES, strict=False):
-        ax.plot(path.elapsed, path.value, label=option.capitalize(), **style)
+        ax.plot(path.elapsed, path.value, label=str(option).capitalize(), **style)
         if style is d.STYLES[0]:
             d.band(ax, path.elapsed, path.lower_80, path.upper_80, d.BLUE, 0.15)
     if result.target:
@@ -55,7 +55,7 @@ def _paths(result: Allocation, ax: Axes) -> None:
 def _budgets(result: Allocation, ax: Axes) -> None:
     budgets = result.budgets
     ax.plot(budgets.budget, budgets.loss, ".-", color=d.BLUE, label="Best at each budget")
-    marks = zip(result.options.itertuples(), "Ds^", d.STYLES, strict=False)
+    marks = zip(rows_of(result.options), "Ds^", d.STYLES, strict=False)
     for option, marker, style in marks:
         name = option.option.capitalize()
         ax.plot(option.cost, option.loss, marker, color=style["color"], ms=7, label=name)
@@ -64,7 +64,7 @@ def _budgets(result: Allocation, ax: Axes) -> None:
     d.key(ax)
 
 
-def _response(result: Allocation, effort: Any, ax: Axes) -> None:
+def _response(result: Allocation, effort: Row, ax: Axes) -> None:
     own = result.responses[result.responses.effort == effort.effort]
     d.set_height(ax, 2.4)
     ax.plot(own.amount, own.speed, color=d.BLUE, label="Estimate")

@@ -11,7 +11,7 @@ from kingpost.curves.clock import format_time
 from kingpost.recovery.metrics.result import Resilience
 from kingpost.report import drawing as d
 from kingpost.report.chart import Chart
-from kingpost.runtime.result import format_cell
+from kingpost.runtime.result import Row, format_cell
 
 _MOST_BARS, _MOST_SHADED, _MOST_CURVES = 15, 60, 100
 _STAGES = {"prepare": d.PALE, "absorb": d.RED, "recover": d.BLUE, "adapt": d.GREEN}
@@ -48,7 +48,7 @@ def resilience_charts(result: Resilience) -> Iterator[Chart]:
         )
 
 
-def _name(event: Any) -> str:
+def _name(event: Row) -> str:
     return ", ".join(filter(None, [event.event, format_time(event.start)]))
 
 
@@ -56,7 +56,7 @@ def _unit(result: Resilience) -> str:
     return f"{result.performance} × {result.time_unit}s"
 
 
-def _event(result: Resilience, event: Any, ax: Axes) -> None:
+def _event(result: Resilience, event: Row, ax: Axes) -> None:
     stages = result.stages[result.stages.number == event.number]
     curve = result.series[result.series.event == event.event]
     curve = curve[curve.time.between(stages.start.min(), stages.end.max())]
@@ -99,7 +99,7 @@ def _line(curve: pd.DataFrame, ax: Axes, **style: Any) -> None:
     ax.plot(d.places(curve.time), curve.value, **style)
 
 
-def _shade(result: Resilience, curve: pd.DataFrame, event: Any, ax: Axes) -> None:
+def _shade(result: Resilience, curve: pd.DataFrame, event: Row, ax: Axes) -> None:
     end = curve.time.iloc[-1] if pd.isna(event.recovered) else event.recovered
     curve = d.thinned(curve[curve.time.between(event.start, end)])
     baseline = _baseline(result, curve, event)
@@ -107,7 +107,7 @@ def _shade(result: Resilience, curve: pd.DataFrame, event: Any, ax: Axes) -> Non
     d.band(ax, d.places(curve.time), worse, baseline, d.ORANGE, 0.4, "Loss")
 
 
-def _baseline(result: Resilience, curve: pd.DataFrame, event: Any) -> Any:
+def _baseline(result: Resilience, curve: pd.DataFrame, event: Row) -> Any:
     """The event's own level, unless the user gave a column."""
     moves = isinstance(result.provenance.settings.get("baseline"), str)
     return curve.baseline if moves else event.baseline

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -41,7 +40,7 @@ class Table:
 
     @property
     def fits_a_phone(self) -> bool:
-        """If not, each row becomes a card there."""
+        """Whether the table is narrow enough for a phone. If not, each row becomes a card."""
         widths = (
             _longest_word(column) + _PADDING
             for column in zip(self.headings, *self.rows, strict=True)
@@ -75,7 +74,7 @@ class Section:
         return f"{self.command}-{chart.kind}.svg"
 
     def drawing(self, chart: Chart, narrow: bool = False) -> Markup:
-        """Matplotlib has escaped the text in it."""
+        """The chart as SVG, in which Matplotlib has escaped the text."""
         return Markup(chart.svg(NARROW if narrow else WIDE, salt=self.command))
 
     @property
@@ -88,12 +87,12 @@ class Section:
         return ", ".join(f"{name}={value!r}" for name, value in given if value is not None)
 
 
-def _shown(value: Any) -> Any:
+def _shown(value: object) -> object:
     return visible(value) if type(value) is str else value
 
 
 def _prose(text: str) -> Markup:
-    """Dates and options stay on one line, though they have hyphens."""
+    """The text as HTML in which dates and options stay on one line, despite their hyphens."""
     return Markup(_UNBROKEN.sub(r'<span class="unbroken">\g<0></span>', str(escape(visible(text)))))
 
 

@@ -4,7 +4,6 @@ import csv
 import json
 from dataclasses import fields
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
@@ -27,7 +26,7 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
         writer.writerows(map(_cell, row) for row in table.itertuples(index=False))
 
 
-def _cell(value: Any) -> Any:
+def _cell(value: object) -> object:
     value = to_plain(value)
     if isinstance(value, list | dict):
         return json.dumps(value, ensure_ascii=False)

@@ -32,6 +32,6 @@ _TERMS = {
 
 
 def explain(command: str, headings: list[str]) -> dict[str, str]:
-    """A heading may end in its unit."""
+    """The meanings of those headings that need one. A heading may end in its unit."""
     used = {heading.partition(" (")[0] for heading in headings}
     return {term: meaning for term, meaning in _TERMS.get(command, {}).items() if term in used}

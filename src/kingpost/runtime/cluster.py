@@ -67,7 +67,7 @@ async def _is_scheduler(address: str) -> bool:
 
 @contextmanager
 def active_cluster() -> Iterator["Cluster | None"]:
-    """That of the active `distributed.Client`, if there is one, for the length of an analysis."""
+    """The cluster of the active `distributed.Client`, if any, for the length of an analysis."""
     client = None
     # Whoever made a client has imported Dask; nobody else should pay for that import.
     if "distributed" in sys.modules:
@@ -82,6 +82,8 @@ def active_cluster() -> Iterator["Cluster | None"]:
 
 
 class Cluster:
+    """A Dask client, with the data that one analysis has sent through it."""
+
     def __init__(self, client: Any) -> None:
         self._client = client
         self._sent: dict[Bulk, Any] = {}
@@ -93,7 +95,10 @@ class Cluster:
     def run(
         self, function: Callable[[Any, Any], Any], shared: Any, tasks: Sequence[Any], label: str
     ) -> list[Any]:
-        """Dask redoes the tasks of a worker that dies, but data lost with it must be sent again."""
+        """`function(shared, task)` for each task, on the workers.
+
+        Dask redoes the tasks of a worker that dies, but data lost with it must be sent again.
+        """
         from distributed import KilledWorker
 
         answers: dict[int, Any] = {}
@@ -126,7 +131,7 @@ class Cluster:
                 self._client.cancel([*self._futures, *self._sent.values()])
 
     def _find_workers(self) -> dict[str, int]:
-        """Their addresses and threads."""
+        """Each worker's threads by its address, once all are known to have this Kingpost."""
         self._await_worker()
         found = self._client.get_versions(packages=["kingpost"])
         for name, machine in {"the scheduler": found["scheduler"], **found["workers"]}.items():
@@ -186,7 +191,10 @@ class Cluster:
         ]
 
     def _send(self, value: Any) -> Any:
-        """Workers fetch it from each other, in waves. Dask's broadcast can hang if one dies."""
+        """Put a value on every worker.
+
+        Workers fetch it from each other, in waves. Dask's broadcast can hang if one dies.
+        """
         [sent] = self._client.scatter([value], hash=False)
         waiting, wave = list(self._workers), 2
         while waiting:
@@ -200,13 +208,19 @@ class Cluster:
         return sent
 
     def _pin(self, sent: Any) -> None:
-        """Dask's memory manager keeps one copy for each task that waits for it. These never run."""
+        """Keep a value on every worker until the analysis ends.
+
+        Dask's memory manager keeps one copy for each task that waits for it. These never run.
+        """
         for _ in self._workers:
             self._submit(id, sent, resources={"kingpost-pin": 1})
 
 
 def count_parcels(tasks: int, threads: int) -> int:
-    """Two a thread, so that none idles between them. Each costs the scheduler milliseconds."""
+    """Into how many parcels to bundle a round's tasks.
+
+    Two a thread, so that none idles between them. Each costs the scheduler milliseconds.
+    """
     return min(tasks, threads * (2 if threads <= 16 else 1))
 
 
@@ -234,5 +248,5 @@ def _run(parcel: bytes, packed: bytes, bulk: list[Bulk]) -> dict[int, Any]:
 
 @cache
 def _limit_blas(function: Any) -> None:
-    """To one thread, as Dask's nanny does, once the function's libraries are loaded."""
+    """Keep BLAS to one thread, as Dask's nanny does, once the function's libraries are loaded."""
     threadpool_limits(1, "blas")

@@ -6,11 +6,11 @@ import datetime as dt
 import json
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields, is_dataclass
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -21,6 +21,9 @@ from kingpost.runtime.text import visible
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+Row: TypeAlias = Any
+"""A row of a result's table: its cells as attributes, of types that only the table knows."""
+
 _ROWS_IN_REPR = 20
 
 
@@ -29,8 +32,10 @@ class Provenance:
     """What it takes to get a result again."""
 
     settings: dict[str, Any]
+    """Every argument but the data, the seed and the jobs. A second table stands as its checksum."""
     seed: int
     checksum: str
+    """Of the data's columns that were analysed."""
     version: str = __version__
 
 
@@ -63,23 +68,44 @@ class Result(ABC):
         return {"summary": self.summary(), **to_plain(self)}
 
     def to_json(self) -> str:
+        """That document as text."""
         return json.dumps(self.to_dict(), indent=2, allow_nan=False)
 
     def plot(self, ax: Axes | None = None, kind: str | None = None) -> Axes:
-        """Draw one of the report's figures, the main one unless `kind` names another."""
+        """Draw one of the report's figures, and give its axes.
+
+        Parameters
+        ----------
+        ax
+            Where to draw. On a new pyplot figure unless given.
+        kind
+            Which figure. The main one unless given; a wrong name gets a list of the others.
+        """
         from kingpost import report
 
         return report.plot(self, ax, kind)
 
     def write_report(self, folder: str | PathLike[str]) -> Path:
-        """Write what `--out` writes, and give the path of the page."""
+        """Write what `--out` writes, and give the path of the page.
+
+        Parameters
+        ----------
+        folder
+            It may be new, or hold an earlier report, which is replaced.
+        """
         from kingpost import report
 
         return report.write([self], folder)
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write a file that `kingpost.load` reads back."""
-        from kingpost import storage
+        """Write a file that `kingpost.load` reads back.
+
+        Parameters
+        ----------
+        path
+            Only an earlier saved file is ever replaced.
+        """
+        from kingpost.runtime import storage
 
         storage.save(self, path)
 
@@ -129,3 +155,8 @@ def format_cell(value: Any) -> str:
     if isinstance(value, dt.datetime):
         return f"{value:%Y-%m-%d %H:%M:%S}".removesuffix(":00").removesuffix(" 00:00")
     return str(value)
+
+
+def rows_of(table: pd.DataFrame) -> Iterator[Row]:
+    """The table's rows, with their cells as attributes."""
+    return iter(table.itertuples())

@@ -11,13 +11,12 @@ import math
 import sys
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
-from enum import Enum
+from collections.abc import Callable
 from functools import cache
 from importlib import import_module
 from os import PathLike
 from pathlib import Path, PurePath
-from typing import Any
+from typing import Any, TypeVar, overload
 
 import numpy as np
 import pandas as pd
@@ -26,6 +25,8 @@ from kingpost._version import __version__
 from kingpost.runtime import writing
 from kingpost.runtime.arrays import Array
 from kingpost.runtime.errors import InputError
+
+Saved = TypeVar("Saved")
 
 FORMAT = 1
 MAX_BYTES = 16 * 2**30
@@ -36,8 +37,21 @@ _DAMAGE = (
 )
 
 
-def save(value: Any, path: str | PathLike[str]) -> None:
-    """Write a result or an estimator. Only an earlier saved file is ever replaced."""
+def save(value: object, path: str | PathLike[str]) -> None:
+    """Write a result or a fitted estimator to a file, without pickle.
+
+    Parameters
+    ----------
+    value
+        A result, or one of Kingpost's estimators.
+    path
+        Where to write it. Only an earlier saved file is ever replaced.
+
+    Examples
+    --------
+    >>> import kingpost
+    >>> kingpost.save(kingpost.CFSSelector(max_features=2), "selector.kingpost")
+    """
     arrays: list[Array] = []
     document = {"format": FORMAT, "kingpost": __version__, "value": _encode(value, arrays)}
     with (
@@ -50,8 +64,31 @@ def save(value: Any, path: str | PathLike[str]) -> None:
                 np.save(member, array, allow_pickle=False)
 
 
-def load(path: str | PathLike[str]) -> Any:
-    """Read back what `save` wrote. Nothing in the file is run."""
+@overload
+def load(path: str | PathLike[str]) -> Any: ...
+@overload
+def load(path: str | PathLike[str], kind: type[Saved]) -> Saved: ...
+def load(path: str | PathLike[str], kind: type[object] = object) -> object:
+    """Read back what `save` wrote, in this or any earlier release. Nothing in the file is run.
+
+    Parameters
+    ----------
+    path
+        The file.
+    kind
+        The class that it must hold, which also tells a type checker what is returned.
+
+    Returns
+    -------
+    Result or estimator
+
+    Examples
+    --------
+    >>> import kingpost
+    >>> kingpost.save(kingpost.CFSSelector(max_features=2), "selector.kingpost")
+    >>> kingpost.load("selector.kingpost", kingpost.CFSSelector).max_features
+    2
+    """
     if not Path(path).is_file():
         raise InputError(f"There is no file {path}.")
     try:
@@ -61,7 +98,9 @@ def load(path: str | PathLike[str]) -> Any:
             document = json.loads(archive.read(_DOCUMENT))
             if document["format"] > FORMAT:
                 raise InputError(f"Kingpost {document['kingpost']} wrote it. Upgrade Kingpost")
-            return _decode(document["value"], archive)
+            if not isinstance(value := _decode(document["value"], archive), kind):
+                raise InputError(f"it holds a {type(value).__name__}, and not a {kind.__name__}")
+            return value
     except InputError as error:
         raise InputError(f"Cannot load {path}: {error}.") from None
     except _DAMAGE as error:
@@ -76,7 +115,7 @@ def _is_saved_file(path: Path) -> bool:
         return False
 
 
-def _encode(value: Any, arrays: list[Array]) -> Any:
+def _encode(value: object, arrays: list[Array]) -> object:
     if value is None or type(value) in (bool, int, str):
         return value
     if type(value) is float:
@@ -90,7 +129,7 @@ def _encode(value: Any, arrays: list[Array]) -> Any:
     return {kind: _encode(parts, arrays)}
 
 
-def _decode(node: Any, archive: zipfile.ZipFile) -> Any:
+def _decode(node: object, archive: zipfile.ZipFile) -> Any:
     if isinstance(node, list):
         return [_decode(item, archive) for item in node]
     if not isinstance(node, dict):
@@ -104,7 +143,7 @@ def _decode(node: Any, archive: zipfile.ZipFile) -> Any:
     return array
 
 
-def _take_apart(value: Any) -> tuple[Any, ...]:
+def _take_apart(value: object) -> tuple[object, ...]:
     """The value's kind, then the arguments from which `_BUILDERS` makes it again."""
     cls = type(value)
     if _is_own(cls):
@@ -139,7 +178,7 @@ def _take_apart(value: Any) -> tuple[Any, ...]:
         case pd.RangeIndex():
             return "index", range(value.start, value.stop, value.step), value.name, None
         case pd.MultiIndex():
-            return "levels", value.to_frame(False, range(value.nlevels)), list(value.names)
+            return "levels", value.to_frame(False, allow_duplicates=True), list(value.names)
         case pd.Index():
             return "index", value.array, value.name, getattr(value, "freqstr", None)
         case pd.api.extensions.ExtensionArray():
@@ -147,7 +186,7 @@ def _take_apart(value: Any) -> tuple[Any, ...]:
     raise TypeError(f"A {cls.__module__}.{cls.__name__} cannot be saved.")
 
 
-def _take_column_apart(column: Any) -> tuple[Any, ...]:
+def _take_column_apart(column: Any) -> tuple[object, ...]:
     if isinstance(column, pd.Categorical):
         return "categories", column.codes, column.categories, column.ordered
     if isinstance(column.dtype, pd.DatetimeTZDtype):
@@ -157,14 +196,14 @@ def _take_column_apart(column: Any) -> tuple[Any, ...]:
     return "column", column.to_numpy(object), str(column.dtype)
 
 
-def _column(values: Any, dtype: str | None) -> pd.Series:
+def _column(values: Array, dtype: str | None) -> pd.Series:
     # Pandas 2 holds text as objects, and would turn a missing "str" into the word "nan".
     if dtype == "str" and not isinstance(pd.api.types.pandas_dtype(dtype), pd.StringDtype):
         dtype = None
     return pd.Series(values, dtype=dtype or values.dtype)
 
 
-def _index(values: Any, name: Any, frequency: str | None) -> pd.Index:
+def _index(values: Any, name: Any, frequency: str | None) -> object:
     index = pd.Index(values, dtype=getattr(values, "dtype", None))
     return (type(index)(index, freq=frequency) if frequency else index).set_names([name])
 
@@ -181,19 +220,17 @@ def _random_state(state: Any) -> np.random.RandomState:
 
 
 def _is_own(cls: Any) -> bool:
-    """Whether this is one of Kingpost's dataclasses, named tuples, enumerations or estimators."""
+    """Whether this is one of Kingpost's dataclasses, named tuples or estimators."""
     if not isinstance(cls, type) or not cls.__module__.startswith("kingpost."):
         return False
-    return issubclass(cls, tuple | Enum) or dataclasses.is_dataclass(cls) or _is_estimator(cls)
+    return issubclass(cls, tuple) or dataclasses.is_dataclass(cls) or _is_estimator(cls)
 
 
 def _is_estimator(cls: type) -> bool:
     return hasattr(cls, "get_params")
 
 
-def _state(value: Any) -> dict[str, Any]:
-    if isinstance(value, Enum):
-        return {"name": value.name}
+def _state(value: object) -> dict[str, object]:
     if _is_estimator(type(value)):
         return dict(vars(value))
     return {name: getattr(value, name) for name in _field_names(type(value))}
@@ -203,10 +240,12 @@ def _field_names(cls: Any) -> list[str]:
     return list(getattr(cls, "_fields", None) or (f.name for f in dataclasses.fields(cls)))
 
 
-def _object(name: str, module: str, state: dict[str, Any]) -> Any:
-    for cls in _classes_named(name, module):
-        if issubclass(cls, Enum):
-            return cls[state["name"]]
+def _object(name: str, module: str, state: dict[str, object]) -> object:
+    # The module is only where to look first, so that a class may move.
+    for home in sorted(_modules(), key=lambda home: (home != module, home not in sys.modules)):
+        cls: Any = vars(import_module(home)).get(name)
+        if not _is_own(cls):
+            continue
         if _is_estimator(cls):
             # Parameters that were added since the file was written take their defaults.
             parameters = {key: state[key] for key in cls._get_param_names() if key in state}
@@ -220,15 +259,6 @@ def _object(name: str, module: str, state: dict[str, Any]) -> Any:
     )
 
 
-def _classes_named(name: str, hint: str) -> Iterator[Any]:
-    """The module is only where to look first, so that a class may move."""
-    for module in sorted(
-        _modules(), key=lambda module: (module != hint, module not in sys.modules)
-    ):
-        if _is_own(cls := vars(import_module(module)).get(name)):
-            yield cls
-
-
 @cache
 def _modules() -> list[str]:
     root = Path(__file__).parents[1]
@@ -239,7 +269,7 @@ def _modules() -> list[str]:
     ]
 
 
-_BUILDERS: dict[str, Callable[..., Any]] = {
+_BUILDERS: dict[str, Callable[..., object]] = {
     "object": _object,
     "float": float,
     "tuple": tuple,
@@ -261,6 +291,6 @@ _BUILDERS: dict[str, Callable[..., Any]] = {
     "index": _index,
     "levels": lambda frame, names: pd.MultiIndex.from_frame(frame).set_names(names),
     "categories": lambda *parts: pd.Series(pd.Categorical.from_codes(*parts)),
-    "zoned": lambda utc, zone: pd.Series(utc).dt.tz_localize("UTC").dt.tz_convert(zone),
+    "zoned": lambda utc, zone: pd.Series(pd.DatetimeIndex(utc, tz="UTC").tz_convert(zone)),
     "column": _column,
 }

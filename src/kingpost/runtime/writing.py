@@ -82,7 +82,7 @@ def _check(
                 continue
             if path.is_dir():
                 raise InputError(f"{path} is a folder. Give the name of a file.")
-            if path.is_file() and any(Path(one).exists() and path.samefile(one) for one in inputs):
+            if path.is_file() and any(map(path.samefile, filter(os.path.exists, inputs))):
                 raise InputError(f"{path} is an input, and would be overwritten. Write elsewhere.")
             if path.is_symlink() or not path.is_file() or not is_ours(path):
                 raise InputError(

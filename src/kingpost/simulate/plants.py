@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from kingpost.runtime.analysis import check_seed
 from kingpost.runtime.errors import InputError
 from kingpost.simulate.cascades import CascadePlant
 from kingpost.simulate.hourly import (
@@ -35,17 +36,28 @@ PLANTS: dict[str, Any] = {
     "degraded": DegradedPlant(),
 }
 _UNLINKED = ("unlinked", "daily")
+_SHARES = "chance", "share", "rho", "propagation", "ageing", "daily"  # how such names end
 _MAX_CELLS = 200_000_000
 _FIRST_ROW = pd.Timestamp("2024-01-01")
 
 
 @dataclass(frozen=True, eq=False)
 class SimulatedLog:
+    """A simulated plant's log, and the truth about it."""
+
     data: pd.DataFrame
     """`time`, the components `C1`, `C2`, ..., and `failure` or `output`."""
     truth: dict[str, Any]
+    """The `critical` components, the `parameters`, and any `cut_sets`, `groups` or `victims`."""
 
     def score(self, named: Collection[str]) -> dict[str, float]:
+        """Give the precision, recall and F1 of an answer.
+
+        Parameters
+        ----------
+        named
+            The components that it names as critical.
+        """
         return score(named, self.truth["critical"])
 
 
@@ -66,13 +78,36 @@ def simulate_plant(
     unlinked: bool = False,
     failure_factors: Mapping[str, float] | None = None,
     repair_factors: Mapping[str, float] | None = None,
-    **parameters: Any,
+    **parameters: float,
 ) -> SimulatedLog:
-    """One run of a plant in `PLANTS`, with any of its sizes and rates changed.
+    """Simulate the log of a plant whose critical components are known.
 
-    With `unlinked`, the outcome comes from another run, so that nothing is critical. The factors
-    intervene on named components: on how often they fail, and on how long their repairs take.
+    Parameters
+    ----------
+    scenario
+        The plant: paper, joint, wide, victims, unlinked, logic, storms, noisy, ageing, standby,
+        delayed, analogue, daily or degraded.
+    seed
+        The same seed gives the same log.
+    unlinked
+        Take the outcome from another run, so that nothing is critical.
+    failure_factors, repair_factors
+        By a component's name: factors on how often it fails, and on how long its repairs take.
+    **parameters
+        Sizes and rates to change, such as `components` and `rows`. The truth lists them all.
+
+    Returns
+    -------
+    SimulatedLog
+
+    Examples
+    --------
+    >>> import kingpost
+    >>> plant = kingpost.simulate_plant("delayed", components=30, rows=1000)
+    >>> plant.data.shape, plant.truth["critical"]
+    ((1000, 32), ['C1', 'C2', 'C3', 'C4', 'C5', 'C6'])
     """
+    check_seed(seed)
     plant = _plant(scenario, parameters)
     care = Care(_by_number(failure_factors), _by_number(repair_factors))
     run = plant.run(Streams((seed, 0)), care)
@@ -92,25 +127,19 @@ def simulate_plant(
         kind: _names(numbers) for kind, numbers in {"critical": run.critical, **run.truth}.items()
     }
     return SimulatedLog(
-        data, {"scenario": scenario, "seed": seed, "parameters": asdict(plant), **truth}
+        data, {"scenario": scenario, "seed": int(seed), "parameters": asdict(plant), **truth}
     )
 
 
-def _plant(scenario: str, parameters: dict[str, Any]) -> Any:
+def _plant(scenario: str, parameters: dict[str, float]) -> Any:
     if scenario not in PLANTS:
         raise InputError(f"There is no plant {scenario!r}. Choose from {', '.join(PLANTS)}.")
     known = {field.name: field.type for field in fields(PLANTS[scenario])}
     for name, value in parameters.items():
         if name not in known:
             raise InputError(f"{scenario} has no parameter {name!r}. It has {', '.join(known)}.")
-        is_share = name.endswith(("chance", "share")) or name in (
-            "rho",
-            "propagation",
-            "ageing",
-            "daily",
-        )
         least = 0.001 if name == "step_hours" else 1 if name.endswith("_hours") else 0
-        most = 1 if is_share else 10**9
+        most = 1 if name.endswith(_SHARES) else 10**9
         if not least <= value <= most or (name == "storm_share" and value == 1):
             raise InputError(f"{name} must lie between {least} and {most:,}, not {value}.")
     plant = replace(PLANTS[scenario], **{k: known[k](v) for k, v in parameters.items()})  # type: ignore[operator]
@@ -118,10 +147,7 @@ def _plant(scenario: str, parameters: dict[str, Any]) -> Any:
         raise InputError(
             f"{scenario} needs at least {plant.least_components} components and 2 rows."
         )
-    if (
-        plant.rows * plant.step_hours * plant.components > _MAX_CELLS
-        or plant.rows * plant.step_hours > 2e6
-    ):
+    if (hours := plant.rows * plant.step_hours) > 2e6 or hours * plant.components > _MAX_CELLS:
         raise InputError(f"The limits are 2,000,000 hours, and {_MAX_CELLS:,} hours × components.")
     if getattr(plant, "least_delay", 0) > getattr(plant, "most_delay", 0):
         raise InputError("least_delay must not exceed most_delay.")

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from kingpost.runtime.analysis import check_seed
 from kingpost.runtime.arrays import Floats
 from kingpost.runtime.errors import InputError
 
@@ -74,6 +75,8 @@ class Storm:
 
 @dataclass(frozen=True, eq=False)
 class Recoveries:
+    """Simulated recovery curves, and the truth about them."""
+
     data: pd.DataFrame
     """Columns event, date, performance, shock, crews and spending."""
     truth: dict[str, Any]
@@ -81,14 +84,44 @@ class Recoveries:
     storms: dict[str, Storm]
 
     def rerun(self, event: str, crews: ArrayLike, spending: ArrayLike) -> Floats:
-        """The event's true curve had it been given these efforts, constant or one a day."""
+        """Give an event's true curve under other efforts.
+
+        Parameters
+        ----------
+        event
+            Its name in `data`.
+        crews, spending
+            One amount for all days, or one for each.
+        """
         return self.storms[event].performance(self.law.rate(crews, spending))
 
 
 def simulate_recoveries(
     scenario: str = "recovery", *, seed: int = 0, events: int = 24, days: int = 45
 ) -> Recoveries:
-    """Simulate `events` daily curves, each `days` long, with a baseline of 1."""
+    """Simulate daily recovery curves whose shocks and repair law are known. Their baseline is 1.
+
+    Parameters
+    ----------
+    scenario
+        ``"recovery"`` for all shapes; ``"recovery-v"``, ``-u``, ``-l`` or ``-w`` for one;
+        ``-triage`` if worse shocks drew more effort; ``-futile`` if that effort also has no effect.
+    seed
+        The same seed gives the same curves.
+    events, days
+        How many curves, and the length of each.
+
+    Returns
+    -------
+    Recoveries
+
+    Examples
+    --------
+    >>> import kingpost
+    >>> kingpost.simulate_recoveries("recovery-w", events=2, days=30).data.shape
+    (60, 6)
+    """
+    check_seed(seed)
     _check(scenario, events, days)
     kind = scenario.partition("-")[2]
     triage = kind in ("triage", "futile")
@@ -118,7 +151,7 @@ def simulate_recoveries(
         facts.append({"event": name, "shape": storm.shape, **_facts(storm, curve, dates)})
     truth = {
         "scenario": scenario,
-        "seed": seed,
+        "seed": int(seed),
         "baseline": 1.0,
         "noise": _NOISE,
         "efforts": ["crews", "spending"],
@@ -173,7 +206,7 @@ def _facts(storm: Storm, curve: Floats, dates: pd.DatetimeIndex) -> dict[str, An
 
     return {
         "start": dates[np.flatnonzero(storm.shock)[0] - 1].isoformat(),
-        "trough": dates[curve.argmin()].isoformat(),
+        "trough": dates[int(curve.argmin())].isoformat(),
         "regained_50": regained(0.5),
         "regained_90": regained(0.9),
         "depth": float(depth),

@@ -9,7 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import kingpost
-from kingpost import InputError, find_critical
+from kingpost.failures.critical.api import find_critical
+from kingpost.runtime.errors import InputError
 from kingpost.simulate.hourly import CUT_SETS
 from kingpost.simulate.parts import any_cut_set, up_and_down, wandering
 
@@ -287,12 +288,12 @@ def test_the_result_is_the_same_on_any_threads_and_after_saving(method, tmp_path
     ("change", "options", "message"),
     [
         (lambda log: log, {"failure": "faliure"}, "Did you mean 'failure'"),
-        (lambda log: log.assign(failure=np.arange(ROWS) % 3), {}, "--failed-when"),
+        (lambda log: log.assign(failure=np.arange(ROWS) % 3), {}, "failed_when"),
         (lambda log: log.assign(failure=0), {}, "no row is a failure"),
         (lambda log: log.groupby("failure").head(4), {}, "too few rows"),
         (lambda log: log.assign(failure=np.arange(ROWS) < 9), {}, "No failure is seen to start"),
-        (lambda log: log, {"alpha": 0}, "--alpha"),
-        (lambda log: log, {"failed_state": "7"}, "--failed-state"),
+        (lambda log: log, {"alpha": 0}, "alpha"),
+        (lambda log: log, {"failed_state": "7"}, "failed_state"),
         (lambda log: log, {"components": "("}, "not a regular expression"),
     ],
 )

@@ -2,20 +2,25 @@
 
 import numpy as np
 import pandas as pd
-import pytest
+from scipy.stats import binom
 
 from benchmarks.false_alarms import TRAPS, names_any
 
-RUNS = 12
+RUNS = 40  # of each trap
 
 
-@pytest.mark.parametrize("trap", TRAPS)
-def test_an_unrelated_signal_is_rarely_named(trap):
-    # Each trap fools a null that ignores it nearly every time. At a rate of 5%, four alarms in
-    # twelve have a chance of 0.002. benchmarks.false_alarms measures the rate itself.
-    assert (
-        sum(names_any(TRAPS[trap](np.random.default_rng(seed)), seed) for seed in range(RUNS)) < 4
-    )
+def test_an_unrelated_signal_is_named_in_no_more_than_one_log_in_twenty():
+    alarms = {
+        trap: sum(names_any(make(np.random.default_rng(seed)), seed) for seed in range(RUNS))
+        for trap, make in TRAPS.items()
+    }
+    # A true rate of 5% passes these limits 99 times in 100. One of 10% passes once in 20, and one
+    # of 15% next to never. A null that ignores a trap falls for it far more often than the second.
+    runs = RUNS * len(TRAPS)
+    limit = binom.isf(0.005, runs, 0.05)
+    assert binom.cdf(limit, runs, 0.1) < 0.05
+    assert sum(alarms.values()) <= limit, alarms
+    assert max(alarms.values()) <= binom.isf(0.005 / len(TRAPS), RUNS, 0.05), alarms
 
 
 def test_the_same_signal_is_named_once_it_matters():

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from kingpost import find_critical
+from kingpost.failures.critical.api import find_critical
 
 AIR, PROCESS = "Air temperature [K]", "Process temperature [K]"
 SPEED, TORQUE, WEAR = "Rotational speed [rpm]", "Torque [Nm]", "Tool wear [min]"

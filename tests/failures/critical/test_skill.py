@@ -1,15 +1,17 @@
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from sklearn.metrics import average_precision_score
 
-from kingpost.failures.critical.skill import average_precision
+from kingpost.failures.critical.skill import held_out_skill
+from tests.failures.logs import ROWS, design_of, two_causes
 
 
-@given(st.integers(0, 2**32), st.integers(1, 100))
-def test_average_precision_matches_scikit_learn(seed, levels):
-    rng = np.random.default_rng(seed)
-    failed, scores, weights = np.arange(60) < 12, rng.integers(levels, size=60), rng.random(60)
-    expected = average_precision_score(failed, scores, sample_weight=weights)
-    assert average_precision(failed, scores, weights) == pytest.approx(expected)
+def test_nothing_is_learnt_from_the_rows_that_are_held_out():
+    log = two_causes()
+    lasting = held_out_skill(design_of(log), 0.05)
+    later = log.index >= 0.7 * ROWS
+    changed = held_out_skill(
+        design_of(log.assign(failure=np.where(later, log.fan, log.failure))), 0.05
+    )
+    assert (lasting.value, lasting.rows) == pytest.approx((1, later.sum()))
+    assert changed.base == log.fan[later].mean()
+    assert changed.value < 2 * changed.base

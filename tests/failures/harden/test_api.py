@@ -6,9 +6,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kingpost import InputError, choose_hardening, measure_resilience, simulate_plant
+from kingpost.failures.harden.api import choose_hardening
 from kingpost.failures.harden.knapsack import best_within
+from kingpost.recovery.metrics.api import measure_resilience
+from kingpost.runtime.errors import InputError
 from kingpost.simulate.parts import up_and_down
+from kingpost.simulate.plants import simulate_plant
 
 SIZE = {"components": 36}
 
@@ -112,7 +115,7 @@ def test_nothing_is_recommended_for_an_unrelated_label():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({}, "either --count"),
+        ({}, "either `count`"),
         ({"count": 0}, "at least 1"),
         ({"costs": {"C1": -1}, "budget": 1}, "cost of 'C1'"),
         ({"costs": {"C111": 1}, "budget": 1}, "Did you mean"),

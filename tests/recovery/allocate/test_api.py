@@ -8,9 +8,11 @@ from hypothesis import strategies as st
 from scipy.integrate import solve_ivp
 
 from benchmarks.allocation import COLUMNS, COSTS, Simulated, World, intervene, naive_slope
-from kingpost import InputError, allocate_effort, simulate_recoveries
+from kingpost.recovery.allocate.api import allocate_effort
 from kingpost.recovery.allocate.law import Parameters, advance
 from kingpost.recovery.allocate.plans import even_split
+from kingpost.runtime.errors import InputError
+from kingpost.simulate.recoveries import simulate_recoveries
 
 
 @pytest.fixture(scope="module")
@@ -115,11 +117,11 @@ def test_an_event_under_way_is_planned_from_its_last_row(storms):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({}, "either --budget"),
-        ({"reach": 0.9}, "either --budget"),
-        ({"reach": 95, "by": 5}, "--reach 95 does not fit"),
-        ({"budget": -1}, "--budget"),
-        ({"reach": 0.9, "by": 5, "probability": 90}, "--probability"),
+        ({}, "either `budget`"),
+        ({"reach": 0.9}, "either `budget`"),
+        ({"reach": 95, "by": 5}, "`reach` 95 does not fit"),
+        ({"budget": -1}, "budget"),
+        ({"reach": 0.9, "by": 5, "probability": 90}, "probability"),
         ({"budget": 9, "efforts": ["crew"]}, "Did you mean 'crews'"),
         ({"budget": 9, "efforts": {"crews": 0}}, "above zero"),
         ({"budget": 9, "limits": {"crews": (9, 1)}}, "lower limit"),

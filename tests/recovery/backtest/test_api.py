@@ -6,7 +6,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kingpost import InputError, backtest, forecast, load, simulate_recoveries
+from kingpost import forecast
+from kingpost.recovery.backtest.api import backtest
+from kingpost.runtime.errors import InputError
+from kingpost.runtime.storage import load
+from kingpost.simulate.recoveries import simulate_recoveries
 from tests.recovery.storms import COLUMNS, plan
 
 PREDICTED = ["event", "time", "value", "lower_80", "upper_80", "lower_95", "upper_95"]
@@ -119,10 +123,10 @@ def test_same_result_for_any_jobs():
     ("options", "message"),
     [
         ({"seen": 99}, "too little"),
-        ({"seen": 0}, "--seen"),
-        ({"folds": 0}, "--folds"),
+        ({"seen": 0}, "seen"),
+        ({"folds": 0}, "folds"),
         ({"scheme": "events"}, "several curves"),
-        ({"scheme": "random"}, "--scheme"),
+        ({"scheme": "random"}, "scheme"),
     ],
 )
 def test_refusals(options, message):
@@ -157,5 +161,5 @@ def test_a_baseline_column_is_known_ahead_only_if_asked():
 
 def test_outages_need_their_direction():
     data = pd.DataFrame({"p": [3, 5, 4, 9000, 5000, 2000, 900, 300, 100, 30, 10, 5]})
-    with pytest.raises(InputError, match="--lower-is-better"):
+    with pytest.raises(InputError, match="lower_is_better"):
         backtest(data, performance="p", horizon=2)

@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import kingpost
-from kingpost import InputError, compare_models
+from kingpost.recovery.compare.api import compare_models
+from kingpost.runtime.errors import InputError
 
 METHODS = "default", "published"
 
@@ -205,13 +206,13 @@ def test_a_result_survives_saving(method, tmp_path):
         (curve(), {"ignore": ["shock", "crews", "weather"]}, "needs a covariate"),
         (curve().assign(level=lambda frame: frame["day"] // 30), {}, "does not change"),
         (curve().assign(site=["a", "b"] * 20 + ["a"]), {"event": "site"}, "one curve"),
-        (pd.concat([curve(), curve(seed=1)]), {"method": "published"}, "--event"),
-        (pd.concat([dated(0), dated(1)]), {"time": None}, "--time|--event"),
-        (curve(), {"method": "best"}, "--method"),
-        (curve(), {"models": ["cnn"]}, "--model"),
-        (curve(), {"neurons": 0}, "--neurons"),
-        (curve(), {"repeats": 10**9}, "--repeats"),
-        (curve(), {"learning_rate": float("nan")}, "--learning-rate"),
+        (pd.concat([curve(), curve(seed=1)]), {"method": "published"}, "event"),
+        (pd.concat([dated(0), dated(1)]), {"time": None}, "time|event"),
+        (curve(), {"method": "best"}, "method"),
+        (curve(), {"models": ["cnn"]}, "model"),
+        (curve(), {"neurons": 0}, "neurons"),
+        (curve(), {"repeats": 10**9}, "repeats"),
+        (curve(), {"learning_rate": float("nan")}, "learning_rate"),
         (curve(), {"keep": ["crew"]}, "Did you mean 'crews'"),
     ],
 )

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from kingpost import CFSSelector
+from kingpost.recovery.compare.cfs import CFSSelector
 
 
 @parametrize_with_checks([CFSSelector()])

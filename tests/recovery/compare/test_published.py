@@ -5,8 +5,9 @@ import pandas as pd
 import pytest
 
 from benchmarks.recovery_paper import TABLE_I, paper_rows, select
-from kingpost import compare_models, read_table
+from kingpost.recovery.compare.api import compare_models
 from kingpost.recovery.compare.choice import as_published
+from kingpost.tables import read_table
 
 
 @pytest.fixture(scope="module")

@@ -8,8 +8,11 @@ from hypothesis import strategies as st
 
 import kingpost
 from benchmarks import forecast_tasks, forecasts
-from kingpost import InputError, forecast, load, measure_resilience
+from kingpost import forecast
 from kingpost.recovery.forecast.models import MODELS
+from kingpost.recovery.metrics.api import measure_resilience
+from kingpost.runtime.errors import InputError
+from kingpost.runtime.storage import load
 from tests.recovery.storms import COLUMNS, plan, storms
 
 BANDS = ["lower_95", "lower_80", "value", "upper_80", "upper_95"]
@@ -323,7 +326,7 @@ def test_a_copy_of_the_performance_is_set_aside_and_needs_no_future(split, resul
 
 
 def test_outages_need_their_direction():
-    with pytest.raises(InputError, match="--lower-is-better"):
+    with pytest.raises(InputError, match="lower_is_better"):
         single([3, 5, 4, 9000, 5000, 2000, 900, 300, 100, 30, 10, 5])
 
 
@@ -388,14 +391,14 @@ def test_a_date_may_lie_beyond_the_horizon():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda future: {"future": future, "horizon": 2}, "either --horizon"),
-        (lambda future: {"horizon": 0}, "--horizon must"),
-        (lambda future: {"horizon": 10**9}, "--horizon must"),
+        (lambda future: {"future": future, "horizon": 2}, "either `horizon`"),
+        (lambda future: {"horizon": 0}, "`horizon` must"),
+        (lambda future: {"horizon": 10**9}, "`horizon` must"),
         (lambda future: {"horizon": 2, "model": "lsmt"}, "'lstm'"),
-        (lambda future: {"horizon": 2, "by": "2001-01-01"}, "--by needs --reach"),
-        (lambda future: {"horizon": 2, "reach": 1, "by": "soon"}, "--by must be a time from"),
-        (lambda future: {"horizon": 2, "bounds": (0, 0.5)}, "outside --bounds"),
-        (lambda future: {"horizon": 2, "reach": 95}, "--reach 95 does not fit .* to 1"),
+        (lambda future: {"horizon": 2, "by": "2001-01-01"}, "`by` needs `reach`"),
+        (lambda future: {"horizon": 2, "reach": 1, "by": "soon"}, "`by` must be a time from"),
+        (lambda future: {"horizon": 2, "bounds": (0, 0.5)}, "outside `bounds`"),
+        (lambda future: {"horizon": 2, "reach": 95}, "`reach` 95 does not fit .* to 1"),
         (lambda future: {"future": future.drop(columns="crews")}, "'crews'"),
         (lambda future: {"future": future.assign(event="other")}, "'other'"),
         (lambda f: {"future": f.assign(date=f.date - pd.Timedelta(days=99))}, "later rows"),

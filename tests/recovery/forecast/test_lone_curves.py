@@ -6,7 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kingpost import InputError, forecast, measure_resilience
+from kingpost import forecast
+from kingpost.recovery.metrics.api import measure_resilience
+from kingpost.runtime.errors import InputError
 
 BANDS = ["lower_95", "lower_80", "value", "upper_80", "upper_95"]
 START = pd.Timestamp("2031-03-01")
@@ -125,7 +127,7 @@ def test_a_horizon_may_be_a_span(horizon, steps):
 
 @pytest.mark.parametrize("horizon", ["3m", "30s", "soon", "-2d", "1.5"])
 def test_a_horizon_that_is_unclear_is_refused(horizon):
-    with pytest.raises(InputError, match="--horizon"):
+    with pytest.raises(InputError, match="horizon"):
         forecast(storm(44), **OUT, horizon=horizon)
 
 

@@ -7,8 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.signal import lfilter
 
-from kingpost import InputError, measure_resilience, simulate_recoveries
 from kingpost.curves.direction import looks_like_harm
+from kingpost.recovery.metrics.api import measure_resilience
+from kingpost.runtime.errors import InputError
+from kingpost.simulate.recoveries import simulate_recoveries
 
 
 def measure(times, values, **options):
@@ -160,7 +162,7 @@ def test_events_that_fill_a_short_curve_are_not_noise(baseline):
 
 def test_customers_out_are_not_read_as_if_more_were_better():
     out = [0, 0, 5000, 12000, 9000, 4000, 2000, 800, 300, 50, 0, 0]
-    with pytest.raises(InputError, match="--lower-is-better"):
+    with pytest.raises(InputError, match="lower_is_better"):
         measure(range(12), out)
     assert only_event(range(12), out, lower_is_better=True)["loss"] == sum(out)
 
@@ -177,7 +179,7 @@ def test_customers_out_are_not_read_as_if_more_were_better():
 def test_harm_is_known_by_shape_or_name_and_a_baseline_overrules(name, values):
     frame = pd.DataFrame({name: values})
     for baseline in (None, 0):
-        with pytest.raises(InputError, match="--lower-is-better"):
+        with pytest.raises(InputError, match="lower_is_better"):
             measure_resilience(frame, performance=name, baseline=baseline)
     assert len(measure_resilience(frame, performance=name, baseline=max(values)).events)
 
@@ -272,10 +274,10 @@ def test_simulated_storms_have_their_true_loss():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"bounds": (0, 2)}, "is 3 at 2, outside --bounds"),
+        ({"bounds": (0, 2)}, "is 3 at 2, outside `bounds`"),
         ({"bounds": (5, 0)}, "lower bound first"),
-        ({"baseline": np.nan}, "--baseline"),
-        ({"min_depth": -1}, "--min-depth"),
+        ({"baseline": np.nan}, "baseline"),
+        ({"min_depth": -1}, "min_depth"),
     ],
 )
 def test_impossible_settings_are_refused(options, message):

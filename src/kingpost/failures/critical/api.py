@@ -1,21 +1,21 @@
 """Which components bring the system down."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
-from typing import Any
-
-import pandas as pd
+from pathlib import Path
+from typing import Any, Literal, overload
 
 from kingpost.bart.selection import Procedure, Rule
-from kingpost.failures.critical.design.study import design_study
+from kingpost.failures.critical.design.study import Design, design_study
 from kingpost.failures.critical.inference.uncertainty import detection_limit
-from kingpost.failures.critical.inference.verdicts import DEFAULT_ALPHA, Selection, judge
-from kingpost.failures.critical.notes import caveats, doubts, reading_notes
+from kingpost.failures.critical.inference.verdicts import DEFAULT_ALPHA, judge
+from kingpost.failures.critical.notes import caveats, doubts, reading_notes, skill_note
 from kingpost.failures.critical.published import select_as_published
 from kingpost.failures.critical.result import (
     SET_ASIDE,
     CriticalComponents,
-    Ranking,
+    PublishedSelection,
 )
 from kingpost.failures.critical.result_tables import (
     component_table,
@@ -26,89 +26,140 @@ from kingpost.failures.critical.result_tables import (
     with_set_aside,
 )
 from kingpost.failures.critical.skill import held_out_skill
-from kingpost.failures.critical.structure.fault_tree import Structure, find_structure
+from kingpost.failures.critical.structure.fault_tree import find_structure
+from kingpost.files.table import TableLike
 from kingpost.records.log import as_log
+from kingpost.runtime.analysis import analysis
 from kingpost.runtime.errors import InputError
-from kingpost.runtime.parallel import team, together
+from kingpost.runtime.parallel import together
 from kingpost.runtime.result import Provenance
 
 
+@overload
 def find_critical(
-    data: Any,
+    data: TableLike,
     *,
     failure: str | None = None,
     performance: str | None = None,
-    failed_when: str | None = None,
+    failed_when: str | float | None = None,
     time: str | None = None,
     unit: str | None = None,
-    ignore: Sequence[str] = (),
-    planned: Any = None,
+    ignore: str | Sequence[str] = (),
+    planned: str | Path | TableLike | None = None,
     components: Mapping[str, str] | str | None = None,
-    failed_state: Any = None,
+    failed_state: str | float | None = None,
     independent_rows: bool = False,
-    method: str = "default",
+    method: Literal["default"] = "default",
+    alpha: float | None = None,
+    seed: int = 0,
+    jobs: int | None = None,
+) -> CriticalComponents: ...
+@overload
+def find_critical(
+    data: TableLike, *, method: Literal["published"], **others: Any
+) -> PublishedSelection: ...
+@analysis  # type: ignore[misc]  # `others` are checked when it is called.
+def find_critical(
+    data: TableLike,
+    *,
+    failure: str | None = None,
+    performance: str | None = None,
+    failed_when: str | float | None = None,
+    time: str | None = None,
+    unit: str | None = None,
+    ignore: str | Sequence[str] = (),
+    planned: str | Path | TableLike | None = None,
+    components: Mapping[str, str] | str | None = None,
+    failed_state: str | float | None = None,
+    independent_rows: bool = False,
+    method: Literal["default", "published"] = "default",
     alpha: float | None = None,
     rule: Rule = "local",
     seed: int = 0,
     jobs: int | None = None,
-) -> Ranking:
+) -> CriticalComponents | PublishedSelection:
     """Rank a log's components, and name those that bring the system down or lower its output.
 
-    By default `alpha` is the chance of naming any unrelated component, 0.05 unless given, and
-    rows are in time order unless `independent_rows`. `components` maps signals to components, or
-    is a regular expression that finds a component's name in a signal's. `failed_state` is the
-    value that a failed component shows.
+    Parameters
+    ----------
+    data
+        A pandas or Polars frame, or a table from `tables.open_table`, with a row for each time.
+    failure
+        The column that says when the system is down.
+    failed_when
+        What a failure is in that column, unless its values say so: ``"FAIL"``, ``"2,3"``,
+        ``"!=OK"`` or ``">0.5"``.
+    time, unit
+        The columns of the times, and of the names that tell turbines or lines apart.
+    ignore
+        Columns that are not signals: one name or several, in which ``*`` is any text.
+    planned
+        Outages to leave out: a yes-or-no column, or a table of starts and ends.
+    components
+        Judge signals together: a mapping from signals to components, or a regular expression
+        whose first group is the component in a signal's name.
+    failed_state
+        The value that a failed component shows. Otherwise it is 1 in a 0/1 column, or a word such
+        as FAIL.
+    independent_rows
+        The rows are separate trials. Otherwise they are in time order, even without `time`.
+    performance
+        In place of `failure`: the column of a continuous output, of which more is better.
+    method
+        ``"published"`` is the selection of Lu et al. (2019), which often names unrelated signals.
+    alpha
+        The chance of naming any unrelated component: 0.05 unless given. For the published method
+        it is the paper's α, and is chosen as in the paper unless given.
+    rule
+        For the published method: ``"local"``, ``"global-max"`` or ``"global-se"``.
+    seed, jobs
+        The seed, and the number of threads: one a core if None or -1, and one fewer if -2. The
+        result is the same for any `jobs`.
 
-    `method="published"` is the selection of Lu et al. (2019) by `rule`, which gives no such
-    guarantee. It chooses `alpha` as they did unless that is given.
+    Returns
+    -------
+    CriticalComponents or PublishedSelection
+        By `method`.
+
+    Examples
+    --------
+    >>> import kingpost
+    >>> log = kingpost.simulate_plant("delayed", components=30).data
+    >>> result = kingpost.find_critical(log, failure="failure", time="time")
+    >>> sorted(result.named)
+    ['C1', 'C2', 'C3', 'C4', 'C5', 'C6']
     """
     if method not in ("default", "published"):
         raise InputError(f"--method must be default or published, not {method!r}.")
     if method == "published" and components is not None:
         raise InputError("The published method judges single signals. Leave out --components.")
     if method == "default" and rule != "local":
-        raise InputError("--rule goes with --method published.")
-    with team(jobs):
-        roles = dict(
-            failure=failure,
-            performance=performance,
-            failed_when=failed_when,
-            time=time,
-            unit=unit,
-            ignore=list(ignore),
-            planned=planned,
-        )
-        log, settings = as_log(data, **roles), roles | {"method": method, "alpha": alpha}
-        if method == "published":
-            return select_as_published(
-                log,
-                Procedure(rule, alpha),
-                Provenance(settings | {"rule": rule}, seed, log.checksum),
-            )
-        settings |= {
-            "components": components,
-            "failed_state": failed_state,
-            "independent_rows": independent_rows,
-        }
-        provenance = Provenance(settings, seed, log.checksum)
-        level = DEFAULT_ALPHA if alpha is None else alpha
-        design = design_study(log, components, failed_state, independent_rows, seed)
+        raise InputError("--rule goes with --method=published.")
+    log = as_log(data, failure, performance, failed_when, time, unit, ignore, planned)
+    provenance = Provenance({"planned": log.planned}, seed, log.checksum)
+    if method == "published":
+        return select_as_published(log, Procedure(rule, alpha), provenance)
+    design = design_study(log, components, failed_state, independent_rows, seed)
+    level = DEFAULT_ALPHA if alpha is None else alpha
+    result, skill = together(
+        partial(_answer, design, level, provenance), partial(held_out_skill, design, level)
+    )
+    return replace(
+        result, skill=skill, notes=(result.notes[0], skill_note(design, skill), *result.notes[1:])
+    )
 
-        def on_all_rows() -> tuple[Selection, Structure, int | None, pd.DataFrame]:
-            selection = judge(design, level)
-            structure, limit = find_structure(design, selection), detection_limit(design, selection)
-            return selection, structure, limit, component_table(design, selection, structure, limit)
 
-        (selection, structure, limit, ranking), skill = together(
-            on_all_rows, partial(held_out_skill, design, level)
-        )
-    notes = *caveats(design, structure, limit, skill), *doubts(design, selection, structure)
+def _answer(design: Design, alpha: float, provenance: Provenance) -> CriticalComponents:
+    log, selection = design.log, judge(design, alpha)
+    structure, limit = find_structure(design, selection), detection_limit(design, selection)
+    ranking = component_table(design, selection, structure, limit)
+    notes = *caveats(design, structure, limit), *doubts(design, selection, structure)
     return CriticalComponents(
         provenance=provenance,
         notes=(*notes, *reading_notes(log)),
-        method=method,
+        method="default",
         outcome=log.outcome_name,
-        alpha=level,
+        alpha=alpha,
         rows=int(log.usable.sum()),
         components=with_set_aside(ranking, log, verdict=SET_ASIDE),
         continuous=design.outcome.continuous,
@@ -119,7 +170,7 @@ def find_critical(
         threshold=selection.test.threshold,
         null_replicates=selection.test.replicates,
         detection_limit=limit,
-        skill=skill,
+        skill=None,
         groups=group_table(design, selection),
         cut_sets=cut_set_table(design, selection, structure),
         episodes=episode_table(design, structure),

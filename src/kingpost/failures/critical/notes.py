@@ -17,16 +17,8 @@ _UNEXPLAINED = 0.05  # A smaller share of the downtime is not worth a note.
 _MANY_EPISODES = 15  # Among fewer, three will often make up half of the downtime.
 
 
-def caveats(
-    design: Design, structure: Structure, limit: int | None, skill: Skill | None
-) -> Iterator[str]:
-    """Those on the evidence for the verdicts. `limit` is the detection limit."""
-    if inverted := upside_down(design, structure):
-        yield (
-            f"Risk is lower in the state taken as failed for {in_words(design.names(inverted))}. "
-            "If that state means running, the importance measures and upkeep are upside down: "
-            "give --failed-state."
-        )
+def caveats(design: Design, structure: Structure, limit: int | None) -> Iterator[str]:
+    """Notes on the evidence for the verdicts. The first says how much of it there is."""
     episodes, lookbacks = design.episodes, design.sample.lookbacks
     count = counted(len(episodes.starts), "episode")
     if episodes.independent < len(episodes.starts):
@@ -43,17 +35,15 @@ def caveats(
             f"There are {count}. A component that is failed 5% of the time could be missed unless "
             f"it lies behind about {limit} or more."
         )
-    if skill is None:
-        yield "Skill on held-out rows cannot be measured: one part of the log has no failure."
-    else:
-        base = f", against a base rate of {skill.base:.2g}" if skill.base else ""
-        yield (
-            f"Run on {1 - HELD_OUT:.0%} of the rows, the method's {skill.measure} on the {skill.rows:,} "
-            f"{'later' if lookbacks else 'other'} ones is {skill.value:.2f}{base}."
-        )
     if lookbacks:
         reach = design.timeline.in_words(lookbacks[-1])
         yield f"Causes were sought up to {reach} before each failure."
+    if inverted := upside_down(design, structure):
+        yield (
+            f"Risk is lower in the state taken as failed for {in_words(design.names(inverted))}. "
+            "If that state means running, the importance measures and upkeep are upside down: "
+            "give --failed-state."
+        )
     if any(
         2 <= own[0].direction.levels <= MOST_STATES and not design.components[c].failed_codes
         for c, own in structure.conditions.items()
@@ -64,20 +54,32 @@ def caveats(
         )
 
 
+def skill_note(design: Design, skill: Skill | None) -> str:
+    if skill is None:
+        return "Skill on held-out rows cannot be measured: one part of the log has no failure."
+    base = f", against a base rate of {skill.base:.2g}" if skill.base else ""
+    return (
+        f"Run on {1 - HELD_OUT:.0%} of the rows, the method's {skill.measure} on the "
+        f"{skill.rows:,} {'later' if design.sample.lookbacks else 'other'} ones is "
+        f"{skill.value:.2f}{base}."
+    )
+
+
 def doubts(design: Design, selection: Selection, structure: Structure) -> Iterator[str]:
-    """Those that bear on any decision that is taken from the verdicts."""
+    """Notes that bear on any decision that is taken from the verdicts."""
     downtime = structure.downtime
     if copies := design.names(selection.having(REPEATS_LABEL)):
         yield (
             f"Left out because it merely repeats {design.log.outcome_name}: {in_words(copies)}. "
-            "That is a copy or an effect of the label, or else the only cause; the log cannot tell which."
+            "That is a copy or an effect of the label, or else the only cause; the log cannot "
+            "tell which."
         )
     if CRITICAL not in selection.verdicts:
         if VICTIM in selection.verdicts:
             yield "If the label's clock runs ahead of the signals', the victims may be causes."
         return
     rest = 1 - downtime.avoidable.sum() / downtime.duration.sum()
-    if rest >= _UNEXPLAINED and not design.outcome.continuous:
+    if structure.shares and rest >= _UNEXPLAINED:
         yield f"The critical components do not account for {rest:.0%} of the downtime."
     lengths = np.sort(downtime.lengths)
     if len(lengths) >= _MANY_EPISODES and (share := lengths[-3:].sum() / lengths.sum()) > 0.5:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 import pandas as pd
 
@@ -17,6 +18,26 @@ from kingpost.runtime.text import counted, in_words
 
 SET_ASIDE = "set aside"
 _RUNNERS_UP = 3
+_IMPORTANCE = (
+    "name downtime_share birnbaum criticality risk_achievement_worth risk_reduction_worth "
+    "loss_while_failed average_loss"
+)
+_TITLES = {  # where they are not the columns' own names
+    "name": "Component",
+    "critical": "Selected",
+    "inclusion": "Share of splits",
+    "p_value": "Adjusted p",
+    "risk_when": "Risk rises when",
+    "risk_achievement_worth": "RAW",
+    "risk_reduction_worth": "RRW",
+    "mtbf": "MTBF ({}s)",
+    "mttr": "MTTR ({}s)",
+    "order": "Order of failure",
+    "label": "Combination",
+    "chance": "Chance of failure",
+    "duration": "Length ({}s)",
+}
+_WITH_RANGE = "birnbaum", "loss_while_failed"
 _EXACT = ("p_value", "availability", "inclusion", "threshold", "average_loss")
 
 
@@ -29,6 +50,8 @@ def about_repeats(names: Sequence[str]) -> str:
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class Ranking(Result):
+    """What both methods of `find_critical` give."""
+
     method: str
     outcome: str
     """The name of the column that was explained."""
@@ -39,6 +62,7 @@ class Ranking(Result):
 
     @property
     def named(self) -> list[str]:
+        """The critical components, the one behind most downtime first."""
         return list(self.components.name[self.components.critical])
 
     def to_frame(self) -> pd.DataFrame:
@@ -47,6 +71,8 @@ class Ranking(Result):
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class PublishedSelection(Ranking):
+    """The signals that the method of Lu et al. selects, from `find_critical`."""
+
     rule: str
     validation_f1: dict[float, float]
     """The classifier's F1 at each α, if α was chosen."""
@@ -60,18 +86,17 @@ class PublishedSelection(Ranking):
 
     def tables(self) -> dict[str, pd.DataFrame]:
         shown = self.components.head(len(self.named) + _RUNNERS_UP)
-        columns = {
-            "name": "Signal",
-            "critical": "Selected",
-            "inclusion": "Share of splits",
-            "threshold": "Threshold",
-        }
         choice = pd.DataFrame(self.validation_f1.items(), columns=["α", "Validation F1"])
-        return {"Ranking": _show(shown, columns), "Choice of α": choice}
+        return {
+            "Ranking": _show(shown, "name critical inclusion threshold", name="Signal"),
+            "Choice of α": choice,
+        }
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class CriticalComponents(Ranking):
+    """A verdict on each component, and how the critical ones fail, from `find_critical`."""
+
     continuous: bool
     """Whether the outcome is an output, whose episodes are its lowest twentieth."""
     episode_count: int
@@ -86,8 +111,11 @@ class CriticalComponents(Ranking):
     """The episodes that a further component must have caused to show. None if all are too few."""
     skill: Skill | None
     groups: pd.DataFrame
+    """Components that fail together, with their order where the timestamps tell it."""
     cut_sets: pd.DataFrame
+    """The combinations that bring the system down, with their shares of the downtime."""
     episodes: pd.DataFrame
+    """Each outage, and the components that explain its start."""
     profiles: pd.DataFrame = field(repr=False)
     """For each component with a verdict: how often it is abnormal at each lag from a start."""
     span: tuple[object, object] = field(repr=False)
@@ -131,73 +159,36 @@ class CriticalComponents(Ranking):
         p_values = shown.p_value.mask(by_aftermath, shown[["p_value", "p_value_after"]].min(axis=1))
         shown = shown.assign(p_value=p_values.round(3).clip(lower=0.001))
         named = parts[parts.critical]
-        verdicts = {
-            "name": "Component",
-            "verdict": "Verdict",
-            "p_value": "Adjusted p",
-            "stability": "Stability",
-            "risk_when": "Risk rises when",
-        }
-        importance = {
-            "name": "Component",
-            "downtime_share": "Downtime share",
-            "birnbaum": "Birnbaum",
-            "criticality": "Criticality",
-            "risk_achievement_worth": "RAW",
-            "risk_reduction_worth": "RRW",
-            "loss_while_failed": "Loss while failed",
-            "average_loss": "Average loss",
-        }
-        upkeep = {
-            "name": "Component",
-            "availability": "Availability",
-            "failures": "Failures",
-            "mtbf": f"MTBF ({self.time_unit}s)",
-            "mttr": f"MTTR ({self.time_unit}s)",
-        }
-        groups = {"name": "Group", "members": "Members", "order": "Order of failure"}
-        cuts = {
-            "label": "Combination",
-            "chance": "Chance of failure",
-            "episodes": "Episodes",
-            "downtime_share": "Downtime share",
-        }
-        causes = self.episodes.sort_values("duration", ascending=False, kind="stable").head(5)
-        longest = {
-            "unit": "Unit",
-            "start": "Start",
-            "duration": f"Length ({self.time_unit}s)",
-            "explained_by": "Explained by",
-        }
+        longest = self.episodes.sort_values("duration", ascending=False, kind="stable")
+        show = partial(_show, unit=self.time_unit)
         return {
-            "Verdicts": _show(shown, verdicts),
-            "Importance": _show(_with_ranges(named, ["birnbaum", "loss_while_failed"]), importance),
-            "Components that fail together": _show(self.groups, groups),
-            "What brings the system down": _show(self.cut_sets, cuts),
-            "Longest episodes": _show(causes if len(named) else causes[:0], longest),
-            "Upkeep": _show(named[named.availability.notna()], upkeep),
+            "Verdicts": show(shown, "name verdict p_value stability risk_when"),
+            "Importance": show(named, _IMPORTANCE),
+            "Components that fail together": show(self.groups, "name members order", name="Group"),
+            "What brings the system down": show(
+                self.cut_sets, "label chance episodes downtime_share"
+            ),
+            "Longest episodes": show(
+                longest[: 5 if len(named) else 0], "unit start duration explained_by"
+            ),
+            "Upkeep": show(
+                named.dropna(subset="availability"), "name availability failures mtbf mttr"
+            ),
         }
 
 
-def _show(frame: pd.DataFrame, titles: dict[str, str]) -> pd.DataFrame:
-    """The columns that have something to show, under their titles, to the digits that matter."""
-    names = [name for name in titles if name in frame and frame[name].notna().any()]
-    rounded = {
-        name: frame[name].round(2)
-        for name in names
-        if frame[name].dtype == float and name not in _EXACT
-    }
-    shown = frame[names].assign(**rounded)
-    return shown.rename(columns=titles).reset_index(drop=True)
-
-
-def _with_ranges(frame: pd.DataFrame, names: list[str]) -> pd.DataFrame:
-    def spelled(name: str) -> pd.Series:
-        limits = frame[[name, f"{name}_low", f"{name}_high"]].dropna()
-        return pd.Series(
-            ["{:.2f} ({:.2f} to {:.2f})".format(*row) for row in limits.to_numpy()],
-            limits.index,
-            object,
+def _show(frame: pd.DataFrame, columns: str, unit: str = "", **titles: str) -> pd.DataFrame:
+    """Those of the columns that have something to show, under their titles, and rounded."""
+    shown = {}
+    for name in columns.split():
+        if name not in frame or (column := frame[name]).isna().all():
+            continue
+        if name in _WITH_RANGE:
+            limits = frame[[name, f"{name}_low", f"{name}_high"]].dropna()
+            column = limits.apply(lambda row: "{:.2f} ({:.2f} to {:.2f})".format(*row), axis=1)
+        elif column.dtype == float and name not in _EXACT:
+            column = column.round(2)
+        shown[(_TITLES | titles).get(name, name.replace("_", " ").capitalize()).format(unit)] = (
+            column
         )
-
-    return frame.assign(**{name: spelled(name) for name in names if name in frame})
+    return pd.DataFrame(shown, frame.index).reset_index(drop=True)

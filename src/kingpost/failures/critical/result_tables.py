@@ -26,7 +26,7 @@ _MOST_PROFILES, _PROFILE_LAGS, _PROFILE_ONSETS = 24, 20, 2000
 def component_table(
     design: Design, selection: Selection, structure: Structure, limit: int | None
 ) -> pd.DataFrame:
-    """Best first, and indexed by the components' numbers. `limit` is the detection limit."""
+    """A row for each component, best first, indexed by its number."""
     stability, low, high = bootstrap(design, selection).T
     group_of = {c: name for members, name in _group_names(selection).items() for c in members}
     risk_when = {c: describe(design, c, own) for c, own in structure.conditions.items()}
@@ -48,8 +48,8 @@ def component_table(
             ],
         }
     ).assign(group=pd.Series(group_of, dtype=object), risk_when=pd.Series(risk_when, dtype=object))
-    if structure.behind and not design.outcome.continuous:
-        table["downtime_share"] = pd.Series(structure.behind).map(structure.downtime.share)
+    if structure.shares:
+        table["downtime_share"] = pd.Series(structure.shares)
     table = table.join(measure_importance(design, selection, structure))
     # Those not named are ranked by what they add to the named, which puts bystanders low.
     merit = np.where(table.critical, table.strength, table.gain if limit else selection.divergence)
@@ -87,7 +87,7 @@ def cut_set_table(design: Design, selection: Selection, structure: Structure) ->
 def episode_table(design: Design, structure: Structure) -> pd.DataFrame:
     log, episodes, downtime = design.log, design.episodes, structure.downtime
     behind, firsts = (
-        sorted(structure.behind.items()),
+        sorted(structure.explains.items()),
         np.searchsorted(downtime.rows, episodes.starts),
     )
     table = pd.DataFrame(

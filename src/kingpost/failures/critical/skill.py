@@ -17,7 +17,7 @@ _ROWS_A_STRATUM = 6000
 
 
 def held_out_skill(design: Design, alpha: float) -> Skill | None:
-    """None if either part of the log has no failure."""
+    """Select on 70% of the rows, and predict the rest. None if either part has no failure."""
     timeline, loss, rng = design.timeline, design.outcome.loss, np.random.default_rng(design.seed)
     later = timeline.held_out(HELD_OUT, rng) & timeline.usable
     if not later.any() or np.ptp(loss[later] * 1.0) == 0:

@@ -11,7 +11,7 @@ from kingpost.failures.exposures.features import MOST_STATES, Direction, list_di
 from kingpost.failures.timeline import Timeline
 from kingpost.files.names import fold, listing
 from kingpost.kernels.bins import MISSING, Binned, Bins
-from kingpost.records.labels import failed_state
+from kingpost.records.labels import failed_state, same_state
 from kingpost.records.log import Log
 from kingpost.runtime.arrays import Flags
 from kingpost.runtime.errors import InputError
@@ -30,17 +30,21 @@ class Component(NamedTuple):
 
     def failed(self, signals: Binned) -> Flags:
         """(rows,) Where any of its columns shows its failed state."""
-        return np.any([signals.codes[j] == code for j, code in self.failed_codes.items()], axis=0)
+        return np.asarray(
+            np.any([signals.codes[j] == code for j, code in self.failed_codes.items()], 0)
+        )
 
     def blank(self, signals: Binned) -> Flags:
         """(rows,) Where any of those columns is missing."""
-        return np.any([signals.codes[j] == MISSING for j in self.failed_codes], axis=0)
+        return np.asarray(np.any([signals.codes[j] == MISSING for j in self.failed_codes], 0))
 
 
 def list_components(
     log: Log, timeline: Timeline, grouping: Mapping[str, str] | str | None, state: object
 ) -> list[Component]:
-    """`grouping` maps signals to components, or is a pattern that finds them in signals' names.
+    """The log's components, with their directions and failed states.
+
+    `grouping` maps signals to components, or is a pattern that finds them in signals' names.
 
     `state` is the value that a failed component shows, if the user has said.
     """
@@ -86,13 +90,8 @@ def _owners(log: Log, grouping: Mapping[str, str] | str | None) -> list[str]:
 
 
 def _code_of(state: str, bins: Bins) -> int | None:
-    if bins.edges is None:
-        matches = [fold(value) == fold(state) for value in bins.values]
-    elif len(bins) <= MOST_STATES and re.fullmatch(r"-?\d+(\.\d*)?", state):
-        matches = list(bins.values == float(state))
-    else:
-        return None
-    return matches.index(True) if any(matches) else None
+    states = bins.values if bins.edges is None or len(bins) <= MOST_STATES else ()
+    return next((code for code, own in enumerate(states) if same_state(str(own), state)), None)
 
 
 def _usual_code(bins: Bins) -> int | None:

@@ -28,6 +28,8 @@ _SCALE_ROWS = 20_000  # enough to measure a typical change
 
 
 class Direction(NamedTuple):
+    """A signal, read so that one end of it or one of its states is abnormal."""
+
     column: int
     which: int
     """HIGH, LOW, or the code of a category or of a missing value."""
@@ -38,6 +40,8 @@ class Direction(NamedTuple):
 
 
 class Feature(NamedTuple):
+    """A way of turning a signal's present and past into one rank for each row."""
+
     kind: Literal["level", "change", "step"]
     """The reading itself, its rise in this very row, or a sudden rise that has not been undone."""
     lookback: int = 0
@@ -48,6 +52,8 @@ NOW, CHANGE, STEP = Feature("level"), Feature("change"), Feature("step")
 
 
 class Condition(NamedTuple):
+    """That a feature of a direction has at least the rank `threshold`."""
+
     direction: Direction
     feature: Feature
     threshold: int
@@ -60,6 +66,7 @@ class Condition(NamedTuple):
 
 
 def list_directions(signals: Binned, column: int, timeline: Timeline) -> list[Direction]:
+    """High and low for numbers, each state for text, and missing if the signal ever is."""
     bins, codes = signals.bins[column], signals.codes[column]
     if bins.ordered:
         change = _typical_change(bins, codes, timeline) if len(bins) > MOST_STATES else 0.0
@@ -71,7 +78,7 @@ def list_directions(signals: Binned, column: int, timeline: Timeline) -> list[Di
 
 @cache
 def list_features(lookbacks: tuple[int, ...]) -> list[Feature]:
-    """In the order of the ranks that `rank_features` gives. With no past, there is only `NOW`."""
+    """The features, in the order in which `rank_features` gives them. No past leaves `NOW`."""
     recent = [Feature("level", rows) for rows in lookbacks]
     return [NOW, CHANGE, STEP, *recent] if recent else [NOW]
 
@@ -105,6 +112,7 @@ def rank_features(
 
 
 def top_rank(direction: Direction, feature: Feature) -> int:
+    """The highest rank that a feature can have."""
     if feature == STEP:
         return int(direction.typical_change > 0)
     return _CHANGE_RANKS if feature == CHANGE and direction.typical_change else direction.levels
@@ -149,7 +157,7 @@ def _rank(
     lookbacks: Integers,
     ranks: Codes,
 ) -> None:
-    """`size` has each code's reading, in typical changes, if the direction has such a scale."""
+    """Fill `ranks`. `size` has each code's reading in typical changes, if there is such a scale."""
     changes, steps, recent = ranks[1], ranks[2], ranks[3:]
     for i, row in enumerate(rows):
         now = rank[codes[row]]
@@ -176,7 +184,7 @@ def _rank(
 def _find_steps(
     codes: Codes, size: Singles, rows: Integers, history: NDArray[np.int16], found: Codes
 ) -> None:
-    """Whether the latest sudden change was a rise. Integers searched for one row serve the next."""
+    """Whether the latest sudden change was a rise. Rows searched for one row serve the next."""
     # From row `oldest` to `searched` there is no step later than the one into row `step`.
     oldest, searched, step, rose = 0, 0, 0, False
     for i, row in enumerate(rows):

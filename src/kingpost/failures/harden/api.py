@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from math import inf
-from typing import Any
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -16,17 +16,20 @@ from kingpost.failures.harden.replay import Action, Replay
 from kingpost.failures.harden.resilience import before_and_after
 from kingpost.failures.harden.result import Hardening
 from kingpost.files.names import find
+from kingpost.files.table import TableLike
 from kingpost.records.log import as_log
+from kingpost.runtime.analysis import analysis
 from kingpost.runtime.errors import InputError
-from kingpost.runtime.parallel import run_tasks, team
+from kingpost.runtime.parallel import run_tasks
 from kingpost.runtime.result import Provenance
 from kingpost.runtime.text import in_words
 
 _CURVE_POINTS = 10
 
 
+@analysis
 def choose_hardening(
-    data: Any,
+    data: TableLike,
     *,
     failure: str,
     count: int | None = None,
@@ -34,61 +37,86 @@ def choose_hardening(
     budget: float | None = None,
     fewer_failures: float | None = None,
     shorter_repairs: float | None = None,
-    failed_when: str | None = None,
+    failed_when: str | float | None = None,
     time: str | None = None,
     unit: str | None = None,
-    ignore: Sequence[str] = (),
-    planned: Any = None,
+    ignore: str | Sequence[str] = (),
+    planned: str | Path | TableLike | None = None,
     components: Mapping[str, str] | str | None = None,
-    failed_state: Any = None,
+    failed_state: str | float | None = None,
     independent_rows: bool = False,
     alpha: float = DEFAULT_ALPHA,
     seed: int = 0,
     jobs: int | None = None,
 ) -> Hardening:
-    """Choose at most `count` critical components, or those that `budget` buys at `costs`.
+    """Choose the critical components whose hardening avoids the most downtime.
 
-    A hardened component never fails, unless `fewer_failures` or `shorter_repairs` gives the
-    percentage by which it improves. The other arguments are those of `find_critical`.
+    Parameters
+    ----------
+    data
+        A pandas or Polars frame, or a table from `tables.open_table`, with a row for each time.
+    count
+        Harden at most so many components.
+    costs, budget
+        In place of `count`: what each component costs to harden, and what may be spent. One with
+        no cost is not considered.
+    fewer_failures, shorter_repairs
+        The percentage by which a hardened component fails less often, and that by which its
+        repairs are shorter. With neither, it never fails.
+    failure
+        The column that says when the system is down.
+    failed_when
+        What a failure is in that column, unless its values say so: ``"FAIL"``, ``"2,3"``,
+        ``"!=OK"`` or ``">0.5"``.
+    time, unit
+        The columns of the times, and of the names that tell turbines or lines apart.
+    ignore
+        Columns that are not signals: one name or several, in which ``*`` is any text.
+    planned
+        Outages to leave out: a yes-or-no column, or a table of starts and ends.
+    components
+        Judge signals together: a mapping from signals to components, or a regular expression
+        whose first group is the component in a signal's name.
+    failed_state
+        The value that a failed component shows. Otherwise it is 1 in a 0/1 column, or a word such
+        as FAIL.
+    independent_rows
+        The rows are separate trials. Otherwise they are in time order, even without `time`.
+    alpha
+        The chance of taking any unrelated component for critical.
+    seed, jobs
+        The seed, and the number of threads: one a core if None or -1, and one fewer if -2. The
+        result is the same for any `jobs`.
+
+    Returns
+    -------
+    Hardening
+
+    Examples
+    --------
+    >>> import kingpost
+    >>> log = kingpost.simulate_plant("standby", components=30).data
+    >>> costs = {"C1": 40, "C6": 10, "C2": 25}
+    >>> kingpost.choose_hardening(log, failure="failure", costs=costs, budget=20).chosen
+    ('C6',)
     """
     limit = _limit(count, costs, budget)
-    action, action_in_words = _action(fewer_failures, shorter_repairs, independent_rows)
-    options: dict[str, Any] = {
-        "components": components,
-        "failed_state": failed_state,
-        "independent_rows": independent_rows,
-        "alpha": alpha,
-    }
-    with team(jobs):
-        settings = dict(
-            failure=failure,
-            failed_when=failed_when,
-            time=time,
-            unit=unit,
-            ignore=list(ignore),
-            planned=planned,
-        )
-        log = as_log(data, **settings)
-        design = design_study(log, components, failed_state, independent_rows, seed)
-        selection = judge(design, alpha)
-        structure = find_structure(design, selection)
-        rng = np.random.default_rng(seed)
-        prices = _prices(design, structure, costs)
-        replay = Replay.of(design, structure, action, rng)
-        gains = Gains.of(replay, prices, structure.downtime, rng)
-        chosen = gains.best(limit)
-        choices = sorted(
-            {chosen, *map(gains.best, _budgets(gains, limit, count))},
-            key=lambda choice: (gains.cost(choice), choice),
-        )
-        done = run_tasks(Gains.promise, gains, choices, label="Replaying outages")
-    settings |= options | {
-        "count": count,
-        "costs": None if costs is None else dict(costs),
-        "budget": budget,
-    }
-    settings |= {"fewer_failures": fewer_failures, "shorter_repairs": shorter_repairs}
-    promises = dict(zip(choices, done, strict=True))
+    action = Action.of(fewer_failures, shorter_repairs)
+    if shorter_repairs and independent_rows:
+        raise InputError("Separate trials have no repairs. Leave out --shorter-repairs.")
+    log = as_log(data, failure, None, failed_when, time, unit, ignore, planned)
+    design = design_study(log, components, failed_state, independent_rows, seed)
+    selection = judge(design, alpha)
+    structure, rng = find_structure(design, selection), np.random.default_rng(seed)
+    prices, notes = _prices(design, structure, costs)
+    replay = Replay.of(design, structure, action, rng)
+    gains = Gains.of(replay, prices, structure.downtime, rng)
+    chosen = gains.best(limit)
+    choices = {chosen, *map(gains.best, _budgets(gains, limit, count))}
+    ordered = sorted(choices, key=lambda choice: (gains.cost(choice), choice))
+    done = run_tasks(Gains.promise, gains, ordered, label="Replaying outages")
+    notes += [*_notes(design, structure, chosen), *doubts(design, selection, structure)]
+    promises = dict(zip(ordered, done, strict=True))
     avoided, low, high = promises[chosen]
     curve = [(gains.cost(c), design.names(c), *gain) for c, gain in promises.items() if c]
     swaps = [
@@ -96,17 +124,17 @@ def choose_hardening(
         for (out, given_up), others in gains.swaps(chosen, limit).items()
     ]
     return Hardening(
-        provenance=Provenance(settings, seed, log.checksum),
-        notes=(
-            *_notes(design, structure, prices, chosen),
-            *doubts(design, selection, structure),
-            *reading_notes(log),
+        provenance=Provenance(
+            {"planned": log.planned, "costs": costs if costs is None else dict(costs)},
+            seed,
+            log.checksum,
         ),
+        notes=(*notes, *reading_notes(log)),
         chosen=design.names(chosen),
         downtime_avoided=avoided,
         downtime_avoided_low=low,
         downtime_avoided_high=high,
-        action=action_in_words,
+        action=action.description,
         cost=gains.cost(chosen),
         budget=limit,
         by_count=count is not None,
@@ -125,61 +153,53 @@ def choose_hardening(
 
 
 def _limit(count: int | None, costs: Mapping[str, float] | None, budget: float | None) -> float:
+    """The budget, in costs or in components."""
     if count is not None and costs is None and budget is None:
         if count < 1:
             raise InputError(f"--count must be at least 1, not {count}.")
         return count
     if count is not None or costs is None or budget is None:
         raise InputError("Give either --count, or --costs with --budget.")
-    for name, amount in {
-        "--budget": budget,
-        **{f"The cost of {k!r}": v for k, v in costs.items()},
-    }.items():
+    for name, amount in (
+        ("--budget", budget),
+        *((f"The cost of {k!r}", v) for k, v in costs.items()),
+    ):
         if not 0 <= amount < inf:
             raise InputError(f"{name} must be a number, zero or more, not {amount}.")
     return budget
 
 
-def _action(
-    fewer: float | None, shorter: float | None, independent_rows: bool
-) -> tuple[Action, str]:
-    for option, percent in (("--fewer-failures", fewer), ("--shorter-repairs", shorter)):
-        if percent is not None and not 1 <= percent <= 100:
-            raise InputError(f"{option} is a percentage from 1 to 100, as in 50, not {percent}.")
-    if shorter and independent_rows:
-        raise InputError("Separate trials have no repairs. Leave out --shorter-repairs.")
-    if fewer is None and shorter is None:
-        return Action(), "never fails"
-    words = [
-        fewer and f"fails {fewer:g}% less often",
-        shorter and f"is repaired in {shorter:g}% less time",
-    ]
-    return Action((fewer or 0) / 100, (shorter or 0) / 100), " and ".join(filter(None, words))  # type: ignore[arg-type]
-
-
 def _prices(
     design: Design, structure: Structure, costs: Mapping[str, float] | None
-) -> dict[int, float]:
-    """Of those that can be hardened. The most often seen at failures come first, and win ties."""
-    abnormal = structure.abnormal
-    critical = [c for c in abnormal if not _is_normal_running(design, structure, c)]
-    doubtful = upside_down(design, structure)
-    critical.sort(key=lambda c: (c in doubtful, -abnormal[c][design.episodes.starts].sum()))
-    if costs is None:
-        return dict.fromkeys(critical, 1)
-    known = [*(part.name for part in design.components), *design.log.set_aside]
-    named = {find(name, known, "--costs", "component"): cost for name, cost in costs.items()}
-    return {
-        c: float(named[name])
-        for c, name in zip(critical, design.names(critical), strict=True)
-        if name in named
-    }
+) -> tuple[dict[int, float], list[str]]:
+    """The prices of what can be hardened, and notes on the critical components that cannot.
 
-
-def _is_normal_running(design: Design, structure: Structure, component: int) -> bool:
-    return bool(
-        design.timeline.durations @ structure.abnormal[component] > design.timeline.length / 2
+    The most often seen at failures come first, and so win ties.
+    """
+    abnormal, timeline, doubtful = (
+        structure.abnormal,
+        design.timeline,
+        upside_down(design, structure),
     )
+    usual = [c for c in abnormal if timeline.durations @ abnormal[c] > timeline.length / 2]
+    ranked = sorted(
+        (c for c in abnormal if c not in usual),
+        key=lambda c: (c in doubtful, -abnormal[c][design.episodes.starts].sum()),
+    )
+    prices: dict[int, float] = dict.fromkeys(ranked, 1)
+    if costs is not None:
+        known = [*(part.name for part in design.components), *design.log.set_aside]
+        given = {find(name, known, "--costs", "component"): cost for name, cost in costs.items()}
+        prices = {c: float(given[known[c]]) for c in ranked if known[c] in given}
+    left_out = {
+        "Not considered, since the state in which risk is higher is the usual one": usual,
+        "Critical, but with no cost given and so not considered": [
+            c for c in abnormal if c in ranked and c not in prices
+        ],
+    }
+    return prices, [
+        f"{why}: {in_words(design.names(own))}." for why, own in left_out.items() if own
+    ]
 
 
 def _budgets(gains: Gains, limit: float, count: int | None) -> list[float]:
@@ -190,20 +210,7 @@ def _budgets(gains: Gains, limit: float, count: int | None) -> list[float]:
     return list(np.unique(np.rint(np.linspace(1, min(enough, count + 4), _CURVE_POINTS))))
 
 
-def _notes(
-    design: Design, structure: Structure, prices: dict[int, float], chosen: tuple[int, ...]
-) -> Iterator[str]:
-    usual = [c for c in structure.abnormal if _is_normal_running(design, structure, c)]
-    if usual:
-        yield (
-            "Not considered, since the state in which risk is higher is the usual one: "
-            f"{in_words(design.names(usual))}."
-        )
-    if unpriced := [c for c in structure.abnormal if c not in prices and c not in usual]:
-        yield (
-            "Critical, but with no cost given and so not considered: "
-            f"{in_words(design.names(unpriced))}."
-        )
+def _notes(design: Design, structure: Structure, chosen: tuple[int, ...]) -> Iterator[str]:
     if chosen:
         yield (
             f"The gain comes from replaying this log's {len(design.episodes.starts):,} episodes, "

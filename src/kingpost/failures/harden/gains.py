@@ -19,7 +19,7 @@ _AS_GOOD = 0.9
 
 
 class Gain(NamedTuple):
-    """Shares of all downtime, with 95% limits."""
+    """The share of all downtime that a choice avoids, with 95% limits."""
 
     expected: float
     low: float
@@ -28,6 +28,8 @@ class Gain(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Gains:
+    """The replay under a Bayesian bootstrap of the episodes."""
+
     replay: Replay
     prices: dict[int, float]
     batch: Integers
@@ -81,7 +83,7 @@ class Gains:
         )
 
     def swaps(self, chosen: tuple[int, ...], budget: float) -> dict[tuple[int, float], list[int]]:
-        """By a chosen component and the gain given up: those not clearly worse in its place."""
+        """Components not clearly worse than a chosen one, by that one and the gain given up."""
         best, spare = self.replayed(chosen), budget - self.cost(chosen)
         swaps = defaultdict(list)
         for out in chosen:

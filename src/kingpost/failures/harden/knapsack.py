@@ -16,7 +16,7 @@ _MOST_NODES = 2000
 def best_within(
     budget: float, worth: Mapping[Remedy, float], costs: Mapping[int, float]
 ) -> list[int]:
-    """Only components with a cost may be chosen."""
+    """The components that meet the remedies worth most. One with no cost is not chosen."""
     costs = {component: cost for component, cost in costs.items() if cost <= budget}
     index = {component: i for i, component in enumerate(costs)}
     if not index or not worth:
@@ -31,15 +31,16 @@ def best_within(
     limits[-1, : len(index)] = prices
     nudges = prices + 0.01 * (1 + np.arange(len(index)) / len(index))
     constraints = [LinearConstraint(limits.tocsr(), ub=np.r_[np.zeros(len(needs)), 1])]
+    is_component = np.arange(limits.shape[1]) < len(index)
     while True:
         solved = milp(
             np.r_[nudges, -np.array(list(worth.values())) / _NUDGE],
             constraints=constraints,
-            integrality=np.arange(limits.shape[1]) < len(index),
+            integrality=is_component.astype(int),
             bounds=Bounds(0, 1),
             options={"mip_rel_gap": 0, "node_limit": _MOST_NODES},
         )
-        taken = (solved.x > 0.5) & (np.arange(limits.shape[1]) < len(index))
+        taken = (np.asarray(solved.x) > 0.5) & is_component
         chosen = [component for component, i in index.items() if taken[i]]
         if sum(costs[c] for c in chosen) <= budget * (1 + 1e-12):
             return chosen

@@ -7,6 +7,7 @@ its components no longer fails at that time. So gains do not add up.
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,6 +15,8 @@ from kingpost.failures.critical.design.study import Design
 from kingpost.failures.critical.structure.fault_tree import Structure
 from kingpost.failures.timeline import Timeline
 from kingpost.runtime.arrays import Flags, Floats, Integers
+from kingpost.runtime.errors import InputError
+from kingpost.runtime.text import in_words
 
 Remedy = frozenset[frozenset[int]]
 """What it takes to avoid a row: one component out of each of these sets."""
@@ -22,16 +25,30 @@ _REPLAYED_ROWS = 100_000
 _MOST_REPLAYS = 32
 
 
-@dataclass(frozen=True)
-class Action:
-    """Shares of one. The default is that a hardened component never fails."""
+class Action(NamedTuple):
+    """What hardening does to a component, as shares of one."""
 
-    fewer_failures: float = 1.0
-    shorter_repairs: float = 0.0
+    fewer_failures: float
+    shorter_repairs: float
+    description: str
+
+    @classmethod
+    def of(cls, fewer: float | None, shorter: float | None) -> "Action":
+        """From the user's percentages. With neither, a hardened component never fails."""
+        for flag, percent in ("--fewer-failures", fewer), ("--shorter-repairs", shorter):
+            if percent is not None and not 1 <= percent <= 100:
+                raise InputError(f"{flag} is a percentage from 1 to 100, as in 50, not {percent}.")
+        words = [f"fails {fewer:g}% less often"] if fewer else []
+        words += [f"is repaired in {shorter:g}% less time"] if shorter else []
+        if not words:
+            return cls(1, 0, "never fails")
+        return cls((fewer or 0) / 100, (shorter or 0) / 100, in_words(words))
 
 
 @dataclass(frozen=True, eq=False)
 class Replay:
+    """For each row of downtime, what would have to be hardened in order to avoid it."""
+
     action: Action
     remedies: list[Remedy]
     remedy: Integers

@@ -3,8 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from kingpost.curves.events import as_steps, find_events
-from kingpost.curves.metrics import measure_event
 from kingpost.failures.critical.design.study import Design
 from kingpost.failures.critical.structure.fault_tree import Structure
 from kingpost.failures.harden.replay import Replay
@@ -21,6 +19,7 @@ def before_and_after(
     chosen: tuple[int, ...],
     rng: np.random.Generator,
 ) -> pd.DataFrame:
+    """The outages' number, length and loss, as logged and with `chosen` hardened."""
     timeline, episodes, downtime = design.timeline, design.episodes, structure.downtime
     caused = (
         rng.random(len(episodes.starts))[downtime.episode] * downtime.duration <= downtime.avoidable
@@ -41,20 +40,13 @@ def before_and_after(
 
 
 def _metrics(timeline: Timeline, down: Flags) -> dict[str, float]:
-    """The metrics of the availability curve, laid end to end without gaps or planned outages."""
-    ends = np.cumsum(timeline.durations) * timeline.step_length
     starts, stops = timeline.runs(down)
-    # An instant of running parts outages that only a gap separates, and closes the first and last.
-    corners = np.column_stack([np.append(0, ends)[starts], ends[stops - 1]]).ravel()
-    times, values = as_steps(
-        np.r_[0, corners, ends[-1]], np.r_[1.0, np.tile([0.0, 1.0], len(starts)), 1]
-    )
-    metrics = [measure_event(times, values, event) for event in find_events(times, values, 1.0)]
-    loss, recoveries = sum(m.loss for m in metrics), [m.time_to_recover for m in metrics] or [0.0]
+    elapsed = np.append(0, np.cumsum(timeline.durations) * timeline.step_length)
+    lengths = elapsed[stops] - elapsed[starts]
     return {
-        "events": len(metrics),
-        "loss": loss,
-        "mean_time_to_recover": float(np.mean(recoveries)),
-        "longest_time_to_recover": max(recoveries),
-        "availability": 1 - loss / ends[-1],
+        "events": len(lengths),
+        "loss": lengths.sum(),
+        "mean_time_to_recover": lengths.sum() / max(len(lengths), 1),
+        "longest_time_to_recover": lengths.max(initial=0),
+        "availability": 1 - lengths.sum() / elapsed[-1],
     }

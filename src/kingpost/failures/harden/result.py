@@ -11,6 +11,8 @@ from kingpost.runtime.text import in_words
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class Hardening(Result):
+    """The components to harden and what that buys, from `choose_hardening`."""
+
     chosen: tuple[str, ...]
     downtime_avoided: float
     """As a share of today's downtime. Its limits are those of a 95% interval."""

@@ -1,5 +1,6 @@
 """Share a budget among the efforts that speed a recovery."""
 
+import datetime as dt
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from typing import Any
@@ -9,8 +10,10 @@ import pandas as pd
 from scipy.optimize import linprog
 from scipy.stats import t as student
 
-from kingpost.curves.scale import Scale, read_curves
+from kingpost.curves.scale import Scale
 from kingpost.files.names import listing
+from kingpost.files.table import TableLike
+from kingpost.records.curves import as_curves
 from kingpost.recovery.allocate.advice import Adviser
 from kingpost.recovery.allocate.fit import Fit, fit_repair
 from kingpost.recovery.allocate.law import Law
@@ -20,6 +23,7 @@ from kingpost.recovery.allocate.replay import replay_events
 from kingpost.recovery.allocate.request import Effort, Goal, check_efforts
 from kingpost.recovery.allocate.result import Allocation, Target
 from kingpost.recovery.allocate.verdicts import Finding, judge, too_little
+from kingpost.runtime.analysis import analysis
 from kingpost.runtime.arrays import Floats
 from kingpost.runtime.errors import InputError
 from kingpost.runtime.result import Provenance
@@ -31,8 +35,9 @@ _ASSUMPTION = (
 )
 
 
+@analysis
 def allocate_effort(
-    data: Any,
+    data: TableLike,
     *,
     performance: str,
     efforts: str | Sequence[str] | Mapping[str, float],
@@ -40,13 +45,13 @@ def allocate_effort(
     event: str | Sequence[str] = (),
     budget: float | None = None,
     reach: float | None = None,
-    by: Any = None,
+    by: str | float | dt.date | None = None,
     probability: float = 0.9,
     limits: Mapping[str, tuple[float, float]] | None = None,
     signs: Mapping[str, int] | None = None,
     for_event: str | None = None,
     horizon: float | None = None,
-    ignore: Sequence[str] = (),
+    ignore: str | Sequence[str] = (),
     total: float | str | None = None,
     baseline: float | str | None = None,
     lower_is_better: bool = False,
@@ -54,18 +59,60 @@ def allocate_effort(
     seed: int = 0,
     jobs: int | None = None,
 ) -> Allocation:
-    """The plan with the least loss for `budget`, or the cheapest to `reach` a level `by` a time.
+    """Plan the efforts with the least loss for a budget, or the cheapest to meet a deadline.
 
-    `efforts` maps each column that the user controls to the cost of one unit; a plan keeps each at
-    one amount. It is for an event like those on record, unless `for_event` names one under way.
-    Such an event's loss counts from the start of its fall, and `by` from its trough. A sign of 1
-    says that an effort cannot hinder, and -1 that it cannot help. The work is one small fit, so
-    `jobs` has no effect.
+    A plan keeps each effort at one amount.
+
+    Parameters
+    ----------
+    data
+        A pandas or Polars frame, or a table from `tables.open_table`, with a row for each time.
+    performance, time, event
+        The columns of the values, of their times, and of the names that tell curves apart.
+    ignore
+        Numeric columns that are not to be covariates: one name or several.
+    total
+        Customers served: a number, or a column.
+    baseline
+        Normal performance: one level. Estimated unless given.
+    lower_is_better
+        As for customers out.
+    bounds
+        The least and the most that performance can be.
+    efforts
+        The columns that you control, or a mapping from each to the cost of one unit.
+    budget
+        Find the plan with the least loss for this cost.
+    reach, by, probability
+        In place of `budget`: find the cheapest plan that reaches this level by this time, with
+        this probability. A number for `by` counts from the trough, or from `for_event`'s last row.
+    limits
+        By effort, the least and the most that can be sent.
+    signs
+        By effort: 1 if it cannot hinder, and -1 if it cannot help.
+    for_event
+        Plan for this event, from its last row. Otherwise for an event like those on record.
+    horizon
+        Count loss for so long. The longest recovery on record unless given.
+    seed, jobs
+        The seed of the simulated events. The work is one small fit, so `jobs` changes nothing.
+
+    Returns
+    -------
+    Allocation
+
+    Examples
+    --------
+    >>> import kingpost
+    >>> storms = kingpost.simulate_recoveries(events=24).data
+    >>> columns = {"performance": "performance", "time": "date", "event": "event"}
+    >>> costs = {"crews": 2.5, "spending": 1}
+    >>> round(kingpost.allocate_effort(storms, **columns, efforts=costs, budget=80).cost)
+    80
     """
     goal = Goal(budget, reach, by, probability, horizon)
-    columns: dict[str, Any] = {"performance": performance, "time": time, "event": event}
-    columns |= {"ignore": ignore, "total": total}
-    curves, scale = read_curves(data, columns, Scale(baseline, lower_is_better, bounds))
+    curves = as_curves(data, performance, time, event, ignore, total, baseline)
+    scale = Scale.of(curves, baseline, lower_is_better, bounds)
     if curves.baseline_name:
         raise InputError("A plan is made against one level, so give --baseline as a number.")
     scale.check_direction(curves)
@@ -74,8 +121,7 @@ def allocate_effort(
     names = [lever.name for lever in levers]
     records = read_records(curves, names, scale, for_event)
     present = None if for_event is None else records.present(for_event)
-    settings = columns | asdict(scale) | asdict(goal) | {"for_event": for_event}
-    settings["efforts"] = [asdict(lever) for lever in levers]
+    settings = asdict(scale) | {"efforts": [asdict(lever) for lever in levers]}
     result = Allocation(
         provenance=Provenance(settings, seed, curves.checksum),
         notes=(*curves.notes, *records.notes),

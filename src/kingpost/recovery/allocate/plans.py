@@ -1,6 +1,7 @@
 """Choose efforts for a budget, and play out what they would do."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.optimize import minimize
@@ -31,15 +32,17 @@ class Planner:
             response = self.law.response(self.draws, (self.least + shares * room)[:, None])
             return -float(np.clip(response, -3, 3).mean())
 
-        shares = minimize(
+        within: Any = {"type": "ineq", "fun": lambda shares: 1 - prices @ shares / spare}
+        shares: Floats = minimize(
             slowness,
             np.full(len(room), spare / prices.sum()),
             method="SLSQP",
             bounds=[(0, 1)] * len(room),
-            constraints={"type": "ineq", "fun": lambda shares: 1 - prices @ shares / spare},
+            constraints=within,
             options={"ftol": 1e-10},
         ).x.round(9)
-        return np.asarray(self.least + room * shares / max(1, prices @ shares / spare))
+        overspent = float(prices @ shares / spare)
+        return np.asarray(self.least + room * shares / max(1.0, overspent))
 
 
 def even_split(budget: float, costs: Floats, least: Floats, most: Floats) -> Floats:

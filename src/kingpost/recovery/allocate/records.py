@@ -1,7 +1,6 @@
 """Read the user's curves into recovery segments, and the state that a plan starts from."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,7 +10,7 @@ from kingpost.curves.leakage import restating
 from kingpost.curves.scale import Scale
 from kingpost.curves.survey import Survey, survey
 from kingpost.files.names import find, listing
-from kingpost.records.calendar import Step
+from kingpost.records.calendar import Step, Time
 from kingpost.records.curves import Curve, Curves
 from kingpost.recovery.allocate.segments import Segment, Segments, find_segments, stack_segments
 from kingpost.runtime.arrays import Floats
@@ -27,7 +26,7 @@ class Present:
     """The last row of an event that is under way."""
 
     name: str
-    date: Any
+    date: Time
     baseline: float
     shortfall: float
     segment: int | None
@@ -70,7 +69,7 @@ class Records:
             name, curve.dates[last], baseline, baseline - curve.values[last], segment, age
         )
 
-    def time_until(self, by: Any, present: Present | None) -> tuple[float, Any]:
+    def time_until(self, by: Time, present: Present | None) -> tuple[float, Time]:
         """`by` as a time from the start of the plan, and as it should be shown."""
         try:
             elapsed = by = float(by)
@@ -94,8 +93,8 @@ def read_records(curves: Curves, efforts: list[str], scale: Scale, keep: str | N
         raise InputError("No curve has two values of performance. Check --performance and --event.")
     others = [name for name in curves.covariate_names if name not in efforts]
     # These would take the credit for any repair.
-    echoes = [name for i in restating(usable) if (name := curves.covariate_names[i]) in others]
-    names = [*efforts, *(name for name in others if name not in echoes)]
+    restated = [name for i in restating(usable) if (name := curves.covariate_names[i]) in others]
+    names = [*efforts, *(name for name in others if name not in restated)]
     if len(names) - len(efforts) > _MOST_CONDITIONS:
         raise InputError(f"There are over {_MOST_CONDITIONS} other covariates. --ignore some.")
     clock = Clock.of(Step.infer(*(curve.time for curve in usable)))
@@ -118,8 +117,8 @@ def read_records(curves: Curves, efforts: list[str], scale: Scale, keep: str | N
         # An effort stays as it was until the record says otherwise.
         table.iloc[:, : len(efforts)] = table.iloc[:, : len(efforts)].ffill()
         covariates.append(table.to_numpy(float)[np.isfinite(curve.performance)])
-    if echoes:
-        notes.append(f"Left out, as restating performance: {listing(echoes)}.")
+    if restated:
+        notes.append(f"Left out, as restating performance: {listing(restated)}.")
     return Records(clock, surveys, found, covariates, len(efforts), notes)
 
 
@@ -149,11 +148,11 @@ def _best_end(surveys: list[Survey]) -> float:
     return float(np.median(ends[ends >= ends.max() - 3 * noise]))
 
 
-def _date(text: Any, like: pd.Timestamp) -> pd.Timestamp:
+def _date(text: Time, like: pd.Timestamp) -> pd.Timestamp:
     try:
         date = pd.to_datetime(text, format="ISO8601")
     except (TypeError, ValueError):
         raise InputError(
             f"--by: write {text!r} as a number or as a date like 2025-03-31."
         ) from None
-    return date.tz_convert(like.tz) if date.tz else date.tz_localize(like.tz)
+    return pd.Timestamp(date.tz_convert(like.tz) if date.tz else date.tz_localize(like.tz))

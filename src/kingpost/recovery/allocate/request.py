@@ -3,9 +3,10 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from math import inf, isfinite
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from kingpost.files.names import find, listing, match
+from kingpost.records.calendar import Time
 from kingpost.records.curves import Curves
 from kingpost.runtime.errors import InputError
 
@@ -28,7 +29,7 @@ class Effort:
 class Goal:
     budget: float | None
     reach: float | None
-    by: Any
+    by: Time
     probability: float
     horizon: float | None
 
@@ -56,7 +57,7 @@ def check_efforts(
     if not isinstance(efforts, Mapping):
         efforts = dict.fromkeys([efforts] if isinstance(efforts, str) else efforts, 1.0)
     if not 1 <= len(efforts) <= MOST_EFFORTS:
-        raise InputError(f"Name from 1 to {MOST_EFFORTS} columns with --effort NAME=COST.")
+        raise InputError(f"Name from 1 to {MOST_EFFORTS} columns with --effort.")
     for name in efforts:
         if aside := match(name, curves.set_aside):
             raise InputError(f"--effort: {aside!r} cannot be used: {curves.set_aside[aside]}.")

@@ -1,17 +1,17 @@
 """The result of `allocate_effort`."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 import pandas as pd
 
+from kingpost.records.calendar import Time
 from kingpost.runtime.result import Result, format_cell
 
 
 @dataclass(frozen=True)
 class Target:
     level: float
-    by: Any
+    by: Time
     """A date, or a time from the start of the plan."""
     probability: float
     chance: float
@@ -20,6 +20,8 @@ class Target:
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class Allocation(Result):
+    """What each effort does, and a plan if the data allows one, from `allocate_effort`."""
+
     performance: str
     time_unit: str
     events_used: int

@@ -2,22 +2,24 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
-from typing import Any
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
-from kingpost.curves.scale import Scale, read_curves
+from kingpost.curves.scale import Scale
 from kingpost.files.names import listing
-from kingpost.records.calendar import Step
-from kingpost.records.curves import Curve, Curves
+from kingpost.files.table import TableLike
+from kingpost.records.calendar import Step, Time
+from kingpost.records.curves import Curve, Curves, as_curves
 from kingpost.recovery.backtest.result import Backtest, score
 from kingpost.recovery.forecast.correction.out_of_fold import episodes
 from kingpost.recovery.forecast.forecaster import learn, model_names
 from kingpost.recovery.forecast.futures import steps_in
 from kingpost.recovery.forecast.history import FEWEST_ROWS, note_copies, prepare
+from kingpost.runtime.analysis import analysis
 from kingpost.runtime.errors import InputError
-from kingpost.runtime.parallel import run_tasks, team
+from kingpost.runtime.parallel import run_tasks
 from kingpost.runtime.result import Provenance
 
 _FOLDS = {"rolling": 6, "sequential": 12, "events": 12}
@@ -26,7 +28,7 @@ _MOST_FOLDS = 1000
 
 @dataclass(frozen=True)
 class _Fold:
-    origin: Any
+    origin: Time
     event: Curve | None = None
     """The one curve to forecast, if not all."""
 
@@ -43,13 +45,14 @@ class _Replay:
     seed: int
 
 
+@analysis
 def backtest(
-    data: Any,
+    data: TableLike,
     *,
     performance: str,
     time: str | None = None,
     event: str | Sequence[str] = (),
-    ignore: Sequence[str] = (),
+    ignore: str | Sequence[str] = (),
     total: float | str | None = None,
     horizon: int | str,
     baseline: float | str | None = None,
@@ -57,7 +60,7 @@ def backtest(
     bounds: tuple[float, float] | None = None,
     model: str | Sequence[str] = (),
     known_ahead: bool = False,
-    scheme: str | None = None,
+    scheme: Literal["rolling", "sequential", "events"] | None = None,
     folds: int | None = None,
     seen: int | None = None,
     seed: int = 0,
@@ -65,11 +68,51 @@ def backtest(
 ) -> Backtest:
     """Score `forecast` on rows that it did not see, beside repeating the last value.
 
-    With the `scheme` "rolling", every curve is cut at each of `folds` dates. With "sequential", the
-    dates lie `seen` rows into each of `folds` events, and only that event is forecast; this is the
-    default if three or more events are apart in time. Neither sees a row after its origin. With
-    "events", the events that do not overlap the one forecast stay whole, later ones too. With
-    `known_ahead`, the forecasts are given the covariates that followed.
+    Parameters
+    ----------
+    data
+        A pandas or Polars frame, or a table from `tables.open_table`, with a row for each time.
+    performance, time, event
+        The columns of the values, of their times, and of the names that tell curves apart.
+    ignore
+        Numeric columns that are not to be covariates: one name or several.
+    total
+        Customers served: a number, or a column.
+    baseline
+        Normal performance: a number, or a column for one that moves. Estimated unless given.
+    lower_is_better
+        As for customers out.
+    bounds
+        The least and the most that performance can be.
+    horizon
+        Score forecasts of so many steps, or of a span such as ``"3d"``.
+    model
+        One candidate or several, in place of the default blend.
+    known_ahead
+        Give the forecasts the covariates that followed.
+    scheme
+        ``"rolling"`` cuts every curve at each origin. ``"sequential"`` forecasts each event from
+        what came before it, and is the default if three or more are apart in time. With
+        ``"events"``, the events that do not overlap the one forecast stay whole, later ones too.
+    folds
+        How many origins or events to try: 6 or 12 unless given.
+    seen
+        The rows before the first origin, or before each event's.
+    seed, jobs
+        The seed, and the number of threads: one a core if None or -1, and one fewer if -2. The
+        result is the same for any `jobs`.
+
+    Returns
+    -------
+    Backtest
+
+    Examples
+    --------
+    >>> import kingpost
+    >>> storms = kingpost.simulate_recoveries(events=3).data
+    >>> columns = {"performance": "performance", "time": "date", "event": "event"}
+    >>> kingpost.backtest(storms, **columns, horizon="5d").scheme
+    'sequential'
     """
     if scheme not in (None, *_FOLDS):
         raise InputError(f"--scheme is {listing(_FOLDS, 'or')}, not {scheme!r}.")
@@ -78,9 +121,8 @@ def backtest(
     if seen is not None and seen < 1:
         raise InputError("--seen must be at least 1.")
     names = model_names(model)
-    columns: dict[str, Any] = {"performance": performance, "time": time, "event": event}
-    columns |= {"ignore": ignore, "total": total}
-    curves, scale = read_curves(data, columns, Scale(baseline, lower_is_better, bounds))
+    curves = as_curves(data, performance, time, event, ignore, total, baseline)
+    scale = Scale.of(curves, baseline, lower_is_better, bounds)
     scale.check_direction(curves)
     step = Step.infer(*(curve.time for curve in curves.curves))
     steps = steps_in(horizon, step)
@@ -89,8 +131,7 @@ def backtest(
     places = np.linspace(0, len(plan) - 1, min(folds or _FOLDS[scheme], len(plan)))
     chosen = [plan[round(place)] for place in places]
     replay = _Replay(curves, scale, step, scheme, steps, known_ahead, names, seed)
-    with team(jobs):
-        done = run_tasks(_replay, replay, chosen, label="Backtesting")
+    done = run_tasks(_replay, replay, chosen, label="Backtesting")
     scored = [table.assign(fold=n) for n, (table, _) in enumerate(done, 1) if len(table)]
     copies = sorted({column for _, columns in done for column in columns})
     if not scored:
@@ -98,8 +139,7 @@ def backtest(
             f"There is too little to backtest: a curve needs {FEWEST_ROWS} values before an origin "
             "and one within --horizon after it. Add rows, or lower --seen."
         )
-    settings = columns | asdict(scale) | {"horizon": steps, "model": names, "scheme": scheme}
-    settings |= {"known_ahead": known_ahead, "folds": folds, "seen": seen}
+    settings = asdict(scale) | {"horizon": steps, "model": names, "scheme": scheme}
     return Backtest(
         provenance=Provenance(settings, seed, curves.checksum),
         notes=(*curves.notes, *_notes(curves, copies, scheme, known_ahead, len(scored))),

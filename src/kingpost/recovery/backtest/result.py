@@ -21,6 +21,8 @@ _SHOWN = {
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class Backtest(Result):
+    """How the forecast did from past origins, from `backtest`."""
+
     performance: str
     step: str
     """One step of the horizon, in words."""

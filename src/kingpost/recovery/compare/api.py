@@ -3,12 +3,15 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
 from math import inf
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from kingpost.curves.scale import Scale, read_curves
+from kingpost.curves.scale import Scale
+from kingpost.files.names import as_list
+from kingpost.files.table import TableLike
+from kingpost.records.curves import as_curves
 from kingpost.recovery.compare import choice, mlri
 from kingpost.recovery.compare.grid import MODELS, Candidate, Contest, Grid, evaluate
 from kingpost.recovery.compare.merit import Subset, forward_search
@@ -16,25 +19,27 @@ from kingpost.recovery.compare.protocol import TRAIN_SHARES, Protocol
 from kingpost.recovery.compare.result import Comparison
 from kingpost.recovery.compare.scores import NAIVE, naive_curve, score
 from kingpost.recovery.compare.series import Series, as_series
+from kingpost.runtime.analysis import analysis
 from kingpost.runtime.arrays import Floats
 from kingpost.runtime.errors import InputError
-from kingpost.runtime.parallel import run_tasks, team
+from kingpost.runtime.parallel import run_tasks
 from kingpost.runtime.result import Provenance
 
 
+@analysis
 def compare_models(
-    data: Any,
+    data: TableLike,
     *,
     performance: str,
     time: str | None = None,
     event: str | Sequence[str] = (),
-    ignore: Sequence[str] = (),
-    keep: Sequence[str] = (),
+    ignore: str | Sequence[str] = (),
+    keep: str | Sequence[str] = (),
     total: float | str | None = None,
     baseline: float | str | None = None,
     lower_is_better: bool = False,
     bounds: tuple[float, float] | None = None,
-    method: str = "default",
+    method: Literal["default", "published"] = "default",
     models: str | Iterable[str] = MODELS,
     neurons: int | Iterable[int] = range(1, 16),
     max_covariates: int = 12,
@@ -46,11 +51,57 @@ def compare_models(
 ) -> Comparison:
     """Compare regression and four kinds of network at predicting one curve from its covariates.
 
-    By default covariates are chosen and scaled on the training rows, sizes on the validation rows,
-    and the test rows influence nothing. `method="published"` is the paper's protocol, in which
-    they do. Recurrent networks see the last `memory` rows. `keep` names covariates to use although
-    they resemble the performance. Curves are held within `bounds`; errors do not depend on
-    `baseline` or `lower_is_better`.
+    Curves are held within `bounds`. Errors do not depend on `baseline` or `lower_is_better`.
+
+    Parameters
+    ----------
+    data
+        A pandas or Polars frame, or a table from `tables.open_table`, with a row for each time.
+    performance, time, event
+        The columns of the values, of their times, and of the names that tell curves apart.
+    ignore
+        Numeric columns that are not to be covariates: one name or several.
+    total
+        Customers served: a number, or a column.
+    baseline
+        Normal performance: a number, or a column for one that moves. Estimated unless given.
+    lower_is_better
+        As for customers out.
+    bounds
+        The least and the most that performance can be.
+    keep
+        Covariates to use although they resemble the performance.
+    method
+        By default covariates are chosen and scaled on the training rows, sizes on the validation
+        rows, and the test rows influence nothing. In the ``"published"`` protocol they do.
+    models
+        Any of ``"mlri"``, ``"ann"``, ``"rnn"``, ``"lstm"`` and ``"gru"``.
+    neurons
+        The sizes of network to try.
+    max_covariates
+        The largest subset of covariates to try.
+    repeats
+        The networks, from different random starts, that are averaged in each result.
+    learning_rate
+        Adam's. The paper tried 0.01, 0.001 and 0.0001.
+    memory
+        The rows that a recurrent network sees at once.
+    seed, jobs
+        The seed, and the number of threads: one a core if None or -1, and one fewer if -2. The
+        result is the same for any `jobs`.
+
+    Returns
+    -------
+    Comparison
+
+    Examples
+    --------
+    >>> import kingpost
+    >>> storms = kingpost.simulate_recoveries(events=1).data
+    >>> columns = {"performance": "performance", "time": "date", "event": "event"}
+    >>> result = kingpost.compare_models(storms, **columns, models=["mlri", "lstm"], neurons=3)
+    >>> sorted(set(result.best.model))
+    ['lstm', 'mlri']
     """
     if method not in ("default", "published"):
         raise InputError(f"--method must be default or published, not {method!r}.")
@@ -58,10 +109,10 @@ def compare_models(
     grid = Grid(
         _distinct(models), _distinct(neurons), max_covariates, repeats, learning_rate, memory
     )
-    columns: dict[str, Any] = {"performance": performance, "time": time, "event": event}
-    columns |= {"ignore": ignore, "total": total}
-    scale = Scale(baseline, lower_is_better, bounds)
-    curves, scale = read_curves(data, columns | {"rows_as_they_stand": published}, scale)
+    curves = as_curves(
+        data, performance, time, event, ignore, total, baseline, keep_repeats=published
+    )
+    scale = Scale.of(curves, baseline, lower_is_better, bounds)
     series = as_series(curves, published, _distinct(keep))
     protocol = Protocol(published, len(series.time), bounds or (-inf, inf))
 
@@ -69,14 +120,13 @@ def compare_models(
     candidates = list(grid.candidates(subsets))
     grid.check_size(candidates, protocol)
     contest = Contest(series, protocol, grid, seed)
-    with team(jobs):
-        evaluated = run_tasks(evaluate, contest, candidates, label="Fitting models")
+    evaluated = run_tasks(evaluate, contest, candidates, label="Fitting models")
     rows, fitted = zip(*evaluated, strict=True)
     table = pd.DataFrame(rows).astype({"neurons": "Int64"})
     best = choice.as_published(table) if published else choice.by_validation(table)
     naive_rows, naive_curves = zip(*_naive(series, protocol), strict=True)
 
-    settings = {**columns, "keep": keep, **asdict(scale), "method": method, **asdict(grid)}
+    settings = asdict(scale) | asdict(grid)
     return Comparison(
         provenance=Provenance(settings, seed, curves.checksum),
         notes=(*_caveats(contest, subsets, candidates), *series.notes),
@@ -95,8 +145,7 @@ def compare_models(
 
 
 def _distinct(values: Any) -> tuple[Any, ...]:
-    many = isinstance(values, Iterable) and not isinstance(values, str)
-    return tuple(dict.fromkeys(values)) if many else (values,)
+    return tuple(dict.fromkeys(as_list(values)))
 
 
 def _search(series: Series, protocol: Protocol, share: float, grid: Grid) -> list[Subset]:

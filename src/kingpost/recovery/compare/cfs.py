@@ -1,26 +1,42 @@
 """Correlation-based feature selection as a scikit-learn transformer."""
 
 from numbers import Integral, Real
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, check_scalar, validate_data
 
 from kingpost.recovery.compare.merit import forward_search
 from kingpost.runtime.arrays import Flags
 
 
-class CFSSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
+class CFSSelector(SelectorMixin, BaseEstimator):
     """Keep the columns that correlate with the target and not with each other.
 
-    A forward search adds columns until the subset's merit falls by more than `tolerance`, or it
-    has `max_features`. The subset of highest merit is kept.
+    A forward search adds columns, and the subset of highest merit is kept.
 
-    After `fit`, `subsets_` holds the column numbers of each subset visited, in the order added,
-    and `merits_` their merits.
+    Parameters
+    ----------
+    tolerance
+        The search stops when the merit falls by more than this.
+    max_features
+        It also stops at so many columns.
+
+    Attributes
+    ----------
+    subsets_, merits_
+        The column numbers of each subset visited, in the order added, and their merits.
+
+    Examples
+    --------
+    >>> import kingpost
+    >>> X = [[x, x * 37 % 101] for x in range(100)]
+    >>> kingpost.CFSSelector().fit(X, range(100)).get_support().tolist()
+    [True, False]
     """
 
     def __init__(self, tolerance: float = 0.01, max_features: int | None = None) -> None:
@@ -28,6 +44,13 @@ class CFSSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         self.max_features = max_features
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Search for the subset.
+
+        Parameters
+        ----------
+        X, y
+            (rows, columns) numbers, and each row's target.
+        """
         check_scalar(self.tolerance, "tolerance", Real, min_val=0)
         if self.max_features is not None:
             check_scalar(self.max_features, "max_features", Integral, min_val=1)
@@ -46,7 +69,7 @@ class CFSSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         return self.support_
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
+    def __sklearn_tags__(self) -> Tags:
+        tags: Tags = super().__sklearn_tags__()  # type: ignore[no-untyped-call]
         tags.target_tags.required = True
         return tags

@@ -9,7 +9,7 @@ from scipy.special import fdtri
 
 from kingpost.files.names import listing
 from kingpost.runtime.arrays import Floats
-from kingpost.runtime.result import Result
+from kingpost.runtime.result import Result, Row
 
 _CLEARLY = 0.9  # of the better naive error; a smaller gain on so few rows means nothing
 _BY_LUCK = 0.1
@@ -17,6 +17,8 @@ _BY_LUCK = 0.1
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class Comparison(Result):
+    """Each model's errors on one curve, from `compare_models`."""
+
     method: str
     performance: str
     subsets: pd.DataFrame
@@ -96,7 +98,7 @@ class Comparison(Result):
         )
         return " ".join([verdict, *details])
 
-    def _beats_naive(self, row: Any) -> bool:
+    def _beats_naive(self, row: Row) -> bool:
         """By a margin, and in its changes from row to row by more than luck.
 
         Errors in level accumulate, so one lucky slope can look like skill on every test row.
@@ -127,12 +129,12 @@ class Comparison(Result):
         )
 
 
-def _describe(row: Any) -> str:
+def _describe(row: Row) -> str:
     size = "" if pd.isna(row.neurons) else f"{row.neurons}-neuron "
     return f"the {size}{row.model.upper()} on {listing(row.covariates)}"
 
 
-def _beside(row: Any) -> str:
+def _beside(row: Row) -> str:
     if pd.isna(row.error_ratio):
         return "but performance did not change in the test rows"
     return f"with {row.error_ratio:,.2f} times the test error of repeating the last value"

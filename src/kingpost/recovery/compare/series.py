@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from kingpost.curves.leakage import echoes, restates
+from kingpost.curves.leakage import moves_with, restates
 from kingpost.files.names import find, listing
 from kingpost.records.calendar import Step
 from kingpost.records.curves import Curves
@@ -92,7 +92,7 @@ def _faults(
     copies = np.array(restates(x, y, after_gap), bool)
     yield f"a restatement of {name!r} (--keep overrides this)", copies & ~kept
     if not published:
-        twins = np.array(echoes(x, y), bool)
+        twins = np.array(moves_with(x, y), bool)
         yield f"apparently another measure of {name!r} (--keep overrides this)", twins & ~kept
 
 

@@ -1,20 +1,21 @@
 """Forecast curves from their last observations, with bands, restoration times and scenarios."""
 
+import datetime as dt
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from itertools import chain
 from math import ceil, isfinite
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from kingpost.curves.clock import format_time
-from kingpost.curves.scale import Scale, read_curves
+from kingpost.curves.scale import Scale
 from kingpost.curves.survey import BASELINES
 from kingpost.files.names import listing
-from kingpost.files.table import as_table
-from kingpost.records.curves import Curve, Curves
+from kingpost.files.table import TableLike, as_table
+from kingpost.records.calendar import Time
+from kingpost.records.curves import Curve, Curves, as_curves
 from kingpost.recovery.forecast.forecaster import Forecaster, learn, long_table, model_names
 from kingpost.recovery.forecast.futures import (
     MOST_ROWS,
@@ -29,23 +30,24 @@ from kingpost.recovery.forecast.history import History, note_copies, prepare
 from kingpost.recovery.forecast.result import Forecast, present
 from kingpost.recovery.forecast.scenario import Answer, Scenario
 from kingpost.recovery.forecast.system import SYSTEM, is_averaged
+from kingpost.runtime.analysis import analysis
 from kingpost.runtime.errors import InputError
-from kingpost.runtime.parallel import team
 from kingpost.runtime.result import Provenance
 
 _LEAST_STEPS = 12  # With no horizon given.
 
 
+@analysis
 def forecast(
-    data: Any,
+    data: TableLike,
     *,
     performance: str,
     time: str | None = None,
     event: str | Sequence[str] = (),
-    ignore: Sequence[str] = (),
+    ignore: str | Sequence[str] = (),
     total: float | str | None = None,
     horizon: int | str | None = None,
-    future: Any = None,
+    future: TableLike | Mapping[str, TableLike] | None = None,
     baseline: float | str | None = None,
     lower_is_better: bool = False,
     bounds: tuple[float, float] | None = None,
@@ -53,7 +55,7 @@ def forecast(
     model: str | Sequence[str] = (),
     system: bool = False,
     reach: float | None = None,
-    by: Any = None,
+    by: str | float | dt.date | None = None,
     seed: int = 0,
     jobs: int | None = None,
 ) -> Forecast:
@@ -62,25 +64,25 @@ def forecast(
     Parameters
     ----------
     data
-        A pandas or Polars frame, or a table from `read_table`.
+        A pandas or Polars frame, or a table from `tables.open_table`, with a row for each time.
     performance, time, event
         The columns of the values, of their times, and of the names that tell curves apart.
     ignore
-        Numeric columns that are not to be covariates.
+        Numeric columns that are not to be covariates: one name or several.
     total
         Customers served: a number, or a column.
-    horizon
-        A number of steps, or a span such as ``"3d"``. With neither this nor `future`, each curve
-        is forecast until it is restored. The restoration times are the same in any case.
-    future
-        A table of the times to forecast and their covariates. A mapping from names to such tables
-        gives scenarios, of which the first is the main one.
     baseline
         Normal performance: a number, or a column for one that moves. Estimated unless given.
     lower_is_better
         As for customers out.
     bounds
         The least and the most that performance can be.
+    horizon
+        A number of steps, or a span such as ``"3d"``. With neither this nor `future`, each curve
+        is forecast until it is restored. The restoration times are the same in any case.
+    future
+        A table of the times to forecast and their covariates. A mapping from names to such tables
+        gives scenarios, of which the first is the main one.
     past_peak
         The worst is over: no curve falls below its trough so far.
     model
@@ -90,7 +92,8 @@ def forecast(
     reach, by
         Give the probability of reaching this level by this time, or by the forecast's end.
     seed, jobs
-        The seed, and the number of threads. The result is the same for any `jobs`.
+        The seed, and the number of threads: one a core if None or -1, and one fewer if -2. The
+        result is the same for any `jobs`.
 
     Returns
     -------
@@ -98,53 +101,49 @@ def forecast(
 
     Examples
     --------
+    >>> import kingpost
     >>> import pandas as pd
     >>> times = pd.date_range("2024-03-01", periods=8, freq="h")
     >>> storm = pd.DataFrame({"time": times, "out": [0, 0, 900, 4000, 3500, 2900, 2300, 1900]})
-    >>> result = forecast(storm, performance="out", time="time", lower_is_better=True)
+    >>> result = kingpost.forecast(storm, performance="out", time="time", lower_is_better=True)
     >>> result.recovery.share.tolist()
     [0.5, 0.9, 0.95, 0.99, 1.0]
     """
     if horizon is not None and future is not None:
         raise InputError("Give either --horizon or --future, whose rows are then the horizon.")
     names = model_names(model)
-    columns: dict[str, Any] = {"performance": performance, "time": time, "event": event}
-    columns |= {"ignore": ignore, "total": total}
-    curves, scale = read_curves(data, columns, Scale(baseline, lower_is_better, bounds))
+    curves = as_curves(data, performance, time, event, ignore, total, baseline)
+    scale = Scale.of(curves, baseline, lower_is_better, bounds)
     scale.check_direction(curves)
     scale.check_level(curves, "--reach", reach)
     given = {} if future is None else future if isinstance(future, Mapping) else {"future": future}
     tables = {str(name): as_table(table) for name, table in given.items()}
     history = prepare(curves, scale, drivers=given_columns(tables, curves), past_peak=past_peak)
     steps = None if horizon is None else steps_in(horizon, history.step)
-    remarks: list[str] = []
+    read: dict[str, Curves] = {}
     if future is None:
         plans = {"": steps_ahead(history, dict.fromkeys(history.tracks, 0), ())}
     else:
-        plans, remarks = read_scenarios(tables, curves, history)
+        plans, read = read_scenarios(tables, curves, history)
     events = [plan.event for plan in next(iter(plans.values()))]
     observed = _observed([history.tracks[name].curve for name in events])
     current = present(observed) if future is None else set(events)
     regions = [name for name in events if system and name in current]
 
-    with team(jobs):
-        forecaster = learn(history, events, known_ahead=future is not None, names=names, seed=seed)
-        scenarios = {
-            name: Scenario(forecaster, rows, regions, seed) for name, rows in plans.items()
-        }
-        if future is None:
-            counts = dict.fromkeys(events, steps) if steps else _until_restored(scenarios[""])
-            plans = {"": steps_ahead(history, counts, regions)}
-        futures = next(iter(plans.values()))
-        deadline = _deadline(reach, by, futures)
-        answers = {
-            name: scenarios[name].answer(rows, reach, deadline) for name, rows in plans.items()
-        }
-        drivers = forecaster.drivers(futures, curves.covariate_names)
+    forecaster = learn(history, events, known_ahead=future is not None, names=names, seed=seed)
+    scenarios = {name: Scenario(forecaster, rows, regions, seed) for name, rows in plans.items()}
+    if future is None:
+        counts = dict.fromkeys(events, steps) if steps else _until_restored(scenarios[""])
+        plans = {"": steps_ahead(history, counts, regions)}
+    futures = next(iter(plans.values()))
+    deadline = _deadline(reach, by, futures)
+    answers = {name: scenarios[name].answer(rows, reach, deadline) for name, rows in plans.items()}
+    drivers = forecaster.drivers(futures, curves.covariate_names)
 
     main = next(iter(answers.values()))
-    settings = columns | asdict(scale) | {"horizon": steps, "future": future is not None}
-    settings |= {"past_peak": past_peak, "model": names, "system": system, "reach": reach, "by": by}
+    settings = asdict(scale) | {"horizon": steps, "model": names}
+    settings["future"] = {name: own.checksum for name, own in read.items()} or None
+    remarks = dict.fromkeys(note for own in read.values() for note in own.notes)
     return Forecast(
         provenance=Provenance(settings, seed, curves.checksum),
         notes=(*curves.notes, *remarks, *_notes(curves, forecaster, plans, main, regions)),
@@ -181,7 +180,7 @@ def _until_restored(scenario: Scenario) -> dict[str, int]:
     return steps
 
 
-def _deadline(reach: float | None, by: Any, futures: Sequence[Curve]) -> Any:
+def _deadline(reach: float | None, by: Time, futures: Sequence[Curve]) -> Time:
     if reach is None:
         if by is not None:
             raise InputError("--by needs --reach, the level to be reached by then.")
@@ -205,7 +204,7 @@ def _deadline(reach: float | None, by: Any, futures: Sequence[Curve]) -> Any:
 def _compare(answers: Mapping[str, Answer], history: History) -> pd.DataFrame:
     """Each scenario's date of 90% recovery and remaining loss, beside the first one's."""
     rows = []
-    first: dict[str, tuple[Any, float]] = {}
+    first: dict[str, tuple[Time, float]] = {}
     for name, answer in answers.items() if len(answers) > 1 else ():
         dates = answer.recovery[answer.recovery.share == 0.9].set_index("event").date
         for event, state, loss in answer.curves[["event", "state", "loss"]].to_numpy():

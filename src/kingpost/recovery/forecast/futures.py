@@ -4,14 +4,13 @@ import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from math import ceil
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from kingpost.files.names import listing, match
 from kingpost.files.table import Table
-from kingpost.records.calendar import Step
+from kingpost.records.calendar import Step, Time
 from kingpost.records.curves import Curve, Curves, as_future
 from kingpost.recovery.forecast.history import History
 from kingpost.runtime.errors import InputError
@@ -78,8 +77,8 @@ def given_columns(tables: Mapping[str, Table], curves: Curves) -> list[int]:
 
 def read_scenarios(
     tables: Mapping[str, Table], curves: Curves, history: History
-) -> tuple[dict[str, list[Curve]], list[str]]:
-    """Each table's curves, in the history's order. All must cover the same rows."""
+) -> tuple[dict[str, list[Curve]], dict[str, Curves]]:
+    """Each table's curves, in the history's order and as read. All must cover the same rows."""
     if not tables:
         raise InputError("There are no scenarios. Give at least one table of future covariates.")
     read = {name: _read(table, curves, history) for name, table in tables.items()}
@@ -91,7 +90,7 @@ def read_scenarios(
                 f"The scenarios {first!r} and {name!r} differ in their events or times, so they "
                 "cannot be compared. Give each the same rows."
             )
-    return scenarios, list(dict.fromkeys(note for _, notes in read.values() for note in notes))
+    return scenarios, {name: whole for name, (_, whole) in read.items()}
 
 
 def note_extrapolation(
@@ -109,11 +108,11 @@ def note_extrapolation(
         )
 
 
-def _rows(futures: Sequence[Curve]) -> list[tuple[str, list[Any]]]:
+def _rows(futures: Sequence[Curve]) -> list[tuple[str, list[Time]]]:
     return [(future.event, future.time.tolist()) for future in futures]
 
 
-def _read(table: Any, curves: Curves, history: History) -> tuple[list[Curve], tuple[str, ...]]:
+def _read(table: Table, curves: Curves, history: History) -> tuple[list[Curve], Curves]:
     names = curves.covariate_names
     needed = [column for column in range(len(names)) if column not in history.copies]
     read = as_future(table, replace(curves, covariate_names=tuple(names[k] for k in needed)))
@@ -132,7 +131,7 @@ def _read(table: Any, curves: Curves, history: History) -> tuple[list[Curve], tu
     futures = [
         _checked(given[event], curves, history) for event in history.tracks if event in given
     ]
-    return futures, read.notes
+    return futures, read
 
 
 def _checked(future: Curve, curves: Curves, history: History) -> Curve:

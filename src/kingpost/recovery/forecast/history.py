@@ -4,7 +4,6 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import inf, nan
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,11 +15,10 @@ from kingpost.curves.scale import Scale
 from kingpost.curves.seasonality import Pattern, carry_on
 from kingpost.curves.survey import Survey, survey
 from kingpost.files.names import listing
-from kingpost.records.calendar import Step
+from kingpost.records.calendar import Step, Time
 from kingpost.records.curves import Curve, Curves
-from kingpost.records.rows import Rows
 from kingpost.recovery.forecast.prior.features import Setting, Standing, standing_at
-from kingpost.runtime.arrays import Floats
+from kingpost.runtime.arrays import Floats, Integers
 from kingpost.runtime.errors import InputError
 
 FEWEST_ROWS = 4
@@ -70,7 +68,7 @@ class Track:
             now._replace(reach=now.depth) if len(self.time) < FEWEST_ROWS and not now.reach else now
         )
 
-    def standing(self, origins: Rows) -> Standing:
+    def standing(self, origins: Integers) -> Standing:
         """At earlier rows, when nobody had said that the worst was over."""
         return standing_at(self.time, self.value, origins, self.setting._replace(past_peak=False))
 
@@ -158,7 +156,7 @@ def prepare(
 
 def as_track(
     curve: Curve,
-    start: Any,
+    start: Time,
     step: Step,
     scale: Scale,
     whole: float | None,

@@ -1,13 +1,13 @@
 """What one curve's sample paths say: when it is restored, and how much is still to be lost."""
 
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from kingpost.curves.events import CLOSE_ENOUGH
 from kingpost.curves.restoration import SHARES, first_reached, restoring, without_noise
-from kingpost.records.calendar import Step
+from kingpost.records.calendar import Step, Time
 from kingpost.recovery.forecast.history import Track
 from kingpost.recovery.forecast.prior.network import MEDIAN
 from kingpost.runtime.arrays import Floats
@@ -70,7 +70,7 @@ def restoration_times(track: Track, leads: Floats, paths: Floats) -> Floats:
     return np.array(found[::-1])
 
 
-def dates_at(track: Track, step: Step, leads: Floats) -> list[Any]:
+def dates_at(track: Track, step: Step, leads: Floats) -> list[Time]:
     """The first row, past or to come, at or after each lead. None for an infinite one."""
     leads, last = leads - 1e-6, track.curve.time[-1]
     dates: pd.Index = track.curve.time[

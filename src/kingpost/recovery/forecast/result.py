@@ -1,12 +1,12 @@
 """What `forecast` returns."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from kingpost.curves.clock import format_time
+from kingpost.records.calendar import Time
 from kingpost.runtime.result import Result, format_cell
 
 _BEYOND = "not in sight"
@@ -15,6 +15,8 @@ _ROWS_SHOWN = 12
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class Forecast(Result):
+    """Each curve's course and restoration times, with their ranges, from `forecast`."""
+
     performance: str
     time_unit: str
     """Of losses and delays."""
@@ -177,7 +179,7 @@ def _bands(table: pd.DataFrame) -> pd.DataFrame:
     return shown.assign(time=shown.time.map(format_time)).rename(columns=names)
 
 
-def _date(date: Any, past: bool) -> str:
+def _date(date: Time, past: bool) -> str:
     if pd.isna(date):
         return _BEYOND
     text = format_time(date)
@@ -185,7 +187,7 @@ def _date(date: Any, past: bool) -> str:
     return f"already, {'in' if is_year else 'at'} {text}" if past else text
 
 
-def _range(early: Any, late: Any) -> str:
+def _range(early: Time, late: Time) -> str:
     if pd.isna(early):
         return "later"
     return f"{format_time(early)} {'or later' if pd.isna(late) else 'to ' + format_time(late)}"

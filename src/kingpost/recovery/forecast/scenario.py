@@ -3,12 +3,13 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from kingpost.curves.restoration import SHARES
+from kingpost.records.calendar import Time
 from kingpost.records.curves import Curve
 from kingpost.recovery.forecast.forecaster import Forecaster
 from kingpost.recovery.forecast.history import Track
@@ -99,7 +100,7 @@ class Scenario:
             found[event] = found[event]._replace(times=times)
         return found
 
-    def answer(self, futures: Sequence[Curve], reach: float | None, by: Any) -> Answer:
+    def answer(self, futures: Sequence[Curve], reach: float | None, by: Time) -> Answer:
         """For the times of `futures`, with the chance of being at `reach` or better by `by`."""
         forecaster, history = self.forecaster, self.forecaster.history
         quantiles = forecaster.quantiles([forecaster.query(future) for future in futures])

@@ -4,30 +4,33 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import asdict
 from math import inf, nan
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.stats import binomtest
 
 from kingpost.curves.clock import Clock
-from kingpost.curves.scale import Scale, read_curves
+from kingpost.curves.scale import Scale
 from kingpost.curves.survey import survey
 from kingpost.files.names import listing
+from kingpost.files.table import TableLike
 from kingpost.records.calendar import Step
+from kingpost.records.curves import as_curves
 from kingpost.recovery.metrics.result import Resilience, WithinLimits
 from kingpost.recovery.metrics.tables import Tables
+from kingpost.runtime.analysis import analysis
 from kingpost.runtime.errors import InputError
 from kingpost.runtime.result import Provenance
 
 
+@analysis
 def measure_resilience(
-    data: Any,
+    data: TableLike,
     *,
     performance: str,
     time: str | None = None,
     event: str | Sequence[str] = (),
-    ignore: Sequence[str] = (),
+    ignore: str | Sequence[str] = (),
     total: float | str | None = None,
     baseline: float | str | None = None,
     lower_is_better: bool = False,
@@ -43,18 +46,53 @@ def measure_resilience(
 ) -> Resilience:
     """Date the events in each curve, and give their depth, loss, pace and resilience indices.
 
-    `min_depth` replaces the estimate of what is deep enough to be an event. With `held`, each
-    value holds until the next row. `window` is Zobel's T*, and `max_depth` and `max_time` are
-    Chang and Shinozuka's limits; times are in the result's `time_unit`. Nothing here is random
-    or slow, so `seed` and `jobs` have no effect.
+    Parameters
+    ----------
+    data
+        A pandas or Polars frame, or a table from `tables.open_table`, with a row for each time.
+    performance, time, event
+        The columns of the values, of their times, and of the names that tell curves apart.
+    ignore
+        Numeric columns that are not to be covariates: one name or several.
+    total
+        Customers served: a number, or a column.
+    baseline
+        Normal performance: a number, or a column for one that moves. Estimated unless given.
+    lower_is_better
+        As for customers out.
+    bounds
+        The least and the most that performance can be.
+    min_depth
+        Shallower dips are not events. Estimated from the noise unless given.
+    held
+        Each value holds until the next row, as up or down does.
+    keep_cycles
+        Leave daily, weekly and yearly cycles in, so that a closed day counts as a loss.
+    window
+        Zobel's T*, in the result's `time_unit`. The record's length unless given.
+    max_depth, max_time
+        Give the chance that an event stays within these limits (Chang and Shinozuka).
+    seed, jobs
+        As in every analysis. Nothing here is random or slow, so they change nothing.
+
+    Returns
+    -------
+    Resilience
+
+    Examples
+    --------
+    >>> import kingpost
+    >>> storms = kingpost.simulate_recoveries(events=3).data
+    >>> columns = {"performance": "performance", "time": "date", "event": "event"}
+    >>> len(kingpost.measure_resilience(storms, **columns, baseline=1).events)
+    3
     """
     sizes = {"min_depth": min_depth, "window": window, "max_depth": max_depth, "max_time": max_time}
     for name, size in sizes.items():
         if size is not None and not 0 <= size < inf:
             raise InputError(f"--{name.replace('_', '-')} must be a number, zero or more.")
-    columns: dict[str, Any] = {"performance": performance, "time": time, "event": event}
-    columns |= {"ignore": ignore, "total": total}
-    curves, scale = read_curves(data, columns, Scale(baseline, lower_is_better, bounds))
+    curves = as_curves(data, performance, time, event, ignore, total, baseline)
+    scale = Scale.of(curves, baseline, lower_is_better, bounds)
     scale.check_direction(curves)
     usable = [curve for curve in curves.curves if np.isfinite(curve.performance).sum() >= 2]
     if not usable:
@@ -91,9 +129,8 @@ def measure_resilience(
             f"Left out, as less seems to be better: {listing(curve.event for curve in harm)}. "
             "Measure apart, with --where and --lower-is-better."
         )
-    settings = columns | asdict(scale) | sizes | {"held": held, "keep_cycles": keep_cycles}
     return Resilience(
-        provenance=Provenance(settings, seed, curves.checksum),
+        provenance=Provenance(asdict(scale), seed, curves.checksum),
         notes=(*curves.notes, *notes),
         performance=curves.performance_name,
         time_unit=clock.unit,

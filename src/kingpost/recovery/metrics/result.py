@@ -24,6 +24,8 @@ class WithinLimits:
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class Resilience(Result):
+    """Each curve's events, with their depth, loss and pace, from `measure_resilience`."""
+
     performance: str
     time_unit: str
     lower_is_better: bool
@@ -67,7 +69,7 @@ class Resilience(Result):
             found += f" over {len(self.curves):,} curves"
         if still_open and count > 1:
             found += f", {still_open:,} not over"
-        worst = self.events.loc[self.events.loss.idxmax()]
+        worst = self.events.nlargest(1, "loss").iloc[0]
         subject = ("The costliest" if count > 1 else "It") + (
             f" ({worst.event})" if worst.event else ""
         )

@@ -1,6 +1,6 @@
 """One curve's events as the tables of a `Resilience`, in the user's dates and units."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from math import nan
@@ -190,7 +190,7 @@ class Tables:
     def _step(self) -> float:
         return float(np.median(np.diff(np.unique(self.survey.times))))
 
-    def _dates_at(self, rows: Sequence[int | None]) -> pd.Series:
+    def _dates_at(self, rows: Iterable[int | None]) -> pd.Series:
         known = np.array([row is not None for row in rows], bool)
         dates = pd.Series(self.survey.dates[np.array([row or 0 for row in rows], int)])
         return dates.where(known)

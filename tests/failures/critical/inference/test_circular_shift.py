@@ -2,13 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kingpost.failures.critical.inference.circular_shift import (
-    Rotations,
-    deviance,
-    ladder_of,
-    strongest,
-    tally,
-)
+from kingpost.failures.critical.inference.circular_shift import Shifts, deviance, ladder_of, tally
 
 
 @given(st.lists(st.sampled_from([1, 2, 31, 255]), min_size=1, max_size=4), st.integers(0, 2**32))
@@ -20,18 +14,13 @@ def test_tallies_and_null_match_plain_counting(tops, seed):
     weights = rng.random((2, 30)) * (rng.random((2, 30)) < 0.8)
     ladder, null = ladder_of(tops), np.zeros(25, np.float32)
 
-    found = tally(ranks, ladder, Rotations(where, limits, picks), weights, null)
+    found = tally(ranks, ladder, Shifts(where, limits, picks), weights, null)
 
-    meets = (ranks[ladder.views] >= ladder.leasts[:, None]).T[where]
+    meets = (ranks[ladder.features] >= ladder.thresholds[:, None]).T[where]
     totals = np.add.reduceat(weights[:, :, None, None] * meets, limits[:-1], axis=1)
     expected = np.stack([totals[:, :, 0], totals.mean(2), totals.var(2)], axis=1)
     np.testing.assert_allclose(found, expected, atol=1e-4)
-    observed, mean, variance = expected.sum(2).transpose(1, 0, 2)
-    statistics = np.vectorize(deviance)(observed, mean, variance)
-    statistic, which, condition = strongest(found)
-    np.testing.assert_allclose(
-        [statistic, statistics[which, condition]], statistics.max(), atol=1e-3
-    )
+    _, mean, variance = expected.sum(2).transpose(1, 0, 2)
     drawn = [totals[:, np.arange(4), pick].sum(1) for pick in picks]
     best = [np.vectorize(deviance)(total, mean, variance).max() for total in drawn]
     np.testing.assert_allclose(null, best, rtol=1e-3, atol=1e-4)

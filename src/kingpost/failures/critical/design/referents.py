@@ -1,110 +1,90 @@
-"""The moments with which a failure's start is compared: its window of the log, turned round."""
+"""The rows with which a case is compared: its window of the log, shifted round in a circle."""
 
-from typing import NamedTuple
+from collections.abc import Iterator
 
 import numpy as np
 
 from kingpost.failures.critical.design.seasonality import Season
-from kingpost.failures.timeline import DAY, Timeline
+from kingpost.failures.exposures.features import STEP_ROWS
+from kingpost.failures.timeline import Timeline
 from kingpost.runtime.arrays import Flags, Floats, Integers
 
-_WINDOWS = 12
+_WINDOWS = 12  # More guard better against trends, and leave fewer referents in each.
 _LONGEST_WINDOW_DAYS = 61  # short enough for the seasons to be nearly flat
-_ATTEMPTS = 8
+_ATTEMPTS = 8  # at a row in which the system was running: with one, a busy log loses its power
+_FEWEST_FOUND = 0.2  # of the referents, or else the log is too short or patchy for its cycle
+_SIDE_BY_SIDE = 1.2  # units running at once, on average
 
 
-class Shift(NamedTuple):
-    season: Season
-    steady: bool
-    """Whether failures are spread evenly over the log, so that windows may be long."""
-    turns: int
-    reach: int
-    """The rows that the views look back."""
+def find_referents(
+    timeline: Timeline, cases: Integers, at_risk: Flags, season: Season, shifts: int, lookback: int
+) -> tuple[Integers, float]:
+    """(cases, shifts) rows at risk, and the period that they match.
+
+    Where no row fits, the case itself stands in, which is cautious.
+    """
+    referents = np.tile(cases[:, None], shifts)
+    # A referent with less of a past than its case would have had less time to look abnormal.
+    past = np.minimum(timeline.history[cases], max(lookback, STEP_ROWS))[:, None]
+    for own, rows, cycles, limits in _windows(timeline, cases, at_risk, season):
+        times, (cycle, phase) = (
+            timeline.position[rows],
+            np.divmod(timeline.position[cases[own]], season.period),
+        )
+        place = np.searchsorted(cycles, cycle)
+        window = np.searchsorted(limits, place, "right") - 1
+        first, size = limits[window, None], np.diff(limits)[window, None]
+        shifted = place[:, None] - first + np.arange(shifts) * size // shifts
+        found, lacking = referents[own], np.tile(np.arange(shifts) > 0, (len(own), 1))
+        for attempt in range(_ATTEMPTS):
+            further = first + (shifted + attempt * np.maximum(size // 7, 1)) % size
+            wanted = cycles[further] * season.period + phase[:, None]
+            nearest = rows[np.searchsorted((times[:-1] + times[1:]) / 2, wanted)]
+            fits = np.abs(timeline.position[nearest] - wanted) <= max(0.5, season.period / 1000)
+            fits &= lacking & (timeline.history[nearest] >= past[own])
+            found[fits], lacking[fits] = nearest[fits], False
+        referents[own] = found
+    if np.mean(referents != cases[:, None]) < _FEWEST_FOUND and (
+        season.period > 1 or season.day_kind.any()
+    ):
+        plain = Season(1.0, 0 * season.day_kind, season.steady)
+        return find_referents(timeline, cases, at_risk, plain, shifts, lookback)
+    return referents, season.period
 
 
-def find_referents(cases: Integers, pool: Flags, timeline: Timeline, shift: Shift) -> Integers:
-    """(cases, turns) rows of `pool`. Where none fits, the case stands in, which is cautious.
+def _windows(
+    timeline: Timeline, cases: Integers, at_risk: Flags, season: Season
+) -> Iterator[tuple[Integers, Integers, Floats, Integers]]:
+    """For each unit and kind of day: its cases, its rows at risk, the cycles, and their windows.
 
-    Units that run side by side share their windows and turn together. Otherwise failures that
+    Units that run side by side share their windows and shift together. Otherwise failures that
     they had at one time would come apart in the null, and count as independent.
     """
-    period, day_kind = shift.season
-    referents = np.tile(cases[:, None], shift.turns)
-    cycle = timeline.position // period
-    spans = [np.ptp(cycle[unit]) + 1 for unit in timeline.units]
-    side_by_side = sum(spans) > 1.2 * (np.ptp(cycle) + 1)
-    for kind in np.unique(day_kind[cases]):
-        alike = pool & (day_kind == kind)
-        shared = np.unique(cycle[alike])
-        length = int(
-            np.median(
-                [
-                    np.ptp(np.searchsorted(shared, cycle[unit][[0, -1]])) + 1
-                    for unit in timeline.units
-                ]
-            )
-        )
-        width = length / _count_windows(length, float(np.median(spans)), timeline, shift)
-        own = np.flatnonzero(day_kind[cases] == kind)
-        for number in np.unique(timeline.unit[cases[own]]):
-            unit = slice(*np.searchsorted(timeline.unit, [number, number + 1]))
-            mine = own[timeline.unit[cases[own]] == number]
-            first, last = np.searchsorted(shared, cycle[unit][alike[unit]][[0, -1]])
+    cycle = timeline.position // season.period
+    ends = cycle[[(unit.start, unit.stop - 1) for unit in timeline.units]]
+    spans = np.diff(ends) + 1
+    side_by_side = spans.sum() > _SIDE_BY_SIDE * (np.ptp(cycle) + 1)
+    for kind in np.unique(season.day_kind[cases]):
+        alike = at_risk & (season.day_kind == kind)
+        cycles, of_kind = np.unique(cycle[alike]), np.flatnonzero(season.day_kind[cases] == kind)
+        length = int(np.median(np.diff(np.searchsorted(cycles, ends)) + 1))
+        width = length / _count_windows(length, float(np.median(spans)), timeline, season)
+        for number in np.unique(timeline.unit[cases[of_kind]]):
+            start, stop = np.searchsorted(timeline.unit, [number, number + 1])
+            rows = start + np.flatnonzero(alike[start:stop])
+            first, last = np.searchsorted(cycles, cycle[rows[[0, -1]]])
+            limits = np.linspace(first, last + 1, max(1, round((last + 1 - first) / width)) + 1)
             if side_by_side:
-                limits = np.arange(0, last + width, width).astype(int).clip(first, last + 1)
-                limits = np.append(limits, last + 1)
-            else:
-                windows = max(1, round((last + 1 - first) / width))
-                limits = np.linspace(first, last + 1, windows + 1).astype(int)
-            rows = unit.start + np.flatnonzero(alike[unit])
-            turned = _turn(cases[mine], rows, shared, limits, timeline, shift)
-            referents[mine, 1:] = turned[:, 1:]
-    return referents
+                limits = np.append(np.arange(0, last + width, width), last + 1).clip(
+                    first, last + 1
+                )
+            yield of_kind[timeline.unit[cases[of_kind]] == number], rows, cycles, limits.astype(int)
 
 
-def _turn(
-    cases: Integers,
-    rows: Integers,
-    cycles: Floats,
-    limits: Integers,
-    timeline: Timeline,
-    shift: Shift,
-) -> Integers:
-    """Within the windows that `limits` cut out of `cycles`, to the nearest of `rows`."""
-    (period, _), _, count, reach = shift
-    times, own = timeline.position[rows], timeline.position[cases]
-    rank = np.searchsorted(cycles, own // period)
-    window = np.searchsorted(limits, rank, "right") - 1
-    first, size = limits[window, None], np.diff(limits)[window, None]
-    turned = rank[:, None] - first + np.arange(count) * size // count
-
-    regular = timeline.step is None or timeline.step.regular
-    slack = max(0.5, period / 1000) if regular else max(1, period / 100)
-    # A referent with less of a past than its case would have had less time to look abnormal.
-    past = np.minimum(timeline.history[cases], reach)[:, None]
-    found, lacking = np.tile(cases[:, None], count), np.ones(turned.shape, bool)
-    # Where the system was down or nothing was logged, try further round.
-    for attempt in range(_ATTEMPTS):
-        cycle = first + (turned + attempt * np.maximum(size // 7, 1)) % size
-        wanted = cycles[cycle] * period + own[:, None] % period
-        nearest = np.searchsorted((times[:-1] + times[1:]) / 2, wanted)
-        fits = lacking & (np.abs(times[nearest] - wanted) <= slack)
-        fits &= timeline.history[rows[nearest]] >= past
-        found[fits] = rows[nearest[fits]]
-        lacking &= ~fits
-        if not lacking.any():
-            break
-    return found
-
-
-def _count_windows(cycles: int, span: float, timeline: Timeline, shift: Shift) -> int:
-    """For a unit with so many cycles to turn through, out of the `span` that it lasts.
-
-    More windows guard better against trends and seasons, and leave fewer referents in each.
-    """
-    period = shift.season.period
-    windows = min(_WINDOWS, cycles // (32 if period == 1 else 16 if shift.steady else 4))
-    if timeline.step is not None and timeline.step.kind in ("clock", "business day"):
-        days = span * period * (timeline.step.size / DAY if timeline.step.kind == "clock" else 1.4)
-        windows = max(windows, min(round(days / _LONGEST_WINDOW_DAYS), cycles // 6))
-    return max(1, windows)
+def _count_windows(cycles: int, span: float, timeline: Timeline, season: Season) -> int:
+    """The number of windows for a unit that has so many `cycles` at risk in its `span`."""
+    # The fewest cycles in a window: enough for a small p-value, unless a trend calls for fewer.
+    fewest = 32 if season.period == 1 else 16 if season.steady else 4
+    days = span * season.period * np.nan_to_num(timeline.step.hours if timeline.step else 0) / 24
+    by_season = min(round(days / _LONGEST_WINDOW_DAYS), cycles // 6)
+    return max(1, min(_WINDOWS, cycles // fewest), by_season)

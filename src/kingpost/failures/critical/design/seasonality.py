@@ -1,4 +1,4 @@
-"""The cycles that failures and signals may share, which the null must therefore keep."""
+"""The cycles that failures and signals may share, which referents must therefore match."""
 
 import math
 from typing import NamedTuple
@@ -6,124 +6,136 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.special import chdtrc
+from scipy.ndimage import median_filter
+from scipy.special import chdtrc, smirnov
 
-from kingpost.failures.critical.design.spectra import Peak, Spectra
 from kingpost.failures.timeline import DAY, Timeline
+from kingpost.kernels.bins import MISSING, Binned
 from kingpost.records.log import Log
-from kingpost.runtime.arrays import Floats, Integers
+from kingpost.runtime.arrays import Array, Floats, Integers
+from kingpost.runtime.parallel import run_here
 
-_LEAST_DAYS = 4
-_PEAKS = 5
-_LABEL_PEAK = 6
-_HARMONICS = 4
-_LOGGING_SECONDS = [1, 2, 5, 10, 15, 30]
-_LOGGING_SECONDS += [
-    60 * minutes for minutes in (1, 2, 3, 5, 10, 15, 20, 30, 60, 120, 180, 240, 360)
-]
-_CALENDAR_PERIODS = sorted({7, 12, 168, *(DAY // step for step in _LOGGING_SECONDS)}, reverse=True)
+_LEAST_DAYS = 4  # In a shorter log, the same time of day offers too few referents.
+_LEAST_TURNS = 8  # A slower cycle cannot be told from a trend, which the windows allow for.
+_MOST_SLOTS = 2**14, 2**16  # that are searched in each signal, and in each of fewer than 100
+_BACKGROUND = 31  # frequencies, whose median power a peak must stand above
+_MOST_CYCLES, _HARMONICS = 5, 4
+# A false alarm only costs some referents, so a cycle of the signals is matched on a slight sign.
+# One of the many periods that a day may have in an undated log needs more.
+_SLIGHT, _CLEAR = 0.1, 0.0025
+_ONE_DAY = 0.01  # Matching the weekday leaves a seventh of the referents, so it needs more too.
+_DAY_LENGTHS = 4, 6, 7, 8, 12, 24, 48, 72, 96, 144, 168, 288, 480, 720, 1440
 
 
 class Season(NamedTuple):
+    """What a referent must share with its case."""
+
     period: float
     """In steps; 1 if there is none. Referents lie whole periods from their case."""
     day_kind: NDArray[np.int8]
-    """(rows,) referents also share this, if failures depend on it: the weekend, or the weekday."""
+    """(rows,) Referents also share this, if failures depend on it: the weekend, or the weekday."""
+    steady: bool
+    """Whether failures show no sign at all of coming more often in one part of the log."""
 
 
-def find_season(log: Log, timeline: Timeline, spectra: Spectra | None, onsets: Integers) -> Season:
-    """The calendar's cycle, and any other of the signals' that failures show the least sign of."""
-    peaks = _spectral_periods(spectra, timeline, onsets) if spectra else []
-    period = _calendar_period(timeline, peaks)
+def find_cycles(signals: Binned, timeline: Timeline) -> list[float]:
+    """The periods, in steps, of the sharpest peaks in the signals' periodograms."""
+    if not timeline.memory:
+        return []
+    unit = max(timeline.units, key=lambda rows: rows.stop - rows.start)
+    slots = np.rint(timeline.position[unit] - timeline.position[unit.start]).astype(int)
+    slots = slots[slots < _MOST_SLOTS[len(signals.codes) < 100]]
+    length = int(slots[-1]) + 1
+
+    def power(column: int, fineness: int = 1) -> Floats:
+        codes, series = signals.codes[column, unit][: len(slots)], np.zeros(length)
+        if (known := codes != MISSING).any():
+            series[slots[known]] = codes[known] - codes[known].mean()
+        return np.abs(np.fft.rfft(series, fineness * length)) ** 2
+
+    def peak(column: int) -> tuple[float, int, int]:
+        own = power(column)
+        heights = own / (median_filter(own, _BACKGROUND, mode="mirror") / np.log(2) + 1e-9 * length)
+        heights[:_LEAST_TURNS] = 0
+        return float(heights.max()), int(heights.argmax()), column
+
+    def period(turns: int, column: int) -> float:
+        """A peak's period, from between the frequencies; a whole number if that fits."""
+        found = turns - 0.5 + power(column, 16)[16 * turns - 8 : 16 * turns + 9].argmax() / 16
+        whole = round(length / found)
+        return float(whole if abs(length / whole - found) < 0.1 else length / found)
+
+    peaks = run_here(peak, range(len(signals.codes)), label="Looking for cycles")
+    # Twice the usual bar for the largest of so many exponentials, as the background is rough too.
+    bar = 2 * np.log(length * len(peaks) / 2) + 10
+    sharp: dict[int, int] = {}
+    for height, turns, column in sorted(peaks, reverse=True):
+        if height > bar and len(sharp) < _MOST_CYCLES:
+            sharp.setdefault(turns, column)
+    return [period(turns, column) for turns, column in sharp.items()]
+
+
+def find_season(
+    log: Log, timeline: Timeline, cycles: list[float], onsets: Integers, at_risk: Integers
+) -> Season:
+    """The calendar's cycle, or another that the onsets follow more clearly."""
     times = timeline.position[onsets]
-    # Each is tested at 10%, since a false alarm only costs some referents.
-    others = [
-        peak for peak in peaks if not _divides(peak, period) and _unevenness(times, peak) < 0.1
-    ]
-    if others:
-        other = min(others, key=lambda peak: _unevenness(times, peak))
-        both = math.lcm(round(period), round(other))
-        matters = period > 1 and _unevenness(times, period) < 0.1
-        if not matters:
-            period = other
-        elif (
-            _divides(period, both) and _divides(other, both) and _LEAST_DAYS * both <= np.ptp(times)
-        ):
-            period = both
-        else:
-            period = min(period, other, key=lambda one: _unevenness(times, one))
-    return Season(period, _day_kinds(log, timeline, onsets))
-
-
-def _calendar_period(timeline: Timeline, peaks: list[float]) -> float:
-    """A day or, for months, a year. Without dates, the longest peak that looks like such a one."""
-    step = timeline.step
-    if step is None or step.kind == "number":
-        return max((peak for peak in peaks if peak in _CALENDAR_PERIODS), default=1.0)
-    period = {"clock": DAY, "month": 12}.get(step.kind, 0) / step.size
-    if period <= 1:
-        return 1.0
-    cycles = np.median(
-        [len(np.unique(timeline.position[unit] // period)) for unit in timeline.units]
+    day = _calendar_period(timeline, times)
+    chances = {one: _rayleigh(times, one) for one in (day, *cycles)}
+    others = [one for one in cycles if chances[one] < _SLIGHT and not _divides(one, day)]
+    period = min(others, key=chances.__getitem__, default=day)
+    if day > 1 and chances[day] < _SLIGHT and not _divides(day, period):
+        both = math.lcm(round(day), round(period))
+        fits = _divides(period, both) and _LEAST_DAYS * both <= np.ptp(times)
+        period = both if fits else min(day, period, key=chances.__getitem__)
+    return Season(
+        period, _day_kinds(log, timeline, onsets), _is_steady(times, timeline.position[at_risk])
     )
-    return period if cycles >= _LEAST_DAYS else 1.0
+
+
+def _is_steady(times: Floats, all_times: Floats) -> bool:
+    """Whether `times` are spread like `all_times`, by Kolmogorov's test on either side."""
+    ahead = np.searchsorted(np.sort(all_times), np.sort(times)) / len(all_times)
+    ahead -= np.arange(count := len(times)) / max(count, 1)
+    return bool(count and smirnov(count, max(ahead.max(), 1 / count - ahead.min())) > _SLIGHT)
+
+
+def _calendar_period(timeline: Timeline, times: Floats) -> float:
+    """A day or, for months, a year. Without dates, the longest such period that `times` show."""
+    if (step := timeline.step) is None or step.kind == "number":
+        return max((one for one in _DAY_LENGTHS if _rayleigh(times, one, 1) < _CLEAR), default=1)
+    period = max(1, {"clock": DAY, "month": 12}.get(step.kind, 0) / step.size)
+    days = np.median([len(np.unique(timeline.position[unit] // period)) for unit in timeline.units])
+    return period if days >= _LEAST_DAYS else 1.0
 
 
 def _divides(part: float, whole: float) -> bool:
     return whole >= part and abs(whole / part - round(whole / part)) < 0.02
 
 
-def _unevenness(times: Floats, period: float) -> float:
-    """The p-value of times being spread evenly over the phases of a cycle (Rayleigh's test)."""
-    harmonics = np.arange(1, max(1, min(_HARMONICS, int(period / 2))) + 1)
+def _rayleigh(times: Floats, period: float, most: int = _HARMONICS) -> float:
+    """The p-value of times being spread evenly over the phases of a cycle and its harmonics."""
+    harmonics = np.arange(1, max(1, min(most, int(period / 2))) + 1)
     power = np.abs(np.exp(2j * np.pi * np.outer(harmonics, times / period)).sum(1)) ** 2
     return float(chdtrc(2 * harmonics, 2 * power.cumsum() / max(len(times), 1)).min())
 
 
 def _day_kinds(log: Log, timeline: Timeline, onsets: Integers) -> NDArray[np.int8]:
-    step = timeline.step
-    if step is None or not (
-        step.kind == "business day" or (step.kind == "clock" and step.size <= DAY)
-    ):
+    if timeline.step is None or not timeline.step.hours < 48:
         return np.zeros(len(timeline.unit), np.int8)
-    weekday = pd.DatetimeIndex(log.time).day_of_week.to_numpy(np.int8)
+    weekday = pd.DatetimeIndex(log.times).day_of_week.to_numpy(np.int8)
     rows, starts = (np.bincount(days, minlength=7) for days in (weekday, weekday[onsets]))
     weekend = np.arange(7) >= 5
-    if any(_differ(starts[days], rows[days]) < 0.01 for days in (weekend, ~weekend)):
-        return np.asarray(weekday)
-    uneven = _differ(np.bincount(weekend, starts), np.bincount(weekend, rows)) < 0.1
+    if any(_same_rate(starts[days], rows[days]) < _ONE_DAY for days in (weekend, ~weekend)):
+        return weekday
+    uneven = _same_rate(np.bincount(weekend, starts), np.bincount(weekend, rows)) < _SLIGHT
     return np.asarray(uneven & weekend[weekday], np.int8)
 
 
-def _differ(starts: NDArray[np.number], rows: NDArray[np.number]) -> float:
-    """The p-value of failures starting at one rate on all these days."""
+def _same_rate(starts: Array, rows: Array) -> float:
+    """The p-value of failures starting at one rate on all these days, by Pearson's χ²."""
     starts, rows = starts[rows > 0], rows[rows > 0]
     if len(rows) < 2 or not starts.sum():
         return 1.0
     expected = rows / rows.sum() * starts.sum()
     return float(chdtrc(len(rows) - 1, np.sum((starts - expected) ** 2 / expected)))
-
-
-def _spectral_periods(spectra: Spectra, timeline: Timeline, onsets: Integers) -> list[float]:
-    """Of sharp peaks in the signals' and the onsets' spectra: the day-like, and the highest."""
-    grid = spectra.grid
-    starts = np.isin(np.arange(grid.rows.start, grid.rows.stop), onsets).view(np.uint8)
-    [own] = grid.heights(starts[None])
-    heights = np.maximum(spectra.heights, own)
-    # Twice the usual bar for the largest of so many exponentials, as the background is rough too.
-    sharp = heights > 2 * np.log(heights.size * len(spectra.peaks)) + 10
-    # Without dates, the day must be found too. States hide it in when they change, but the onsets
-    # show it, and with few periods to try their bar is lower.
-    undated = timeline.step is None or timeline.step.kind == "number"
-    telling = np.flatnonzero(sharp | (undated & (own > _LABEL_PEAK)))
-    periods = [
-        float(p) for p in _CALENDAR_PERIODS if np.any(np.abs(telling - grid.length / p) < 0.7)
-    ]
-    # A signal of noise may peak, by chance, where a harmonic of another's cycle is sharp.
-    clearest = {
-        peak.cycles: peak.codes
-        for peak in (Peak.of(starts, own), *spectra.peaks)
-        if sharp[peak.cycles] and peak.height >= heights[peak.cycles]
-    }
-    highest = sorted(clearest, key=lambda cycles: -heights[cycles])[:_PEAKS]
-    return periods + [grid.period(clearest[cycles], cycles) for cycles in highest]

@@ -8,7 +8,7 @@ from typing import TypeVar
 import numpy as np
 
 from kingpost.failures.critical.design.cases import Sample, draw_sample
-from kingpost.failures.critical.design.spectra import Spectra, find_spectra
+from kingpost.failures.critical.design.seasonality import find_cycles
 from kingpost.failures.exposures.components import Component, list_components
 from kingpost.failures.exposures.features import (
     NOW,
@@ -38,7 +38,7 @@ class Design:
 
     log: Log
     components: list[Component]
-    cycles: Spectra | None
+    cycles: list[float]
     outcome: Outcome
     sample: Sample
     seed: int
@@ -63,7 +63,7 @@ class Design:
         if feature.kind == "level":
             direction = direction._replace(typical_change=0.0)  # spares the search for steps
         lookbacks = () if feature == NOW else (feature.lookback,)
-        return self.ranks(direction, rows, lookbacks)[list_features(lookbacks).index(feature)]
+        return self.ranks(direction, rows, lookbacks)[list_features(lookbacks).index(feature), :]
 
     def holds(self, condition: Condition, rows: Integers | None = None) -> Flags:
         """Whether the condition holds in each of some rows, of any shape, or of all the log's."""
@@ -89,10 +89,11 @@ def design_study(
     independent_rows: bool = False,
     seed: int = 0,
 ) -> Design:
+    """Stage one: list the components, and choose the rows at which they are compared."""
     check_size(log)
     outcome = Outcome.of(log, independent_rows)
     components = list_components(log, outcome.timeline, grouping, failed_state)
-    cycles = find_spectra(log.signals, outcome.timeline)
+    cycles = find_cycles(log.signals, outcome.timeline)
     if (sample := draw_sample(log, outcome, cycles, np.random.default_rng(seed))) is None:
         raise InputError(
             "No failure is seen to start: each is already under way when the log, or a stretch of "
@@ -102,6 +103,7 @@ def design_study(
 
 
 def check_size(log: Log) -> None:
+    """Refuse a log that has too few usable rows."""
     if (rows := int(log.usable.sum())) < _LEAST_ROWS:
         raise InputError(f"The log has too few rows: {rows}, where {_LEAST_ROWS} are needed.")
 

@@ -14,7 +14,7 @@ from kingpost.kernels.jit import kernel, part, routine
 from kingpost.kernels.lanes import LANES, Pointer, aligned_zeros, if_less, lanes, lanes_in, largest
 from kingpost.runtime.arrays import Codes, Floats, Integers, Singles
 
-_GRADES = 32
+_GRADES = 32  # thresholds that are tried for a feature
 _NEVER = 256
 _FLAT = 1e-6  # of the squared mean: a smaller variance is rounding
 
@@ -25,10 +25,12 @@ class Ladder(NamedTuple):
     features: Integers
     thresholds: Integers
     bars: Singles
-    """(blocks × features, LANES) The threshold of each lane, or `_NEVER` if its feature is another."""
+    """(blocks × features, LANES) Each lane's threshold, or `_NEVER` if its feature is another."""
 
 
 class Shifts(NamedTuple):
+    """The cases' referents, and the random choices among them that make the null."""
+
     where: Integers
     """(cases, shifts) Places in the rows that were ranked. Shift 0 is the case."""
     limits: Integers
@@ -39,7 +41,7 @@ class Shifts(NamedTuple):
 
 @lru_cache(maxsize=1024)
 def ladder_of(tops: tuple[int, ...]) -> Ladder:
-    """For features with these highest ranks."""
+    """The conditions to try, for features with these highest ranks."""
     widths = [max(-(-top // _GRADES), 1) for top in tops]
     feature, threshold = np.array(
         [
@@ -69,7 +71,10 @@ def tally(ranks: Codes, ladder: Ladder, shifts: Shifts, weights: Floats, null: S
 
 @routine
 def deviance(total: float, mean: float, variance: float) -> float:
-    """Quasi-Poisson, so that rare and common conditions stand on one scale: about -2 log p."""
+    """The test statistic of a count above its mean: about -2 log p.
+
+    Quasi-Poisson, so that rare and common conditions stand on one scale: about -2 log p.
+    """
     if total <= mean or variance <= _FLAT * mean * mean:
         return 0.0
     return 2 * mean / variance * (total * math.log(total / mean) - total + mean)
@@ -77,28 +82,11 @@ def deviance(total: float, mean: float, variance: float) -> float:
 
 @kernel
 def deviances(totals: Floats) -> Floats:
-    """From (3, any) totals, means and variances."""
+    """`deviance` for each column of (3, any) totals, means and variances."""
     statistics = np.empty(totals.shape[1])
     for i in range(statistics.size):
         statistics[i] = deviance(totals[0, i], totals[1, i], totals[2, i])
     return statistics
-
-
-@routine
-def strongest(tallies: Singles) -> tuple[float, int, int]:
-    """The highest statistic at the cases themselves, with its set and its condition."""
-    best = 0.0, 0, 0
-    for which in range(len(tallies)):
-        for condition in range(tallies.shape[3]):
-            total = mean = variance = 0.0
-            for cluster in range(tallies.shape[2]):
-                total += tallies[which, 0, cluster, condition]
-                mean += tallies[which, 1, cluster, condition]
-                variance += tallies[which, 2, cluster, condition]
-            statistic = deviance(total, mean, variance)
-            if statistic > best[0]:
-                best = statistic, which, condition
-    return best
 
 
 @routine
@@ -161,7 +149,10 @@ def _count(
 
 @part
 def _raise_null(totals: Pointer, width: int, picks: Codes, sums: Singles, null: Singles) -> None:
-    """`sums` has room for a replicate's totals, then their means and variances."""
+    """Raise each replicate's entry of `null` to the best statistic of one block.
+
+    `sums` has room for a replicate's totals, then their means and variances.
+    """
     mean, variance = lanes_in(sums)[1], lanes_in(sums)[2]
     precision = if_less(_FLAT * mean * mean, variance, 1 / variance, 0)
     for replicate in range(len(picks)):
@@ -173,11 +164,10 @@ def _raise_null(totals: Pointer, width: int, picks: Codes, sums: Singles, null: 
         if largest(excess * excess * precision) > null[replicate]:
             lanes_in(sums)[0] = total
             for lane in range(LANES):
-                over = sums[0, lane] - sums[1, lane]
-                if over * abs(over) > null[replicate] * sums[2, lane]:
-                    statistic = deviance(
-                        np.float64(sums[0, lane]),
-                        np.float64(sums[1, lane]),
-                        np.float64(sums[2, lane]),
-                    )
-                    null[replicate] = max(null[replicate], statistic)
+                own, usual, spread = (
+                    np.float64(sums[0, lane]),
+                    np.float64(sums[1, lane]),
+                    np.float64(sums[2, lane]),
+                )
+                if (own - usual) * abs(own - usual) > null[replicate] * spread:
+                    null[replicate] = max(null[replicate], deviance(own, usual, spread))

@@ -1,9 +1,9 @@
 """The gain of a condition: how much it would account for of what a model leaves unexplained.
 
 A case is weighed by how far the model fell short of predicting it, and a control by how likely the
-model thought it to be a case. These overlap weights (Li, Morgan and Zaslavsky 2018) balance whatever
-the model uses. So a signal that only moves with the model's components holds equally often in
-both, and one that adds something does not.
+model thought it to be a case. These overlap weights (Li, Morgan and Zaslavsky 2018) balance
+whatever the model uses. So a signal that only moves with the model's components holds equally often
+in both, and one that adds something does not.
 """
 
 import math
@@ -61,7 +61,7 @@ def _kish_scale(weights: Floats) -> float:
 
 @routine
 def g_statistic(hits: float, cases: float, false_hits: float, controls: float) -> float:
-    """For a condition that holds more often in cases than in controls; otherwise zero."""
+    """The G statistic of a 2 × 2 table; zero unless hits are commoner in the cases."""
     if hits * controls <= false_hits * cases:
         return 0.0
     share = (hits + false_hits) / (cases + controls)

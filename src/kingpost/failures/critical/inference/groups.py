@@ -8,17 +8,21 @@ from scipy.sparse.csgraph import connected_components
 from scipy.special import bdtr
 
 from kingpost.failures.critical.design.study import Design
-from kingpost.failures.critical.inference.ages import Ages, find_ages
+from kingpost.failures.critical.inference.stepwise import unexplained
+from kingpost.failures.critical.inference.timing import Timing, time_component
 from kingpost.failures.exposures.features import NOW
-from kingpost.runtime.arrays import Integers
+from kingpost.runtime.arrays import Floats
 
-_TOGETHER = 0.5
-_LEAST_SHARED = 3
-_TWINS = 0.98
-_ALWAYS = 0.95
+_TOGETHER, _LEAST_SHARED = 0.5, 3  # The share of each one's onsets, and their least number.
+_BEYOND_CHANCE = 3  # times the meetings that two independent components would have
+_TWINS = 0.98  # The correlation of two sensors of one quantity.
+_ALWAYS, _NEARLY_ALWAYS = 0.95, 0.9  # Even a sure link is missed now and then between two rows.
+_CLEAR_ORDER = 0.01  # The level of a two-sided sign test.
 
 
 class Group(NamedTuple):
+    """Components that fail together."""
+
     members: tuple[int, ...]
     """In the order in which they fail, as far as that is known."""
     precedence: tuple[tuple[int, int], ...]
@@ -29,70 +33,56 @@ class Group(NamedTuple):
         return set(pairwise(self.members)) <= set(self.precedence)
 
 
-def find_groups(
-    design: Design,
-    candidates: list[int],
-    needed: set[int],
-) -> list[Group]:
+def find_groups(design: Design, candidates: list[int], needed: set[int]) -> list[Group]:
     """Link those that start at about the same time in most of the failures of each.
 
     Two sensors of one quantity are linked too.
     """
-    found = {c: find_ages(design, c) for c in candidates}
-    ages = {c: rows for c, (_, rows, _) in found.items() if rows is not None}
-    readings = np.array(
-        [design.rank(found[c].condition.direction, NOW, design.sample.rows) for c in candidates],
-        np.float32,
-    )
+    if not candidates:
+        return []
+    tolerance, uniform = design.episodes.tolerance, unexplained(design, None)
+    timings = [time_component(design, uniform, c) for c in candidates]
+    ages = [one.age for one in timings]
+    readings = [design.rank(one.direction, NOW, design.sample.rows) for one in timings]
     with np.errstate(invalid="ignore", divide="ignore"):
-        linked = np.atleast_2d(np.corrcoef(readings) >= _TWINS) if candidates else np.zeros((0, 0))
-    for (i, a), (j, b) in combinations(enumerate(candidates), 2):
-        if a in ages and b in ages:
-            either = max((ages[a] >= 0).sum(), (ages[b] >= 0).sum())
-            close = abs(ages[a] - ages[b]) <= design.episodes.tolerance
-            shared = np.sum(close & (np.minimum(ages[a], ages[b]) >= 0))
-            # Two that bring the system down only jointly also meet at failures, but by chance.
-            chances = design.timeline.length * (2 * design.episodes.tolerance + 1)
-            by_chance = chances * found[a].harmless_rate * found[b].harmless_rate
-            linked[i, j] |= shared >= max(_LEAST_SHARED, _TOGETHER * either, 3 * by_chance)
+        linked = np.atleast_2d(np.corrcoef(readings) >= _TWINS)
+    for (i, a), (j, b) in combinations(enumerate(timings), 2):
+        shared = np.sum(abs(ages[i] - ages[j]) <= tolerance)
+        either = max(a.active.sum(), b.active.sum())
+        # Two that bring the system down only jointly also meet at failures, but by chance.
+        by_chance = a.harmless * b.harmless * (2 * tolerance + 1) / design.timeline.length
+        linked[i, j] |= shared >= max(_LEAST_SHARED, _TOGETHER * either, _BEYOND_CHANCE * by_chance)
     count, labels = connected_components(linked, directed=False)
     groups = [
-        [c for c, own in zip(candidates, labels, strict=True) if own == k] for k in range(count)
+        {candidates[i]: timings[i] for i in np.flatnonzero(labels == k)} for k in range(count)
     ]
-    groups = [
-        _without_riders(design, {c: found[c] for c in members}, needed)
+    groups = [_without_bystanders(members, needed) for members in groups]
+    return [
+        _in_order({c: one.age for c, one in members.items()})
         for members in groups
         if len(members) > 1
     ]
-    return [_in_order(members, ages) for members in groups if len(members) > 1]
 
 
-def _without_riders(
-    design: Design,
-    members: dict[int, Ages],
-    needed: set[int],
-) -> list[int]:
-    """If one member always brings the system down, those that it often does without only ride."""
-    seen = {c: rows >= 0 for c, (_, rows, _) in members.items() if rows is not None}
-    for c in sorted(needed & seen.keys()):
-        starts, _ = design.timeline.runs(design.holds(members[c].condition))
-        lags = np.arange(design.episodes.tolerance + 1)
-        down = design.episodes.down[design.timeline.shifted(starts[:, None], lags)].any(1)
-        if len(starts) >= 10 and down.mean() >= _ALWAYS:
-            riders = {r for r in seen.keys() - needed if seen[r][seen[c]].mean() < _ALWAYS - 0.05}
-            return [member for member in members if member not in riders]
-    return list(members)
+def _without_bystanders(members: dict[int, Timing], needed: set[int]) -> dict[int, Timing]:
+    """The members, less those that are often absent when one that is enough alone fails."""
+    for c in sorted(needed & members.keys()):
+        active = members[c].active
+        if members[c].harmless <= (1 - _ALWAYS) * active.sum():
+            return {
+                k: one
+                for k, one in members.items()
+                if k in needed or one.active[active].mean() >= _NEARLY_ALWAYS
+            }
+    return members
 
 
-def _in_order(members: list[int], ages: dict[int, Integers]) -> Group:
-    def earlier(a: int, b: int) -> int:
-        return int(np.sum((ages[a] > ages[b]) & (ages[b] >= 0))) if {a, b} <= ages.keys() else 0
-
-    def clearly_earlier(a: int, b: int) -> bool:
-        wins, losses = earlier(a, b), earlier(b, a)
-        return wins > losses and bool(2 * bdtr(losses, wins + losses, 0.5) < 0.01)
-
-    order = sorted(members, key=lambda a: sum(earlier(b, a) - earlier(a, b) for b in members))
-    return Group(
-        tuple(order), tuple(pair for pair in combinations(order, 2) if clearly_earlier(*pair))
-    )
+def _in_order(ages: dict[int, Floats]) -> Group:
+    wins = {(a, b): int(np.sum(ages[a] > ages[b])) for a in ages for b in ages}
+    order = sorted(ages, key=lambda a: sum(wins[b, a] - wins[a, b] for b in ages))
+    clear = [
+        (a, b)
+        for a, b in combinations(order, 2)
+        if 2 * bdtr(wins[b, a], wins[a, b] + wins[b, a], 0.5) < _CLEAR_ORDER
+    ]
+    return Group(tuple(order), tuple(clear))

@@ -2,14 +2,15 @@
 
 import numpy as np
 
+from kingpost.curves.correlation import correlation
 from kingpost.failures.critical.design.study import Design
 from kingpost.failures.critical.inference.gain import Weights, best_splits
-from kingpost.failures.exposures.features import MOST_STATES, NOW, Condition, Direction
+from kingpost.failures.exposures.features import MOST_STATES, Condition
+from kingpost.kernels.bins import MISSING
 from kingpost.runtime.arrays import Floats, Integers, at_most
 
 _ROWS = 2000  # of each kind, down and up: enough to rank components and to screen for copies
-_SAME = 0.99
-_FEW_STARTS = 4
+_SAME_READING = 0.998  # a correlation that only rounding and binning fall short of
 
 
 def find_leakage(design: Design) -> tuple[set[int], Floats]:
@@ -25,38 +26,25 @@ def find_leakage(design: Design) -> tuple[set[int], Floats]:
 
 
 def _compare(design: Design, rows: Integers, component: int) -> tuple[bool, float]:
+    """Whether a component repeats the outcome, and how differently it reads when down."""
     down = design.episodes.down[rows]
-    splits = best_splits(design, component, rows, Weights(down * 1.0, ~down * 1.0), ())
-    if design.outcome.continuous:
-        copy = any(_repeats_output(design, one.direction, rows) for _, one in splits)
-    else:
-        copy = any(
-            np.mean(design.holds(one, rows) == down) >= _SAME and _repeats_label(design, one)
-            for _, one in splits
-        )
+    splits = best_splits(
+        design, component, rows, Weights(down.astype(float), (~down).astype(float)), ()
+    )
+    copy = any(_is_copy(design, condition, rows) for _, condition in splits)
     return copy, sum(split.gain for split in splits)
 
 
-def _repeats_label(design: Design, condition: Condition) -> bool:
-    down = design.episodes.down
-    if (
-        np.sum((design.holds(condition) & design.timeline.usable) != down)
-        > (1 - _SAME) * down.sum()
-    ):
-        return False
-    if condition.direction.levels <= MOST_STATES:
-        return True
-    sample = design.sample
-    if not design.timeline.memory or len(sample.cases) < _FEW_STARTS:
-        return False
-    before = design.rank(condition.direction, NOW, sample.rows - 1)
-    return bool(np.mean(before[sample.cases] > np.median(before)) < 0.9)
-
-
-def _repeats_output(design: Design, direction: Direction, rows: Integers) -> bool:
-    signals = design.log.signals
-    bins, codes = signals.bins[direction.column], signals.codes[direction.column, rows]
-    present = codes < len(bins)
-    if bins.edges is None or len(np.unique(codes[present])) <= MOST_STATES:
-        return False
-    return design.outcome.repeated_by(bins.values[codes[present]], rows[present])
+def _is_copy(design: Design, condition: Condition, rows: Integers) -> bool:
+    """Whether this is a state that equals the label, or a reading that is the outcome."""
+    column, _, levels, _ = condition.direction
+    bins, outcome = design.log.signals.bins[column], design.outcome
+    if levels <= MOST_STATES or bins.edges is None:
+        # The sample is mostly downtime, and would overlook a state that is often harmless.
+        if not outcome.equals(design.holds(condition, rows), rows):
+            return False
+        rows = np.flatnonzero(design.timeline.usable)
+        return outcome.equals(design.holds(condition, rows), rows)
+    rows = rows[design.log.signals.codes[column, rows] != MISSING]
+    readings = bins.values[design.log.signals.codes[column, rows]]
+    return abs(correlation(readings, outcome.loss[rows] * 1.0)) > _SAME_READING

@@ -12,9 +12,9 @@ from typing import NamedTuple
 import numpy as np
 
 from kingpost.failures.critical.design.study import Design
-from kingpost.failures.critical.inference.circular_shift import Shifts, ladder_of, strongest, tally
+from kingpost.failures.critical.inference.circular_shift import Shifts, deviances, ladder_of, tally
 from kingpost.failures.exposures.features import Condition, list_features, top_rank
-from kingpost.runtime.arrays import Codes, Floats, Integers, Singles
+from kingpost.runtime.arrays import Array, Codes, Floats, Integers, Singles
 from kingpost.runtime.cluster import Bulk
 
 _STAGES = 25, 100, 400  # replicates, in units of 1 / α
@@ -28,16 +28,21 @@ class Finding(NamedTuple):
     statistic: float
     condition: Condition
     by_cluster: Floats
-    """(3, clusters) Its weighted count at the cases, and the mean and variance of that if shifted."""
+    """(3, clusters) Its weighted count at the cases, then that count's mean and variance."""
 
 
 class MaxT(NamedTuple):
+    """The outcome of the test, for each component."""
+
     findings: list[Finding]
     p_values: Floats
     """Adjusted for all components and all their conditions."""
     threshold: float
     """The statistic that some unrelated component reaches in a share α of logs."""
     replicates: int
+
+    def passed(self, alpha: float) -> list[int]:
+        return [int(c) for c in np.flatnonzero(self.p_values <= alpha)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +92,7 @@ def step_down(observed: Floats, null: Singles) -> Floats:
 def _test_component(
     design: Design, shared: tuple[_Setup, Codes], component: int
 ) -> tuple[Finding, Singles]:
-    """Its finding, and (replicates,) its best statistic under each."""
+    """A component's finding, and (replicates,) its best statistic under each replicate."""
     (setup, picks), cluster = shared, design.sample.cluster
     shifts = Shifts(setup.where, np.searchsorted(cluster, np.arange(picks.shape[1] + 1)), picks)
     weights, features = (
@@ -105,15 +110,18 @@ def _test_component(
                 by_cluster[2] *= _overdispersion(
                     by_cluster.astype(float), np.bincount(cluster, weight)
                 )
-        statistic, which, best = strongest(tallies)
+        statistics = deviances(np.hstack(list(tallies.sum(2, dtype=float))))
+        which, best = divmod(int(statistics.argmax()), len(ladder.features))
         condition = Condition(
             direction, features[ladder.features[best]], int(ladder.thresholds[best])
         )
-        findings.append(Finding(statistic, condition, tallies[which, ..., best].astype(float)))
+        findings.append(
+            Finding(statistics.max(), condition, tallies[which, ..., best].astype(float))
+        )
     return max(findings, key=lambda finding: finding.statistic), null
 
 
-def _overdispersion(by_cluster: Floats, sizes: Floats) -> Floats:
+def _overdispersion(by_cluster: Floats, sizes: Array) -> Floats:
     """(conditions,) how much more the clusters differ than the shifts say.
 
     A slow signal strays further from a window's mean at its edge than in its middle.

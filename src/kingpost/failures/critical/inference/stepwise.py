@@ -14,9 +14,9 @@ from kingpost.runtime.parallel import run_tasks
 
 NEEDED = 10.0
 """The gain below which the other components explain what this one does: about p = 0.001."""
-_LEFT_OVER = 0.15  # No model is exact: of the gain that others explain, up to this share remains.
-_ROUNDS = 8
-_FIRST_MEMBERS, _MOST_MEMBERS = 16, 200
+_LEFT_OVER = 0.15  # Without this, twice as many bystanders are named on noisy readings.
+# The model may double in each round. These bound the time, and real logs stop far short of them.
+_ROUNDS, _FIRST_MEMBERS, _MOST_MEMBERS = 8, 16, 200
 
 Members = Mapping[int, tuple[Condition, ...]]
 """The components in a model, each with the conditions that it brings."""
@@ -42,7 +42,7 @@ def select_stepwise(design: Design, alone: list[Split], allowed: Collection[int]
 
     `alone` has each component's best split when no other is in the model.
     """
-    # The best of many unrelated signals reaches about this gain.
+    # The best of many unrelated signals reaches about this gain, and would fill the model.
     entry = max(NEEDED, 2 * np.log(3 * len(alone)))
     members: dict[int, tuple[Condition, ...]] = {}
     splits = alone
@@ -79,15 +79,16 @@ def scan(design: Design, weights: Weights) -> list[Split]:
 
 
 def model_inputs(design: Design, members: Members, rows: Integers) -> list[Codes]:
-    """What BART is given: each condition's feature, its reading now, and the condition itself."""
+    """What BART is given: each condition's feature, its signal's reading now, and itself."""
     conditions = [condition for own in members.values() for condition in own]
     features = dict.fromkeys((way, one) for way, feature, _ in conditions for one in (NOW, feature))
+    # A short chain would spend most of its sweeps on finding a reading's threshold again.
     ready_made = [design.holds(one, rows) for one in conditions if one.direction.levels > 2]
     return [*(design.rank(*one, rows) for one in features), *np.array(ready_made, np.uint8)]
 
 
 def unexplained(design: Design, members: Members | None) -> Weights:
-    """What BART leaves with the context and these members. With None, nothing is fitted."""
+    """The weights that a model of the context and these members leaves. None fits nothing."""
     target = design.sample.target
     inputs = (
         []
@@ -103,6 +104,10 @@ def unexplained(design: Design, members: Members | None) -> Weights:
 
 
 def _needed(alone: Split, given_others: Split) -> float:
+    """The gain that a component needs, given the others.
+
+    No model is exact, so of a gain that the others mostly explain, a little always remains.
+    """
     return NEEDED + float(np.clip(_LEFT_OVER * (alone.gain - given_others.gain), 0, NEEDED))
 
 

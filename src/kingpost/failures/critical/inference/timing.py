@@ -1,110 +1,133 @@
-"""Tell the effects of failures from their causes, by when they turn abnormal."""
+"""Cause or consequence: whether a component turns abnormal before the onset of a failure, or after.
 
-from itertools import combinations
+`Timing.follows` makes that comparison. It cannot order what happens within one row, so a component
+that is simultaneous with the onsets may be a cause, unless `find_ties` shows otherwise.
+"""
+
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy.special import bdtrc
 
 from kingpost.failures.critical.design.study import Design
-from kingpost.failures.critical.inference.ages import find_ages
-from kingpost.failures.critical.inference.gain import Split, Weights, g_statistic
-from kingpost.failures.critical.inference.stepwise import NEEDED
-from kingpost.failures.exposures.features import Condition
-from kingpost.runtime.arrays import Flags, at_most
+from kingpost.failures.critical.inference.gain import Split, Weights, best_splits
+from kingpost.failures.critical.inference.stepwise import NEEDED, unexplained
+from kingpost.failures.exposures.features import MOST_STATES, NOW, STEP, Condition, Direction
+from kingpost.runtime.arrays import Flags, Floats
 
-_MOST_CELLS = 500_000
-_MOST_LEADS = 100
-RARELY = 0.25
-
-
-class Mover(NamedTuple):
-    """A component that turns abnormal at a fixed moment of many failures, as an effect would."""
-
-    harmless: float
-    """How often it turns without a failure, for each time with one."""
-    with_all: bool
-    """Whether it misses none of the failures."""
-    with_any_cause: bool
-    """Whether it comes with each of two components that stand behind different failures."""
+_FAR_MORE, _CHANCE = 2, 0.01  # So many times as often, and by a sign test at this level.
+_PUNCTUAL = 0.85  # Of the onsets at which it is abnormal: what a noisy reading still manages.
+_RARELY = 0.25  # Turns with no failure, for each turn with one.
+_ACCOMPANIES, _FEWEST = 0.35, 4  # The share and the number of another's onsets that count as that.
+_MOST_TIMED = 100  # of the strongest components: this bounds the time
 
 
-def find_movers(design: Design, alone: list[Split]) -> dict[int, Mover]:
-    study, onsets = design.sample, design.episodes.onsets
-    if not design.timeline.memory or design.outcome.continuous or len(onsets) < 5:
-        return {}
-    strong = [c for c, lead in enumerate(alone) if lead.gain >= 2 * NEEDED]
-    strong = sorted(strong, key=lambda c: -alone[c].gain)[:_MOST_LEADS]
-    signs = {
-        c: design.holds(alone[c].condition, onsets)
-        for c in strong
-        if design.holds(alone[c].condition, study.rows)[~study.target].mean() < 0.15
-    }
-    movers = {}
-    for c in strong:
-        _, ages, harmless_rate = find_ages(design, c)
-        if ages is None or np.mean(ages >= 0) < 0.3:
-            continue
-        # The usual age is not zero if the label is written late.
-        punctual = ages == np.bincount(ages[ages >= 0]).argmax()
-        if punctual.sum() < 0.85 * np.sum(ages >= 0):
-            continue
-        companions = [
-            sign
-            for other, sign in signs.items()
-            if other != c and np.sum(sign & punctual) >= max(4, 0.35 * sign.sum())
-        ]
-        movers[c] = Mover(
-            harmless=float(harmless_rate / study.start_rate / punctual.mean()),
-            with_all=bool(np.sum(ages < 0) <= max(len(ages) // 100, len(ages) > 20)),
-            with_any_cause=any(_exclusive(*pair) for pair in combinations(companions, 2)),
-        )
-    return movers
+class Timing(NamedTuple):
+    """When a component turns abnormal. Each array is (onsets,), and counts rows."""
+
+    direction: Direction
+    active: Flags
+    """Whether it is abnormal at the onset."""
+    since: Floats
+    """From its last turn to the onset: zero if it turned in that very row."""
+    until: Floats
+    """From the onset to its next turn."""
+    harmless: int
+    """How often it turned while the system ran, and was over before any onset."""
+
+    @classmethod
+    def of(cls, design: Design, condition: Condition) -> "Timing":
+        onsets, down = design.episodes.onsets, design.episodes.down
+        abnormal = design.holds(condition.lasting)
+        turns = np.flatnonzero(abnormal & ~np.roll(abnormal, 1) & design.timeline.follows)
+        around, at = np.r_[-np.inf, turns, np.inf], np.searchsorted(turns, onsets, "right")
+        active, since = abnormal[onsets], onsets - around[at]
+        harmless = np.sum(~down[turns] & ~down[turns - 1] & ~np.isin(turns, around[at][active]))
+        return cls(condition.direction, active, since, around[at + 1] - onsets, int(harmless))
+
+    @property
+    def age(self) -> Floats:
+        """For how long it had been abnormal at the onset. NaN if it was not, or always had been."""
+        return np.where(self.active & np.isfinite(self.since), self.since, np.nan)
+
+    def follows(self, span: int, weights: Floats) -> bool:
+        """Whether it turns far more often in the `span` rows after onsets than in those up to them.
+
+        That must hold too at the onsets that others leave unexplained, which have the `weights`.
+        A cause that is also shut down in the others' outages comes first at those.
+        """
+        before, after = self.since < span, self.until <= span
+        chance = bdtrc(after.sum() - 1, after.sum() + before.sum(), 0.5)
+        return bool(chance < _CHANCE and weights @ after > _FAR_MORE * (weights @ before))
+
+    def simultaneous(self) -> Flags:
+        """The onsets that it turns with, if it nearly always does so at one and the same lag.
+
+        That lag is not zero if the label is written late.
+        """
+        ages, counts = np.unique(self.age[np.isfinite(self.age)], return_counts=True)
+        usual = ages[counts >= max(_FEWEST + 1, _PUNCTUAL * counts.sum())]
+        return np.isin(self.age, usual)
 
 
-def _exclusive(a: Flags, b: Flags) -> bool:
-    return bool(np.mean(a & b) < min(a.mean() * b.mean() / 2, 0.35 * min(a.mean(), b.mean())))
+class Ties(NamedTuple):
+    """Of the components that are simultaneous with the onsets, those that look like effects."""
+
+    with_any_cause: set[int]
+    """Each comes with two others that stand behind different failures. Those are the causes."""
+    with_all: set[int]
+    """Each comes with every onset: an effect, or else the only cause."""
+    only_then: set[int]
+    """Each turns in the onset's own row, and rarely at any other time."""
 
 
-def follows(design: Design, condition: Condition) -> bool:
-    """Whether it turns abnormal far more often just after failures start than until then."""
-    before, after = _turns(design, condition)
-    return _far_more(after.any(1), before.any(1))
-
-
-def trails(design: Design, condition: Condition, weights: Weights) -> bool:
-    """Whether it is abnormal at some starts only because it follows them within a row.
-
-    Then it turns far more often in the next row, is in no way unusual a row earlier, and is
-    absent from most of the starts that the others leave unexplained.
-    """
-    if not design.timeline.memory:
-        return False
-    before, after = _turns(design, condition)
-    missed, feared = weights
-    if (
-        not _far_more(after[:, 0], before[:, -1])
-        or missed @ design.holds(condition, design.sample.rows) > missed.sum() / 2
-    ):
-        return False
-    earlier = design.holds(condition, design.sample.rows - 1)
-    return g_statistic(missed @ earlier, missed.sum(), feared @ earlier, feared.sum()) < NEEDED
-
-
-def _turns(design: Design, condition: Condition) -> tuple[Flags, Flags]:
-    """(onsets, lags) where it turns abnormal: up to each onset's own row, and after it."""
-    span = design.episodes.aftermath
-    lags = np.arange(-span, span + 1)
-    onsets = at_most(
-        _MOST_CELLS // len(lags), design.episodes.onsets, np.random.default_rng(design.seed)
+def time_component(design: Design, weights: Weights, component: int) -> Timing:
+    """Time a component by the state, or the step, that best tells cases from controls."""
+    splits = best_splits(
+        design, component, design.sample.rows, weights, design.sample.lookbacks[:1]
     )
-    abnormal = design.holds(
-        condition.lasting, design.timeline.shifted(onsets[:, None], lags)
-    ).reshape(-1, len(lags))
-    turns = abnormal[:, 1:] & ~abnormal[:, :-1]
-    return turns[:, :span], turns[:, span:]
+    gain, condition = max(one for one in splits if one.condition.feature in (NOW, STEP))
+    timing = Timing.of(design, condition)
+    sudden = max((one.gain for one in splits if one.condition.feature.kind != "level"), default=0)
+    if condition.direction.levels > MOST_STATES and sudden < gain / 2:
+        # A reading that drifts past a limit was on its way long before it crossed it.
+        return timing._replace(since=np.full_like(timing.since, np.inf))
+    return timing
 
 
-def _far_more(these: Flags | np.bool_, those: Flags | np.bool_) -> bool:
-    many, few = int(these.sum()), int(those.sum())
-    return many > 2 * few and bool(bdtrc(many - 1, many + few, 0.5) < 0.01)
+def is_consequence(design: Design, condition: Condition, weights: Weights) -> bool:
+    """Whether a condition follows the onsets. `weights` are what the others leave."""
+    sample = design.sample
+    at_onsets = pd.Series(weights.case, sample.rows).reindex(design.episodes.onsets, fill_value=0)
+    return Timing.of(design, condition).follows(design.episodes.aftermath, np.asarray(at_onsets))
+
+
+def find_ties(design: Design, alone: list[Split]) -> Ties:
+    """Sort out the components that turn with the onsets. `alone` has each one's best split."""
+    ties, onsets, uniform = (
+        Ties(set(), set(), set()),
+        design.episodes.onsets,
+        unexplained(design, None),
+    )
+    strong = sorted(
+        (c for c, one in enumerate(alone) if one.gain >= 2 * NEEDED), key=lambda c: -alone[c].gain
+    )[:_MOST_TIMED]
+    present = np.array([design.holds(alone[c].condition, onsets) for c in strong], float)
+    # A low output has no exact onset for anything to be simultaneous with.
+    for c in [] if design.outcome.continuous else strong:
+        timing = time_component(design, uniform, c)
+        if not (tied := timing.simultaneous()).any():
+            continue
+        shared, counts = present @ tied, present.sum(1)
+        others = present[
+            (shared >= np.maximum(_FEWEST, _ACCOMPANIES * counts)) & np.not_equal(strong, c)
+        ]
+        # Two stand behind different failures if they meet half as often as chance would have it.
+        if np.any(2 * others @ others.T < np.outer(others.mean(1), others.sum(1))):
+            ties.with_any_cause.add(c)
+        elif np.sum(~timing.active) <= max(len(onsets) // 100, len(onsets) > 20):
+            ties.with_all.add(c)
+        if not timing.since[tied].any() and timing.harmless < _RARELY * tied.sum():
+            ties.only_then.add(c)
+    return ties

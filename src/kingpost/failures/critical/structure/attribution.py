@@ -7,13 +7,18 @@ import numpy as np
 from kingpost.failures.critical.structure.cut_sets import SURE, CutSet
 from kingpost.failures.outcome import Episodes
 from kingpost.failures.timeline import Timeline
-from kingpost.runtime.arrays import Flags, Floats, Integers
+from kingpost.runtime.arrays import Array, Flags, Floats, Integers
 
-_MOSTLY = 0.8
+_MOSTLY = 0.8  # of a cut set's outages: the rest may overlap another's, or miss a row
+# For a cut set to count as set off by outages: the fewest times that it must form during others',
+# the share of those, and the multiple of its usual rate.
+_SET_OFF = 5, 0.4, 3
 
 
 @dataclass(frozen=True, eq=False)
 class Downtime:
+    """The rows in which the system is down, and the cut sets behind each."""
+
     rows: Integers
     """(down,) the rows in which the system is down"""
     episode: Integers
@@ -26,7 +31,7 @@ class Downtime:
     """By cut set: whether the system stays down for as long as it holds."""
 
     @property
-    def lengths(self) -> Floats:
+    def lengths(self) -> Array:
         """(episodes,) in steps"""
         return np.bincount(self.episode, self.duration)
 
@@ -37,7 +42,7 @@ class Downtime:
 def attribute(
     cut_sets: list[CutSet], holds: list[Flags], timeline: Timeline, episodes: Episodes
 ) -> Downtime:
-    """An outage belongs to the cut sets that started it, and to others while they hold.
+    """Give each outage to the cut sets that started it, and to others while they hold.
 
     `holds` has the rows of the log in which each cut set holds.
     """
@@ -74,4 +79,6 @@ def _set_off_by_outages(holds: Flags, others: int, timeline: Timeline, episodes:
     during = np.roll(episodes.down, 1)
     usual = np.sum(holds & could & ~during) / (np.sum(could & ~during) or 1)
     formed = np.sum(holds & could & during)
-    return bool(formed >= max(5, 0.4 * others, 3 * usual * np.sum(could & during)))
+    return bool(
+        np.all(formed >= np.multiply(_SET_OFF, [1, others, usual * np.sum(could & during)]))
+    )

@@ -12,6 +12,7 @@ from kingpost.kernels.bins import MISSING, Bins
 
 _LOOKBACKS = 24  # Finer than the test's, since the one chosen is shown as the delay.
 _LOOKBACK_DISCOUNT = 2 / 3  # A lookback is chosen only if it explains clearly more.
+_MINOR = 0.2  # of the best condition's gain: a further one with less would only blur it
 
 
 def abnormal_conditions(design: Design, component: int, weights: Weights) -> list[Condition]:
@@ -33,13 +34,13 @@ def abnormal_conditions(design: Design, component: int, weights: Weights) -> lis
     return [best] + [
         other
         for gain, other in others
-        if gain >= max(2 * NEEDED, most / 5)
+        if gain >= max(2 * NEEDED, _MINOR * most)
         and (other.feature == NOW or other.direction.column != best.direction.column)
     ]
 
 
 def describe(design: Design, component: int, conditions: list[Condition]) -> str:
-    """Such as "above 2.6, or below -2.6". Signals are named unless they are the component."""
+    """The conditions in words, such as "above 2.6, or below -2.6"."""
     phrases, part, signals = [], design.components[component], design.log.signals
     for condition in conditions:
         column = condition.direction.column

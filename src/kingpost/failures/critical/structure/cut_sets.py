@@ -5,7 +5,7 @@ An *element* is a component, or a group that fails together. A cut set is a set 
 
 from collections import Counter
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, product
 from typing import NamedTuple
 
 import numpy as np
@@ -15,15 +15,17 @@ from kingpost.failures.outcome import Episodes
 from kingpost.failures.timeline import Timeline
 from kingpost.runtime.arrays import Flags, Integers
 
-_LARGEST = 4
-_MOST_AT_ONCE = 12
-# Sure combinations are taken first, so that a part of one is not mistaken for a weak cause.
 SURE = 0.5
-_CHANCES = 0.9, SURE, 0.2, 0.0
+"""A combination that brings the system down less often than this only raises the risk."""
+_CHANCES = 0.9, SURE, 0.2, 0.0  # The sure ones first, or a part of one would pass for a weak cause.
+_LARGEST, _MOST_AT_ONCE = 4, 12  # elements in a cut set, and at one onset: these bound the time
+_LEVEL = 0.01  # of the binomial tests, shared among the candidates
 
 
 @dataclass(frozen=True, eq=False)
 class Element:
+    """A basic event of the fault tree: a component, or a group that fails together."""
+
     members: tuple[int, ...]
     abnormal: Flags
     """(rows,)"""
@@ -32,6 +34,8 @@ class Element:
 
 
 class CutSet(NamedTuple):
+    """Elements that together bring the system down, or raise its risk."""
+
     elements: tuple[int, ...]
     components: list[int]
     """Those of its elements, in the log's order."""
@@ -45,68 +49,40 @@ class CutSet(NamedTuple):
 
 def find_cut_sets(elements: list[Element], timeline: Timeline, episodes: Episodes) -> list[CutSet]:
     """Take, smallest first, the combinations that hold at more failures than chance allows."""
-    search = _Search(elements, timeline, episodes)
-    found: list[CutSet] = []
-    for least_chance in _CHANCES:
-        for size in range(1, _LARGEST + 1):
-            before = None
-            while before != len(found):
-                before, candidates = len(found), search.candidates(size)
-                for candidate in candidates:
-                    cut = search.assess(candidate, 0.01 / len(candidates))
-                    if cut and cut.chance >= least_chance:
-                        search.accept(candidate)
-                        found.append(cut)
+    rows_of = [np.flatnonzero(element.abnormal) for element in elements]
+    # The rows at risk, and the onsets, in which no cut set that has been found holds.
+    left, onsets, found = timeline.at_risk(episodes.down).copy(), episodes.onsets, list[CutSet]()
+    for least_chance, size in product(_CHANCES, range(1, _LARGEST + 1)):
+        before = None
+        while before != len(found):
+            before, candidates, count = len(found), _candidates(elements, onsets, size), left.sum()
+            for candidate in candidates:
+                rows = min((rows_of[e] for e in candidate), key=len)
+                rows = rows[np.all([elements[e].abnormal[rows] for e in candidate], 0)]
+                exposed, hits = left[rows].sum(), np.sum(left[rows] & episodes.down[rows])
+                elsewhere = (len(onsets) - hits + 0.5) / (count - exposed + 1)
+                if hits < 2 or bdtrc(hits - 1, exposed, elsewhere) > _LEVEL / len(candidates):
+                    continue
+                starts = rows[timeline.begin_runs(rows) & left[rows]]
+                ends = starts + max(elements[e].delay for e in candidate)
+                failed = np.searchsorted(onsets, ends, "right") > np.searchsorted(onsets, starts)
+                if (chance := failed.sum() / max(len(starts), 1)) >= least_chance:
+                    components = sorted(c for e in candidate for c in elements[e].members)
+                    attributable = 1 - elsewhere * exposed / hits
+                    found.append(CutSet(candidate, components, len(starts), chance, attributable))
+                    left[rows] = False
+                    onsets, count = onsets[left[onsets]], count - exposed
     return [cut for cut in found if not any(_makes_redundant(other, cut) for other in found)]
 
 
+def _candidates(elements: list[Element], onsets: Integers, size: int) -> list[tuple[int, ...]]:
+    """The combinations that hold at two onsets or more, the commonest first."""
+    counts: Counter[tuple[int, ...]] = Counter()
+    for abnormal in np.transpose([element.abnormal[onsets] for element in elements]):
+        counts.update(combinations(np.flatnonzero(abnormal)[:_MOST_AT_ONCE].tolist(), size))
+    return [candidate for candidate, count in counts.most_common() if count >= 2]
+
+
 def _makes_redundant(part: CutSet, whole: CutSet) -> bool:
+    """Whether the rest of `whole` fails to double the chance that `part` has alone."""
     return {*part.elements} < {*whole.elements} and part.chance >= whole.chance / 2
-
-
-class _Search:
-    def __init__(self, elements: list[Element], timeline: Timeline, episodes: Episodes) -> None:
-        self.elements, self.timeline, self.down = elements, timeline, episodes.down
-        self.rows = [np.flatnonzero(element.abnormal) for element in elements]
-        self.open = timeline.at_risk(episodes.down).copy()
-        """The rows at risk in which no accepted cut set holds."""
-        self.onsets = episodes.onsets
-        self.open_count = int(self.open.sum())
-
-    def candidates(self, size: int) -> list[tuple[int, ...]]:
-        counts: Counter[tuple[int, ...]] = Counter()
-        abnormal = np.array([element.abnormal[self.onsets] for element in self.elements])
-        for pattern in abnormal.T if self.elements else ():
-            counts.update(combinations(np.flatnonzero(pattern)[:_MOST_AT_ONCE].tolist(), size))
-        return [candidate for candidate, count in counts.most_common() if count >= 2]
-
-    def assess(self, candidate: tuple[int, ...], level: float) -> CutSet | None:
-        rows = self._holding(candidate)
-        exposed = rows[self.open[rows]]
-        hits = int(self.down[exposed].sum())
-        elsewhere = (len(self.onsets) - hits + 0.5) / (self.open_count - len(exposed) + 1)
-        if hits < 2 or bdtrc(hits - 1, len(exposed), elsewhere) > level:
-            return None
-        starts = rows[self.timeline.begin_runs(rows)]
-        starts = starts[self.open[starts]]
-        delay = max(self.elements[e].delay for e in candidate)
-        failures = np.searchsorted(self.onsets, starts + delay, "right") > np.searchsorted(
-            self.onsets, starts
-        )
-        chance = float(failures.mean()) if len(starts) else 0.0
-        components = sorted(c for e in candidate for c in self.elements[e].members)
-        return CutSet(
-            candidate, components, len(starts), chance, 1 - elsewhere * len(exposed) / hits
-        )
-
-    def accept(self, candidate: tuple[int, ...]) -> None:
-        rows = self._holding(candidate)
-        self.open_count -= int(self.open[rows].sum())
-        self.open[rows] = False
-        self.onsets = self.onsets[self.open[self.onsets]]
-
-    def _holding(self, candidate: tuple[int, ...]) -> Integers:
-        rows = min((self.rows[e] for e in candidate), key=len)
-        for e in candidate:
-            rows = rows[self.elements[e].abnormal[rows]]
-        return rows

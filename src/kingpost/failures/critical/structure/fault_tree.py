@@ -13,9 +13,14 @@ from kingpost.failures.critical.structure.cut_sets import CutSet, Element, find_
 from kingpost.failures.exposures.features import Condition
 from kingpost.runtime.arrays import Flags
 
+# A member is enough on its own if it has failed alone so often, and the system then mostly did too.
+_FEWEST_ALONE, _ENOUGH_ALONE = 3, 0.8
+
 
 @dataclass(frozen=True, eq=False)
 class Structure:
+    """The critical components' failed states, their cut sets, and the downtime behind each."""
+
     conditions: dict[int, list[Condition]]
     """For each critical component, the strongest first: when it counts as abnormal."""
     abnormal: dict[int, Flags]
@@ -24,8 +29,10 @@ class Structure:
     cut_sets: list[CutSet]
     """A continuous output has none."""
     downtime: Downtime
-    behind: dict[int, Flags]
-    """(down,) for each of them: the rows of downtime that it explains."""
+    explains: dict[int, Flags]
+    """(down,) for each critical component: the rows of downtime that it stands behind."""
+    shares: dict[int, float]
+    """Of the downtime, for each of them. Empty for a continuous output."""
 
     def acts_later(self, component: int) -> bool:
         """Whether the system may follow it down after it has been repaired."""
@@ -33,6 +40,7 @@ class Structure:
 
 
 def find_structure(design: Design, selection: Selection) -> Structure:
+    """Stage three: find when each critical component is abnormal, then the cut sets."""
     groups = [group.members for group in selection.groups]
     named = sorted(selection.having(CRITICAL), key=lambda c: -selection.test.findings[c].statistic)
     conditions, abnormal = {}, {}
@@ -56,17 +64,16 @@ def find_structure(design: Design, selection: Selection) -> Structure:
         failed = np.sum([abnormal[c] for c in members], 0) >= quorum
         elements.append(Element(members, failed, max(design.episodes.tolerance, *delays)))
 
-    cut_sets = (
-        []
-        if design.outcome.continuous
-        else find_cut_sets(elements, design.timeline, design.episodes)
-    )
+    if design.outcome.continuous:
+        downtime = attribute([], [], design.timeline, design.episodes)
+        explains = {c: abnormal[c][downtime.rows] for c in named}
+        return Structure(conditions, abnormal, elements, [], downtime, explains, {})
+    cut_sets = find_cut_sets(elements, design.timeline, design.episodes)
     holds = [np.all([elements[e].abnormal for e in cut.elements], 0) for cut in cut_sets]
     downtime = attribute(cut_sets, holds, design.timeline, design.episodes)
-    behind = {c: downtime.behind[[c in cut.components for cut in cut_sets]].any(0) for c in named}
-    if design.outcome.continuous:
-        behind = {c: abnormal[c][downtime.rows] for c in named}
-    return Structure(conditions, abnormal, elements, cut_sets, downtime, behind)
+    explains = {c: downtime.behind[[c in cut.components for cut in cut_sets]].any(0) for c in named}
+    shares = {c: downtime.share(rows) for c, rows in explains.items()}
+    return Structure(conditions, abnormal, elements, cut_sets, downtime, explains, shares)
 
 
 def _in_series(design: Design, members: list[Flags]) -> bool:
@@ -75,5 +82,5 @@ def _in_series(design: Design, members: list[Flags]) -> bool:
     for abnormal in members:
         starts, _ = design.timeline.runs(abnormal)
         down = design.episodes.down[starts[alone[starts]]]
-        enough += len(down) >= 3 and down.mean() >= 0.8
+        enough += len(down) >= _FEWEST_ALONE and down.mean() >= _ENOUGH_ALONE
     return enough >= 2

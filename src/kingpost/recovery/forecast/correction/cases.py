@@ -6,12 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kingpost.records.rows import Rows
 from kingpost.recovery.forecast.history import History, Track
 from kingpost.recovery.forecast.models.panel import Cases, Panel
 from kingpost.recovery.forecast.prior.features import Standing
 from kingpost.recovery.forecast.prior.network import Prior
-from kingpost.runtime.arrays import Flags, Floats
+from kingpost.runtime.arrays import Flags, Floats, Integers
 
 _MOST_ORIGINS = 2500
 _LEADS = 8  # From each origin.
@@ -79,8 +78,8 @@ def future_cases(
 
 def _cases(
     panel: Panel,
-    origin: Rows,
-    target: Rows,
+    origin: Integers,
+    target: Integers,
     unit: Floats,
     standing: Standing,
     prior: Prior,
@@ -94,7 +93,7 @@ def _cases(
 
 def _lay_out(
     history: History, queries: Sequence[Query], known_ahead: bool
-) -> tuple[Panel, Rows, Rows]:
+) -> tuple[Panel, Integers, Integers]:
     """Also the origin and target of each lead of the queries, which are in the history's order."""
     asked = {query.track.curve.event: query for query in queries}
     times, values, covariates, origins, targets, rows = [], [], [], [], [], 0

@@ -6,10 +6,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from kingpost.records.rows import Rows
 from kingpost.recovery.forecast.models import MODELS
 from kingpost.recovery.forecast.models.panel import Cases, Panel
-from kingpost.runtime.arrays import Flags, Floats
+from kingpost.runtime.arrays import Flags, Floats, Integers
 from kingpost.runtime.parallel import run_tasks
 
 _FOLDS = 5
@@ -34,7 +33,7 @@ class OutOfFold(NamedTuple):
         return self.evidence / (self.evidence + 2)
 
 
-def episodes(starts: Floats, ends: Floats) -> Rows:
+def episodes(starts: Floats, ends: Floats) -> Integers:
     """Number the curves so that those which overlap in time, even through others, go together."""
     order = np.argsort(starts, kind="stable")
     apart = starts[order][1:] > np.maximum.accumulate(ends[order])[:-1]
@@ -42,7 +41,7 @@ def episodes(starts: Floats, ends: Floats) -> Rows:
 
 
 def predict_out_of_fold(
-    panel: Panel, cases: Cases, present: Rows, names: Sequence[str], seed: int
+    panel: Panel, cases: Cases, present: Integers, names: Sequence[str], seed: int
 ) -> OutOfFold:
     """Whole events are held out if there are enough, and otherwise later rows.
 
@@ -84,7 +83,7 @@ def _try(shared: tuple[Panel, Cases, tuple[str, ...], int], fold: Fold) -> Float
     return np.column_stack([MODELS[n].fit(panel, learnt, seed)(panel, tested) for n in names])
 
 
-def _independent_groups(panel: Panel, present: Rows) -> Rows | None:
+def _independent_groups(panel: Panel, present: Integers) -> Integers | None:
     """Curves to hold out together. None if all are at one stage, so that none shows the way."""
     starts = panel.time[np.diff(panel.curve, prepend=-1) > 0]
     ends = panel.time[np.diff(panel.curve, append=panel.curve[-1] + 1) > 0]

@@ -4,9 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from kingpost.records.rows import Rows
 from kingpost.recovery.forecast.models.panel import Cases, Panel
-from kingpost.runtime.arrays import Floats
+from kingpost.runtime.arrays import Floats, Integers
 
 Predict = Callable[[Panel, Cases], Floats]
 Fit = Callable[[Panel, Cases, int], Predict]
@@ -40,7 +39,7 @@ def robust_ridge(design: Floats, target: Floats, panel: Panel, cases: Cases) -> 
     return np.asarray(coefficients / size)
 
 
-def likeliest_covariates(panel: Panel, cases: Cases) -> Rows:
+def likeliest_covariates(panel: Panel, cases: Cases) -> Integers:
     """The few that go most with the change, for models whose terms grow fast with their number."""
     sums = summed(panel.covariates, panel, cases)
     likeness = np.abs(cases.change @ sums) / (np.linalg.norm(sums, axis=0) + TINY)

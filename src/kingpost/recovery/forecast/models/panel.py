@@ -12,15 +12,14 @@ import numpy as np
 import pandas as pd
 
 from kingpost.kernels.jit import kernel
-from kingpost.records.rows import Rows
 from kingpost.recovery.forecast.prior.features import Standing
 from kingpost.recovery.forecast.prior.network import MEDIAN
-from kingpost.runtime.arrays import Floats
+from kingpost.runtime.arrays import Floats, Integers
 
 
 class Cases(NamedTuple):
-    origin: Rows
-    target: Rows
+    origin: Integers
+    target: Integers
     lead: Floats
     unit: Floats
     """The curve's size. Models predict a change as a share of it."""
@@ -32,7 +31,7 @@ class Cases(NamedTuple):
     relevance: Floats
     """How like the present the origin was."""
 
-    def take(self, chosen: Rows) -> "Cases":
+    def take(self, chosen: Integers) -> "Cases":
         return Cases._make(
             field.take(chosen) if isinstance(field, Standing) else field[..., chosen]
             for field in self
@@ -73,7 +72,7 @@ class Cases(NamedTuple):
 class Panel:
     """One entry a row. A curve's future rows follow its observed ones."""
 
-    curve: Rows
+    curve: Integers
     time: Floats
     value: Floats
     """As a share of the curve's unit. NaN in the future."""

@@ -10,10 +10,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import least_squares
 
-from kingpost.records.rows import Rows
 from kingpost.recovery.forecast.models.base import TINY, likeliest_covariates
 from kingpost.recovery.forecast.models.panel import Cases, Panel, decaying_sum
-from kingpost.runtime.arrays import Floats
+from kingpost.runtime.arrays import Floats, Integers
 
 _MOST_CASES = 2000
 _PENALTY = 0.03
@@ -53,8 +52,8 @@ class _Terms(NamedTuple):
     """(rows, terms) There are none unless the covariates are known ahead."""
     own: Floats
     """(cases, terms) The log of the origin's own multiple of the rate is linear in these."""
-    origin: Rows
-    target: Rows
+    origin: Integers
+    target: Integers
     lead: Floats
     shortfall: Floats
     intact: Floats
@@ -85,7 +84,7 @@ class _Terms(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Repair:
-    columns: Rows
+    columns: Integers
     coefficients: _Coefficients
     usual: float
     """The mean size of a change, which is the unit of damage."""
@@ -117,7 +116,7 @@ def fit(panel: Panel, cases: Cases, seed: int) -> Repair:
     return Repair(columns, _Coefficients.of(found, len(columns)), usual)
 
 
-def _terms(panel: Panel, cases: Cases, columns: Rows) -> _Terms:
+def _terms(panel: Panel, cases: Cases, columns: Integers) -> _Terms:
     covariates, standing = panel.covariates[:, columns], cases.standing
     elapsed, lead = panel.elapsed / panel.span, cases.lead / panel.span
     high, low = covariates.clip(0), (-covariates).clip(0)

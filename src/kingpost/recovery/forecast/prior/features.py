@@ -11,8 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kingpost.kernels.jit import kernel
-from kingpost.records.rows import Rows
-from kingpost.runtime.arrays import Floats, Singles
+from kingpost.runtime.arrays import Floats, Integers, Singles
 
 FARTHEST = 600
 """In strides. The prior was trained no further ahead, and expects no change after that."""
@@ -65,7 +64,7 @@ class Standing(NamedTuple):
     def join(cls, parts: Iterable["Standing"]) -> "Standing":
         return cls._make(map(np.concatenate, zip(*parts, strict=True)))
 
-    def take(self, origins: Rows) -> "Standing":
+    def take(self, origins: Integers) -> "Standing":
         return Standing._make(field[origins] for field in self)
 
     def encode(self, later: Floats) -> Floats:
@@ -101,7 +100,7 @@ class Standing(NamedTuple):
         return np.asarray(np.arcsinh((value - self.normal) / self.size))
 
 
-def standing_at(time: Floats, value: Floats, origins: Rows, setting: Setting) -> Standing:
+def standing_at(time: Floats, value: Floats, origins: Integers, setting: Setting) -> Standing:
     """`time` is in steps, and `origins` are rows."""
     yardsticks, shape = _read(time, value, origins, *map(float, setting))
     return Standing._make([*yardsticks, shape])
@@ -111,7 +110,7 @@ def standing_at(time: Floats, value: Floats, origins: Rows, setting: Setting) ->
 def _read(
     time: Floats,
     value: Floats,
-    origins: Rows,
+    origins: Integers,
     hours: float,
     baseline: float,
     worst: float,
