@@ -15,7 +15,7 @@ import pytest
 import kingpost
 from kingpost import tables
 from kingpost.cli import COMMANDS
-from kingpost.cli.analysis import Analysis
+from kingpost.cli.common.analysis import Analysis
 from kingpost.runtime.errors import InputError
 from tests.failures.logs import two_causes
 
@@ -62,6 +62,7 @@ log = kingpost.simulate_plant("logic").data
 kingpost.find_critical(log, failure="failure").cut_sets.head()
 kingpost.find_critical(log, failure="failure", method="published").cut_sets  # wrong
 kingpost.choose_hardening(log, failure="failure", count="two")  # wrong
+kingpost.find_critical(log, failure="failure", method="published", alpah=0.1)  # wrong
 kingpost.forecast(log, performance="y").chosen  # wrong
 kingpost.read_table("log.csv", day_frist=True)  # wrong
 kingpost.load("plan.kingpost", kingpost.Hardening).named  # wrong
@@ -98,6 +99,11 @@ def test_one_name_needs_no_list_and_numpy_values_will_do():
     )
     assert sorted(other.components.name) == ["belt", "pump", "valve"]
     pd.testing.assert_frame_equal(other.components, plain.components)
+    for names in {"fan"}, {"fan": 1}.keys(), iter(["fan"]), np.array(["fan"]):
+        assert (
+            kingpost.find_critical(log, failure="failure", ignore=names, seed=3).to_json()
+            == plain.to_json()
+        )
     storms = kingpost.simulate_recoveries(events=np.int32(2), seed=np.uint8(1)).data
     result = kingpost.forecast(storms, **CURVES, horizon=np.int64(3), ignore=storms.columns[3:])
     assert len(result.forecast) == 6

@@ -52,3 +52,16 @@ def test_irregular_reports_keep_their_real_distances():
 def test_numbers_stay_whole_where_they_were():
     assert list(Step.infer(pd.Index([2, 4, 8])).after(8, 2)) == [10, 12]
     assert list(Step.infer(pd.Index([0.1, 0.2, 0.3])).after(0.3, 1)) == [0.4]
+
+
+@pytest.mark.parametrize(
+    ("frequency", "last", "following"),
+    [
+        ("MS", "2023-12-20", "2024-01-01"),
+        ("ME", "2023-12-29", "2024-01-31"),
+        ("SMS", "2023-12-13", "2023-12-15"),
+    ],
+)
+def test_a_last_row_off_the_calendar_skips_no_period(frequency, last, following):
+    step = Step.infer(pd.date_range("2022", periods=20, freq=frequency))
+    assert step.after(last, 1)[0] == pd.Timestamp(following)

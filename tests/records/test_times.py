@@ -88,7 +88,17 @@ def test_dates_that_a_spreadsheet_has_half_converted_are_refused():
 
 @pytest.mark.parametrize(
     "cell",
-    ["2024-02-30", "soon", "2024-01-01 25:00", "2024-01-01 10:00Z", "13/13/2024", "a\nb", "7"],
+    [
+        "2024-02-30",
+        "soon",
+        "2024-01-01 25:00",
+        "2024-01-01 10:00Z",
+        "13/13/2024",
+        "a\nb",
+        "7",
+        "jane 2024",
+        "2024w0",
+    ],
 )
 def test_a_bad_time_is_refused_with_its_row(cell):
     with pytest.raises(InputError, match=r"row \d, column 'date'"):

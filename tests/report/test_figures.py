@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from matplotlib.figure import Figure
 
 import kingpost
-from kingpost.report import drawing
-from kingpost.report.chart import NARROW, Chart
+from kingpost.report.figures import drawing
+from kingpost.report.figures.chart import NARROW, Chart
 from kingpost.report.page import Section
 from tests.report.results import KINDS, NAMES, result
 

@@ -27,34 +27,17 @@ def test_answers_come_in_order_with_progress(jobs):
 
 
 @given(st.recursive(st.integers(), lambda tree: st.lists(tree, max_size=4)), st.integers(1, 4))
-def test_tasks_within_tasks_finish_with_no_more_at_once_than_asked(tree, jobs):
-    working, counts = set(), []
+def test_tasks_within_tasks_finish_on_no_more_threads_than_asked(tree, jobs):
+    threads = set()
 
     def copy(node):
-        working.add(threading.get_ident())
+        threads.add(threading.get_ident())
         time.sleep(0.0005)
-        counts.append(len(working))
-        working.remove(threading.get_ident())
         return run_here(copy, node, label=None) if isinstance(node, list) else node
 
     with team(jobs):
-        assert [copy(tree), copy([0] * 8)] == [tree, [0] * 8]
-    assert max(counts) <= jobs
-
-
-@pytest.mark.parametrize(
-    ("jobs", "threads"), [(None, 4), (-1, 4), (-2, 3), (-9, 1), (np.int8(2), 2)]
-)
-def test_negative_jobs_count_back_from_the_cores(monkeypatch, jobs, threads):
-    monkeypatch.setattr("joblib.cpu_count", lambda: 4)
-    meeting = threading.Barrier(threads, timeout=20)
-
-    def meet(_):
-        meeting.wait()
-        return threading.get_ident()
-
-    with team(jobs):
-        assert len(set(run_here(meet, range(12), label=None))) == threads
+        assert copy(tree) == tree
+    assert len(threads) <= jobs
 
 
 @pytest.mark.parametrize("busy", [0, 1])
@@ -79,12 +62,12 @@ def test_the_first_error_is_raised_and_the_rest_is_left_undone(jobs):
 
     def fail(task):
         started.append(task)
-        time.sleep(0.05 if task == 0 else 0.01)
+        time.sleep(0.05 * (task == 0))
         raise InputError(str(task))
 
     with team(jobs), pytest.raises(InputError, match=r"^0$"):
         run_here(fail, range(1000), label=None)
-    assert len(started) < 500
+    assert len(started) <= jobs
 
 
 def test_an_interrupt_stops_the_other_line_of_work_too():
@@ -105,3 +88,18 @@ def test_an_interrupt_stops_the_other_line_of_work_too():
     with pytest.raises(KeyboardInterrupt), team(2):
         together(interrupted, endless)
     assert ended.wait(20)
+
+
+@pytest.mark.parametrize(
+    ("jobs", "threads"), [(None, 4), (-1, 4), (-2, 3), (-9, 1), (np.int8(2), 2)]
+)
+def test_negative_jobs_count_back_from_the_cores(monkeypatch, jobs, threads):
+    monkeypatch.setattr("joblib.cpu_count", lambda: 4)
+    meeting = threading.Barrier(threads, timeout=20)
+
+    def meet(_):
+        meeting.wait()
+        return threading.get_ident()
+
+    with team(jobs):
+        assert len(set(run_here(meet, range(12), label=None))) == threads

@@ -11,6 +11,8 @@ import typer
 
 from kingpost.cli.allocate import Allocate
 from kingpost.cli.backtest import Backtest
+from kingpost.cli.common.options import Command, Commands
+from kingpost.cli.common.terminal import complain
 from kingpost.cli.compare import Compare
 from kingpost.cli.critical import Critical
 from kingpost.cli.demo import Demo
@@ -18,9 +20,7 @@ from kingpost.cli.forecast import Forecast
 from kingpost.cli.harden import Harden
 from kingpost.cli.inspect import Inspect
 from kingpost.cli.metrics import Metrics
-from kingpost.cli.options import Command, Commands
 from kingpost.cli.simulate import Simulate
-from kingpost.cli.terminal import complain
 from kingpost.runtime.errors import InputError
 
 COMMANDS = Demo, Inspect, Critical, Harden, Metrics, Forecast, Backtest, Compare, Allocate, Simulate

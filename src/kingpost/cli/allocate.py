@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from kingpost.cli.on_curves import CurveAnalysis
-from kingpost.cli.options import option
+from kingpost.cli.common.on_curves import CurveAnalysis
+from kingpost.cli.common.options import option
 from kingpost.runtime.errors import InputError
 
 _SIGNS = {"+": 1, "-": -1}

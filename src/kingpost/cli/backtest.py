@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
+from kingpost.cli.common.on_curves import CurveAnalysis
+from kingpost.cli.common.options import flag, option
 from kingpost.cli.forecast import MODEL
-from kingpost.cli.on_curves import CurveAnalysis
-from kingpost.cli.options import flag, option
 
 
 @dataclass(kw_only=True)

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from kingpost.cli.on_logs import LogAnalysis
-from kingpost.cli.options import option
+from kingpost.cli.common.on_logs import LogAnalysis
+from kingpost.cli.common.options import option
 
 
 @dataclass(kw_only=True)

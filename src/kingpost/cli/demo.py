@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 import kingpost
-from kingpost.cli import terminal
-from kingpost.cli.analysis import Analysis
+from kingpost.cli.common import terminal
+from kingpost.cli.common.analysis import Analysis
 from kingpost.runtime.text import in_words
 
 _COMMANDS = "critical", "harden", "metrics", "forecast", "allocate"

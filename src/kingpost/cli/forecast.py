@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from kingpost.cli.on_curves import CurveAnalysis
-from kingpost.cli.options import flag, option
+from kingpost.cli.common.on_curves import CurveAnalysis
+from kingpost.cli.common.options import flag, option
 
 MODEL = option(
     "In place of the default blend: prior, last, drift, hyperbolic, repair, covariates, linear, "

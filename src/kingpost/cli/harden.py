@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from kingpost.cli.on_logs import LogAnalysis
-from kingpost.cli.options import option
+from kingpost.cli.common.on_logs import LogAnalysis
+from kingpost.cli.common.options import option
 from kingpost.runtime.errors import InputError
 
 

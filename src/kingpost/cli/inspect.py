@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from kingpost.cli import terminal
-from kingpost.cli.on_curves import EVENT
-from kingpost.cli.options import flag
-from kingpost.cli.sources import LogSource
+from kingpost.cli.common import terminal
+from kingpost.cli.common.on_curves import EVENT
+from kingpost.cli.common.options import flag
+from kingpost.cli.common.sources import LogSource
 
 
 @dataclass(kw_only=True)

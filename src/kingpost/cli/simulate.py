@@ -9,8 +9,8 @@ from typing import Any
 
 import typer
 
-from kingpost.cli import terminal
-from kingpost.cli.options import flag, option
+from kingpost.cli.common import terminal
+from kingpost.cli.common.options import flag, option
 from kingpost.runtime import writing
 from kingpost.runtime.errors import InputError
 

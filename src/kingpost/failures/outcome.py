@@ -1,4 +1,4 @@
-"""What is to be explained: failures, or a continuous output. All that differs between them is here.
+"""What is to be explained: failures, or a continuous output. Each choice between them is made here.
 
 Either may lie on a `Timeline` or on `Trials`.
 """
@@ -15,9 +15,14 @@ from kingpost.records.log import Log
 from kingpost.runtime.arrays import Array, Flags, Floats, Integers, at_most
 from kingpost.runtime.cluster import Bulk
 
-_MOST_CASES = 20_000
+_MOST_CASES = 20_000  # More would add time, and next to no power.
+_RELAPSE = 0.1  # Of the usual spacing: so soon after an episode, another is hardly a coincidence.
+# In rows, the least and the most. Between them, the tolerance is a quarter of an episode's usual
+# length, and the aftermath twice that length, but ends well before the next episode.
+_TOLERANCE, _AFTERMATH = (1, 64), (4, 1024)
 _MISMATCHES = 0.01  # For each row of downtime: a copy may miss a few to a logger's timing.
 _LOW_OUTPUT = 0.05  # The share of rows in which an output counts as down.
+_WORST_FALLS = 0.1  # The share of its rows that stand in for onsets, in the search for cycles.
 
 
 class Episodes(NamedTuple):
@@ -67,6 +72,10 @@ class Outcome(Bulk, ABC):
     timeline: Timeline
 
     continuous: ClassVar[bool]
+    exact_onsets: ClassVar[bool]
+    """Whether an episode starts with an event, and not with the crossing of an arbitrary level."""
+    has_downtime: ClassVar[bool]
+    """Whether its episodes are outages, which cut sets can explain."""
     shrinkage: ClassVar[float]
     """BART's k, for a model of `target`."""
 
@@ -81,10 +90,11 @@ class Outcome(Bulk, ABC):
         timeline, down = self.timeline, self._down() & self.timeline.usable
         starts, stops = timeline.runs(down)
         length, spacing = np.median(stops - starts), timeline.usable.sum() / len(starts)
-        soon = starts[1:] - stops[:-1] < min(length, spacing / 10)
+        soon = starts[1:] - stops[:-1] < min(length, _RELAPSE * spacing)
         relapses = int(np.sum(soon & (np.diff(timeline.unit[starts]) == 0)))
-        # Both follow an episode's usual length. The aftermath ends well before the next episode.
-        spans = np.clip([length / 4, min(2 * length, spacing / 4)], [1, 4], [64, 1024])
+        spans = np.clip(
+            [length / 4, min(2 * length, spacing / 4)], *np.transpose([_TOLERANCE, _AFTERMATH])
+        )
         tolerance, aftermath = map(int, spans * bool(timeline.memory))
         onsets = starts[timeline.at_risk(down)[starts]]
         return Episodes(down, starts, stops, onsets, len(starts) - relapses, tolerance, aftermath)
@@ -134,7 +144,7 @@ class Outcome(Bulk, ABC):
 class Failures(Outcome):
     """A label that says when the system is down. A case is the onset of a failure."""
 
-    continuous = False
+    continuous, exact_onsets, has_downtime = False, True, True
     shrinkage = 0.4  # weak, since plants fail by logic, with chances near 0 and 1
 
     def _down(self) -> Flags:
@@ -188,7 +198,7 @@ class Failures(Outcome):
 class Output(Outcome):
     """A continuous output. Every row is a case, by how far the output falls in it."""
 
-    continuous = True
+    continuous, exact_onsets, has_downtime = True, False, False
     shrinkage = 2.0
 
     def _down(self) -> Flags:
@@ -210,7 +220,7 @@ class Output(Outcome):
         """The largest falls, which are rare and say most, and a sample of the other rows."""
         ranked, quarter = rows[np.argsort(-target[rows], kind="stable")], _MOST_CASES // 4
         cases = np.union1d(ranked[:quarter], at_most(3 * quarter, ranked[quarter:], rng))
-        return cases, cases[target[cases] > np.quantile(target[rows], 0.9)]
+        return cases, cases[target[cases] > np.quantile(target[rows], 1 - _WORST_FALLS)]
 
     def recent(self, rows: Integers) -> Array:
         """The output a row earlier."""

@@ -13,6 +13,10 @@ from kingpost.runtime.arrays import Flags, Floats, Integers
 
 DAY = 86_400
 _SECONDS = {"day": DAY, "hour": 3600, "minute": 60}
+# A wait of three long steps is a gap, if long steps are at most half as long again as short ones.
+# Otherwise the log is written on change, and a far longer wait is still a quiet spell.
+_GAP, _EVEN, _GAP_ON_CHANGE = 3, 1.5, 30
+_MEMORY = 6  # A row looks back over one in so many of a unit's rows, so that most can.
 _MOST_HISTORY = 30_000  # rows: more than any lookback, and within two bytes
 
 
@@ -36,10 +40,8 @@ class Timeline:
             step = Step.infer(*(log.time[rows] for rows in _by_unit(log.unit)))
             position = step.positions(log.time, log.time.min())
         elapsed = np.diff(position)
-        # Three missed rows are a gap. In a log written on change, whose rows are unevenly spaced,
-        # a far longer wait for the next is none.
         short, long = np.quantile(elapsed, [0.2, 0.8])
-        near = elapsed <= (3 * max(long, 1) if long <= 1.5 * short else 30 * long)
+        near = elapsed <= (_GAP * max(long, 1) if long <= _EVEN * short else _GAP_ON_CHANGE * long)
         follows = near & (np.diff(log.unit) == 0) & log.usable[:-1] & log.usable[1:]
         return cls(step, position, log.unit, log.usable, np.append(False, follows))
 
@@ -56,7 +58,7 @@ class Timeline:
     def memory(self) -> int:
         """The most rows that anything looks back: few enough that most rows have that many."""
         usual = np.median(np.diff(self._limits)[self.unit])
-        return int(np.clip(usual // 6, 1, _MOST_HISTORY))
+        return int(np.clip(usual // _MEMORY, 1, _MOST_HISTORY))
 
     @cached_property
     def history(self) -> NDArray[np.int16]:

@@ -12,17 +12,18 @@ import pyarrow.compute as pc
 from kingpost.files.cells import CellError
 from kingpost.runtime.arrays import Array, Floats
 
-_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
-_M = rf"(?:{'|'.join(_MONTHS)})(?:r?uary|ch|il|e|y|ust|t|t?ember|ober)?\.?"
+_MONTHS = "january february march april may june july august september october november december"
+_SHORT = [name[:3] for name in _MONTHS.split()]
+_M = rf"(?:{'|'.join([*_MONTHS.split(), 'sept', *_SHORT])})\.?"
 _Y, _YY, _N, _GAP = r"[12]\d{3}", r"(?:[12]\d{3}|\d\d)", r"(?:0?[1-9]|1[0-2])", r"[-/., ]+"
 _D = r"\d\d?(?:st|nd|rd|th)?"
-_DAY = re.compile(
+_TO_THE_DAY = re.compile(
     rf"{_Y}[-/.]\d\d?[-/.]{_D}|{_Y}(0[1-9]|1[0-2])[0-3]\d|\d\d?[-/.]\d\d?[-/.]{_YY}"
     rf"|{_D}[-/. ]*{_M}[-/., ]*{_YY}|{_M}{_GAP}{_D}{_GAP}{_YY}|{_Y}{_GAP}{_M}{_GAP}{_D}"
 )
 _DATE = re.compile(
-    rf"{_DAY.pattern}|{_Y}([-/]|[- ]?m){_N}|{_Y}(0[1-9]|1[0-2])|{_N}[-/]{_Y}|{_M}{_GAP}{_YY}"
-    rf"|{_Y}{_GAP}{_M}|{_Y}[- :]?q[1-4]|q[1-4][- /]?{_Y}|{_Y}[- ]?w\d\d?"
+    rf"{_TO_THE_DAY.pattern}|{_Y}([-/]|[- ]?m){_N}|{_Y}(0[1-9]|1[0-2])|{_N}[-/]{_Y}|{_M}{_GAP}{_YY}"
+    rf"|{_Y}{_GAP}{_M}|{_Y}[- :]?q[1-4]|q[1-4][- /]?{_Y}|{_Y}[- ]?w(0?[1-9]|[1-5]\d)"
 )
 # Of dates as `_plain` spells them, with blanks between their parts and March as m3.
 _FORMATS = "%Y %m %d", "%Y %m", "%m %Y", "%Y%m", "%Y%m%d", "%Y m%m %d", "%Y m%m", "%G w%V %u"
@@ -41,7 +42,7 @@ _CLEARLY = 8  # times as even, or as compact: the other reading of real dates is
 def is_date(text: str, *, to_the_day: bool = False) -> bool:
     """Whether the text is spelled like a date or, unless `to_the_day`, like a month."""
     parts = re.match(_PARTS, text.lower()) if len(text) < 80 else None
-    spelling = _DAY if to_the_day else _DATE
+    spelling = _TO_THE_DAY if to_the_day else _DATE
     return bool(parts and (spelling.fullmatch(parts["date"]) or spelling.fullmatch(text.lower())))
 
 
@@ -134,7 +135,7 @@ def _plain(text: str, position: int) -> str:
         raise CellError(
             position, "is not a date. Write it like 2024-01-31 14:00, or remove the row."
         )
-    text = re.sub(_M, lambda name: f" m{_MONTHS.index(name[0][:3]) + 1} ", text)
+    text = re.sub(_M, lambda name: f" m{_SHORT.index(name[0][:3]) + 1} ", text)
     text = re.sub(r"q(\d)", lambda quarter: f" m{3 * int(quarter[1]) - 2} ", text)
     return " ".join(re.findall(r"[mw]?\d+", text)) + " 1" * ("w" in text)
 

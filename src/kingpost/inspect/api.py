@@ -12,7 +12,7 @@ import pandas as pd
 from kingpost.files.cells import tidy
 from kingpost.files.names import match, words
 from kingpost.files.table import Table, TableLike, as_table
-from kingpost.inspect.result import Inspection, Timeline
+from kingpost.inspect.result import Inspection, TimeSummary
 from kingpost.records.calendar import Step
 from kingpost.records.checksum import checksum, fingerprint
 from kingpost.records.inputs import why_not_an_input
@@ -72,7 +72,9 @@ def inspect_table(
         notes=(*table.notes, *rows.notes),
         rows=len(table),
         columns=columns,
-        time=_timeline(times.name, rows.time, rows) if times and rows.time is not None else None,
+        time=_summarise_time(times.name, rows.time, rows)
+        if times and rows.time is not None
+        else None,
         series=len(rows.keys),
         problems=tuple(dict.fromkeys(problems)),
         command=shlex.join(["kingpost", *_command(table, columns, times, series, arguments)]),
@@ -162,14 +164,14 @@ def _column(
     }
 
 
-def _timeline(name: str, time: pd.Index, rows: Rows) -> Timeline:
+def _summarise_time(name: str, time: pd.Index, rows: Rows) -> TimeSummary:
     bounds = np.r_[0, np.flatnonzero(np.diff(rows.series)) + 1, len(time)]
     step = Step.infer(*(time[start:stop] for start, stop in pairwise(bounds)))
     within = np.diff(rows.series) == 0
     distances = np.diff(step.positions(time))[within]
     gaps = distances[distances > _GAP_STEPS]
     span = (lambda steps: f"{steps * step.size:g}") if step.kind == "number" else step.span
-    return Timeline(
+    return TimeSummary(
         column=name,
         start=time.min(),
         end=time.max(),

@@ -12,7 +12,7 @@ _PART, _PARTS = 20, 7
 
 
 @dataclass(frozen=True)
-class Timeline:
+class TimeSummary:
     """The range, step and gaps of a table's times."""
 
     column: str
@@ -33,7 +33,7 @@ class Inspection(Result):
     rows: int
     columns: pd.DataFrame
     """name, kind, missing, distinct, low, high, states and set_aside."""
-    time: Timeline | None
+    time: TimeSummary | None
     series: int
     """How many units or events there are."""
     problems: tuple[str, ...]

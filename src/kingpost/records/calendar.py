@@ -129,7 +129,10 @@ class Step:
         if self.kind == "clock":
             times = local + pd.to_timedelta(np.round(amounts), unit="s")
         else:
-            days = self._dates(np.round(self._measure(pd.Index([local]))) + np.round(amounts))
+            # A time off the calendar belongs to its own month, or else to the date before it.
+            own = 12 * (local.year - 1970) + local.month - 1
+            first = own if self.kind == "month" else np.floor(self._measure(pd.Index([local])))
+            days = self._dates(first + np.round(amounts))
             times = pd.DatetimeIndex(days.astype("M8[us]")) + (local - local.normalize())
         summer = np.ones(len(times), bool)
         return pd.DatetimeIndex(times.tz_localize(start.tz, summer, "shift_forward"))

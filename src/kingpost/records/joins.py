@@ -16,7 +16,7 @@ from kingpost.runtime.errors import InputError
 
 _STARTS = {"start", "starts", "started", "begin", "from", "on", "onset", "first"}
 _ENDS = {"end", "ends", "ended", "finish", "stop", "to", "until", "off", "last"}
-_DAY = 86_400_000_000
+_DAY_MICROSECONDS = 86_400_000_000
 
 
 def add_labels(
@@ -138,7 +138,7 @@ def in_intervals(
     )
     starts, ends = read_intervals(intervals, *bounds, index if time else None, option)
     if isinstance(index, pd.DatetimeIndex) and _dates_only(intervals, bounds):
-        ends = ends + (_DAY - 1)
+        ends = ends + (_DAY_MICROSECONDS - 1)
     line, inside = on_a_line(index), np.zeros(len(table), bool)
     order = np.lexsort((line, within))
     order = order[pd.notna(index)[order]]

@@ -12,13 +12,13 @@ from kingpost.recovery.backtest.result import Backtest
 from kingpost.recovery.compare.result import Comparison
 from kingpost.recovery.forecast.result import Forecast
 from kingpost.recovery.metrics.result import Resilience
-from kingpost.report.chart import WIDE, Chart
-from kingpost.report.comparisons import comparison_charts
-from kingpost.report.components import critical_charts, hardening_charts, published_charts
-from kingpost.report.drawing import Sheet, wrapped
-from kingpost.report.efforts import allocation_charts
-from kingpost.report.events import resilience_charts
-from kingpost.report.forecasts import backtest_charts, forecast_charts
+from kingpost.report.figures.chart import WIDE, Chart
+from kingpost.report.figures.comparisons import comparison_charts
+from kingpost.report.figures.components import critical_charts, hardening_charts, published_charts
+from kingpost.report.figures.drawing import Sheet, wrapped
+from kingpost.report.figures.efforts import allocation_charts
+from kingpost.report.figures.events import resilience_charts
+from kingpost.report.figures.forecasts import backtest_charts, forecast_charts
 from kingpost.runtime.errors import InputError
 from kingpost.runtime.result import Result
 

@@ -9,8 +9,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from kingpost.report.catalogue import entry_of
-from kingpost.report.chart import NARROW, WIDE, Chart
-from kingpost.report.drawing import length
+from kingpost.report.figures.chart import NARROW, WIDE, Chart
+from kingpost.report.figures.drawing import length
 from kingpost.report.sheets import table_files
 from kingpost.report.terms import explain
 from kingpost.runtime.result import Result, format_cell

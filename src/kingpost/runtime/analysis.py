@@ -1,7 +1,7 @@
 """What every public analysis does with its arguments."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Set, ValuesView
 from dataclasses import replace
 from functools import wraps
 from numbers import Integral
@@ -21,8 +21,8 @@ Answer = TypeVar("Answer", bound=Result)
 def analysis(function: Callable[Arguments, Answer]) -> Callable[Arguments, Answer]:
     """Run `function(data, ..., seed, jobs)` on a team of `jobs`, and record its other arguments.
 
-    The function gets NumPy's numbers and arrays as Python's numbers and lists. The settings that it
-    records itself stand for arguments that it has resolved, or that are tables.
+    It gets NumPy's numbers as Python's, and arrays, sets and iterators as lists. The settings that
+    it records itself stand for arguments that it has resolved, or that are tables.
     """
 
     @wraps(function)
@@ -49,4 +49,4 @@ def check_seed(seed: object) -> None:
 def _plain(value: object) -> object:
     if isinstance(value, np.number | np.bool_ | np.str_ | np.ndarray | pd.Index):
         return value.tolist()
-    return value
+    return list(value) if isinstance(value, Set | ValuesView | Iterator) else value

@@ -120,7 +120,7 @@ class Cluster:
             self._workers = self._find_workers()
         raise InputError(
             "Workers of the Dask cluster keep dying, perhaps for lack of memory. See their logs, "
-            "and raise the --memory-limit of `dask worker`."
+            "and raise `dask worker --memory-limit`."
         )
 
     def close(self) -> None:
@@ -150,7 +150,7 @@ class Cluster:
         except TimeoutError:
             raise InputError(
                 "The Dask cluster has no workers, or all are paused for lack of memory. Start one, "
-                f"with a high enough --memory-limit: dask worker {self._client.scheduler.address}"
+                f"with a high enough `--memory-limit`: dask worker {self._client.scheduler.address}"
             ) from None
         except OSError:
             raise InputError("The Dask scheduler has stopped answering. See its log.") from None

@@ -6,7 +6,7 @@ Messages are written with the command's flags, as `--failed-when`, and with valu
 
 import re
 
-_QUOTED = r"""(?<![^\s(])(?:'[^']*'|"[^"]*")"""  # users' text, which stays as it is
+_QUOTED = r"""(?<![^\s(])(?:'[^']*'|"[^"]*"|`[^`]*`)"""  # users' text, or another program's
 _FLAG = re.compile(_QUOTED + r"|(?<![^\s(])--([a-z][a-z-]*)(?:=([^\s,]*[^\s,.]))?")
 _OF_READ_TABLE = {"sheet", "encoding", "separator", "header_row", "names", "decimal", "missing"}
 _OF_READ_TABLE |= {"categorical", "time_zone", "duplicates"}

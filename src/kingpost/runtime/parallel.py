@@ -4,14 +4,14 @@ An analysis opens a `team`. Inside it, `run_tasks` shares work out, and a task m
 its own. Each task carries its own seed, so no answer depends on who computes it.
 """
 
-import operator
 import threading
-from collections.abc import Callable, Generator, Iterator, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import joblib
 from threadpoolctl import ThreadpoolController
@@ -26,18 +26,6 @@ Answer = TypeVar("Answer")
 Other = TypeVar("Other")
 
 
-class _Team(NamedTuple):
-    size: int
-    cluster: Cluster | None
-    seats: threading.Semaphore
-    """A thread needs one in order to work, and gives it up while it waits for tasks of its own."""
-    ended: threading.Event
-    limit_blas: Callable[[], object]
-
-
-_team: ContextVar[_Team | None] = ContextVar("team", default=None)
-
-
 @contextmanager
 def team(jobs: int | None) -> Iterator[None]:
     """Share this block's tasks among `jobs` threads: one a core if None or -1, one fewer if -2.
@@ -50,13 +38,13 @@ def team(jobs: int | None) -> Iterator[None]:
     # A sum split over BLAS's own threads would differ in its last bits from a Dask worker's.
     limit_blas = partial(ThreadpoolController().limit, limits=1, user_api="blas")
     with limit_blas(), active_cluster() as cluster:
-        own = _Team(size, cluster, threading.Semaphore(size - 1), threading.Event(), limit_blas)
+        own = _Team(size, cluster, limit_blas)
         token = _team.set(own)
         try:
             yield
         finally:
             _team.reset(token)
-            own.ended.set()
+            own.disband()
 
 
 def run_tasks(
@@ -72,48 +60,113 @@ def run_here(
     function: Callable[[Task], Answer], tasks: Sequence[Task], *, label: str | None
 ) -> list[Answer]:
     """`function(task)` for each task, on this machine. Of several errors, the first is raised."""
-    own, answers = _team.get(), list[Answer]()
-    if own and own.size > 1:
-        coming = _on_threads(own, function, tasks)
-    else:
-        coming = (_quietly(function, task) for task in tasks)
-    with closing(coming):
-        progress.advance(label, 0, len(tasks))
-        for answer in coming:
-            answers.append(answer)
-            progress.advance(label, len(answers), len(tasks))
-    return answers
+    return (_team.get() or _Team()).run(_Round(function, tasks), label)
 
 
 def together(first: Callable[[], Answer], second: Callable[[], Other]) -> tuple[Answer, Other]:
     """Two lines of work at once, so that neither idles a thread. Progress follows the first."""
     lines: list[Callable[[], Any]] = [partial(copy_context().run, first), second]
-    answer, other = run_here(operator.call, lines, label=None)
+    answer, other = run_here(lambda line: line(), lines, label=None)
     return answer, other
 
 
-def _on_threads(
-    own: _Team, function: Callable[[Task], Answer], tasks: Sequence[Task]
-) -> Generator[Answer, None, None]:
-    """Each call has a pool to itself. In a shared one, tasks would wait for ever for their own."""
+class _Round:
+    """The tasks of one call, by their places."""
 
-    def seated(task: Task) -> Answer:
-        with own.seats:
-            if own.ended.is_set():
-                raise CancelledError
-            return _quietly(function, task)
-
-    # Some builds of BLAS keep a limit for each thread.
-    pool = ThreadPoolExecutor(own.size, initializer=own.limit_blas)
-    own.seats.release()
-    try:
-        for future in [pool.submit(copy_context().run, seated, task) for task in tasks]:
-            yield future.result()
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)  # Ctrl-C must not wait for tasks in hand.
-    own.seats.acquire()
+    def __init__(self, function: Callable[[Any], Any], tasks: Sequence[Any]) -> None:
+        self.function, self.tasks = function, tasks
+        self.waiting = deque(range(len(tasks)))
+        self.running = 0
+        self.answers: dict[int, Any] = {}
+        self.errors: dict[int, BaseException] = {}
 
 
-def _quietly(function: Callable[[Task], Answer], task: Task) -> Answer:
-    with progress.listening(None):
-        return function(task)
+class _Team:
+    """Threads that share rounds of tasks. Whoever starts a round works on it too.
+
+    In a plain pool, a task that waited for tasks of its own would hold a thread idle, or for ever.
+    """
+
+    def __init__(
+        self,
+        size: int = 1,
+        cluster: Cluster | None = None,
+        limit_blas: Callable[[], object] = object,
+    ) -> None:
+        self.cluster = cluster
+        self._limit_blas = limit_blas
+        self._vacancies = size - 1
+        self._rounds: list[_Round] = []
+        self._changed = threading.Condition()
+        self._disbanded = False
+
+    def run(self, own: _Round, label: str | None) -> list[Any]:
+        with self._changed:
+            self._rounds.append(own)
+            for _ in range(min(self._vacancies, len(own.tasks) - 1)):
+                self._vacancies -= 1
+                threading.Thread(target=self._help).start()
+            self._changed.notify_all()
+        while True:
+            if label:
+                progress.advance(label, len(own.answers), len(own.tasks))
+            if not self._do_one(own):
+                break
+        if label:
+            progress.advance(label, len(own.tasks), len(own.tasks))
+        if self._disbanded:
+            raise CancelledError
+        if own.errors:
+            raise own.errors[min(own.errors)]
+        return [own.answers[place] for place in range(len(own.tasks))]
+
+    def disband(self) -> None:
+        """Start no more tasks. Ctrl-C must not wait for those in hand."""
+        with self._changed:
+            self._disbanded = True
+            self._changed.notify_all()
+
+    def _help(self) -> None:
+        _team.set(self)
+        with self._changed:
+            if not self._disbanded:
+                self._limit_blas()  # Some builds of BLAS keep a limit for each thread.
+        while self._do_one(None):
+            pass
+
+    def _do_one(self, own: _Round | None) -> bool:
+        """Run a task, waiting for one if need be. False once `own` or the team has ended."""
+        if not (claimed := self._claim(own)):
+            return False
+        found, place = claimed
+        try:
+            with progress.listening(None):
+                found.answers[place] = found.function(found.tasks[place])
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:
+            found.errors[place] = error
+        with self._changed:
+            found.running -= 1
+            if found.errors:
+                found.waiting.clear()
+            if not found.waiting and not found.running:
+                self._changed.notify_all()
+        return True
+
+    def _claim(self, own: _Round | None) -> tuple[_Round, int] | None:
+        with self._changed:
+            while not self._disbanded:
+                if own and not own.waiting and not own.running:
+                    self._rounds.remove(own)
+                    break
+                # An older round's task may be a long one, and `own` would have to wait for it.
+                for found in self._rounds[self._rounds.index(own) if own else 0 :]:
+                    if found.waiting:
+                        found.running += 1
+                        return found, found.waiting.popleft()
+                self._changed.wait()
+        return None
+
+
+_team: ContextVar[_Team | None] = ContextVar("team", default=None)

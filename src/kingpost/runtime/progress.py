@@ -19,7 +19,6 @@ def listening(listener: Listener | None) -> Iterator[None]:
         _listener.reset(token)
 
 
-def advance(label: str | None, done: int, total: int) -> None:
-    """Tell the listener how far some work has come. Work with no label is not shown."""
-    if label is not None and (listener := _listener.get()):
+def advance(label: str, done: int, total: int) -> None:
+    if listener := _listener.get():
         listener(label, done, total)

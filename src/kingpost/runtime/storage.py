@@ -265,7 +265,7 @@ def _modules() -> list[str]:
     return [
         ".".join(path.relative_to(root.parent).with_suffix("").parts).removesuffix(".__init__")
         for path in sorted(root.rglob("*.py"))
-        if path.stem != "__main__" and path.parent.name != "cli"
+        if path.stem != "__main__" and "cli" not in path.relative_to(root).parts
     ]
 
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pytest
 from scipy.stats import binom
 
 from benchmarks.false_alarms import TRAPS, names_any
@@ -28,3 +29,12 @@ def test_the_same_signal_is_named_once_it_matters():
     log = TRAPS["a daily cycle"](rng)
     excess = log.s0 - log.s0.groupby(pd.Series(log.index % 24)).transform("mean")
     assert names_any(log.assign(failure=log.failure | (excess > 2.2)), 0)
+
+
+@pytest.mark.parametrize("trap", TRAPS)
+def test_no_trap_is_escaped_by_having_no_power(trap):
+    rng = np.random.default_rng(0)
+    log = TRAPS[trap](rng).reset_index(drop=True)
+    # A warning that comes before half of the failures, and is idle otherwise.
+    warning = log.failure.shift(-1, fill_value=False) & (rng.random(len(log)) < 0.5)
+    assert names_any(log.assign(warning=warning | (rng.random(len(log)) < 0.01)), 0)

@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal, overload
+from typing import Literal, overload
 
 from kingpost.bart.selection import Procedure, Rule
 from kingpost.failures.critical.design.study import Design, design_study
 from kingpost.failures.critical.inference.uncertainty import detection_limit
-from kingpost.failures.critical.inference.verdicts import DEFAULT_ALPHA, judge
+from kingpost.failures.critical.inference.verdicts import DEFAULT_ALPHA, check_alpha, judge
 from kingpost.failures.critical.notes import caveats, doubts, reading_notes, skill_note
 from kingpost.failures.critical.published import select_as_published
 from kingpost.failures.critical.result import (
@@ -56,9 +56,22 @@ def find_critical(
 ) -> CriticalComponents: ...
 @overload
 def find_critical(
-    data: TableLike, *, method: Literal["published"], **others: Any
+    data: TableLike,
+    *,
+    failure: str | None = None,
+    performance: str | None = None,
+    failed_when: str | float | None = None,
+    time: str | None = None,
+    unit: str | None = None,
+    ignore: str | Sequence[str] = (),
+    planned: str | Path | TableLike | None = None,
+    method: Literal["published"],
+    alpha: float | None = None,
+    rule: Rule = "local",
+    seed: int = 0,
+    jobs: int | None = None,
 ) -> PublishedSelection: ...
-@analysis  # type: ignore[misc]  # `others` are checked when it is called.
+@analysis
 def find_critical(
     data: TableLike,
     *,
@@ -139,8 +152,8 @@ def find_critical(
     provenance = Provenance({"planned": log.planned}, seed, log.checksum)
     if method == "published":
         return select_as_published(log, Procedure(rule, alpha), provenance)
+    level = check_alpha(DEFAULT_ALPHA if alpha is None else alpha)
     design = design_study(log, components, failed_state, independent_rows, seed)
-    level = DEFAULT_ALPHA if alpha is None else alpha
     result, skill = together(
         partial(_answer, design, level, provenance), partial(held_out_skill, design, level)
     )

@@ -41,7 +41,7 @@ def caveats(design: Design, structure: Structure, limit: int | None) -> Iterator
     if inverted := upside_down(design, structure):
         yield (
             f"Risk is lower in the state taken as failed for {in_words(design.names(inverted))}. "
-            "If that state means running, the importance measures and upkeep are upside down: "
+            "If that state means running, the importance measures and MTBF are upside down: "
             "give --failed-state."
         )
     if any(

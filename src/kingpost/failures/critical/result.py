@@ -139,8 +139,8 @@ class CriticalComponents(Ranking):
                 "a component that is unrelated."
             )
         said = f"None of the {total} can be shown to {verb} {what}, on {episodes}."
-        if echoes := list(self._judged.name[self._judged.verdict == REPEATS_LABEL]):
-            return f"{about_repeats(echoes)} No other of the {total} stands out, on {episodes}."
+        if copies := list(self._judged.name[self._judged.verdict == REPEATS_LABEL]):
+            return f"{about_repeats(copies)} No other of the {total} stands out, on {episodes}."
         if self.detection_limit is None:
             leaders = self._judged.name[:3]
             said += (
@@ -171,7 +171,7 @@ class CriticalComponents(Ranking):
             "Longest episodes": show(
                 longest[: 5 if len(named) else 0], "unit start duration explained_by"
             ),
-            "Upkeep": show(
+            "Reliability": show(
                 named.dropna(subset="availability"), "name availability failures mtbf mttr"
             ),
         }

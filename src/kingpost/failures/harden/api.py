@@ -8,7 +8,12 @@ import numpy as np
 import pandas as pd
 
 from kingpost.failures.critical.design.study import Design, design_study
-from kingpost.failures.critical.inference.verdicts import DEFAULT_ALPHA, REPEATS_LABEL, judge
+from kingpost.failures.critical.inference.verdicts import (
+    DEFAULT_ALPHA,
+    REPEATS_LABEL,
+    check_alpha,
+    judge,
+)
 from kingpost.failures.critical.notes import doubts, reading_notes, upside_down
 from kingpost.failures.critical.structure.fault_tree import Structure, find_structure
 from kingpost.failures.harden.gains import Gains
@@ -100,7 +105,7 @@ def choose_hardening(
     >>> kingpost.choose_hardening(log, failure="failure", costs=costs, budget=20).chosen
     ('C6',)
     """
-    limit = _limit(count, costs, budget)
+    limit, alpha = _limit(count, costs, budget), check_alpha(alpha)
     action = Action.of(fewer_failures, shorter_repairs)
     if shorter_repairs and independent_rows:
         raise InputError("Separate trials have no repairs. Leave out --shorter-repairs.")
@@ -174,7 +179,7 @@ def _prices(
 ) -> tuple[dict[int, float], list[str]]:
     """The prices of what can be hardened, and notes on the critical components that cannot.
 
-    The most often seen at failures come first, and so win ties.
+    The most often seen at failures come first, and so win instant.
     """
     abnormal, timeline, doubtful = (
         structure.abnormal,

@@ -12,10 +12,9 @@ from kingpost.failures.harden.knapsack import best_within
 from kingpost.failures.harden.replay import Replay
 from kingpost.runtime.arrays import Floats, Integers
 
-_REDRAWS = 1000
-_CHOICES_REDONE = 12
-_MOST_BATCHES = 500
-_AS_GOOD = 0.9
+_REDRAWS, _MOST_BATCHES = 1000, 500  # enough for a 95% interval, in bounded time
+_CHOICES_REDONE = 12  # Each costs an integer programme, and the optimism's noise is small by then.
+_AS_GOOD = 0.9  # A swap that keeps less of the gain is no alternative, however unsure that is.
 
 
 class Gain(NamedTuple):

@@ -63,3 +63,9 @@ def test_failures_that_bunch_are_not_steady():
     rows, log = np.arange(ROWS), two_causes()
     assert season_of(log.assign(failure=rows % 101 == 50)).steady
     assert not season_of(log.assign(failure=(rows % 101 == 50) & (rows > 3000))).steady
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_one_bad_spell_is_no_day(seed):
+    failure = (np.random.default_rng(seed).random(ROWS) < 0.04) & (np.arange(ROWS) > ROWS - 600)
+    assert season_of(two_causes().assign(failure=failure)).period == 1

@@ -15,20 +15,23 @@ def test_timing_matches_a_walk_from_each_onset(seed):
         (log.fan | log.pump.shift(-2, fill_value=0)).to_numpy(bool),
         log.failure.to_numpy(bool),
     )
-    design = design_of(log.assign(fan=state))
-    turns = [row for row in range(1, 3000) if state[row] and not state[row - 1]]
+    design = design_of(log.assign(fan=state, line=log.index // 300), unit="line")
+    turns = [row for row in range(3000) if row % 300 and state[row] and not state[row - 1]]
     onsets = design.episodes.onsets
 
     timing = Timing.of(design, is_on(2))
 
+    lags = [[turn - onset for turn in turns if turn // 300 == onset // 300] for onset in onsets]
     assert timing.since.tolist() == [
-        min((o - t for t in turns if t <= o), default=np.inf) for o in onsets
+        min((-n for n in own if n <= 0), default=np.inf) for own in lags
     ]
-    assert timing.until.tolist() == [
-        min((t - o for t in turns if t > o), default=np.inf) for o in onsets
-    ]
+    assert timing.until.tolist() == [min((n for n in own if n > 0), default=np.inf) for own in lags]
     reached = [
-        any(state[turn : onset + 1].all() for onset in onsets[onsets >= turn]) for turn in turns
+        any(
+            state[turn : onset + 1].all()
+            for onset in onsets[(onsets >= turn) & (onsets // 300 == turn // 300)]
+        )
+        for turn in turns
     ]
     assert timing.harmless == sum(
         not (own or down[t] or down[t - 1]) for t, own in zip(turns, reached, strict=True)

@@ -60,29 +60,38 @@ def draw_sample(
     cases, worst = outcome.cases(target, pool, rng)
     cases = cases[np.argsort(timeline.position[cases], kind="stable")]
     shifts = int(np.clip(_REFERENT_ROWS // len(cases), *_REFERENTS))
-    # Further back than half the usual time between failures, all pasts look alike.
-    reach = min(timeline.memory, max(_LEAST_REACH, len(pool) / len(cases) / 2))
-    lookbacks = tuple(rows for rows in _LOOKBACKS if reach and rows <= max(reach, _LOOKBACKS[0]))
+
+    def sample_rows(referents: Integers) -> Integers:
+        wanted = max(_LEAST_CONTROLS, _CONTROLS_A_CASE * len(cases))
+        return np.union1d(cases, at_most(wanted, outcome.controls(referents), rng))
+
     if isinstance(timeline, Trials):
+        # Any trial is like any other, and none has a past.
         referents = np.column_stack([cases, rng.choice(pool, (len(cases), shifts - 1))])
-        period, cluster = 1.0, np.arange(len(cases)) * min(_CLUSTERS, len(cases)) // len(cases)
+        rows, cluster = (
+            sample_rows(referents),
+            np.arange(len(cases)) * min(_CLUSTERS, len(cases)) // len(cases),
+        )
+        context, lookbacks, at_ends = np.empty((0, len(rows)), np.uint8), tuple[int, ...](), False
     else:
+        # Further back than half the usual time between failures, all pasts look alike.
+        reach = min(timeline.memory, max(_LEAST_REACH, len(pool) / len(cases) / 2))
+        lookbacks = tuple(span for span in _LOOKBACKS if span <= max(reach, _LOOKBACKS[0]))
         season = find_season(log, timeline, cycles, worst, pool)
         referents, period = find_referents(timeline, cases, at_risk, season, shifts, lookbacks[-1])
+        rows, last = sample_rows(referents), pool[np.diff(timeline.unit[pool], append=-1) != 0]
         cluster = np.unique(timeline.blocks(_CLUSTERS, pool)[cases], return_inverse=True)[1]
-    wanted = max(_LEAST_CONTROLS, _CONTROLS_A_CASE * len(cases))
-    rows = np.union1d(cases, at_most(wanted, outcome.controls(referents), rng))
+        context, at_ends = (
+            _context(outcome, rows, period),
+            bool(np.isin(cases, last).mean() > _MANY_AT_ENDS),
+        )
     if np.ptp(target[rows] * 1.0) == 0:
         return None
-    last = pool[np.diff(timeline.unit[pool], append=-1) != 0]
-    at_ends = bool(reach and np.isin(cases, last).mean() > _MANY_AT_ENDS)
-    context, places = _context(outcome, rows, period), np.searchsorted(rows, cases)
+    places = np.searchsorted(rows, cases)
     return Sample(rows, target[rows], context, places, referents, cluster, lookbacks, at_ends)
 
 
 def _context(outcome: Outcome, rows: Integers, period: float) -> Codes:
-    if not outcome.timeline.memory:
-        return np.empty((0, len(rows)), np.uint8)
     time, shares = outcome.timeline.position[rows], np.linspace(0, 1, _CONTEXT_LEVELS + 1)[1:-1]
     # Squared shares put the finest levels just after an outage, or at the lowest outputs.
     graded = (

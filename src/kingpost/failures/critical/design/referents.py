@@ -13,6 +13,11 @@ _WINDOWS = 12  # More guard better against trends, and leave fewer referents in 
 _LONGEST_WINDOW_DAYS = 61  # short enough for the seasons to be nearly flat
 _ATTEMPTS = 8  # at a row in which the system was running: with one, a busy log loses its power
 _FEWEST_FOUND = 0.2  # of the referents, or else the log is too short or patchy for its cycle
+_FURTHER = 7  # Each attempt goes one part in so many further round the window.
+_SAME_PHASE = 0.001  # of a period; and half a step, for a short period or an unsteady logger
+# The fewest cycles in a window: enough for a small p-value where they are single rows; fewer for
+# days; fewer still where failures show a trend; and the fewest that the seasons may call for.
+_ROWS, _STEADY_CYCLES, _UNSTEADY_CYCLES, _SEASONAL_CYCLES = 32, 16, 4, 6
 _SIDE_BY_SIDE = 1.2  # units running at once, on average
 
 
@@ -37,10 +42,12 @@ def find_referents(
         shifted = place[:, None] - first + np.arange(shifts) * size // shifts
         found, lacking = referents[own], np.tile(np.arange(shifts) > 0, (len(own), 1))
         for attempt in range(_ATTEMPTS):
-            further = first + (shifted + attempt * np.maximum(size // 7, 1)) % size
+            further = first + (shifted + attempt * np.maximum(size // _FURTHER, 1)) % size
             wanted = cycles[further] * season.period + phase[:, None]
             nearest = rows[np.searchsorted((times[:-1] + times[1:]) / 2, wanted)]
-            fits = np.abs(timeline.position[nearest] - wanted) <= max(0.5, season.period / 1000)
+            fits = np.abs(timeline.position[nearest] - wanted) <= max(
+                0.5, season.period * _SAME_PHASE
+            )
             fits &= lacking & (timeline.history[nearest] >= past[own])
             found[fits], lacking[fits] = nearest[fits], False
         referents[own] = found
@@ -83,8 +90,7 @@ def _windows(
 
 def _count_windows(cycles: int, span: float, timeline: Timeline, season: Season) -> int:
     """The number of windows for a unit that has so many `cycles` at risk in its `span`."""
-    # The fewest cycles in a window: enough for a small p-value, unless a trend calls for fewer.
-    fewest = 32 if season.period == 1 else 16 if season.steady else 4
+    fewest = _ROWS if season.period == 1 else _STEADY_CYCLES if season.steady else _UNSTEADY_CYCLES
     days = span * season.period * np.nan_to_num(timeline.step.hours if timeline.step else 0) / 24
-    by_season = min(round(days / _LONGEST_WINDOW_DAYS), cycles // 6)
+    by_season = min(round(days / _LONGEST_WINDOW_DAYS), cycles // _SEASONAL_CYCLES)
     return max(1, min(_WINDOWS, cycles // fewest), by_season)

@@ -19,7 +19,9 @@ _LEAST_DAYS = 4  # In a shorter log, the same time of day offers too few referen
 _LEAST_TURNS = 8  # A slower cycle cannot be told from a trend, which the windows allow for.
 _MOST_SLOTS = 2**14, 2**16  # that are searched in each signal, and in each of fewer than 100
 _BACKGROUND = 31  # frequencies, whose median power a peak must stand above
-_MOST_CYCLES, _HARMONICS = 5, 4
+_MOST_CYCLES, _MOST_TIMES = 5, 2000  # These bound the time.
+_HARMONICS = 4  # so that two shifts a day, or one bad hour, still show as a daily cycle
+_SAME = 0.02  # of a turn: periods that are found from data are multiples only so nearly
 # A false alarm only costs some referents, so a cycle of the signals is matched on a slight sign.
 # One of the many periods that a day may have in an undated log needs more.
 _SLIGHT, _CLEAR = 0.1, 0.0025
@@ -40,12 +42,12 @@ class Season(NamedTuple):
 
 def find_cycles(signals: Binned, timeline: Timeline) -> list[float]:
     """The periods, in steps, of the sharpest peaks in the signals' periodograms."""
-    if not timeline.memory:
-        return []
-    unit = max(timeline.units, key=lambda rows: rows.stop - rows.start)
+    longest = np.bincount(timeline.unit).argmax()
+    unit = slice(*np.searchsorted(timeline.unit, [longest, longest + 1]))
     slots = np.rint(timeline.position[unit] - timeline.position[unit.start]).astype(int)
     slots = slots[slots < _MOST_SLOTS[len(signals.codes) < 100]]
-    length = int(slots[-1]) + 1
+    if (length := int(slots[-1]) + 1) < 2 * _LEAST_TURNS:
+        return []
 
     def power(column: int, fineness: int = 1) -> Floats:
         codes, series = signals.codes[column, unit][: len(slots)], np.zeros(length)
@@ -103,19 +105,28 @@ def _is_steady(times: Floats, all_times: Floats) -> bool:
 def _calendar_period(timeline: Timeline, times: Floats) -> float:
     """A day or, for months, a year. Without dates, the longest such period that `times` show."""
     if (step := timeline.step) is None or step.kind == "number":
-        return max((one for one in _DAY_LENGTHS if _rayleigh(times, one, 1) < _CLEAR), default=1)
+        return max((one for one in _DAY_LENGTHS if _peaks_at(times, one)), default=1)
     period = max(1, {"clock": DAY, "month": 12}.get(step.kind, 0) / step.size)
     days = np.median([len(np.unique(timeline.position[unit] // period)) for unit in timeline.units])
     return period if days >= _LEAST_DAYS else 1.0
 
 
+def _peaks_at(times: Floats, period: float) -> bool:
+    """Whether the periodogram of some times has a peak there. A bad spell raises all of it."""
+    if not len(times := times[:_MOST_TIMES]) or (span := np.ptp(times)) < _LEAST_TURNS * period:
+        return False
+    near = 1 / period + (np.arange(_BACKGROUND) - _BACKGROUND // 2) / span
+    power = np.abs(np.exp(2j * np.pi * np.outer(near, times)).sum(1)) ** 2
+    return bool(power[_BACKGROUND // 2] > -np.log(_CLEAR) * np.median(power) / np.log(2))
+
+
 def _divides(part: float, whole: float) -> bool:
-    return whole >= part and abs(whole / part - round(whole / part)) < 0.02
+    return whole >= part and abs(whole / part - round(whole / part)) < _SAME
 
 
-def _rayleigh(times: Floats, period: float, most: int = _HARMONICS) -> float:
+def _rayleigh(times: Floats, period: float) -> float:
     """The p-value of times being spread evenly over the phases of a cycle and its harmonics."""
-    harmonics = np.arange(1, max(1, min(most, int(period / 2))) + 1)
+    harmonics = np.arange(1, max(1, min(_HARMONICS, int(period / 2))) + 1)
     power = np.abs(np.exp(2j * np.pi * np.outer(harmonics, times / period)).sum(1)) ** 2
     return float(chdtrc(2 * harmonics, 2 * power.cumsum() / max(len(times), 1)).min())
 

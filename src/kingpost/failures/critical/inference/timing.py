@@ -1,7 +1,7 @@
 """Cause or consequence: whether a component turns abnormal before the onset of a failure, or after.
 
-`Timing.follows` makes that comparison. It cannot order what happens within one row, so a component
-that is simultaneous with the onsets may be a cause, unless `find_ties` shows otherwise.
+`Timing.comes_after` makes that comparison. It cannot order what happens within one row, so what is
+simultaneous with the onsets may be a cause, unless `find_simultaneous` shows it to be an effect.
 """
 
 from typing import NamedTuple
@@ -20,7 +20,8 @@ _FAR_MORE, _CHANCE = 2, 0.01  # So many times as often, and by a sign test at th
 _PUNCTUAL = 0.85  # Of the onsets at which it is abnormal: what a noisy reading still manages.
 _RARELY = 0.25  # Turns with no failure, for each turn with one.
 _ACCOMPANIES, _FEWEST = 0.35, 4  # The share and the number of another's onsets that count as that.
-_MOST_TIMED = 100  # of the strongest components: this bounds the time
+_STRONG, _MOST_TIMED = 2 * NEEDED, 100  # A weaker component hides no cause; and a bound on time.
+_MISSED, _ENOUGH_TO_MISS = 0.01, 20  # "Every" onset allows for this share, or one in over so many.
 
 
 class Timing(NamedTuple):
@@ -30,7 +31,7 @@ class Timing(NamedTuple):
     active: Flags
     """Whether it is abnormal at the onset."""
     since: Floats
-    """From its last turn to the onset: zero if it turned in that very row."""
+    """From its last turn to the onset: zero in that very row, infinite if its unit has none."""
     until: Floats
     """From the onset to its next turn."""
     harmless: int
@@ -41,17 +42,19 @@ class Timing(NamedTuple):
         onsets, down = design.episodes.onsets, design.episodes.down
         abnormal = design.holds(condition.lasting)
         turns = np.flatnonzero(abnormal & ~np.roll(abnormal, 1) & design.timeline.follows)
-        around, at = np.r_[-np.inf, turns, np.inf], np.searchsorted(turns, onsets, "right")
-        active, since = abnormal[onsets], onsets - around[at]
-        harmless = np.sum(~down[turns] & ~down[turns - 1] & ~np.isin(turns, around[at][active]))
-        return cls(condition.direction, active, since, around[at + 1] - onsets, int(harmless))
+        unit, at = design.timeline.unit, np.searchsorted(turns, onsets, "right")
+        own = np.r_[-1, unit[turns], -1][[at, at + 1]] == unit[onsets]
+        last, coming = np.where(own, np.r_[0, turns, 0][[at, at + 1]], [[-np.inf], [np.inf]])
+        active = abnormal[onsets]
+        harmless = np.sum(~down[turns] & ~down[turns - 1] & ~np.isin(turns, last[active]))
+        return cls(condition.direction, active, onsets - last, coming - onsets, int(harmless))
 
     @property
     def age(self) -> Floats:
         """For how long it had been abnormal at the onset. NaN if it was not, or always had been."""
         return np.where(self.active & np.isfinite(self.since), self.since, np.nan)
 
-    def follows(self, span: int, weights: Floats) -> bool:
+    def comes_after(self, span: int, weights: Floats) -> bool:
         """Whether it turns far more often in the `span` rows after onsets than in those up to them.
 
         That must hold too at the onsets that others leave unexplained, which have the `weights`.
@@ -71,7 +74,7 @@ class Timing(NamedTuple):
         return np.isin(self.age, usual)
 
 
-class Ties(NamedTuple):
+class Simultaneous(NamedTuple):
     """Of the components that are simultaneous with the onsets, those that look like effects."""
 
     with_any_cause: set[int]
@@ -100,22 +103,24 @@ def is_consequence(design: Design, condition: Condition, weights: Weights) -> bo
     """Whether a condition follows the onsets. `weights` are what the others leave."""
     sample = design.sample
     at_onsets = pd.Series(weights.case, sample.rows).reindex(design.episodes.onsets, fill_value=0)
-    return Timing.of(design, condition).follows(design.episodes.aftermath, np.asarray(at_onsets))
+    return Timing.of(design, condition).comes_after(
+        design.episodes.aftermath, np.asarray(at_onsets)
+    )
 
 
-def find_ties(design: Design, alone: list[Split]) -> Ties:
+def find_simultaneous(design: Design, alone: list[Split]) -> Simultaneous:
     """Sort out the components that turn with the onsets. `alone` has each one's best split."""
-    ties, onsets, uniform = (
-        Ties(set(), set(), set()),
+    instant, onsets, uniform = (
+        Simultaneous(set(), set(), set()),
         design.episodes.onsets,
         unexplained(design, None),
     )
     strong = sorted(
-        (c for c, one in enumerate(alone) if one.gain >= 2 * NEEDED), key=lambda c: -alone[c].gain
+        (c for c, one in enumerate(alone) if one.gain >= _STRONG), key=lambda c: -alone[c].gain
     )[:_MOST_TIMED]
     present = np.array([design.holds(alone[c].condition, onsets) for c in strong], float)
-    # A low output has no exact onset for anything to be simultaneous with.
-    for c in [] if design.outcome.continuous else strong:
+    allowance = max(_MISSED * len(onsets), 1 if len(onsets) > _ENOUGH_TO_MISS else 0)
+    for c in strong if design.outcome.exact_onsets else ():
         timing = time_component(design, uniform, c)
         if not (tied := timing.simultaneous()).any():
             continue
@@ -125,9 +130,9 @@ def find_ties(design: Design, alone: list[Split]) -> Ties:
         ]
         # Two stand behind different failures if they meet half as often as chance would have it.
         if np.any(2 * others @ others.T < np.outer(others.mean(1), others.sum(1))):
-            ties.with_any_cause.add(c)
-        elif np.sum(~timing.active) <= max(len(onsets) // 100, len(onsets) > 20):
-            ties.with_all.add(c)
+            instant.with_any_cause.add(c)
+        elif np.sum(~timing.active) <= allowance:
+            instant.with_all.add(c)
         if not timing.since[tied].any() and timing.harmless < _RARELY * tied.sum():
-            ties.only_then.add(c)
-    return ties
+            instant.only_then.add(c)
+    return instant

@@ -63,7 +63,7 @@ def detection_limit(design: Design, selection: Selection) -> int | None:
     left = selection.subset.weights[None].case.sum() / unexplained(design, None).case.sum()
     shifts = np.mean([len(set(rows)) for rows in design.sample.referents[:100].tolist()])
     chance = max(_USUAL_UNAVAILABILITY, 1 / shifts)
-    # With few episodes the null's own threshold is low, as ties are everywhere, and none passes it.
+    # With few episodes the null's own threshold is low, as ties are everywhere.
     threshold = max(selection.test.threshold, 2 * np.log(len(design.components) / DEFAULT_ALPHA))
     for caused in range(1, episodes + 1):
         count = min(episodes, caused + left * episodes)

@@ -16,7 +16,11 @@ from kingpost.failures.critical.inference.groups import Group, find_groups
 from kingpost.failures.critical.inference.leakage import find_leakage
 from kingpost.failures.critical.inference.max_t import MaxT, max_t_test
 from kingpost.failures.critical.inference.stepwise import Subset, scan, select_stepwise, unexplained
-from kingpost.failures.critical.inference.timing import Ties, find_ties, is_consequence
+from kingpost.failures.critical.inference.timing import (
+    Simultaneous,
+    find_simultaneous,
+    is_consequence,
+)
 from kingpost.runtime.arrays import Floats
 from kingpost.runtime.errors import InputError
 from kingpost.runtime.parallel import together
@@ -47,10 +51,14 @@ class Selection:
         return [c for c, own in enumerate(self.verdicts) if own == verdict]
 
 
-def judge(design: Design, alpha: float) -> Selection:
-    """Stage two: select the causes, and test the aftermath for what only follows failures."""
+def check_alpha(alpha: float) -> float:
     if not _ALPHAS[0] <= alpha <= _ALPHAS[1]:
         raise InputError(f"--alpha must lie between {_ALPHAS[0]} and {_ALPHAS[1]}, not {alpha}.")
+    return alpha
+
+
+def judge(design: Design, alpha: float) -> Selection:
+    """Stage two: select the causes, and test the aftermath for what only follows failures."""
     if not (delay := design.episodes.aftermath):
         return select_causes(design, alpha)
     weights: dict[int | None, Floats] = {None: unexplained(design, None).case[None]}
@@ -71,9 +79,9 @@ def select_causes(design: Design, alpha: float) -> Selection:
     """The verdicts that the rows up to each case allow."""
     baseline = unexplained(design, {})
     alone, (copies, divergence) = scan(design, baseline), find_leakage(design)
-    ties = find_ties(design, alone)
-    copies |= ties.with_all & ties.only_then
-    allowed, subset = _select_without_effects(design, alone, copies, ties)
+    instant = find_simultaneous(design, alone)
+    copies |= instant.with_all & instant.only_then
+    allowed, subset = _select_without_effects(design, alone, copies, instant)
 
     weights = {c: np.array([baseline.case, own.case]) for c, own in subset.weights.items()}
     test = max_t_test(design, weights, alpha)
@@ -84,12 +92,10 @@ def select_causes(design: Design, alpha: float) -> Selection:
         and not is_consequence(design, test.findings[c].condition, subset.without(c))
     ]
     # A bystander is one that critical components explain. So a coincidence or a consequence must
-    # not explain anything away, and of several related components, at least one is critical.
+    # not explain anything away.
     if possible and not subset.members.keys() <= set(possible):
         subset = select_stepwise(design, alone, possible)
     named = {c for c in possible if subset.splits[c].gain >= subset.needed[c]}
-    if possible and not named:
-        named = {max(possible, key=lambda c: test.findings[c].statistic)}
     # Between them, the members of a group may be needed though none is on its own.
     groups = find_groups(design, possible, named)
     groups = [one for one in groups if (named | subset.members.keys()) & set(one.members)]
@@ -104,16 +110,16 @@ def select_causes(design: Design, alpha: float) -> Selection:
 
 
 def _select_without_effects(
-    design: Design, alone: list[Split], copies: set[int], ties: Ties
+    design: Design, alone: list[Split], copies: set[int], instant: Simultaneous
 ) -> tuple[set[int], Subset]:
     """The components that may be causes, and those of them that BART selects.
 
     An instant effect explains the onsets better than their causes do, so the others go first. It
     is no effect, but part of several cut sets, if it is often harmless and they cannot replace it.
     """
-    allowed = set(range(len(alone))) - copies - ties.with_any_cause
+    allowed = set(range(len(alone))) - copies - instant.with_any_cause
     subset = select_stepwise(design, alone, allowed)
-    doubtful = ties.with_any_cause - ties.only_then - copies
+    doubtful = instant.with_any_cause - instant.only_then - copies
     if cleared := {c for c in doubtful if subset.splits[c].gain >= _STILL_ADDS * alone[c].gain}:
         subset = select_stepwise(design, alone, allowed | cleared)
     return allowed | cleared, subset

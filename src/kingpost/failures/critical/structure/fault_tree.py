@@ -64,7 +64,7 @@ def find_structure(design: Design, selection: Selection) -> Structure:
         failed = np.sum([abnormal[c] for c in members], 0) >= quorum
         elements.append(Element(members, failed, max(design.episodes.tolerance, *delays)))
 
-    if design.outcome.continuous:
+    if not design.outcome.has_downtime:
         downtime = attribute([], [], design.timeline, design.episodes)
         explains = {c: abnormal[c][downtime.rows] for c in named}
         return Structure(conditions, abnormal, elements, [], downtime, explains, {})

@@ -56,9 +56,9 @@ class RiskModel:
         """The effect of being failed in `rows`: the model's error there, plus any it has itself."""
         (time, loss, error), (failed_time, _, failed_error) = self._totals, self._sums(rows)
         with np.errstate(invalid="ignore", divide="ignore"):
-            missed = failed_error / failed_time - (error - failed_error) / (time - failed_time)
+            bias = failed_error / failed_time - (error - failed_error) / (time - failed_time)
         share, usual = failed_time / time, loss / time
-        failed, sound = usual + (1 - share) * (missed + gained), usual - share * (missed + lost)
+        failed, sound = usual + (1 - share) * (bias + gained), usual - share * (bias + lost)
         return Effect(usual, failed, sound, share)
 
     def _sums(self, rows: Integers | slice) -> list[Floats]:

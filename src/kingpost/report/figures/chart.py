@@ -10,7 +10,7 @@ from typing import Any
 import matplotlib as mpl
 from matplotlib.axes import Axes
 
-from kingpost.report.drawing import INK, Sheet, finish, wrapped
+from kingpost.report.figures.drawing import INK, Sheet, finish, wrapped
 
 WIDE, NARROW = 7.6, 3.7  # inches; a phone gets a drawing of its own, with type of the same size
 _STYLE = {

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import kingpost
-from kingpost.cli.analysis import Analysis
-from kingpost.cli.options import flag, option
-from kingpost.cli.sources import Inputs, LogSource, column
+from kingpost.cli.common.analysis import Analysis
+from kingpost.cli.common.options import flag, option
+from kingpost.cli.common.sources import Inputs, LogSource, column
 from kingpost.runtime.errors import InputError
 
 _TABLES = ".csv", ".tsv", ".txt", ".xlsx", ".parquet"

@@ -16,9 +16,9 @@ from kingpost.failures.critical.inference.verdicts import (
 )
 from kingpost.failures.critical.result import CriticalComponents, PublishedSelection
 from kingpost.failures.harden.result import Hardening
-from kingpost.report import drawing as d
-from kingpost.report.chart import Chart
-from kingpost.report.diagram import draw_structure
+from kingpost.report.figures import drawing as d
+from kingpost.report.figures.chart import Chart
+from kingpost.report.figures.diagram import draw_structure
 from kingpost.runtime.arrays import covered, runs
 from kingpost.runtime.text import counted
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import kingpost
-from kingpost.cli.analysis import Analysis
-from kingpost.cli.options import flag, option
-from kingpost.cli.sources import FileSource, Inputs, column
+from kingpost.cli.common.analysis import Analysis
+from kingpost.cli.common.options import flag, option
+from kingpost.cli.common.sources import FileSource, Inputs, column
 from kingpost.runtime.errors import InputError
 
 EVENT = column("The column that tells curves apart. Repeatable.")

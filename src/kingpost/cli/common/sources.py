@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import typer
 
 import kingpost
-from kingpost.cli.options import COLUMNS, LONG_FORM, READING, option
+from kingpost.cli.common.options import COLUMNS, LONG_FORM, READING, option
 from kingpost.runtime.errors import InputError
 
 if TYPE_CHECKING:

@@ -11,8 +11,8 @@ from kingpost.curves.clock import format_time
 from kingpost.recovery.backtest.result import Backtest
 from kingpost.recovery.forecast.result import Forecast
 from kingpost.recovery.forecast.system import SYSTEM
-from kingpost.report import drawing as d
-from kingpost.report.chart import Chart
+from kingpost.report.figures import drawing as d
+from kingpost.report.figures.chart import Chart
 
 _MOST_FANS, _MOST_DATES, _MOST_DRIVERS = 3, 60, 12
 _LEAST_PAST = 40  # rows

@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
 from kingpost.records.calendar import Time
-from kingpost.report.calendar import DateLabels, DateTicks
+from kingpost.report.figures.date_ticks import DateLabels, DateTicks
 from kingpost.runtime.text import visible
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart. Marks and dashes differ too.

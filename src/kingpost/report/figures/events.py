@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 
 from kingpost.curves.clock import format_time
 from kingpost.recovery.metrics.result import Resilience
-from kingpost.report import drawing as d
-from kingpost.report.chart import Chart
+from kingpost.report.figures import drawing as d
+from kingpost.report.figures.chart import Chart
 from kingpost.runtime.result import Row, format_cell
 
 _MOST_BARS, _MOST_SHADED, _MOST_CURVES = 15, 60, 100

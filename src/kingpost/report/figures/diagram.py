@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.patches import FancyBboxPatch
 
-from kingpost.report import drawing as d
+from kingpost.report.figures import drawing as d
 from kingpost.runtime.result import rows_of
 from kingpost.runtime.text import counted
 

@@ -15,8 +15,8 @@ from typing import TYPE_CHECKING, ClassVar
 import typer
 
 import kingpost
-from kingpost.cli import terminal
-from kingpost.cli.options import RUNNING, TYPED, flag, option
+from kingpost.cli.common import terminal
+from kingpost.cli.common.options import RUNNING, TYPED, flag, option
 
 if TYPE_CHECKING:
     from kingpost.runtime.result import Result

@@ -6,8 +6,8 @@ from functools import partial
 from matplotlib.axes import Axes
 
 from kingpost.recovery.allocate.result import Allocation
-from kingpost.report import drawing as d
-from kingpost.report.chart import Chart
+from kingpost.report.figures import drawing as d
+from kingpost.report.figures.chart import Chart
 from kingpost.runtime.result import Row, rows_of
 
 _MOST_RESPONSES = 6

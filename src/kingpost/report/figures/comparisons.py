@@ -8,8 +8,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from kingpost.recovery.compare.result import Comparison
-from kingpost.report import drawing as d
-from kingpost.report.chart import Chart
+from kingpost.report.figures import drawing as d
+from kingpost.report.figures.chart import Chart
 from kingpost.runtime.result import Row, rows_of
 
 
