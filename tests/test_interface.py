@@ -138,7 +138,7 @@ def test_provenance_has_every_argument_and_tells_second_tables_apart():
 
 @pytest.mark.parametrize(("keyword", "value"), [("seed", -1), ("seed", 0.5), ("jobs", 0)])
 def test_a_bad_seed_or_number_of_jobs_is_named(keyword, value):
-    with pytest.raises(InputError, match=f"`{keyword}` must"):
+    with pytest.raises(InputError, match=f"{keyword}`? must"):
         kingpost.find_critical(two_causes(), failure="failure", **{keyword: value})
 
 
@@ -159,3 +159,38 @@ def test_python_names_keywords_and_the_command_names_flags(command, tmp_path):
 def test_a_users_text_that_looks_like_a_flag_stays_as_it_is(name):
     with pytest.raises(InputError, match=f"^`failure`: there is no column {name!r}"):
         kingpost.find_critical(two_causes(), failure=name)
+
+
+def test_a_second_file_may_be_a_frame():
+    log, costs = two_causes(rows=3000), {"drive": 5.0, "valve": 1.0}
+    parts = {"pump": "drive", "belt": "drive"}
+    given = {"failure": "failure", "budget": 5}
+    plain = kingpost.choose_hardening(log, **given, costs=costs, components=parts)
+    other = kingpost.choose_hardening(
+        log,
+        **given,
+        costs=pd.DataFrame({"cost": costs.values(), "component": costs.keys()}),
+        components=pd.Series(parts),
+    )
+    assert plain.chosen
+    assert other.to_json() == plain.to_json()
+
+
+def test_a_span_may_be_a_timedelta_and_none_ignores_nothing():
+    days = pd.DataFrame({"day": pd.date_range("2024", periods=6), "up": [9, 9, 2, 4, 5, 6]})
+    given = {"performance": "up", "time": "day", "ignore": None}
+    assert len(kingpost.forecast(days, **given, horizon=pd.Timedelta("3D")).forecast) == 3
+    with pytest.raises(InputError, match="`bounds` takes two numbers"):
+        kingpost.measure_resilience(days, **given, bounds=(0, None))
+
+
+def test_a_frame_keeps_the_options_that_act_on_its_time(tmp_path):
+    """Clocks went back at 03:00, so 4 are lost for three hours."""
+    rows = zip([0, 1, 2, 2, 3, 4, 5, 5], [9, 9, 5, 5, 5, 9, 9, 8], strict=True)
+    path = tmp_path / "night.csv"
+    path.write_text("d,c,up\n" + "".join(f"2023-10-29,0{h}:00,{up}\n" for h, up in rows))
+    frame = kingpost.read_table(path, time_zone="Europe/Berlin", duplicates="first")
+    result = kingpost.measure_resilience(frame, performance="up", time="d,c", baseline=9)
+    assert result.events.loss.tolist() == [12]
+    with pytest.raises(InputError, match="not a zone"):
+        kingpost.read_table(path, time_zone="Europe/Berln")

@@ -55,7 +55,9 @@ def read_table(source: Source, **options: Unpack[ReadOptions]) -> pd.DataFrame:
     table = open_table(source, **options)
     notes = list(table.notes)
     frame = pd.DataFrame({name: _best_reading(table, name, notes) for name in table.columns})
-    frame.attrs |= {"notes": tuple(notes)} if notes else {}
+    # These two act on an analysis's time, which is not yet known.
+    later = {name: options.get(name) for name in ("time_zone", "duplicates") if options.get(name)}
+    frame.attrs = {key: own for key, own in (("notes", tuple(notes)), ("options", later)) if own}
     return frame
 
 
@@ -67,7 +69,9 @@ def _best_reading(table: Table, name: str, notes: list[str]) -> pd.Series | pd.I
         if holds_dates(cells, to_the_day=True):
             times = read_times(table, name)
             notes += times.notes
-            return times.index
+            days = pd.DatetimeIndex(times.index)  # A day's clock may be in another column.
+            zoned_here = table.options.get("time_zone") and days.is_normalized
+            return days.tz_localize(None) if zoned_here else days
         column = table[name]
         if column.dtype == np.float64 and (column.abs() < 2**53).all() and not (column % 1).any():
             return column.astype(np.int64)

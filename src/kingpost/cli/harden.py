@@ -29,4 +29,4 @@ class Harden(LogAnalysis):
     def read(self) -> dict[str, object]:
         if self.performance or not (self.failure or self.labels):
             raise InputError("harden counts downtime, so it needs --failure, not --performance.")
-        return super().read() | {"costs": self.costs and self.lookup(self.costs, "cost", "--costs")}
+        return super().read() | {"costs": self.costs and self.beside(self.costs)}

@@ -35,6 +35,8 @@ class Scale:
         """What the user says of the curves, checked. A baseline in text becomes its number."""
         if isinstance(baseline, str) and curves.baseline_name is None:
             baseline = float(baseline)
+        if bounds is not None and (np.shape(bounds) != (2,) or None in bounds):
+            raise InputError("--bounds takes two numbers. For no limit, give inf or -inf.")
         scale = cls(baseline, lower_is_better, bounds)
         scale.check(curves)
         return scale

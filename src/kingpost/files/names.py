@@ -70,7 +70,9 @@ def listing(items: Iterable[object], last: str = "and") -> str:
 
 
 def as_list(values: object) -> list[Any]:
-    """What may be given as one or as several. A text is one."""
+    """What may be given as one or as several. A text is one, and None is none."""
+    if values is None:
+        return []
     return (
         list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
     )

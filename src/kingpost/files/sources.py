@@ -10,6 +10,7 @@ from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Unpack, cast
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
@@ -81,12 +82,18 @@ def open_table(source: Source, **options: Unpack[ReadOptions]) -> Table:
             raise InputError(f"--{name} is {listing(_CHOICES[name], 'or')}, and not {value!r}.")
     if (options.get("header_row") or 0) < 0:
         raise InputError("--header-row counts from 1, and is 0 if there is no header.")
+    if zone := options.get("time_zone"):
+        try:
+            ZoneInfo(zone)
+        except (KeyError, ValueError, OSError):
+            raise InputError(f"--time-zone: {zone!r} is not a zone like Europe/Berlin.") from None
     if isinstance(source, str | PathLike):
         source = [source]
     if isinstance(source, Sequence) and source:
         table = _stacked([_renamed(as_table(_open(Path(path), options))) for path in source])
     else:
-        table = _renamed(replace(as_table(cast(TableLike, source)), options=options))
+        table = as_table(cast(TableLike, source))
+        table = _renamed(replace(table, options=table.options | options))
     coded = table.find_all(options.get("categorical", ()), "--categorical")
     return replace(table, options=table.options | {"categorical": coded})
 
@@ -123,6 +130,7 @@ def _open_stream(path: Path, file: str, options: ReadOptions) -> Table:
 
 def _renamed(table: Table) -> Table:
     names = table.options.get("names", ())
+    names = names.split(",") if isinstance(names, str) and names else names
     if names and len(names) != len(table.columns):
         raise InputError(
             f"--names has {len(names)}, and {table.name} {len(table.columns)} columns."

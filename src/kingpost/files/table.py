@@ -154,17 +154,17 @@ TableLike: TypeAlias = pd.DataFrame | Table | ArrowFrame
 """What every analysis takes."""
 
 
-def as_table(data: TableLike) -> Table:
+def as_table(data: TableLike, name: str = "the table") -> Table:
     """A `Table`, or a pandas, Polars or Arrow frame, as a `Table`. No column is copied."""
     if isinstance(data, Table):
         table = data
     elif isinstance(data, pd.DataFrame):
-        table = _of_pandas(data)
+        table = _of_pandas(data, name)
     elif hasattr(data, "to_pandas") and hasattr(data, "schema"):
-        table = _of_arrow(data)
+        table = _of_arrow(data, name)
     else:
         kind = type(data).__name__
-        raise InputError(f"Give a data frame, not a {kind}. kingpost.read_table reads a file.")
+        raise InputError(f"Give a data frame, not a {kind}. kingpost.read_table takes a path.")
     limits.check_size(len(table), len(table.loaders), table.name)
     if not len(table):
         raise InputError(f"There are no rows in {table.name}.")
@@ -182,7 +182,7 @@ def origins(file: str, rows: Array | pd.Index) -> pd.MultiIndex:
     return pd.MultiIndex([[file], rows], codes, verify_integrity=False)  # type: ignore[arg-type,list-item]
 
 
-def _of_pandas(frame: pd.DataFrame) -> Table:
+def _of_pandas(frame: pd.DataFrame, title: str) -> Table:
     notes = tuple(frame.attrs.get("notes", ()))
     names, columns = list[object](frame.columns), [column for _, column in frame.items()]
     for level, name in enumerate(frame.index.names):
@@ -193,9 +193,8 @@ def _of_pandas(frame: pd.DataFrame) -> Table:
             names.append(name)
             columns.append(pd.Series(values))
     loaders = named(names, (partial(_held, column) for column in columns))
-    return Table(
-        "the table", loaders, origins("the table", frame.index.to_flat_index()), notes=notes
-    )
+    rows = origins(title, frame.index.to_flat_index())
+    return Table(title, loaders, rows, frame.attrs.get("options", {}), notes)
 
 
 def _held(column: pd.Series) -> pd.Series:
@@ -204,10 +203,10 @@ def _held(column: pd.Series) -> pd.Series:
     return pd.Series(column.array, copy=False)
 
 
-def _of_arrow(frame: Any) -> Table:
+def _of_arrow(frame: Any, title: str) -> Table:
     names = getattr(frame, "column_names", frame.columns)
     loaders = named(names, (frame[name].to_pandas for name in names))
-    return Table("the table", loaders, origins("the table", np.arange(len(frame))))
+    return Table(title, loaders, origins(title, np.arange(len(frame))))
 
 
 def _taken(load: Loader, positions: Integers) -> pd.Series:

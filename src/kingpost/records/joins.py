@@ -52,7 +52,7 @@ def add_labels(
     >>> tables.add_labels(log, outages, time="hour")["failure"].tolist()
     [False, True, True, False, False]
     """
-    table, labels = as_table(data), as_table(labels)
+    table, labels = as_table(data), as_table(labels, "the labels")
     name = match(name, table.columns) or name
     if match(name, labels.columns) is None and interval_columns(labels):
         return table.assign(name, in_intervals(table, labels, time, unit, "--labels"))
@@ -103,7 +103,7 @@ def add_covariates(
     >>> tables.add_covariates(pd.DataFrame({"day": [1, 2, 3]}), crews, time="day")["crews"].tolist()
     [4, 4, 9]
     """
-    table, other = as_table(data), as_table(covariates)
+    table, other = as_table(data), as_table(covariates, "the covariates")
     times = read_times(table, time)
     if (theirs := _their_time(other, times)) is None:
         raise InputError(

@@ -177,10 +177,7 @@ def _with_offsets(local: pd.DatetimeIndex, offsets: pd.TimedeltaIndex) -> pd.Dat
 
 
 def _in_zone(index: pd.DatetimeIndex, name: str, within: Array | int) -> pd.DatetimeIndex:
-    try:
-        zone = ZoneInfo(name)
-    except (KeyError, ValueError, OSError):
-        raise InputError(f"--time-zone: {name!r} is not a zone like Europe/Berlin.") from None
+    zone = ZoneInfo(name)
     if index.tz is not None:
         return index.tz_convert(zone)
     summer = np.ones(len(index), bool)

@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Iterator, Set, ValuesView
 from dataclasses import replace
+from datetime import timedelta
 from functools import wraps
 from numbers import Integral
 from typing import ParamSpec, TypeVar
@@ -21,8 +22,8 @@ Answer = TypeVar("Answer", bound=Result)
 def analysis(function: Callable[Arguments, Answer]) -> Callable[Arguments, Answer]:
     """Run `function(data, ..., seed, jobs)` on a team of `jobs`, and record its other arguments.
 
-    It gets NumPy's numbers as Python's, and arrays, sets and iterators as lists. The settings that
-    it records itself stand for arguments that it has resolved, or that are tables.
+    It gets NumPy's numbers as Python's, arrays, sets and iterators as lists, and spans as text.
+    The settings that it records itself stand for arguments that it resolved, or that are tables.
     """
 
     @wraps(function)
@@ -49,4 +50,6 @@ def check_seed(seed: object) -> None:
 def _plain(value: object) -> object:
     if isinstance(value, np.number | np.bool_ | np.str_ | np.ndarray | pd.Index):
         return value.tolist()
+    if isinstance(value, timedelta):
+        return f"{value / timedelta(minutes=1):.15g}min"
     return list(value) if isinstance(value, Set | ValuesView | Iterator) else value

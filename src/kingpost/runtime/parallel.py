@@ -33,7 +33,7 @@ def team(jobs: int | None) -> Iterator[None]:
     With an active `distributed.Client`, those of `run_tasks` go to its cluster.
     """
     if jobs == 0:
-        raise InputError("--jobs must not be 0. Give a number of threads, or -1 for one a core.")
+        raise InputError("The number of jobs must not be 0. Give a count, or -1 for one a core.")
     size = jobs if jobs and jobs > 0 else max(1, joblib.cpu_count() + 1 + (jobs or -1))
     # A sum split over BLAS's own threads would differ in its last bits from a Dask worker's.
     limit_blas = partial(ThreadpoolController().limit, limits=1, user_api="blas")

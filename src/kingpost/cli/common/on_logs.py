@@ -7,7 +7,6 @@ import kingpost
 from kingpost.cli.common.analysis import Analysis
 from kingpost.cli.common.options import flag, option
 from kingpost.cli.common.sources import Inputs, LogSource, column
-from kingpost.runtime.errors import InputError
 
 _TABLES = ".csv", ".tsv", ".txt", ".xlsx", ".parquet"
 
@@ -45,25 +44,5 @@ class LogAnalysis(Analysis, Inputs, LogSource):
         if self.planned and not match(self.planned, table.columns) and Path(self.planned).suffix:
             read["planned"] = self.beside(self.planned)
         if self.components and self.components.lower().endswith(_TABLES):
-            read["components"] = self.lookup(self.components, "component", "--components")
+            read["components"] = self.beside(self.components)
         return read | {"data": table, "time": time, "ignore": self.ignored(table)}
-
-    def lookup(self, path: str | Path, heading: str, flag: str) -> dict[str, object]:
-        """A second table's values by name. They are under `heading`, or the second of two."""
-        from kingpost.files.names import match
-
-        table, found = self.beside(path), dict[str, object]()
-        own = match(heading, table.columns) or (table.columns[1] if len(table.columns) == 2 else "")
-        others = [name for name in table.columns if name != own]
-        if not own or not others:
-            raise InputError(
-                f"{flag}: {table.name} needs a column of names and one called {heading!r}."
-            )
-        key = next(
-            filter(None, (match(one, others) for one in ("component", "signal", "name"))), others[0]
-        )
-        values = table.numbers(own).tolist() if heading == "cost" else table.text(own)
-        for name, value in table.text(key).to_frame().assign(value=values).dropna().to_numpy():
-            if found.setdefault(name, value) != value:
-                raise InputError(f"{flag}: {name!r} is listed twice: {found[name]} and {value}.")
-        return found

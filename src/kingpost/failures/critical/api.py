@@ -29,6 +29,7 @@ from kingpost.failures.critical.skill import held_out_skill
 from kingpost.failures.critical.structure.fault_tree import find_structure
 from kingpost.files.table import TableLike
 from kingpost.records.log import as_log
+from kingpost.records.lookups import read_grouping
 from kingpost.runtime.analysis import analysis
 from kingpost.runtime.errors import InputError
 from kingpost.runtime.parallel import together
@@ -46,7 +47,7 @@ def find_critical(
     unit: str | None = None,
     ignore: str | Sequence[str] = (),
     planned: str | Path | TableLike | None = None,
-    components: Mapping[str, str] | str | None = None,
+    components: Mapping[str, str] | TableLike | str | None = None,
     failed_state: str | float | None = None,
     independent_rows: bool = False,
     method: Literal["default"] = "default",
@@ -82,7 +83,7 @@ def find_critical(
     unit: str | None = None,
     ignore: str | Sequence[str] = (),
     planned: str | Path | TableLike | None = None,
-    components: Mapping[str, str] | str | None = None,
+    components: Mapping[str, str] | TableLike | str | None = None,
     failed_state: str | float | None = None,
     independent_rows: bool = False,
     method: Literal["default", "published"] = "default",
@@ -107,10 +108,10 @@ def find_critical(
     ignore
         Columns that are not signals: one name or several, in which ``*`` is any text.
     planned
-        Outages to leave out: a yes-or-no column, or a table of starts and ends.
+        Outages to leave out: a yes-or-no column, or a table or `Path` of starts and ends.
     components
-        Judge signals together: a mapping from signals to components, or a regular expression
-        whose first group is the component in a signal's name.
+        Judge signals together: a mapping or a table of signals and components, or a regular
+        expression whose first group is the component in a signal's name.
     failed_state
         The value that a failed component shows. Otherwise it is 1 in a 0/1 column, or a word such
         as FAIL.
@@ -149,11 +150,12 @@ def find_critical(
     if method == "default" and rule != "local":
         raise InputError("--rule goes with --method=published.")
     log = as_log(data, failure, performance, failed_when, time, unit, ignore, planned)
-    provenance = Provenance({"planned": log.planned}, seed, log.checksum)
+    grouping = read_grouping(components)
+    provenance = Provenance({"planned": log.planned, "components": grouping}, seed, log.checksum)
     if method == "published":
         return select_as_published(log, Procedure(rule, alpha), provenance)
     level = check_alpha(DEFAULT_ALPHA if alpha is None else alpha)
-    design = design_study(log, components, failed_state, independent_rows, seed)
+    design = design_study(log, grouping, failed_state, independent_rows, seed)
     result, skill = together(
         partial(_answer, design, level, provenance), partial(held_out_skill, design, level)
     )

@@ -23,6 +23,7 @@ from kingpost.failures.harden.result import Hardening
 from kingpost.files.names import find
 from kingpost.files.table import TableLike
 from kingpost.records.log import as_log
+from kingpost.records.lookups import by_name, read_grouping
 from kingpost.runtime.analysis import analysis
 from kingpost.runtime.errors import InputError
 from kingpost.runtime.parallel import run_tasks
@@ -38,7 +39,7 @@ def choose_hardening(
     *,
     failure: str,
     count: int | None = None,
-    costs: Mapping[str, float] | None = None,
+    costs: Mapping[str, float] | TableLike | None = None,
     budget: float | None = None,
     fewer_failures: float | None = None,
     shorter_repairs: float | None = None,
@@ -47,7 +48,7 @@ def choose_hardening(
     unit: str | None = None,
     ignore: str | Sequence[str] = (),
     planned: str | Path | TableLike | None = None,
-    components: Mapping[str, str] | str | None = None,
+    components: Mapping[str, str] | TableLike | str | None = None,
     failed_state: str | float | None = None,
     independent_rows: bool = False,
     alpha: float = DEFAULT_ALPHA,
@@ -63,8 +64,8 @@ def choose_hardening(
     count
         Harden at most so many components.
     costs, budget
-        In place of `count`: what each component costs to harden, and what may be spent. One with
-        no cost is not considered.
+        In place of `count`: what each component costs to harden, as a mapping or a table, and what
+        may be spent. One with no cost is not considered.
     fewer_failures, shorter_repairs
         The percentage by which a hardened component fails less often, and that by which its
         repairs are shorter. With neither, it never fails.
@@ -78,10 +79,10 @@ def choose_hardening(
     ignore
         Columns that are not signals: one name or several, in which ``*`` is any text.
     planned
-        Outages to leave out: a yes-or-no column, or a table of starts and ends.
+        Outages to leave out: a yes-or-no column, or a table or `Path` of starts and ends.
     components
-        Judge signals together: a mapping from signals to components, or a regular expression
-        whose first group is the component in a signal's name.
+        Judge signals together: a mapping or a table of signals and components, or a regular
+        expression whose first group is the component in a signal's name.
     failed_state
         The value that a failed component shows. Otherwise it is 1 in a 0/1 column, or a word such
         as FAIL.
@@ -105,12 +106,14 @@ def choose_hardening(
     >>> kingpost.choose_hardening(log, failure="failure", costs=costs, budget=20).chosen
     ('C6',)
     """
+    costs = None if costs is None else by_name(costs, "cost", "--costs")
+    grouping = read_grouping(components)
     limit, alpha = _limit(count, costs, budget), check_alpha(alpha)
     action = Action.of(fewer_failures, shorter_repairs)
     if shorter_repairs and independent_rows:
         raise InputError("Separate trials have no repairs. Leave out --shorter-repairs.")
     log = as_log(data, failure, None, failed_when, time, unit, ignore, planned)
-    design = design_study(log, components, failed_state, independent_rows, seed)
+    design = design_study(log, grouping, failed_state, independent_rows, seed)
     selection = judge(design, alpha)
     structure, rng = find_structure(design, selection), np.random.default_rng(seed)
     prices, notes = _prices(design, structure, costs)
@@ -130,7 +133,7 @@ def choose_hardening(
     ]
     return Hardening(
         provenance=Provenance(
-            {"planned": log.planned, "costs": costs if costs is None else dict(costs)},
+            {"planned": log.planned, "costs": costs, "components": grouping},
             seed,
             log.checksum,
         ),
@@ -179,7 +182,7 @@ def _prices(
 ) -> tuple[dict[int, float], list[str]]:
     """The prices of what can be hardened, and notes on the critical components that cannot.
 
-    The most often seen at failures come first, and so win instant.
+    The most often seen at failures come first, and so win ties.
     """
     abnormal, timeline, doubtful = (
         structure.abnormal,

@@ -8,7 +8,7 @@ from scipy.sparse import lil_array
 
 from kingpost.failures.harden.replay import Remedy
 
-# Breaks instant for the cheaper set, then the earlier components, and is below any real gain.
+# Breaks ties for the cheaper set, then the earlier components, and is below any real gain.
 _NUDGE = 1e-6
 _MOST_NODES = 2000
 

@@ -42,7 +42,7 @@ class Grid:
 
     def __post_init__(self) -> None:
         if not self.models or not set(self.models) <= set(MODELS):
-            raise InputError(f"--model must be among {', '.join(MODELS)}.")
+            raise InputError(f"Each model must be one of {', '.join(MODELS)}.")
         given = self.neurons, [self.repeats], [self.memory], [self.max_covariates]
         for (option, most), values in zip(_MOST.items(), given, strict=True):
             if not values or not all(

@@ -10,7 +10,7 @@ from kingpost.failures.timeline import Timeline
 from kingpost.runtime.arrays import Flags, Floats, Integers
 
 _WINDOWS = 12  # More guard better against trends, and leave fewer referents in each.
-_LONGEST_WINDOW_DAYS = 61  # short enough for the seasons to be nearly flat
+_LONGEST_WINDOW_DAYS = 30  # the usual stratum, over which the seasons are nearly flat
 _ATTEMPTS = 8  # at a row in which the system was running: with one, a busy log loses its power
 _FEWEST_FOUND = 0.2  # of the referents, or else the log is too short or patchy for its cycle
 _FURTHER = 7  # Each attempt goes one part in so many further round the window.

@@ -1,0 +1,40 @@
+"""Small tables that give a value for each name: components' costs, and signals' components."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from kingpost.files.names import match
+from kingpost.files.table import TableLike, as_table
+from kingpost.runtime.errors import InputError
+
+
+def by_name(data: Mapping[str, Any] | TableLike, heading: str, option: str) -> dict[str, Any]:
+    """The values by name. In a table they are under `heading`, or in the second of two columns."""
+    if isinstance(data, Mapping | pd.Series):
+        return {str(name): value for name, value in data.items()}
+    table, found = as_table(data), dict[str, Any]()
+    own = match(heading, table.columns) or (table.columns[1] if len(table.columns) == 2 else "")
+    others = [name for name in table.columns if name != own]
+    if not own or not others:
+        raise InputError(
+            f"{option}: {table.name} needs a column of names and one called {heading!r}."
+        )
+    keys = (match(one, others) for one in ("component", "signal", "name"))
+    names = table.text(next(filter(None, keys), others[0]))
+    values = table.numbers(own).tolist() if heading == "cost" else table.text(own)
+    for name, value in names.to_frame().assign(value=values).dropna().to_numpy():
+        if found.setdefault(name, value) != value:
+            raise InputError(f"{option}: {name!r} is listed twice: {found[name]} and {value}.")
+    return found
+
+
+def read_grouping(given: Mapping[str, str] | TableLike | str | None) -> dict[str, str] | str | None:
+    """`--components`, as a pattern or as each signal's component."""
+    if given is None or isinstance(given, str):
+        return given
+    if isinstance(given, re.Pattern):
+        return given.pattern
+    return by_name(given, "component", "--components")
