@@ -10,7 +10,9 @@ from kingpost.failures.timeline import Timeline
 from kingpost.runtime.arrays import Flags, Floats, Integers
 
 _WINDOWS = 12  # More guard better against trends, and leave fewer referents in each.
-_LONGEST_WINDOW_DAYS = 30  # the usual stratum, over which the seasons are nearly flat
+# Over a month the seasons are nearly flat. But so short a window loses a standby that lies failed
+# for weeks, so it is kept for failures that follow the year.
+_WINDOW_DAYS, _YEARLY_WINDOW_DAYS = 61, 30
 _ATTEMPTS = 8  # at a row in which the system was running: with one, a busy log loses its power
 _FEWEST_FOUND = 0.2  # of the referents, or else the log is too short or patchy for its cycle
 _FURTHER = 7  # Each attempt goes one part in so many further round the window.
@@ -54,7 +56,7 @@ def find_referents(
     if np.mean(referents != cases[:, None]) < _FEWEST_FOUND and (
         season.period > 1 or season.day_kind.any()
     ):
-        plain = Season(1.0, 0 * season.day_kind, season.steady)
+        plain = season._replace(period=1.0, day_kind=0 * season.day_kind)
         return find_referents(timeline, cases, at_risk, plain, shifts, lookback)
     return referents, season.period
 
@@ -92,5 +94,6 @@ def _count_windows(cycles: int, span: float, timeline: Timeline, season: Season)
     """The number of windows for a unit that has so many `cycles` at risk in its `span`."""
     fewest = _ROWS if season.period == 1 else _STEADY_CYCLES if season.steady else _UNSTEADY_CYCLES
     days = span * season.period * np.nan_to_num(timeline.step.hours if timeline.step else 0) / 24
-    by_season = min(round(days / _LONGEST_WINDOW_DAYS), cycles // _SEASONAL_CYCLES)
+    longest = _YEARLY_WINDOW_DAYS if season.yearly else _WINDOW_DAYS
+    by_season = min(round(days / longest), cycles // _SEASONAL_CYCLES)
     return max(1, min(_WINDOWS, cycles // fewest), by_season)

@@ -25,7 +25,7 @@ _SAME = 0.02  # of a turn: periods that are found from data are multiples only s
 # A false alarm only costs some referents, so a cycle of the signals is matched on a slight sign.
 # One of the many periods that a day may have in an undated log needs more.
 _SLIGHT, _CLEAR = 0.1, 0.0025
-_ONE_DAY = 0.01  # Matching the weekday leaves a seventh of the referents, so it needs more too.
+_STRONG = 0.01  # To match the weekday or the month leaves few referents, so it needs more too.
 _DAY_LENGTHS = 4, 6, 7, 8, 12, 24, 48, 72, 96, 144, 168, 288, 480, 720, 1440
 
 
@@ -38,6 +38,8 @@ class Season(NamedTuple):
     """(rows,) Referents also share this, if failures depend on it: the weekend, or the weekday."""
     steady: bool
     """Whether failures show no sign at all of coming more often in one part of the log."""
+    yearly: bool = False
+    """Whether they clearly come more often in some seasons of the year."""
 
 
 def find_cycles(signals: Binned, timeline: Timeline) -> list[float]:
@@ -90,8 +92,17 @@ def find_season(
         both = math.lcm(round(day), round(period))
         fits = _divides(period, both) and _LEAST_DAYS * both <= np.ptp(times)
         period = both if fits else min(day, period, key=chances.__getitem__)
-    return Season(
-        period, _day_kinds(log, timeline, onsets), _is_steady(times, timeline.position[at_risk])
+    steady = _is_steady(times, timeline.position[at_risk])
+    return Season(period, _day_kinds(log, timeline, onsets), steady, _is_yearly(log, onsets))
+
+
+def _is_yearly(log: Log, onsets: Integers) -> bool:
+    if not isinstance(log.time, pd.DatetimeIndex):
+        return False
+    quarter = log.time.quarter.to_numpy()
+    return (
+        _same_rate(np.bincount(quarter[onsets], minlength=5), np.bincount(quarter, minlength=5))
+        < _STRONG
     )
 
 
@@ -137,14 +148,14 @@ def _day_kinds(log: Log, timeline: Timeline, onsets: Integers) -> NDArray[np.int
     weekday = pd.DatetimeIndex(log.times).day_of_week.to_numpy(np.int8)
     rows, starts = (np.bincount(days, minlength=7) for days in (weekday, weekday[onsets]))
     weekend = np.arange(7) >= 5
-    if any(_same_rate(starts[days], rows[days]) < _ONE_DAY for days in (weekend, ~weekend)):
+    if any(_same_rate(starts[days], rows[days]) < _STRONG for days in (weekend, ~weekend)):
         return weekday
     uneven = _same_rate(np.bincount(weekend, starts), np.bincount(weekend, rows)) < _SLIGHT
     return np.asarray(uneven & weekend[weekday], np.int8)
 
 
 def _same_rate(starts: Array, rows: Array) -> float:
-    """The p-value of failures starting at one rate on all these days, by Pearson's χ²."""
+    """The p-value of failures starting at one rate in all these kinds of row, by Pearson's χ²."""
     starts, rows = starts[rows > 0], rows[rows > 0]
     if len(rows) < 2 or not starts.sum():
         return 1.0
