@@ -16,6 +16,7 @@ from kingpost.runtime.arrays import Array, Floats, Integers
 from kingpost.runtime.parallel import run_here
 
 _LEAST_DAYS = 4  # In a shorter log, the same time of day offers too few referents.
+_LEAST_YEARS = 4  # of the calendar. In fewer, a bad season cannot be told from a bad spell.
 _LEAST_TURNS = 8  # A slower cycle cannot be told from a trend, which the windows allow for.
 _MOST_SLOTS = 2**14, 2**16  # that are searched in each signal, and in each of fewer than 100
 _BACKGROUND = 31  # frequencies, whose median power a peak must stand above
@@ -97,7 +98,7 @@ def find_season(
 
 
 def _is_yearly(log: Log, onsets: Integers) -> bool:
-    if not isinstance(log.time, pd.DatetimeIndex):
+    if not isinstance(log.time, pd.DatetimeIndex) or log.time.year.nunique() < _LEAST_YEARS:
         return False
     quarter = log.time.quarter.to_numpy()
     return (
