@@ -32,8 +32,8 @@ def read_table(source: Source, **options: Unpack[ReadOptions]) -> pd.DataFrame:
     Parameters
     ----------
     source
-        A text, workbook or Parquet file; ``"-"`` for standard input; a list of files, which are
-        stacked; or a frame.
+        A text, workbook, JSON or Parquet file; a folder of Parquet; ``"-"`` for standard input;
+        a list of files, which are stacked; or a frame.
     **options
         `sheet`, `encoding`, `separator`, `header_row`, `names`, `decimal`, `missing`,
         `categorical`, `day_first`, `time_zone` and `duplicates`, as for `tables.open_table`.

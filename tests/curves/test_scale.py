@@ -23,7 +23,9 @@ from kingpost.records.curves import as_curves
     ],
 )
 def test_a_ceiling_takes_a_plateau_whatever_the_name(name, values, bounds):
-    curves = as_curves(pd.DataFrame({name: values, "t": range(3)}), performance=name, time="t")
+    curves = as_curves(
+        pd.DataFrame({name: values, "t": range(3)}), name, "t", lower_is_better=False
+    )
     assert Scale().evident_bounds(curves.curves) == bounds
 
 

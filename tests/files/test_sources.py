@@ -65,6 +65,11 @@ SAVED_AS = {
     "empty rows": CSV.replace("\n", "\n\n,,,\n   \n", 4),
     "header again": CSV.replace("2024-01-15", HEADER + "\n2024-01-15"),
     "totals and notes": CSV + "Total,,12916.5,10120\n\nSource: our historian\n",
+    "a count below": CSV + "$COUNT$,12,,\nExported on,2024-02-01\n",
+    "a logger's rows": f"TOA5,Yard,CR1000,77,Std.05,CPU:a,99,Ten\n{HEADER}\nTS,,m3/h,\n,,Avg,Smp\n{BODY}",
+    "annotations": f"#group,true,false,false\n#datatype,string,double,long\n#default,,,\n{CSV}",
+    "last row cut short": CSV + "2024-01-22,North yard,27",
+    "units that change": spelled(lambda x: f"{x / 1000} MW" if x in (2000, 2420) else f"{x} kW"),
     "trailing separator": CSV.replace("\n", ",\n"),
     "decomposed accents": CSV.replace("ü", "u\u0308", 1),
 }
@@ -158,6 +163,14 @@ def test_markers_are_missing_among_numbers_and_real_among_words(saved, size):
             "t,y\n" + "".join(f"{n},{n}\n{n}.3,Off\n{n}.6,Off\n" for n in range(20)),
             "'Off' is not a number like",
         ),
+        ("t,y\n1,:\n2,8 b\n3,9 p\n" + "4,5\n" * 9, "':' is not.*'8 b' and '9 p'"),
+        (
+            "t,y\n"
+            + "".join(f"{n},{n} {'kW' if n else 'bar'}\n" for n in range(-1, 20)).replace(
+                "0 bar", "3 bar"
+            ),
+            "'3 bar' is not",
+        ),
         ("t,y\n1,95%\n2,0.9\n", "row 3.*no % sign"),
         ("t,y\n1,5\n2,-999\n", "row 3.*missing=-999"),
         ("t,y\n1,5\n2,inf\n", "row 3.*infinite"),
@@ -173,7 +186,7 @@ def test_what_is_in_doubt_is_refused_with_its_place(saved, text, message, size):
         as_curves(open_table(saved(text, encoding="cp1252")), performance="y", time="t")
 
 
-@pytest.mark.parametrize("name", ["a.xlsx", "a.parquet", "a.csv.gz", "a.xls"])
+@pytest.mark.parametrize("name", ["a.xlsx", "a.parquet", "a.csv.gz", "a.xls", "a.ods", "a.json"])
 def test_a_damaged_file_is_named(saved, name):
     with pytest.raises(InputError, match=name):
         read_table(saved(CSV, name))
@@ -252,3 +265,19 @@ def test_threads_read_the_same_log_and_long_integers_stay_apart(kind, tmp_path, 
     assert (log.checksum, log.set_aside) == (expected.checksum, {"x3": "constant"})
     np.testing.assert_array_equal(log.signals.codes, expected.signals.codes)
     np.testing.assert_array_equal(log.signals.codes[-1], state)
+
+
+def test_blanks_within_times_are_no_separator(saved):
+    rows = (f"2024-01-1{n} 08:00:00.5,2024-01-1{n} 09:00:00.5\n" for n in range(5))
+    assert list(read_table(saved("start,end\n" + "".join(rows)))) == ["start", "end"]
+
+
+def test_a_last_row_is_kept_if_it_is_whole_and_counted_if_not(saved):
+    assert len(read_table(saved("hour,output,mode\n1,40,eco\n2,60,low\n3,100,max"))) == 3
+    cut = read_table(saved("hour,output,mode\n1,40,eco\n2,60,low\n3,10"))
+    assert (len(cut), "cut short" in cut.attrs["notes"][0]) == (2, True)
+
+
+def test_a_doubtful_mark_in_a_column_that_is_left_out_raises_no_question(saved, size):
+    table = open_table(saved("t;y;cost\n1;5;1.234\n2;4;987\n"))
+    assert as_curves(table, "y", "t", ignore="cost").curves[0].performance.tolist() == [5, 4]

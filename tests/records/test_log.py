@@ -90,13 +90,14 @@ def test_labels_as_people_write_them(cells, failed_when):
 
 def test_a_label_that_is_blank_unless_it_fails():
     assert labelled([None, "x", None], failed_when="x") == [0, 1, 0]
+    assert labelled([None, 1, None]) == labelled(["", "FAIL", ""]) == [0, 1, 0]
 
 
 @pytest.mark.parametrize(
     ("cells", "name"),
     [
         *(([1, -999, 1], "flag"), ([0, 1, 2], "state"), (["A", "B", "A"], "state")),
-        *((["on", "off", "on"], "state"), ([1, 0, 1], "system_up"), ([1, None, 1], "down")),
+        *((["on", "off", "on"], "state"), ([0, 0, 1], "system_up"), ([1, None, 1], "down")),
         ([0, 0, 0], "down"),
     ],
 )
@@ -118,7 +119,7 @@ def test_the_failed_state_of_a_signal(plant):
     log = as_log(plant, failure="down")
     assert failed_state(log.signals.bins[log.signals.names.index("valve")].values) == "FAIL"
     cases = [["up", "down"], ["OK", "jammed"], ["yes", "no"], ["open", "shut"], ["trip", "fault"]]
-    assert list(map(failed_state, cases)) == ["down", "jammed", "yes", None, None]
+    assert list(map(failed_state, cases)) == ["down", "jammed", None, None, None]
 
 
 def test_what_is_set_aside_and_what_is_a_signal(plant):

@@ -7,9 +7,11 @@ import zipfile
 import numpy as np
 import pandas as pd
 import pytest
+from dateutil import tz
 from hypothesis import given
 from hypothesis import strategies as st
 
+import kingpost
 from kingpost.kernels.bins import Binned
 from kingpost.runtime.errors import InputError
 from kingpost.runtime.result import Provenance
@@ -137,3 +139,18 @@ def test_only_a_saved_file_is_replaced(saved):
     with pytest.raises(InputError, match="exists"):
         save(1, saved)
     assert [path.read_text() for path in saved.parent.iterdir()] == ["mine"]
+
+
+@pytest.mark.parametrize(
+    "zone",
+    [tz.gettz("Europe/Berlin"), tz.tzutc(), tz.tzlocal(), tz.tzoffset("IST", 19_800), "-03:30"],
+    ids=str,
+)
+def test_times_in_any_kind_of_zone_load_as_the_same_moments(zone, tmp_path):
+    times = pd.date_range("2024-03-30", periods=3, tz=zone)
+    frame = pd.DataFrame({"t": times, "y": [3, 1, 3]})
+    result = kingpost.measure_resilience(frame, performance="y", time="t")
+    result.save(tmp_path / "a")
+    again = kingpost.load(tmp_path / "a")
+    assert again.series.time.tolist() == times.tolist()
+    assert zone == tz.tzlocal() or again.to_dict() == result.to_dict()

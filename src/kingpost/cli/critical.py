@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from kingpost.cli.common.on_logs import LogAnalysis
 from kingpost.cli.common.options import option
+from kingpost.cli.common.sources import LOWER_IS_BETTER
 
 
 @dataclass(kw_only=True)
@@ -15,6 +16,7 @@ class Critical(LogAnalysis):
 
     function = "find_critical"
 
+    lower_is_better: bool | None = LOWER_IS_BETTER
     alpha: float | None = option(
         "The chance of naming any unrelated component, 0.05 unless given. For the published "
         "method, its α, chosen as in the paper unless given."

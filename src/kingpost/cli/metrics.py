@@ -16,7 +16,9 @@ class Metrics(CurveAnalysis):
     function = "measure_resilience"
 
     min_depth: float | None = option("Shallower dips are not events. Estimated unless given.")
-    held: bool = flag("--held", "Each value holds until the next row, as up/down does.")
+    held: bool | None = option(
+        "Each value holds until the next row, or moves steadily to it.", name="--held/--joined"
+    )
     keep_cycles: bool = flag("--keep-cycles", "Leave daily, weekly and yearly cycles in.")
     window: float | None = option("The span for Zobel's index. The record's unless given.")
     max_depth: float | None = option("Give the chance that an event is no deeper than this.")

@@ -1,4 +1,4 @@
-"""What a curve's values mean: which way is up, what is normal, and what is possible."""
+"""A curve's scale: which way is up, what is normal, and what is possible."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,11 +6,9 @@ from math import inf, isfinite, nan
 
 import numpy as np
 
-from kingpost.curves.clock import Clock
-from kingpost.curves.direction import is_hump, looks_like_harm, names_harm
-from kingpost.curves.seasonality import Pattern, find_seasonality
-from kingpost.records.calendar import Step
+from kingpost.curves.seasonality import Pattern
 from kingpost.records.curves import Curve, Curves
+from kingpost.records.values import WHOLES, find_quantity, looks_like_harm, names_harm
 from kingpost.runtime.arrays import Floats
 from kingpost.runtime.errors import InputError
 
@@ -26,18 +24,12 @@ class Scale:
 
     @classmethod
     def of(
-        cls,
-        curves: Curves,
-        baseline: float | str | None,
-        lower_is_better: bool,
-        bounds: tuple[float, float] | None,
+        cls, curves: Curves, baseline: float | str | None, bounds: tuple[float, float] | None
     ) -> "Scale":
         """What the user says of the curves, checked. A baseline in text becomes its number."""
         if isinstance(baseline, str) and curves.baseline_name is None:
             baseline = float(baseline)
-        if bounds is not None and (np.shape(bounds) != (2,) or None in bounds):
-            raise InputError("--bounds takes two numbers. For no limit, give inf or -inf.")
-        scale = cls(baseline, lower_is_better, bounds)
+        scale = cls(baseline, bool(curves.reading.lower_is_better), bounds)
         scale.check(curves)
         return scale
 
@@ -78,17 +70,8 @@ class Scale:
         return whole if best is None and not self.lower_is_better else best
 
     def whole(self, curves: Sequence[Curve]) -> float | None:
-        """1 if the curves are shares, 100 if they are percentages, and otherwise None.
-
-        Neither small values nor a name is proof. It takes the bounds, or a plateau at the ceiling.
-        """
-        if self.bounds is not None:
-            return self.bounds[1] if self.bounds[0] >= 0 and self.bounds[1] in (1, 100) else None
-        values = np.concatenate([curve.performance for curve in curves])
-        if not (np.fmin.reduce(values) >= 0 and np.fmax.reduce(values) <= 100):
-            return None
-        whole = 1.0 if np.nanmax(values) <= 1 else 100.0
-        return whole if any(_rests_at(curve.performance, whole) for curve in curves) else None
+        """1 for shares and 100 for percentages, as far as these rows of the table show."""
+        return WHOLES.get(find_quantity([curve.performance for curve in curves], self.bounds))
 
     def evident_bounds(self, curves: Sequence[Curve]) -> tuple[float, float]:
         """The given bounds, or else a count's zero and a share's whole."""
@@ -116,27 +99,6 @@ class Scale:
                 f"{option} {level:g} does not fit {curves.performance_name!r}, which runs from "
                 f"{least:g} to {most:g}. Give it in the same units, or give --bounds that hold it."
             )
-
-    def check_direction(self, curves: Curves) -> None:
-        """Refuse harm that is not declared, unless a baseline says that it is no harm."""
-        all_values = [curve.performance for curve in curves.curves]
-        normals = [self._level if c.baseline is None else c.baseline for c in curves.curves]
-        if self.lower_is_better or any(
-            normal is not None and (values < normal).any()
-            for values, normal in zip(all_values, normals, strict=True)
-        ):
-            return
-        name = curves.performance_name
-        if np.mean([_is_harm(curve) for curve in curves.curves]) > 0.5:
-            sign = "surges upward and ebbs, as a measure of harm does"
-        elif names_harm(name) and np.mean([is_hump(-values) for values in all_values]) <= 0.5:
-            sign = "sounds like a measure of harm"
-        else:
-            return
-        raise InputError(
-            f"{name!r} {sign}. If less is better, add --lower-is-better. If more is better, say "
-            "so by giving the normal level with --baseline."
-        )
 
     def upside_down(self, curves: Sequence[Curve]) -> list[Curve]:
         """Among curves of service, those that both their names and their shapes mark as harm."""
@@ -171,27 +133,3 @@ class Scale:
                 f"{np.nanmin(curve.performance):g} to {np.nanmax(curve.performance):g}. "
                 "Give the number of customers served."
             )
-
-
-def _is_harm(curve: Curve) -> bool:
-    """Whether a curve has the shape of a count of harm.
-
-    A day shift's output surges and ebbs too, so the shape must outlast seasonal adjustment.
-    """
-    if not looks_like_harm(curve.performance):
-        return False
-    known = np.isfinite(curve.performance)
-    dates, clock = curve.time[known], Clock.of(Step.infer(curve.time))
-    local = clock.local(dates, dates[0])
-    found = find_seasonality(clock.elapsed(dates), curve.performance[known], clock.periods, local)
-    swing = np.ptp(found.adjusted) > np.ptp(curve.performance[known]) / 2
-    return bool(swing and looks_like_harm(found.adjusted))
-
-
-def _rests_at(values: Floats, whole: float) -> bool:
-    """Whether the values stay at `whole` for long enough to show that it is their ceiling.
-
-    An index is at 1 or 100 once, by construction, and a count may peak just under it.
-    """
-    near = values >= 0.99 * whole
-    return bool((values == whole).sum() >= 2 or near.sum() >= max(5, len(values) / 10))

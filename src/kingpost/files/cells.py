@@ -2,20 +2,25 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from decimal import Decimal
-from typing import Literal, SupportsIndex, TypeAlias
+from typing import Final, Literal, NamedTuple, SupportsIndex, TypeAlias
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from kingpost.files import units
+from kingpost.files.limits import FEW
+from kingpost.files.names import listing
 from kingpost.runtime.arrays import Array, Flags, Floats, Integers
 
-Mark: TypeAlias = Literal[".", ","] | None
-"""A decimal mark, if it is known."""
+Mark: TypeAlias = Literal[".", ",", "?"] | None
+"""A decimal mark. If None, 1,234 is in doubt; if `EITHER`, 1.234 is too."""
+EITHER: Final = "?"
 _MARKS: tuple[Literal[".", ","], ...] = ".", ","
 
 BLANKS = frozenset({"", "nan", "null", "n/a", "#n/a", "<na>", "nat", "\\n"})
@@ -35,7 +40,8 @@ _DIGITS = {
 }
 _DRESSED = re.compile(r"([-+(]?) ?[$€£¥]? ?(-?)([\d.,].*?|inf|infinity) ?[$€£¥%]? ?([-)]?)", re.I)
 _TRUTH = {"true": 1.0, "false": 0.0}
-_UNIT = re.compile(r"(?<=\d)( [^\d\s%]{1,6}|°[CF]?)$")
+_NUMERIC = re.compile(r"[-+<>≤≥~=($€£ ]*[.,]?\d")
+_FEW_CODES = 10
 LONG_INTEGER = re.compile(r"-?[0-9]{16,40}")
 
 
@@ -44,6 +50,16 @@ class CellError(Exception):
 
     def __init__(self, position: SupportsIndex, problem: str) -> None:
         self.position, self.problem = int(position), problem
+
+
+class Typed(NamedTuple):
+    """A column's values, and what it took to read them as numbers."""
+
+    values: pd.Series
+    words: Counter[str] | None = None
+    """The cells that are read as missing, by their text."""
+    unit: str = ""
+    """That into which cells of several units were converted."""
 
 
 def tidy(cell: object) -> str:
@@ -113,25 +129,27 @@ def as_text(cells: pd.Series, missing: Collection[str] = ()) -> pd.Series:
     return pd.Series(pd.Categorical.from_codes(recode[codes], names))
 
 
-def typed(cells: pd.Series, mark: str | None, missing: Collection[str]) -> pd.Series:
+def typed(cells: pd.Series, mark: Mark, missing: Collection[str], rare_words: bool) -> Typed:
     """The cells as numbers, as dates if they came as such, or as categories.
 
-    `mark` settles only a column that could be read with either decimal mark.
+    `mark` settles only a column that could be read with either decimal mark. With `rare_words`,
+    any words among numbers are missing values if they are few, and not only known markers.
     """
     if isinstance(cells.dtype, pd.CategoricalDtype):
-        return cells if cells.cat.ordered else as_text(cells, missing)
+        return Typed(cells if cells.cat.ordered else as_text(cells, missing))
     if cells.dtype.kind == "M":
-        return cells
+        return Typed(cells)
     if cells.dtype.kind == "m":
         cells = cells.dt.total_seconds()
-    numbers = cells if cells.dtype.kind in "biuf" else _plain_numbers(cells, mark)
-    if numbers is None and (numbers := _spelled_numbers(cells, mark, missing)) is None:
-        return as_text(cells, missing)
-    if cells.dtype.kind != "f" and _are_merged(cells, numbers):
-        return as_text(cells, missing)
-    if not isinstance(numbers.dtype, np.dtype):
+    plain = cells if cells.dtype.kind in "biuf" else _plain_numbers(cells, mark)
+    read = _spelled_numbers(cells, mark, missing, rare_words) if plain is None else Typed(plain)
+    if read is None or (cells.dtype.kind != "f" and _are_merged(cells, read.values)):
+        return Typed(as_text(cells, missing))
+    if not isinstance((numbers := read.values).dtype, np.dtype):
         numbers = pd.Series(numbers.to_numpy(np.float64, na_value=np.nan))
-    return numbers.mask(numbers.isin(_numbers_in(missing))) if missing else numbers
+    return read._replace(
+        values=numbers.mask(numbers.isin(_numbers_in(missing))) if missing else numbers
+    )
 
 
 def _are_merged(cells: pd.Series, numbers: pd.Series) -> bool:
@@ -153,50 +171,56 @@ def _plain_numbers(cells: pd.Series, mark: str | None) -> pd.Series | None:
     """The quick way, for a column that a program wrote."""
     with suppress(pa.ArrowException, OverflowError):
         texts = pa.array(cells, pa.large_string(), from_pandas=True)
-        if mark != "," or not pc.any(pc.match_substring(texts, ".")).as_py():
+        if mark in (".", None) or not pc.any(pc.match_substring(texts, ".")).as_py():
             return pd.Series(texts.cast(pa.float64()).to_numpy(zero_copy_only=False))
     return None
 
 
 def _spelled_numbers(
-    cells: pd.Series, mark: str | None, missing: Collection[str]
-) -> pd.Series | None:
+    cells: pd.Series, mark: Mark, missing: Collection[str], rare_words: bool
+) -> Typed | None:
     codes, values = _distinct(cells)
-    texts = np.array([tidy(value) for value in values], object)
+    texts, counts = np.array([tidy(value) for value in values], object), np.bincount(codes + 1)[1:]
     absent = np.array([is_marker(text) or text in missing for text in texts], bool)
-    texts = _without_unit(texts, absent)
-    if not _holds_numbers(texts[~absent], np.bincount(codes + 1)[1:][~absent]):
+    bare, suffixes = units.split(texts)
+    factors, unit = units.factors(suffixes, counts * ~absent)
+    if np.isnan(factors).any() and len(set(bare)) <= _FEW_CODES:  # Such as "2 A" and "2 B".
+        bare = texts
+    if not _holds_numbers(bare[~absent], counts[~absent]):
         return None
-    by_point, by_comma = (_read_all(values, texts, absent, mark) for mark in ".,")
+    by_point, by_comma = (_read_all(values, bare, absent, mark) for mark in ".,")
     fit_point, fit_comma = (np.count_nonzero(~np.isnan(read)) for read in (by_point, by_comma))
     by_mark = fit_point == fit_comma
     numbers = by_comma if (mark == "," if by_mark else fit_comma > fit_point) else by_point
+    numbers = np.where(numbers == 0, 0, numbers * factors)  # A zero needs no unit.
+    words = np.isnan(numbers) & ~absent & np.array([not _NUMERIC.match(text) for text in texts])
+    if rare_words and counts[words].sum() <= FEW * len(cells):
+        absent |= words
 
     def refuse(wrong: Flags, problem: str) -> None:
         if wrong.any():
+            others = f" So too: {listing(texts[wrong][1:])}." if wrong.sum() > 1 else ""
             first = wrong.argmax()
-            raise CellError((codes == first).argmax(), f"{texts[first][:60]!r} {problem}")
+            raise CellError((codes == first).argmax(), f"{texts[first][:60]!r} {problem}{others}")
 
     refuse(
         np.isnan(numbers) & ~absent,
         "is not a number like the others. Correct it, name it with --missing, or give the column to"
         " --ignore or, if it holds codes, to --categorical.",
     )
-    if by_mark and mark is None:
-        commas = np.array(["," in text for text in texts]) & ~absent
-        refuse(commas, "may have a decimal comma or a thousands comma. Give the mark as --decimal.")
+    if by_mark and mark in (None, EITHER):
+        doubtful = np.array(["," in text or (mark == EITHER and "." in text) for text in texts])
+        refuse(
+            doubtful & ~absent,
+            "may have a decimal or a thousands mark. Give the decimal one as --decimal.",
+        )
     percent = np.array(["%" in text for text in texts])
     if percent.any():
         refuse(~percent & ~absent & (numbers != 0), "has no % sign, as others do. Use one form.")
-    return pd.Series(np.append(numbers, np.nan)[codes])
-
-
-def _without_unit(texts: Array, absent: Flags) -> Array:
-    """The texts without the "kW" of "12.5 kW", if all of them have it."""
-    unit = None if absent.all() else _UNIT.search(texts[absent.argmin()])
-    if unit and all(text.endswith(unit[0]) for text in texts[~absent]):
-        return np.array([text.removesuffix(unit[0]) for text in texts], object)
-    return texts
+    said = absent & np.array([text.lower() not in BLANKS and text not in missing for text in texts])
+    unread = Counter(dict(zip(texts[said], counts[said].tolist(), strict=True)))
+    converted = np.any(factors[np.isfinite(factors)] != 1)
+    return Typed(pd.Series(np.append(numbers, np.nan)[codes]), unread, unit if converted else "")
 
 
 def _holds_numbers(texts: Array, counts: Integers) -> bool:

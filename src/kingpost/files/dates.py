@@ -31,9 +31,10 @@ _NAMED = "%d m%m %Y", "%d m%m %y", "m%m %d %Y", "m%m %d %y", "m%m %Y", "m%m %y"
 _DAY_FIRST, _MONTH_FIRST = ("%d %m %Y", "%d %m %y"), ("%m %d %Y", "%m %d %y")
 _PARTS = (
     r"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?(?P<date>.*?)"
-    r"(?:(?:,? |t|_)(?P<hour>\d\d?)(?::(?P<minute>\d\d)(?::(?P<second>\d\d(?:[.,]\d+)?))?)?"
+    r"(?:(?:,? |t|_)(?P<hour>\d\d?)(?::(?P<minute>\d\d)(?::(?P<second>\d\d(?:[.,]\d+)?)?)?)?"
     r" ?(?P<half>am|pm)? ?(?P<offset>z|utc|gmt|[-+][01]\d(?::?[0-5]\d)?)?)?$"
 )
+_COMPACT = r"^(\d{8})[t _](\d\d)(\d\d)(\d\d)?", r"\1 \2:\3:\4"  # 20240131T1400
 _CLOCK = re.compile(r"\d\d?:\d\d(:\d\d([.,]\d+)?)? ?([ap]m)?", re.IGNORECASE)
 _LAST_SHORT_YEAR = 2049
 _CLEARLY = 8  # times as even, or as compact: the other reading of real dates is far worse
@@ -41,9 +42,18 @@ _CLEARLY = 8  # times as even, or as compact: the other reading of real dates is
 
 def is_date(text: str, *, to_the_day: bool = False) -> bool:
     """Whether the text is spelled like a date or, unless `to_the_day`, like a month."""
-    parts = re.match(_PARTS, text.lower()) if len(text) < 80 else None
+    parts = re.match(_PARTS, re.sub(*_COMPACT, text.lower())) if len(text) < 80 else None
     spelling = _TO_THE_DAY if to_the_day else _DATE
     return bool(parts and (spelling.fullmatch(parts["date"]) or spelling.fullmatch(text.lower())))
+
+
+def is_day(text: str) -> bool:
+    """Whether the text is a date with no clock time."""
+    return bool(_DATE.fullmatch(text.lower()))
+
+
+def is_year(text: str) -> bool:
+    return bool(re.fullmatch(r"(18|19|20|21)\d\d", text))
 
 
 def is_clock(text: str) -> bool:
@@ -55,22 +65,28 @@ def parse(
     texts: list[str], day_first: bool | None
 ) -> tuple[pd.DatetimeIndex, pd.TimedeltaIndex, str | None]:
     """Times by the local clock, their offsets from UTC (NaT if none), and what was inferred."""
-    lowered = pc.utf8_lower(pa.array(texts, pa.string()))
+    lowered = pc.replace_substring_regex(pc.utf8_lower(pa.array(texts, pa.string())), *_COMPACT)
     parts = pc.extract_regex(lowered, _PARTS)
     # In "Jan 20" and "31 Jan 24" the last number is not an hour.
     whole = pc.match_substring_regex(lowered, rf"^(\d\d? )?{_M},? (\d\d?,? )?\d\d$")
     parts = pc.if_else(whole, pa.scalar(dict.fromkeys(parts.type.names, ""), parts.type), parts)
     codes, days = pd.factorize(pc.if_else(whole, lowered, parts.field("date")).to_pandas())
+    hour, minute, second = (_numbers(parts.field(name)) for name in ("hour", "minute", "second"))
     try:
+        _check_year(list(days), clocked=bool(hour.any()))
         dates, note = _dates(list(days), day_first)
     except CellError as error:
         first = (codes == error.position).argmax()
         raise CellError(first, f"{texts[first][:60]!r} {error.problem}") from None
-    hour, minute, second = (_numbers(parts.field(name)) for name in ("hour", "minute", "second"))
     half = parts.field("half").to_numpy(zero_copy_only=False)
-    hour = np.where(half == "", hour, hour % 12 + 12 * (half == "pm"))
+    hour = hour + 12 * ((half == "pm") & (hour < 12)) - 12 * ((half == "am") & (hour == 12))
     seconds = hour * 3600 + minute * 60 + second
-    if (wrong := (seconds > 86_400) | (minute > 59) | (second >= 61)).any():
+    if (
+        wrong := (seconds > 86_400)
+        | ((half == "am") & (hour > 11))
+        | (minute > 59)
+        | (second >= 61)
+    ).any():
         raise CellError(wrong.argmax(), f"{texts[wrong.argmax()]!r} is not a time. Correct it.")
     local = pd.DatetimeIndex(dates[codes].astype("M8[us]") + np.round(seconds * 1e6).astype(int))
     codes, offsets = pd.factorize(parts.field("offset").to_pandas())
@@ -81,6 +97,15 @@ def parse(
 def _numbers(texts: Any) -> Floats:
     texts = pc.if_else(pc.equal(texts, pa.scalar("")), "0", pc.replace_substring(texts, ",", "."))
     return np.asarray(texts.cast(pa.float64()))
+
+
+def _check_year(texts: list[str], *, clocked: bool) -> None:
+    """Refuse "Sep 25" where 25 is a day: it has a clock time, or turns faster than its month."""
+    found = [re.fullmatch(rf"({_M}){_GAP}([0-2]?\d|3[01])", text) for text in texts]
+    if parts := [own.groups() for own in found if own]:
+        months, numbers = np.sum(np.array(parts)[1:] != np.array(parts)[:-1], axis=0)
+        if len(parts) == len(texts) and (clocked or numbers >= max(months, 1)):
+            raise CellError(0, "has no year, or has it in two digits. Write the year in full.")
 
 
 def _dates(texts: list[str], day_first: bool | None) -> tuple[Array, str | None]:

@@ -3,6 +3,7 @@
 import codecs
 import csv
 import gzip
+import io
 import re
 import warnings
 import zlib
@@ -10,14 +11,14 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import compress, islice
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 import clevercsv
 import numpy as np
 import pandas as pd
 
 from kingpost.files import limits
-from kingpost.files.cells import Mark
+from kingpost.files.cells import EITHER, Mark
 from kingpost.files.layout import HEAD_ROWS, Layout, data_rows, find_layout
 from kingpost.files.spill import Spill
 from kingpost.files.table import ReadOptions, Table, named, origins
@@ -73,17 +74,18 @@ def _read(text: TextIO, file: str, options: ReadOptions, size: int) -> Table:
     layout = find_layout(head, file, options)
     if separator == _NONE and re.search("[,;\t|]", layout.names[0]):
         raise InputError(f"The rows of {file} differ in length. Give --separator.")
-    decimal = layout.decimal or _presumed(head[layout.start :], separator, file)
+    decimal = layout.decimal or _presumed(head[layout.start :], separator)
     text.seek(0)
     for _ in islice(_records(iter(text.readline, ""), separator), layout.start):
         pass
     width = max((at for at, name in enumerate(layout.names, 1) if name), default=1)
-    spill, rows, notes = Spill(), list[Integers](), list(layout.notes)
+    tail, spill, rows, notes = _Tail(text), Spill(), list[Integers](), list(layout.notes)
     expected = size * len(lines) // max(sum(map(len, lines)), 1)
 
     def keep(batch: pd.DataFrame) -> None:
         batch.index += layout.start + 1
-        limits.check_size(batch.index.max() if len(batch) else 0, width, file)
+        tail.row = batch.index.max() if len(batch) else 0
+        limits.check_size(tail.row, width, file)
         batch = data_rows(batch, layout, file, notes)
         _check_width(batch, width, file)
         spill.append(batch.iloc[:, :width])
@@ -92,14 +94,35 @@ def _read(text: TextIO, file: str, options: ReadOptions, size: int) -> Table:
             progress.advance(f"Reading {file}", min(sum(map(len, rows)), expected), expected)
 
     with warnings.catch_warnings(action="ignore", category=pd.errors.ParserWarning):
-        batches = _batches(text, layout, separator, decimal, size > LARGE_BYTES)
+        batches = _batches(
+            tail, layout, separator, decimal, size > LARGE_BYTES and decimal != EITHER
+        )
         batch = next(batches, None)
         while batch is not None:
             _, batch = together(partial(keep, batch), partial(next, batches, None))
     loaders = named(layout.names[:width], (partial(spill.column, at) for at in range(width)))
     places = origins(file, np.concatenate(rows) if rows else np.empty(0))
     numeric = frozenset(compress(loaders, layout.numeric))
-    return Table(file, loaders, places, options | {"decimal": decimal}, tuple(notes), numeric)
+    table = Table(file, loaders, places, options | {"decimal": decimal}, tuple(notes), numeric)
+    shortest = min(map(len, filter(None, head[layout.start : -1])), default=0)
+    last = next(_records(iter([tail.unfinished]), separator), [])
+    if 0 < len(last) < shortest and table.rows[-1][1] == tail.row:
+        note = f"The last row of {file} is cut short, and is not read."
+        return table.take(np.arange(len(table) - 1)).noting(note)
+    return table
+
+
+class _Tail(io.TextIOBase):
+    """Text that remembers how it ends: a file that is still being written stops in mid-row."""
+
+    def __init__(self, text: TextIO) -> None:
+        self.text, self.unfinished, self.row = text, "", 0
+
+    def read(self, size: int | None = -1) -> str:
+        chunk = self.text.read(size or -1)
+        _, line_end, rest = chunk.rpartition("\n")
+        self.unfinished = rest if line_end else self.unfinished + rest
+        return chunk
 
 
 def _head(text: TextIO, file: str) -> Iterator[str]:
@@ -113,7 +136,11 @@ def _head(text: TextIO, file: str) -> Iterator[str]:
 
 
 def _sniff(lines: list[str]) -> str:
-    dialect = clevercsv.Detector().detect("".join(lines), delimiters=list(_SEPARATORS))
+    """The separator. Blanks within dates can line up too, so a sign beside words goes first."""
+    text, filled = "".join(lines), [line for line in lines if line.strip()]
+    signed = 2 * sum(bool(re.search("[,;|]", line)) for line in filled) > len(filled)
+    choices = _SEPARATORS.strip(" ") if signed and re.search(r"\D,|[;|]", text) else _SEPARATORS
+    dialect = clevercsv.Detector().detect(text, delimiters=list(choices))
     return (dialect and dialect.delimiter) or _NONE
 
 
@@ -123,18 +150,15 @@ def _records(lines: Iterator[str], separator: str) -> Iterator[list[str]]:
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 
-def _presumed(rows: list[list[str]], separator: str, file: str) -> Mark:
+def _presumed(rows: list[list[str]], separator: str) -> Mark:
     """The decimal mark where no number proves one. Semicolons come with either."""
-    doubtful = (cell for row in rows for cell in row if _THOUSANDS_OR_NOT.fullmatch(cell))
-    if separator == ";" and (cell := next(doubtful, None)):
-        raise InputError(
-            f"In {file}, {cell} may have a thousands point. Give the mark as --decimal."
-        )
+    if separator == ";" and any(_THOUSANDS_OR_NOT.fullmatch(cell) for row in rows for cell in row):
+        return EITHER
     return "." if separator == "," else None
 
 
 def _batches(
-    text: TextIO, layout: Layout, separator: str, decimal: str | None, convert: bool
+    text: Any, layout: Layout, separator: str, decimal: str | None, convert: bool
 ) -> Iterator[pd.DataFrame]:
     """The rows, with one spare column to catch a row that is too long."""
     width = len(layout.names) + 1
@@ -146,7 +170,7 @@ def _batches(
         dtype=dict.fromkeys(np.flatnonzero(~layout.numeric | layout.long).tolist(), str)
         if convert
         else str,
-        decimal=decimal if decimal and decimal != separator else ".",
+        decimal="," if decimal == "," != separator else ".",
         na_values=_MISSING,
         keep_default_na=False,
         skipinitialspace=True,

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import accumulate
+from itertools import accumulate, compress
 
 import numpy as np
 import pandas as pd
@@ -135,31 +135,39 @@ def _header(texts: list[list[str]], grid: Integers, kinds: Integers) -> int | No
         full = (found[used] > _EMPTY).sum() >= max(
             0.6 * used.sum(), min(used.sum(), 2) - (not row[0])
         )
-        worded = sum(
-            found[c] == _WORD and not cells.is_marker(row[c]) for c in np.flatnonzero(valued)
+        fits = np.sum((found == kinds) & valued)
+        misfits = sum(
+            found[c] not in (_EMPTY, kinds[c]) and not cells.is_marker(row[c])
+            for c in np.flatnonzero(valued)
         )
-        values = (found[valued] >= _NUMBER).sum()
         if full and not valued.any():
             # Where all is text, as in a file of OK and FAIL, names are what does not recur.
             return None if texts.count(row) > 3 else at
-        if full and not candidates and _counts_columns(row):
+        if full and not candidates and _counts_columns(list(compress(row, valued))):
             return at
-        if full and worded and (not values or not candidates):
+        if full and misfits and (not fits or not candidates):
             candidates.append(at)
-        elif values and not worded and (full or values > 1):
+        elif fits and not misfits and (full or fits > 1):
             break
-    # Above a table of two columns, "Site, North" is a full row of words too.
-    rank = {
-        at: (not _has_units(texts[at]), len(set(texts[at]) - {""}), at if used.sum() <= 2 else -at)
-        for at in candidates
-    }
-    return max(rank, key=rank.__getitem__, default=None)
+
+    def merit(at: int) -> tuple[int, ...]:
+        # A few values among words are a title's: a serial number, or the date of the export.
+        is_title = 0 < np.sum(grid[at] >= _NUMBER) < np.sum(grid[at] == _WORD)
+        names = set(compress(texts[at], used)) - {""}
+        # Above a table of two columns, "Site, North" is a full row of words too, as is a comment.
+        place = at if used.sum() <= 2 or texts[candidates[0]][0].startswith("#") else -at
+        return not _has_units(texts[at]), not is_title, len(names), place
+
+    return max(candidates, key=merit, default=None)
 
 
 def _counts_columns(row: list[str]) -> bool:
-    """Whether the row is 0, 1, 2 and so on, as pandas names the columns of an array."""
+    """Whether the row is years in order; or 0, 1, 2, as pandas names an array's columns."""
     names = [text for text in row if text]
-    return len(names) > 3 and names == [str(number) for number in range(len(names))]
+    if len(names) < 4 or not all(len(name) < 5 and name.isdecimal() for name in names):
+        return False
+    steps = np.unique(np.diff(list(map(int, names)))).tolist()
+    return steps in ([1], [-1]) and (names[0] == "0" or all(map(dates.is_year, names)))
 
 
 def _has_units(row: list[str]) -> bool:
@@ -191,13 +199,18 @@ def _annotates(row: list[str], found: Integers, kinds: Integers) -> bool:
 
 
 def _is_footer(body: pd.DataFrame, at: int, layout: Layout) -> bool:
+    """Whether a row opens with words, and breaks the pattern of the table."""
     row = [cells.tidy(cell) for cell in body.iloc[at]]
-    filled = [position for position, text in enumerate(row) if text]
-    if not filled or any(_kind(row[position]) == _DATE for position in filled):
-        return not filled
-    labels = [position for position in filled if _TOTAL.fullmatch(row[position])]
-    if labels and labels[0] in (filled[0], filled[-1]):
+    found, kinds = np.array([_kind(text) for text in row])[: len(layout.kinds)], layout.kinds
+    filled, kinds = np.flatnonzero(found), kinds[: len(found)]
+    if not len(filled) or np.any((found == _DATE) & (kinds == _DATE)):
+        return not len(filled)
+    first = filled[0]
+    for label in (first, filled[-1]) if first else (first,):
         # An event may well be called "Total", but then on many rows.
-        return bool((body.iloc[:, labels[0]] == body.iat[at, labels[0]]).sum() == 1)
-    alone = len(filled) == 1 and _kind(row[filled[0]]) == _WORD
-    return bool(alone and (layout.kinds > _EMPTY).sum() > 1 and (layout.kinds >= _NUMBER).any())
+        if _TOTAL.fullmatch(row[label]):
+            return bool((body.iloc[:, label] == body.iat[at, label]).sum() == 1)
+    if found[first] != _WORD or row[first][0].isdigit() or cells.is_marker(row[first]):
+        return False
+    alone = len(filled) == 1 and np.any(kinds >= _NUMBER)
+    return bool(np.sum(kinds > _EMPTY) > 1 and (alone or kinds[first] == _NUMBER or _DATE in kinds))

@@ -1,4 +1,4 @@
-"""How much input is too much. Each limit lies far above real use."""
+"""How much input is too much. Each limit on its size lies far above real use."""
 
 from kingpost.runtime.errors import InputError
 
@@ -7,9 +7,12 @@ COLUMNS = 50_000
 CELLS = 20_000_000_000
 LINE_CHARACTERS = 5_000_000
 WORKBOOK_BYTES = 2_000_000_000
+JSON_BYTES = 1_000_000_000
 WORKBOOK_CELLS = 100_000_000
 GRID_ROWS = 20_000_000
 CURVES = 100_000
+FEW = 0.05
+"""The share of rows or cells that may be left out with a note. More are an error."""
 
 
 def check(amount: float, limit: int, what: str, where: str, remedy: str = "Split it.") -> None:

@@ -15,7 +15,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pandas as pd
 
-from kingpost.files import workbook
+from kingpost.files import json_records, workbook
 from kingpost.files.delimited import open_text
 from kingpost.files.names import fold, listing
 from kingpost.files.parquet import open_parquet
@@ -32,8 +32,8 @@ def open_table(source: Source, **options: Unpack[ReadOptions]) -> Table:
     Parameters
     ----------
     source
-        A text, workbook or Parquet file; ``"-"`` for standard input; a list of files, which are
-        stacked; or a frame, to which the options are applied.
+        A text, workbook, JSON or Parquet file; a folder of Parquet; ``"-"`` for standard input;
+        a list of files, which are stacked; or a frame, to which the options are applied.
     **options
         What the file cannot say for itself, as below. Each is inferred, or asked for, unless given.
 
@@ -103,15 +103,16 @@ def _open(path: Path, options: ReadOptions) -> Table:
     try:
         if str(path) == "-" or path.is_fifo():
             return _open_stream(path, file, options)
-        if not path.is_file():
-            raise InputError(
-                f"{file} is a folder." if path.is_dir() else f"There is no file {file}."
-            )
+        if not path.exists():
+            raise InputError(f"There is no file {file}.")
         if suffix in workbook.SUFFIXES:
             return workbook.open_workbook(path, file, options)
         if options.get("sheet") is not None:
             raise InputError(f"--sheet is for workbooks, and {file} is not one.")
-        return (open_parquet if suffix in (".parquet", ".pq") else open_text)(path, file, options)
+        if suffix in (".parquet", ".pq") or path.is_dir():
+            return open_parquet(path, file, options)
+        is_json = path.name.lower().removesuffix(".gz").endswith(json_records.SUFFIXES)
+        return (json_records.open_json if is_json else open_text)(path, file, options)
     except OSError as error:
         raise InputError(f"Cannot read {file}: {error.strerror or error}.") from None
 

@@ -56,6 +56,10 @@ class Table:
     notes: tuple[str, ...] = ()
     numeric: frozenset[str] = frozenset()
     """Columns known to hold numbers, which a search for dates need not load."""
+    outages: frozenset[str] = frozenset()
+    """Columns that were made from intervals, and so are known to be true during them."""
+    bounds: tuple[str, str] | None = None
+    """Of a table of intervals: the columns that the user has named as their start and their end."""
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -77,18 +81,23 @@ class Table:
 
     def __getitem__(self, name: str) -> pd.Series:
         """A column as numbers, as dates if it was stored so, or else as categories."""
+        return self.read(name).values
+
+    def read(self, name: str, *, rare_words: bool = False) -> cells.Typed:
+        """That, and what it took. With `rare_words`, a few words among numbers are missing."""
         if name in self.categorical:
-            return self.text(name)
+            return cells.Typed(self.text(name))
         with self.blaming(name):
-            return cells.typed(self.loaders[name](), self.options.get("decimal"), self._missing)
+            mark = self.options.get("decimal")
+            return cells.typed(self.loaders[name](), mark, self._missing, rare_words)
 
     def text(self, name: str) -> pd.Series:
         with self.blaming(name):
             return cells.as_text(self.loaders[name](), self._missing)
 
-    def numbers(self, name: str) -> Floats:
+    def numbers(self, name: str, *, rare_words: bool = False) -> Floats:
         """A column that must hold finite numbers, and no code for a missing one."""
-        column = self[name]
+        column = self.read(name, rare_words=rare_words).values
         if column.dtype.kind not in "biuf":
             if column.notna().any():
                 first = column.notna().argmax()
@@ -110,7 +119,7 @@ class Table:
         """The column that the user means by this name."""
         return find(name, self.loaders, option, where=f" in {self.name}")
 
-    def find_all(self, names: str | Iterable[str], option: str) -> list[str]:
+    def find_all(self, names: str | Iterable[str] | None, option: str) -> list[str]:
         """As `find`, for several names, in which `*` stands for any text."""
         found = []
         for name in map(str, as_list(names)):
@@ -130,7 +139,7 @@ class Table:
         return replace(self, loaders={name: self.loaders[name] for name in names})
 
     def assign(self, name: str, values: Array | pd.Series | pd.Index | ExtensionArray) -> "Table":
-        return replace(self, loaders={**self.loaders, name: partial(_held, pd.Series(values))})
+        return replace(self, loaders={**self.loaders, name: partial(plain, pd.Series(values))})
 
     def noting(self, *notes: str) -> "Table":
         return replace(self, notes=tuple(dict.fromkeys([*self.notes, *notes])))
@@ -192,12 +201,13 @@ def _of_pandas(frame: pd.DataFrame, title: str) -> Table:
         if name is not None and name not in names:
             names.append(name)
             columns.append(pd.Series(values))
-    loaders = named(names, (partial(_held, column) for column in columns))
+    loaders = named(names, (partial(plain, column) for column in columns))
     rows = origins(title, frame.index.to_flat_index())
     return Table(title, loaders, rows, frame.attrs.get("options", {}), notes)
 
 
-def _held(column: pd.Series) -> pd.Series:
+def plain(column: pd.Series) -> pd.Series:
+    """A column without its index, and with periods as their first moments."""
     if isinstance(column.dtype, pd.PeriodDtype):
         column = column.dt.start_time
     return pd.Series(column.array, copy=False)
@@ -210,4 +220,4 @@ def _of_arrow(frame: Any, title: str) -> Table:
 
 
 def _taken(load: Loader, positions: Integers) -> pd.Series:
-    return _held(load().take(positions))
+    return plain(load().take(positions))

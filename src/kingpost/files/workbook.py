@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
+from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from kingpost.files import limits
 from kingpost.files.layout import HEAD_ROWS, data_rows, find_layout
@@ -22,15 +22,14 @@ def open_workbook(path: Path, file: str, options: ReadOptions) -> Table:
     """The table in the sheet that is named, or in the only sheet that holds one."""
     try:
         _check_size(path, file)
-        merges = path.suffix.lower() != ".ods"
+        merges = path.suffix.lower() not in (".ods", ".xlsb")  # The library cannot see theirs.
         with CalamineWorkbook.from_path(path) as book:
-            names = book.sheet_names
+            names = [
+                own.name for own in book.sheets_metadata if own.visible == SheetVisibleEnum.Visible
+            ]
             if (sheet := options.get("sheet")) is not None:
-                names = [_chosen(str(sheet), names, file)]
-            sheets = {
-                name: _cells(book.get_sheet_by_name(name, load_merged_cells=merges))
-                for name in names
-            }
+                names = [_chosen(str(sheet), book.sheet_names, file)]
+            sheets = {name: _cells(book, name, merges) for name in names}
     except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(f"{file} is not a workbook that can be read ({error}).") from None
     if len(sheets) == 1:
@@ -42,10 +41,11 @@ def open_workbook(path: Path, file: str, options: ReadOptions) -> Table:
     return _table(sheets[tables[0]], file, options).noting(note)
 
 
-def _cells(sheet: CalamineSheet) -> list[list[Any]]:
+def _cells(book: CalamineWorkbook, name: str, merges: bool) -> list[list[Any]]:
     """A sheet's rows. A cell that is merged downward counts for each row that it covers."""
+    sheet = book.get_sheet_by_name(name, load_merged_cells=merges)
     rows = sheet.to_python(skip_empty_area=False)
-    for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
+    for (top, left), (bottom, right) in (merges and sheet.merged_cell_ranges) or ():
         for row in rows[top + 1 : bottom + 1]:
             if left == right < len(row):
                 row[left] = rows[top][left]

@@ -2,28 +2,45 @@
 
 import shlex
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from kingpost.files.cells import tidy
+from kingpost.files.cells import Typed, tidy
 from kingpost.files.names import match, words
 from kingpost.files.table import Table, TableLike, as_table
 from kingpost.inspect.result import Inspection, TimeSummary
 from kingpost.records.calendar import Step
 from kingpost.records.checksum import checksum, fingerprint
-from kingpost.records.inputs import why_not_an_input
-from kingpost.records.joins import interval_columns
-from kingpost.records.labels import failed_state, names_a_failure
-from kingpost.records.rows import Rows, arrange, read_series
-from kingpost.records.times import Times, holds_clock_times, holds_dates, on_a_line, read_times
+from kingpost.records.curves import as_curves
+from kingpost.records.inputs import TIME_NAMES, cell_notes, why_not_an_input
+from kingpost.records.intervals import find_bounds
+from kingpost.records.labels import (
+    check_uptime,
+    failed_state,
+    is_yes_or_no,
+    names_a_failure,
+    read_label,
+)
+from kingpost.records.reading import Questions, Reading
+from kingpost.records.rows import Rows, arrange, find_times, read_series
+from kingpost.records.signals import row_lengths, share_of_time
+from kingpost.records.times import (
+    Times,
+    find_stamps,
+    holds_dates,
+    on_a_line,
+    time_columns,
+)
+from kingpost.records.values import check_direction
+from kingpost.records.wide import turned
 from kingpost.runtime.errors import InputError
 from kingpost.runtime.result import Provenance, rows_of
 
-_TIME_NAMES = ("time", "timestamp", "date", "t", "step", "year", "month", "week", "day", "hour")
 _OUTPUT_WORDS = {"performance", "value", "y", "output", "out", "served"}
 _EVENT_WORDS = {"event", "storm", "hurricane", "incident"}
 _WHOLE = {"system", "plant", "machine", "line", "is"}
@@ -40,61 +57,92 @@ def inspect_table(
     arguments: Sequence[str] = ("FILE",),
 ) -> Inspection:
     """Describe a table. `series` names its units or events; `arguments` go into the command."""
-    table, problems = as_table(data), list[str]()
-    series = table.find_all(series, "--event")
-    times = None
-    try:
+    table, questions = as_table(data), Questions()
+    if not _likely_time(table):
+        table = turned(table, "value", time)
+    series, times = table.find_all(series, "--event"), None
+    with nullcontext() if time else questions.gathering():
         if likely := time or _likely_time(table):
-            times = read_times(table, likely, within=read_series(table, series)[0])
-    except InputError as error:
-        if time:
-            raise
-        problems.append(error.with_flags)
+            times = find_times(table, likely, set(), read_series(table, series)[0])
     if times and not series:
         series = _likely_series(table, times)
         series += _likely_events(table, times, series)
     numbered = read_series(table, series)
     rows = arrange(table, None, numbered, "")
-    try:
+    with questions.gathering():
         rows = arrange(table, times, numbered, "", keep_repeats=True)
         arrange(table, times, numbered, "--event or --unit")
-    except InputError as error:
-        problems.append(error.with_flags)
-    marks: list[str] = []
+    marks, typed = list[str](), dict[str, Typed]()
     columns = pd.DataFrame(
-        [_column(table, name, times, rows, problems, marks) for name in table.columns],
+        [_column(table, name, times, rows, questions, marks, typed) for name in table.columns],
         dtype=object,
     )
     columns = columns.astype({"missing": int, "distinct": int})
     columns.loc[columns.name.isin(series), "set_aside"] = None
+    command, reading = (
+        _command(table, columns, times, series, "--tag" in arguments),
+        Reading(times.name if times else None, rows.came),
+    )
+    notes = [*table.notes, *rows.notes, *cell_notes(typed)]
+    if command[2] in table.columns and "VALUE" not in command:
+        with questions.gathering():
+            if command[0] == "critical":
+                reading = _of_label(table, command[2], reading, rows)
+            elif command[0] == "metrics":
+                reading, doubts = _of_curves(table, command[2], reading, series)
+                notes, command = notes + doubts, command + ["--lower-is-better"] * len(doubts)
     return Inspection(
         provenance=Provenance({"time": time, "series": series}, 0, checksum(marks)),
-        notes=(*table.notes, *rows.notes),
+        reading=reading,
+        notes=tuple(notes),
         rows=len(table),
         columns=columns,
         time=_summarise_time(times.name, rows.time, rows)
         if times and rows.time is not None
         else None,
         series=len(rows.keys),
-        problems=tuple(dict.fromkeys(problems)),
-        command=shlex.join(["kingpost", *_command(table, columns, times, series, arguments)]),
+        problems=tuple(dict.fromkeys(questions.open)),
+        command=shlex.join(["kingpost", command[0], *arguments, *command[1:]]),
     )
 
 
+def _of_label(table: Table, name: str, reading: Reading, rows: Rows) -> Reading:
+    label = read_label(table, name, None)
+    failed, known = label.failed[rows.order], label.known[rows.order]
+    check_uptime(label, name, share_of_time(failed, known, row_lengths(rows)))
+    return replace(reading, column=name, failed_when=label.failed_when)
+
+
+def _of_curves(
+    table: Table, name: str, reading: Reading, series: Sequence[str]
+) -> tuple[Reading, list[str]]:
+    """The reading of a performance, and the doubt about which way is better if there is one."""
+    own = table.select([name, *series, *time_columns(table, str(reading.time))])
+    found = as_curves(
+        own, name, reading.time, series, lower_is_better=False, held=None, keep_repeats=True
+    )
+    doubts = Questions()
+    with doubts.gathering():
+        check_direction(name, [curve.performance for curve in found.curves], np.nan)
+    return replace(found.reading, lower_is_better=None if doubts.open else False), doubts.open
+
+
 def _likely_time(table: Table) -> str | None:
-    texts = [name for name in table.columns if name not in table.numeric]
-    dated = [name for name in texts if holds_dates(table.loaders[name]())]
-    clocks = [name for name in texts if holds_clock_times(table.loaders[name]())]
-    if dated:
+    if stamps := find_stamps(table, table.columns):
         # An event may be named after the date on which it began. The time has more values.
-        best = max(dated, key=lambda name: table.text(name).nunique() * (name == dated[0] or 0.9))
-        return f"{best},{clocks[0]}" if len(clocks) == 1 else best
+        def variety(stamp: str) -> float:
+            parts = {name: table.loaders[name]() for name in time_columns(table, stamp)}
+            return len(pd.DataFrame(parts).drop_duplicates()) * (stamp == stamps[0] or 0.9)
+
+        return max(stamps, key=variety) if len(stamps) > 1 else stamps[0]
     parts = [
-        found for part in ("year", "month", "day", "hour") if (found := match(part, table.columns))
+        found
+        for part in ("year", "quarter", "month", "day", "hour")
+        if (found := match(part, table.columns))
     ]
     if len(parts) > 1 and parts[0].lower() == "year":
         return ",".join(parts)
-    return next((found for name in _TIME_NAMES if (found := match(name, table.columns))), None)
+    return next((found for name in TIME_NAMES if (found := match(name, table.columns))), None)
 
 
 def _likely_series(table: Table, times: Times) -> list[str]:
@@ -132,18 +180,20 @@ def _column(
     name: str,
     times: Times | None,
     rows: Rows,
-    problems: list[str],
+    questions: Questions,
     marks: list[str],
+    typed: dict[str, Typed],
 ) -> dict[str, Any]:
-    kind = None
-    try:
+    column, kind = None, "unclear"
+    with questions.gathering():
         if times and name == times.name:
             column, kind = pd.Series(times.index), "time"
-        elif (column := table[name]).dtype.kind in "biuf":
-            table.numbers(name)
-    except InputError as error:
-        problems.append(error.with_flags)
-        column, kind = table.text(name), "unclear"
+        else:
+            read = table.read(name, rare_words=True)
+            if read.values.dtype.kind in "biuf":
+                table.numbers(name, rare_words=True)
+            column, kind, typed[name] = read.values, "", read._replace(values=pd.Series())
+    column = table.text(name) if column is None else column
     numeric, distinct = column.dtype.kind in "biuf", column.nunique()
     ordered = column.dtype != "category" and distinct
     states = [*map(tidy, sorted(column.dropna().unique()))] if distinct <= _LISTED_STATES else []
@@ -184,16 +234,13 @@ def _summarise_time(name: str, time: pd.Index, rows: Rows) -> TimeSummary:
 
 
 def _command(
-    table: Table,
-    columns: pd.DataFrame,
-    times: Times | None,
-    series: Sequence[str],
-    given: Sequence[str],
+    table: Table, columns: pd.DataFrame, times: Times | None, series: Sequence[str], laid_out: bool
 ) -> list[str]:
-    """The next thing to try. What the table does not show is left in capitals."""
-    alarms = times and times.index.has_duplicates and not series and (columns.kind == "date").any()
-    if alarms and (bounds := interval_columns(table)):
-        return ["inspect", *given, "--tag", "COLUMN", "--on", bounds[0], "--off", bounds[1]]
+    """The next thing to try, less its files. What the table does not show is left in capitals."""
+    if times and times.index.has_duplicates and not series:
+        with suppress(InputError):
+            if bounds := find_bounds(table):
+                return ["inspect", "--tag", "COLUMN", "--on", bounds[0], "--off", bounds[1]]
     taken = [*series, *(times.columns if times else ())]
     inputs = columns[columns.set_aside.isna() & ~columns.name.isin(taken)]
     two = inputs[inputs.distinct == 2]
@@ -201,15 +248,15 @@ def _command(
     numbers = list(inputs.name[(inputs.kind == "number") & (inputs.distinct > 2)])
     outputs = [name for name in numbers if words(name) & _OUTPUT_WORDS or len(numbers) == 1]
     timed = ["--time", times.name] if times else []
-    if labels or not times or "--tag" in given or len(two) > len(numbers):
+    if labels or not times or laid_out or len(two) > len(numbers):
         label = min(labels, key=lambda row: _oddness(words(row.name)), default=None)
-        unclear = ["--failed-when", "VALUE"] if label and not failed_state(label.states) else []
+        clear = not label or failed_state(label.states) or is_yes_or_no(label.states)
+        unclear = [] if clear else ["--failed-when", "VALUE"]
         failure = ["--failure", label.name if label else "COLUMN", *unclear]
-        return ["critical", *given, *failure, *timed, *(["--unit", series[0]] if series else [])]
+        return ["critical", *failure, *timed, *(["--unit", series[0]] if series else [])]
     events = [word for name in series for word in ("--event", name)]
     return [
         "metrics",
-        *given,
         "--performance",
         outputs[0] if outputs else "COLUMN",
         *timed,

@@ -8,12 +8,16 @@ import numpy as np
 import pandas as pd
 
 from kingpost.files import cells, limits
+from kingpost.files.cells import Typed
 from kingpost.files.names import check_roles, listing, match
 from kingpost.files.table import Table, TableLike, as_table
 from kingpost.records.checksum import checksum, fingerprint
-from kingpost.records.inputs import why_not_an_input
+from kingpost.records.inputs import cell_notes, check_order, is_flag, why_not_an_input
+from kingpost.records.reading import Questions, Reading
 from kingpost.records.rows import Rows, arrange, find_times, read_series
 from kingpost.records.times import comparable, on_a_line, read_times
+from kingpost.records.values import check_direction, find_held, find_quantity
+from kingpost.records.wide import turned
 from kingpost.runtime.arrays import Array, Floats
 from kingpost.runtime.errors import InputError
 
@@ -52,8 +56,7 @@ class Curves:
     """A table's curves, with the names of their columns and notes on how it was read."""
 
     curves: tuple[Curve, ...]
-    performance_name: str
-    time_name: str | None
+    reading: Reading
     event_names: tuple[str, ...]
     covariate_names: tuple[str, ...]
     set_aside: dict[str, str]
@@ -61,6 +64,16 @@ class Curves:
     notes: tuple[str, ...]
     checksum: str
     baseline_name: str | None = None
+    flags: tuple[str, ...] = ()
+    """The covariates that are 1 or blank."""
+
+    @property
+    def performance_name(self) -> str:
+        return str(self.reading.column)
+
+    @property
+    def time_name(self) -> str | None:
+        return self.reading.time
 
 
 def as_curves(
@@ -71,13 +84,22 @@ def as_curves(
     ignore: str | Sequence[str] = (),
     total: float | str | None = None,
     baseline: float | str | None = None,
+    lower_is_better: bool | None = None,
+    bounds: tuple[float, float] | None = None,
+    *,
+    held: bool | None = False,
+    summed: bool = False,
     keep_repeats: bool = False,
 ) -> Curves:
-    """Check a table, and split it into curves. The published protocol must `keep_repeats`.
+    """Check a table, settle what it means, and split it into curves.
 
-    A `baseline` that names a column is read with the curves. A number is left to the caller.
+    `baseline` is a number or a column. None for `lower_is_better` or `held` leaves that to the data.
+    If the curves are to be `summed`, amounts must be told from percentages. The published protocol
+    must `keep_repeats`.
     """
-    table = as_table(data)
+    if bounds is not None and (np.shape(bounds) != (2,) or None in bounds):
+        raise InputError("--bounds takes two numbers. For no limit, give inf or -inf.")
+    table = turned(as_table(data), performance, time)
     if table.options.get("duplicates") == "keep":
         raise InputError("A curve has one value for each time. Give --duplicates=first or last.")
     name, events = table.find(performance, "--performance"), table.find_all(event or (), "--event")
@@ -86,31 +108,78 @@ def as_curves(
     left_out = {name, *events, *totals, *normal, *table.find_all(ignore, "--ignore")}
     series = read_series(table, events)
     limits.check(len(series[1]), limits.CURVES, "events", table.name, "Check --event.")
-    times = find_times(table, time, left_out, series[0])
+    questions, times, rows = Questions(), None, arrange(table, None, series, "")
+    with questions.gathering():
+        times = find_times(table, time, left_out, series[0])
     timed = times.columns if times else []
     roles = {"--performance": [name], "--time": timed, "--event": events, "--total": totals}
     check_roles(roles | {"--baseline": normal})
     inputs = [column for column in table.columns if column not in left_out and column not in timed]
-    values = table.numbers(name)
-    if np.isnan(values).all():
-        raise InputError(f"--performance: {name!r} is empty in {table.name}.")
-    rows = arrange(
-        table.select([name, *inputs]), times, series, "--event", keep_repeats=keep_repeats
-    )
-    reasons = {column: _why_not_a_covariate(column, table[column], rows) for column in inputs}
-    covariates = {column: table.numbers(column) for column in inputs if not reasons[column]}
-    normals = {column: table.numbers(column) for column in normal}
+    with questions.gathering():
+        compared = table.select([name, *inputs])
+        rows = arrange(compared, times, series, "--event", keep_repeats=keep_repeats)
+    typed, set_aside, covariates = _covariates(table, inputs, rows, questions)
+    with questions.gathering():
+        check_order(table, inputs, set_aside, rows)
+    reading = Reading(times.name if times else None, rows.came, name, None, bool(lower_is_better))
+    with questions.gathering():
+        values, typed[name] = table.numbers(name), table.read(name)
+        if np.isnan(values).all():
+            raise InputError(f"--performance: {name!r} is empty in {table.name}.")
+        normals = {column: table.numbers(column) for column in normal}
+        curves = _split(rows, values, covariates, served, *normals.values())
+        performances = [curve.performance for curve in curves]
+        if lower_is_better is None:
+            with questions.gathering():
+                given = normals[normal[0]][rows.order] if normal else np.float64(baseline)
+                check_direction(name, performances, given)
+        if held is None:
+            with questions.gathering():
+                held = find_held(name, performances, [on_a_line(curve.time) for curve in curves])
+        reading = replace(reading, quantity=find_quantity(performances, bounds), held=held)
+        if summed and reading.quantity == "out of 100" and bounds is None and total is None:
+            raise InputError(
+                f"{name!r} rests at 100. If that is a percentage, to be averaged, give --bounds 0"
+                " 100. If it is an amount, to be summed, give --bounds 0 inf."
+            )
+    questions.ask()
+
+    notes = [*table.notes, *rows.notes, *cell_notes(typed)]
+    if blank := np.isnan(values[rows.order]).sum():
+        notes.append(f"{blank:,} row(s) have no value of {name!r}.")
+    if over := sum(
+        np.sum(own.performance > (own.total or np.inf))
+        for own in curves
+        if reading.quantity == "amounts"
+    ):
+        notes.append(f"In {over:,} row(s), {name!r} exceeds --total. Check that total.")
     return Curves(
-        curves=_split(rows, values, covariates, served, *normals.values()),
-        performance_name=name,
-        time_name=times.name if times else None,
+        curves=curves,
+        reading=reading,
         event_names=tuple(events),
         covariate_names=tuple(covariates),
-        set_aside={column: reason for column, reason in reasons.items() if reason},
-        notes=(*table.notes, *rows.notes),
+        set_aside=set_aside,
+        notes=tuple(notes),
         checksum=_checksum(rows, {name: values, **covariates, "": served, **normals}),
         baseline_name=next(iter(normal), None),
+        flags=tuple(column for column in covariates if is_flag(typed[column].values)),
     )
+
+
+def _covariates(
+    table: Table, inputs: list[str], rows: Rows, questions: Questions
+) -> tuple[dict[str, Typed], dict[str, str], dict[str, Floats]]:
+    """The covariates as they were read, the reason for each input that is none, and the numbers."""
+    typed, set_aside, numbers = {}, {}, {}
+    for name in inputs:
+        with questions.gathering():
+            read = table.read(name, rare_words=True)
+            if reason := _why_not_a_covariate(name, read.values, rows):
+                set_aside[name] = reason
+                continue
+            typed[name], own = read, table.numbers(name, rare_words=True)
+            numbers[name] = np.nan_to_num(own) if is_flag(read.values) else own
+    return typed, set_aside, numbers
 
 
 def as_future(data: TableLike, curves: Curves) -> Curves:
@@ -134,6 +203,7 @@ def as_future(data: TableLike, curves: Curves) -> Curves:
         times = replace(times, index=comparable(times.index, curves.curves[0].time, table.name))
     rows = arrange(table.select(columns.values()), times, (codes, keys), "--event")
     covariates = {name: table.numbers(column) for name, column in columns.items()}
+    covariates |= {name: np.nan_to_num(covariates[name]) for name in curves.flags}
     if rows.time is not None:
         rows = _without_observed(rows, rows.time, known)
     for name, values in covariates.items():

@@ -1,21 +1,72 @@
-"""Columns that say nothing of the system: constants, row numbers, identifiers and dates."""
+"""Which columns are inputs, and which are constants, row numbers, identifiers or dates."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
 
-from kingpost.files.names import words
+from kingpost.files.cells import Typed
+from kingpost.files.names import fold, listing, words
+from kingpost.files.table import Table
 from kingpost.kernels.bins import MAX_CATEGORIES
 from kingpost.records.rows import Rows
-from kingpost.records.times import holds_clock_times, holds_dates
+from kingpost.records.times import holds_clock_times, holds_dates, on_a_line, read_times
 from kingpost.runtime.arrays import Array, Floats
+from kingpost.runtime.errors import InputError
+from kingpost.runtime.text import in_words
 
 _IDENTIFYING = words("column id index record row seq serial udi uid unnamed")
+TIME_NAMES = ("time", "timestamp", "date", "t", "step", "year", "month", "week", "day", "hour")
+_COUNTERS = "row number", "dates or times"  # Set aside so, a column may yet be the time.
+_MOSTLY = 3  # times as often
 _GLANCE = 1000
 _ENOUGH = 10
 
 
+def is_flag(column: pd.Series) -> bool:
+    """Whether a column is 1, or one word, in some rows and blank in the others."""
+    if column.dtype.kind == "M" or not column.hasnans or not len(filled := column.dropna()):
+        return False
+    return bool(filled.nunique() == 1 if column.dtype == "category" else (filled == 1).all())
+
+
+def cell_notes(columns: Mapping[str, Typed]) -> list[str]:
+    """What it took to read these columns as numbers."""
+    worded = {name: own.words for name, own in columns.items() if own.words}
+    notes, found = [], sum(worded.values(), Counter[str]())
+    if found:
+        notes.append(
+            f"{found.total():,} cell(s) among the numbers of {listing(worded)} are read as missing:"
+            f" {listing(word for word, _ in found.most_common())}."
+        )
+    if units := [f"{name!r} in {own.unit}" for name, own in columns.items() if own.unit]:
+        notes.append(f"Cells in different units are converted: {in_words(units)}.")
+    return notes
+
+
+def check_order(
+    table: Table, names: Sequence[str], set_aside: Mapping[str, str], rows: Rows
+) -> None:
+    """Ask, if rows are to be taken as they come, but a column that may be a time runs backwards."""
+    for name in names if rows.time is None else ():
+        if set_aside.get(name) in _COUNTERS or fold(name) in TIME_NAMES:
+            line = np.empty(0)
+            with suppress(InputError):
+                line = np.diff(on_a_line(read_times(table, name).index)[rows.order])
+                line = line[np.diff(rows.series) == 0]
+            if np.sum(line < 0) > _MOSTLY * np.sum(line > 0):
+                raise InputError(
+                    f"{name!r} runs backwards. If it is the time, name it with --time. If the rows"
+                    " are oldest first as they stand, name it with --ignore."
+                )
+
+
 def why_not_an_input(name: str, column: pd.Series, rows: Rows) -> str | None:
     """Why a column, in the table's own order, is set aside; None if it is a real input."""
+    if is_flag(column):
+        return None
     if column.dtype.kind not in "biuf":
         return _of_text(column)
     values = column.to_numpy()

@@ -1,22 +1,32 @@
 """Bring in a second table: failures, planned outages or covariates."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import cast
 
 import numpy as np
 import pandas as pd
 
-from kingpost.files.cells import word
-from kingpost.files.names import as_list, listing, match, words
+from kingpost.files.cells import is_numeral, word
+from kingpost.files.limits import FEW
+from kingpost.files.names import as_list, listing, match
 from kingpost.files.table import Table, TableLike, as_table
 from kingpost.records.calendar import Step
-from kingpost.records.rows import arrange, read_series
-from kingpost.records.times import Times, comparable, holds_dates, on_a_line, read_times
+from kingpost.records.inputs import cell_notes, is_flag
+from kingpost.records.intervals import find_bounds, read_intervals
+from kingpost.records.rows import arrange, find_times, read_series
+from kingpost.records.times import (
+    Times,
+    comparable,
+    find_stamps,
+    on_a_line,
+    read_times,
+    whole_stamp,
+)
 from kingpost.runtime.arrays import Array, Flags, Integers, covered
 from kingpost.runtime.errors import InputError
 
-_STARTS = {"start", "starts", "started", "begin", "from", "on", "onset", "first"}
-_ENDS = {"end", "ends", "ended", "finish", "stop", "to", "until", "off", "last"}
-_DAY_MICROSECONDS = 86_400_000_000
+_SLACK = 0.05  # of a step: a label that is so near a row is that row's
 
 
 def add_labels(
@@ -34,7 +44,7 @@ def add_labels(
     data
         The log.
     labels
-        Intervals with a start and an end, times with labels, or one label for each row.
+        Intervals with a start and an end or a duration, times with labels, or one label for each row.
     name
         The column to add. It replaces one of that name in the log.
     time, unit
@@ -54,17 +64,20 @@ def add_labels(
     """
     table, labels = as_table(data), as_table(labels, "the labels")
     name = match(name, table.columns) or name
-    if match(name, labels.columns) is None and interval_columns(labels):
-        return table.assign(name, in_intervals(table, labels, time, unit, "--labels"))
-    times = read_times(table, time) if time else None
+    if match(name, labels.columns) is None and find_bounds(labels):
+        inside, notes = in_intervals(table, labels, time, unit, "--labels")
+        return replace(table.assign(name, inside), outages=table.outages | {name}).noting(*notes)
+    times, _ = _clock(table, time, unit)
     theirs = _their_time(labels, times) if times and len(labels.columns) > 1 else None
     units = _shared(table, labels, [unit] if unit else [], "--unit")
     spare = [
         c for c in labels.columns if c not in (*(theirs.columns if theirs else ()), *units.values())
     ]
     column = spare[0] if len(spare) == 1 else labels.find(name, "--failure")
+    notes = list(labels.notes)
     if times and theirs:
-        found = _latest(table, times, labels.select([column, *units.values()]), theirs, units, None)
+        chosen = labels.select([column, *units.values()])
+        found = _same_time(table, times, chosen, theirs, units, notes)
     elif len(labels) == len(table):
         found = np.arange(len(table))
     else:
@@ -72,7 +85,7 @@ def add_labels(
             f"{labels.name} has {len(labels):,} labels for the {len(table):,} rows of {table.name}."
             " Give one label a row, or times with the labels and --time."
         )
-    return table.assign(name, labels.loaders[column]().reindex(found))
+    return table.assign(name, labels.loaders[column]().reindex(found)).noting(*notes)
 
 
 def add_covariates(
@@ -104,7 +117,8 @@ def add_covariates(
     [4, 4, 9]
     """
     table, other = as_table(data), as_table(covariates, "the covariates")
-    times = read_times(table, time)
+    within = read_series(table, table.find_all(event, "--event"))[0]
+    times = cast(Times, find_times(table, time, set(), within))
     if (theirs := _their_time(other, times)) is None:
         raise InputError(
             f"--covariates: {other.name} needs a column of times named {times.name!r}."
@@ -113,94 +127,116 @@ def add_covariates(
     names = [name for name in other.columns if name not in (*theirs.columns, *events.values())]
     if both := [name for name in names if match(name, table.columns)]:
         raise InputError(f"{table.name} and {other.name} both have {listing(both)}. Rename one.")
-    for name in names:
-        column = other[name]
-        found = _latest(table, times, other, theirs, events, column.notna().to_numpy())
+    columns = {name: other.read(name, rare_words=True) for name in names}
+    asked, known, notes = _keyed(table, times, other, theirs, events)
+    for name, (column, _, _) in columns.items():
+        column = column.fillna(0) if column.dtype.kind == "f" and is_flag(column) else column
+        filled = known[column.notna().to_numpy()[known.row]]
+        until = filled.groupby("series").row.transform(lambda own: _expiry(theirs.index[own]))
+        met = pd.merge_asof(asked, filled.assign(until=until), on="at", by="series")
+        if len(filled) and not (met["at"] < met.until).any():
+            raise InputError(f"No row of {other.name} meets a time and series of {table.name}.")
+        found = (
+            met[met["at"] < met.until]
+            .set_index("place")
+            .row.reindex(range(len(table)), fill_value=-1)
+        )
         table = table.assign(name, column.reindex(found))
     note = f"A value in {other.name} counts as known from the time in its row, and not before."
-    return table.noting(*other.notes, *theirs.notes, note)
+    return table.noting(*other.notes, *notes, *cell_notes(columns), note)
 
 
 def in_intervals(
     table: Table, intervals: Table, time: str | None, unit: str | None, option: str
-) -> Flags:
-    """The rows that lie in an interval, ends included. Without a time, rows count from 1.
+) -> tuple[Flags, list[str]]:
+    """The rows that lie in an interval, ends included, and notes. Untimed rows count from 1.
 
     An interval that falls between two rows marks the later one.
     """
-    if not (bounds := interval_columns(intervals)):
-        raise InputError(f"{option}: {intervals.name} needs columns named start and end.")
+    if not (bounds := find_bounds(intervals)):
+        raise InputError(
+            f"{option}: {intervals.name} needs columns named start and end, or start and duration."
+        )
     units = _shared(table, intervals, [unit] if unit else [], "--unit")
     ours, theirs = _paired(table, intervals, units)
-    within = read_series(table, [table.find(unit, "--unit")] if unit else [])[0]
-    index = (
-        read_times(table, time, within=within).index if time else pd.RangeIndex(1, len(table) + 1)
-    )
-    starts, ends = read_intervals(intervals, *bounds, index if time else None, option)
-    if isinstance(index, pd.DatetimeIndex) and _dates_only(intervals, bounds):
-        ends = ends + (_DAY_MICROSECONDS - 1)
-    line, inside = on_a_line(index), np.zeros(len(table), bool)
+    times, within = _clock(table, time or _dated(table, intervals, bounds[0], option), unit)
+    index = times.index if times else pd.RangeIndex(1, len(table) + 1)
+    _, starts, ends, overhang, notes = read_intervals(intervals, *bounds, index, theirs, option)
+    line, ends = on_a_line(index), ends + overhang
+    inside, met = np.zeros(len(table), bool), np.zeros(len(intervals), bool)
     order = np.lexsort((line, within))
     order = order[pd.notna(index)[order]]
     for rows in np.split(order, np.flatnonzero(np.diff(within[order])) + 1):
-        own = (theirs == ours[rows[0]]) & (ends >= line[rows[0]])
+        own = (theirs == ours[rows[0]]) & (ends >= line[rows[0]]) & (starts <= line[rows[-1]])
         first = np.searchsorted(line[rows], starts[own])
         last = np.maximum(np.searchsorted(line[rows], ends[own], "right"), first + 1)
-        inside[rows] = covered(first, last, len(rows))
-    if not inside.any():
-        raise InputError(f"{option}: no interval in {intervals.name} meets a row of {table.name}.")
-    return inside
+        inside[rows], met = covered(first, last, len(rows)), met | own
+    if unit and not units:
+        notes.append(f"{intervals.name} names no {unit!r}, so each interval counts for them all.")
+    return inside, [*intervals.notes, *notes, *_unmatched(table, intervals, met, ours, theirs)]
 
 
-def read_intervals(
-    table: Table, start: str, end: str, clock: pd.Index | None, option: str
-) -> tuple[Array, Array]:
-    """Starts and ends on the line of `clock`, or as row numbers. An empty end never comes."""
-    starts = read_times(table, start, option).index
-    if clock is None and isinstance(starts, pd.DatetimeIndex):
-        raise InputError(f"{option}: {table.name} has dates, so name the log's with --time.")
-    if starts.hasnans:
-        raise table.error(start, starts.isna().argmax(), "the interval has no start.")
-    clock = starts if clock is None else clock
-    first = on_a_line(comparable(starts, clock, table.name))
-    last = np.full(len(table), np.inf)
-    if table.text(end).notna().any():
-        ends = comparable(read_times(table, end, option).index, clock, table.name)
-        last = np.where(ends.isna(), np.inf, on_a_line(ends))
-    if (backward := last < first).any():
-        raise table.error(end, backward.argmax(), "the interval ends before it starts.")
-    return first, last
+def _dated(table: Table, intervals: Table, start: str, option: str) -> str | None:
+    """The log's only time, if the intervals have dates and so cannot be row numbers."""
+    if not isinstance(read_times(intervals, start, option).index, pd.DatetimeIndex):
+        return None
+    if len(stamps := find_stamps(table, table.columns)) != 1:
+        raise InputError(f"{option}: {intervals.name} has dates, so name the log's with --time.")
+    return stamps[0]
 
 
-def interval_columns(table: Table) -> tuple[str, str] | None:
-    """The columns of starts and of ends, by their names or as the only two of dates."""
-    dated = [name for name in table.columns if holds_dates(table.loaders[name]())]
-    for names in (dated, table.columns):
-        starts, ends = ([name for name in names if words(name) & kind] for kind in (_STARTS, _ENDS))
-        if len(starts) == len(ends) == 1 and starts != ends:
-            return starts[0], ends[0]
-    return (dated[0], dated[1]) if len(dated) == 2 else None
+def _clock(table: Table, time: str | None, unit: str | None) -> tuple[Times | None, Array]:
+    """A log's times, if they are named, and the number of each row's unit."""
+    within = read_series(table, table.find_all(unit, "--unit"))[0]
+    return find_times(table, time, set(), within) if time else None, within
 
 
-def _dates_only(table: Table, bounds: tuple[str, str]) -> bool:
-    """Whether intervals have no clock times, so that one "to the 5th" lasts through the 5th."""
-    return all(
-        cells.dtype.kind not in "Mbiuf"
-        and not cells.astype(str).str.contains(r":|\d[ T]\d\d?$").any()
-        for cells in (table.loaders[name]() for name in bounds)
-    )
+def _unmatched(
+    table: Table, other: Table, met: Flags, ours: Integers, theirs: Integers
+) -> list[str]:
+    """A note on the rows of a second table that met nothing, or a refusal.
+
+    It may cover more time and more units than the log. But if each has units that the other lacks,
+    their names are likely to be spelled differently.
+    """
+    if not met.any():
+        raise InputError(f"No row of {other.name} meets a time and series of {table.name}.")
+    strange = ~np.isin(theirs, ours)
+    if strange.sum() > max(1, FEW * len(other)) and not np.isin(ours, theirs).all():
+        raise InputError(
+            f"{strange.sum():,} of the {len(other):,} rows of {other.name} are for units that"
+            f" {table.name} lacks, the first at {other.place(strange.argmax())}, and some of its"
+            " own have none. Spell them alike in both, or remove those rows."
+        )
+    first = other.place(met.argmin())
+    note = f"{(~met).sum():,} of {len(other):,} rows meet no row of {table.name}, the first at {first}."
+    return [] if met.all() else [note]
 
 
 def _their_time(other: Table, times: Times) -> Times | None:
     if all(match(name, other.columns) for name in times.columns):
-        return read_times(other, times.name)
-    dated = [name for name in other.columns if holds_dates(other.loaders[name]())]
-    return read_times(other, dated[0]) if len(dated) == 1 else None
+        return read_times(other, whole_stamp(other, times.name, "--time"))
+    stamps = find_stamps(other, other.columns)
+    return read_times(other, stamps[0]) if len(stamps) == 1 else None
 
 
 def _shared(table: Table, other: Table, names: Sequence[str], option: str) -> dict[str, str]:
-    """Of the unit or event columns, those that the other table has too, with its names."""
-    pairs = {name: match(name, other.columns) for name in table.find_all(names, option)}
+    """Of the unit or event columns, those that the other table has too, with its names for them.
+
+    It has one if it has that name, or a column that mostly holds the same words.
+    """
+
+    def twin(name: str) -> str | None:
+        known = {word(own) for own in table.text(name).cat.categories if not is_numeral(own)}
+        texts = (own for own in other.columns if known and own not in other.numeric)
+        return next(
+            (own for own in texts if other.text(own).map(word, "ignore").isin(known).mean() > 0.5),
+            None,
+        )
+
+    pairs = {
+        name: match(name, other.columns) or twin(name) for name in table.find_all(names, option)
+    }
     return {ours: theirs for ours, theirs in pairs.items() if theirs}
 
 
@@ -215,44 +251,46 @@ def _paired(table: Table, other: Table, shared: dict[str, str]) -> tuple[Integer
     return numbered(table, list(shared)), numbered(other, list(shared.values()))
 
 
-def _latest(
+def _keyed(
+    table: Table, times: Times, other: Table, theirs: Times, shared: dict[str, str]
+) -> tuple[pd.DataFrame, pd.DataFrame, list[str]]:
+    """Both tables for `merge_asof`, with notes. Their rows are numbered by `place` and by `row`."""
+    ours, series = _paired(table, other, shared)
+    rows = arrange(other, theirs, (series, []), "--event or --unit")
+    line = on_a_line(comparable(theirs.index, times.index, other.name)) * 1.0
+    known = pd.DataFrame({"series": rows.series, "at": line[rows.order], "row": rows.order})
+    asked = pd.DataFrame({"series": ours, "at": on_a_line(times.index) * 1.0})
+    asked = asked.assign(place=asked.index)[times.index.notna()]
+    return asked.sort_values("at"), known.sort_values("at", kind="stable"), rows.notes
+
+
+def _same_time(
     table: Table,
     times: Times,
-    other: Table,
+    labels: Table,
     theirs: Times,
     shared: dict[str, str],
-    held: Flags | None,
+    notes: list[str],
 ) -> Integers:
-    """For each row, the other table's row of the same series and time; -1 if there is none.
-
-    A row that is marked in `held` also serves later times, until the next one or its series' end.
-    """
-    ours, series = _paired(table, other, shared)
-    rows, index = (
-        arrange(other, theirs, (series, []), "--event").order,
-        comparable(theirs.index, times.index, other.name),
+    """For each row, the label of its series and time, or -1. Adds to `notes`."""
+    asked, known, remarks = _keyed(table, times, labels, theirs, shared)
+    gaps = asked.groupby("series")["at"].diff()
+    slack = _SLACK * np.nan_to_num(gaps[gaps > 0].median())
+    met = pd.merge_asof(asked, known, on="at", by="series", tolerance=slack, direction="nearest")
+    span = asked.groupby("series")["at"].agg(["min", "max"]).reindex(known.series).to_numpy().T
+    used = known.row.isin(met.row).to_numpy()
+    between = known.row[~used & (known["at"] > span[0]) & (known["at"] < span[1])]
+    if len(between) > max(1, FEW * len(known)):
+        raise InputError(
+            f"{len(between):,} of the {len(known):,} labels in {labels.name} fall between the rows"
+            f" of {table.name}, the first at {labels.place(between.min())}. Give them the log's"
+            " times, or give the failures as intervals with a start and an end."
+        )
+    rows = labels.take(known.row.to_numpy())
+    notes += remarks + _unmatched(
+        table, rows, used, asked.series.to_numpy(), known.series.to_numpy()
     )
-    rows = rows if held is None else rows[held[rows]]
-    known = pd.DataFrame({"series": series[rows], "at": on_a_line(index)[rows] * 1.0, "row": rows})
-    known["until"] = known.groupby("series").row.transform(
-        lambda own: np.inf if held is None else _expiry(index[own])
-    )
-    asked = (
-        pd.DataFrame({"series": ours, "at": on_a_line(times.index) * 1.0})
-        .dropna()
-        .sort_values("at")
-    )
-    met = pd.merge_asof(
-        asked,
-        known.sort_values("at", kind="stable"),
-        on="at",
-        by="series",
-        tolerance=0 if held is None else None,
-    )
-    found = met.row.where(met["at"] < met.until).set_axis(asked.index).reindex(range(len(table)))
-    if len(rows) and found.isna().all():
-        raise InputError(f"No row of {other.name} meets a time and series of {table.name}.")
-    return found.fillna(-1).to_numpy(np.int64)
+    return met.set_index("place").row.reindex(range(len(table))).fillna(-1).to_numpy(np.int64)
 
 
 def _expiry(times: pd.Index) -> float:

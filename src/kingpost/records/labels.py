@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import replace
 from fnmatch import fnmatchcase
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -32,49 +33,71 @@ _PLANNED = frozenset({"planned", "scheduled", "maintenance", "x"})
 _TESTS = {"<=": operator.le, ">=": operator.ge, "<": operator.lt, ">": operator.gt}
 
 
-def failed_state(states: Iterable[object]) -> str | None:
-    """Which of a column's states is the failed one, or None if their names do not settle it.
+class Label(NamedTuple):
+    """A column of failures, as it was read."""
 
-    That is the only one with a name like FAIL or down; or, of two, the one that is not named like
-    OK or up; or "yes" beside "no".
+    failed: Flags
+    known: Flags
+    """The rows that have a label at all."""
+    failed_when: str
+    other: str | None = None
+    """If failure is only presumed to be 1 or yes: what the other rows show."""
+
+
+def failed_state(states: Iterable[object]) -> str | None:
+    """Which of a column's states is the failed one, or None if their words do not settle it.
+
+    That is the only one like FAIL or down; or, of two, the one that is not like OK or up.
     """
     names = [str(state) for state in states]
     failed = [name for name in names if _key(name) in _FAILED]
     others = [name for name in names if _key(name) not in _HEALTHY]
     if len(failed) == 1:
         return failed[0]
-    if len(names) == 2 and len(others) == 1:
-        return others[0]
-    truths = {_YES.get(_key(name)): name for name in names}
-    return truths[True] if len(names) == 2 and truths.keys() == {True, False} else None
+    return others[0] if len(names) == 2 and len(others) == 1 else None
+
+
+def is_yes(state: object) -> bool:
+    return _YES.get(_key(str(state)), False)
+
+
+def is_yes_or_no(states: Iterable[str]) -> bool:
+    return set(map(_key, states)) <= _YES.keys()
 
 
 def names_a_failure(name: str) -> bool:
     return bool(words(name) & (_FAILED | {"label", "flag"}))
 
 
-def read_failures(
-    table: Table, name: str, failed_when: str | float | None
-) -> tuple[Flags, Flags, list[str]]:
-    """Which rows are failures, which have a label at all, and notes."""
-    test = None if failed_when is None else _parts(str(failed_when))[0]
-    if test in _TESTS:
-        failed = meets(table, name, str(failed_when), "--failed-when")
-        return failed, table[name].notna().to_numpy(), []
+def read_label(table: Table, name: str, failed_when: str | float | None) -> Label:
+    """Which rows are failures. If every filled cell is one, the blanks are no failure."""
+    condition, other = str(failed_when), None
+    if (test := _parts(condition)[0]) in _TESTS:
+        failed = meets(table, name, condition, "--failed-when")
+        return Label(failed, table[name].notna().to_numpy(), condition)
     states = table.text(name)
-    known = (
-        states.notna() & ~states.isin([*filter(_is_missing, states.cat.categories)])
-    ).to_numpy()
+    found = [state for state in states.cat.categories if not _is_missing(state)]
+    known = states.isin(found).to_numpy()
     if failed_when is None:
-        return _by_meaning(table, name, states), known, []
-    failed = meets(table, name, str(failed_when), "--failed-when")
+        chosen, other = _by_meaning(table, name, found)
+        failed, condition = states.isin(chosen).to_numpy(), " or ".join(chosen)
+    else:
+        failed = meets(table, name, condition, "--failed-when")
     if test == "!=":
-        if all(map(cells.is_numeral, states[known].unique())):
+        if all(map(cells.is_numeral, found)):
             table.numbers(name)  # Refuses a code for no reading, which would count as a failure.
         failed = failed & known
-    if not known.all() and failed[known].all():
-        return failed, np.ones_like(known), [f"Empty cells in {name!r} count as no failure."]
-    return failed, known | failed, []
+    return Label(failed, known | failed | failed[known].all(), condition, other)
+
+
+def check_uptime(label: Label, name: str, share: float) -> None:
+    """Ask, if the presumed reading has the system down for a `share` that is half or more."""
+    if label.other is not None and share >= 0.5:
+        raise InputError(
+            f"If {label.failed_when} in {name!r} is a failure, the system is down {share:.0%} of"
+            f" the time. If it is, give --failed-when={label.failed_when}. If that means that it"
+            f" works, give --failed-when={label.other}."
+        )
 
 
 def read_flags(table: Table, name: str, option: str) -> Flags:
@@ -171,25 +194,25 @@ def _is_missing(state: str) -> bool:
     return cells.is_marker(state) and _key(state) not in {"none", "bad", "shutdown"}
 
 
-def _by_meaning(table: Table, name: str, states: pd.Series) -> Flags:
-    keys = {state: _key(state) for state in states.cat.categories if not _is_missing(state)}
-    if not keys:
+def _by_meaning(table: Table, name: str, states: list[str]) -> tuple[list[str], str | None]:
+    """The failed states; and the other, if they are only yes and no."""
+    if not (keys := {state: _key(state) for state in states}):
         raise InputError(f"--failure: {name!r} is empty in {table.name}.")
-    yes_or_no = set(keys.values()) <= _YES.keys()
-    said = words(name)
-    if yes_or_no and said & _HEALTHY and not said & _FAILED:
-        raise InputError(
-            f"By its name, {name!r} may be true when the system works. Say which of"
-            f" {listing(keys)} is a failure, as in --failed-when={min(keys)}."
-        )
-    if not yes_or_no and not set(keys.values()) <= _FAILED | _HEALTHY:
+    failed = [state for state, key in keys.items() if _YES.get(key) or key in _FAILED]
+    if name in table.outages or set(keys.values()) <= _FAILED | _HEALTHY:
+        return failed, None
+    if not is_yes_or_no(states):
         raise InputError(
             f"In {table.name}, {name!r} holds {listing(keys)}. Say which is a failure with"
             " --failed-when, a value or a threshold such as '>0'. If a value stands for no record,"
             " name it with --missing."
         )
-    failed = [state for state, key in keys.items() if _YES.get(key) or key in _FAILED]
-    return np.asarray(states.isin(failed))
+    if words(name) & _HEALTHY and not words(name) & _FAILED:
+        raise InputError(
+            f"By its name, {name!r} may be true when the system works. Say which of"
+            f" {listing(keys)} is a failure, as in --failed-when={min(keys)}."
+        )
+    return failed, next((state for state in states if state not in failed), "''")
 
 
 def _ordered(table: Table, name: str, threshold: str, option: str) -> tuple[Array | pd.Index, Time]:

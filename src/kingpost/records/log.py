@@ -1,7 +1,7 @@
 """A table as a log: signals, and an outcome for each row."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -10,17 +10,20 @@ from numpy.typing import NDArray
 from kingpost.files.names import check_roles
 from kingpost.files.sources import Source, open_table
 from kingpost.files.table import Table, TableLike, as_table
-from kingpost.kernels.bins import MAX_CATEGORIES, Binned, Bins
+from kingpost.kernels.bins import Binned
 from kingpost.records.checksum import checksum, fingerprint
-from kingpost.records.inputs import why_not_an_input
+from kingpost.records.inputs import cell_notes, check_order
 from kingpost.records.joins import in_intervals
-from kingpost.records.labels import read_failures, read_flags
+from kingpost.records.labels import check_uptime, read_flags, read_label
+from kingpost.records.reading import Questions, Reading
 from kingpost.records.rows import Rows, arrange, find_times, read_series
+from kingpost.records.signals import read_signals, row_lengths, share_of_time
 from kingpost.records.times import on_a_line
+from kingpost.records.values import check_direction
+from kingpost.records.wide import turned
 from kingpost.runtime.arrays import Array, Flags
 from kingpost.runtime.cluster import Bulk
 from kingpost.runtime.errors import InputError
-from kingpost.runtime.parallel import run_here
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,9 +31,10 @@ class Log(Bulk):
     """Binned signals and an outcome, with rows sorted by unit and then by time."""
 
     signals: Binned
-    outcome_name: str
+    """Of two states, the rarer has the code 1. Only an alarm's stay the numbers 0 and 1."""
+    reading: Reading
     outcome: Array
-    """(rows,) True where the system is down; or its performance, as floats."""
+    """(rows,) True where the system is down; or its performance as floats, negated if less is better."""
     usable: Flags
     """(rows,) False in planned outages, and where the outcome is missing."""
     time: pd.Index | None
@@ -44,6 +48,10 @@ class Log(Bulk):
     checksum: str
     planned: str | None
     """The column of planned outages, or a checksum of the rows that their table covers."""
+
+    @property
+    def outcome_name(self) -> str:
+        return str(self.reading.column)
 
     @property
     def times(self) -> pd.Index:
@@ -60,6 +68,8 @@ def as_log(
     unit: str | None = None,
     ignore: str | Sequence[str] = (),
     planned: Source | None = None,
+    lower_is_better: bool | None = None,
+    independent_rows: bool = False,
 ) -> Log:
     """Check a frame or a `Table`, and bin its signals column by column.
 
@@ -70,62 +80,99 @@ def as_log(
         raise InputError("Give either --failure, or --performance for a continuous output.")
     if failure is None and failed_when is not None:
         raise InputError("--failed-when goes with --failure, not with --performance.")
+    if performance is None and lower_is_better is not None:
+        raise InputError(
+            "--lower-is-better goes with --performance. For a label, use --failed-when."
+        )
+    table = turned(table, failure or performance, time)
     option = "--performance" if failure is None else "--failure"
     name = table.find(str(performance if failure is None else failure), option)
     units = table.find_all([unit] if unit else [], "--unit")
     flags = [table.find(planned, "--planned")] if isinstance(planned, str) else []
     left_out = {name, *units, *flags, *table.find_all(ignore, "--ignore")}
     series = read_series(table, units)
-    times = find_times(table, time, left_out, series[0])
+    questions, times, rows = Questions(), None, arrange(table, None, series, "")
+    with questions.gathering():
+        times = find_times(table, time, left_out, series[0])
     timed = times.columns if times else []
     check_roles({option: [name], "--time": timed, "--unit": units, "--planned": flags})
     inputs = [column for column in table.columns if column not in left_out and column not in timed]
-    rows = arrange(table.select([name, *inputs]), times, series, "--unit")
-
-    outcome: Array
-    if failure is None:
-        outcome = table.numbers(name)
-        usable, notes = ~np.isnan(outcome), list[str]()
-    else:
-        outcome, usable, notes = read_failures(table, name, failed_when)
-    outcome, usable = outcome[rows.order], usable[rows.order]
-    if not usable.all():
-        notes.append(f"{(~usable).sum():,} row(s) with no value in {name!r} are not used.")
-    source = None
-    if planned is not None:
-        if flags:
-            excused = read_flags(table, flags[0], "--planned")
-        else:
-            excused = in_intervals(
-                table, open_table(planned), times.name if times else None, unit, "--planned"
-            )
-        excused = excused[rows.order]
+    with questions.gathering():
+        rows = arrange(table.select([name, *inputs]), times, series, "--unit")
+    reading = Reading(
+        times.name if times else None, "separate trials" if independent_rows else rows.came, name
+    )
+    lengths = None if independent_rows else row_lengths(rows)
+    notes, source, excused = [*table.notes, *rows.notes], None, np.zeros(len(rows.order), bool)
+    if planned is not None and not questions.open:
+        with questions.gathering():
+            excused = _planned(table, planned, reading.time, unit, notes)[rows.order]
         source = flags[0] if flags else checksum([fingerprint("planned", excused)])
-        usable &= ~excused
         notes.append(f"{excused.sum():,} row(s) in planned outages are not used.")
-    _check_outcome(outcome[usable], name)
+    with questions.gathering():
+        if failure is None:
+            reading = replace(reading, lower_is_better=bool(lower_is_better))
+            outcome, known = _output(table, name, rows, lower_is_better, notes)
+        else:
+            label = read_label(table, name, failed_when)
+            reading = replace(reading, failed_when=label.failed_when)
+            outcome, known = label.failed[rows.order], label.known[rows.order]
+        usable = known & ~excused
+        _check_outcome(outcome[usable], name)
+        if failure is not None:
+            check_uptime(label, name, share_of_time(outcome, usable, lengths))
+    signals = read_signals(table, inputs, rows, lengths, questions)
+    if not independent_rows:
+        with questions.gathering():
+            check_order(table, inputs, signals.set_aside, rows)
+    questions.ask()
+    if not signals.binned.names:
+        reasons = "".join(f" {n!r}: {why}." for n, why in list(signals.set_aside.items())[:5])
+        raise InputError(f"No column of {table.name} is left as a signal.{reasons}")
 
+    if not known.all():
+        notes.append(f"{(~known).sum():,} row(s) with no value in {name!r} are not used.")
     marks = [
         fingerprint(name, np.where(usable, outcome, np.nan)),
         fingerprint("unit", rows.series),
         fingerprint("time", np.empty(0) if rows.time is None else on_a_line(rows.time)),
     ]
-    signals, set_aside = _signals(table, inputs, rows, marks, notes)
-    if time is None:
-        set_aside |= dict.fromkeys(timed, "dates, taken as the time")
     return Log(
-        signals=signals,
-        outcome_name=name,
-        outcome=outcome,
+        signals=signals.binned,
+        reading=reading,
+        outcome=-outcome if lower_is_better else outcome,
         usable=usable,
         time=rows.time,
         unit=rows.series,
         unit_names=tuple("".join(key) for key in rows.keys),
-        set_aside=set_aside,
-        notes=(*table.notes, *rows.notes, *notes),
-        checksum=checksum(marks),
+        set_aside=signals.set_aside
+        | dict.fromkeys([] if time else timed, "dates, taken as the time"),
+        notes=(*notes, *signals.notes),
+        checksum=checksum(marks + signals.marks),
         planned=source,
     )
+
+
+def _planned(
+    table: Table, planned: Source, time: str | None, unit: str | None, notes: list[str]
+) -> Flags:
+    """The table's rows that lie in planned outages. Adds to `notes`."""
+    if isinstance(planned, str):
+        return read_flags(table, table.find(planned, "--planned"), "--planned")
+    inside, remarks = in_intervals(table, open_table(planned), time, unit, "--planned")
+    notes += remarks
+    return inside
+
+
+def _output(
+    table: Table, name: str, rows: Rows, lower_is_better: bool | None, notes: list[str]
+) -> tuple[Array, Flags]:
+    """A continuous output, and the rows in which it is known. Adds to `notes`."""
+    values = table.numbers(name)[rows.order]
+    notes += cell_notes({name: table.read(name)})
+    if lower_is_better is None and np.isfinite(values).any():
+        check_direction(name, np.split(values, np.flatnonzero(np.diff(rows.series)) + 1), np.nan)
+    return values, ~np.isnan(values)
 
 
 def _check_outcome(outcome: Array, name: str) -> None:
@@ -139,38 +186,3 @@ def _check_outcome(outcome: Array, name: str) -> None:
         f"By {name!r}, {'every' if outcome[0] else 'no'} row is a failure, and both kinds are"
         " needed. Check --failed-when, or use a longer log."
     )
-
-
-def _signals(
-    table: Table, inputs: list[str], rows: Rows, marks: list[str], notes: list[str]
-) -> tuple[Binned, dict[str, str]]:
-    """The signals, and the other inputs with the reason for each. Adds to `marks` and `notes`."""
-    codes = np.empty((len(inputs), len(rows.order)), np.uint8)
-    in_order = np.array_equal(rows.order, np.arange(len(table)))
-
-    def read(place: int) -> tuple[Bins, str, bool] | str:
-        """A signal's bins, fingerprint, and whether categories got no code; or why it is none."""
-        name, column = inputs[place], table[inputs[place]]
-        if reason := why_not_an_input(name, column, rows):
-            return reason
-        column = column if in_order else column.take(rows.order)
-        bins = Bins.learn(column)
-        codes[place] = bins.encode(column)
-        return bins, fingerprint(name, column), not bins.ordered and column.nunique() > len(bins)
-
-    found = run_here(read, range(len(inputs)), label="Reading signals")
-    signals, set_aside = dict[str, Bins](), dict[str, str]()
-    for name, own, signal in zip(inputs, codes, found, strict=True):
-        if isinstance(signal, str):
-            set_aside[name] = signal
-            continue
-        codes[len(signals)] = own  # In place, since a copy of the whole may not fit in memory.
-        signals[name], mark, lumped = signal
-        marks.append(mark)
-        notes += [
-            f"Only the {MAX_CATEGORIES} commonest values of {name!r} are told apart."
-        ] * lumped
-    if not signals:
-        reasons = "".join(f" {name!r}: {why}." for name, why in list(set_aside.items())[:5])
-        raise InputError(f"No column of {table.name} is left as a signal.{reasons}")
-    return Binned(tuple(signals), tuple(signals.values()), codes[: len(signals)]), set_aside

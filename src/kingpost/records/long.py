@@ -7,6 +7,7 @@ two rows is shown in the second.
 import re
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -16,16 +17,17 @@ from kingpost.files import cells, limits
 from kingpost.files.names import match
 from kingpost.files.table import Loader, Table, TableLike, as_table, origins
 from kingpost.records.calendar import Step
-from kingpost.records.joins import read_intervals
-from kingpost.records.labels import failed_state, read_failures
+from kingpost.records.intervals import read_intervals
+from kingpost.records.labels import read_label
 from kingpost.records.rows import arrange, read_series
-from kingpost.records.times import on_a_line, read_times
+from kingpost.records.times import on_a_line, read_times, whole_stamp
 from kingpost.runtime.arrays import Array, Integers, covered
 from kingpost.runtime.errors import InputError
 
 _SECONDS = (0.001, 0.01, 0.1, 1, 5, 10, 30, 60, 300, 600, 900, 1800, 3600, 21_600, 86_400, 604_800)
 _PLENTY_OF_ROWS = 100_000
 _MOST_STATES = 10
+_FEWEST_TURNS, _ONCE_A_TURN = 5, 0.6  # A turn is two records: on, and off.
 
 
 def from_records(
@@ -66,19 +68,21 @@ def from_records(
     tag, value = table.find(tag, "--tag"), table.find(value, "--value")
     units = table.find_all([unit] if unit else [], "--unit")
     series = read_series(table, [tag, *units])
-    times = read_times(table, time, within=series[0])
+    times = read_times(table, whole_stamp(table, time, "--time"), within=series[0])
     rows = arrange(table.select([value]), times, series, "--unit")
     table = table.take(rows.order).noting(*rows.notes)
     index = times.index[rows.order]
     line = on_a_line(index)
+    _check_acknowledgements(table, value, rows.series)
     gaps = np.diff(line)[np.diff(rows.series) == 0]
     grid = _Grid(table, units, index, line, gaps, step, table.text(tag).nunique())
     at = grid.rows_from(line)
     stored = table.select([]).assign(value, table.loaders[value]())
 
     def column(own: Array) -> pd.Series:
-        values = stored.take(own)[value]
-        return values.reindex(_shown(values, at[own], grid.series)).reset_index(drop=True)
+        records = stored.take(own)
+        shown = _shown(records.read(value, rare_words=True).values, at[own], grid.series)
+        return records.loaders[value]().reindex(shown).reset_index(drop=True)
 
     return grid.table(table, times.name, units, _by_tag(table, tag, column))
 
@@ -101,7 +105,7 @@ def from_intervals(
     data
         One row for each alarm.
     tag, on, off
-        The columns of each alarm's name, of its beginning and of its end.
+        The columns of each alarm's name, of its beginning, and of its end or its duration.
     unit
         The column that tells units apart.
     step
@@ -124,9 +128,8 @@ def from_intervals(
     """
     table = as_table(data)
     tag, units = table.find(tag, "--tag"), table.find_all([unit] if unit else [], "--unit")
-    on, off = table.find(on, "--on"), table.find(off, "--off")
-    times = read_times(table, on, "--on")
-    starts, ends = read_intervals(table, on, off, times.index, "--off")
+    series = read_series(table, [tag, *units])[0]
+    times, starts, ends, _, notes = read_intervals(table, on, off, None, series, "--on and --off")
     closed = np.where(np.isinf(ends), starts, ends)
     tags = table.text(tag).nunique()
     # One alarm may outlast the export by months. A silence longer than any seen is not a record.
@@ -142,12 +145,38 @@ def from_intervals(
     loaders = _by_tag(table, tag, column)
     if failure:
         name = table.find(failure, "--failure")
-        failed = read_failures(table, name, failed_when)[0]
+        failed = read_label(table, name, failed_when).failed
         loaders[name] = partial(column, failed)
         if name == tag:
             for failing in table.text(tag)[failed].unique():
                 del loaders[failing]
-    return grid.table(table.noting(*times.notes), "time", units, loaders)
+    laid_out = grid.table(table.noting(*times.notes, *notes), "time", units, loaders)
+    return replace(laid_out, outages=frozenset(loaders))
+
+
+def _check_acknowledgements(table: Table, value: str, series: Array) -> None:
+    """Ask, if one of three states comes once in each turn of the others and leaves them alone.
+
+    Words that come in a fixed round, as run, fault and repair do, are states.
+    """
+    states = table.text(value)
+    if len(names := states.cat.categories) != 3 or value in table.categorical:
+        return
+    codes, within = states.cat.codes.to_numpy(), np.diff(series) == 0
+    suspects = []
+    for code, name in enumerate(names):
+        others = codes != code
+        turns = np.diff(codes[others])[np.diff(series[others]) == 0] != 0
+        before = codes[:-1][within & (codes[1:] == code) & others[:-1]]
+        often = _FEWEST_TURNS <= len(before) <= _ONCE_A_TURN * others.sum()
+        unordered = len(set(before)) > 1 or cells.is_numeral(name) or "ack" in name.lower()
+        suspects += [name] * bool(often and turns.mean() > 0.95 and unordered)
+    if suspects:
+        raise InputError(
+            f"{suspects[-1]!r} in {value!r} comes about once in each turn of the other two states,"
+            " as an acknowledgement does, and would end an alarm. If it is one, leave it out by"
+            f" --where '{value}!={suspects[-1]}'. If it is a state, give --categorical={value!r}."
+        )
 
 
 class _Grid:
@@ -255,8 +284,7 @@ def _shown(values: pd.Series, at: Integers, series: Integers) -> Integers:
         return held
     state = np.where(held < 0, -2, codes[held])
     brief = (codes >= 0) & (codes != state[at]) & (codes != np.r_[-2, state][at])
-    if values.dtype == "category" and (failed := failed_state(states)) is not None:
-        # A short recovery must not hide an outage.
-        brief &= (values == failed).to_numpy()
+    # A short return to the usual state must not hide an outage.
+    brief &= codes != np.bincount(state[state >= 0], minlength=1).argmax()
     held[at[brief]] = np.flatnonzero(brief)
     return held

@@ -1,18 +1,25 @@
 """Put rows in order: by unit or event, then by time, each time once."""
 
 from collections.abc import Sequence, Set
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
+from kingpost.files.limits import FEW
+from kingpost.files.names import fold
 from kingpost.files.table import Table
-from kingpost.records.times import Times, holds_dates, on_a_line, read_times
+from kingpost.records.reading import Order
+from kingpost.records.times import (
+    Times,
+    find_stamps,
+    on_a_line,
+    read_times,
+    time_columns,
+    whole_stamp,
+)
 from kingpost.runtime.arrays import Array, Integers
 from kingpost.runtime.errors import InputError
-
-_FEW = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +33,12 @@ class Rows:
     keys: list[tuple[str, ...]]
     time: pd.Index | None
     notes: list[str]
+
+    @property
+    def came(self) -> Order:
+        """How the rows of each series lay in the table."""
+        onward = np.diff(self.order)[np.diff(self.series) == 0] > 0
+        return "oldest first" if onward.all() else "mixed" if onward.any() else "newest first"
 
 
 def read_series(table: Table, names: Sequence[str]) -> tuple[Array, list[tuple[str, ...]]]:
@@ -47,18 +60,35 @@ def read_series(table: Table, names: Sequence[str]) -> tuple[Array, list[tuple[s
 
 
 def find_times(table: Table, name: str | None, taken: Set[str], series: Array) -> Times | None:
-    """The named time; or else the only column of dates, if it gives the rows times of their own."""
+    """The named time; or else the table's only one, if it gives the rows times of their own."""
     if name is not None:
-        return read_times(table, name, within=series)
-    spare = (name for name in table.columns if name not in taken and name not in table.numeric)
-    dated = [name for name in spare if holds_dates(table.loaders[name]())]
-    with suppress(InputError):
-        if len(dated) == 1:
-            times = read_times(table, dated[0], within=series)
-            repeats = pd.MultiIndex.from_arrays([series, times.index]).duplicated()
-            if not times.index.hasnans and repeats.mean() <= _FEW:
-                return replace(times, notes=(*times.notes, f"{times.name!r} is taken as the time."))
-    return None
+        times = read_times(table, name, within=series)
+        if table.options.get("duplicates") or len(times.columns) > 1 or not _are_days(times.index):
+            return times
+        stamp = whole_stamp(
+            table.select(c for c in table.columns if c not in taken or c in times.columns),
+            name,
+            "--time",
+        )
+        needed = _repeats(series, times.index) or fold(stamp) == fold(f"{times.name},time")
+        return read_times(table, stamp, within=series) if needed else times
+    stamps = find_stamps(table, (name for name in table.columns if name not in taken))
+    if len(stamps) != 1:
+        return None
+    if _repeats(series, *(table.loaders[own]() for own in time_columns(table, stamps[0]))) > FEW:
+        return None
+    return read_times(table, stamps[0], within=series)
+
+
+def _are_days(index: pd.Index) -> bool:
+    return isinstance(index, pd.DatetimeIndex) and index.is_normalized
+
+
+def _repeats(series: Array, *parts: pd.Index | pd.Series) -> float:
+    """The share of rows that have the time of another in their series."""
+    return float(
+        pd.DataFrame(dict(enumerate([series, *(own.array for own in parts)]))).duplicated().mean()
+    )
 
 
 def arrange(
@@ -78,7 +108,7 @@ def arrange(
         order = np.argsort(codes, kind="stable")
         return Rows(order, codes[order], keys, None, [])
     notes, line, timeless = list(times.notes), on_a_line(times.index), pd.isna(times.index)
-    if timeless.mean() > _FEW:
+    if timeless.mean() > FEW:
         raise table.error(
             times.name, timeless.argmax(), "there is no time, here and in many rows. Fill them in."
         )
@@ -103,7 +133,7 @@ def _check_alike(
     for name in table.columns:
         if name in times.columns:
             continue
-        codes = pd.factorize(table[name])[0]
+        codes = pd.factorize(table.read(name, rare_words=True).values)[0]
         if (differ := codes[earlier] != codes[later]).any():
             one, other = earlier[differ][0], later[differ][0]
             raise InputError(

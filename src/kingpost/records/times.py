@@ -2,6 +2,7 @@
 
 import datetime as dt
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from zoneinfo import ZoneInfo
@@ -19,6 +20,11 @@ from kingpost.runtime.errors import InputError
 
 _PARTS = ("year", "quarter", "month", "week", "day", "hour", "minute", "second")
 _SAMPLE = 50
+LASTING = words("downtime duration elapsed lasted length")
+"""Words that mark a column as a length of time."""
+_MIDNIGHT = r"(?i)[ T](0?0:00(:00(\.0+)?)?|12:00(:00)? ?am)$"
+_COMPACT = {6: "%Y%m", 8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
+_DRIFT = 10_000  # microseconds, from one row to the next
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +41,9 @@ class Times:
 def time_columns(table: Table, name: str, option: str = "--time") -> list[str]:
     """The column of this name, or the several in a name like "Year,Month,Day"."""
     parts = [name] if match(str(name), table.columns) else re.split("[,+]", str(name))
+    if not all(match(part, table.columns) for part in parts):  # A name may have a comma of its own.
+        halves = ([name[: at.start()], name[at.end() :]] for at in re.finditer(",", str(name)))
+        parts = next((own for own in halves if set(own) <= table.loaders.keys()), parts)
     return [table.find(part, option) for part in parts]
 
 
@@ -54,9 +63,48 @@ def read_times(table: Table, name: str, option: str = "--time", within: Array | 
             index = _of_numbers(table.numbers(name), name, notes)
         else:
             index = _of_text(cells, table, notes)
-        if (zone := table.options.get("time_zone")) and isinstance(index, pd.DatetimeIndex):
-            index = _in_zone(index, zone, within)
+        if isinstance(index, pd.DatetimeIndex):
+            zone, index = table.options.get("time_zone"), _without_drift(index)
+            index = _in_zone(index, zone, within) if zone else index
     return Times(name, columns, index, tuple(notes))
+
+
+def find_stamps(table: Table, among: Iterable[str]) -> list[str]:
+    """The times that some columns hold, each as `read_times` takes it: "Date,Time" if in two.
+
+    Dates and clock times pair off in order. If they are not equally many, each clock time goes with
+    the date before it.
+    """
+    cells = {name: table.loaders[name] for name in among if name not in table.numeric}
+    dated = [name for name, load in cells.items() if holds_dates(load())]
+    days = [name for name in dated if not any(map(_has_clock, _sample(cells[name]())))]
+    clocks = [
+        name
+        for name in cells
+        if days and not words(name) & LASTING and holds_clock_times(cells[name]())
+    ]
+    place = table.columns.index
+    owners = (
+        days
+        if len(days) == len(clocks)
+        else [
+            max((day for day in days if place(day) < place(clock)), key=place, default=days[0])
+            for clock in clocks
+        ]
+    )
+    paired = [(day, f"{day},{clock}") for day, clock in zip(owners, clocks, strict=True)]
+    return [own for day in dated for own in [both for one, both in paired if one == day] or [day]]
+
+
+def whole_stamp(table: Table, name: str, option: str) -> str:
+    """The time of which the named column is a part: a date with its clock time, or the reverse."""
+    columns = time_columns(table, name, option)
+    stamps = find_stamps(table, table.columns) if len(columns) == 1 else []
+    return next((own for own in stamps if columns[0] in time_columns(table, own)), name)
+
+
+def _has_clock(text: str) -> bool:
+    return dates.is_date(text) and not dates.is_day(re.sub(_MIDNIGHT, "", text))
 
 
 def holds_dates(cells: pd.Series, *, to_the_day: bool = False) -> bool:
@@ -104,36 +152,63 @@ def _joined(table: Table, columns: list[str]) -> pd.Series:
     """Parts of a time as one text. A part is known by its name, or else by its position."""
     texts = [table.text(column).astype("string").str.removesuffix(".0") for column in columns]
     dated = holds_dates(texts[0], to_the_day=True) or "date" in words(columns[0])
-    usual = ["date"] if dated else ["year", "month", "day"]
-    roles = [
-        next((part for part in _PARTS if part in words(column)), default)
-        for column, default in zip(columns, [*usual, *_PARTS[-3:]], strict=False)
-    ]
+    usual = [*(["date"] if dated else ["year", "month", "day"]), *_PARTS[-3:]]
+    roles = [_role(*part) for part in zip(columns, texts, usual, strict=False)]
     parts = dict(zip(roles, texts, strict=False))
     if len(parts) < len(columns) or not parts.keys() & {"date", "year"}:
         raise InputError("--time: name the parts in order, as in Year,Month,Day or Date,Time.")
     if "date" in parts:
-        joined = parts["date"]
+        joined = parts["date"].str.replace(_MIDNIGHT, "", regex=True)
     elif period := next((part for part in ("quarter", "week") if part in parts), None):
-        joined = parts["year"] + period[0] + parts[period].str.lstrip("QqWw")
+        joined = parts["year"] + period[0] + parts[period].str.lstrip("QqWw0")
     else:
-        joined = parts["year"] + "-" + parts.get("month", "1") + "-" + parts.get("day", "1")
+        month = (
+            parts["month"].str.replace(r"^[Mm](\d)", r"\1", regex=True) if "month" in parts else "1"
+        )
+        joined = parts["year"] + "-" + month + "-" + parts.get("day", "1")
     for part, before in (("hour", " "), ("minute", ":"), ("second", ":")):
         if part in parts:
             joined += before + parts[part].str.zfill(2)
     return joined
 
 
+def _role(name: str, texts: pd.Series, default: str) -> str:
+    """Which part of a time a column is: by its cells, such as M01 or Q1, its name, or its place."""
+    if default == "date" or holds_clock_times(texts):
+        return "date" if default == "date" else "hour"
+    marked = (part for part in _PARTS[1:4] if texts.str.fullmatch(rf"(?i){part[0]}\d+").all())
+    return next(marked, next((part for part in _PARTS if part in words(name)), default))
+
+
+def _without_drift(index: pd.DatetimeIndex) -> pd.DatetimeIndex:
+    """Whole minutes or seconds, where a spreadsheet's fill-down has crept off them."""
+    line = np.sort(on_a_line(index.dropna()))
+    for unit in (60_000_000, 1_000_000) if (line % 1_000_000).any() else ():
+        off = (line + unit // 2) % unit - unit // 2
+        creeps = np.abs(np.diff(off, prepend=0)).max() <= _DRIFT or np.abs(off).max() <= _DRIFT
+        if creeps and np.abs(off).max() < unit / 20 and np.ptp(line) > 2 * unit:
+            every = (on_a_line(index) + unit // 2) % unit - unit // 2
+            return pd.DatetimeIndex(index - pd.to_timedelta(every, "us"))
+    return index
+
+
 def _of_numbers(numbers: Floats, name: str, notes: list[str]) -> pd.Index:
     """The numbers as times: dates if they plainly are such, and otherwise as they are."""
     known = numbers[~np.isnan(numbers)]
     low, high, whole = known.min(initial=np.inf), known.max(initial=0), not (known % 1).any()
-    for spelling, first, last in (("%Y%m%d", 18e6, 22e6), ("%Y%m", 18e4, 22e4)):
-        if whole and first < low <= high < last:
-            texts = pd.Index(numbers).astype("Int64").astype("string")
+    if whole and 0 < low <= high and (spelling := _COMPACT.get(len(f"{low:.0f}"))):
+        texts = pd.Index(numbers).astype("Int64").astype("string")
+        if all(dates.is_year(f"{end:.0f}"[:4]) for end in (low, high)):
             index = pd.to_datetime(texts, format=spelling, errors="coerce")
-            if len(index.dropna()) == len(known) and (known % 100).min() > 0:
+            if len(index.dropna()) == len(known):
                 return index
+    # 2019.10 is October, and 2019.4 the last quarter, unless other rows lie in the rest of the year.
+    for digits, count in ((100, 12), (10, 4)) if 1800 < low < high < 2200 else ():
+        part = np.round(numbers % 1 * digits, 6)
+        if np.isin(part[~np.isnan(part)], range(1, count + 1)).all() and np.nanstd(part):
+            notes.append(f"The numbers in {name!r} are read as years with a month or a quarter.")
+            months = pd.Series((part - 1) * 12 / count + 1)
+            return pd.Index(pd.to_datetime({"year": numbers // 1, "month": months, "day": 1}))
     said = words(name)
     dated = said & {"date", "datetime", "timestamp"} or (said == {"time"} and not whole)
     if dated and 20_000 < low <= high < 60_000:

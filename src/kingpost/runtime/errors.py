@@ -13,6 +13,10 @@ _OF_READ_TABLE |= {"categorical", "time_zone", "duplicates"}
 _IN_PYTHON = {
     "day-first": "`read_table(day_first=True)`",
     "month-first": "`read_table(day_first=False)`",
+    "lower-is-better": "`lower_is_better=True`",
+    "higher-is-better": "`lower_is_better=False`",
+    "held": "`held=True`",
+    "joined": "`held=False`",
     "effort": "`efforts`",
     "limit": "`limits`",
     "sign": "`signs`",

@@ -21,6 +21,8 @@ from kingpost.runtime.text import visible
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+    from kingpost.records.reading import Reading
+
 Row: TypeAlias = Any
 """A row of a result's table: its cells as attributes, of types that only the table knows."""
 
@@ -48,6 +50,8 @@ class Result(ABC):
     """
 
     provenance: Provenance
+    reading: Reading | None = None
+    """What the table was taken to mean. None in a result that version 0.1.0 saved."""
     notes: tuple[str, ...] = ()
     """What was assumed or set aside, and what the data could not show."""
 
@@ -115,7 +119,8 @@ class Result(ABC):
             for title, table in self.tables().items()
             if len(table)
         ]
-        return visible("\n\n".join([self.summary(), *tables, *self.notes]))
+        opening = [str(self.reading)] if self.reading else []
+        return visible("\n\n".join([*opening, self.summary(), *tables, *self.notes]))
 
     def _repr_html_(self) -> str:
         from kingpost import report

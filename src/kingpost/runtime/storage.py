@@ -8,9 +8,11 @@ import dataclasses
 import datetime as dt
 import json
 import math
+import re
 import sys
 import zipfile
 import zlib
+import zoneinfo
 from collections.abc import Callable
 from functools import cache
 from importlib import import_module
@@ -213,6 +215,18 @@ def _frame(columns: list[pd.Series], index: pd.Index, names: pd.Index) -> pd.Dat
     return frame.set_axis(index).set_axis(names, axis=1)
 
 
+def _zone(text: str) -> str | dt.tzinfo:
+    """A time zone, from the text that zoneinfo, dateutil, pytz or datetime gives for it.
+
+    Times are saved in UTC, so they stay right where a zone is not known, as another machine's is.
+    """
+    if fixed := re.fullmatch(r"(tzoffset|pytz\.FixedOffset)\((?:.*, )?(-?[\d.]+)\)", text):
+        return dt.timezone(dt.timedelta(seconds=float(fixed[2]) * (1 if "tzo" in fixed[1] else 60)))
+    name = re.sub(r"^tzfile\('(?:.*zoneinfo[^/]*/)?(.*)'\)$", r"\1", text)
+    known = re.fullmatch(r"UTC[-+][\d:]+", name) or name in zoneinfo.available_timezones()
+    return name if known else "UTC"
+
+
 def _random_state(state: Any) -> np.random.RandomState:
     generator = np.random.RandomState()
     generator.set_state(state)
@@ -291,6 +305,6 @@ _BUILDERS: dict[str, Callable[..., object]] = {
     "index": _index,
     "levels": lambda frame, names: pd.MultiIndex.from_frame(frame).set_names(names),
     "categories": lambda *parts: pd.Series(pd.Categorical.from_codes(*parts)),
-    "zoned": lambda utc, zone: pd.Series(pd.DatetimeIndex(utc, tz="UTC").tz_convert(zone)),
+    "zoned": lambda utc, zone: pd.Series(pd.DatetimeIndex(utc, tz="UTC").tz_convert(_zone(zone))),
     "column": _column,
 }

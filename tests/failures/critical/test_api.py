@@ -221,14 +221,23 @@ def test_states_in_words_and_a_sensor_that_goes_silent():
     assert table.birnbaum.pump > 0.9
 
 
-def test_failed_state_sets_the_sign_of_birnbaum():
+def test_the_failed_state_is_that_in_which_risk_rises_unless_it_is_given():
     log = small_log()
     log = log.assign(**{name: 1 - log[name] for name in log.columns[:5]})
-    assumed, told = (
-        find_critical(log, failure="failure", failed_state=state) for state in (None, 0)
-    )
-    assert assumed.components.birnbaum[0] < -0.9 < 0.9 < told.components.birnbaum[0]
-    assert any("--failed-state" in note for note in assumed.notes)
+    found, told = (find_critical(log, failure="failure", failed_state=state) for state in (None, 1))
+    assert told.components.birnbaum[0] < -0.9 < 0.9 < found.components.birnbaum[0]
+    assert found.components.risk_when[0] == "is 0"
+    assert any("upside down" in note for note in told.notes)
+
+
+def test_a_cause_that_is_failed_most_of_the_time_keeps_that_as_its_failed_state():
+    rng = np.random.default_rng(0)
+    log = pd.DataFrame({"worn": rng.random(4000) < 0.7, "fan": rng.random(4000) < 0.1}) * 1
+    log["failure"] = log.worn * (rng.random(4000) < 0.3)
+    found = find_critical(log, failure="failure", independent_rows=True).components.iloc[0]
+    assert (found["name"], found.risk_when) == ("worn", "failed")
+    assert found.birnbaum == pytest.approx(0.3, abs=0.03)
+    assert found.availability == pytest.approx(1 - log.worn.mean())
 
 
 def test_constants_and_row_numbers_are_listed_and_wear_is_a_signal():

@@ -38,7 +38,7 @@ def test_one_tennessee_eastman_episode_ranks_the_cooling_valve_and_names_nothing
     folder = shared / "critical/tennessee_eastman"
     names = pd.read_csv(folder / "variables.csv").name
     log = pd.DataFrame(np.loadtxt(folder / f"d{fault}_te.dat"), columns=names)
-    result = find_critical(log.assign(fault=log.index >= 160), failure="fault")
+    result = find_critical(log.assign(fault=log.index >= 160), failure="fault", failed_when=1)
     assert "XMV_10" in list(result.components.name[:3])
     assert result.named == []
     assert "one episode" in result.notes[0]

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.signal import lfilter
 
-from kingpost.curves.direction import looks_like_harm
+from kingpost.records.values import looks_like_harm
 from kingpost.recovery.metrics.api import measure_resilience
 from kingpost.runtime.errors import InputError
 from kingpost.simulate.recoveries import simulate_recoveries

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import kingpost
 from kingpost.cli.common.analysis import Analysis
-from kingpost.cli.common.options import flag, option
-from kingpost.cli.common.sources import FileSource, Inputs, column
+from kingpost.cli.common.options import option
+from kingpost.cli.common.sources import LOWER_IS_BETTER, FileSource, Inputs, column
 from kingpost.runtime.errors import InputError
 
 EVENT = column("The column that tells curves apart. Repeatable.")
@@ -19,11 +19,11 @@ class CurveAnalysis(Analysis, Inputs, FileSource):
     total: str | None = column("Customers served: a number or a column.", shown="N|COL")
     covariates: Path | None = column("More covariates, joined by time and event.", shown="FILE")
     baseline: str | None = column("Normal performance. Estimated unless given.", shown="VALUE|COL")
-    lower_is_better: bool = flag("--lower-is-better", "As for customers out, or unemployment.")
+    lower_is_better: bool | None = LOWER_IS_BETTER
     bounds: tuple[float, float] | None = option("The limits of performance.", "LOW HIGH")
 
     def read(self) -> dict[str, object]:
-        table = self.open(events := self.event or [])
+        table = self.open(events := self.event or [], self.performance)
         if self.covariates:
             if not self.time:
                 raise InputError("--covariates are joined by time, so give --time.")

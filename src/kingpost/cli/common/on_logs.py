@@ -1,12 +1,16 @@
 """The options of the commands that analyse a log of failures: `critical` and `harden`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import kingpost
 from kingpost.cli.common.analysis import Analysis
 from kingpost.cli.common.options import flag, option
 from kingpost.cli.common.sources import Inputs, LogSource, column
+
+if TYPE_CHECKING:
+    from kingpost.files.table import Table
 
 _TABLES = ".csv", ".tsv", ".txt", ".xlsx", ".parquet"
 
@@ -23,26 +27,42 @@ class LogAnalysis(Analysis, Inputs, LogSource):
         "finds the component in a signal's name, such as '^(.+)_'.",
         "FILE|PATTERN",
     )
-    failed_state: str | None = option("What a failed component shows. 1 in a 0/1 column.")
+    failed_state: str | None = option(
+        "What a failed component shows. Read from the data unless given."
+    )
     independent_rows: bool = flag("--independent-rows", "Rows are separate trials, in no order.")
 
     def read(self) -> dict[str, object]:
         from kingpost.files.names import match
 
-        table, read = self.open([self.unit]), dict[str, object]()
+        table, read = (
+            self.open(
+                [self.unit], self.value or (None if self.tag else self.failure or self.performance)
+            ),
+            dict[str, object](),
+        )
         # In a log of intervals, the failure is one of the tags, or is marked in another column.
-        if self.on and self.failure and match(self.failure, table.columns):
+        if self.tag and self.on and self.failure and match(self.failure, table.columns):
             table, time = self.widen(table, failure=self.failure, failed_when=self.failed_when)
-            read["failed_when"] = "1"
+            read["failed_when"] = None
         else:
-            table, time = self.widen(table)
+            table, time = self.widen(table, beside=bool(self.labels or self.planned))
         if self.labels:
             read["failure"] = name = self.failure or "failure"
             table = kingpost.tables.add_labels(
-                table, self.beside(self.labels), name=name, time=time, unit=self.unit
+                table, self.intervals(self.labels), name=name, time=time, unit=self.unit
             )
         if self.planned and not match(self.planned, table.columns) and Path(self.planned).suffix:
-            read["planned"] = self.beside(self.planned)
+            read["planned"] = self.intervals(self.planned)
         if self.components and self.components.lower().endswith(_TABLES):
             read["components"] = self.beside(self.components)
         return read | {"data": table, "time": time, "ignore": self.ignored(table)}
+
+    def intervals(self, path: str | Path) -> "Table":
+        """A second table, whose start and end are --on and --off unless those go with --tag."""
+        table = self.beside(path)
+        return (
+            replace(table, bounds=(self.on, self.off))
+            if self.on and self.off and not self.tag
+            else table
+        )

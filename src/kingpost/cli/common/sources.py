@@ -17,6 +17,10 @@ if TYPE_CHECKING:
 
 _reading, _long = partial(option, panel=READING), partial(option, panel=LONG_FORM)
 column = partial(option, shown="COL", panel=COLUMNS)
+LOWER_IS_BETTER = option(
+    "Less is better for customers out, or unemployment. Asked for if in doubt.",
+    name="--lower-is-better/--higher-is-better",
+)
 _SPELLING = "encoding", "decimal", "missing", "day_first", "time_zone", "duplicates"
 _LAYOUT = "sheet", "separator", "header_row", "categorical"
 
@@ -24,7 +28,7 @@ _LAYOUT = "sheet", "separator", "header_row", "categorical"
 @dataclass(kw_only=True)
 class FileSource:
     files: list[Path] = typer.Argument(
-        help="CSV or other text, a workbook or Parquet; - for standard input. Several are stacked.",
+        help="Text, a workbook, JSON or Parquet; - for standard input. Several are stacked.",
         metavar="FILE...",
     )
     time: str | None = column("The column of times, or its parts as in Year,Month,Day.")
@@ -41,8 +45,13 @@ class FileSource:
     time_zone: str | None = _reading("The local zone, as in Europe/Berlin.", "ZONE")
     duplicates: str | None = _reading("Of rows for one time: first, last or keep.", "WHICH")
 
-    def open(self, series: Sequence[str | None]) -> "Table":
-        """The main table. If `series` names "file", each row gets the name of its file."""
+    def open(self, series: Sequence[str | None], value: str | None) -> "Table":
+        """The main table. If `series` names "file", each row gets the name of its file.
+
+        If its dates run across, `value` names what they hold.
+        """
+        from kingpost.records.wide import turned
+
         names = self.names.split(",") if self.names else []
         if len(names) == 1 and Path(names[0]).suffix:
             listed = kingpost.tables.open_table(names[0])
@@ -51,7 +60,9 @@ class FileSource:
         table = kingpost.tables.open_table(self.files, names=names, **options)
         if "file" in series and "file" not in map(str.lower, table.columns):
             table = table.assign("file", table.rows.get_level_values(0))
-        return reduce(kingpost.tables.choose_rows, self.where or (), table)
+        return reduce(
+            kingpost.tables.choose_rows, self.where or (), turned(table, value, self.time)
+        )
 
     def beside(self, path: str | Path) -> "Table":
         """A second table: spelled like the main one, but laid out in its own way."""
@@ -66,13 +77,18 @@ class LogSource(FileSource):
     unit: str | None = column("The column that tells units apart, or 'file' for one a file.")
     tag: str | None = _long("The column that names each record's signal or alarm.", "COL")
     value: str | None = _long("With --tag and --time: the column of readings.", "COL")
-    on: str | None = _long("With --tag: when each alarm began.", "COL")
-    off: str | None = _long("With --tag: when each alarm ended.", "COL")
+    on: str | None = _long("When each alarm, or each of --labels or --planned, began.", "COL")
+    off: str | None = _long("When it ended, or how long it lasted.", "COL")
     step: str | None = _long("From row to row, as in 10min. Chosen unless given.", "SPAN")
 
-    def widen(self, table: "Table", **failure: Any) -> tuple["Table", str | None]:
-        """The table with a column for each signal, and the name of its time."""
-        if not (self.tag or self.value or self.on or self.off or self.step):
+    def widen(
+        self, table: "Table", *, beside: bool = False, **failure: Any
+    ) -> tuple["Table", str | None]:
+        """The table with a column for each signal, and the name of its time.
+
+        With intervals `beside` it and no --tag, --on and --off are theirs.
+        """
+        if not (self.tag or self.value or self.step or ((self.on or self.off) and not beside)):
             return table, self.time
         given = self._given("tag", "value", "on", "off", "unit", "step")
         if self.tag and self.on and self.off and not self.value:

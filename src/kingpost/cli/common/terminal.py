@@ -24,6 +24,8 @@ _MAX_ROWS = 20
 
 def print_result(result: "Result", most_tables: int | None = None) -> None:
     console = Console(highlight=False)
+    if result.reading:
+        console.print(_text(f"{result.reading}\n", "dim"))
     console.print(_text(result.summary(), "bold"))
     for title, frame in list(result.tables().items())[:most_tables]:
         if len(frame):

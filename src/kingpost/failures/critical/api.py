@@ -42,6 +42,7 @@ def find_critical(
     *,
     failure: str | None = None,
     performance: str | None = None,
+    lower_is_better: bool | None = None,
     failed_when: str | float | None = None,
     time: str | None = None,
     unit: str | None = None,
@@ -61,6 +62,7 @@ def find_critical(
     *,
     failure: str | None = None,
     performance: str | None = None,
+    lower_is_better: bool | None = None,
     failed_when: str | float | None = None,
     time: str | None = None,
     unit: str | None = None,
@@ -78,6 +80,7 @@ def find_critical(
     *,
     failure: str | None = None,
     performance: str | None = None,
+    lower_is_better: bool | None = None,
     failed_when: str | float | None = None,
     time: str | None = None,
     unit: str | None = None,
@@ -113,12 +116,14 @@ def find_critical(
         Judge signals together: a mapping or a table of signals and components, or a regular
         expression whose first group is the component in a signal's name.
     failed_state
-        The value that a failed component shows. Otherwise it is 1 in a 0/1 column, or a word such
-        as FAIL.
+        The value that a failed component shows. Otherwise it is a word such as FAIL; or, of two
+        states, the one in which risk rises or else the rarer.
     independent_rows
         The rows are separate trials. Otherwise they are in time order, even without `time`.
     performance
-        In place of `failure`: the column of a continuous output, of which more is better.
+        In place of `failure`: the column of a continuous output.
+    lower_is_better
+        True as for customers out. If None, more is better unless the data put that in doubt.
     method
         ``"published"`` is the selection of Lu et al. (2019), which often names unrelated signals.
     alpha
@@ -149,7 +154,18 @@ def find_critical(
         raise InputError("The published method judges single signals. Leave out --components.")
     if method == "default" and rule != "local":
         raise InputError("--rule goes with --method=published.")
-    log = as_log(data, failure, performance, failed_when, time, unit, ignore, planned)
+    log = as_log(
+        data,
+        failure,
+        performance,
+        failed_when,
+        time,
+        unit,
+        ignore,
+        planned,
+        lower_is_better,
+        independent_rows,
+    )
     grouping = read_grouping(components)
     provenance = Provenance({"planned": log.planned, "components": grouping}, seed, log.checksum)
     if method == "published":
@@ -171,6 +187,7 @@ def _answer(design: Design, alpha: float, provenance: Provenance) -> CriticalCom
     notes = *caveats(design, structure, limit), *doubts(design, selection, structure)
     return CriticalComponents(
         provenance=provenance,
+        reading=log.reading,
         notes=(*notes, *reading_notes(log)),
         method="default",
         outcome=log.outcome_name,

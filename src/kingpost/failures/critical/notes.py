@@ -8,8 +8,9 @@ from kingpost.failures.critical.design.study import Design
 from kingpost.failures.critical.inference.verdicts import CRITICAL, REPEATS_LABEL, VICTIM, Selection
 from kingpost.failures.critical.skill import HELD_OUT
 from kingpost.failures.critical.structure.fault_tree import Structure
-from kingpost.failures.exposures.features import LOW, MOST_STATES
+from kingpost.failures.exposures.features import HIGH, LOW, MOST_STATES
 from kingpost.failures.outcome import Skill
+from kingpost.records.labels import is_yes
 from kingpost.records.log import Log
 from kingpost.runtime.text import counted, in_words
 
@@ -38,6 +39,17 @@ def caveats(design: Design, structure: Structure, limit: int | None) -> Iterator
     if lookbacks:
         reach = design.timeline.in_words(lookbacks[-1])
         yield f"Causes were sought up to {reach} before each failure."
+    bins, names = design.log.signals.bins, design.log.signals.names
+    states = {
+        j: bins[j].values[own.failed_codes[j]]
+        for own in structure.parts(design)
+        for j in own.presumed
+    }
+    if unusual := [f"{names[j]} is {state}" for j, state in states.items() if not is_yes(state)]:
+        yield (
+            f"Taken as failed, since risk rises then or it is the rarer state: {in_words(unusual)}. "
+            "--failed-state says otherwise."
+        )
     if inverted := upside_down(design, structure):
         yield (
             f"Risk is lower in the state taken as failed for {in_words(design.names(inverted))}. "
@@ -105,10 +117,11 @@ def reading_notes(log: Log) -> Iterator[str]:
 
 
 def upside_down(design: Design, structure: Structure) -> list[int]:
-    """The critical components whose risk lies in the state that is not taken as failed."""
+    """The critical components whose risk lies at the other end from the state called failed."""
+    parts = structure.parts(design)
     directions = {c: own[0].direction for c, own in structure.conditions.items()}
     return [
         c
         for c, (column, which, levels, _) in directions.items()
-        if which == LOW and design.components[c].failed_codes.get(column) == levels - 1
+        if parts[c].failed_codes.get(column, -1) == {LOW: levels - 1, HIGH: 0}.get(which)
     ]

@@ -39,6 +39,7 @@ def select_as_published(
         notes.append("α was chosen as in the paper, so the selection rests on half of the rows.")
     return PublishedSelection(
         provenance=provenance,
+        reading=log.reading,
         notes=(*notes, *reading_notes(log)),
         method="published",
         outcome=log.outcome_name,

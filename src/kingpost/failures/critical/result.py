@@ -98,7 +98,7 @@ class CriticalComponents(Ranking):
     """A verdict on each component, and how the critical ones fail, from `find_critical`."""
 
     continuous: bool
-    """Whether the outcome is an output, whose episodes are its lowest twentieth."""
+    """Whether the outcome is an output, whose episodes are its worst twentieth."""
     episode_count: int
     independent_episodes: int
     downtime: float
@@ -122,14 +122,22 @@ class CriticalComponents(Ranking):
     """The log's first and last time."""
 
     @property
+    def _is_harm(self) -> bool:
+        return bool(self.reading and self.reading.lower_is_better)
+
+    @property
+    def episode_kind(self) -> str:
+        """What its episodes are, in a word."""
+        return "peak" if self._is_harm else "low-output" if self.continuous else "failure"
+
+    @property
     def _judged(self) -> pd.DataFrame:
         return self.components[self.components.verdict != SET_ASIDE]
 
     def summary(self) -> str:
-        verb, what = ("lower", self.outcome) if self.continuous else ("bring", "the system down")
-        episodes = counted(
-            self.episode_count, "low-output episode" if self.continuous else "failure episode"
-        )
+        worsen = "raise" if self._is_harm else "lower"
+        verb, what = (worsen, self.outcome) if self.continuous else ("bring", "the system down")
+        episodes = counted(self.episode_count, self.episode_kind + " episode")
         total, named = counted(len(self._judged), "component"), self.named
         if named:
             verb += "s" if len(named) == 1 else ""

@@ -2,12 +2,18 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
 
-from kingpost.failures.exposures.features import MOST_STATES, Direction, list_directions
+from kingpost.failures.exposures.features import (
+    HIGH,
+    MOST_STATES,
+    Condition,
+    Direction,
+    list_directions,
+)
 from kingpost.failures.timeline import Timeline
 from kingpost.files.names import fold, listing
 from kingpost.kernels.bins import MISSING, Binned, Bins
@@ -27,6 +33,17 @@ class Component(NamedTuple):
     """Those of all its columns."""
     failed_codes: dict[int, int]
     """By column, for those that have a failed state."""
+    presumed: frozenset[int] = frozenset()
+    """The columns of two states whose failed one is only presumed, as the rarer."""
+
+    def failing_when(self, conditions: Iterable[Condition]) -> "Component":
+        """The component with its presumed failed states set to those in which risk rises."""
+        risky = {
+            own.direction.column: int(own.direction.which == HIGH)
+            for own in reversed(list(conditions))
+            if own.direction.column in self.presumed and own.direction.which != MISSING
+        }
+        return self._replace(failed_codes=self.failed_codes | risky)
 
     def failed(self, signals: Binned) -> Flags:
         """(rows,) Where any of its columns shows its failed state."""
@@ -52,7 +69,9 @@ def list_components(
     codes = [None if state is None else _code_of(str(state), column) for column in bins]
     if state is not None and all(code is None for code in codes):
         raise InputError(f"--failed-state: no column of states ever holds {state!r}.")
-    codes = [_usual_code(b) if code is None else code for code, b in zip(codes, bins, strict=True)]
+    codes = [
+        _evident_code(b) if code is None else code for code, b in zip(codes, bins, strict=True)
+    ]
     columns = defaultdict(list)
     for column, owner in enumerate(_owners(log, grouping)):
         columns[owner].append(column)
@@ -61,7 +80,8 @@ def list_components(
         own = tuple(columns[name])
         directions = tuple(one for j in own for one in list_directions(log.signals, j, timeline))
         failed = {j: code for j in own if (code := codes[j]) is not None}
-        return Component(name, own, directions, failed)
+        presumed = frozenset(j for j in own if j not in failed and len(bins[j]) == 2)
+        return Component(name, own, directions, failed | dict.fromkeys(presumed, 1), presumed)
 
     return run_here(component, list(columns), label="Preparing signals")
 
@@ -94,8 +114,9 @@ def _code_of(state: str, bins: Bins) -> int | None:
     return next((code for code, own in enumerate(states) if same_state(str(own), state)), None)
 
 
-def _usual_code(bins: Bins) -> int | None:
+def _evident_code(bins: Bins) -> int | None:
+    """The failed state, if that is said: by a word such as FAIL, or by an alarm's being on."""
     if bins.edges is not None:
-        return 1 if bins.values.tolist() == [0, 1] else None
+        return 1 if len(bins) == 2 else None
     state = failed_state(bins.values)
     return None if state is None else bins.values.tolist().index(state)

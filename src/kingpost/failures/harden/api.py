@@ -84,8 +84,8 @@ def choose_hardening(
         Judge signals together: a mapping or a table of signals and components, or a regular
         expression whose first group is the component in a signal's name.
     failed_state
-        The value that a failed component shows. Otherwise it is 1 in a 0/1 column, or a word such
-        as FAIL.
+        The value that a failed component shows. Otherwise it is a word such as FAIL; or, of two
+        states, the one in which risk rises or else the rarer.
     independent_rows
         The rows are separate trials. Otherwise they are in time order, even without `time`.
     alpha
@@ -112,7 +112,9 @@ def choose_hardening(
     action = Action.of(fewer_failures, shorter_repairs)
     if shorter_repairs and independent_rows:
         raise InputError("Separate trials have no repairs. Leave out --shorter-repairs.")
-    log = as_log(data, failure, None, failed_when, time, unit, ignore, planned)
+    log = as_log(
+        data, failure, None, failed_when, time, unit, ignore, planned, None, independent_rows
+    )
     design = design_study(log, grouping, failed_state, independent_rows, seed)
     selection = judge(design, alpha)
     structure, rng = find_structure(design, selection), np.random.default_rng(seed)
@@ -137,6 +139,7 @@ def choose_hardening(
             seed,
             log.checksum,
         ),
+        reading=log.reading,
         notes=(*notes, *reading_notes(log)),
         chosen=design.names(chosen),
         downtime_avoided=avoided,
@@ -226,6 +229,6 @@ def _notes(design: Design, structure: Structure, chosen: tuple[int, ...]) -> Ite
         )
     if inverted := [c for c in upside_down(design, structure) if c in chosen]:
         yield (
-            f"For {in_words(design.names(inverted))}, failing is taken to mean showing 0, since "
-            "that is when risk is higher."
+            f"For {in_words(design.names(inverted))}, failing is taken to be the state in which "
+            "risk is higher, which is not the one that is called failed."
         )

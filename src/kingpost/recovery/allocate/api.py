@@ -54,7 +54,7 @@ def allocate_effort(
     ignore: str | Sequence[str] = (),
     total: float | str | None = None,
     baseline: float | str | None = None,
-    lower_is_better: bool = False,
+    lower_is_better: bool | None = None,
     bounds: tuple[float, float] | None = None,
     seed: int = 0,
     jobs: int | None = None,
@@ -76,7 +76,7 @@ def allocate_effort(
     baseline
         Normal performance: one level. Estimated unless given.
     lower_is_better
-        As for customers out.
+        True as for customers out. If None, more is better unless the data put that in doubt.
     bounds
         The least and the most that performance can be.
     efforts
@@ -111,11 +111,12 @@ def allocate_effort(
     80
     """
     goal = Goal(budget, reach, by, probability, horizon)
-    curves = as_curves(data, performance, time, event, ignore, total, baseline)
-    scale = Scale.of(curves, baseline, lower_is_better, bounds)
+    curves = as_curves(
+        data, performance, time, event, ignore, total, baseline, lower_is_better, bounds
+    )
+    scale = Scale.of(curves, baseline, bounds)
     if curves.baseline_name:
         raise InputError("A plan is made against one level, so give --baseline as a number.")
-    scale.check_direction(curves)
     scale.check_level(curves, "--reach", reach)
     levers = check_efforts(curves, efforts, limits or {}, signs or {})
     names = [lever.name for lever in levers]
@@ -124,6 +125,7 @@ def allocate_effort(
     settings = asdict(scale) | {"efforts": [asdict(lever) for lever in levers]}
     result = Allocation(
         provenance=Provenance(settings, seed, curves.checksum),
+        reading=curves.reading,
         notes=(*curves.notes, *records.notes),
         performance=curves.performance_name,
         time_unit=records.clock.unit,

@@ -56,7 +56,7 @@ def backtest(
     total: float | str | None = None,
     horizon: int | str,
     baseline: float | str | None = None,
-    lower_is_better: bool = False,
+    lower_is_better: bool | None = None,
     bounds: tuple[float, float] | None = None,
     model: str | Sequence[str] = (),
     known_ahead: bool = False,
@@ -81,7 +81,7 @@ def backtest(
     baseline
         Normal performance: a number, or a column for one that moves. Estimated unless given.
     lower_is_better
-        As for customers out.
+        True as for customers out. If None, more is better unless the data put that in doubt.
     bounds
         The least and the most that performance can be.
     horizon
@@ -121,9 +121,10 @@ def backtest(
     if seen is not None and seen < 1:
         raise InputError("--seen must be at least 1.")
     names = model_names(model)
-    curves = as_curves(data, performance, time, event, ignore, total, baseline)
-    scale = Scale.of(curves, baseline, lower_is_better, bounds)
-    scale.check_direction(curves)
+    curves = as_curves(
+        data, performance, time, event, ignore, total, baseline, lower_is_better, bounds
+    )
+    scale = Scale.of(curves, baseline, bounds)
     step = Step.infer(*(curve.time for curve in curves.curves))
     steps = steps_in(horizon, step)
     scheme = scheme or ("sequential" if _events_apart(curves, step) >= 3 else "rolling")
@@ -142,6 +143,7 @@ def backtest(
     settings = asdict(scale) | {"horizon": steps, "model": names, "scheme": scheme}
     return Backtest(
         provenance=Provenance(settings, seed, curves.checksum),
+        reading=curves.reading,
         notes=(*curves.notes, *_notes(curves, copies, scheme, known_ahead, len(scored))),
         performance=curves.performance_name,
         step=step.unit,

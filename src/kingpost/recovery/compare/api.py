@@ -1,7 +1,7 @@
 """`compare_models`: select covariates, fit the grid, and choose."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from math import inf
 from typing import Any, Literal
 
@@ -37,7 +37,7 @@ def compare_models(
     keep: str | Sequence[str] = (),
     total: float | str | None = None,
     baseline: float | str | None = None,
-    lower_is_better: bool = False,
+    lower_is_better: bool | None = None,
     bounds: tuple[float, float] | None = None,
     method: Literal["default", "published"] = "default",
     models: str | Iterable[str] = MODELS,
@@ -110,9 +110,18 @@ def compare_models(
         _distinct(models), _distinct(neurons), max_covariates, repeats, learning_rate, memory
     )
     curves = as_curves(
-        data, performance, time, event, ignore, total, baseline, keep_repeats=published
+        data,
+        performance,
+        time,
+        event,
+        ignore,
+        total,
+        baseline,
+        bool(lower_is_better),
+        bounds,
+        keep_repeats=published,
     )
-    scale = Scale.of(curves, baseline, lower_is_better, bounds)
+    scale = Scale.of(curves, baseline, bounds)
     series = as_series(curves, published, _distinct(keep))
     protocol = Protocol(published, len(series.time), bounds or (-inf, inf))
 
@@ -129,6 +138,7 @@ def compare_models(
     settings = asdict(scale) | asdict(grid)
     return Comparison(
         provenance=Provenance(settings, seed, curves.checksum),
+        reading=replace(curves.reading, lower_is_better=lower_is_better),
         notes=(*_caveats(contest, subsets, candidates), *series.notes),
         method=method,
         performance=curves.performance_name,

@@ -49,7 +49,7 @@ def forecast(
     horizon: int | str | None = None,
     future: TableLike | Mapping[str, TableLike] | None = None,
     baseline: float | str | None = None,
-    lower_is_better: bool = False,
+    lower_is_better: bool | None = None,
     bounds: tuple[float, float] | None = None,
     past_peak: bool = False,
     model: str | Sequence[str] = (),
@@ -74,7 +74,7 @@ def forecast(
     baseline
         Normal performance: a number, or a column for one that moves. Estimated unless given.
     lower_is_better
-        As for customers out.
+        True as for customers out. If None, more is better unless the data put that in doubt.
     bounds
         The least and the most that performance can be.
     horizon
@@ -112,9 +112,19 @@ def forecast(
     if horizon is not None and future is not None:
         raise InputError("Give either --horizon or --future, whose rows are then the horizon.")
     names = model_names(model)
-    curves = as_curves(data, performance, time, event, ignore, total, baseline)
-    scale = Scale.of(curves, baseline, lower_is_better, bounds)
-    scale.check_direction(curves)
+    curves = as_curves(
+        data,
+        performance,
+        time,
+        event,
+        ignore,
+        total,
+        baseline,
+        lower_is_better,
+        bounds,
+        summed=system,
+    )
+    scale = Scale.of(curves, baseline, bounds)
     scale.check_level(curves, "--reach", reach)
     given = {} if future is None else future if isinstance(future, Mapping) else {"future": future}
     tables = {str(name): as_table(table) for name, table in given.items()}
@@ -146,10 +156,11 @@ def forecast(
     remarks = dict.fromkeys(note for own in read.values() for note in own.notes)
     return Forecast(
         provenance=Provenance(settings, seed, curves.checksum),
+        reading=curves.reading,
         notes=(*curves.notes, *remarks, *_notes(curves, forecaster, plans, main, regions)),
         performance=curves.performance_name,
         time_unit=history.clock.unit,
-        lower_is_better=lower_is_better,
+        lower_is_better=scale.lower_is_better,
         covariates="none"
         if not history.columns
         else "known ahead"

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from math import inf, nan
+from math import nan
 
 import numpy as np
 import pandas as pd
@@ -189,19 +189,12 @@ def note_copies(curves: Curves, copies: Sequence[int]) -> str:
     return f"Set aside, for restating {curves.performance_name!r} in another form: {names}."
 
 
-def is_index(curves: Sequence[Curve]) -> bool:
-    return {curve.performance[0] for curve in curves} in ({1}, {100})
-
-
 def _limits(curves: Sequence[Curve], scale: Scale) -> tuple[float | None, tuple[float, float]]:
     """The whole, if the curves are shares of one, and their bounds."""
     whole, (low, high) = scale.whole(curves), scale.evident_bounds(curves)
     if scale.bounds is not None:
         return whole, (low, high)
     all_values = [curve.performance for curve in curves]
-    # An index is free to pass its first value, which it has only by construction.
-    if whole and is_index(curves) and not any(whole in values[1:] for values in all_values):
-        return None, (low, inf)
     # Resting at exactly the top before a fall shows a capacity, in any units.
     top = max(values.max() for values in all_values)
     rests = any((values[: values.argmin()] == top).sum() >= 3 for values in all_values)

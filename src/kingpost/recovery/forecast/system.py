@@ -9,8 +9,9 @@ import pandas as pd
 
 from kingpost.curves.scale import Scale
 from kingpost.records.curves import Curve
+from kingpost.records.values import WHOLES, find_quantity
 from kingpost.recovery.forecast.forecaster import BANDS
-from kingpost.recovery.forecast.history import History, Track, as_track, is_index
+from kingpost.recovery.forecast.history import History, Track, as_track
 from kingpost.runtime.arrays import Floats
 from kingpost.runtime.errors import InputError
 
@@ -75,8 +76,9 @@ class System:
 
 def is_averaged(history: History) -> bool:
     """Whether the curves are shares, or indices."""
-    curves = [track.curve for track in history.tracks.values()]
-    return history.whole is not None or (not history.scale.lower_is_better and is_index(curves))
+    curves = [track.curve.performance for track in history.tracks.values()]
+    quantity = find_quantity(curves, history.scale.bounds)
+    return quantity in WHOLES or (quantity == "an index" and not history.scale.lower_is_better)
 
 
 def _for_sum(scale: Scale, regions: int) -> Scale:

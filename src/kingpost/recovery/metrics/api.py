@@ -33,10 +33,10 @@ def measure_resilience(
     ignore: str | Sequence[str] = (),
     total: float | str | None = None,
     baseline: float | str | None = None,
-    lower_is_better: bool = False,
+    lower_is_better: bool | None = None,
     bounds: tuple[float, float] | None = None,
     min_depth: float | None = None,
-    held: bool = False,
+    held: bool | None = None,
     keep_cycles: bool = False,
     window: float | None = None,
     max_depth: float | None = None,
@@ -59,13 +59,14 @@ def measure_resilience(
     baseline
         Normal performance: a number, or a column for one that moves. Estimated unless given.
     lower_is_better
-        As for customers out.
+        True as for customers out. If None, more is better unless the data put that in doubt.
     bounds
         The least and the most that performance can be.
     min_depth
         Shallower dips are not events. Estimated from the noise unless given.
     held
-        Each value holds until the next row, as up or down does.
+        Each value holds until the next row, as up or down does. If False, rows are joined by
+        lines. If None they are too, unless they are so uneven that it matters.
     keep_cycles
         Leave daily, weekly and yearly cycles in, so that a closed day counts as a loss.
     window
@@ -91,9 +92,10 @@ def measure_resilience(
     for name, size in sizes.items():
         if size is not None and not 0 <= size < inf:
             raise InputError(f"--{name.replace('_', '-')} must be a number, zero or more.")
-    curves = as_curves(data, performance, time, event, ignore, total, baseline)
-    scale = Scale.of(curves, baseline, lower_is_better, bounds)
-    scale.check_direction(curves)
+    curves = as_curves(
+        data, performance, time, event, ignore, total, baseline, lower_is_better, bounds, held=held
+    )
+    scale = Scale.of(curves, baseline, bounds)
     usable = [curve for curve in curves.curves if np.isfinite(curve.performance).sum() >= 2]
     if not usable:
         raise InputError(
@@ -103,7 +105,7 @@ def measure_resilience(
     too_short = [curve.event for curve in curves.curves if curve not in usable]
     harm = scale.upside_down(usable)
     usable = [curve for curve in usable if curve not in harm]
-    whole = scale.whole(usable)
+    whole, held = scale.whole(usable), bool(curves.reading.held)
     clock = Clock.of(Step.infer(*(curve.time for curve in usable)))
     surveys = [
         survey(
@@ -130,11 +132,12 @@ def measure_resilience(
             "Measure apart, with --where and --lower-is-better."
         )
     return Resilience(
-        provenance=Provenance(asdict(scale), seed, curves.checksum),
+        provenance=Provenance(asdict(scale) | {"held": held}, seed, curves.checksum),
+        reading=curves.reading,
         notes=(*curves.notes, *notes),
         performance=curves.performance_name,
         time_unit=clock.unit,
-        lower_is_better=lower_is_better,
+        lower_is_better=scale.lower_is_better,
         events=events,
         shocks=_stack([s.shock_table(first) for s, first in numbered]),
         stages=_stack([s.stage_table(first) for s, first in numbered]),

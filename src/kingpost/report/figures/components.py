@@ -37,7 +37,7 @@ _MARKS = {
 
 
 def critical_charts(result: CriticalComponents) -> Iterator[Chart]:
-    episode = "low-output episode" if result.continuous else "failure"
+    episode = f"{result.episode_kind} episode" if result.continuous else "failure"
     yield Chart(
         "ranking",
         "The evidence against each component",

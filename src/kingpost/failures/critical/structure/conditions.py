@@ -9,6 +9,7 @@ from kingpost.failures.critical.inference.gain import Split, Weights, best_split
 from kingpost.failures.critical.inference.stepwise import NEEDED
 from kingpost.failures.exposures.features import CHANGE, HIGH, MOST_STATES, NOW, STEP, Condition
 from kingpost.kernels.bins import MISSING, Bins
+from kingpost.records.labels import is_yes
 
 _LOOKBACKS = 24  # Finer than the test's, since the one chosen is shown as the delay.
 _LOOKBACK_DISCOUNT = 2 / 3  # A lookback is chosen only if it explains clearly more.
@@ -42,9 +43,12 @@ def abnormal_conditions(design: Design, component: int, weights: Weights) -> lis
 def describe(design: Design, component: int, conditions: list[Condition]) -> str:
     """The conditions in words, such as "above 2.6, or below -2.6"."""
     phrases, part, signals = [], design.components[component], design.log.signals
+    part = part.failing_when(conditions)
     for condition in conditions:
         column = condition.direction.column
-        phrase = _reading(condition, signals.bins[column], part.failed_codes.get(column))
+        bins, failed = signals.bins[column], part.failed_codes.get(column)
+        plain = column not in part.presumed or is_yes(bins.values[failed])
+        phrase = _reading(condition, bins, failed if plain else None)
         if rows := condition.feature.lookback:
             phrase += f" within the last {design.timeline.in_words(rows)}"
         signal = signals.names[column]

@@ -10,6 +10,7 @@ from kingpost.failures.critical.inference.verdicts import CRITICAL, Selection
 from kingpost.failures.critical.structure.attribution import Downtime, attribute
 from kingpost.failures.critical.structure.conditions import abnormal_conditions
 from kingpost.failures.critical.structure.cut_sets import CutSet, Element, find_cut_sets
+from kingpost.failures.exposures.components import Component
 from kingpost.failures.exposures.features import Condition
 from kingpost.runtime.arrays import Flags
 
@@ -33,6 +34,12 @@ class Structure:
     """(down,) for each critical component: the rows of downtime that it stands behind."""
     shares: dict[int, float]
     """Of the downtime, for each of them. Empty for a continuous output."""
+
+    def parts(self, design: Design) -> list[Component]:
+        """The design's components, each with its failed state as the conditions now show it."""
+        return [
+            own.failing_when(self.conditions.get(c, ())) for c, own in enumerate(design.components)
+        ]
 
     def acts_later(self, component: int) -> bool:
         """Whether the system may follow it down after it has been repaired."""

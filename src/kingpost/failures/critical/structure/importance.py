@@ -13,14 +13,15 @@ from kingpost.failures.reliability import STATISTICS, reliability
 def measure_importance(design: Design, selection: Selection, structure: Structure) -> pd.DataFrame:
     """A row for each component, which is empty if it has no failed state."""
     log, timeline, states = design.log, design.timeline, dict(structure.abnormal)
+    parts = structure.parts(design)
     for c in states:
-        part = design.components[c]
+        part = parts[c]
         # A failure that acts after a delay counts as one for as long as it can still act.
         if len(part.failed_codes) == len(part.columns) and not structure.acts_later(c):
             states[c] = part.failed(log.signals)
     model = RiskModel(list(states.values()), design.outcome, design.seed)
     records = [dict.fromkeys(STATISTICS, np.nan) for _ in design.components]
-    for c, (part, verdict) in enumerate(zip(design.components, selection.verdicts, strict=True)):
+    for c, (part, verdict) in enumerate(zip(parts, selection.verdicts, strict=True)):
         if not part.failed_codes or verdict == REPEATS_LABEL:
             continue
         failed = part.failed(log.signals)

@@ -1,0 +1,186 @@
+"""Intervals as people keep them: with a start, and an end or a duration."""
+
+import re
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from kingpost.files import cells, dates, units
+from kingpost.files.names import listing, words
+from kingpost.files.table import Table
+from kingpost.records.times import (
+    LASTING,
+    Times,
+    comparable,
+    find_stamps,
+    holds_dates,
+    on_a_line,
+    read_times,
+    time_columns,
+    whole_stamp,
+)
+from kingpost.runtime.arrays import Array, Flags, Floats
+from kingpost.runtime.errors import InputError
+
+_STARTS = words("began begin created first from on onset opened raised start started starts")
+_ENDS = words(
+    "cleared closed end ended ends finish last off resolved restoration restored stop to until"
+)
+_STILL_OPEN = words("active current now ongoing open present")
+_DAY = 86_400_000_000  # microseconds
+_MOST_UNKNOWN = 0.25  # of the ends. Real lists of outages lack a tenth.
+
+
+class Intervals(NamedTuple):
+    """Starts and ends, on the line of some times."""
+
+    times: Times
+    """The starts, as they were read."""
+    starts: Array
+    ends: Array
+    """Infinite where it is still open."""
+    overhang: int
+    """What takes an end to the last moment that it covers, if there are only dates."""
+    notes: list[str]
+
+
+def find_bounds(table: Table) -> tuple[str, str] | None:
+    """The start, and the end or the duration: by their names, or as the only two times."""
+    if table.bounds:
+        return table.bounds
+    stamps = find_stamps(table, table.columns)
+    lengths = [name for name in table.columns if _is_length(table, name)]
+    for names in (stamps, [name for name in table.columns if name not in lengths]):
+        starts, ends = ([own for own in names if words(own) & kind] for kind in (_STARTS, _ENDS))
+        if len(starts) == len(ends) == 1 and starts != ends:
+            return starts[0], ends[0]
+        if len(stamps) == 2:
+            return stamps[0], stamps[1]
+    if len(stamps) > 2:
+        raise InputError(
+            f"{table.name} has the times {listing(stamps)}. Say when each interval begins and ends"
+            " with --on and --off, or name those columns start and end."
+        )
+    starts, lasting = (
+        stamps or starts,
+        [name for name in lengths if words(name) & LASTING] or lengths,
+    )
+    return (starts[0], lasting[0]) if len(starts) == len(lasting) == 1 else None
+
+
+def read_intervals(
+    table: Table, on: str, off: str, clock: pd.Index | None, series: Array, option: str
+) -> Intervals:
+    """Intervals on the line of `clock`, or on their own. `series` numbers whose each one is.
+
+    An empty end is still open, unless another of its series starts later. Then it is unknown, as is
+    a word such as "unknown", and the interval is given the usual length.
+    """
+    times = read_times(table, whole_stamp(table, on, option), option)
+    if times.index.hasnans:
+        raise table.error(times.name, times.index.isna().argmax(), "the interval has no start.")
+    clock = times.index if clock is None else clock
+    starts = on_a_line(comparable(times.index, clock, table.name))
+    columns = time_columns(table, off, option)
+    if by_length := len(columns) == 1 and _is_length(table, columns[0]):
+        off = columns[0]
+    else:
+        off = whole_stamp(table, off, option)
+        columns = [name for name in time_columns(table, off) if name not in times.columns]
+    table, worded = _without_words(table, columns)
+    ends = np.full(len(table), np.nan)
+    if by_length:
+        ends = starts + _lengths(table, off, isinstance(clock, pd.DatetimeIndex))
+    elif all(table.text(name).notna().any() for name in columns):
+        read = comparable(read_times(table, off, option).index, clock, table.name)
+        ends = np.where(read.isna(), np.nan, on_a_line(read))
+        if len(columns) < len(time_columns(table, off)):  # One date serves both clock times.
+            ends += _DAY * (ends < starts)
+    if (backward := ends < starts).any():
+        raise table.error(off, backward.argmax(), "the interval ends before it starts.")
+    ends, notes = _completed(table, off, starts, ends, series, worded)
+    whole_days = isinstance(clock, pd.DatetimeIndex) and _are_days(
+        table, times.columns + columns * (not by_length)
+    )
+    return Intervals(times, starts, ends, whole_days * (_DAY * (not by_length) - 1), notes)
+
+
+def _is_length(table: Table, name: str) -> bool:
+    if not words(name) & (LASTING | {"days", "hours", "hrs", "minutes", "mins", "seconds"}):
+        return name not in table.numeric and table.loaders[name]().dtype.kind == "m"
+    return not words(name) & (_STARTS | _ENDS) - {"to", "off"} and not holds_dates(
+        table.loaders[name]()
+    )
+
+
+def _without_words(table: Table, columns: list[str]) -> tuple[Table, Flags]:
+    """The table with blanks for the words in these columns, and the rows whose end is unknown."""
+    unknown = np.zeros(len(table), bool)
+    for name in columns:
+        if (stored := table.loaders[name]()).dtype.kind not in "Mmbiuf":
+            texts = table.text(name)
+            said = [own for own in texts.cat.categories if not re.search(r"\d", own)]
+            unknown |= texts.isin([own for own in said if not words(own) & _STILL_OPEN]).to_numpy()
+            table = table.assign(name, stored.mask(texts.isin(said)))
+    return table, unknown
+
+
+def _lengths(table: Table, name: str, dated: bool) -> Floats:
+    """Durations, in microseconds if the starts are dates. The cells or the name give the unit."""
+    if not dated:
+        return table.numbers(name)
+    if table.loaders[name]().dtype.kind == "m":
+        return table.numbers(name) * 1e6
+    texts = table.text(name)
+    if not all(map(cells.is_numeral, texts.cat.categories)):
+        spelled = texts.astype(object).replace(r"^(\d+:\d\d)$", r"\1:00", regex=True)
+        spans = pd.to_timedelta(
+            spelled.replace(r"(?<=\d)( ?)d\b", r"\1D", regex=True), errors="coerce"
+        )
+        bare = texts.isin([own for own in texts.cat.categories if cells.number(own)])
+        if (wrong := (spans.isna() & texts.notna()) | bare).any():
+            problem = f"{texts[wrong.argmax()]!r} is not a length of time like 1:30 or 90 min."
+            raise table.error(name, wrong.argmax(), problem)
+        return np.asarray(spans.dt.total_seconds() * 1e6, np.float64)
+    if len(sizes := {units.SECONDS[own] for own in words(name) & units.SECONDS.keys()}) != 1:
+        raise InputError(
+            f"In {table.name}, {name!r} has no unit. Put one in its name, as in duration_min."
+        )
+    return table.numbers(name) * sizes.pop() * 1e6
+
+
+def _completed(
+    table: Table, off: str, starts: Array, ends: Floats, series: Array, unknown: Flags
+) -> tuple[Floats, list[str]]:
+    """The ends, with those that are unknown or still open filled in, and a note on each kind."""
+    rows = pd.DataFrame({"start": starts, "length": ends - starts, "series": series})
+    own = rows.sort_values("start").groupby("series")
+    wait = (own.start.shift(-1) - rows.start).sort_index().to_numpy()
+    unknown = np.isnan(ends) & (unknown | (wait > 0))
+    if unknown.sum() > max(1, _MOST_UNKNOWN * len(ends)) or (
+        unknown.any() and np.isnan(ends).all()
+    ):
+        problem = f"the end is unknown, as in {unknown.sum():,} of the {len(ends):,} intervals. Fill them in."
+        raise table.error(off, unknown.argmax(), problem)
+    usual = own.length.transform("median").fillna(rows.length.median()).sort_index().to_numpy()
+    still_open = np.isnan(ends) & ~unknown
+    notes = [
+        f"{rows.sum():,} interval(s) {what}, the first at {table.place(rows.argmax())}."
+        for rows, what in (
+            (unknown, "whose end is unknown are given the usual length"),
+            (still_open, "with no end are taken to be still open"),
+        )
+        if rows.any()
+    ]
+    return np.select([unknown, still_open], [starts + np.fmin(usual, wait), np.inf], ends), notes
+
+
+def _are_days(table: Table, columns: list[str]) -> bool:
+    """Whether there are no clock times, so that an interval "to the 5th" lasts through the 5th."""
+    stored = [table.loaders[name]() for name in columns]
+    return all(
+        own.dtype.kind not in "Mbiuf"
+        and all(dates.is_day(str(cell).strip()) for cell in own.dropna())
+        for own in stored
+    )

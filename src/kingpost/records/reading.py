@@ -1,0 +1,71 @@
+"""What a table is taken to mean, and the questions that it leaves open.
+
+A choice that changes the answer is given by the user, proved by the data, or asked for. A column's
+name may give its role or its unit, and may prompt a question, but settles nothing else.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+from kingpost.runtime.errors import InputError
+
+Order: TypeAlias = Literal["oldest first", "newest first", "mixed", "separate trials"]
+Quantity: TypeAlias = Literal["amounts", "out of 1", "out of 100", "an index"]
+_MOST_QUESTIONS = 10
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What a table was taken to mean. A field is None where it plays no part."""
+
+    time: str | None
+    """The column or columns of the time. Without one, the rows' order stands for it."""
+    order: Order
+    """Of the rows, as they came."""
+    column: str | None = None
+    """The label, or the performance."""
+    failed_when: str | None = None
+    """What the label shows in a failure."""
+    lower_is_better: bool | None = None
+    quantity: Quantity | None = None
+    held: bool | None = None
+    """Whether a value holds until the next row, or is joined to it by a line."""
+
+    def __str__(self) -> str:
+        parts = [f"time from {self.time!r}" if self.time else "rows in time order"]
+        if self.order != "oldest first":
+            parts = [self.order if self.order == "separate trials" else f"{parts[0]}, sorted"]
+        if self.failed_when is not None:
+            parts.append(f"down when {self.column!r} is {self.failed_when}")
+        if self.lower_is_better is not None:
+            parts.append(f"{'less' if self.lower_is_better else 'more'} {self.column!r} is better")
+        if self.quantity:
+            joined = "held until the next row" if self.held else "joined by lines"
+            parts.append(f"{self.quantity}, {joined}")
+        return f"Read as: {'; '.join(parts)}."
+
+
+class Questions:
+    """What a table leaves open, gathered so that one message asks it all."""
+
+    def __init__(self) -> None:
+        self.open: list[str] = []
+
+    @contextmanager
+    def gathering(self) -> Iterator[None]:
+        """Keep a refusal in this block for later, and go on after the block."""
+        try:
+            yield
+        except InputError as error:
+            self.open.append(error.with_flags)
+
+    def ask(self) -> None:
+        """Refuse to go on, if anything is open."""
+        asked = list(dict.fromkeys(self.open))
+        if len(asked) > 1:
+            lines = [f"There are {len(asked):,} things to settle:", *asked[:_MOST_QUESTIONS]]
+            raise InputError("\n- ".join(lines + ["And more."] * (len(asked) > _MOST_QUESTIONS)))
+        if asked:
+            raise InputError(asked[0])

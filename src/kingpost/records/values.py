@@ -1,0 +1,125 @@
+"""What a performance's values mean: which way is worse, shares or amounts, and steps or lines."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.ndimage import median_filter
+
+from kingpost.files.names import words
+from kingpost.records.reading import Quantity
+from kingpost.runtime.arrays import Array, Floats
+from kingpost.runtime.errors import InputError
+
+WHOLES: dict[Quantity, float] = {"out of 1": 1.0, "out of 100": 100.0}
+_HARM = words(
+    "backlog deaths delay delays displaced downtime error errors failure failures interrupted"
+    " jobless latency offline out outage outages queue shelter shelters unavailability unavailable"
+    " unemployed unemployment unrate unserved wait waiting without"
+)
+_FEWEST_ROWS = 5
+_EDGE = 0.1  # of a curve's range: so near its bottom or its top, it is there
+_MANY_TIMES = 5  # Growth does not leap to so many times a level at which it has rested.
+# The loss by lines over that by steps. One dip may well be a triangle, so it takes more.
+_MORE, _FAR_MORE = 1.25, 3
+_MOSTLY = 0.75
+
+
+def check_direction(name: str, curves: Sequence[Floats], normal: Floats | float) -> None:
+    """More is better unless something suggests harm, whose restoration would pass for the outage.
+
+    A normal level settles it, if the curves fall well below that. It is one number, or one for each
+    of their rows, and is NaN if none is given.
+    """
+    gaps = np.concatenate(curves) - normal
+    if -3 * np.fmin.reduce(gaps) > max(np.fmax.reduce(gaps), 0):
+        return
+    if np.mean([looks_like_harm(own) for own in curves]) > 0.5:
+        evidence = "surges upward or drains to nothing, as a measure of harm does"
+    elif names_harm(name) and np.mean([looks_like_harm(-own) for own in curves]) <= 0.5:
+        evidence = "sounds like a measure of harm"
+    else:
+        return
+    raise InputError(
+        f"{name!r} {evidence}. If less is better, give --lower-is-better. If more is better, give"
+        " --higher-is-better."
+    )
+
+
+def names_harm(name: str) -> bool:
+    return bool(words(name) & _HARM)
+
+
+def looks_like_harm(values: Floats) -> bool:
+    """Whether the shocks go upward. A shock is sudden, and leaves a level at which things rest."""
+    values = values[np.isfinite(values)]
+    steady = median_filter(values, 3, mode="nearest")
+    if len(values) < _FEWEST_ROWS or steady.max() == values.min():
+        return False
+    height = (steady - values.min()) / (steady.max() - values.min())
+    peak, moves, mostly_low = int(height.argmax()), np.diff(height), np.median(height) < 1 / 3
+    between = (height > _EDGE) & (height < 1 - _EDGE)
+    rising, ebbing = between[:peak].sum(), between[peak:].sum()
+    # In a long record one low row is no rest: it may be a Sunday.
+    if height[: 1 if len(values) < 30 else 3].max() >= _EDGE:
+        setback = np.max(height[peak:] - np.minimum.accumulate(height[peak:]))
+        drains = 0 <= values[-1] < 1.5 * _EDGE * values[0] and ebbing >= 3 and setback < 3 * _EDGE
+        return bool(drains and np.mean(height > 0.5) < 1 / 3 and values[0] not in WHOLES.values())
+    leaps = height[:3].max() < _EDGE and steady[peak] > _MANY_TIMES * values[0] >= 0
+    spikes = mostly_low and (height[-1] < _EDGE or (leaps and moves.max() > 2 * _EDGE))
+    ebbs = height[-1] < 0.6 and max(rising, 1) < ebbing and np.mean(height > 1 - _EDGE) < 0.4
+    surges = moves.max() > -moves.min() and np.ptp(values) > abs(values[0]) / 2
+    return bool((spikes or (surges and ebbs)) and not _recurs(height > 0.5))
+
+
+def _recurs(high: Array) -> bool:
+    """Whether surges come at even intervals, as a day shift's output does."""
+    gaps = np.diff(np.flatnonzero(high[1:] & ~high[:-1]))
+    return bool(len(gaps) >= 2 and np.mean(np.abs(gaps / np.median(gaps) - 1) <= 0.1) > 0.6)
+
+
+def find_quantity(curves: Sequence[Floats], bounds: tuple[float, float] | None) -> Quantity:
+    """Shares take the bounds, or a plateau at their ceiling. Small values are no proof."""
+    values = np.concatenate(curves)
+    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+    whole: float = 1 if high <= 1 else 100
+    # An index is at 1 or 100 once, by construction, and is free to pass it.
+    based = {own[0] for own in curves if len(own)} in ({1}, {100})
+    rests = any(whole in own[1:] if based else _rests_at(own, whole) for own in curves)
+    shares = rests and low >= 0 and high <= whole
+    if (bounds[0] >= 0 and (whole := bounds[1]) in (1, 100)) if bounds else shares:
+        return "out of 1" if whole == 1 else "out of 100"
+    moves = any(len(set(own[:2])) > 1 for own in curves)
+    return "an index" if based and moves and not shares else "amounts"
+
+
+def _rests_at(values: Floats, whole: float) -> bool:
+    """Whether the values stay at `whole` for longer than a count that happens to peak there."""
+    near = values >= 0.99 * whole
+    return bool((values == whole).sum() >= 2 or near.sum() >= max(5, len(values) / 10))
+
+
+def find_held(name: str, curves: Sequence[Floats], times: Sequence[Array]) -> bool:
+    """Whether values hold until the next row, as in a record of changes, or are joined by lines.
+
+    Mostly the loss is nearly the same either way. Where lines give far more, 0 and 1 prove a state,
+    which cannot lie between them; and a row for each change, from a level and back, is in doubt.
+    """
+    by_steps, by_lines, returns, changes, is_state = 0.0, 0.0, 0, list[bool](), True
+    for own, time in zip(curves, times, strict=True):
+        if len(values := own[np.isfinite(own)]) > 2:
+            lengths = np.diff(time[np.isfinite(own)]).astype(float)
+            away = np.abs(values - values[lengths.argmax()])  # from the level that lasts
+            by_steps += away[:-1] @ lengths
+            by_lines += (away[:-1] + away[1:]) @ lengths / 2
+            returns = max(returns, int(np.sum(away == 0)) - 1)
+            changes.append(np.mean(np.diff(values) != 0) > _MOSTLY)
+            is_state &= np.isin(values, (0, 1)).all()
+    on_change = returns > 0 and np.mean(changes) > 0.5
+    if by_lines <= (_MORE if on_change and returns > 1 else _FAR_MORE) * by_steps:
+        return False
+    if on_change and not is_state:
+        raise InputError(
+            f"{name!r} seems to have a row for each change. If a value holds until the next row,"
+            " give --held. If it moves steadily to the next, give --joined."
+        )
+    return bool(is_state and returns)
