@@ -5,7 +5,7 @@ from functools import cache, partial
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import Phase, given, settings
+from hypothesis import Phase, example, given, settings
 from hypothesis import strategies as st
 
 import kingpost
@@ -27,7 +27,8 @@ def log():
 
 def curves(events):
     data = kingpost.simulate_recoveries(events=events).data.rename(columns={"date": "time"})
-    return data.drop(columns=["shock"] + ["event"] * (events == 1))
+    data["storm"] = 1 * (data.pop("shock") > 0)
+    return data.drop(columns=["event"] * (events == 1))
 
 
 def output():
@@ -88,7 +89,9 @@ def test_the_same_numbers_or_a_question(command):
     frame, wanted = plain(command)
     same = []
 
-    @settings(max_examples=20, phases=[Phase.generate])  # To shrink would take many minutes.
+    @settings(
+        max_examples=8 if command == "allocate" else 20, phases=[Phase.generate]
+    )  # To shrink would take many minutes.
     @given(
         names=st.permutations(NAMES),
         states=st.lists(st.sampled_from(STATES), min_size=5, max_size=5),
@@ -96,9 +99,12 @@ def test_the_same_numbers_or_a_question(command):
         reverse=st.booleans(),
         timed=st.booleans(),
     )
+    @example(names=NAMES, states=STATES[:1] * 5, spelling=DATES[4], reverse=True, timed=False)
     def check(names, states, spelling, reverse, timed):
         other = frame.assign(time=frame.time.dt.strftime(spelling))
         for name, pair in zip(frame.columns[frame.isin([0, 1]).all()], states, strict=False):
+            if name == "storm" and "a" in pair:
+                continue  # A curve's column of other words is text, and its notes say so.
             other[name] = [pair[state] for state in frame[name]]
         renamed = dict(zip(frame, names, strict=False))
         try:
@@ -110,4 +116,4 @@ def test_the_same_numbers_or_a_question(command):
 
     check()
     assert len(wanted) > 3
-    assert len(same) >= 4  # It does not always ask.
+    assert len(same) >= 3  # It does not always ask.

@@ -66,7 +66,7 @@ SAVED_AS = {
     "header again": CSV.replace("2024-01-15", HEADER + "\n2024-01-15"),
     "totals and notes": CSV + "Total,,12916.5,10120\n\nSource: our historian\n",
     "a count below": CSV + "$COUNT$,12,,\nExported on,2024-02-01\n",
-    "a logger's rows": f"TOA5,Yard,CR1000,77,Std.05,CPU:a,99,Ten\n{HEADER}\nTS,,m3/h,\n,,Avg,Smp\n{BODY}",
+    "a logger's rows": f"TOA5,Yard,CR1000,77,Std.05,a,99\n{HEADER}\nTS,,m3/h,\n,,Avg,Smp\n{BODY}",
     "annotations": f"#group,true,false,false\n#datatype,string,double,long\n#default,,,\n{CSV}",
     "last row cut short": CSV + "2024-01-22,North yard,27",
     "units that change": spelled(lambda x: f"{x / 1000} MW" if x in (2000, 2420) else f"{x} kW"),

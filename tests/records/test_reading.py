@@ -95,6 +95,8 @@ def test_a_record_of_changes_holds_its_values_or_is_asked_about():
     times = np.array([0, 456, 458, 1200, 1203, 1896, 1897])
     up = np.array([1, 0, 1, 0, 1, 0, 1])
     assert loss({"t": times, "y": up}) == 6
+    with pytest.raises(InputError, match="is 0 for 100% of the time"):
+        loss({"t": times, "y": 1 - up})
     megawatts = {"t": times, "y": [90, 0, 90, 30, 90, 60, 90]}
     with pytest.raises(InputError, match=r"held=True.*held=False"):
         loss(megawatts)
@@ -112,7 +114,9 @@ def test_a_system_of_units_that_rest_at_100_is_asked_about():
     with pytest.raises(InputError, match=r"averaged.*summed"):
         system(units)
     kilowatts = system(units.assign(y=1000 * units.y))
-    assert system(units, bounds=(0, np.inf)) == pytest.approx(kilowatts / 1000, rel=0.05)  # uncapped
+    assert system(units, bounds=(0, np.inf)) == pytest.approx(
+        kilowatts / 1000, rel=0.05
+    )  # uncapped
     assert system(units, bounds=(0, 100)) == pytest.approx(kilowatts / 4000, rel=0.02)
 
 

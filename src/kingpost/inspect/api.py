@@ -4,7 +4,8 @@ import shlex
 from collections.abc import Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import replace
-from itertools import pairwise
+from functools import partial
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
@@ -27,11 +28,11 @@ from kingpost.records.labels import (
     read_label,
 )
 from kingpost.records.reading import Questions, Reading
-from kingpost.records.rows import Rows, arrange, find_times, read_series
-from kingpost.records.signals import row_lengths, share_of_time
+from kingpost.records.rows import Rows, arrange, find_times, read_series, row_lengths, share_of_time
 from kingpost.records.times import (
     Times,
     find_stamps,
+    holds_dated_numbers,
     holds_dates,
     on_a_line,
     time_columns,
@@ -89,7 +90,7 @@ def inspect_table(
             if command[0] == "critical":
                 reading = _of_label(table, command[2], reading, rows)
             elif command[0] == "metrics":
-                reading, doubts = _of_curves(table, command[2], reading, series)
+                reading, doubts = _of_curves(table, command[2], reading, rows, series)
                 notes, command = notes + doubts, command + ["--lower-is-better"] * len(doubts)
     return Inspection(
         provenance=Provenance({"time": time, "series": series}, 0, checksum(marks)),
@@ -114,7 +115,7 @@ def _of_label(table: Table, name: str, reading: Reading, rows: Rows) -> Reading:
 
 
 def _of_curves(
-    table: Table, name: str, reading: Reading, series: Sequence[str]
+    table: Table, name: str, reading: Reading, rows: Rows, series: Sequence[str]
 ) -> tuple[Reading, list[str]]:
     """The reading of a performance, and the doubt about which way is better if there is one."""
     own = table.select([name, *series, *time_columns(table, str(reading.time))])
@@ -123,7 +124,9 @@ def _of_curves(
     )
     doubts = Questions()
     with doubts.gathering():
-        check_direction(name, [curve.performance for curve in found.curves], np.nan)
+        check_direction(
+            name, [curve.performance for curve in found.curves], np.nan, row_lengths(rows)
+        )
     return replace(found.reading, lower_is_better=None if doubts.open else False), doubts.open
 
 
@@ -142,7 +145,8 @@ def _likely_time(table: Table) -> str | None:
     ]
     if len(parts) > 1 and parts[0].lower() == "year":
         return ",".join(parts)
-    return next((found for name in TIME_NAMES if (found := match(name, table.columns))), None)
+    named = filter(None, (match(name, table.columns) for name in TIME_NAMES))
+    return next(chain(named, filter(partial(holds_dated_numbers, table), table.columns)), None)
 
 
 def _likely_series(table: Table, times: Times) -> list[str]:

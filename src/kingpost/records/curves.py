@@ -1,8 +1,9 @@
 """A table as performance curves with their covariates."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,8 +14,9 @@ from kingpost.files.names import check_roles, listing, match
 from kingpost.files.table import Table, TableLike, as_table
 from kingpost.records.checksum import checksum, fingerprint
 from kingpost.records.inputs import cell_notes, check_order, is_flag, why_not_an_input
+from kingpost.records.labels import failed_state, is_yes, same_state
 from kingpost.records.reading import Questions, Reading
-from kingpost.records.rows import Rows, arrange, find_times, read_series
+from kingpost.records.rows import Rows, arrange, find_times, read_series, row_lengths
 from kingpost.records.times import comparable, on_a_line, read_times
 from kingpost.records.values import check_direction, find_held, find_quantity
 from kingpost.records.wide import turned
@@ -64,8 +66,8 @@ class Curves:
     notes: tuple[str, ...]
     checksum: str
     baseline_name: str | None = None
-    flags: tuple[str, ...] = ()
-    """The covariates that are 1 or blank."""
+    flags: Mapping[str, str] = field(default_factory=dict)
+    """The covariates that are flags in words, or 1 or blank, each with the state that is 1."""
 
     @property
     def performance_name(self) -> str:
@@ -93,7 +95,7 @@ def as_curves(
 ) -> Curves:
     """Check a table, settle what it means, and split it into curves.
 
-    `baseline` is a number or a column. None for `lower_is_better` or `held` leaves that to the data.
+    `baseline` is a number or a column. None for `lower_is_better` or `held` leaves it to the data.
     If the curves are to be `summed`, amounts must be told from percentages. The published protocol
     must `keep_repeats`.
     """
@@ -118,7 +120,7 @@ def as_curves(
     with questions.gathering():
         compared = table.select([name, *inputs])
         rows = arrange(compared, times, series, "--event", keep_repeats=keep_repeats)
-    typed, set_aside, covariates = _covariates(table, inputs, rows, questions)
+    typed, set_aside, covariates, flags = _covariates(table, inputs, rows, questions)
     with questions.gathering():
         check_order(table, inputs, set_aside, rows)
     reading = Reading(times.name if times else None, rows.came, name, None, bool(lower_is_better))
@@ -132,7 +134,7 @@ def as_curves(
         if lower_is_better is None:
             with questions.gathering():
                 given = normals[normal[0]][rows.order] if normal else np.float64(baseline)
-                check_direction(name, performances, given)
+                check_direction(name, performances, given, row_lengths(rows))
         if held is None:
             with questions.gathering():
                 held = find_held(name, performances, [on_a_line(curve.time) for curve in curves])
@@ -146,7 +148,7 @@ def as_curves(
 
     notes = [*table.notes, *rows.notes, *cell_notes(typed)]
     if blank := np.isnan(values[rows.order]).sum():
-        notes.append(f"{blank:,} row(s) have no value of {name!r}.")
+        notes.append(f"{blank:,} row(s) with no value of {name!r} are left out.")
     if over := sum(
         np.sum(own.performance > (own.total or np.inf))
         for own in curves
@@ -162,24 +164,48 @@ def as_curves(
         notes=tuple(notes),
         checksum=_checksum(rows, {name: values, **covariates, "": served, **normals}),
         baseline_name=next(iter(normal), None),
-        flags=tuple(column for column in covariates if is_flag(typed[column].values)),
+        flags=flags,
     )
 
 
-def _covariates(
-    table: Table, inputs: list[str], rows: Rows, questions: Questions
-) -> tuple[dict[str, Typed], dict[str, str], dict[str, Floats]]:
-    """The covariates as they were read, the reason for each input that is none, and the numbers."""
-    typed, set_aside, numbers = {}, {}, {}
+class _Covariates(NamedTuple):
+    typed: dict[str, Typed]
+    set_aside: dict[str, str]
+    """The reason for each input that is none."""
+    numbers: dict[str, Floats]
+    flags: dict[str, str]
+
+
+def _covariates(table: Table, inputs: list[str], rows: Rows, questions: Questions) -> _Covariates:
+    found = _Covariates({}, {}, {}, {})
     for name in inputs:
         with questions.gathering():
             read = table.read(name, rare_words=True)
-            if reason := _why_not_a_covariate(name, read.values, rows):
-                set_aside[name] = reason
-                continue
-            typed[name], own = read, table.numbers(name, rare_words=True)
-            numbers[name] = np.nan_to_num(own) if is_flag(read.values) else own
-    return typed, set_aside, numbers
+            if state := _flagged_state(read.values):
+                found.flags[name], found.numbers[name] = state, _as_flag(table, name, state)
+            elif reason := _why_not_a_covariate(name, read.values, rows):
+                found.set_aside[name] = reason
+            else:
+                found.typed[name], found.numbers[name] = read, table.numbers(name, rare_words=True)
+    return found
+
+
+def _flagged_state(column: pd.Series) -> str | None:
+    """If a column is a flag, its state that counts as 1. Other words are remarks, or names."""
+    if column.dtype != "category":
+        return "1" if is_flag(column) else None
+    if not (is_flag(column) or column.nunique() == 2):
+        return None
+    states = [str(state) for state in column.dropna().unique()]
+    ones = (state for state in states if is_yes(state) or state.lower() in ("on", "x"))
+    return next(ones, None) or failed_state(states)
+
+
+def _as_flag(table: Table, name: str, state: str) -> Floats:
+    texts = table.text(name)
+    return np.asarray(
+        texts.isin([own for own in texts.cat.categories if same_state(own, state)]), float
+    )
 
 
 def as_future(data: TableLike, curves: Curves) -> Curves:
@@ -202,8 +228,12 @@ def as_future(data: TableLike, curves: Curves) -> Curves:
     if times:
         times = replace(times, index=comparable(times.index, curves.curves[0].time, table.name))
     rows = arrange(table.select(columns.values()), times, (codes, keys), "--event")
-    covariates = {name: table.numbers(column) for name, column in columns.items()}
-    covariates |= {name: np.nan_to_num(covariates[name]) for name in curves.flags}
+    covariates = {
+        name: _as_flag(table, own, curves.flags[name])
+        if name in curves.flags
+        else table.numbers(own)
+        for name, own in columns.items()
+    }
     if rows.time is not None:
         rows = _without_observed(rows, rows.time, known)
     for name, values in covariates.items():

@@ -13,7 +13,7 @@ from kingpost.files.table import Table
 from kingpost.kernels.bins import MAX_CATEGORIES
 from kingpost.records.rows import Rows
 from kingpost.records.times import holds_clock_times, holds_dates, on_a_line, read_times
-from kingpost.runtime.arrays import Array, Floats
+from kingpost.runtime.arrays import Array, Flags, Floats
 from kingpost.runtime.errors import InputError
 from kingpost.runtime.text import in_words
 
@@ -122,3 +122,22 @@ def _is_even(steps: Floats) -> bool:
     if len(steps) < _ENOUGH - 1 or not ((steps > 0).all() or (steps < 0).all()):
         return False
     return bool(np.isclose(steps, np.median(steps), rtol=1e-3, atol=0).mean() >= 0.9)
+
+
+def rarer_as_one(covariates: Floats, seen: Flags | slice) -> Floats:
+    """(rows, covariates) with each 0/1 column turned so that 1 is the rarer in the `seen` rows.
+
+    Models are not quite even-handed, and which state is called 1 must not matter.
+    """
+    known = pd.DataFrame(covariates[seen])
+    binary = (known.isin([0, 1]) | known.isna()).all()
+    share = known.mean() + 1e-9 * known.bfill().iloc[0]  # The first row breaks a tie.
+    return np.where(binary & (share > 0.5), 1 - covariates, covariates)
+
+
+def aside_notes(set_aside: Mapping[str, str]) -> list[str]:
+    """A note on the columns that are set aside, for each reason."""
+    return [
+        f"Set aside {listing(name for name in set_aside if set_aside[name] == reason)}: {reason}."
+        for reason in dict.fromkeys(set_aside.values())
+    ]

@@ -161,7 +161,7 @@ def _completed(
     if unknown.sum() > max(1, _MOST_UNKNOWN * len(ends)) or (
         unknown.any() and np.isnan(ends).all()
     ):
-        problem = f"the end is unknown, as in {unknown.sum():,} of the {len(ends):,} intervals. Fill them in."
+        problem = f"the end is unknown, as in {unknown.sum():,} of the {len(ends):,}. Fill them in."
         raise table.error(off, unknown.argmax(), problem)
     usual = own.length.transform("median").fillna(rows.length.median()).sort_index().to_numpy()
     still_open = np.isnan(ends) & ~unknown

@@ -44,7 +44,7 @@ def add_labels(
     data
         The log.
     labels
-        Intervals with a start and an end or a duration, times with labels, or one label for each row.
+        Intervals with a start and an end or a duration, times with labels, or a label a row.
     name
         The column to add. It replaces one of that name in the log.
     time, unit
@@ -130,8 +130,7 @@ def add_covariates(
     columns = {name: other.read(name, rare_words=True) for name in names}
     asked, known, notes = _keyed(table, times, other, theirs, events)
     for name, (column, _, _) in columns.items():
-        column = column.fillna(0) if column.dtype.kind == "f" and is_flag(column) else column
-        filled = known[column.notna().to_numpy()[known.row]]
+        filled = known[column.notna().to_numpy()[known.row] | is_flag(column)]
         until = filled.groupby("series").row.transform(lambda own: _expiry(theirs.index[own]))
         met = pd.merge_asof(asked, filled.assign(until=until), on="at", by="series")
         if len(filled) and not (met["at"] < met.until).any():
@@ -209,8 +208,8 @@ def _unmatched(
             " own have none. Spell them alike in both, or remove those rows."
         )
     first = other.place(met.argmin())
-    note = f"{(~met).sum():,} of {len(other):,} rows meet no row of {table.name}, the first at {first}."
-    return [] if met.all() else [note]
+    note = f"{(~met).sum():,} of {len(other):,} rows meet no row of {table.name}, the first at"
+    return [] if met.all() else [f"{note} {first}."]
 
 
 def _their_time(other: Table, times: Times) -> Times | None:

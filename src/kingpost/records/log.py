@@ -16,8 +16,8 @@ from kingpost.records.inputs import cell_notes, check_order
 from kingpost.records.joins import in_intervals
 from kingpost.records.labels import check_uptime, read_flags, read_label
 from kingpost.records.reading import Questions, Reading
-from kingpost.records.rows import Rows, arrange, find_times, read_series
-from kingpost.records.signals import read_signals, row_lengths, share_of_time
+from kingpost.records.rows import Rows, arrange, find_times, read_series, row_lengths, share_of_time
+from kingpost.records.signals import read_signals
 from kingpost.records.times import on_a_line
 from kingpost.records.values import check_direction
 from kingpost.records.wide import turned
@@ -34,7 +34,7 @@ class Log(Bulk):
     """Of two states, the rarer has the code 1. Only an alarm's stay the numbers 0 and 1."""
     reading: Reading
     outcome: Array
-    """(rows,) True where the system is down; or its performance as floats, negated if less is better."""
+    """(rows,) True where the system is down; or its performance, negated if less is better."""
     usable: Flags
     """(rows,) False in planned outages, and where the outcome is missing."""
     time: pd.Index | None
@@ -171,7 +171,12 @@ def _output(
     values = table.numbers(name)[rows.order]
     notes += cell_notes({name: table.read(name)})
     if lower_is_better is None and np.isfinite(values).any():
-        check_direction(name, np.split(values, np.flatnonzero(np.diff(rows.series)) + 1), np.nan)
+        check_direction(
+            name,
+            np.split(values, np.flatnonzero(np.diff(rows.series)) + 1),
+            np.nan,
+            row_lengths(rows),
+        )
     return values, ~np.isnan(values)
 
 

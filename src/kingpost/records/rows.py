@@ -13,13 +13,16 @@ from kingpost.records.reading import Order
 from kingpost.records.times import (
     Times,
     find_stamps,
+    holds_dated_numbers,
     on_a_line,
     read_times,
     time_columns,
     whole_stamp,
 )
-from kingpost.runtime.arrays import Array, Integers
+from kingpost.runtime.arrays import Array, Flags, Floats, Integers
 from kingpost.runtime.errors import InputError
+
+_LONGEST_ROW = 0.9  # A row stands for no longer than this quantile of the waits. More is a gap.
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +75,10 @@ def find_times(table: Table, name: str | None, taken: Set[str], series: Array) -
         )
         needed = _repeats(series, times.index) or fold(stamp) == fold(f"{times.name},time")
         return read_times(table, stamp, within=series) if needed else times
-    stamps = find_stamps(table, (name for name in table.columns if name not in taken))
+    spare = [name for name in table.columns if name not in taken]
+    stamps = find_stamps(table, spare) or [
+        name for name in spare if holds_dated_numbers(table, name)
+    ]
     if len(stamps) != 1:
         return None
     if _repeats(series, *(table.loaders[own]() for own in time_columns(table, stamps[0]))) > FEW:
@@ -89,6 +95,22 @@ def _repeats(series: Array, *parts: pd.Index | pd.Series) -> float:
     return float(
         pd.DataFrame(dict(enumerate([series, *(own.array for own in parts)]))).duplicated().mean()
     )
+
+
+def row_lengths(rows: Rows) -> Floats | None:
+    """For how long each row stands, or None if they all stand equally long."""
+    if rows.time is None or not (within := np.diff(rows.series) == 0).any():
+        return None
+    waits = np.diff(on_a_line(rows.time)).astype(float)
+    usual, longest = np.quantile(waits[within], [0.5, _LONGEST_ROW])
+    lengths = np.append(np.where(within, waits.clip(max=longest), usual), usual)
+    return lengths if np.ptp(lengths) else None
+
+
+def share_of_time(some: Flags, among: Flags, lengths: Floats | None) -> float:
+    if lengths is None:
+        return np.count_nonzero(some & among) / np.count_nonzero(among)
+    return float(lengths[some & among].sum() / (lengths[among].sum() or 1))
 
 
 def arrange(

@@ -11,13 +11,10 @@ from kingpost.kernels.bins import MAX_CATEGORIES, MISSING, Binned, Bins
 from kingpost.records.checksum import fingerprint
 from kingpost.records.inputs import cell_notes, is_flag, why_not_an_input
 from kingpost.records.reading import Questions
-from kingpost.records.rows import Rows
-from kingpost.records.times import on_a_line
-from kingpost.runtime.arrays import Codes, Flags, Floats
+from kingpost.records.rows import Rows, share_of_time
+from kingpost.runtime.arrays import Codes, Floats
 from kingpost.runtime.errors import InputError
 from kingpost.runtime.parallel import run_here
-
-_LONGEST_ROW = 0.9  # A wait past this quantile is a gap, or at least no more than that is known.
 
 
 class Signals(NamedTuple):
@@ -37,22 +34,6 @@ class _Signal(NamedTuple):
     """Without its values."""
     lumped: bool
     """Whether some categories got no code."""
-
-
-def row_lengths(rows: Rows) -> Floats | None:
-    """For how long each row stands, or None if they all stand equally long."""
-    if rows.time is None or not (within := np.diff(rows.series) == 0).any():
-        return None
-    waits = np.diff(on_a_line(rows.time)).astype(float)
-    usual, longest = np.quantile(waits[within], [0.5, _LONGEST_ROW])
-    lengths = np.append(np.where(within, waits.clip(max=longest), usual), usual)
-    return lengths if np.ptp(lengths) else None
-
-
-def share_of_time(some: Flags, among: Flags, lengths: Floats | None) -> float:
-    if lengths is None:
-        return np.count_nonzero(some & among) / np.count_nonzero(among)
-    return float(lengths[some & among].sum() / (lengths[among].sum() or 1))
 
 
 def read_signals(

@@ -20,6 +20,7 @@ from kingpost.runtime.errors import InputError
 
 _PARTS = ("year", "quarter", "month", "week", "day", "hour", "minute", "second")
 _SAMPLE = 50
+_DATED = words("date datetime epoch timestamp")
 LASTING = words("downtime duration elapsed lasted length")
 """Words that mark a column as a length of time."""
 _MIDNIGHT = r"(?i)[ T](0?0:00(:00(\.0+)?)?|12:00(:00)? ?am)$"
@@ -116,6 +117,17 @@ def holds_dates(cells: pd.Series, *, to_the_day: bool = False) -> bool:
     return found > len(texts) / 2
 
 
+def holds_dated_numbers(table: Table, name: str) -> bool:
+    """Whether numbers are dates: as 20240131 plainly is, or a Unix time if it is so named."""
+    cells, named = table.loaders[name](), bool(words(name) & _DATED) or words(name) == {"time"}
+    first = tidy(cells[cells.notna().argmax()])
+    with suppress(InputError):
+        if named or (len(first) > 5 and dates.is_year(first[:4])):
+            found = _of_numbers(table.numbers(name), name, [])
+            return isinstance(found, pd.DatetimeIndex) and (named or found.tz is None)
+    return False
+
+
 def holds_clock_times(cells: pd.Series) -> bool:
     """Whether most of a sample of the cells are times of day with no date."""
     texts = _sample(cells)
@@ -202,7 +214,7 @@ def _of_numbers(numbers: Floats, name: str, notes: list[str]) -> pd.Index:
             index = pd.to_datetime(texts, format=spelling, errors="coerce")
             if len(index.dropna()) == len(known):
                 return index
-    # 2019.10 is October, and 2019.4 the last quarter, unless other rows lie in the rest of the year.
+    # 2019.10 is October, and 2019.4 the last quarter, unless rows lie in the rest of the year.
     for digits, count in ((100, 12), (10, 4)) if 1800 < low < high < 2200 else ():
         part = np.round(numbers % 1 * digits, 6)
         if np.isin(part[~np.isnan(part)], range(1, count + 1)).all() and np.nanstd(part):

@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 from scipy.ndimage import median_filter
 
 from kingpost.files.names import words
 from kingpost.records.reading import Quantity
+from kingpost.records.rows import share_of_time
 from kingpost.runtime.arrays import Array, Floats
 from kingpost.runtime.errors import InputError
 
@@ -24,16 +26,22 @@ _MORE, _FAR_MORE = 1.25, 3
 _MOSTLY = 0.75
 
 
-def check_direction(name: str, curves: Sequence[Floats], normal: Floats | float) -> None:
+def check_direction(
+    name: str, curves: Sequence[Floats], normal: Floats | float, lengths: Floats | None
+) -> None:
     """More is better unless something suggests harm, whose restoration would pass for the outage.
 
     A normal level settles it, if the curves fall well below that. It is one number, or one for each
-    of their rows, and is NaN if none is given.
+    of their rows, and is NaN if none is given. `lengths` are those of the rows.
     """
-    gaps = np.concatenate(curves) - normal
+    values = np.concatenate(curves)
+    gaps, states = values - normal, pd.unique(values[known := np.isfinite(values)])
     if -3 * np.fmin.reduce(gaps) > max(np.fmax.reduce(gaps), 0):
         return
-    if np.mean([looks_like_harm(own) for own in curves]) > 0.5:
+    down = share_of_time(values == 0, known, lengths) if set(states) == {0, 1} else 0
+    if down >= (_MOSTLY if states[0] else 0.5):  # A record that starts at 1 needs more to doubt it.
+        evidence = f"is 0 for {down:.0%} of the time"
+    elif np.mean([looks_like_harm(own) for own in curves]) > 0.5:
         evidence = "surges upward or drains to nothing, as a measure of harm does"
     elif names_harm(name) and np.mean([looks_like_harm(-own) for own in curves]) <= 0.5:
         evidence = "sounds like a measure of harm"
@@ -53,8 +61,9 @@ def looks_like_harm(values: Floats) -> bool:
     """Whether the shocks go upward. A shock is sudden, and leaves a level at which things rest."""
     values = values[np.isfinite(values)]
     steady = median_filter(values, 3, mode="nearest")
-    if len(values) < _FEWEST_ROWS or steady.max() == values.min():
+    if len(values) < _FEWEST_ROWS or not np.ptp(values):
         return False
+    steady = steady if steady.max() > values.min() else values  # It may have only lone spikes.
     height = (steady - values.min()) / (steady.max() - values.min())
     peak, moves, mostly_low = int(height.argmax()), np.diff(height), np.median(height) < 1 / 3
     between = (height > _EDGE) & (height < 1 - _EDGE)
@@ -113,7 +122,7 @@ def find_held(name: str, curves: Sequence[Floats], times: Sequence[Array]) -> bo
             by_lines += (away[:-1] + away[1:]) @ lengths / 2
             returns = max(returns, int(np.sum(away == 0)) - 1)
             changes.append(np.mean(np.diff(values) != 0) > _MOSTLY)
-            is_state &= np.isin(values, (0, 1)).all()
+            is_state &= bool(np.isin(values, (0, 1)).all())
     on_change = returns > 0 and np.mean(changes) > 0.5
     if by_lines <= (_MORE if on_change and returns > 1 else _FAR_MORE) * by_steps:
         return False

@@ -47,7 +47,7 @@ def caveats(design: Design, structure: Structure, limit: int | None) -> Iterator
     }
     if unusual := [f"{names[j]} is {state}" for j, state in states.items() if not is_yes(state)]:
         yield (
-            f"Taken as failed, since risk rises then or it is the rarer state: {in_words(unusual)}. "
+            f"Taken as failed, as the riskier or else the rarer state: {in_words(unusual)}. "
             "--failed-state says otherwise."
         )
     if inverted := upside_down(design, structure):

@@ -14,6 +14,7 @@ from kingpost.curves.scale import Scale
 from kingpost.files.names import listing
 from kingpost.files.table import TableLike
 from kingpost.records.curves import as_curves
+from kingpost.records.inputs import aside_notes
 from kingpost.recovery.allocate.advice import Adviser
 from kingpost.recovery.allocate.fit import Fit, fit_repair
 from kingpost.recovery.allocate.law import Law
@@ -126,7 +127,7 @@ def allocate_effort(
     result = Allocation(
         provenance=Provenance(settings, seed, curves.checksum),
         reading=curves.reading,
-        notes=(*curves.notes, *records.notes),
+        notes=(*curves.notes, *aside_notes(curves.set_aside), *records.notes),
         performance=curves.performance_name,
         time_unit=records.clock.unit,
         events_used=records.events,

@@ -12,6 +12,7 @@ from kingpost.files.names import listing
 from kingpost.files.table import TableLike
 from kingpost.records.calendar import Step, Time
 from kingpost.records.curves import Curve, Curves, as_curves
+from kingpost.records.inputs import aside_notes
 from kingpost.recovery.backtest.result import Backtest, score
 from kingpost.recovery.forecast.correction.out_of_fold import episodes
 from kingpost.recovery.forecast.forecaster import learn, model_names
@@ -144,7 +145,11 @@ def backtest(
     return Backtest(
         provenance=Provenance(settings, seed, curves.checksum),
         reading=curves.reading,
-        notes=(*curves.notes, *_notes(curves, copies, scheme, known_ahead, len(scored))),
+        notes=(
+            *curves.notes,
+            *aside_notes(curves.set_aside),
+            *_notes(curves, copies, scheme, known_ahead, len(scored)),
+        ),
         performance=curves.performance_name,
         step=step.unit,
         scheme=scheme,

@@ -10,6 +10,7 @@ from kingpost.curves.leakage import moves_with, restates
 from kingpost.files.names import find, listing
 from kingpost.records.calendar import Step
 from kingpost.records.curves import Curves
+from kingpost.records.inputs import aside_notes, rarer_as_one
 from kingpost.recovery.compare.merit import unit_columns
 from kingpost.recovery.compare.protocol import TRAIN_SHARES, Protocol
 from kingpost.runtime.arrays import Flags, Floats
@@ -63,13 +64,11 @@ def as_series(curves: Curves, published: bool, keep: Sequence[str]) -> Series:
         usable &= ~columns
     if not usable.any():
         raise InputError(
-            " ".join(["compare needs a covariate, and none is left.", *_explain(set_aside)])
+            " ".join(["compare needs a covariate, and none is left.", *aside_notes(set_aside)])
             + " Add a column of shocks or effort, or use `kingpost backtest`, which needs none."
         )
 
-    notes = [*curves.notes, *_explain(set_aside)]
-    if not known.all():
-        notes.append(f"Rows with no {name!r} were left out: {(~known).sum():,}.")
+    notes = [*curves.notes, *aside_notes(set_aside)]
     if len(patched := names[usable & np.isnan(given[known]).any(axis=0)]):
         notes.append(f"Blanks in {listing(patched)} were filled with the last known value.")
     elapsed = np.r_[1, np.diff(clock[known])]
@@ -78,6 +77,7 @@ def as_series(curves: Curves, published: bool, keep: Sequence[str]) -> Series:
         notes.append(f"The rows are unevenly spaced; {treatment}.")
     elapsed = np.ones(len(time)) if published else np.where(elapsed > 0, elapsed, 1)
     filled = _fill(given[:, usable])[known]
+    filled = filled if published else rarer_as_one(filled, seen)
     return Series(time, performance, elapsed, filled, tuple(names[usable]), set_aside, tuple(notes))
 
 
@@ -99,13 +99,6 @@ def _faults(
 def _fill(x: Floats) -> Floats:
     """Blanks take the last value before them, or at the start the first after."""
     return np.asarray(pd.DataFrame(x).ffill().bfill().fillna(0), float)
-
-
-def _explain(set_aside: dict[str, str]) -> list[str]:
-    return [
-        f"Set aside {listing(name for name in set_aside if set_aside[name] == reason)}: {reason}."
-        for reason in dict.fromkeys(set_aside.values())
-    ]
 
 
 def _check_single(curves: Curves) -> None:

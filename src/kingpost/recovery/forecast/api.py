@@ -16,6 +16,7 @@ from kingpost.files.names import listing
 from kingpost.files.table import TableLike, as_table
 from kingpost.records.calendar import Time
 from kingpost.records.curves import Curve, Curves, as_curves
+from kingpost.records.inputs import aside_notes
 from kingpost.recovery.forecast.forecaster import Forecaster, learn, long_table, model_names
 from kingpost.recovery.forecast.futures import (
     MOST_ROWS,
@@ -157,7 +158,12 @@ def forecast(
     return Forecast(
         provenance=Provenance(settings, seed, curves.checksum),
         reading=curves.reading,
-        notes=(*curves.notes, *remarks, *_notes(curves, forecaster, plans, main, regions)),
+        notes=(
+            *curves.notes,
+            *aside_notes(curves.set_aside),
+            *remarks,
+            *_notes(curves, forecaster, plans, main, regions),
+        ),
         performance=curves.performance_name,
         time_unit=history.clock.unit,
         lower_is_better=scale.lower_is_better,

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kingpost.records.inputs import rarer_as_one
 from kingpost.recovery.forecast.history import History, Track
 from kingpost.recovery.forecast.models.panel import Cases, Panel
 from kingpost.recovery.forecast.prior.features import Standing
@@ -146,6 +147,7 @@ def _span(history: History) -> float:
 def _standardised(covariates: Floats, seen: Flags) -> Floats:
     if not covariates.shape[1]:
         return covariates
+    covariates = rarer_as_one(covariates, seen)
     centred = covariates - np.nanmedian(covariates[seen], axis=0)
     spread = 2.5 * np.nanmean(np.abs(centred[seen]), axis=0)
     return np.asarray(2 * np.arcsinh(np.nan_to_num(centred / spread)))
