@@ -8,6 +8,7 @@ import pandas as pd
 
 from kingpost.files.sources import Source, open_table
 from kingpost.files.table import ReadOptions, Table
+from kingpost.records.inputs import cell_notes
 from kingpost.records.joins import add_covariates, add_labels
 from kingpost.records.labels import choose_rows
 from kingpost.records.long import from_intervals, from_records
@@ -72,7 +73,8 @@ def _best_reading(table: Table, name: str, notes: list[str]) -> pd.Series | pd.I
             days = pd.DatetimeIndex(times.index)  # A day's clock may be in another column.
             zoned_here = table.options.get("time_zone") and days.is_normalized
             return days.tz_localize(None) if zoned_here else days
-        column = table[name]
+        column = (typed := table.read(name)).values
+        notes += cell_notes({name: typed})
         if column.dtype == np.float64 and (column.abs() < 2**53).all() and not (column % 1).any():
             return column.astype(np.int64)
         if column.dtype != "category" or column.cat.ordered:

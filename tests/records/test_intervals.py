@@ -37,7 +37,13 @@ FORMS = {
         "At": STARTS.strftime(CLOCK),
         "Duration": [f"{n}:00" for n in LENGTHS],
     },
-    "worded lengths": {"start": STARTS, "duration": ["3 h", "120 min", "1h", "1h 60m", "PT2H"]},
+    "worded lengths": {"start": STARTS, "duration": ["3 hrs", "120 min", "1,0h", "1h 60m", "PT2H"]},
+    "minutes by the clock": {
+        "start": STARTS,
+        "duration (mm:ss)": [f"{60 * n}:00" for n in LENGTHS],
+    },
+    "another time": {"start": STARTS, "last_updated": HOURS[-1], "duration_h": LENGTHS},
+    "a label beside": {"start": STARTS, "failure": "yes", "end": ENDS},
     "spans": {"start": STARTS, "took": ENDS - STARTS},
     "three times": {"created": STARTS, "seen": STARTS + pd.Timedelta("5min"), "resolved": ENDS},
     "an unknown end": {"start": STARTS, "end": [*map(str, ENDS[:-1]), "Unknown"]},
@@ -71,6 +77,14 @@ def test_alarms_cover_the_same_rows(form):
 def test_the_last_outage_may_be_still_open(end):
     rows, notes = down({"start": STARTS, "end": [*map(str, ENDS[:-1]), end]})
     assert (rows, "still open" in notes) == ([*DOWN, *range(203, 240)], True)
+
+
+def test_an_empty_end_is_unknown_though_another_outage_starts_with_it():
+    assert down({"start": STARTS.insert(0, STARTS[0]), "end": ENDS.insert(0, pd.NaT)})[0] == DOWN
+
+
+def test_a_downtime_of_0_or_1_is_a_label():
+    assert down({"time": HOURS, "downtime": 1 * np.isin(range(240), DOWN)})[0] == DOWN
 
 
 def test_whole_days_by_an_end_or_by_a_length():

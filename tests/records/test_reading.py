@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import kingpost
-from kingpost.records.curves import as_curves
+from kingpost.records.curves import as_curves, as_future
 from kingpost.records.log import as_log
 from kingpost.runtime.errors import InputError
 from kingpost.tables import from_records, open_table
@@ -131,7 +131,6 @@ def test_more_out_than_the_total_is_noted():
         {"t": HOURS.strftime("%Y%m%d%H%M").astype(int)},
         {"t": HOURS.strftime("%Y%m%d%H").astype(int)},
         {"t": HOURS.strftime("%Y%m%dT%H%M%SZ")},
-        {"t": HOURS.strftime("%d.%m.%Y"), "Uhrzeit": HOURS.strftime("%H:%M")},
         {"t": MONTHS.year + MONTHS.month / 100},
         {"t": MONTHS.strftime("%b %y")},
         {"year": MONTHS.year, "period": MONTHS.strftime("M%m")},
@@ -146,6 +145,7 @@ def test_times_as_exports_spell_them(time):
     [
         (pd.date_range("2024-09-25", periods=12).strftime("%b %d"), "no year"),
         (HOURS.strftime("%b %d %H:%M:%S"), "no year"),
+        (pd.date_range("2023", periods=12, freq="ME").strftime("%b %d"), "no year"),
         (
             [f"2024-01-01 {hour}:00 AM" for hour in (*range(1, 12), 25)],
             "'2024-01-01 25:00 AM' is not a time",
@@ -182,6 +182,8 @@ def test_dates_that_run_across_give_a_curve_a_row_or_a_column_a_row(tmp_path):
     assert kingpost.measure_resilience(
         table, performance="b", time="year"
     ).events.loss.tolist() == [420]
+    with pytest.raises(InputError, match="same time"):
+        kingpost.measure_resilience(table, performance="gdp")
 
 
 def test_rare_words_in_a_signal_are_counted_and_many_are_listed():
@@ -215,3 +217,26 @@ def test_an_acknowledgement_does_not_end_an_alarm_in_silence(after_clearing):
         from_records(journal, **roles)
     assert from_records(journal[journal.kind != 2], **roles)["pump"].sum() == 20 * 8
     assert from_records(open_table(journal, categorical="kind"), **roles)["pump"].nunique() == 3
+
+
+def test_a_clock_time_joins_a_date_only_where_it_is_needed_and_no_time_is_named():
+    hourly = {"t": HOURS.strftime("%d.%m.%Y"), "Uhrzeit": HOURS.strftime("%H:%M"), "y": DIP}
+    assert loss(hourly, None) == 210
+    with pytest.raises(InputError, match="`time` 't,Uhrzeit'"):
+        loss(hourly)
+    daily = hourly | {"t": pd.date_range("2024", periods=12)}
+    assert loss(daily) == loss(daily, None) == 210
+
+
+def test_a_word_beside_one_number_is_a_state():
+    frame = pd.DataFrame({"relay": ["0"] * 98 + ["TRIP"] * 2, "trip": np.arange(100) > 96})
+    assert as_log(frame, "trip").signals.bins[0].values.tolist() == ["0", "TRIP"]
+
+
+def test_a_flags_future_may_be_spelled_otherwise_but_not_be_another_word():
+    curves = as_curves(pd.DataFrame({"y": DIP[:3], "strike": ["no", "yes", "no"]}), "y")
+    plan = as_future(pd.DataFrame({"strike": ["1", "N", "Yes"]}), curves)
+    assert plan.curves[0].covariates.ravel().tolist() == [1, 0, 1]
+    for cell, message in ("maybe", "neither 'yes' nor 'no'"), (None, "is missing"):
+        with pytest.raises(InputError, match=message):
+            as_future(pd.DataFrame({"strike": ["no", cell]}), curves)

@@ -194,6 +194,8 @@ def _spelled_numbers(
     numbers = by_comma if (mark == "," if by_mark else fit_comma > fit_point) else by_point
     numbers = np.where(numbers == 0, 0, numbers * factors)  # A zero needs no unit.
     words = np.isnan(numbers) & ~absent & np.array([not _NUMERIC.match(text) for text in texts])
+    if rare_words and words.any() and len(np.unique(numbers[~np.isnan(numbers)])) == 1:
+        return None  # Beside a single number, as TRIP is beside 0, a word is a state.
     if rare_words and counts[words].sum() <= FEW * len(cells):
         absent |= words
 

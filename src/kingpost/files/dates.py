@@ -104,7 +104,11 @@ def _check_year(texts: list[str], *, clocked: bool) -> None:
     found = [re.fullmatch(rf"({_M}){_GAP}([0-2]?\d|3[01])", text) for text in texts]
     if parts := [own.groups() for own in found if own]:
         months, numbers = np.sum(np.array(parts)[1:] != np.array(parts)[:-1], axis=0)
-        if len(parts) == len(texts) and (clocked or numbers >= max(months, 1)):
+        last = pd.Index([int(number) for _, number in parts])
+        month_ends = last.min() >= 28 and not (
+            last.is_monotonic_increasing or last.is_monotonic_decreasing
+        )
+        if len(parts) == len(texts) and (clocked or month_ends or numbers >= max(months, 1)):
             raise CellError(0, "has no year, or has it in two digits. Write the year in full.")
 
 

@@ -106,7 +106,11 @@ def _read(text: TextIO, file: str, options: ReadOptions, size: int) -> Table:
     table = Table(file, loaders, places, options | {"decimal": decimal}, tuple(notes), numeric)
     shortest = min(map(len, filter(None, head[layout.start : -1])), default=0)
     last = next(_records(iter([tail.unfinished]), separator), [])
-    if 0 < len(last) < shortest and table.rows[-1][1] == tail.row:
+    if (
+        0 < len(last) < shortest
+        and not tail.unfinished.count('"') % 2
+        and table.rows[-1][1] == tail.row
+    ):
         note = f"The last row of {file} is cut short, and is not read."
         return table.take(np.arange(len(table) - 1)).noting(note)
     return table
@@ -170,7 +174,7 @@ def _batches(
         dtype=dict.fromkeys(np.flatnonzero(~layout.numeric | layout.long).tolist(), str)
         if convert
         else str,
-        decimal="," if decimal == "," != separator else ".",
+        decimal="," if decimal == "," and separator != "," else ".",
         na_values=_MISSING,
         keep_default_na=False,
         skipinitialspace=True,

@@ -167,7 +167,9 @@ def _counts_columns(row: list[str]) -> bool:
     if len(names) < 4 or not all(len(name) < 5 and name.isdecimal() for name in names):
         return False
     steps = np.unique(np.diff(list(map(int, names)))).tolist()
-    return steps in ([1], [-1]) and (names[0] == "0" or all(map(dates.is_year, names)))
+    if all(map(dates.is_year, names)):
+        return all(0 < abs(step) <= 10 for step in steps) and steps[0] * steps[-1] > 0
+    return steps == [1] and names[0] == "0"
 
 
 def _has_units(row: list[str]) -> bool:

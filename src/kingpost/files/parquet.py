@@ -1,5 +1,6 @@
 """Parquet files and folders of partitions, read column by column."""
 
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, partial
@@ -95,7 +96,10 @@ def _folder(path: Path) -> _Store:
 
     kind = dataset.ParquetFileFormat(**_INT96)
     found: Any = dataset.dataset(path, format=kind, partitioning="hive")
-    parts = list(found.get_fragments())
+    # In the order in which people count, with part 2 before part 10.
+    parts = sorted(
+        found.get_fragments(), key=lambda part: re.sub(r"\d+", lambda n: n[0].zfill(20), part.path)
+    )
     schemas = [found.schema, *(part.physical_schema for part in parts)]
     schema = pa.unify_schemas(schemas, promote_options="permissive")
     whole = dataset.FileSystemDataset(parts, schema, kind, found.filesystem)

@@ -84,7 +84,10 @@ class Table:
         return self.read(name).values
 
     def read(self, name: str, *, rare_words: bool = False) -> cells.Typed:
-        """That, and what it took. With `rare_words`, a few words among numbers are missing."""
+        """A column as indexing gives it, with a count of the words that were read as missing.
+
+        With `rare_words`, any words among numbers are missing if they are few.
+        """
         if name in self.categorical:
             return cells.Typed(self.text(name))
         with self.blaming(name):

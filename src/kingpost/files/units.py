@@ -1,4 +1,4 @@
-"""Units that are written in the cells, as in "12.5 kW", or "899 ms" above "1.2 s"."""
+"""Units that are written in the cells, as in "12.5 kW", "899 ms" above "1.2 s", or "2h 15m"."""
 
 import re
 
@@ -23,6 +23,7 @@ _PREFIXES = {"µ": 1e-6, "μ": 1e-6, "m": 1e-3, "k": 1e3, "K": 1e3, "M": 1e6, "G
 _PREFIXES |= {f"{letter}i": 1024.0**power for power, letter in enumerate("KMGT", 1)}
 # Without a blank, a letter may be part of a code such as 12A, so only plain units count.
 _SUFFIX = re.compile(r"(.*\d)( [^\d\s%]{1,8}|°[CF]?|[nuµμm]?s|min|h|[kMG](?:Wh?|i?B))")
+_PART = r"(\d+(?:\.\d+)?) ?([a-zµμ]+)[. ]*"
 
 
 def split(texts: Array) -> tuple[Array, Array]:
@@ -54,3 +55,20 @@ def _sizes(unit: str) -> dict[str, float]:
         for prefix, size in _PREFIXES.items()
         if unit.startswith(prefix) and unit != prefix
     }
+
+
+def seconds(text: str, clock: float = 3600) -> float:
+    """The length of a time such as "90 min", "2h 15m", "PT2H" or "1:30"; NaN if it is none.
+
+    `clock` is what the first of two parts, as in "1:30", counts.
+    """
+    total, lengths = 0.0, SECONDS | {"m": 60.0}
+    text = re.sub(r"^p|(?<=[pd])t(?=\d)", "", text.lower().replace(",", "."))
+    if found := re.search(r"(\d+):(\d\d)(?::(\d\d(?:\.\d+)?))?$", text):
+        first = 3600 if found[3] else clock
+        total = first * (int(found[1]) + int(found[2]) / 60) + float(found[3] or 0)
+        text = text[: found.start()]
+    if not re.fullmatch(rf"(?:{_PART})*", text):
+        return np.nan
+    parts = re.findall(_PART, text)
+    return total + sum(float(amount) * lengths.get(unit, np.nan) for amount, unit in parts)

@@ -60,7 +60,7 @@ def inspect_table(
     """Describe a table. `series` names its units or events; `arguments` go into the command."""
     table, questions = as_table(data), Questions()
     if not _likely_time(table):
-        table = turned(table, "value", time)
+        table, _ = turned(table, "value", time)
     series, times = table.find_all(series, "--event"), None
     with nullcontext() if time else questions.gathering():
         if likely := time or _likely_time(table):

@@ -10,13 +10,13 @@ import pandas as pd
 
 from kingpost.files import cells, limits
 from kingpost.files.cells import Typed
-from kingpost.files.names import check_roles, listing, match
+from kingpost.files.names import listing, match
 from kingpost.files.table import Table, TableLike, as_table
 from kingpost.records.checksum import checksum, fingerprint
-from kingpost.records.inputs import cell_notes, check_order, is_flag, why_not_an_input
-from kingpost.records.labels import failed_state, is_yes, same_state
+from kingpost.records.flags import Flag
+from kingpost.records.inputs import cell_notes, check_order, why_not_an_input
 from kingpost.records.reading import Questions, Reading
-from kingpost.records.rows import Rows, arrange, find_times, read_series, row_lengths
+from kingpost.records.rows import Rows, arrange, read_rows, read_series, row_lengths
 from kingpost.records.times import comparable, on_a_line, read_times
 from kingpost.records.values import check_direction, find_held, find_quantity
 from kingpost.records.wide import turned
@@ -66,8 +66,8 @@ class Curves:
     notes: tuple[str, ...]
     checksum: str
     baseline_name: str | None = None
-    flags: Mapping[str, str] = field(default_factory=dict)
-    """The covariates that are flags in words, or 1 or blank, each with the state that is 1."""
+    flags: Mapping[str, Flag] = field(default_factory=dict)
+    """The covariates that are two words, or one value or blank."""
 
     @property
     def performance_name(self) -> str:
@@ -101,28 +101,23 @@ def as_curves(
     """
     if bounds is not None and (np.shape(bounds) != (2,) or None in bounds):
         raise InputError("--bounds takes two numbers. For no limit, give inf or -inf.")
-    table = turned(as_table(data), performance, time)
+    table, time = turned(as_table(data), performance, time)
     if table.options.get("duplicates") == "keep":
         raise InputError("A curve has one value for each time. Give --duplicates=first or last.")
     name, events = table.find(performance, "--performance"), table.find_all(event or (), "--event")
     totals, served = _totals(table, total)
     normal = _baseline_column(table, baseline)
-    left_out = {name, *events, *totals, *normal, *table.find_all(ignore, "--ignore")}
-    series = read_series(table, events)
-    limits.check(len(series[1]), limits.CURVES, "events", table.name, "Check --event.")
-    questions, times, rows = Questions(), None, arrange(table, None, series, "")
-    with questions.gathering():
-        times = find_times(table, time, left_out, series[0])
-    timed = times.columns if times else []
-    roles = {"--performance": [name], "--time": timed, "--event": events, "--total": totals}
-    check_roles(roles | {"--baseline": normal})
-    inputs = [column for column in table.columns if column not in left_out and column not in timed]
-    with questions.gathering():
-        compared = table.select([name, *inputs])
-        rows = arrange(compared, times, series, "--event", keep_repeats=keep_repeats)
+    roles = {"--performance": [name], "--event": events, "--total": totals, "--baseline": normal}
+    questions = Questions()
+    rows, times, inputs = read_rows(
+        table, time, roles, ignore, questions, keep_repeats=keep_repeats
+    )
+    limits.check(len(rows.keys), limits.CURVES, "events", table.name, "Check --event.")
+    unordered = not (time or questions.open)
     typed, set_aside, covariates, flags = _covariates(table, inputs, rows, questions)
-    with questions.gathering():
-        check_order(table, inputs, set_aside, rows)
+    if unordered:
+        with questions.gathering():
+            check_order(table, inputs, set_aside, rows)
     reading = Reading(times.name if times else None, rows.came, name, None, bool(lower_is_better))
     with questions.gathering():
         values, typed[name] = table.numbers(name), table.read(name)
@@ -171,9 +166,9 @@ def as_curves(
 class _Covariates(NamedTuple):
     typed: dict[str, Typed]
     set_aside: dict[str, str]
-    """The reason for each input that is none."""
+    """The inputs that cannot be covariates, with the reason."""
     numbers: dict[str, Floats]
-    flags: dict[str, str]
+    flags: dict[str, Flag]
 
 
 def _covariates(table: Table, inputs: list[str], rows: Rows, questions: Questions) -> _Covariates:
@@ -181,31 +176,13 @@ def _covariates(table: Table, inputs: list[str], rows: Rows, questions: Question
     for name in inputs:
         with questions.gathering():
             read = table.read(name, rare_words=True)
-            if state := _flagged_state(read.values):
-                found.flags[name], found.numbers[name] = state, _as_flag(table, name, state)
+            if flag := Flag.of(read.values):
+                found.flags[name], found.numbers[name] = flag, flag.numbers(table, name)
             elif reason := _why_not_a_covariate(name, read.values, rows):
                 found.set_aside[name] = reason
             else:
                 found.typed[name], found.numbers[name] = read, table.numbers(name, rare_words=True)
     return found
-
-
-def _flagged_state(column: pd.Series) -> str | None:
-    """If a column is a flag, its state that counts as 1. Other words are remarks, or names."""
-    if column.dtype != "category":
-        return "1" if is_flag(column) else None
-    if not (is_flag(column) or column.nunique() == 2):
-        return None
-    states = [str(state) for state in column.dropna().unique()]
-    ones = (state for state in states if is_yes(state) or state.lower() in ("on", "x"))
-    return next(ones, None) or failed_state(states)
-
-
-def _as_flag(table: Table, name: str, state: str) -> Floats:
-    texts = table.text(name)
-    return np.asarray(
-        texts.isin([own for own in texts.cat.categories if same_state(own, state)]), float
-    )
 
 
 def as_future(data: TableLike, curves: Curves) -> Curves:
@@ -229,9 +206,7 @@ def as_future(data: TableLike, curves: Curves) -> Curves:
         times = replace(times, index=comparable(times.index, curves.curves[0].time, table.name))
     rows = arrange(table.select(columns.values()), times, (codes, keys), "--event")
     covariates = {
-        name: _as_flag(table, own, curves.flags[name])
-        if name in curves.flags
-        else table.numbers(own)
+        name: curves.flags[name].numbers(table, own) if name in curves.flags else table.numbers(own)
         for name, own in columns.items()
     }
     if rows.time is not None:

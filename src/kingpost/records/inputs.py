@@ -11,9 +11,10 @@ from kingpost.files.cells import Typed
 from kingpost.files.names import fold, listing, words
 from kingpost.files.table import Table
 from kingpost.kernels.bins import MAX_CATEGORIES
+from kingpost.records.flags import is_flag
 from kingpost.records.rows import Rows
 from kingpost.records.times import holds_clock_times, holds_dates, on_a_line, read_times
-from kingpost.runtime.arrays import Array, Flags, Floats
+from kingpost.runtime.arrays import Array, Floats
 from kingpost.runtime.errors import InputError
 from kingpost.runtime.text import in_words
 
@@ -23,13 +24,6 @@ _COUNTERS = "row number", "dates or times"  # Set aside so, a column may yet be 
 _MOSTLY = 3  # times as often
 _GLANCE = 1000
 _ENOUGH = 10
-
-
-def is_flag(column: pd.Series) -> bool:
-    """Whether a column is 1, or one word, in some rows and blank in the others."""
-    if column.dtype.kind == "M" or not column.hasnans or not len(filled := column.dropna()):
-        return False
-    return bool(filled.nunique() == 1 if column.dtype == "category" else (filled == 1).all())
 
 
 def cell_notes(columns: Mapping[str, Typed]) -> list[str]:
@@ -122,17 +116,6 @@ def _is_even(steps: Floats) -> bool:
     if len(steps) < _ENOUGH - 1 or not ((steps > 0).all() or (steps < 0).all()):
         return False
     return bool(np.isclose(steps, np.median(steps), rtol=1e-3, atol=0).mean() >= 0.9)
-
-
-def rarer_as_one(covariates: Floats, seen: Flags | slice) -> Floats:
-    """(rows, covariates) with each 0/1 column turned so that 1 is the rarer in the `seen` rows.
-
-    Models are not quite even-handed, and which state is called 1 must not matter.
-    """
-    known = pd.DataFrame(covariates[seen])
-    binary = (known.isin([0, 1]) | known.isna()).all()
-    share = known.mean() + 1e-9 * known.bfill().iloc[0]  # The first row breaks a tie.
-    return np.where(binary & (share > 0.5), 1 - covariates, covariates)
 
 
 def aside_notes(set_aside: Mapping[str, str]) -> list[str]:

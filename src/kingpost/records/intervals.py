@@ -9,6 +9,7 @@ import pandas as pd
 from kingpost.files import cells, dates, units
 from kingpost.files.names import listing, words
 from kingpost.files.table import Table
+from kingpost.records.labels import is_yes_or_no
 from kingpost.records.times import (
     LASTING,
     Times,
@@ -27,7 +28,7 @@ _STARTS = words("began begin created first from on onset opened raised start sta
 _ENDS = words(
     "cleared closed end ended ends finish last off resolved restoration restored stop to until"
 )
-_STILL_OPEN = words("active current now ongoing open present")
+_STILL_OPEN = words("active current now ongoing open present still")
 _DAY = 86_400_000_000  # microseconds
 _MOST_UNKNOWN = 0.25  # of the ends. Real lists of outages lack a tenth.
 
@@ -40,8 +41,8 @@ class Intervals(NamedTuple):
     starts: Array
     ends: Array
     """Infinite where it is still open."""
-    overhang: int
-    """What takes an end to the last moment that it covers, if there are only dates."""
+    last_moments: Array
+    """The ends; or, if there are only dates, the last moment of the last day."""
     notes: list[str]
 
 
@@ -51,22 +52,27 @@ def find_bounds(table: Table) -> tuple[str, str] | None:
         return table.bounds
     stamps = find_stamps(table, table.columns)
     lengths = [name for name in table.columns if _is_length(table, name)]
-    for names in (stamps, [name for name in table.columns if name not in lengths]):
-        starts, ends = ([own for own in names if words(own) & kind] for kind in (_STARTS, _ENDS))
-        if len(starts) == len(ends) == 1 and starts != ends:
-            return starts[0], ends[0]
-        if len(stamps) == 2:
-            return stamps[0], stamps[1]
+    lengths = [name for name in lengths if "duration" in words(name)] or lengths
+    starts, ends = (
+        [name for name in stamps or table.columns if words(name) & kind and name not in lengths]
+        for kind in (_STARTS, _ENDS)
+    )
+    ends = [
+        name for name in ends if "last" not in words(name) or "first" in words(" ".join(starts))
+    ]
+    if len(starts) == len(ends) == 1 and starts != ends:
+        return starts[0], ends[0]
+    if len(lengths) == 1 and not ends:
+        # Beside a bare time, a downtime of 0 or 1 is a label.
+        lone = len(stamps) == 1 and not is_yes_or_no(table.text(lengths[0]).cat.categories)
+        if len(starts) == 1 or lone:
+            return (starts or stamps)[0], lengths[0]
     if len(stamps) > 2:
         raise InputError(
             f"{table.name} has the times {listing(stamps)}. Say when each interval begins and ends"
             " with --on and --off, or name those columns start and end."
         )
-    starts, lasting = (
-        stamps or starts,
-        [name for name in lengths if words(name) & LASTING] or lengths,
-    )
-    return (starts[0], lasting[0]) if len(starts) == len(lasting) == 1 else None
+    return (stamps[0], stamps[1]) if len(stamps) == 2 else None
 
 
 def read_intervals(
@@ -96,22 +102,26 @@ def read_intervals(
         read = comparable(read_times(table, off, option).index, clock, table.name)
         ends = np.where(read.isna(), np.nan, on_a_line(read))
         if len(columns) < len(time_columns(table, off)):  # One date serves both clock times.
-            ends += _DAY * (ends < starts)
+            if np.mean(overnight := ends < starts) > 0.5 and not words(off) & _ENDS - {"to"}:
+                raise InputError(
+                    f"In {table.name}, {off!r} may be an end or a duration. Name it so."
+                )
+            ends += _DAY * overnight
     if (backward := ends < starts).any():
         raise table.error(off, backward.argmax(), "the interval ends before it starts.")
     ends, notes = _completed(table, off, starts, ends, series, worded)
-    whole_days = isinstance(clock, pd.DatetimeIndex) and _are_days(
-        table, times.columns + columns * (not by_length)
-    )
-    return Intervals(times, starts, ends, whole_days * (_DAY * (not by_length) - 1), notes)
+    dated = times.columns if by_length else times.columns + columns
+    if isinstance(clock, pd.DatetimeIndex) and _are_days(table, dated):
+        return Intervals(times, starts, ends, ends - 1 if by_length else ends + _DAY - 1, notes)
+    return Intervals(times, starts, ends, ends, notes)
 
 
 def _is_length(table: Table, name: str) -> bool:
-    if not words(name) & (LASTING | {"days", "hours", "hrs", "minutes", "mins", "seconds"}):
+    """Whether a column holds durations, by its type or its name. "end_hours" holds ends."""
+    if not words(name) & LASTING:
         return name not in table.numeric and table.loaders[name]().dtype.kind == "m"
-    return not words(name) & (_STARTS | _ENDS) - {"to", "off"} and not holds_dates(
-        table.loaders[name]()
-    )
+    bounding = words(name) & (_STARTS | _ENDS) - {"to", "off"}
+    return not bounding and not holds_dates(table.loaders[name]())
 
 
 def _without_words(table: Table, columns: list[str]) -> tuple[Table, Flags]:
@@ -133,16 +143,14 @@ def _lengths(table: Table, name: str, dated: bool) -> Floats:
     if table.loaders[name]().dtype.kind == "m":
         return table.numbers(name) * 1e6
     texts = table.text(name)
-    if not all(map(cells.is_numeral, texts.cat.categories)):
-        spelled = texts.astype(object).replace(r"^(\d+:\d\d)$", r"\1:00", regex=True)
-        spans = pd.to_timedelta(
-            spelled.replace(r"(?<=\d)( ?)d\b", r"\1D", regex=True), errors="coerce"
-        )
-        bare = texts.isin([own for own in texts.cat.categories if cells.number(own)])
-        if (wrong := (spans.isna() & texts.notna()) | bare).any():
+    if not all(map(cells.is_numeral, names := texts.cat.categories)):
+        in_minutes = words(name) & {"ss", "min", "mins", "minutes"} and "hh" not in words(name)
+        spans = [units.seconds(own, 60 if in_minutes else 3600) for own in names]
+        lengths = np.append(np.where(names == "0", 0, spans), np.nan)[texts.cat.codes]
+        if (wrong := np.isnan(lengths) & texts.notna()).any():
             problem = f"{texts[wrong.argmax()]!r} is not a length of time like 1:30 or 90 min."
             raise table.error(name, wrong.argmax(), problem)
-        return np.asarray(spans.dt.total_seconds() * 1e6, np.float64)
+        return np.asarray(np.round(lengths * 1e6))
     if len(sizes := {units.SECONDS[own] for own in words(name) & units.SECONDS.keys()}) != 1:
         raise InputError(
             f"In {table.name}, {name!r} has no unit. Put one in its name, as in duration_min."
@@ -155,8 +163,9 @@ def _completed(
 ) -> tuple[Floats, list[str]]:
     """The ends, with those that are unknown or still open filled in, and a note on each kind."""
     rows = pd.DataFrame({"start": starts, "length": ends - starts, "series": series})
-    own = rows.sort_values("start").groupby("series")
-    wait = (own.start.shift(-1) - rows.start).sort_index().to_numpy()
+    own = (rows := rows.sort_values("start")).groupby("series")
+    waits = own.start.shift(-1) - rows.start
+    wait = waits.where(waits > 0).groupby(rows.series).bfill().sort_index().to_numpy()
     unknown = np.isnan(ends) & (unknown | (wait > 0))
     if unknown.sum() > max(1, _MOST_UNKNOWN * len(ends)) or (
         unknown.any() and np.isnan(ends).all()

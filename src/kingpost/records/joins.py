@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -12,9 +11,11 @@ from kingpost.files.limits import FEW
 from kingpost.files.names import as_list, listing, match
 from kingpost.files.table import Table, TableLike, as_table
 from kingpost.records.calendar import Step
-from kingpost.records.inputs import cell_notes, is_flag
+from kingpost.records.flags import is_flag
+from kingpost.records.inputs import cell_notes
 from kingpost.records.intervals import find_bounds, read_intervals
-from kingpost.records.rows import arrange, find_times, read_series
+from kingpost.records.labels import is_sound
+from kingpost.records.rows import arrange, read_series
 from kingpost.records.times import (
     Times,
     comparable,
@@ -36,6 +37,8 @@ def add_labels(
     name: str = "failure",
     time: str | None = None,
     unit: str | None = None,
+    on: str | None = None,
+    off: str | None = None,
 ) -> Table:
     """Give a log its failures from a second table, as `--labels` does.
 
@@ -49,6 +52,8 @@ def add_labels(
         The column to add. It replaces one of that name in the log.
     time, unit
         The log's columns of times and of units, by which the labels are matched.
+    on, off
+        The intervals' columns of starts, and of ends or durations, if their names leave a doubt.
 
     Returns
     -------
@@ -64,7 +69,13 @@ def add_labels(
     """
     table, labels = as_table(data), as_table(labels, "the labels")
     name = match(name, table.columns) or name
-    if match(name, labels.columns) is None and find_bounds(labels):
+    if on and off:
+        labels = replace(labels, bounds=(on, off))
+    if labels.bounds or (
+        not (match(name, labels.columns) and match(time or "", labels.columns))
+        and find_bounds(labels)
+    ):
+        labels = _failures_among(labels, name)
         inside, notes = in_intervals(table, labels, time, unit, "--labels")
         return replace(table.assign(name, inside), outages=table.outages | {name}).noting(*notes)
     times, _ = _clock(table, time, unit)
@@ -86,6 +97,15 @@ def add_labels(
             " Give one label a row, or times with the labels and --time."
         )
     return table.assign(name, labels.loaders[column]().reindex(found)).noting(*notes)
+
+
+def _failures_among(intervals: Table, name: str) -> Table:
+    """The intervals, without any that a column of the label's name marks as no failure."""
+    if not (own := match(name, intervals.columns)) or own in (find_bounds(intervals) or ()):
+        return intervals
+    states = intervals.text(own)
+    sound = states.isin([state for state in states.cat.categories if is_sound(state)])
+    return intervals.take(np.flatnonzero(~sound))
 
 
 def add_covariates(
@@ -117,8 +137,7 @@ def add_covariates(
     [4, 4, 9]
     """
     table, other = as_table(data), as_table(covariates, "the covariates")
-    within = read_series(table, table.find_all(event, "--event"))[0]
-    times = cast(Times, find_times(table, time, set(), within))
+    times = read_times(table, time, within=read_series(table, table.find_all(event, "--event"))[0])
     if (theirs := _their_time(other, times)) is None:
         raise InputError(
             f"--covariates: {other.name} needs a column of times named {times.name!r}."
@@ -160,8 +179,8 @@ def in_intervals(
     ours, theirs = _paired(table, intervals, units)
     times, within = _clock(table, time or _dated(table, intervals, bounds[0], option), unit)
     index = times.index if times else pd.RangeIndex(1, len(table) + 1)
-    _, starts, ends, overhang, notes = read_intervals(intervals, *bounds, index, theirs, option)
-    line, ends = on_a_line(index), ends + overhang
+    _, starts, _, ends, notes = read_intervals(intervals, *bounds, index, theirs, option)
+    line = on_a_line(index)
     inside, met = np.zeros(len(table), bool), np.zeros(len(intervals), bool)
     order = np.lexsort((line, within))
     order = order[pd.notna(index)[order]]
@@ -187,7 +206,7 @@ def _dated(table: Table, intervals: Table, start: str, option: str) -> str | Non
 def _clock(table: Table, time: str | None, unit: str | None) -> tuple[Times | None, Array]:
     """A log's times, if they are named, and the number of each row's unit."""
     within = read_series(table, table.find_all(unit, "--unit"))[0]
-    return find_times(table, time, set(), within) if time else None, within
+    return read_times(table, time, within=within) if time else None, within
 
 
 def _unmatched(
@@ -214,7 +233,10 @@ def _unmatched(
 
 def _their_time(other: Table, times: Times) -> Times | None:
     if all(match(name, other.columns) for name in times.columns):
-        return read_times(other, whole_stamp(other, times.name, "--time"))
+        is_daily = isinstance(times.index, pd.DatetimeIndex) and times.index.is_normalized
+        return read_times(
+            other, times.name if is_daily else whole_stamp(other, times.name, "--time")
+        )
     stamps = find_stamps(other, other.columns)
     return read_times(other, stamps[0]) if len(stamps) == 1 else None
 
@@ -222,16 +244,14 @@ def _their_time(other: Table, times: Times) -> Times | None:
 def _shared(table: Table, other: Table, names: Sequence[str], option: str) -> dict[str, str]:
     """Of the unit or event columns, those that the other table has too, with its names for them.
 
-    It has one if it has that name, or a column that mostly holds the same words.
+    It has one if it has that name, or a column that holds some of the same words.
     """
 
     def twin(name: str) -> str | None:
         known = {word(own) for own in table.text(name).cat.categories if not is_numeral(own)}
         texts = (own for own in other.columns if known and own not in other.numeric)
-        return next(
-            (own for own in texts if other.text(own).map(word, "ignore").isin(known).mean() > 0.5),
-            None,
-        )
+        found = {own: len(known & set(map(word, other.text(own).cat.categories))) for own in texts}
+        return max(found, key=found.__getitem__) if any(found.values()) else None
 
     pairs = {
         name: match(name, other.columns) or twin(name) for name in table.find_all(names, option)

@@ -61,6 +61,10 @@ def is_yes(state: object) -> bool:
     return _YES.get(_key(str(state)), False)
 
 
+def is_sound(state: str) -> bool:
+    return _key(state) in _HEALTHY or _YES.get(_key(state)) is False
+
+
 def is_yes_or_no(states: Iterable[str]) -> bool:
     return set(map(_key, states)) <= _YES.keys()
 

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from kingpost.files.names import check_roles
 from kingpost.files.sources import Source, open_table
 from kingpost.files.table import Table, TableLike, as_table
 from kingpost.kernels.bins import Binned
@@ -16,7 +15,7 @@ from kingpost.records.inputs import cell_notes, check_order
 from kingpost.records.joins import in_intervals
 from kingpost.records.labels import check_uptime, read_flags, read_label
 from kingpost.records.reading import Questions, Reading
-from kingpost.records.rows import Rows, arrange, find_times, read_series, row_lengths, share_of_time
+from kingpost.records.rows import Rows, read_rows, row_lengths, share_of_time
 from kingpost.records.signals import read_signals
 from kingpost.records.times import on_a_line
 from kingpost.records.values import check_direction
@@ -68,6 +67,7 @@ def as_log(
     unit: str | None = None,
     ignore: str | Sequence[str] = (),
     planned: Source | None = None,
+    *,
     lower_is_better: bool | None = None,
     independent_rows: bool = False,
 ) -> Log:
@@ -84,21 +84,14 @@ def as_log(
         raise InputError(
             "--lower-is-better goes with --performance. For a label, use --failed-when."
         )
-    table = turned(table, failure or performance, time)
+    table, time = turned(table, failure or performance, time)
     option = "--performance" if failure is None else "--failure"
     name = table.find(str(performance if failure is None else failure), option)
     units = table.find_all([unit] if unit else [], "--unit")
     flags = [table.find(planned, "--planned")] if isinstance(planned, str) else []
-    left_out = {name, *units, *flags, *table.find_all(ignore, "--ignore")}
-    series = read_series(table, units)
-    questions, times, rows = Questions(), None, arrange(table, None, series, "")
-    with questions.gathering():
-        times = find_times(table, time, left_out, series[0])
-    timed = times.columns if times else []
-    check_roles({option: [name], "--time": timed, "--unit": units, "--planned": flags})
-    inputs = [column for column in table.columns if column not in left_out and column not in timed]
-    with questions.gathering():
-        rows = arrange(table.select([name, *inputs]), times, series, "--unit")
+    questions, roles = Questions(), {option: [name], "--unit": units, "--planned": flags}
+    rows, times, inputs = read_rows(table, time, roles, ignore, questions)
+    unordered = not (time or independent_rows or questions.open)
     reading = Reading(
         times.name if times else None, "separate trials" if independent_rows else rows.came, name
     )
@@ -122,7 +115,7 @@ def as_log(
         if failure is not None:
             check_uptime(label, name, share_of_time(outcome, usable, lengths))
     signals = read_signals(table, inputs, rows, lengths, questions)
-    if not independent_rows:
+    if unordered:
         with questions.gathering():
             check_order(table, inputs, signals.set_aside, rows)
     questions.ask()
@@ -146,7 +139,7 @@ def as_log(
         unit=rows.series,
         unit_names=tuple("".join(key) for key in rows.keys),
         set_aside=signals.set_aside
-        | dict.fromkeys([] if time else timed, "dates, taken as the time"),
+        | dict.fromkeys(times.columns if times and not time else [], "dates, taken as the time"),
         notes=(*notes, *signals.notes),
         checksum=checksum(marks + signals.marks),
         planned=source,

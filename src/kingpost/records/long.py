@@ -159,8 +159,9 @@ def _check_acknowledgements(table: Table, value: str, series: Array) -> None:
 
     Words that come in a fixed round, as run, fault and repair do, are states.
     """
-    states = table.text(value)
-    if len(names := states.cat.categories) != 3 or value in table.categorical:
+    if value in table.categorical or table.loaders[value]().nunique() > _MOST_STATES:
+        return
+    if len(names := (states := table.text(value)).cat.categories) != 3:
         return
     codes, within = states.cat.codes.to_numpy(), np.diff(series) == 0
     suspects = []
@@ -170,7 +171,8 @@ def _check_acknowledgements(table: Table, value: str, series: Array) -> None:
         before = codes[:-1][within & (codes[1:] == code) & others[:-1]]
         often = _FEWEST_TURNS <= len(before) <= _ONCE_A_TURN * others.sum()
         unordered = len(set(before)) > 1 or cells.is_numeral(name) or "ack" in name.lower()
-        suspects += [name] * bool(often and turns.mean() > 0.95 and unordered)
+        if often and turns.mean() > 0.95 and unordered:
+            suspects.append(name)
     if suspects:
         raise InputError(
             f"{suspects[-1]!r} in {value!r} comes about once in each turn of the other two states,"

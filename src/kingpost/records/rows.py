@@ -1,15 +1,16 @@
 """Put rows in order: by unit or event, then by time, each time once."""
 
-from collections.abc import Sequence, Set
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence, Set
+from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 import pandas as pd
 
 from kingpost.files.limits import FEW
-from kingpost.files.names import fold
+from kingpost.files.names import check_roles
 from kingpost.files.table import Table
-from kingpost.records.reading import Order
+from kingpost.records.reading import Order, Questions
 from kingpost.records.times import (
     Times,
     find_stamps,
@@ -62,32 +63,56 @@ def read_series(table: Table, names: Sequence[str]) -> tuple[Array, list[tuple[s
     return codes.astype(np.int32), list(zip(*(column[firsts] for column in columns), strict=True))
 
 
+def read_rows(
+    table: Table,
+    time: str | None,
+    roles: Mapping[str, list[str]],
+    ignore: str | Sequence[str],
+    questions: Questions,
+    *,
+    keep_repeats: bool = False,
+) -> tuple[Rows, Times | None, list[str]]:
+    """The rows in order, their times, and the columns that are left as inputs.
+
+    `roles` has each option's columns: first the outcome, then those that tell series apart. While
+    the time is in question, rows keep the table's order, so that other questions can be found.
+    """
+    (_, outcome), (option, keys), *_ = roles.items()
+    taken = {*chain(*roles.values()), *table.find_all(ignore, "--ignore")}
+    series, times = read_series(table, keys), None
+    with questions.gathering():
+        times = find_times(table, time, taken, series[0])
+    timed = times.columns if times else []
+    check_roles({**roles, "--time": timed})
+    inputs = [name for name in table.columns if name not in taken and name not in timed]
+    with questions.gathering():
+        compared = table.select([*outcome, *inputs])
+        return arrange(compared, times, series, option, keep_repeats=keep_repeats), times, inputs
+    return arrange(table, None, series, option), times, inputs
+
+
 def find_times(table: Table, name: str | None, taken: Set[str], series: Array) -> Times | None:
     """The named time; or else the table's only one, if it gives the rows times of their own."""
-    if name is not None:
-        times = read_times(table, name, within=series)
-        if table.options.get("duplicates") or len(times.columns) > 1 or not _are_days(times.index):
-            return times
-        stamp = whole_stamp(
-            table.select(c for c in table.columns if c not in taken or c in times.columns),
-            name,
-            "--time",
-        )
-        needed = _repeats(series, times.index) or fold(stamp) == fold(f"{times.name},time")
-        return read_times(table, stamp, within=series) if needed else times
-    spare = [name for name in table.columns if name not in taken]
-    stamps = find_stamps(table, spare) or [
-        name for name in spare if holds_dated_numbers(table, name)
-    ]
-    if len(stamps) != 1:
+    spare = [own for own in table.columns if own not in taken]
+    if name is None:
+        stamps = find_stamps(table, spare) or [
+            own for own in spare if holds_dated_numbers(table, own)
+        ]
+        parts = time_columns(table, stamps[0]) if len(stamps) == 1 else []
+        for columns in (parts[:1], parts) if parts else ():  # A date may need no clock time.
+            if _repeats(series, *(table.loaders[own]() for own in columns)) <= FEW:
+                return find_times(table, ",".join(columns), taken, series)
         return None
-    if _repeats(series, *(table.loaders[own]() for own in time_columns(table, stamps[0]))) > FEW:
-        return None
-    return read_times(table, stamps[0], within=series)
-
-
-def _are_days(index: pd.Index) -> bool:
-    return isinstance(index, pd.DatetimeIndex) and index.is_normalized
+    times = read_times(table, name, within=series)
+    if not (isinstance(times.index, pd.DatetimeIndex) and times.index.is_normalized):
+        return times
+    stamp = whole_stamp(table.select([*times.columns, *spare]), times.name, "--time")
+    note = f"The clock times beside {times.name!r} are not used. If they belong to it, give"
+    return (
+        times
+        if stamp == times.name
+        else replace(times, notes=(*times.notes, f"{note} --time {stamp!r}."))
+    )
 
 
 def _repeats(series: Array, *parts: pd.Index | pd.Series) -> float:
@@ -163,4 +188,5 @@ def _check_alike(
                 f" {times.index[one]}, and differ in {name!r}. If they belong to different series,"
                 f" name the column that tells them apart with {option}. If clocks went back, give"
                 " --time-zone. Otherwise choose one with --duplicates=first or last."
+                + "".join(f" {note}" for note in times.notes if "--time" in note)
             )

@@ -9,7 +9,8 @@ from kingpost.files.cells import Typed, tidy
 from kingpost.files.table import Table
 from kingpost.kernels.bins import MAX_CATEGORIES, MISSING, Binned, Bins
 from kingpost.records.checksum import fingerprint
-from kingpost.records.inputs import cell_notes, is_flag, why_not_an_input
+from kingpost.records.flags import is_flag
+from kingpost.records.inputs import cell_notes, why_not_an_input
 from kingpost.records.reading import Questions
 from kingpost.records.rows import Rows, share_of_time
 from kingpost.runtime.arrays import Codes, Floats

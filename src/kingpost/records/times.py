@@ -21,7 +21,7 @@ from kingpost.runtime.errors import InputError
 _PARTS = ("year", "quarter", "month", "week", "day", "hour", "minute", "second")
 _SAMPLE = 50
 _DATED = words("date datetime epoch timestamp")
-LASTING = words("downtime duration elapsed lasted length")
+LASTING = words("days downtime duration elapsed hours hrs lasted length mins minutes seconds")
 """Words that mark a column as a length of time."""
 _MIDNIGHT = r"(?i)[ T](0?0:00(:00(\.0+)?)?|12:00(:00)? ?am)$"
 _COMPACT = {6: "%Y%m", 8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
@@ -122,9 +122,11 @@ def holds_dated_numbers(table: Table, name: str) -> bool:
     cells, named = table.loaders[name](), bool(words(name) & _DATED) or words(name) == {"time"}
     first = tidy(cells[cells.notna().argmax()])
     with suppress(InputError):
-        if named or (len(first) > 5 and dates.is_year(first[:4])):
+        if len(table) > 1 and (named or (len(first) > 5 and dates.is_year(first[:4]))):
             found = _of_numbers(table.numbers(name), name, [])
-            return isinstance(found, pd.DatetimeIndex) and (named or found.tz is None)
+            steps = np.diff(table.numbers(name))  # A measurement would go up as often as down.
+            is_run = bool(abs(np.nansum(np.sign(steps))) > np.count_nonzero(steps) / 2)
+            return isinstance(found, pd.DatetimeIndex) and is_run and (named or found.tz is None)
     return False
 
 

@@ -29,9 +29,9 @@ _MOSTLY = 0.75
 def check_direction(
     name: str, curves: Sequence[Floats], normal: Floats | float, lengths: Floats | None
 ) -> None:
-    """More is better unless something suggests harm, whose restoration would pass for the outage.
+    """Ask which way is better, if the curves may count harm, such as customers out.
 
-    A normal level settles it, if the curves fall well below that. It is one number, or one for each
+    More is better if they fall well below a given `normal`. It is one number, or one for each
     of their rows, and is NaN if none is given. `lengths` are those of the rows.
     """
     values = np.concatenate(curves)
@@ -87,7 +87,7 @@ def _recurs(high: Array) -> bool:
 
 
 def find_quantity(curves: Sequence[Floats], bounds: tuple[float, float] | None) -> Quantity:
-    """Shares take the bounds, or a plateau at their ceiling. Small values are no proof."""
+    """What the values are. They are shares only by `bounds`, or if they rest at 1 or 100."""
     values = np.concatenate(curves)
     low, high = np.fmin.reduce(values), np.fmax.reduce(values)
     whole: float = 1 if high <= 1 else 100

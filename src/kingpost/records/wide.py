@@ -13,19 +13,18 @@ from kingpost.files.table import Table, named
 _FEWEST_DATES = 4
 
 
-def turned(table: Table, value: str | None, time: str | None) -> Table:
-    """The table with its dates in a column `time`, if it has no column `value` but has dates.
+def turned(table: Table, value: str | None, time: str | None) -> tuple[Table, str | None]:
+    """The table and its time. It is turned if it has no column `value`, but dates for names.
 
     If `value` names a row, each row becomes a column. Otherwise each row is a curve, and the column
     of their values takes that name.
     """
-    time = time or "time"
-    if value is None or match(value, table.columns) or match(time, table.columns):
-        return table
+    if value is None or match(value, table.columns) or match(time or "time", table.columns):
+        return table, time
     across = [name for name in table.columns if dates.is_year(name) or dates.is_date(name)]
     if len(across) < max(_FEWEST_DATES, len(table.columns) / 2):
-        return table
-    keys = table.select(name for name in table.columns if name not in across)
+        return table, time
+    time, keys = time or "time", table.select(name for name in table.columns if name not in across)
     limits.check_size(len(table) * len(across), len(keys.columns) + 2, table.name)
     cells = np.column_stack([table.loaders[name]().to_numpy(object) for name in across])
     for key in keys.columns:
@@ -33,7 +32,11 @@ def turned(table: Table, value: str | None, time: str | None) -> Table:
             loaders = named(names, (partial(pd.Series, row) for row in cells))
             columns = replace(table.select([]).take(np.zeros(len(across), int)), loaders=loaders)
             note = f"Dates run across {table.name}, and each row is read as a column."
-            return replace(columns, numeric=frozenset()).assign(time, np.array(across)).noting(note)
+            return replace(columns, numeric=frozenset()).assign(time, np.array(across)).noting(
+                note
+            ), time
     long = keys.take(np.repeat(np.arange(len(table)), len(across)))
     note = f"Dates run across {table.name}. Each row is a curve of {value!r} over {time!r}."
-    return long.assign(time, np.tile(across, len(table))).assign(value, cells.ravel()).noting(note)
+    return long.assign(time, np.tile(across, len(table))).assign(value, cells.ravel()).noting(
+        note
+    ), time

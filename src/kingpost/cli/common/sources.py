@@ -60,9 +60,8 @@ class FileSource:
         table = kingpost.tables.open_table(self.files, names=names, **options)
         if "file" in series and "file" not in map(str.lower, table.columns):
             table = table.assign("file", table.rows.get_level_values(0))
-        return reduce(
-            kingpost.tables.choose_rows, self.where or (), turned(table, value, self.time)
-        )
+        table, self.time = turned(table, value, self.time)
+        return reduce(kingpost.tables.choose_rows, self.where or (), table)
 
     def beside(self, path: str | Path) -> "Table":
         """A second table: spelled like the main one, but laid out in its own way."""

@@ -163,8 +163,8 @@ def find_critical(
         unit,
         ignore,
         planned,
-        lower_is_better,
-        independent_rows,
+        lower_is_better=lower_is_better,
+        independent_rows=independent_rows,
     )
     grouping = read_grouping(components)
     provenance = Provenance({"planned": log.planned, "components": grouping}, seed, log.checksum)

@@ -113,7 +113,15 @@ def choose_hardening(
     if shorter_repairs and independent_rows:
         raise InputError("Separate trials have no repairs. Leave out --shorter-repairs.")
     log = as_log(
-        data, failure, None, failed_when, time, unit, ignore, planned, None, independent_rows
+        data,
+        failure,
+        None,
+        failed_when,
+        time,
+        unit,
+        ignore,
+        planned,
+        independent_rows=independent_rows,
     )
     design = design_study(log, grouping, failed_state, independent_rows, seed)
     selection = judge(design, alpha)
