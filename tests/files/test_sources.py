@@ -281,3 +281,8 @@ def test_a_last_row_is_kept_if_it_is_whole_and_counted_if_not(saved):
 def test_a_doubtful_mark_in_a_column_that_is_left_out_raises_no_question(saved, size):
     table = open_table(saved("t;y;cost\n1;5;1.234\n2;4;987\n"))
     assert as_curves(table, "y", "t", ignore="cost").curves[0].performance.tolist() == [5, 4]
+
+
+def test_row_numbers_that_have_no_name_shift_no_other(saved):
+    frame = read_table(saved('"hour","flow"\n"1",5,2.5\n"2",6,3.5\n"3",7,4.5\n'))
+    assert frame.flow.tolist() == [2.5, 3.5, 4.5]

@@ -44,6 +44,12 @@ FORMS = {
     },
     "another time": {"start": STARTS, "last_updated": HOURS[-1], "duration_h": LENGTHS},
     "a label beside": {"start": STARTS, "failure": "yes", "end": ENDS},
+    "clocks as numbers": {
+        "Start Date": STARTS.date,
+        "Start Time": 100 * STARTS.hour,
+        "End Date": ENDS.date,
+        "End Time": ENDS.strftime("%H%M"),
+    },
     "spans": {"start": STARTS, "took": ENDS - STARTS},
     "three times": {"created": STARTS, "seen": STARTS + pd.Timedelta("5min"), "resolved": ENDS},
     "an unknown end": {"start": STARTS, "end": [*map(str, ENDS[:-1]), "Unknown"]},
@@ -85,6 +91,34 @@ def test_an_empty_end_is_unknown_though_another_outage_starts_with_it():
 
 def test_a_downtime_of_0_or_1_is_a_label():
     assert down({"time": HOURS, "downtime": 1 * np.isin(range(240), DOWN)})[0] == DOWN
+
+
+def test_a_duration_tells_how_many_days_lie_between_two_clock_times():
+    one = {"Date": ["2024-03-13"], "Start": ["10:00"], "End": ["12:00"], "duration_min": [26 * 60]}
+    assert down(one)[0] == [*range(10, 37)]
+
+
+def test_a_few_faulty_intervals_are_counted():
+    starts = HOURS[::6].to_series(index=range(40))
+    ends = starts + pd.Timedelta("1h")
+    starts[3], ends[5] = pd.NaT, HOURS[0]
+    rows, notes = down({"start": starts, "end": ends})
+    assert rows == [row for row in range(240) if row % 6 < 2 and row // 6 != 3]
+    assert "1 interval(s) with no start" in notes
+    assert "1 interval(s) whose end is unknown or impossible" in notes
+
+
+def test_a_list_of_moments_marks_a_row_each(tmp_path):
+    pd.Series(STARTS - pd.Timedelta("10min")).to_csv(tmp_path / "a.csv", index=False, header=False)
+    table = add_labels(LOG, open_table(tmp_path / "a.csv"))
+    assert np.flatnonzero(table["failure"]).tolist() == FIRSTS.tolist()
+
+
+def test_labels_with_times_are_matched_by_them_though_no_time_is_named():
+    labels = pd.DataFrame({"time": HOURS, "failure": np.isin(range(240), DOWN)})
+    assert np.flatnonzero(add_labels(LOG, labels[::-1])["failure"]).tolist() == DOWN
+    with pytest.raises(InputError, match="Only 10 of 240 rows"):
+        as_log(add_labels(LOG, labels[labels.failure.diff().fillna(False)]), "failure")
 
 
 def test_whole_days_by_an_end_or_by_a_length():

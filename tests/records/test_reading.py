@@ -240,3 +240,16 @@ def test_a_flags_future_may_be_spelled_otherwise_but_not_be_another_word():
     for cell, message in ("maybe", "neither 'yes' nor 'no'"), (None, "is missing"):
         with pytest.raises(InputError, match=message):
             as_future(pd.DataFrame({"strike": ["no", cell]}), curves)
+
+
+def test_a_name_picks_its_rows_where_dates_run_across_and_those_must_be_in_order():
+    days = [f"1/{day}/20" for day in range(13, 25)]
+    across = pd.DataFrame([DIP, DIP[::-1], DIP], columns=days).assign(land=["A", "B", "B"])
+    assert kingpost.measure_resilience(across, performance="A").events.loss.tolist() == [210]
+    with pytest.raises(InputError, match="out of order at '2002-01-20'"):
+        kingpost.measure_resilience(across.rename(columns={days[5]: "2002-01-20"}), performance="A")
+
+
+def test_a_curve_may_be_one_or_blank_and_metrics_asks_nothing_of_other_columns():
+    frame = {"y": [None, None, 1, 1, None, None, None], "cost": ["1"] * 6 + ["[x]"]}
+    assert loss(frame, None, lower_is_better=True) == 2

@@ -17,7 +17,7 @@ import clevercsv
 import numpy as np
 import pandas as pd
 
-from kingpost.files import limits
+from kingpost.files import dates, limits
 from kingpost.files.cells import EITHER, Mark
 from kingpost.files.layout import HEAD_ROWS, Layout, data_rows, find_layout
 from kingpost.files.spill import Spill
@@ -71,6 +71,8 @@ def _read(text: TextIO, file: str, options: ReadOptions, size: int) -> Table:
         raise InputError("--separator is one character, or tab, or blank.")
     head = list(_records(iter(lines), separator))
     limits.check_size(0, max(map(len, head), default=0), file)
+    if [row[0] for row in head[1:4] if len(row) == len(head[0]) + 1 and row[-1]] == ["1", "2", "3"]:
+        head[0].insert(0, "")  # R gives its row numbers no name.
     layout = find_layout(head, file, options)
     if separator == _NONE and re.search("[,;\t|]", layout.names[0]):
         raise InputError(f"The rows of {file} differ in length. Give --separator.")
@@ -142,6 +144,10 @@ def _head(text: TextIO, file: str) -> Iterator[str]:
 def _sniff(lines: list[str]) -> str:
     """The separator. Blanks within dates can line up too, so a sign beside words goes first."""
     text, filled = "".join(lines), [line for line in lines if line.strip()]
+    if not re.search("[,;\t|]", text) and all(
+        dates.is_date(own.strip()) for own in filled[1:] or filled
+    ):
+        return _NONE
     signed = 2 * sum(bool(re.search("[,;|]", line)) for line in filled) > len(filled)
     choices = _SEPARATORS.strip(" ") if signed and re.search(r"\D,|[;|]", text) else _SEPARATORS
     dialect = clevercsv.Detector().detect(text, delimiters=list(choices))

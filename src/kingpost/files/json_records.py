@@ -36,5 +36,7 @@ def open_json(path: Path, file: str, options: ReadOptions) -> Table:
     cells: Iterable[object] = frame.select_dtypes(object, exclude="string").to_numpy().flat
     if any(isinstance(cell, dict) for cell in cells):
         frame = pd.json_normalize(frame.to_dict("records"))
+    for name in frame.select_dtypes(object, exclude="string"):
+        frame[name] = frame[name].map(lambda cell: str(cell) if isinstance(cell, list) else cell)
     table = as_table(frame, file)
     return replace(table, rows=origins(file, np.arange(1, len(table) + 1)), options=options)

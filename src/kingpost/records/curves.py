@@ -13,7 +13,7 @@ from kingpost.files.cells import Typed
 from kingpost.files.names import listing, match
 from kingpost.files.table import Table, TableLike, as_table
 from kingpost.records.checksum import checksum, fingerprint
-from kingpost.records.flags import Flag
+from kingpost.records.flags import Flag, is_flag
 from kingpost.records.inputs import cell_notes, check_order, why_not_an_input
 from kingpost.records.reading import Questions, Reading
 from kingpost.records.rows import Rows, arrange, read_rows, read_series, row_lengths
@@ -91,13 +91,14 @@ def as_curves(
     *,
     held: bool | None = False,
     summed: bool = False,
+    with_covariates: bool = True,
     keep_repeats: bool = False,
 ) -> Curves:
     """Check a table, settle what it means, and split it into curves.
 
     `baseline` is a number or a column. None for `lower_is_better` or `held` leaves it to the data.
-    If the curves are to be `summed`, amounts must be told from percentages. The published protocol
-    must `keep_repeats`.
+    If the curves are to be `summed`, amounts must be told from percentages. Unless it is
+    `with_covariates`, those raise no question. The published protocol must `keep_repeats`.
     """
     if bounds is not None and (np.shape(bounds) != (2,) or None in bounds):
         raise InputError("--bounds takes two numbers. For no limit, give inf or -inf.")
@@ -114,13 +115,16 @@ def as_curves(
     )
     limits.check(len(rows.keys), limits.CURVES, "events", table.name, "Check --event.")
     unordered = not (time or questions.open)
-    typed, set_aside, covariates, flags = _covariates(table, inputs, rows, questions)
+    typed, set_aside, covariates, flags = _covariates(
+        table, inputs, rows, questions if with_covariates else Questions()
+    )
     if unordered:
         with questions.gathering():
             check_order(table, inputs, set_aside, rows)
     reading = Reading(times.name if times else None, rows.came, name, None, bool(lower_is_better))
     with questions.gathering():
         values, typed[name] = table.numbers(name), table.read(name)
+        values = np.nan_to_num(values) if is_flag(typed[name].values) else values
         if np.isnan(values).all():
             raise InputError(f"--performance: {name!r} is empty in {table.name}.")
         normals = {column: table.numbers(column) for column in normal}

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from kingpost.files import cells, dates, units
+from kingpost.files.limits import FEW
 from kingpost.files.names import listing, words
 from kingpost.files.table import Table
 from kingpost.records.labels import is_yes_or_no
@@ -15,6 +16,7 @@ from kingpost.records.times import (
     Times,
     comparable,
     find_stamps,
+    holds_clock_times,
     holds_dates,
     on_a_line,
     read_times,
@@ -61,6 +63,11 @@ def find_bounds(table: Table) -> tuple[str, str] | None:
         name for name in ends if "last" not in words(name) or "first" in words(" ".join(starts))
     ]
     if len(starts) == len(ends) == 1 and starts != ends:
+        # An end that has no date of its own cannot show more than a day.
+        if len(lengths) == 1 and set(time_columns(table, starts[0])) & set(
+            time_columns(table, ends[0])
+        ):
+            return starts[0], lengths[0]
         return starts[0], ends[0]
     if len(lengths) == 1 and not ends:
         # Beside a bare time, a downtime of 0 or 1 is a label.
@@ -72,7 +79,19 @@ def find_bounds(table: Table) -> tuple[str, str] | None:
             f"{table.name} has the times {listing(stamps)}. Say when each interval begins and ends"
             " with --on and --off, or name those columns start and end."
         )
-    return (stamps[0], stamps[1]) if len(stamps) == 2 else None
+    bare = len(stamps) == 1 and time_columns(table, stamps[0]) == table.columns  # Moments alone.
+    return (stamps[0], stamps[-1]) if len(stamps) == 2 or bare else None
+
+
+def started(table: Table, on: str, option: str) -> Table:
+    """The intervals that have a start. A few may lack one, with a note."""
+    times = read_times(table, whole_stamp(table, on, option), option)
+    if not (lacking := np.asarray(times.index.isna())).any():
+        return table
+    if lacking.mean() > FEW:
+        raise table.error(times.name, lacking.argmax(), "the interval has no start. Fill it in.")
+    note = f"{lacking.sum():,} interval(s) with no start are left out, the first at"
+    return table.take(np.flatnonzero(~lacking)).noting(f"{note} {table.place(lacking.argmax())}.")
 
 
 def read_intervals(
@@ -81,15 +100,15 @@ def read_intervals(
     """Intervals on the line of `clock`, or on their own. `series` numbers whose each one is.
 
     An empty end is still open, unless another of its series starts later. Then it is unknown, as is
-    a word such as "unknown", and the interval is given the usual length.
+    a word such as "unknown" or an end before its start, and the interval gets the usual length.
     """
     times = read_times(table, whole_stamp(table, on, option), option)
-    if times.index.hasnans:
-        raise table.error(times.name, times.index.isna().argmax(), "the interval has no start.")
     clock = times.index if clock is None else clock
     starts = on_a_line(comparable(times.index, clock, table.name))
     columns = time_columns(table, off, option)
-    if by_length := len(columns) == 1 and _is_length(table, columns[0]):
+    if by_length := len(columns) == 1 and (
+        _is_length(table, columns[0]) or _counts_from(table, columns[0], clock)
+    ):
         off = columns[0]
     else:
         off = whole_stamp(table, off, option)
@@ -107,9 +126,11 @@ def read_intervals(
                     f"In {table.name}, {off!r} may be an end or a duration. Name it so."
                 )
             ends += _DAY * overnight
-    if (backward := ends < starts).any():
-        raise table.error(off, backward.argmax(), "the interval ends before it starts.")
-    ends, notes = _completed(table, off, starts, ends, series, worded)
+    if (backward := ends < starts).mean() > FEW:
+        raise table.error(off, backward.argmax(), "the interval ends before it starts. Correct it.")
+    ends, notes = _completed(
+        table, off, starts, np.where(backward, np.nan, ends), series, worded | backward
+    )
     dated = times.columns if by_length else times.columns + columns
     if isinstance(clock, pd.DatetimeIndex) and _are_days(table, dated):
         return Intervals(times, starts, ends, ends - 1 if by_length else ends + _DAY - 1, notes)
@@ -122,6 +143,13 @@ def _is_length(table: Table, name: str) -> bool:
         return name not in table.numeric and table.loaders[name]().dtype.kind == "m"
     bounding = words(name) & (_STARTS | _ENDS) - {"to", "off"}
     return not bounding and not holds_dates(table.loaders[name]())
+
+
+def _counts_from(table: Table, name: str, clock: pd.Index) -> bool:
+    """Whether the column given as the end is named for a unit of time, and so holds durations."""
+    stored, named = table.loaders[name](), words(name) & units.SECONDS.keys()
+    is_time = holds_dates(stored) or holds_clock_times(stored)
+    return bool(named and isinstance(clock, pd.DatetimeIndex) and not is_time)
 
 
 def _without_words(table: Table, columns: list[str]) -> tuple[Table, Flags]:
@@ -177,7 +205,7 @@ def _completed(
     notes = [
         f"{rows.sum():,} interval(s) {what}, the first at {table.place(rows.argmax())}."
         for rows, what in (
-            (unknown, "whose end is unknown are given the usual length"),
+            (unknown, "whose end is unknown or impossible get the others' median length"),
             (still_open, "with no end are taken to be still open"),
         )
         if rows.any()

@@ -13,7 +13,7 @@ from kingpost.files.table import Table, TableLike, as_table
 from kingpost.records.calendar import Step
 from kingpost.records.flags import is_flag
 from kingpost.records.inputs import cell_notes
-from kingpost.records.intervals import find_bounds, read_intervals
+from kingpost.records.intervals import find_bounds, read_intervals, started
 from kingpost.records.labels import is_sound
 from kingpost.records.rows import arrange, read_series
 from kingpost.records.times import (
@@ -78,7 +78,10 @@ def add_labels(
         labels = _failures_among(labels, name)
         inside, notes = in_intervals(table, labels, time, unit, "--labels")
         return replace(table.assign(name, inside), outages=table.outages | {name}).noting(*notes)
-    times, _ = _clock(table, time, unit)
+    stamps = (
+        [] if time or not find_stamps(labels, labels.columns) else find_stamps(table, table.columns)
+    )
+    times, _ = _clock(table, stamps[0] if len(stamps) == 1 else time, unit)
     theirs = _their_time(labels, times) if times and len(labels.columns) > 1 else None
     units = _shared(table, labels, [unit] if unit else [], "--unit")
     spare = [
@@ -175,6 +178,7 @@ def in_intervals(
         raise InputError(
             f"{option}: {intervals.name} needs columns named start and end, or start and duration."
         )
+    intervals = started(intervals, bounds[0], option)
     units = _shared(table, intervals, [unit] if unit else [], "--unit")
     ours, theirs = _paired(table, intervals, units)
     times, within = _clock(table, time or _dated(table, intervals, bounds[0], option), unit)

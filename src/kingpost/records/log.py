@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from kingpost.files.limits import FEW
 from kingpost.files.sources import Source, open_table
 from kingpost.files.table import Table, TableLike, as_table
 from kingpost.kernels.bins import Binned
@@ -112,6 +113,8 @@ def as_log(
             outcome, known = label.failed[rows.order], label.known[rows.order]
         usable = known & ~excused
         _check_outcome(outcome[usable], name)
+        if not independent_rows:
+            _check_gaps(known, name)
         if failure is not None:
             check_uptime(label, name, share_of_time(outcome, usable, lengths))
     signals = read_signals(table, inputs, rows, lengths, questions)
@@ -184,3 +187,12 @@ def _check_outcome(outcome: Array, name: str) -> None:
         f"By {name!r}, {'every' if outcome[0] else 'no'} row is a failure, and both kinds are"
         " needed. Check --failed-when, or use a longer log."
     )
+
+
+def _check_gaps(known: Flags, name: str) -> None:
+    """Refuse an outcome that is known only in a few lone rows, as in a record of changes."""
+    if known.mean() < FEW and np.sum(known[1:] & known[:-1]) < known.sum() / 2:
+        raise InputError(
+            f"Only {known.sum():,} of {len(known):,} rows have a value in {name!r}. If each holds"
+            " until the next, fill them down, or give the failures as intervals in --labels."
+        )

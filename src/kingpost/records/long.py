@@ -17,7 +17,7 @@ from kingpost.files import cells, limits
 from kingpost.files.names import match
 from kingpost.files.table import Loader, Table, TableLike, as_table, origins
 from kingpost.records.calendar import Step
-from kingpost.records.intervals import read_intervals
+from kingpost.records.intervals import read_intervals, started
 from kingpost.records.labels import read_label
 from kingpost.records.rows import arrange, read_series
 from kingpost.records.times import on_a_line, read_times, whole_stamp
@@ -128,6 +128,7 @@ def from_intervals(
     """
     table = as_table(data)
     tag, units = table.find(tag, "--tag"), table.find_all([unit] if unit else [], "--unit")
+    table = started(table, on, "--on")
     series = read_series(table, [tag, *units])[0]
     times, starts, ends, _, notes = read_intervals(table, on, off, None, series, "--on and --off")
     closed = np.where(np.isinf(ends), starts, ends)

@@ -2,7 +2,7 @@
 
 import datetime as dt
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from zoneinfo import ZoneInfo
@@ -70,7 +70,7 @@ def read_times(table: Table, name: str, option: str = "--time", within: Array | 
     return Times(name, columns, index, tuple(notes))
 
 
-def find_stamps(table: Table, among: Iterable[str]) -> list[str]:
+def find_stamps(table: Table, among: Sequence[str]) -> list[str]:
     """The times that some columns hold, each as `read_times` takes it: "Date,Time" if in two.
 
     Dates and clock times pair off in order. If they are not equally many, each clock time goes with
@@ -79,11 +79,7 @@ def find_stamps(table: Table, among: Iterable[str]) -> list[str]:
     cells = {name: table.loaders[name] for name in among if name not in table.numeric}
     dated = [name for name, load in cells.items() if holds_dates(load())]
     days = [name for name in dated if not any(map(_has_clock, _sample(cells[name]())))]
-    clocks = [
-        name
-        for name in cells
-        if days and not words(name) & LASTING and holds_clock_times(cells[name]())
-    ]
+    clocks = [name for name in among if days and name not in days and _is_clock(table, name, days)]
     place = table.columns.index
     owners = (
         days
@@ -95,6 +91,22 @@ def find_stamps(table: Table, among: Iterable[str]) -> list[str]:
     )
     paired = [(day, f"{day},{clock}") for day, clock in zip(owners, clocks, strict=True)]
     return [own for day in dated for own in [both for one, both in paired if one == day] or [day]]
+
+
+def _is_clock(table: Table, name: str, days: list[str]) -> bool:
+    """Whether a column holds times of day: as 08:30; or as 830, if it is named as a date's time."""
+    said = words(name)
+    if said & {"time", "hour"} and any(
+        said - {"time", "hour"} == words(day) - {"date"} for day in days
+    ):
+        texts = _sample(table.loaders[name]())
+        if texts and all(re.fullmatch(r"[0-2]?\d?[0-5]?\d", text) for text in texts):
+            return True
+    return (
+        name not in table.numeric
+        and not said & LASTING
+        and holds_clock_times(table.loaders[name]())
+    )
 
 
 def whole_stamp(table: Table, name: str, option: str) -> str:
@@ -165,6 +177,7 @@ def _holds_numbers(table: Table, name: str) -> bool:
 def _joined(table: Table, columns: list[str]) -> pd.Series:
     """Parts of a time as one text. A part is known by its name, or else by its position."""
     texts = [table.text(column).astype("string").str.removesuffix(".0") for column in columns]
+    texts = [own.mask(own.isin([*filter(is_marker, own.dropna().unique())])) for own in texts]
     dated = holds_dates(texts[0], to_the_day=True) or "date" in words(columns[0])
     usual = [*(["date"] if dated else ["year", "month", "day"]), *_PARTS[-3:]]
     roles = [_role(*part) for part in zip(columns, texts, usual, strict=False)]
@@ -180,6 +193,10 @@ def _joined(table: Table, columns: list[str]) -> pd.Series:
             parts["month"].str.replace(r"^[Mm](\d)", r"\1", regex=True) if "month" in parts else "1"
         )
         joined = parts["year"] + "-" + month + "-" + parts.get("day", "1")
+    if "hour" in parts and parts["hour"].str.fullmatch(r"\d{3,4}").any():  # 830 for 08:30
+        parts["hour"] = (
+            parts["hour"].str.zfill(4).str.replace(r"^(\d\d)(\d\d)$", r"\1:\2", regex=True)
+        )
     for part, before in (("hour", " "), ("minute", ":"), ("second", ":")):
         if part in parts:
             joined += before + parts[part].str.zfill(2)

@@ -8,7 +8,9 @@ import pandas as pd
 
 from kingpost.files import dates, limits
 from kingpost.files.names import match
-from kingpost.files.table import Table, named
+from kingpost.files.table import Table, as_table, named
+from kingpost.records.times import on_a_line, read_times
+from kingpost.runtime.errors import InputError
 
 _FEWEST_DATES = 4
 
@@ -16,8 +18,8 @@ _FEWEST_DATES = 4
 def turned(table: Table, value: str | None, time: str | None) -> tuple[Table, str | None]:
     """The table and its time. It is turned if it has no column `value`, but dates for names.
 
-    If `value` names a row, each row becomes a column. Otherwise each row is a curve, and the column
-    of their values takes that name.
+    If `value` names a row, each row becomes a column, or that name picks its rows.
+    Otherwise each row is a curve, and the column of their values takes that name.
     """
     if value is None or match(value, table.columns) or match(time or "time", table.columns):
         return table, time
@@ -26,17 +28,27 @@ def turned(table: Table, value: str | None, time: str | None) -> tuple[Table, st
         return table, time
     time, keys = time or "time", table.select(name for name in table.columns if name not in across)
     limits.check_size(len(table) * len(across), len(keys.columns) + 2, table.name)
+    heads = replace(as_table(pd.DataFrame({time: across})), options=table.options)
+    order = np.sign(np.diff(on_a_line(read_times(heads, time).index)))
+    if (odd := order != order[0]).any():
+        raise InputError(
+            f"The dates across {table.name} are out of order at {across[odd.argmax() + 1]!r}. A"
+            " spreadsheet may have changed them, so export the file again."
+        )
     cells = np.column_stack([table.loaders[name]().to_numpy(object) for name in across])
-    for key in keys.columns:
-        if (names := table.text(key)).is_unique and match(value, names.cat.categories):
-            loaders = named(names, (partial(pd.Series, row) for row in cells))
-            columns = replace(table.select([]).take(np.zeros(len(across), int)), loaders=loaders)
-            note = f"Dates run across {table.name}, and each row is read as a column."
-            return replace(columns, numeric=frozenset()).assign(time, np.array(across)).noting(
-                note
-            ), time
-    long = keys.take(np.repeat(np.arange(len(table)), len(across)))
+    for names in map(keys.text, keys.columns):
+        if row := match(value, names.cat.categories):
+            if names.is_unique:
+                loaders = named(names, (partial(pd.Series, own) for own in cells))
+                columns = replace(keys.take(np.zeros(len(across), int)), loaders=loaders)
+                note = f"Dates run across {table.name}, and each row is read as a column."
+                return replace(columns, numeric=frozenset()).assign(time, np.array(across)).noting(
+                    note
+                ), time
+            keys, cells = keys.take(np.flatnonzero(names == row)), cells[names == row]
+            break
+    long = keys.take(np.repeat(np.arange(len(keys)), len(across)))
     note = f"Dates run across {table.name}. Each row is a curve of {value!r} over {time!r}."
-    return long.assign(time, np.tile(across, len(table))).assign(value, cells.ravel()).noting(
+    return long.assign(time, np.tile(across, len(keys))).assign(value, cells.ravel()).noting(
         note
     ), time

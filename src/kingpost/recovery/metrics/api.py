@@ -93,7 +93,17 @@ def measure_resilience(
         if size is not None and not 0 <= size < inf:
             raise InputError(f"--{name.replace('_', '-')} must be a number, zero or more.")
     curves = as_curves(
-        data, performance, time, event, ignore, total, baseline, lower_is_better, bounds, held=held
+        data,
+        performance,
+        time,
+        event,
+        ignore,
+        total,
+        baseline,
+        lower_is_better,
+        bounds,
+        held=held,
+        with_covariates=False,
     )
     scale = Scale.of(curves, baseline, bounds)
     usable = [curve for curve in curves.curves if np.isfinite(curve.performance).sum() >= 2]
