@@ -6,6 +6,8 @@ from .bart.selector import BARTSelector as BARTSelector
 from .failures.critical.api import find_critical as find_critical
 from .failures.critical.result import CriticalComponents as CriticalComponents
 from .failures.critical.result import PublishedSelection as PublishedSelection
+from .failures.downtime.api import measure_downtime as measure_downtime
+from .failures.downtime.result import DowntimeAccount as DowntimeAccount
 from .failures.harden.api import choose_hardening as choose_hardening
 from .failures.harden.result import Hardening as Hardening
 from .recovery.allocate.api import allocate_effort as allocate_effort

@@ -8,10 +8,11 @@ import pandas as pd
 
 from kingpost.files.sources import Source, open_table
 from kingpost.files.table import ReadOptions, Table
+from kingpost.records.events.states import from_events, from_intervals, from_records
+from kingpost.records.events.tickets import from_tickets
 from kingpost.records.inputs import cell_notes
-from kingpost.records.joins import add_covariates, add_labels
+from kingpost.records.joins import add_covariates, add_labels, fail_at_end
 from kingpost.records.labels import choose_rows
-from kingpost.records.long import from_intervals, from_records
 from kingpost.records.times import holds_dates, read_times
 from kingpost.runtime.errors import InputError
 
@@ -20,8 +21,11 @@ __all__ = [
     "add_covariates",
     "add_labels",
     "choose_rows",
+    "fail_at_end",
+    "from_events",
     "from_intervals",
     "from_records",
+    "from_tickets",
     "open_table",
     "read_table",
 ]

@@ -69,7 +69,8 @@ def test_a_result_fits_the_terminal(run, capsys, kind):
     terminal.print_result(result(kind))
     text = capsys.readouterr().out
     assert widest(text) <= 80
-    assert "".join(text.split()).startswith("".join(result(kind).summary().split()))
+    opening = f"{result(kind).reading} {result(kind).summary()}"
+    assert "".join(text.split()).startswith("".join(opening.split()))
     assert kind != "critical" or all(name in text for name in NAMES)
 
 

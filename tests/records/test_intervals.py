@@ -104,7 +104,7 @@ def test_a_few_faulty_intervals_are_counted():
     starts[3], ends[5] = pd.NaT, HOURS[0]
     rows, notes = down({"start": starts, "end": ends})
     assert rows == [row for row in range(240) if row % 6 < 2 and row // 6 != 3]
-    assert "1 interval(s) with no start" in notes
+    assert "1 event(s) with no start" in notes
     assert "1 interval(s) whose end is unknown or impossible" in notes
 
 

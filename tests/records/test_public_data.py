@@ -9,9 +9,9 @@ from typer.testing import CliRunner
 
 from kingpost.cli import app
 from kingpost.files.sources import open_table
+from kingpost.records.events.states import from_intervals
 from kingpost.records.joins import add_labels
 from kingpost.records.log import as_log
-from kingpost.records.long import from_intervals
 
 MTA = "recovery/mta_ridership/MTA_Daily_Ridership_Data__Beginning_2020.csv"
 COOK = "recovery/eaglei_cook_county/Cleaned_data_2020_Cook.xlsx"
@@ -95,7 +95,7 @@ def test_inspect(run, line, wanted):
     time = found["time"]
     times = (str(time["start"])[:10], str(time["end"])[:10], time["step"]) if time else ()
     assert (found["rows"], len(found["columns"]), found["series"], *times)[: len(wanted)] == wanted
-    assert bool(found["problems"]) == (line == WIND or "dataset04" in line)
+    assert bool(found["problems"]) == ("dataset04" in line)
 
 
 @pytest.mark.parametrize(("line", "trough"), CURVES.items())

@@ -34,7 +34,16 @@ def _scenarios():
     return kingpost.forecast(**given | {"data": given["data"].drop(future.index)}, future=scenarios)
 
 
+def _downtime():
+    starts = pd.Timestamp("2024") + pd.to_timedelta(np.arange(70) ** 1.5, "h")
+    stops = {"cause": [*NAMES, "_idle", "spare"] * 10, "unit": NAMES * 14, "start": starts}
+    stops = pd.DataFrame(stops).assign(end=starts + pd.Timedelta("90min"), cost=1234.5)
+    roles = {"tag": "cause", "on": "start", "off": "end", "unit": "unit", "cost": "cost"}
+    return kingpost.measure_downtime(stops, **roles, changed="2024-01-12")
+
+
 _MAKERS = {
+    "downtime": _downtime,
     "critical": lambda: kingpost.find_critical(log(), failure="down"),
     "published": lambda: kingpost.find_critical(
         log()[:200], failure="down", method="published", alpha=0.05

@@ -16,6 +16,7 @@ from kingpost.cli.common.terminal import complain
 from kingpost.cli.compare import Compare
 from kingpost.cli.critical import Critical
 from kingpost.cli.demo import Demo
+from kingpost.cli.downtime import Downtime
 from kingpost.cli.forecast import Forecast
 from kingpost.cli.harden import Harden
 from kingpost.cli.inspect import Inspect
@@ -23,7 +24,19 @@ from kingpost.cli.metrics import Metrics
 from kingpost.cli.simulate import Simulate
 from kingpost.runtime.errors import InputError
 
-COMMANDS = Demo, Inspect, Critical, Harden, Metrics, Forecast, Backtest, Compare, Allocate, Simulate
+COMMANDS = (
+    Demo,
+    Inspect,
+    Downtime,
+    Critical,
+    Harden,
+    Metrics,
+    Forecast,
+    Backtest,
+    Compare,
+    Allocate,
+    Simulate,
+)
 
 app = typer.Typer(
     help="Find the components that bring a system down, and forecast how it recovers.",

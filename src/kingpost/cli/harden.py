@@ -27,6 +27,6 @@ class Harden(LogAnalysis):
     alpha: float = option("The chance of taking any unrelated one for critical.", default=0.05)
 
     def read(self) -> dict[str, object]:
-        if self.performance or not (self.failure or self.labels):
+        if self.performance or not (self.failure or self.labels or self.tag or self.run_to_failure):
             raise InputError("harden counts downtime, so it needs --failure, not --performance.")
         return super().read() | {"costs": self.costs and self.beside(self.costs)}

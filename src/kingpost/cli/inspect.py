@@ -24,7 +24,7 @@ class Inspect(LogSource):
 
         series = [*(self.event or ()), *filter(None, [self.unit])]
         with terminal.progress_bars():
-            table, time = self.widen(self.open(series, self.value))
+            table, time = self.widen([self.open(series, self.value)])
             result = inspect_table(table, time=time, series=series, arguments=list(self._words()))
         if self.as_json:
             print(result.to_json())
@@ -41,6 +41,12 @@ class Inspect(LogSource):
         for name, value in vars(self).items():
             if name == "day_first" and value is not None:
                 yield "--day-first" if value else "--month-first"
-            elif name not in ("files", "time", "unit", "event", "as_json") and value is not None:
+            elif value is True:
+                yield from [f"--{name}"] * (name == "held")
+            elif (
+                name not in ("files", "time", "unit", "event")
+                and value is not None
+                and value is not False
+            ):
                 for one in value if isinstance(value, list) else [value]:
-                    yield from (f"--{name.replace('_', '-')}", str(one))
+                    yield from (f"--{name.replace('_', '-').replace('since', 'from')}", str(one))

@@ -177,7 +177,9 @@ def find_shocks(curve: Floats, event: Event, least_depth: float) -> list[tuple[i
 def as_steps(times: Floats, values: Floats) -> tuple[Floats, Floats]:
     """The corners of a curve on which each value holds until the next row, as up or down does.
 
-    The last value holds for one usual step. Row `i` becomes rows `2 i` and `2 i + 1`.
+    Among even rows the last holds for one step; a record of changes ends with it.
+    Row `i` becomes rows `2 i` and `2 i + 1`.
     """
     step = np.median(np.diff(times)) if len(times) > 1 else 1.0
+    step *= 1 if np.mean(np.isclose(np.diff(times), step, 0.2)) > 0.5 or len(times) < 3 else 1e-9
     return np.c_[times, np.r_[times[1:], times[-1] + step]].ravel(), np.repeat(values, 2)

@@ -3,6 +3,8 @@
 import numpy as np
 
 from kingpost.failures.timeline import Timeline
+from kingpost.records.events.exact import Exact
+from kingpost.records.events.grid import Spells
 from kingpost.runtime.arrays import Integers
 
 STATISTICS = "availability", "failures", "mtbf", "mttr"
@@ -25,3 +27,13 @@ def reliability(failed: Integers, blank: Integers, timeline: Timeline) -> dict[s
     each = timeline.step_length / failures
     values = [1 - down / seen, failures, (seen - down) * each, down * each]
     return dict(zip(STATISTICS, values if timeline.memory else values[:1], strict=False))
+
+
+def exact_reliability(spells: Spells, timeline: Timeline, exact: Exact) -> dict[str, float]:
+    """The `STATISTICS`, from the exact times of its failures. Moments have only two of them."""
+    down = float(exact.spread(spells) @ timeline.usable)
+    failures = int(spells.events @ timeline.usable[spells.first])
+    each = timeline.step_length / (failures or np.nan)
+    values = 1 - down / timeline.length, failures, (timeline.length - down) * each, down * each
+    measures = dict(zip(STATISTICS, values, strict=True))
+    return measures if down else {name: measures[name] for name in ("failures", "mtbf")}

@@ -2,22 +2,30 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from kingpost.records.calendar import Step
+from kingpost.records.events.exact import Exact, find_gaps
 from kingpost.records.log import Log
 from kingpost.runtime.arrays import Flags, Floats, Integers
 
 DAY = 86_400
 _SECONDS = {"day": DAY, "hour": 3600, "minute": 60}
-# A wait of three long steps is a gap, if long steps are at most half as long again as short ones.
-# Otherwise the log is written on change, and a far longer wait is still a quiet spell.
-_GAP, _EVEN, _GAP_ON_CHANGE = 3, 1.5, 30
 _MEMORY = 6  # A row looks back over one in so many of a unit's rows, so that most can.
 _MOST_HISTORY = 30_000  # rows: more than any lookback, and within two bytes
+
+
+class Outages(NamedTuple):
+    """Each outage's first row, the row after its last, and its length in steps."""
+
+    first: Integers
+    stop: Integers
+    lengths: Floats
+    spells: Flags | None
+    """Which of the exact outages these are."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +40,7 @@ class Timeline:
     usable: Flags
     follows: Flags
     """(rows,) Whether the row before is the same unit's, usable, and not long ago."""
+    exact: Exact | None = None
 
     @classmethod
     def of(cls, log: Log) -> Self:
@@ -39,11 +48,10 @@ class Timeline:
         if log.time is not None:
             step = Step.infer(*(log.time[rows] for rows in _by_unit(log.unit)))
             position = step.positions(log.time, log.time.min())
-        elapsed = np.diff(position)
-        short, long = np.quantile(elapsed, [0.2, 0.8])
-        near = elapsed <= (_GAP * max(long, 1) if long <= _EVEN * short else _GAP_ON_CHANGE * long)
-        follows = near & (np.diff(log.unit) == 0) & log.usable[:-1] & log.usable[1:]
-        return cls(step, position, log.unit, log.usable, np.append(False, follows))
+        within = np.diff(log.unit) == 0
+        near = ~find_gaps(np.where(within, np.diff(position), 1).clip(1e-9))
+        follows = near & within & log.usable[:-1] & log.usable[1:]
+        return cls(step, position, log.unit, log.usable, np.append(False, follows), log.exact)
 
     @cached_property
     def units(self) -> list[slice]:
@@ -72,8 +80,29 @@ class Timeline:
     @cached_property
     def durations(self) -> Floats:
         """(rows,) The steps for which each row stands: until the next, or one before a gap."""
+        if self.exact:
+            return np.where(self.usable, self.exact.grid.lengths / self.exact.grid.step, 0)
         until_next = np.where(self.follows[1:], np.diff(self.position), 1)
         return np.where(self.usable, np.append(until_next, 1.0), 0)
+
+    @cached_property
+    def down_durations(self) -> Floats:
+        """(rows,) For a row in which the system is down, the steps of downtime that it stands for."""
+        if self.exact and self.exact.outages:
+            return self.exact.spread(self.exact.outages) * self.usable
+        return self.durations
+
+    def outages(self, down: Flags) -> Outages:
+        """The outages within some rows of downtime, at their exact times if those are known."""
+        if self.exact and (spells := self.exact.outages):
+            rows = np.r_[0, np.cumsum(down & self.usable)]
+            share = (rows[spells.stop] - rows[spells.first]) / (spells.stop - spells.first)
+            kept = share > 0
+            lengths = share * (spells.end - spells.start) / self.exact.grid.step
+            return Outages(spells.first[kept], spells.stop[kept], lengths[kept], kept)
+        starts, stops = self.runs(down)
+        elapsed = np.append(0, np.cumsum(self.durations))
+        return Outages(starts, stops, elapsed[stops] - elapsed[starts], None)
 
     @cached_property
     def length(self) -> float:

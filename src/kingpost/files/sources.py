@@ -90,7 +90,7 @@ def open_table(source: Source, **options: Unpack[ReadOptions]) -> Table:
     if isinstance(source, str | PathLike):
         source = [source]
     if isinstance(source, Sequence) and source:
-        table = _stacked([_renamed(as_table(_open(Path(path), options))) for path in source])
+        table = stacked([_renamed(as_table(_open(Path(path), options))) for path in source])
     else:
         table = as_table(cast(TableLike, source))
         table = _renamed(replace(table, options=table.options | options))
@@ -139,7 +139,7 @@ def _renamed(table: Table) -> Table:
     return replace(table, loaders=named(names, table.loaders.values())) if names else table
 
 
-def _stacked(tables: list[Table]) -> Table:
+def stacked(tables: list[Table]) -> Table:
     """The tables one below the other, with columns matched by name."""
     first, *others = tables
     if not others:

@@ -14,12 +14,12 @@ import pandas as pd
 from kingpost.files.cells import Typed, tidy
 from kingpost.files.names import match, words
 from kingpost.files.table import Table, TableLike, as_table
+from kingpost.inspect.events import suggest_downtime
 from kingpost.inspect.result import Inspection, TimeSummary
 from kingpost.records.calendar import Step
 from kingpost.records.checksum import checksum, fingerprint
 from kingpost.records.curves import as_curves
 from kingpost.records.inputs import TIME_NAMES, cell_notes, why_not_an_input
-from kingpost.records.intervals import find_bounds
 from kingpost.records.labels import (
     check_uptime,
     failed_state,
@@ -72,7 +72,6 @@ def inspect_table(
     rows = arrange(table, None, numbered, "")
     with questions.gathering():
         rows = arrange(table, times, numbered, "", keep_repeats=True)
-        arrange(table, times, numbered, "--event or --unit")
     marks, typed = list[str](), dict[str, Typed]()
     columns = pd.DataFrame(
         [_column(table, name, times, rows, questions, marks, typed) for name in table.columns],
@@ -84,6 +83,9 @@ def inspect_table(
         _command(table, columns, times, series, "--tag" in arguments),
         Reading(times.name if times else None, rows.came),
     )
+    if command[0] != "downtime":  # Events may share a time.
+        with questions.gathering():
+            arrange(table, times, numbered, "--event or --unit")
     notes = [*table.notes, *rows.notes, *cell_notes(typed)]
     if command[2] in table.columns and "VALUE" not in command:
         with questions.gathering():
@@ -241,10 +243,8 @@ def _command(
     table: Table, columns: pd.DataFrame, times: Times | None, series: Sequence[str], laid_out: bool
 ) -> list[str]:
     """The next thing to try, less its files. What the table does not show is left in capitals."""
-    if times and times.index.has_duplicates and not series:
-        with suppress(InputError):
-            if bounds := find_bounds(table):
-                return ["inspect", "--tag", "COLUMN", "--on", bounds[0], "--off", bounds[1]]
+    if not laid_out and (events := suggest_downtime(table, columns, times)):
+        return events
     taken = [*series, *(times.columns if times else ())]
     inputs = columns[columns.set_aside.isna() & ~columns.name.isin(taken)]
     two = inputs[inputs.distinct == 2]

@@ -1,6 +1,6 @@
 """Intervals as people keep them: with a start, and an end or a duration."""
 
-import re
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -38,8 +38,6 @@ _MOST_UNKNOWN = 0.25  # of the ends. Real lists of outages lack a tenth.
 class Intervals(NamedTuple):
     """Starts and ends, on the line of some times."""
 
-    times: Times
-    """The starts, as they were read."""
     starts: Array
     ends: Array
     """Infinite where it is still open."""
@@ -83,27 +81,33 @@ def find_bounds(table: Table) -> tuple[str, str] | None:
     return (stamps[0], stamps[-1]) if len(stamps) == 2 or bare else None
 
 
-def started(table: Table, on: str, option: str) -> Table:
-    """The intervals that have a start. A few may lack one, with a note."""
+def started(table: Table, on: str, option: str) -> tuple[Table, Times]:
+    """The rows that have a start, and those times. A few may lack one, with a note."""
     times = read_times(table, whole_stamp(table, on, option), option)
     if not (lacking := np.asarray(times.index.isna())).any():
-        return table
+        return table, times
     if lacking.mean() > FEW:
-        raise table.error(times.name, lacking.argmax(), "the interval has no start. Fill it in.")
-    note = f"{lacking.sum():,} interval(s) with no start are left out, the first at"
-    return table.take(np.flatnonzero(~lacking)).noting(f"{note} {table.place(lacking.argmax())}.")
+        raise table.error(times.name, lacking.argmax(), "the event has no start. Fill it in.")
+    note = f"{lacking.sum():,} event(s) with no start are left out, the first at"
+    kept = table.take(np.flatnonzero(~lacking)).noting(f"{note} {table.place(lacking.argmax())}.")
+    return kept, replace(times, index=times.index[~lacking])
 
 
 def read_intervals(
-    table: Table, on: str, off: str, clock: pd.Index | None, series: Array, option: str
+    table: Table,
+    times: Times,
+    off: str,
+    clock: pd.Index | None,
+    series: Array,
+    unit: str | None = None,
 ) -> Intervals:
-    """Intervals on the line of `clock`, or on their own. `series` numbers whose each one is.
+    """Intervals that start at `times`, on the line of `clock` or on their own.
 
-    An empty end is still open, unless another of its series starts later. Then it is unknown, as is
-    a word such as "unknown" or an end before its start, and the interval gets the usual length.
+    `series` numbers whose each one is, and `unit` is what a bare duration counts. An empty end is
+    still open, unless another of its series starts later. Then it is unknown, as is a word such as
+    "unknown" or an end before its start, and the interval gets the usual length.
     """
-    times = read_times(table, whole_stamp(table, on, option), option)
-    clock = times.index if clock is None else clock
+    clock, option = times.index if clock is None else clock, "--off"
     starts = on_a_line(comparable(times.index, clock, table.name))
     columns = time_columns(table, off, option)
     if by_length := len(columns) == 1 and (
@@ -116,8 +120,8 @@ def read_intervals(
     table, worded = _without_words(table, columns)
     ends = np.full(len(table), np.nan)
     if by_length:
-        ends = starts + _lengths(table, off, isinstance(clock, pd.DatetimeIndex))
-    elif all(table.text(name).notna().any() for name in columns):
+        ends = starts + _lengths(table, off, isinstance(clock, pd.DatetimeIndex), unit)
+    elif all(table.loaders[name]().notna().any() for name in columns):
         read = comparable(read_times(table, off, option).index, clock, table.name)
         ends = np.where(read.isna(), np.nan, on_a_line(read))
         if len(columns) < len(time_columns(table, off)):  # One date serves both clock times.
@@ -133,8 +137,8 @@ def read_intervals(
     )
     dated = times.columns if by_length else times.columns + columns
     if isinstance(clock, pd.DatetimeIndex) and _are_days(table, dated):
-        return Intervals(times, starts, ends, ends - 1 if by_length else ends + _DAY - 1, notes)
-    return Intervals(times, starts, ends, ends, notes)
+        return Intervals(starts, ends, ends - 1 if by_length else ends + _DAY - 1, notes)
+    return Intervals(starts, ends, ends, notes)
 
 
 def _is_length(table: Table, name: str) -> bool:
@@ -157,21 +161,28 @@ def _without_words(table: Table, columns: list[str]) -> tuple[Table, Flags]:
     unknown = np.zeros(len(table), bool)
     for name in columns:
         if (stored := table.loaders[name]()).dtype.kind not in "Mmbiuf":
-            texts = table.text(name)
-            said = [own for own in texts.cat.categories if not re.search(r"\d", own)]
-            unknown |= texts.isin([own for own in said if not words(own) & _STILL_OPEN]).to_numpy()
-            table = table.assign(name, stored.mask(texts.isin(said)))
+            texts = stored.astype("string")
+            if (worded := ~texts.str.contains(r"\d", na=True).to_numpy(bool)).any():
+                said = {own: cells.tidy(own).lower() for own in texts[worded].unique()}
+                vague = [
+                    own
+                    for own, text in said.items()
+                    if text not in cells.BLANKS and not words(text) & _STILL_OPEN
+                ]
+                unknown |= texts.isin(vague).to_numpy(bool)
+                table = table.assign(name, stored.mask(worded))
     return table, unknown
 
 
-def _lengths(table: Table, name: str, dated: bool) -> Floats:
+def _lengths(table: Table, name: str, dated: bool, unit: str | None) -> Floats:
     """Durations, in microseconds if the starts are dates. The cells or the name give the unit."""
     if not dated:
         return table.numbers(name)
     if table.loaders[name]().dtype.kind == "m":
         return table.numbers(name) * 1e6
-    texts = table.text(name)
-    if not all(map(cells.is_numeral, names := texts.cat.categories)):
+    if table.loaders[name]().dtype.kind not in "iuf" and not all(
+        map(cells.is_numeral, names := (texts := table.text(name)).cat.categories)
+    ):
         in_minutes = words(name) & {"ss", "min", "mins", "minutes"} and "hh" not in words(name)
         spans = [units.seconds(own, 60 if in_minutes else 3600) for own in names]
         lengths = np.append(np.where(names == "0", 0, spans), np.nan)[texts.cat.codes]
@@ -179,7 +190,15 @@ def _lengths(table: Table, name: str, dated: bool) -> Floats:
             problem = f"{texts[wrong.argmax()]!r} is not a length of time like 1:30 or 90 min."
             raise table.error(name, wrong.argmax(), problem)
         return np.asarray(np.round(lengths * 1e6))
-    if len(sizes := {units.SECONDS[own] for own in words(name) & units.SECONDS.keys()}) != 1:
+    if (
+        len(
+            sizes := {
+                units.SECONDS[own]
+                for own in words(name) & units.SECONDS.keys() or filter(None, [unit])
+            }
+        )
+        != 1
+    ):
         raise InputError(
             f"In {table.name}, {name!r} has no unit. Put one in its name, as in duration_min."
         )
@@ -190,6 +209,8 @@ def _completed(
     table: Table, off: str, starts: Array, ends: Floats, series: Array, unknown: Flags
 ) -> tuple[Floats, list[str]]:
     """The ends, with those that are unknown or still open filled in, and a note on each kind."""
+    if not np.isnan(ends).any():
+        return ends, []
     rows = pd.DataFrame({"start": starts, "length": ends - starts, "series": series})
     own = (rows := rows.sort_values("start")).groupby("series")
     waits = own.start.shift(-1) - rows.start
@@ -218,6 +239,7 @@ def _are_days(table: Table, columns: list[str]) -> bool:
     stored = [table.loaders[name]() for name in columns]
     return all(
         own.dtype.kind not in "Mbiuf"
-        and all(dates.is_day(str(cell).strip()) for cell in own.dropna())
+        and all(dates.is_day(str(cell).strip()) for cell in own[:100].dropna())
+        and all(dates.is_day(str(cell).strip()) for cell in own.dropna().unique())
         for own in stored
     )

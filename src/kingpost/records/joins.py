@@ -15,7 +15,7 @@ from kingpost.records.flags import is_flag
 from kingpost.records.inputs import cell_notes
 from kingpost.records.intervals import find_bounds, read_intervals, started
 from kingpost.records.labels import is_sound
-from kingpost.records.rows import arrange, read_series
+from kingpost.records.rows import arrange, find_times, read_series
 from kingpost.records.times import (
     Times,
     comparable,
@@ -102,6 +102,40 @@ def add_labels(
     return table.assign(name, labels.loaders[column]().reindex(found)).noting(*notes)
 
 
+def fail_at_end(
+    data: TableLike, *, name: str = "failure", time: str | None = None, unit: str | None = None
+) -> Table:
+    """Mark each unit's last row as a failure, as `--run-to-failure` does.
+
+    Parameters
+    ----------
+    data
+        The log of units that each ran until they failed.
+    name
+        The column to add.
+    time, unit
+        The log's columns of times and of units.
+
+    Returns
+    -------
+    Table
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from kingpost import tables
+    >>> tables.fail_at_end(pd.DataFrame({"engine": [1, 1, 2]}), unit="engine")["failure"].tolist()
+    [False, True, True]
+    """
+    table = as_table(data)
+    series = read_series(table, table.find_all(unit, "--unit"))
+    rows = arrange(
+        table, find_times(table, time, set(), series[0]), series, "--unit", keep_repeats=True
+    )
+    last = np.isin(np.arange(len(table)), rows.order[np.diff(rows.series, append=-1) != 0])
+    return replace(table.assign(name, last), outages=table.outages | {name})
+
+
 def _failures_among(intervals: Table, name: str) -> Table:
     """The intervals, without any that a column of the label's name marks as no failure."""
     if not (own := match(name, intervals.columns)) or own in (find_bounds(intervals) or ()):
@@ -178,12 +212,12 @@ def in_intervals(
         raise InputError(
             f"{option}: {intervals.name} needs columns named start and end, or start and duration."
         )
-    intervals = started(intervals, bounds[0], option)
+    intervals, begun = started(intervals, bounds[0], option)
     units = _shared(table, intervals, [unit] if unit else [], "--unit")
     ours, theirs = _paired(table, intervals, units)
-    times, within = _clock(table, time or _dated(table, intervals, bounds[0], option), unit)
+    times, within = _clock(table, time or _dated(table, begun, option), unit)
     index = times.index if times else pd.RangeIndex(1, len(table) + 1)
-    _, starts, _, ends, notes = read_intervals(intervals, *bounds, index, theirs, option)
+    starts, _, ends, notes = read_intervals(intervals, begun, bounds[1], index, theirs)
     line = on_a_line(index)
     inside, met = np.zeros(len(table), bool), np.zeros(len(intervals), bool)
     order = np.lexsort((line, within))
@@ -198,12 +232,12 @@ def in_intervals(
     return inside, [*intervals.notes, *notes, *_unmatched(table, intervals, met, ours, theirs)]
 
 
-def _dated(table: Table, intervals: Table, start: str, option: str) -> str | None:
+def _dated(table: Table, starts: Times, option: str) -> str | None:
     """The log's only time, if the intervals have dates and so cannot be row numbers."""
-    if not isinstance(read_times(intervals, start, option).index, pd.DatetimeIndex):
+    if not isinstance(starts.index, pd.DatetimeIndex):
         return None
     if len(stamps := find_stamps(table, table.columns)) != 1:
-        raise InputError(f"{option}: {intervals.name} has dates, so name the log's with --time.")
+        raise InputError(f"{option}: {starts.name!r} has dates, so name the log's with --time.")
     return stamps[0]
 
 

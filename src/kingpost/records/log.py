@@ -12,6 +12,9 @@ from kingpost.files.sources import Source, open_table
 from kingpost.files.table import Table, TableLike, as_table
 from kingpost.kernels.bins import Binned
 from kingpost.records.checksum import checksum, fingerprint
+from kingpost.records.events.exact import Exact, evened
+from kingpost.records.events.grid import States
+from kingpost.records.events.history import from_line
 from kingpost.records.inputs import cell_notes, check_order
 from kingpost.records.joins import in_intervals
 from kingpost.records.labels import check_uptime, read_flags, read_label
@@ -48,6 +51,8 @@ class Log(Bulk):
     checksum: str
     planned: str | None
     """The column of planned outages, or a checksum of the rows that their table covers."""
+    exact: Exact | None = None
+    """If the rows are a grid that was laid over other times, those times."""
 
     @property
     def outcome_name(self) -> str:
@@ -133,7 +138,7 @@ def as_log(
         fingerprint("unit", rows.series),
         fingerprint("time", np.empty(0) if rows.time is None else on_a_line(rows.time)),
     ]
-    return Log(
+    log = Log(
         signals=signals.binned,
         reading=reading,
         outcome=-outcome if lower_is_better else outcome,
@@ -146,6 +151,35 @@ def as_log(
         notes=(*notes, *signals.notes),
         checksum=checksum(marks + signals.marks),
         planned=source,
+    )
+    if failure is None or independent_rows or log.time is None:
+        return log
+    if (
+        isinstance(table, States)
+        and table.grid
+        and np.array_equal(rows.order, np.arange(len(table)))
+    ):
+        exact = Exact(table.grid, table.tracks, None)
+        failures = table.text(name)[outcome].unique() if name in table.tracks else ()
+        return replace(log, exact=replace(exact, outages=exact.spells(name, list(failures))))
+    return _on_a_grid(log, log.time)
+
+
+def _on_a_grid(log: Log, time: pd.Index) -> Log:
+    """The log with even rows, if it is one of states and they were not."""
+    dated = isinstance(time, pd.DatetimeIndex)
+    even = evened(log.signals, log.outcome, log.usable, log.unit, on_a_line(time) * 1.0, dated)
+    if even is None:
+        return log
+    return replace(
+        log,
+        signals=even.signals,
+        outcome=log.outcome[even.rows],
+        usable=log.usable[even.rows],
+        time=from_line(even.exact.grid.line, time),
+        unit=log.unit[even.rows],
+        exact=even.exact,
+        notes=(*log.notes, "The rows are uneven, so each is taken to hold until the next."),
     )
 
 

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from matplotlib.axes import Axes
 
 from kingpost.failures.critical.result import CriticalComponents, PublishedSelection
+from kingpost.failures.downtime.result import DowntimeAccount
 from kingpost.failures.harden.result import Hardening
 from kingpost.recovery.allocate.result import Allocation
 from kingpost.recovery.backtest.result import Backtest
@@ -15,6 +16,7 @@ from kingpost.recovery.metrics.result import Resilience
 from kingpost.report.figures.chart import WIDE, Chart
 from kingpost.report.figures.comparisons import comparison_charts
 from kingpost.report.figures.components import critical_charts, hardening_charts, published_charts
+from kingpost.report.figures.downtime import downtime_charts
 from kingpost.report.figures.drawing import Sheet, wrapped
 from kingpost.report.figures.efforts import allocation_charts
 from kingpost.report.figures.events import resilience_charts
@@ -31,6 +33,7 @@ class Entry(NamedTuple):
 
 
 ENTRIES: dict[type[Result], Entry] = {
+    DowntimeAccount: Entry("downtime", "What failures have cost", downtime_charts),
     CriticalComponents: Entry("critical", "Which components are critical", critical_charts),
     PublishedSelection: Entry("critical", "What the published method selects", published_charts),
     Hardening: Entry("harden", "What to harden first", hardening_charts),

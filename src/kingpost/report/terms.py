@@ -1,6 +1,11 @@
 """What the tables' less obvious headings mean, for readers who have only the page."""
 
 _TERMS = {
+    "downtime": {
+        "Opened": "The length of the outages that the cause opened. These add up to the total.",
+        "MTBF": "Mean time between failures, for one unit.",
+        "MTTR": "Mean time to repair.",
+    },
     "critical": {
         "Adjusted p": "How often chance gives some unrelated component this much evidence.",
         "Stability": "How often the verdict holds when the episodes are redrawn. 1 is always.",

@@ -17,6 +17,7 @@ _IN_PYTHON = {
     "higher-is-better": "`lower_is_better=False`",
     "held": "`held=True`",
     "joined": "`held=False`",
+    "from": "`since`",
     "effort": "`efforts`",
     "limit": "`limits`",
     "sign": "`signs`",

@@ -55,7 +55,7 @@ def test_the_loss_counts_the_fall_the_wait_and_a_second_shock(scenario):
 def test_effort_without_effect_gets_no_plan(world):
     result = allocate(world.history(0)[0], budget=80, signs={"crews": 1})
     assert result.plan is None
-    assert repr(result).startswith("No plan")
+    assert result.summary().startswith("No plan")
     assert json.loads(json.dumps(result.to_dict(), allow_nan=False))["plan"] is None
 
 

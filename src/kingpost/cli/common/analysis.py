@@ -40,7 +40,8 @@ class Analysis:
     def __post_init__(self) -> None:
         with self.working([str(self.context.info_name)]):
             function = getattr(kingpost, self.function)
-            keywords, given = inspect.signature(function).parameters, vars(self) | self.read()
+            keywords, read = inspect.signature(function).parameters, self.read()
+            given = vars(self) | read
             result = function(**{k: given[k] for k in keywords if given.get(k) is not None})
         try:
             if self.as_json:

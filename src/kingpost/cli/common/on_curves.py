@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, ClassVar
 
 import kingpost
 from kingpost.cli.common.analysis import Analysis
@@ -22,12 +23,34 @@ class CurveAnalysis(Analysis, Inputs, FileSource):
     lower_is_better: bool | None = LOWER_IS_BETTER
     bounds: tuple[float, float] | None = option("The limits of performance.", "LOW HIGH")
 
+    on: str | None = column("For tickets whose size is --performance: when each began.")
+    off: str | None = column("When it ended, or how long it lasted.")
+    until: str | None = column("When the list of tickets was taken.", shown="TIME")
+    step: str | None = column("From row to row of their sum, as in 1h.", shown="SPAN")
+
+    even_rows: ClassVar[bool] = True
+    """Whether the analysis needs them, or can take a row for each change."""
+
     def read(self) -> dict[str, object]:
-        table = self.open(events := self.event or [], self.performance)
+        table, read = self.open(events := self.event or [], self.performance), dict[str, object]()
+        if self.on and self.off:
+            roles: dict[str, Any] = {
+                "size": self.performance,
+                "on": self.on,
+                "off": self.off,
+                "event": events,
+            }
+            table = kingpost.tables.from_tickets(
+                table, **roles, until=self.until, step=self.step or self.even_rows
+            )
+            self.time, self.lower_is_better = "time", self.lower_is_better is not False
+            read = {"held": not self.step or None, "baseline": self.baseline or 0.0}
+        elif self.on or self.off or self.until or self.step:
+            raise InputError("Tickets need both --on and --off. --until and --step go with those.")
         if self.covariates:
             if not self.time:
                 raise InputError("--covariates are joined by time, so give --time.")
             table = kingpost.tables.add_covariates(
                 table, self.beside(self.covariates), time=self.time, event=events
             )
-        return {"data": table, "ignore": self.ignored(table)}
+        return read | {"data": table, "ignore": self.ignored(table)}

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 
 import kingpost
 from kingpost.cli.common.analysis import Analysis
-from kingpost.cli.common.options import flag, option
+from kingpost.cli.common.options import COLUMNS, flag, option
 from kingpost.cli.common.sources import Inputs, LogSource, column
+from kingpost.runtime.errors import InputError
 
 if TYPE_CHECKING:
     from kingpost.files.table import Table
@@ -20,6 +21,9 @@ class LogAnalysis(Analysis, Inputs, LogSource):
     failure: str | None = column("The column that says when the system is down.")
     failed_when: str | None = column("A failure in it: FAIL, 2,3, '!=OK' or '>0.5'.", shown="TEST")
     labels: Path | None = column("Failures as starts and ends, or one label a row.", shown="FILE")
+    run_to_failure: bool = flag(
+        "--run-to-failure", "Each unit fails at its last row.", panel=COLUMNS
+    )
     performance: str | None = column("A continuous output, in place of --failure.")
     planned: str | None = column("Outages to leave out: 0/1, or starts and ends.", shown="COL|FILE")
     components: str | None = option(
@@ -35,28 +39,44 @@ class LogAnalysis(Analysis, Inputs, LogSource):
     def read(self) -> dict[str, object]:
         from kingpost.files.names import match
 
-        table, read = (
-            self.open(
-                [self.unit], self.value or (None if self.tag else self.failure or self.performance)
-            ),
-            dict[str, object](),
+        read, name = dict[str, object](), self.failure or "failure"
+        tables = self.open_kinds(
+            self.value or (None if self.tag else self.failure or self.performance)
         )
-        # In a log of intervals, the failure is one of the tags, or is marked in another column.
-        if self.tag and self.on and self.failure and match(self.failure, table.columns):
-            table, time = self.widen(table, failure=self.failure, failed_when=self.failed_when)
-            read["failed_when"] = None
+        if self.lists_events(tables):
+            tables += [self.failures(self.labels, name)] if self.labels else []
+            failure = self.failure or (name if self.labels else None)
+            states = {"failed_when": self.failed_when, "failed_state": self.failed_state}
+            table, time = self.widen(tables, failure=failure, **states)
+            read |= {
+                "failure": None if self.performance else name,
+                "failed_when": None,
+                "failed_state": None,
+            }
         else:
-            table, time = self.widen(table, beside=bool(self.labels or self.planned))
-        if self.labels:
-            read["failure"] = name = self.failure or "failure"
-            table = kingpost.tables.add_labels(
-                table, self.intervals(self.labels), name=name, time=time, unit=self.unit
-            )
+            if (self.on or self.off) and not (self.labels or self.planned):
+                raise InputError("--on and --off go with --tag, --labels or --planned.")
+            table, time = self.widen(tables)
+            if self.labels:
+                read["failure"] = name
+                table = kingpost.tables.add_labels(
+                    table, self.intervals(self.labels), name=name, time=time, unit=self.unit
+                )
+        if self.run_to_failure:
+            read["failure"] = name
+            table = kingpost.tables.fail_at_end(table, name=name, time=time, unit=self.unit)
         if self.planned and not match(self.planned, table.columns) and Path(self.planned).suffix:
             read["planned"] = self.intervals(self.planned)
         if self.components and self.components.lower().endswith(_TABLES):
             read["components"] = self.beside(self.components)
         return read | {"data": table, "time": time, "ignore": self.ignored(table)}
+
+    def failures(self, path: Path, name: str) -> "Table":
+        """A list of failures, with the column `name` that marks them."""
+        from kingpost.files.names import match
+
+        table = self.beside(path)
+        return table if match(name, table.columns) else table.assign(name, ["failure"] * len(table))  # type: ignore[arg-type]
 
     def intervals(self, path: str | Path) -> "Table":
         """A second table, whose start and end are --on and --off unless those go with --tag."""

@@ -10,7 +10,7 @@ from typer.core import TyperCommand, TyperGroup
 PANELS = (
     "Input",
     "Columns",
-    "Logs in long form",
+    "Events and long logs",
     "Reading the file",
     "Options",
     "Running and output",

@@ -1,5 +1,6 @@
 """The options that say how to read a file, whatever it holds."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import typer
 
 import kingpost
-from kingpost.cli.common.options import COLUMNS, LONG_FORM, READING, option
+from kingpost.cli.common.options import COLUMNS, LONG_FORM, READING, flag, option
 from kingpost.runtime.errors import InputError
 
 if TYPE_CHECKING:
@@ -52,16 +53,19 @@ class FileSource:
         """
         from kingpost.records.wide import turned
 
+        table = self._stacked(self.files, series)
+        table, self.time = turned(table, value, self.time)
+        return reduce(kingpost.tables.choose_rows, self.where or (), table)
+
+    def _stacked(self, files: Sequence[Path], series: Sequence[str | None]) -> "Table":
         names = self.names.split(",") if self.names else []
         if len(names) == 1 and Path(names[0]).suffix:
             listed = kingpost.tables.open_table(names[0])
             names = list(listed.text(listed.find("name", "--names")))
-        options = self._given(*_SPELLING, *_LAYOUT)
-        table = kingpost.tables.open_table(self.files, names=names, **options)
+        table = kingpost.tables.open_table(files, names=names, **self._given(*_SPELLING, *_LAYOUT))
         if "file" in series and "file" not in map(str.lower, table.columns):
             table = table.assign("file", table.rows.get_level_values(0))
-        table, self.time = turned(table, value, self.time)
-        return reduce(kingpost.tables.choose_rows, self.where or (), table)
+        return table
 
     def beside(self, path: str | Path) -> "Table":
         """A second table: spelled like the main one, but laid out in its own way."""
@@ -72,32 +76,111 @@ class FileSource:
 
 
 @dataclass(kw_only=True)
-class LogSource(FileSource):
+class EventSource(FileSource):
     unit: str | None = column("The column that tells units apart, or 'file' for one a file.")
-    tag: str | None = _long("The column that names each record's signal or alarm.", "COL")
-    value: str | None = _long("With --tag and --time: the column of readings.", "COL")
-    on: str | None = _long("When each alarm, or each of --labels or --planned, began.", "COL")
+    tag: str | None = _long("The column that names each record's signal or cause.", "COL")
+    value: str | None = _long("With --tag and --time: the readings, or starts and ends.", "COL")
+    on: str | None = _long("When each event, or each of --labels or --planned, began.", "COL")
     off: str | None = _long("When it ended, or how long it lasted.", "COL")
+    held: bool = flag("--held", "Each row is a status that holds until the next.", panel=LONG_FORM)
+    fleet: str | None = _long("The number of units, or a register of them.", "N|FILE")
+    since: str | None = _long("When observation began.", "TIME", name="--from")
+    until: str | None = _long("When it ended.", "TIME")
+    time_unit: str | None = _long("What bare numbers count: s, min, h, days.", "UNIT")
+
+    def open_kinds(self, value: str | None = None) -> list["Table"]:
+        """A table for each kind of file. Files that share more than a unit and a time are one."""
+        from kingpost.files.names import fold, match
+        from kingpost.files.sources import stacked
+
+        if len(self.files) == 1 or self.names:
+            return [self.open([self.unit], value)]
+        keys = {
+            fold(own)
+            for name in (self.time, self.on, self.off, self.unit)
+            for own in (name or "").split(",")
+        }
+        kinds: list[tuple[set[str], list[Table]]] = []
+        for path in self.files:
+            table = self._stacked([path], [self.unit])
+            names = set(map(fold, table.columns)) - keys
+            kin = next((kind for kind in kinds if kind[0] & names or kind[0] == names), None)
+            if kin:
+                kin[1].append(table)
+            else:
+                kinds.append((names, [table]))
+        tables = [stacked(own) for _, own in kinds]
+        for test in self.where or ():
+            tested = [
+                own for own in tables if match(re.split("[<>=!]", test)[0], own.columns)
+            ] or tables
+            tables = [
+                kingpost.tables.choose_rows(own, test) if own in tested else own for own in tables
+            ]
+        return tables
+
+    def read_fleet(self) -> "int | Table | None":
+        if self.fleet is None:
+            return None
+        return int(self.fleet) if self.fleet.isdecimal() else self.beside(self.fleet)
+
+
+@dataclass(kw_only=True)
+class LogSource(EventSource):
     step: str | None = _long("From row to row, as in 10min. Chosen unless given.", "SPAN")
 
-    def widen(
-        self, table: "Table", *, beside: bool = False, **failure: Any
-    ) -> tuple["Table", str | None]:
-        """The table with a column for each signal, and the name of its time.
+    def lists_events(self, tables: Sequence["Table"]) -> bool:
+        """Whether the tables are lists of events, and not signals in wide or long form."""
+        from kingpost.records.events.journals import edge_column
 
-        With intervals `beside` it and no --tag, --on and --off are theirs.
-        """
-        if not (self.tag or self.value or self.step or ((self.on or self.off) and not beside)):
+        if len(tables) > 1 or (self.tag and not self.value):
+            return True
+        return bool(
+            self.tag
+            and self.value
+            and edge_column(tables[0].select([tables[0].find(self.value, "--value")]))
+        )
+
+    def widen(self, tables: Sequence["Table"], **failure: Any) -> tuple["Table", str | None]:
+        """One table with a column for each signal, and the name of its time."""
+        if self.lists_events(tables):
+            given = self._given(
+                "tag",
+                "on",
+                "off",
+                "time",
+                "held",
+                "value",
+                "unit",
+                "since",
+                "until",
+                "time_unit",
+                "step",
+            )
+            table = kingpost.tables.from_events(tables, fleet=self.read_fleet(), **given | failure)
+            return table, table.columns[0]
+        [table] = tables
+        if self.fleet or self.time_unit or self.held:
+            raise InputError(
+                "--fleet, --time-unit and --held go with a list of events, and its --tag."
+            )
+        for test, moment in ((">=", self.since), ("<=", self.until)):
+            if moment and not self.time:
+                raise InputError("--from and --until need --time.")
+            table = (
+                kingpost.tables.choose_rows(table, f"{self.time}{test}{moment}")
+                if moment
+                else table
+            )
+        if not (self.tag or self.value or self.step):
             return table, self.time
-        given = self._given("tag", "value", "on", "off", "unit", "step")
-        if self.tag and self.on and self.off and not self.value:
-            table = kingpost.tables.from_intervals(table, **given | failure)
-        elif self.tag and self.value and self.time and not (self.on or self.off):
-            table = kingpost.tables.from_records(table, time=self.time, **given)
-        else:
+        if not (self.tag and self.value and self.time) or self.on or self.off:
             raise InputError(
                 "A long log needs --tag, with --time and --value or with --on and --off."
             )
+        table = kingpost.tables.from_records(
+            table, **self._given("time", "tag", "value", "unit", "step")
+        )
         return table, table.columns[0]
 
 

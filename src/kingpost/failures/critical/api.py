@@ -184,6 +184,7 @@ def _answer(design: Design, alpha: float, provenance: Provenance) -> CriticalCom
     log, selection = design.log, judge(design, alpha)
     structure, limit = find_structure(design, selection), detection_limit(design, selection)
     ranking = component_table(design, selection, structure, limit)
+    episodes = episode_table(design, structure)
     notes = *caveats(design, structure, limit), *doubts(design, selection, structure)
     return CriticalComponents(
         provenance=provenance,
@@ -195,7 +196,7 @@ def _answer(design: Design, alpha: float, provenance: Provenance) -> CriticalCom
         rows=int(log.usable.sum()),
         components=with_set_aside(ranking, log, verdict=SET_ASIDE),
         continuous=design.outcome.continuous,
-        episode_count=len(design.episodes.starts),
+        episode_count=len(episodes),
         independent_episodes=design.episodes.independent,
         downtime=float(structure.downtime.duration.sum() / design.timeline.length),
         time_unit=design.timeline.time_unit,
@@ -205,7 +206,7 @@ def _answer(design: Design, alpha: float, provenance: Provenance) -> CriticalCom
         skill=None,
         groups=group_table(design, selection),
         cut_sets=cut_set_table(design, selection, structure),
-        episodes=episode_table(design, structure),
+        episodes=episodes,
         profiles=profile_table(design, selection, structure, ranking.index),
         span=(log.times.min(), log.times.max()),
     )

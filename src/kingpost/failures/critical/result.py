@@ -180,7 +180,8 @@ class CriticalComponents(Ranking):
                 longest[: 5 if len(named) else 0], "unit start duration explained_by"
             ),
             "Reliability": show(
-                named.dropna(subset="availability"), "name availability failures mtbf mttr"
+                named.dropna(subset=["availability", "failures"], how="all"),
+                "name availability failures mtbf mttr",
             ),
         }
 

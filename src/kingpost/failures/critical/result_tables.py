@@ -17,6 +17,7 @@ from kingpost.failures.critical.inference.verdicts import (
 from kingpost.failures.critical.structure.conditions import describe
 from kingpost.failures.critical.structure.fault_tree import Structure
 from kingpost.failures.critical.structure.importance import measure_importance
+from kingpost.records.events.history import from_line
 from kingpost.records.log import Log
 from kingpost.runtime.arrays import at_most
 
@@ -85,21 +86,22 @@ def cut_set_table(design: Design, selection: Selection, structure: Structure) ->
 
 
 def episode_table(design: Design, structure: Structure) -> pd.DataFrame:
-    log, episodes, downtime = design.log, design.episodes, structure.downtime
-    behind, firsts = (
-        sorted(structure.explains.items()),
-        np.searchsorted(downtime.rows, episodes.starts),
-    )
+    log, outages = design.log, design.timeline.outages(design.episodes.down)
+    start, end = log.times[outages.first], log.times[outages.stop - 1]
+    if log.exact and (exact := log.exact.outages):
+        start, end = (from_line(own[outages.spells], log.times) for own in (exact.start, exact.end))
+    rows = structure.downtime.rows
+    behind, firsts = sorted(structure.explains.items()), np.searchsorted(rows, outages.first)
     table = pd.DataFrame(
         {
-            "start": log.times[episodes.starts],
-            "end": log.times[episodes.stops - 1],
-            "duration": downtime.lengths * design.timeline.step_length,
+            "start": start,
+            "end": end,
+            "duration": outages.lengths * design.timeline.step_length,
             "explained_by": [design.names(c for c, own in behind if own[row]) for row in firsts],
         }
     )
     if len(log.unit_names) > 1:
-        table.insert(0, "unit", np.array(log.unit_names)[log.unit[episodes.starts]])
+        table.insert(0, "unit", np.array(log.unit_names)[log.unit[outages.first]])
     return table
 
 

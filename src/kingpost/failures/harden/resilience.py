@@ -40,13 +40,11 @@ def before_and_after(
 
 
 def _metrics(timeline: Timeline, down: Flags) -> dict[str, float]:
-    starts, stops = timeline.runs(down)
-    elapsed = np.append(0, np.cumsum(timeline.durations) * timeline.step_length)
-    lengths = elapsed[stops] - elapsed[starts]
+    lengths = timeline.outages(down).lengths * timeline.step_length
     return {
         "events": len(lengths),
         "loss": lengths.sum(),
         "mean_time_to_recover": lengths.sum() / max(len(lengths), 1),
         "longest_time_to_recover": lengths.max(initial=0),
-        "availability": 1 - lengths.sum() / elapsed[-1],
+        "availability": 1 - lengths.sum() / (timeline.length * timeline.step_length),
     }

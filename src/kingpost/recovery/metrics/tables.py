@@ -142,7 +142,7 @@ class Tables:
             )
         if not all(event.start_seen for event in survey.events):
             yield "An event began before the first row. Its loss and times count from that row."
-        if any(map(self._has_gap, survey.events)):
+        if not self.held and any(map(self._has_gap, survey.events)):
             yield "Over a quarter of an event lies in one gap between rows, bridged by a line."
         if not survey.events and np.any(survey.values < survey.baseline.level):
             yield "No dip stands out from the noise. To count smaller ones, give --min-depth."

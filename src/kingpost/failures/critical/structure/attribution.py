@@ -69,7 +69,7 @@ def attribute(
     # No hardening is known to end an outage whose start is unexplained.
     behind &= np.asarray(started.any(0))[episode]
     shares = np.array([cut.attributable for cut in cut_sets]).reshape(-1, 1) * behind
-    duration = timeline.durations[rows]
+    duration = timeline.down_durations[rows]
     return Downtime(rows, episode, duration, behind, duration * shares.max(0, initial=0), waits)
 
 

@@ -7,7 +7,7 @@ from kingpost.failures.critical.design.study import Design
 from kingpost.failures.critical.inference.verdicts import REPEATS_LABEL, VICTIM, Selection
 from kingpost.failures.critical.structure.fault_tree import Structure
 from kingpost.failures.critical.structure.risk_model import DRAWS, RiskModel
-from kingpost.failures.reliability import STATISTICS, reliability
+from kingpost.failures.reliability import STATISTICS, exact_reliability, reliability
 
 
 def measure_importance(design: Design, selection: Selection, structure: Structure) -> pd.DataFrame:
@@ -27,9 +27,13 @@ def measure_importance(design: Design, selection: Selection, structure: Structur
         failed = part.failed(log.signals)
         if not len(rows := np.flatnonzero(failed & log.usable)):
             continue
-        records[c] |= reliability(
-            rows, np.flatnonzero(part.blank(log.signals) & log.usable & ~failed), timeline
-        )
+        (column, code), *others = part.failed_codes.items()
+        name, state = log.signals.names[column], str(log.signals.bins[column].values[code])
+        if log.exact and not others and (spells := log.exact.spells(name, [state])):
+            records[c] |= exact_reliability(spells, timeline, log.exact)
+        else:
+            blank = np.flatnonzero(part.blank(log.signals) & log.usable & ~failed)
+            records[c] |= reliability(rows, blank, timeline)
         effect = model.effect(list(states).index(c)) if c in states else model.difference(rows)
         if verdict == VICTIM:
             effect = effect._replace(failed=effect.usual, sound=effect.usual)

@@ -1,0 +1,139 @@
+"""`downtime` on simulated fleets: its limits' coverage, its tests' error rates, and its speed.
+
+Arguments choose the parts: errors, speed. Both unless given.
+"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import kingpost
+from benchmarks.big_log import run
+from benchmarks.common import print_table
+
+UNITS, SPAN, REPAIR = 40, 10_000, 4  # and hours
+RATES = {"seal": 2e-4, "motor": 5e-5, "belt": 2e-5}  # a unit and hour
+ROLES = {"tag": "cause", "on": "start", "off": "end", "unit": "unit", "time_unit": "h"}
+REGISTER = pd.DataFrame({"unit": range(UNITS), "model": list("ABCD") * (UNITS // 4)})
+
+
+def fleet(seed, scale=1.0, spread=0.0, burst=1, growth=0.0, worse=None):
+    """Poisson failures with lognormal repairs.
+
+    Units' rates have the coefficient of variation `spread`, and `worse` maps some to a factor. A
+    failure is `burst` events in quick succession. Rates rise with time to the power `growth`.
+    """
+    rng, parts = np.random.default_rng(seed), []
+    frailty = rng.gamma(spread**-2, spread**2, UNITS) if spread else np.ones(UNITS)
+    frailty *= pd.Series(worse or {}, dtype=float).reindex(range(UNITS), fill_value=1).to_numpy()
+    for cause, rate in RATES.items():
+        unit = np.repeat(np.arange(UNITS), rng.poisson(scale * rate * SPAN * frailty))
+        start = SPAN * rng.random(len(unit)) ** (1 / (1 + growth))
+        start = (start[:, None] + 10 * np.arange(burst)).ravel()
+        end = start + REPAIR * rng.lognormal(-0.5, 1, len(start))
+        parts.append(
+            pd.DataFrame({"unit": unit.repeat(burst), "cause": cause, "start": start, "end": end})
+        )
+    return pd.concat(parts, ignore_index=True)
+
+
+def outcomes(runs, **world):
+    """The share of limits that hold the truth, and of runs in which each test finds something."""
+    rows = []
+    for seed in range(runs):
+        given = {"fleet": REGISTER, "since": 0, "until": SPAN, "changed": 0.6 * SPAN}
+        found = kingpost.measure_downtime(fleet(seed, **world), **ROLES, **given)
+        causes = found.causes
+        rate = causes.name.map(RATES) * world.get("scale", 1) * world.get("burst", 1)
+        truth = {"hours": rate * UNITS * SPAN * REPAIR, "mtbf": 1 / rate - REPAIR, "mttr": REPAIR}
+        held = {
+            name: ((causes[f"{name}_low"] <= own) & (own <= causes[f"{name}_high"])).mean()
+            for name, own in truth.items()
+        }
+        kinds = set(found.outliers.attribute)
+        rows.append(
+            held
+            | {
+                "trend": causes.trend.isin(["better", "worse"]).any(),
+                "change": found.changes.verdict.isin(["better", "worse"]).any(),
+                "unit": "unit" in kinds,
+                "model": "model" in kinds,
+            }
+        )
+    return pd.DataFrame(rows).mean()
+
+
+def errors():
+    worlds = {
+        "Alike, 108 failures": {},
+        "Alike, 27": {"scale": 0.25},
+        "Alike, 1,080": {"scale": 10},
+        "In bursts of three": {"burst": 3},
+        "Units differ": {"spread": 0.7},
+        "Rates rise in proportion to time": {"growth": 1},
+        "One unit fails five times as often": {"worse": {0: 5}},
+        "One model fails 2.5 times as often": {"worse": dict.fromkeys(range(0, UNITS, 4), 2.5)},
+    }
+    print_table(
+        [
+            {"Fleet": name} | outcomes(400, **world).map("{:.0%}".format).to_dict()
+            for name, world in worlds.items()
+        ]
+    )
+
+
+def write(path, events):
+    rng, events = np.random.default_rng(0), int(events)
+    start = pd.Timestamp("2020") + pd.to_timedelta(
+        np.sort(rng.integers(3 * 365 * 86_400, size=events)), "s"
+    )
+    names = {"unit": ("machine", 10_000), "cause": ("alarm", 200)}
+    table = pd.DataFrame(
+        {
+            role: pd.Categorical.from_codes(
+                rng.integers(n, size=events), [f"{word} {k}" for k in range(n)]
+            )
+            for role, (word, n) in names.items()
+        }
+    )
+    table = table.assign(
+        start=start, end=start + pd.to_timedelta(rng.integers(7200, size=events), "s")
+    )
+    table.to_parquet(path)
+
+
+def groupby(path):
+    """The usual table, which counts overlaps twice."""
+    table = pd.read_parquet(path)
+    print((table.end - table.start).groupby(table.cause, observed=True).agg(["size", "sum"]))
+
+
+def speed():
+    rows = []
+    with tempfile.TemporaryDirectory() as folder:
+        path = str(Path(folder, "events.parquet"))
+        for events in (1_000_000, 10_000_000):
+            run("benchmarks.fleets", "write", path, str(events))
+            roles = "--tag", "cause", "--on", "start", "--off", "end", "--unit", "unit", "--json"
+            _, seconds, memory = run("kingpost", "downtime", path, *roles)
+            theirs = run("benchmarks.fleets", "groupby", path)[1]
+            rows.append(
+                {
+                    "Events": f"{events:,}",
+                    "Seconds": seconds,
+                    "Of one groupby's": seconds / theirs,
+                    "Peak GB": memory,
+                }
+            )
+    print_table(rows)
+
+
+if __name__ == "__main__":
+    if sys.argv[1:2] in (["write"], ["groupby"]):
+        globals()[sys.argv[1]](*sys.argv[2:])
+    else:
+        for part in sys.argv[1:] or ("errors", "speed"):
+            globals()[part]()

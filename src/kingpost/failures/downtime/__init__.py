@@ -1,0 +1,1 @@
+"""`kingpost downtime`: what failures have cost, by cause and by unit, from exact times."""

@@ -1,0 +1,47 @@
+"""Alarms that chatter or were left open, and so swell the counts or the hours."""
+
+import numpy as np
+import pandas as pd
+
+from kingpost.records.events.history import History
+
+CHATTERS, LEFT_OPEN = "chatters", "left open"
+_MINUTE = 1 / 60  # hours. An alarm chatters if it comes three times in one, as ISA-18.2 has it.
+_STALE_HOURS, _TIMES_USUAL = 24, 100  # A day makes an alarm stale, if that is far from its usual.
+
+
+def find_nuisances(history: History) -> pd.DataFrame:
+    """A row for each cause and kind: its name, the problem, and the events and hours concerned."""
+    events, hour = history.events, history.hour
+    tag, lengths = events.tag.cat.codes.to_numpy(), (events.end - events.start).to_numpy()
+    chatters, stale = (
+        np.zeros(len(events), bool),
+        events.unfinished.to_numpy() & (not history.reading.held),
+    )
+    if hour:
+        order = np.argsort(tag, kind="stable")
+        unit, start = events.unit.to_numpy()[order], events.start.to_numpy()[order]
+        thrice = (tag[order][2:] == tag[order][:-2]) & (unit[2:] == unit[:-2])
+        first = np.flatnonzero(thrice & (start[2:] - start[:-2] <= _MINUTE * hour))
+        chatters[order[first[:, None] + np.arange(3)]] = True
+        usual = pd.Series(lengths).groupby(tag).median().to_numpy()
+        long = lengths > np.maximum(_STALE_HOURS * hour, _TIMES_USUAL * usual)[tag]
+        stale = stale | (long & (not history.reading.held))
+    tables = [
+        pd.DataFrame(
+            {
+                "name": events.tag[rows].astype(str),
+                "problem": problem,
+                "hours": lengths[rows] / (hour or 1),
+            }
+        )
+        for problem, rows in ((LEFT_OPEN, stale), (CHATTERS, chatters))
+    ]
+    found = (
+        pd.concat(tables)
+        .groupby(["name", "problem"], as_index=False)
+        .hours.agg(events="size", hours="sum")
+    )
+    return pd.DataFrame(found).sort_values(
+        ["hours", "events"], ascending=False, kind="stable", ignore_index=True
+    )

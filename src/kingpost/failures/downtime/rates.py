@@ -1,0 +1,167 @@
+"""Whether failure rates differ: over time, across a change, and between units or kinds of unit.
+
+Real failures come in bursts, so each test is a quasi-Poisson one, which measures the excess
+variation from the data. Each table's p-values are adjusted together, by Holm's method.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.special import bdtrc, betainc, betaincinv, ndtri, stdtr, stdtrit
+
+from kingpost.files.cells import tidy
+from kingpost.records.events.fleet import Fleet
+from kingpost.runtime.arrays import Array, Floats
+
+ALPHA = 0.05
+BETTER, WORSE, UNCLEAR, TOO_FEW = "better", "worse", "no clear change", "too few"
+_BINS = 20  # of time: each is long beside a burst, and together they show the variation
+_FEWEST = 6  # Fewer events cannot show a change, even if all lie on one side.
+_MOST_LEVELS = 8  # A number with more values than this is split at its median.
+
+
+class Exposure(NamedTuple):
+    """The fleet's time in service so far, which is linear between these times."""
+
+    times: Floats
+    total: Floats
+
+    @classmethod
+    def of(cls, fleet: Fleet) -> "Exposure":
+        moves = pd.Series(np.repeat([1, -1], len(fleet.begins)), np.r_[fleet.begins, fleet.ends])
+        running = moves.groupby(level=0).sum().cumsum()
+        times = running.index.to_numpy()
+        return cls(times, np.r_[0, np.cumsum(running.to_numpy()[:-1] * np.diff(times))])
+
+    def share(self, times: Floats | float) -> Floats:
+        return np.asarray(np.interp(times, self.times, self.total) / self.total[-1])
+
+
+def by_period(cause: Array, share: Floats, causes: int, bins: int = _BINS) -> Floats:
+    """(causes, bins) Counts in equal parts of the time in service."""
+    period = np.minimum(share * bins, bins - 1).astype(np.int64)
+    cells = np.bincount(cause.astype(np.int64) * bins + period, minlength=causes * bins)
+    return cells.reshape(-1, bins).astype(np.float64)
+
+
+def trends(counts: Floats) -> tuple[pd.DataFrame, Floats]:
+    """Each cause's trend, by Laplace's test on `by_period` counts; and its dispersion about that."""
+    x, mean = np.arange(_BINS) - (_BINS - 1) / 2, counts.mean(1).clip(1e-12)
+    slope = counts @ x / (x @ x)
+    residuals = counts - mean[:, None] - np.outer(slope, x)
+    dispersion = np.maximum((residuals**2).sum(1) / (_BINS - 2) / mean, 1)
+    p = 2 * stdtr(_BINS - 2, -np.abs(slope) * np.sqrt(x @ x / (dispersion * mean)))
+    p = holm(np.where(counts.sum(1) < _FEWEST, np.nan, p))
+    early, late = counts[:, : _BINS // 2].sum(1), counts[:, _BINS // 2 :].sum(1)
+    table = {
+        "trend": _verdicts(slope, p),
+        "trend_p": p,
+        "first_half": early.astype(int),
+        "second_half": late.astype(int),
+    }
+    return pd.DataFrame(table), dispersion
+
+
+def changes(cause: Array, share: Floats, causes: int, at: float) -> pd.DataFrame:
+    """Each cause's rate after the share `at` of the time in service, over that before."""
+    after, bins = share >= at, _BINS // 2
+    sides = [
+        by_period(cause[~after], share[~after] / at, causes, bins),
+        by_period(cause[after], (share[after] - at) / (1 - at), causes, bins),
+    ]
+    old, new = (side.sum(1) for side in sides)
+    excess = sum(side.var(1, ddof=1) * bins for side in sides) / (old + new).clip(1)
+    # The binomial test and its limits, on counts that are scaled down to their independent worth.
+    worth = np.maximum(excess * (stdtrit(_BINS - 2, 1 - ALPHA / 2) / 1.96) ** 2, 1)
+    a, b, odds = old / worth, new / worth, (1 - at) / at
+    more = np.where(b > 0, betainc(b.clip(1e-9), a + 1, 1 - at), 1)
+    fewer = np.where(a > 0, betainc(a.clip(1e-9), b + 1, at), 1)
+    p = holm(np.where(old + new < _FEWEST, np.nan, np.minimum(2 * np.minimum(more, fewer), 1)))
+    low = np.where(b > 0, betaincinv(b.clip(1e-9), a + 1, ALPHA / 2), 0)
+    high = np.where(a > 0, betaincinv(b + 1, a.clip(1e-9), 1 - ALPHA / 2), 1)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        ratios = {
+            "ratio": new / old / odds,
+            "low": low / (1 - low) / odds,
+            "high": high / (1 - high) / odds,
+        }
+    verdicts = _verdicts(new - old * odds, p)
+    return pd.DataFrame(
+        {
+            "verdict": verdicts,
+            "before": old.astype(int),
+            "after": new.astype(int),
+            **ratios,
+            "p_value": p,
+        }
+    )
+
+
+def outliers(fleet: Fleet, counts: Array, running: Floats) -> pd.DataFrame:
+    """The units, and the kinds of unit, with more outages than their `running` time explains.
+
+    A kind is tested with its units as the independent cases, so that one bad unit does not condemn
+    its model.
+    """
+    total, share = int(counts.sum()), running / (running.sum() or 1)
+    units = {
+        "attribute": "unit",
+        "name": fleet.names,
+        "units": 1,
+        "count": counts,
+        "expected": total * share,
+    }
+    tables = [
+        pd.DataFrame(units).assign(p_value=np.where(counts > 0, bdtrc(counts - 1, total, share), 1))
+    ]
+    served = running > 0
+    for name, column in fleet.attributes[served].items():
+        if column.dtype.kind in "iuf" and column.nunique() > _MOST_LEVELS:
+            middle = column.median()
+            column = (
+                (column > middle)
+                .map({True: f"over {middle:g}", False: f"up to {middle:g}"})
+                .mask(column.isna())
+            )
+        tables.append(_kinds(column, counts[served], running[served]).assign(attribute=str(name)))
+    # Each table has an equal part of the error rate, or the many units would drown the few kinds.
+    tables = [table for table in tables if len(table) > 1]
+    for table in tables:
+        table["p_value"] = np.minimum(holm(table.p_value.to_numpy()) * len(tables), 1)
+    found = pd.concat([pd.DataFrame(units).assign(p_value=1.0)[:0], *tables], ignore_index=True)
+    return found[found.p_value <= ALPHA].sort_values("p_value", kind="stable", ignore_index=True)
+
+
+def _kinds(levels: pd.Series, counts: Array, running: Floats) -> pd.DataFrame:
+    """For each level of an attribute: whether its units fail more often than the others."""
+    rows = pd.DataFrame(
+        {"level": levels.map(tidy, "ignore").to_numpy(), "count": counts, "time": running}
+    ).dropna()
+    own = rows.groupby("level")
+    table = own.agg(units=("count", "size"), count=("count", "sum"), time=("time", "sum"))
+    total, share, spare = (
+        table["count"].sum(),
+        table.time / table.time.sum(),
+        len(rows) - len(table),
+    )
+    if spare < 2 or len(table) < 2 or not total:
+        return pd.DataFrame()
+    fitted = rows.time * (table["count"] / table.time)[rows.level].to_numpy()
+    dispersion = max(float(((rows["count"] - fitted) ** 2 / fitted.clip(1e-12)).sum()) / spare, 1)
+    mine, rest = table["count"] / dispersion, (total - table["count"]) / dispersion
+    z = -ndtri(betainc(mine.clip(1e-9), rest + 1, share).clip(1e-300, 1))
+    table = table.assign(expected=total * share, p_value=stdtr(spare, -z))
+    return table.drop(columns="time").rename_axis("name").reset_index()
+
+
+def holm(p: Floats) -> Floats:
+    """p-values adjusted for their number. NaN stands for no test."""
+    order = np.argsort(p)[: np.isfinite(p).sum()]
+    adjusted = np.full(len(p), np.nan)
+    adjusted[order] = np.maximum.accumulate(p[order] * np.arange(len(order), 0, -1)).clip(max=1)
+    return adjusted
+
+
+def _verdicts(rise: Floats, p: Floats) -> Array:
+    return np.select([np.isnan(p), p > ALPHA, rise > 0], [TOO_FEW, UNCLEAR, WORSE], BETTER)

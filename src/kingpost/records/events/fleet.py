@@ -1,0 +1,122 @@
+"""A fleet's units, what is known of each, and when each was under observation."""
+
+from dataclasses import replace
+from numbers import Integral
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from kingpost.files import limits
+from kingpost.files.cells import word
+from kingpost.files.names import listing, match, words
+from kingpost.files.table import Table, TableLike, as_table
+from kingpost.records.calendar import Time
+from kingpost.records.times import comparable, find_stamps, on_a_line, read_times
+from kingpost.runtime.arrays import Floats
+from kingpost.runtime.errors import InputError
+
+_ARRIVES = words("commissioned commissioning from install installation installed since start")
+_LEAVES = words("decommissioned end removed retired retirement until")
+
+
+class Fleet(NamedTuple):
+    """Each field has an entry for each unit."""
+
+    names: pd.Index
+    named: int
+    """How many come first that the records name. The rest are only known to be there."""
+    begins: Floats
+    ends: Floats
+    attributes: pd.DataFrame
+
+
+def read_fleet(
+    given: int | TableLike | None,
+    seen: pd.Index,
+    unit: str | None,
+    span: tuple[float, float],
+    clock: pd.Index,
+    notes: list[str],
+) -> Fleet:
+    """The units that are `seen` in events, then the others that are `given`. Adds to `notes`.
+
+    A register's dates of installation and removal narrow each unit's part of the `span`.
+    """
+    if given is not None and not unit:
+        raise InputError("--fleet needs --unit, the column that says whose each event is.")
+    if given is None or isinstance(given, Integral):
+        count = len(seen) if given is None else int(given)
+        limits.check(count, limits.UNITS, "units", "The fleet", "Check --fleet and --unit.")
+        if count < len(seen):
+            raise InputError(f"--fleet is {count:,}, but {len(seen):,} units have events.")
+        if given is None and count > 1:
+            notes.append(
+                f"The fleet is taken to be the {count:,} units that have events. If others had"
+                " none, give --fleet, or availability and MTBF are too low."
+            )
+        names = seen.append(pd.Index([f"(no events {n})" for n in range(count - len(seen))]))
+        return Fleet(
+            names,
+            len(seen),
+            np.full(count, span[0]),
+            np.full(count, span[1]),
+            pd.DataFrame(index=range(count)),
+        )
+
+    register = as_table(given, "the register")  # type: ignore[arg-type]
+    key = match(str(unit), register.columns) or register.columns[0]
+    listed = register.text(key).astype(object)
+    keys = pd.Index(listed.map(word, "ignore"))
+    if keys.hasnans or keys.has_duplicates:
+        row = (keys.isna() | keys.duplicated()).argmax()
+        raise register.error(key, row, "a register has one row for each unit, with its name.")
+    found = keys.get_indexer(seen.map(word))
+    if len(strangers := seen[found < 0]) > limits.FEW * len(seen):
+        raise InputError(
+            f"{register.name} lacks the units {listing(strangers)}. Add them, or spell them alike."
+        )
+    if len(strangers):
+        notes.append(f"{register.name} lacks {listing(strangers)}, which count all the same.")
+    rows = np.concatenate([found, np.setdiff1d(np.arange(len(keys)), found)])
+    names = seen.append(pd.Index(listed[rows[len(seen) :]]))
+    bounds, dated = [], find_stamps(register, register.columns)
+    for limit, kind, narrower in ((span[0], _ARRIVES, np.fmax), (span[1], _LEAVES, np.fmin)):
+        own = pd.Series(np.nan, range(len(register)))
+        for name in (name for name in dated if words(name) & kind):
+            index = comparable(read_times(register, name, "--fleet").index, clock, register.name)
+            own = pd.Series(on_a_line(index)).mask(np.asarray(index.isna()))
+            notes.append(f"{name!r} in {register.name} bounds each unit's time in service.")
+        bounds.append(narrower(own.reindex(rows).to_numpy(np.float64), limit))
+    others = [name for name in register.columns if name not in (key, *dated)]
+    attributes = pd.DataFrame(
+        {name: register.read(name, rare_words=True).values for name in others}, range(len(register))
+    )
+    return Fleet(
+        names,
+        len(names),
+        bounds[0],
+        np.maximum(*bounds),
+        attributes.reindex(rows).reset_index(drop=True),
+    )
+
+
+def read_moment(moment: Time, table: Table, clock: pd.Index, option: str) -> float:
+    """A time that the user gives, on the line of `clock`. It is spelled as the table's are."""
+    written = replace(as_table(pd.DataFrame({option: [moment]}), option), options=table.options)
+    if not isinstance(clock, pd.DatetimeIndex):
+        try:
+            return float(moment)
+        except (TypeError, ValueError):
+            raise InputError(
+                f"{option} must be a number, as the times in {table.name} are."
+            ) from None
+    try:
+        index = read_times(written, option).index
+    except InputError:
+        index = pd.Index([0])
+    if not isinstance(index, pd.DatetimeIndex):
+        raise InputError(f"{option}: write {moment!r} like 2024-01-31 or 2024-01-31 14:00.")
+    if index.tz is None and clock.tz is not None:
+        index = index.tz_localize(clock.tz, ambiguous=np.ones(1, bool), nonexistent="shift_forward")
+    return float(on_a_line(comparable(index, clock, option))[0])

@@ -1,0 +1,114 @@
+"""Journals: a row for each start and each end of an event, and perhaps for its acknowledgement."""
+
+import numpy as np
+import pandas as pd
+
+from kingpost.files import cells
+from kingpost.files.names import listing, words
+from kingpost.files.table import Table
+from kingpost.records.labels import failed_state, is_yes, same_state
+from kingpost.runtime.arrays import Array, Flags, Integers
+from kingpost.runtime.errors import InputError
+
+_OPENS = words("activated active begin came open opened raise raised set start started")
+_CLOSES = words("clear cleared close closed end ended inactive reset resolved went")
+_FEWEST_TURNS, _ONCE_A_TURN = 5, 0.6  # A turn is two rows: on, and off.
+_MOST_SPELLINGS = 10
+
+
+def edge_column(table: Table) -> str | None:
+    """The column whose words are a start and an end, as "raised" and "cleared" are."""
+    for name in table.columns:
+        if name not in table.numeric and len(states := _states(table, name)) in (2, 3):
+            roles = [(bool(words(own) & _OPENS), bool(words(own) & _CLOSES)) for own in states]
+            if roles.count((True, False)) == roles.count((False, True)) == 1:
+                return name
+    return None
+
+
+def _states(table: Table, name: str) -> list[str]:
+    """A column's states; none if it has many, which then need not be turned into text."""
+    stored = table.loaders[name]()
+    few = stored[:1000].nunique() <= _MOST_SPELLINGS and stored.nunique() <= _MOST_SPELLINGS
+    return list(table.text(name).cat.categories) if few else []
+
+
+def find_acknowledgements(table: Table, name: str, series: Array) -> Flags:
+    """The rows, which are in order, of a third state that leaves the turns of two others alone.
+
+    Its word must say so, since by their order an end and an acknowledgement look alike. If another
+    might be one, that is asked. Words in a fixed round, as run, fault and repair are, are states.
+    """
+    if name in table.categorical or len(states := _states(table, name)) != 3:
+        return np.zeros(len(table), bool)
+    codes, within = table.text(name).cat.codes.to_numpy(), np.diff(series) == 0
+    doubtful = []
+    for code, state in enumerate(states):
+        others = codes != code
+        if any(word.startswith("ack") for word in words(state)):
+            return np.asarray(~others)
+        turns = np.diff(codes[others])[np.diff(series[others]) == 0] != 0
+        before = codes[:-1][within & (codes[1:] == code) & others[:-1]]
+        fits = _FEWEST_TURNS <= len(before) <= _ONCE_A_TURN * others.sum() and turns.mean() > 0.95
+        if (
+            fits
+            and not words(state) & (_OPENS | _CLOSES)
+            and (len(set(before)) > 1 or cells.is_numeral(state))
+        ):
+            doubtful.append(state)
+    if doubtful:
+        raise InputError(
+            f"{name!r} goes round {listing(states)}. If one of them is an acknowledgement, it would"
+            f" end an alarm, so leave it out as in --where '{name}!={doubtful[-1]}'. If all are"
+            f" states, give --categorical={name!r}."
+        )
+    return np.zeros(len(table), bool)
+
+
+def opening_rows(
+    table: Table, name: str, series: Array, times: Array, state: str | float | None
+) -> Integers:
+    """1 for each row that starts an event, -1 for one that ends it, and 0 for any other."""
+    texts = table.text(name).mask(find_acknowledgements(table, name, series))
+    states = [str(own) for own in texts.dropna().unique()]
+    if state is not None:
+        opening = [own for own in states if same_state(own, str(state))]
+    else:
+        worded = [own for own in states if words(own) & _OPENS and not words(own) & _CLOSES]
+        opening = worded or [own for own in states if own == failed_state(states)]
+        if not opening and len(states) == 2:
+            # 1 is a start, unless that would keep events open for most of the time.
+            waits = np.diff(times, append=0) * (np.diff(series, append=-1) == 0)
+            opening = [
+                own for own in states if is_yes(own) and 2 * waits[texts == own].sum() < waits.sum()
+            ]
+    if len(opening) != 1:
+        raise InputError(
+            f"{name!r} holds {listing(states)}. Say which starts an event with --failed-state."
+        )
+    return np.where(texts.isna(), 0, np.where(texts == opening[0], 1, -1))
+
+
+def pair_edges(
+    rows: pd.DataFrame, series: Array, signs: Integers, notes: list[str]
+) -> pd.DataFrame:
+    """The starts among some rows in order, each with its end. Adds to `notes`.
+
+    If every start has an end of its own, like events may overlap, and the first to start is the
+    first to end. Otherwise the rows are states, and one that repeats the last changes nothing.
+    """
+    if not signs.all():
+        notes.append(f"{np.sum(signs == 0):,} acknowledgement(s) or blank row(s) end nothing.")
+    edges = pd.DataFrame({"series": series, "sign": signs, "time": rows.start})[signs != 0]
+    own = edges.groupby("series").sign
+    depth, last = own.cumsum(), own.shift(fill_value=-1)
+    if depth.min() < 0 or depth.groupby(edges.series).last().max() > 1:
+        if (repeats := edges.sign == last).any():
+            notes.append(
+                f"{repeats.sum():,} row(s) repeat a state, or end what was not seen to start."
+            )
+        edges = edges[~repeats]
+    edges = edges.assign(turn=edges.groupby(["series", "sign"]).cumcount())
+    starts, ends = (edges[edges.sign == sign] for sign in (1, -1))
+    paired = starts[["series", "turn"]].merge(ends, how="left", on=["series", "turn"])
+    return pd.DataFrame(rows.loc[starts.index].assign(end=paired.time.fillna(np.inf).to_numpy()))

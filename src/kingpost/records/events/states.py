@@ -1,0 +1,337 @@
+"""Logs in long form, and lists of events, laid out as a column for each signal."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from kingpost.files import limits
+from kingpost.files.names import listing, match
+from kingpost.files.table import Loader, Table, TableLike, as_table, origins
+from kingpost.records.calendar import Step, Time
+from kingpost.records.events.grid import (
+    Grid,
+    States,
+    Track,
+    choose_step,
+    held_track,
+    read_step,
+    shown_records,
+)
+from kingpost.records.events.history import HOUR, History, Readings, from_line, read_history
+from kingpost.records.events.journals import find_acknowledgements
+from kingpost.records.events.lists import Roles
+from kingpost.records.rows import arrange, read_series
+from kingpost.records.times import on_a_line, read_times, whole_stamp
+from kingpost.runtime.arrays import Array, Flags
+from kingpost.runtime.errors import InputError
+
+_MOST_STATES = 10
+_SHARED_TIMES = 0.25  # of the records. More than that are another series, and no quick succession.
+
+
+def from_records(
+    data: TableLike,
+    *,
+    time: str,
+    tag: str,
+    value: str,
+    unit: str | None = None,
+    step: str | float | None = None,
+) -> Table:
+    """Lay out records of time, tag and value with a column for each tag. Values hold till the next.
+
+    Parameters
+    ----------
+    data
+        One row for each record.
+    time, tag, value
+        The columns of each record's time, of its signal's name, and of its reading.
+    unit
+        The column that tells units apart.
+    step
+        From row to row, such as ``"10min"``. The records' own, or a round one, unless given.
+
+    Returns
+    -------
+    Table
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from kingpost import tables
+    >>> log = pd.DataFrame({"at": [0, 3], "tag": "pump", "state": ["up", "down"]})
+    >>> tables.from_records(log, time="at", tag="tag", value="state", step=1)["pump"].tolist()
+    ['up', 'up', 'up', 'down']
+    """
+    table = as_table(data)
+    tag, value = table.find(tag, "--tag"), table.find(value, "--value")
+    units = table.find_all(unit, "--unit")
+    series = read_series(table, [tag, *units])
+    times = read_times(table, whole_stamp(table, time, "--time"), within=series[0])
+    shared = pd.MultiIndex.from_arrays([series[0], times.index]).duplicated().mean()
+    in_turn = shared <= _SHARED_TIMES and not table.options.get("duplicates")
+    rows = arrange(table.select([value]), times, series, "--unit", keep_repeats=in_turn)
+    table, index = table.take(rows.order).noting(*rows.notes), times.index[rows.order]
+    if (acknowledged := find_acknowledgements(table, value, rows.series)).any():
+        note = f"{acknowledged.sum():,} acknowledgement(s) in {value!r} change no state."
+        table, index = table.take(np.flatnonzero(~acknowledged)).noting(note), index[~acknowledged]
+
+    line, (stretch, keys), (signal, tags) = (
+        on_a_line(index) * 1.0,
+        read_series(table, units),
+        read_series(table, [tag]),
+    )
+    begins, ends = pd.Series(line).groupby(stretch).agg(["min", "max"]).to_numpy().T
+    waits, dated = (
+        np.diff(line)[np.diff(rows.series[~acknowledged]) == 0],
+        isinstance(index, pd.DatetimeIndex),
+    )
+    size = _own_step(index, (ends - begins).sum()) if step is None else read_step(step, dated)
+    size = size or choose_step(line, waits, ends - begins, len(tags), dated)
+    grid = Grid.over(begins, ends, size, line, len(tags), table.name)
+    at, stored = (
+        grid.rows_from(stretch, line),
+        table.select([]).assign(value, table.loaders[value]()),
+    )
+    loaders: dict[str, Loader] = {}
+    tracks = {}
+    for code, own in pd.Series(signal).groupby(signal).indices.items():
+        name, records = tags[int(code)][0], stored.take(np.asarray(own))  # type: ignore[call-overload]
+        cells = records.loaders[value]()
+        if is_state := cells.nunique() <= _MOST_STATES and cells.dtype.kind != "M":
+            states = records.text(value).astype(object).replace({np.nan: None}).to_numpy()
+            tracks[name] = held_track(stretch[own], line[own], states)
+        loaders[name] = partial(_column, records, value, at[own], grid, is_state)
+    names = pd.Index(["".join(key) for key in keys])
+    return _laid_out(table, grid, index, times.name, dict.fromkeys(units, names), loaders, tracks)
+
+
+def _column(records: Table, value: str, at: Array, grid: Grid, is_state: bool) -> pd.Series:
+    codes = records.text(value).cat.codes.to_numpy() if is_state else at
+    shown = shown_records(codes, at, grid.stretch, is_state)
+    return records.loaders[value]().reindex(shown).reset_index(drop=True)
+
+
+def _own_step(index: pd.Index, span: float) -> float | None:
+    """The step at which records were sampled, if they were."""
+    own = Step.infer(index)
+    size, steps = round(own.size * 1e6) if own.kind == "clock" else own.size, own.positions(index)
+    sampled = own.kind in ("clock", "number") and np.allclose(steps, steps.round(), 0, 1e-3)
+    return size if sampled and span / size <= max(4 * len(index), 1000) else None
+
+
+def from_intervals(
+    data: TableLike,
+    *,
+    tag: str,
+    on: str,
+    off: str,
+    unit: str | None = None,
+    step: str | float | None = None,
+    failure: str | None = None,
+    failed_when: str | None = None,
+) -> Table:
+    """Lay out alarms that go on and off with a column `time`, and a 0/1 column for each tag.
+
+    Parameters
+    ----------
+    data
+        One row for each alarm.
+    tag, on, off
+        The columns of each alarm's name, of its beginning, and of its end or its duration.
+    unit
+        The column that tells units apart.
+    step
+        From row to row, such as ``"10min"``. A round one that resolves most alarms unless given.
+    failure, failed_when
+        A column that marks some alarms as failures, and its values that do so. Those alarms
+        together form one more 0/1 column, of that name.
+
+    Returns
+    -------
+    Table
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from kingpost import tables
+    >>> log = pd.DataFrame({"alarm": ["pump", "fan"], "from": [0, 2], "to": [2, 3]})
+    >>> tables.from_intervals(log, tag="alarm", on="from", off="to", step=1)["pump"].tolist()
+    [1, 1, 0, 0]
+    """
+    roles = Roles(tag, on, off, unit=unit, failure=failure, failed_when=failed_when)
+    return lay_out(read_history(data, roles), roles, step)
+
+
+def from_events(
+    data: TableLike | Sequence[TableLike],
+    *,
+    tag: str | None = None,
+    on: str | None = None,
+    off: str | None = None,
+    time: str | None = None,
+    held: bool = False,
+    value: str | None = None,
+    failed_state: str | float | None = None,
+    unit: str | None = None,
+    failure: str | None = None,
+    failed_when: str | float | None = None,
+    fleet: int | TableLike | None = None,
+    since: Time | None = None,
+    until: Time | None = None,
+    time_unit: str | None = None,
+    step: str | float | None = None,
+) -> Table:
+    """Lay out events in any form with a column `time`, and a 0/1 column for each cause.
+
+    Parameters
+    ----------
+    data, tag, on, off, time, held, value, failed_state, unit, fleet, since, until, time_unit
+        As for `measure_downtime`. Tables of readings, and a register, add their columns.
+    failure, failed_when
+        As there too. The failures together form one more 0/1 column, named `failure`. If none is
+        named, every event is one, and that column is "failure".
+    step
+        From row to row, such as ``"10min"``. One that resolves most events unless given.
+
+    Returns
+    -------
+    Table
+        `find_critical` and `choose_hardening` take its counts and hours from the exact times.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from kingpost import tables
+    >>> log = pd.DataFrame({"t": [0, 2, 3], "error": ["heat", "jam", "heat"]})
+    >>> tables.from_events(log, tag="error", time="t")["heat"].tolist()
+    [1, 0, 0, 1]
+    """
+    roles = Roles(
+        tag, on, off, time, held, value, failed_state, unit, failure, failed_when, None, time_unit
+    )
+    history = read_history(data, roles, fleet, since, until)
+    return lay_out(history, replace(roles, failure=failure or "failure"), step)
+
+
+def lay_out(history: History, roles: Roles, step: str | float | None) -> Table:
+    """A history on a grid, with a column for `roles.failure` if that is named."""
+    fleet, events = history.fleet, history.events
+    # Numbers that count in a known unit become dates, so that results are in hours.
+    scale = HOUR / history.hour if history.hour else 1.0
+    clock = history.clock if scale == 1 else pd.DatetimeIndex([])
+    served = np.flatnonzero(fleet.ends > fleet.begins)
+    order = served[np.argsort(fleet.names[served].to_numpy(str), kind="stable")]
+    place = pd.Index(order).get_indexer(pd.RangeIndex(len(fleet.names)))
+    events = events.assign(unit=place[events.unit])
+    events = events[events.unit >= 0].sort_values("unit", kind="stable")
+    start, end = events.start.to_numpy() * scale, events.end.to_numpy() * scale
+    begins, ends = fleet.begins[order] * scale, fleet.ends[order] * scale
+    changes = np.concatenate(
+        [start, end[end < ends[events.unit]], *(own.time * scale for own in history.readings)]
+    )
+    columns, dated = len(events.tag.cat.categories) + 1, isinstance(clock, pd.DatetimeIndex)
+    limits.check_size(0, columns, history.source.name, "Check --tag.")
+    size = (
+        choose_step(changes, end - start, ends - begins, columns, dated)
+        if step is None
+        else read_step(step, dated)
+    )
+    grid = Grid.over(begins, ends, size, changes, columns, history.source.name)
+
+    # A moment that is listed after a failure at the same time, as its repair is, comes after it.
+    failed_yet = events.groupby(["unit", "start"]).failed.cummax().to_numpy()
+    later = size / 1000 * (failed_yet & ~events.failed.to_numpy() & (start == end))
+    later *= not history.lasting
+    start, end = start + later, np.where(events.unfinished, np.inf, end + later)
+
+    def track(rows: Array) -> Track:
+        return Track(
+            events.unit.to_numpy()[rows], start[rows], end[rows], np.full(len(rows), "1"), True
+        )
+
+    failed, groups = events.failed.to_numpy(), events.groupby("tag", observed=True).indices
+    tracks = {str(name): track(np.asarray(rows)) for name, rows in groups.items()}
+    label = roles.failure and (
+        match(roles.failure, [*history.source.columns, *map(str, groups)]) or roles.failure
+    )
+    if label:
+        # Causes that only name the failure are the label itself, unless there are no others.
+        others = {str(name) for name, rows in groups.items() if not failed[rows].all()}
+        if history.listed_apart and others:
+            tracks = {name: own for name, own in tracks.items() if name in others}
+        tracks[label] = track(np.flatnonzero(failed))
+    loaders: dict[str, Loader] = {name: partial(_shown, grid, own) for name, own in tracks.items()}
+    for own in history.readings:
+        loaders |= _held(
+            own._replace(unit=np.append(place, -1)[own.unit], time=own.time * scale), grid
+        )
+    for name, column in fleet.attributes.items():
+        loaders.setdefault(str(name), partial(_repeated, column, order, grid))
+    notes = list(history.notes)
+    if clock is not history.clock:
+        notes.append("Times are shown as dates, on which 0 is 1970-01-01.")
+    if len(fleet.attributes.columns):
+        notes.append(
+            f"{listing(fleet.attributes)} do not change within a unit, so only `downtime` tests them."
+        )
+    units = dict.fromkeys(history.source.find_all(roles.unit, "--unit"), fleet.names[order])
+    # A failure that is a moment stands for its row.
+    exact = {name: own for name, own in tracks.items() if history.lasting or name != label}
+    table = _laid_out(history.source.noting(*notes), grid, clock, "time", units, loaders, exact)
+    return replace(table, outages=frozenset(tracks))
+
+
+def _shown(grid: Grid, track: Track) -> pd.Series:
+    every: Flags = np.ones(len(track.start), bool)
+    return pd.Series(grid.shows(grid.spells(track, every)).view(np.int8))
+
+
+def _repeated(column: pd.Series, order: Array, grid: Grid) -> pd.Series:
+    return column.take(order[grid.stretch]).reset_index(drop=True)
+
+
+def _held(readings: Readings, grid: Grid) -> dict[str, Loader]:
+    known = np.flatnonzero(readings.unit >= 0)
+    known = known[readings.time[known] <= grid.ends[readings.unit[known]]]
+    order = known[np.lexsort((readings.time[known], readings.unit[known]))]
+    at, table = (
+        grid.rows_from(readings.unit[order], readings.time[order]),
+        readings.table.take(order),
+    )
+    return {
+        name: partial(_column, table, name, at, grid, False) for name in table.columns if len(at)
+    }
+
+
+def _laid_out(
+    source: Table,
+    grid: Grid,
+    clock: pd.Index,
+    time: str,
+    units: dict[str, pd.Index],
+    signals: dict[str, Loader],
+    tracks: dict[str, Track],
+) -> Table:
+    """The signals as a table, after the time and the column of the stretches' `units`, if any."""
+    if clash := [name for name in (time, *units) if match(name, signals)]:
+        raise InputError(f"A tag in {source.name} is named {clash[0]!r}, like a column. Rename it.")
+    name, index = f"the states in {source.name}", from_line(grid.line, clock)
+    rows = origins(name, np.arange(1, len(grid) + 1))
+    options = source.options | {"categorical": [c for c in source.categorical if c in signals]}
+    table: Table = States(
+        name, signals, rows, options, source.notes, frozenset(signals), grid=grid, tracks=tracks
+    )
+    table = table.assign(time, index)
+    for unit, names in units.items():
+        table = table.assign(unit, pd.Categorical.from_codes(grid.stretch, names))
+    span = (
+        Step("clock", grid.step / 1e6).span(1)
+        if isinstance(index, pd.DatetimeIndex)
+        else f"{grid.step:g}"
+    )
+    note = f"{source.name} is laid out as states, one row every {span}. --step changes that."
+    return table.select([time, *units, *signals]).noting(note)

@@ -1,0 +1,194 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import kingpost
+from kingpost import tables
+from kingpost.runtime.errors import InputError
+
+ROLES = {"tag": "cause", "on": "start", "off": "end", "unit": "unit", "time_unit": "h"}
+EVENTS = st.lists(
+    st.tuples(
+        st.sampled_from("AB"), st.sampled_from("xyz"), st.integers(0, 50), st.integers(1, 20)
+    ),
+    min_size=1,
+    max_size=12,
+)
+
+
+def stops(rows):
+    frame = pd.DataFrame(rows, columns=["unit", "cause", "start", "length"])
+    return frame.assign(end=frame.start + frame.pop("length"))
+
+
+@given(EVENTS)
+def test_against_counting_hour_by_hour(rows):
+    result = kingpost.measure_downtime(stops(rows), **ROLES, fleet=5, since=0, until=60)
+
+    def hours(chosen):
+        return {(u, t) for u, _, start, n in chosen for t in range(start, min(start + n, 60))}
+
+    assert (result.hours, result.count) == (len(hours(rows)), len(rows))
+    assert result.availability == pytest.approx(1 - len(hours(rows)) / 300)
+    assert result.outages == sum((u, t - 1) not in hours(rows) for u, t in hours(rows))
+    for table, column in (result.causes, 1), (result.units, 0):
+        for own in table.to_dict("records"):
+            chosen = [row for row in rows if row[column] == own["name"]]
+            assert (own["count"], own["hours"]) == (len(chosen), len(hours(chosen)))
+            assert own["mtbf"] == pytest.approx(
+                ((300 if column else 60) - own["hours"]) / len(chosen)
+            )
+    assert result.causes.hours.is_monotonic_decreasing
+    assert result.causes.opened_hours.sum() == result.timeline.amount.sum().round(6) == result.hours
+
+
+def test_an_outage_is_charged_to_what_opened_it_and_a_blank_cause_has_a_row():
+    rows = [("A", "seal", 0, 2), ("A", "motor", 0, 10), ("B", None, 5, 1)]
+    result = kingpost.measure_downtime(stops(rows).assign(cost=[5, 70, None]), **ROLES, cost="cost")
+    assert result.causes[["name", "hours", "opened_hours", "cost"]].to_numpy().tolist() == [
+        ["motor", 10, 0, 70],
+        ["seal", 2, 10, 5],
+        ["(blank)", 1, 1, 0],
+    ]
+    assert all(flag in " ".join(result.notes) for flag in ("--from and --until", "--fleet"))
+
+
+def test_moments_have_counts_and_no_hours():
+    result = kingpost.measure_downtime(
+        stops([("A", "x", 0, 1), ("A", "x", 8, 1)]), tag="cause", time="start"
+    )
+    assert (result.availability, result.hours, result.mtbf) == (None, None, 4)
+    assert result.to_dict()["causes"][0]["hours"] is None
+
+
+def test_a_register_gives_the_units_and_their_time_in_service():
+    day = pd.Timestamp("2024-01-01")
+    events = pd.DataFrame(
+        {"unit": ["p1"], "cause": "x", "start": day, "end": day + pd.Timedelta("6h")}
+    )
+    register = pd.DataFrame({"asset": ["P2", "P1"], "installed": ["2024-01-02", "2020-01-01"]})
+    result = kingpost.measure_downtime(events, **ROLES, fleet=register, until="2024-01-03")
+    assert (result.observed, result.units.name.tolist()) == (72, ["p1", "P2"])
+    with pytest.raises(InputError, match="lacks the units 'p1'"):
+        kingpost.measure_downtime(events, **ROLES, fleet=register[:1])
+
+
+def test_alarms_that_chatter_or_were_left_open():
+    rows = [("A", "flicker", 10 * n, 1) for n in range(4)] + [
+        ("A", "door", 1000 * n, 5) for n in range(5)
+    ]
+    frame = stops([*rows, ("A", "door", 9000, 200_000), ("B", "flicker", 15, 1)])
+    found = kingpost.measure_downtime(frame, **ROLES | {"time_unit": "s"})
+    assert found.nuisances[["name", "problem", "events"]].to_numpy().tolist() == [
+        ["door", "left open", 1],
+        ["flicker", "chatters", 4],
+    ]
+    assert "left open" in found.summary()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"fleet": 1}, "2 units have events"),
+        ({"since": 9, "until": 3}, "is empty"),
+        ({"since": 50, "until": 60}, "No failure lies"),
+        ({"changed": 99}, "within the time"),
+        ({"since": "2024-01-01"}, "must be a number"),
+        ({"time": "start"}, "Say when"),
+        ({"time_unit": "fortnights"}, "time_unit"),
+    ],
+)
+def test_what_makes_no_sense_is_refused(options, message):
+    with pytest.raises(InputError, match=message):
+        kingpost.measure_downtime(stops([("A", "x", 0, 2), ("B", "x", 4, 2)]), **ROLES | options)
+
+
+GPU = {"unit": "node_id", "fleet": 400}
+GPU_FORMS = {
+    "faults.csv": {
+        "tag": "Class",
+        "on": "start",
+        "off": "end",
+        "since": "2024-03-30",
+        "until": "2025-03-15",
+    },
+    "fault_trace.json": {
+        "tag": "fault_type.Class",
+        "time": "event_time",
+        "time_unit": "days",
+        "since": 0,
+        "until": 350,
+    },
+}
+
+
+@pytest.mark.parametrize("file", GPU_FORMS)
+def test_a_real_cluster_to_the_hour_in_all_three_commands(shared, file):
+    table, roles = tables.open_table(shared / "critical/gpu_cluster" / file), GPU | GPU_FORMS[file]
+    found = kingpost.measure_downtime(table, **roles)
+    hours = {
+        "GPU": 24_560,
+        "Unknown Error": 16_116,
+        "Power Supply": 11_415,
+        "NIC": 7692,
+        "Fan": 7173,
+    }
+    top = found.causes[:5].set_index("name")
+    assert list(top.hours.round().items()) == list(hours.items())
+    assert (round(found.hours), round(found.availability, 4), top["count"].GPU) == (
+        77_552,
+        0.9769,
+        158,
+    )
+
+    log, given = (
+        tables.from_events(table, **roles),
+        {"failure": "failure", "time": "time", "unit": "node_id"},
+    )
+    critical = kingpost.find_critical(log, **given)
+    named = critical.components[:5].set_index("name")
+    assert (critical.named[:5], critical.episode_count) == (list(hours), found.outages)
+    assert 1 - critical.downtime == pytest.approx(found.availability)
+    np.testing.assert_allclose(named[["failures", "mtbf", "mttr"]], top[["count", "mtbf", "mttr"]])
+    np.testing.assert_allclose(named.downtime_share, top.share, atol=0.002)
+    plan = kingpost.choose_hardening(log, **given, count=3)
+    assert set(plan.chosen) == set(list(hours)[:3])
+    assert plan.resilience.before[1] == pytest.approx(found.hours)
+
+
+def test_four_files_of_a_fleet_go_in_with_one_command(shared, command):
+    files = [
+        shared / f"critical/azure_fleet/PdM_{name}.csv"
+        for name in ("errors", "failures", "maint", "machines")
+    ]
+    roles = "--time", "datetime", "--unit", "machineID", "--tag", "errorID", "--json"
+    found = json.loads(command("downtime", *files, *roles).stdout)
+    assert found["count"] + 407 == sum(len(pd.read_csv(file)) for file in files[:3])
+    assert any(note.startswith("407 event(s) lie outside") for note in found["notes"])
+    failures = "--failure", "failure", "--failed-when", "comp*"
+    found = json.loads(command("downtime", *files, *roles, *failures).stdout)
+    assert {own["name"]: own["count"] for own in found["causes"]} == {
+        "comp2": 259,
+        "comp1": 192,
+        "comp4": 179,
+        "comp3": 131,
+    }
+    assert {"model1", "model2", "over 12"} <= {own["name"] for own in found["outliers"]}
+    found = json.loads(command("critical", *files, *roles, *failures).stdout)
+    assert {own["name"] for own in found["components"] if own["critical"]} == {
+        f"error{n}" for n in range(1, 6)
+    }
+
+
+def test_every_event_of_a_turbine_is_counted(shared):
+    table = tables.open_table(shared / "critical/wind_turbine_events/event_data.csv")
+    roles = {"tag": "code", "on": "time_on", "off": "time_off", "unit": "turbine_num"}
+    assert kingpost.measure_downtime(table, **roles).count == 5604
+    assert (
+        kingpost.measure_downtime(table, **roles, failure="stop_cat", failed_when="fault*").count
+        == 1039
+    )

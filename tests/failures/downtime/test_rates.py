@@ -1,0 +1,51 @@
+"""The limits and the tests, on fleets whose truth is known, and beside SciPy's exact ones."""
+
+import numpy as np
+import pytest
+from scipy.stats import binomtest, chi2
+
+from benchmarks.fleets import outcomes
+from kingpost.failures.downtime import rates
+from kingpost.failures.downtime.accounts import account
+
+
+def test_a_count_has_the_exact_poisson_limits():
+    row = account(np.zeros(7, int), None, np.full(7, np.nan), np.ones(1), np.ones(1)).iloc[0]
+    assert [row.count_low, row.count_high] == pytest.approx(chi2.ppf([0.025, 0.975], [14, 16]) / 2)
+
+
+def test_an_even_change_has_the_exact_binomial_limits():
+    share = np.r_[(np.arange(30) + 0.5) / 60, 0.5 + (np.arange(10) + 0.5) / 20]
+    found = rates.changes(np.zeros(40, int), share, 1, 0.5).iloc[0]
+    exact = binomtest(10, 40)
+    low, high = exact.proportion_ci()
+    assert found.verdict == "better"
+    assert [found.p_value, found.low, found.high] == pytest.approx(
+        [exact.pvalue, low / (1 - low), high / (1 - high)]
+    )
+
+
+def test_holm():
+    np.testing.assert_allclose(
+        rates.holm(np.array([0.04, np.nan, 0.01, 0.03])), [0.06, np.nan, 0.03, 0.06]
+    )
+
+
+@pytest.mark.parametrize("world", [{}, {"burst": 3}, {"spread": 0.7}], ids=str)
+def test_limits_cover_and_tests_hold_their_error_rates(world):
+    """At a true rate of 15%, a test would pass this one time in twenty."""
+    found = outcomes(120, **world)
+    assert found[["hours", "mtbf", "mttr"]].min() > 0.9
+    assert found[["trend", "change", "model"] + ["unit"] * ("spread" not in world)].max() < 0.1
+
+
+@pytest.mark.parametrize(
+    ("world", "test"),
+    [
+        ({"growth": 1}, "trend"),
+        ({"worse": {0: 8}}, "unit"),
+        ({"worse": dict.fromkeys(range(0, 40, 4), 3)}, "model"),
+    ],
+)
+def test_what_is_there_is_found(world, test):
+    assert outcomes(10, **world)[test] >= 0.9

@@ -1,0 +1,158 @@
+"""One history, however it is written, has the same counts, hours and critical components."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import Phase, given, settings
+from hypothesis import strategies as st
+
+import kingpost
+from kingpost import tables
+from kingpost.runtime.arrays import runs
+from kingpost.runtime.errors import InputError
+from tests.failures.logs import two_causes
+
+PARTS = ["pump", "valve", "fan", "belt"]
+START = pd.Timestamp("2024-01-01")
+
+
+def forms(seed):
+    """By name: a table for `find_critical`."""
+    log = two_causes(seed, 4000).assign(time=pd.date_range(START, periods=4000, freq="h"))
+    log.loc[[0, 3999], [*PARTS, "failure"]] = 0
+    states = log.drop(columns="time")
+    changes = states.ne(states.shift()).any(axis=1) | (log.index == 3999)
+    minutes = log.set_index("time")[1000:1100].asfreq("5min", "ffill").reset_index()
+    spells = [
+        (name, *log.time.to_numpy()[list(own)])
+        for name in states
+        for own in zip(*runs(states[name].to_numpy() > 0), strict=True)
+    ]
+    spells = pd.DataFrame(spells, columns=["tag", "start", "end"])
+    span = {"failure": "failure", "since": START, "until": START + pd.Timedelta("4000h")}
+    edges = spells.melt("tag", var_name="edge", value_name="time").sort_values("time")
+    return {
+        "hourly": log,
+        "on change": log[changes],
+        "at a rate that changes": pd.concat([log[:1000], minutes, log[1100:]], ignore_index=True),
+        "intervals": tables.from_events(spells, tag="tag", on="start", off="end", **span),
+        "starts and ends": tables.from_events(edges, tag="tag", time="time", **span),
+    }
+
+
+@settings(max_examples=5, phases=[Phase.generate])
+@given(st.integers(0, 999))
+def test_every_form_gives_the_same_counts_hours_and_components(seed):
+    found = {}
+    for name, table in forms(seed).items():
+        result = kingpost.find_critical(table, failure="failure", time="time")
+        parts = result.components.set_index("name").loc[PARTS]
+        hours = parts.failures * parts.mttr
+        found[name] = (
+            sorted(result.named),
+            [result.episode_count, result.episodes.duration.sum(), *parts.failures, *hours],
+            result.downtime,
+        )
+    named, amounts, share = found.pop("hourly")
+    assert named == ["pump", "valve"]
+    for name, own in found.items():
+        assert own == (named, pytest.approx(amounts), pytest.approx(share, rel=1e-3)), name
+
+
+def test_brief_outages_keep_their_length_on_a_coarse_grid():
+    starts = START + pd.to_timedelta(np.arange(40) * 1447, "min")
+    stops = pd.DataFrame({"cause": ["seal", "motor"] * 20, "start": starts, "minutes": [1, 7] * 20})
+    log = tables.from_events(
+        stops, tag="cause", on="start", off="minutes", since="2023-12-31", step="1h"
+    )
+    result = kingpost.find_critical(log, failure="failure", time="time")
+    assert result.episodes.duration.sum() == pytest.approx(160 / 60)
+    assert result.episodes.start.tolist() == starts.tolist()
+    assert result.components.downtime_share.tolist() == pytest.approx([7 / 8, 1 / 8], abs=0.01)
+
+
+def hours(rows, columns, **roles):
+    found = kingpost.measure_downtime(
+        pd.DataFrame(rows, columns=columns.split()), time="t", until=20, **roles
+    )
+    return {own["name"]: (own["count"], own["hours"]) for own in found.causes.to_dict("records")}
+
+
+def test_status_rows_hold_and_those_that_share_a_time_keep_their_order():
+    rows = [(0, "run"), (2, "jam"), (3, "jam"), (5, "idle"), (5, "run"), (9, "run"), (9, "jam")]
+    roles = {"tag": "state", "held": True, "failure": "state", "failed_when": "!=run"}
+    assert (
+        hours(rows, "t state", **roles)
+        == hours(rows[::-1], "t state", **roles)
+        == {"jam": (2, 14), "idle": (1, 0)}
+    )
+
+
+def test_a_journal_with_acknowledgements_and_overlaps():
+    rows = [
+        (0, "Active"),
+        (1, "Acknowledged"),
+        (2, "Active"),
+        (4, "Cleared"),
+        (6, "Cleared"),
+        (18, "Active"),
+    ]
+    assert hours([(*row, "fan") for row in rows], "t what alarm", tag="alarm") == {"fan": (3, 8)}
+    repeats = [(0, "Cleared"), (1, "Active"), (2, "Active"), (3, "Active"), (4, "Cleared")]
+    assert hours([(*row, "fan") for row in repeats], "t what alarm", tag="alarm") == {"fan": (1, 3)}
+
+
+def test_one_is_a_start_unless_events_would_mostly_be_open():
+    rows = [(t, int(t % 10 > 0), "fan") for t in (0, 1, 10, 11)]
+    with pytest.raises(InputError, match="failed_state"):
+        hours(rows, "t v alarm", tag="alarm", value="v")
+    assert hours(rows, "t v alarm", tag="alarm", value="v", failed_state=0) == {"fan": (2, 2)}
+
+
+def test_lists_readings_and_a_register_are_joined_on_unit_and_time():
+    errors = pd.DataFrame({"t": [0, 2, 1], "unit": ["p1", "p1", "P2"], "code": "E1"})
+    stops = pd.DataFrame({"unit": ["P1"], "start": [2], "end": [4], "trip": "FAIL"})
+    heat = pd.DataFrame({"t": [0, 3, 0], "unit": ["p1", "p1", "p2"], "heat": [1.5, 2.5, 9.5]})
+    register = pd.DataFrame({"unit": ["p2", "p1", "p3"], "model": ["y", "x", "y"]})
+    table = tables.from_events(
+        [errors, stops, heat, register], time="t", unit="unit", failure="trip", until=5
+    )
+    frame = kingpost.read_table(table).set_index("unit")
+    assert frame.loc["p1"].to_dict("list") == {
+        "time": [0, 1, 2, 3, 4, 5],
+        "E1": [1, 0, 1, 0, 0, 0],
+        "trip": [0, 0, 1, 1, 0, 0],
+        "heat": [1.5, 1.5, 1.5, 2.5, 2.5, 2.5],
+        "model": ["x"] * 6,
+    }
+    assert (frame.E1["P2"].sum(), frame.heat["P2"].max(), len(frame.loc["p3"])) == (1, 9.5, 6)
+
+
+def test_tickets_add_up_to_a_curve(command, tmp_path):
+    rows = ["02:00,09:00,1200", "03:30,20:00,800", "05:00,,150", "06:00,12:00,500"]
+    lines = [
+        ",".join(f"2031-03-01 {cell}" if ":" in cell else cell for cell in row.split(","))
+        for row in rows
+    ]
+    (tmp_path / "tickets.csv").write_text("\n".join(["start,end,customers", *lines]))
+    roles = "tickets.csv", "--performance", "customers", "--on", "start", "--off", "end"
+    text = " ".join(command("metrics", *roles).stdout.split())
+    assert "2,650 above its baseline of 0 at 2031-03-01 06:00" in text
+    assert f"{1200 * 7 + 800 * 16.5 + 150 * 15 + 500 * 6:,.0f} (customers × hours)" in text
+    assert (
+        "At 2031-03-01 15:00"
+        in command(
+            "forecast", *roles, "--until", "2031-03-01 13:00", "--step", "1h", "--horizon", "2"
+        ).stdout
+    )
+
+
+def test_a_unit_may_fail_at_its_last_row():
+    log = pd.DataFrame({"engine": [2, 1, 1, 2, 2], "cycle": [3, 1, 2, 1, 2]})
+    assert tables.fail_at_end(log, time="cycle", unit="engine")["failure"].tolist() == [
+        1,
+        0,
+        1,
+        0,
+        0,
+    ]
