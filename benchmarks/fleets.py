@@ -48,6 +48,7 @@ def outcomes(runs, **world):
         found = kingpost.measure_downtime(fleet(seed, **world), **ROLES, **given)
         causes = found.causes
         rate = causes.name.map(RATES) * world.get("scale", 1) * world.get("burst", 1)
+        rate *= 1 + sum(factor - 1 for factor in world.get("worse", {}).values()) / UNITS
         truth = {"hours": rate * UNITS * SPAN * REPAIR, "mtbf": 1 / rate - REPAIR, "mttr": REPAIR}
         held = {
             name: ((causes[f"{name}_low"] <= own) & (own <= causes[f"{name}_high"])).mean()

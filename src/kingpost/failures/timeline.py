@@ -87,7 +87,7 @@ class Timeline:
 
     @cached_property
     def down_durations(self) -> Floats:
-        """(rows,) For a row in which the system is down, the steps of downtime that it stands for."""
+        """(rows,) For a row in which the system is down, the steps of downtime that it holds."""
         if self.exact and self.exact.outages:
             return self.exact.spread(self.exact.outages) * self.usable
         return self.durations

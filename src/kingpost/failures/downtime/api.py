@@ -216,7 +216,7 @@ def _costliest(table: pd.DataFrame) -> pd.DataFrame:
 def _timeline(
     history: History, names: pd.Series, cause: Array, start: Floats, hours: Floats | None
 ) -> pd.DataFrame:
-    """The hours, or else the events, in each of some equal periods, for the costliest causes."""
+    """The hours, or else the events, in equal periods, for the costliest causes."""
     edges = np.linspace(*history.span, _PERIODS + 1)
     width, shown = edges[1] - edges[0], names[:_CAUSES_SHOWN]
     lane = np.full(len(names), len(shown))
@@ -246,11 +246,11 @@ def _timeline(
 
 
 def _notes(history: History, events: pd.DataFrame, cost: str | None) -> list[str]:
-    same = (events[["unit", "start", "end"]].diff() == 0).all(axis=1) & (
-        events.tag.cat.codes.diff() == 0
-    )
+    same = np.ones(len(events) - 1, bool)
+    for column in (events.unit, events.tag.cat.codes, events.start, events.end):
+        same &= np.diff(column) == 0
     counts = {
-        "event(s) repeat another exactly. They add to the counts, and not to the hours.": same.sum(),
+        "event(s) repeat another exactly. They add to the counts, not to the hours.": same.sum(),
         f"event(s) have no {cost!r}, and count as free.": events.cost.isna().sum() if cost else 0,
     }
     notes = [f"{count:,} {what}" for what, count in counts.items() if count]

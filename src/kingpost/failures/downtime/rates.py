@@ -46,7 +46,7 @@ def by_period(cause: Array, share: Floats, causes: int, bins: int = _BINS) -> Fl
 
 
 def trends(counts: Floats) -> tuple[pd.DataFrame, Floats]:
-    """Each cause's trend, by Laplace's test on `by_period` counts; and its dispersion about that."""
+    """Each cause's trend, by Laplace's test on `by_period` counts; and the dispersion left."""
     x, mean = np.arange(_BINS) - (_BINS - 1) / 2, counts.mean(1).clip(1e-12)
     slope = counts @ x / (x @ x)
     residuals = counts - mean[:, None] - np.outer(slope, x)

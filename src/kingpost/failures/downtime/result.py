@@ -17,7 +17,7 @@ _SWOLLEN = 0.25  # of the hours: so much from alarms that were left open belongs
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class DowntimeAccount(Result):
-    """A fleet's downtime by cause and by unit, from `measure_downtime`. Times are in `time_unit`."""
+    """A fleet's downtime by cause and by unit, from `measure_downtime`, in `time_unit`."""
 
     availability: float | None
     """None if the events have no lengths, as are `hours` and `mttr`."""
@@ -38,7 +38,7 @@ class DowntimeAccount(Result):
     span: tuple[Time, ...]
     time_unit: str
     causes: pd.DataFrame
-    """Costliest first: name, count, hours, cost, mtbf and mttr with limits, opened_hours, share and trend."""
+    """Costliest first: count, hours, cost, mtbf and mttr with limits; opened_hours; trend."""
     units: pd.DataFrame
     """Likewise, with availability. Units that have no name in the records have no row."""
     outliers: pd.DataFrame

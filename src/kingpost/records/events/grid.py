@@ -51,7 +51,7 @@ class Spells(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Grid:
-    """Even times over some stretches, one after another. Each is a unit's time under observation."""
+    """Even times over some stretches, one after another. Each is a unit's time in service."""
 
     begins: Floats
     ends: Floats
@@ -112,7 +112,8 @@ class Grid:
         first, own = self.rows_from(stretch[opens], start[opens]), stretch[opens]
         stop, last = self.rows_from(own, last), np.minimum(last, self.ends[own])
         events = np.diff(opens, append=len(start)) if track.are_events else np.ones_like(opens)
-        return Spells(first, np.maximum(stop, first + 1), start[opens], last, events)
+        latest = self.rows_from(own, start[np.append(opens[1:], len(start))[: len(opens)] - 1])
+        return Spells(first, np.maximum(stop, latest + 1), start[opens], last, events)
 
     def shows(self, spells: Spells) -> Flags:
         return covered(spells.first, spells.stop, len(self))
@@ -190,7 +191,7 @@ def shown_records(codes: Array, at: Integers, stretch: Integers, is_state: bool)
 
 
 def held_track(stretch: Array, time: Floats, state: Array) -> Track:
-    """Records in order as a track. Each holds until the next, and none is known before the first."""
+    """Records in order as a track. Each holds until the next, and none before the first."""
     changes = np.r_[True, (state[1:] != state[:-1]) | (np.diff(stretch) != 0)]
     stretch, time, state = stretch[changes], time[changes], state[changes]
     end = np.where(np.diff(stretch, append=-1) == 0, np.roll(time, -1), np.inf)

@@ -7,11 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from kingpost.files import units
 from kingpost.files.cells import word
 from kingpost.files.names import find, match, words
 from kingpost.files.table import Table, TableLike, as_table
+from kingpost.kernels.jit import routine
 from kingpost.records.calendar import Time
 from kingpost.records.checksum import checksum, fingerprint
 from kingpost.records.events.fleet import Fleet, read_fleet, read_moment
@@ -39,8 +41,8 @@ class History:
     """Times are on a line: in microseconds if they are dates, and otherwise as they were given."""
 
     events: pd.DataFrame
-    """By unit and start, and within observation: unit (a place in `fleet`), tag, start, end, failed,
-    cost, and whether it is unfinished."""
+    """By unit and start, and within observation: unit (a place in `fleet`), tag, start, end,
+    failed, cost, and whether it is unfinished."""
     fleet: Fleet
     readings: list[Readings]
     clock: pd.Index
@@ -81,10 +83,23 @@ def from_line(line: Array, clock: pd.Index) -> pd.Index:
 
 def merge_overlaps(group: Array, start: Floats, end: Floats) -> tuple[Flags, Floats]:
     """Of intervals in order by group and start: which open a spell, and the time that each adds."""
-    reach = np.roll(pd.Series(end).groupby(group).cummax().to_numpy(), 1)
-    reach[np.diff(group, prepend=-1) != 0] = -np.inf
-    with np.errstate(invalid="ignore"):  # Two may both never end.
-        return start > reach, np.fmax(end - np.maximum(start, reach), 0)
+    opens, added = np.ones(len(start), bool), np.array(end, np.float64)
+    opens[1:] = group[1:] != group[:-1]
+    start = np.ascontiguousarray(start).view()
+    start.flags.writeable = False  # one signature for the kernel, whatever pandas hands over
+    _sweep(opens, start, added)
+    return opens, added
+
+
+@routine
+def _sweep(opens: Flags, start: Floats, added: Floats) -> None:
+    """`opens` comes with each group's first row, and `added` with the ends."""
+    reach = -np.inf
+    for row in range(start.size):
+        end, reach = added[row], -np.inf if opens[row] else reach
+        opens[row] = start[row] > reach
+        added[row] = end - max(start[row], reach) if end > reach else 0.0
+        reach = max(reach, end)
 
 
 def read_history(
@@ -113,7 +128,7 @@ def read_history(
         roles = replace(roles, failure=None, failed_when=None, failed_state=state)
     lists, numeric, register = sort_out(tables, roles)
     main, notes = lists[0], [note for own in lists for note in own.notes]
-    clock = main.times.index[:1]
+    clock = main.times.index[:1].copy(deep=True)
     for own in lists[1:]:
         comparable(own.times.index, clock, own.times.name)
     events = joined([own.rows for own in lists])
@@ -160,6 +175,7 @@ def read_history(
     column = (roles.tag if by_tag else roles.failure) if failed_when else None
     reading = Reading(main.times.name, "oldest first", column, failed_when, held=roles.held or None)
     hour = _hour(main, roles.time_unit, notes)
+    pa.default_memory_pool().release_unused()  # Arrow keeps what the columns were read into.
     observed = _observed(events, whole, notes)
     return History(
         observed,
@@ -214,7 +230,7 @@ def _observed(events: pd.DataFrame, fleet: Fleet, notes: list[str]) -> pd.DataFr
     )
     if not inside.all():
         notes.append(
-            f"{np.sum(~inside):,} event(s) lie outside the time under observation, and are left out."
+            f"{np.sum(~inside):,} event(s) lie outside the time observed, and are left out."
         )
     order = np.flatnonzero(inside)
     order = order[np.argsort(start[order], kind="stable")]

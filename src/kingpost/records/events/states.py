@@ -276,7 +276,7 @@ def lay_out(history: History, roles: Roles, step: str | float | None) -> Table:
         notes.append("Times are shown as dates, on which 0 is 1970-01-01.")
     if len(fleet.attributes.columns):
         notes.append(
-            f"{listing(fleet.attributes)} do not change within a unit, so only `downtime` tests them."
+            f"{listing(fleet.attributes)} are fixed for a unit, so only `downtime` tests them."
         )
     units = dict.fromkeys(history.source.find_all(roles.unit, "--unit"), fleet.names[order])
     # A failure that is a moment stands for its row.
