@@ -33,8 +33,8 @@ def test_holm():
 
 @pytest.mark.parametrize("world", [{}, {"burst": 3}, {"spread": 0.7}], ids=str)
 def test_limits_cover_and_tests_hold_their_error_rates(world):
-    """At a true rate of 15%, a test would pass this one time in twenty."""
-    found = outcomes(120, **world)
+    """At a true rate of 15%, a test would pass this one time in a hundred."""
+    found = outcomes(250, **world)
     assert found[["hours", "mtbf", "mttr"]].min() > 0.9
     assert found[["trend", "change", "model"] + ["unit"] * ("spread" not in world)].max() < 0.1
 

@@ -141,7 +141,7 @@ def measure_downtime(
             raise InputError("--changed must lie within the time under observation.")
         compared = pd.concat([causes.name, rates.changes(cause, share, len(causes), at)], axis=1)
     causes = _costliest(causes)
-    up = [1 - whole[name] / observed.sum() for name in ("hours", "hours_high", "hours_low")]
+    up = [float(1 - whole[name] / observed.sum()) for name in ("hours", "hours_high", "hours_low")]
     return DowntimeAccount(
         provenance=Provenance(_settings(fleet, since, until, changed), seed, history.checksum),
         reading=history.reading,

@@ -17,6 +17,7 @@ from kingpost.runtime.arrays import Array, Flags, Floats, Integers
 # Otherwise the log is written on change, and a far longer wait is still a quiet spell.
 _GAP, _EVEN, _GAP_ON_CHANGE = 3, 1.5, 30
 _MOST_STATES = 12
+_FEWEST_ROWS = 20  # Fewer cannot show at what rate they were written.
 _ON_CHANGE = 0.75  # of the rows differ from the last
 _UNEVEN = 0.25  # of the rows, or of the time, lie at another rate than the usual one
 
@@ -65,7 +66,9 @@ def evened(
 ) -> Evened | None:
     """A log of states that is written on change, or at a rate that changes; None for any other."""
     waits, within = np.diff(time), np.diff(unit) == 0
-    if not (waits[within] > 0).any() or any(len(bins) > _MOST_STATES for bins in signals.bins):
+    if np.sum(waits[within] > 0) < _FEWEST_ROWS or any(
+        len(bins) > _MOST_STATES for bins in signals.bins
+    ):
         return None
     breaks = ~within | find_gaps(
         np.where(within, waits, usual := np.median(waits[within & (waits > 0)]))
