@@ -8,7 +8,8 @@ import pandas as pd
 
 from kingpost.files.sources import Source, open_table
 from kingpost.files.table import ReadOptions, Table
-from kingpost.records.events.states import from_events, from_intervals, from_records
+from kingpost.records.events.layout import from_events, from_intervals
+from kingpost.records.events.long import from_records
 from kingpost.records.events.tickets import from_tickets
 from kingpost.records.inputs import cell_notes
 from kingpost.records.joins import add_covariates, add_labels, fail_at_end

@@ -24,7 +24,7 @@ class Inspect(LogSource):
 
         series = [*(self.event or ()), *filter(None, [self.unit])]
         with terminal.progress_bars():
-            table, time = self.widen([self.open(series, self.value)])
+            table, time = self.widen([self._whole(series, self.value)])
             result = inspect_table(table, time=time, series=series, arguments=list(self._words()))
         if self.as_json:
             print(result.to_json())

@@ -85,11 +85,19 @@ class Timeline:
         until_next = np.where(self.follows[1:], np.diff(self.position), 1)
         return np.where(self.usable, np.append(until_next, 1.0), 0)
 
+    @property
+    def outages_last(self) -> bool:
+        """False if failures are moments. Then there is no downtime, and shares are of failures."""
+        spells = self.exact and self.exact.outages
+        return not spells or bool((spells.end > spells.start).any())
+
     @cached_property
     def down_durations(self) -> Floats:
-        """(rows,) For a row in which the system is down, the steps of downtime that it holds."""
-        if self.exact and self.exact.outages:
-            return self.exact.spread(self.exact.outages) * self.usable
+        """(rows,) The steps of downtime in a row in which the system is down; or its failures."""
+        if self.exact and (spells := self.exact.outages):
+            if self.outages_last:
+                return self.exact.spread(spells) * self.usable
+            return self.exact.shared(spells, np.ones(len(spells.start))) * self.usable
         return self.durations
 
     def outages(self, down: Flags) -> Outages:
@@ -99,6 +107,7 @@ class Timeline:
             share = (rows[spells.stop] - rows[spells.first]) / (spells.stop - spells.first)
             kept = share > 0
             lengths = share * (spells.end - spells.start) / self.exact.grid.step
+            lengths *= 1 if self.outages_last else np.nan
             return Outages(spells.first[kept], spells.stop[kept], lengths[kept], kept)
         starts, stops = self.runs(down)
         elapsed = np.append(0, np.cumsum(self.durations))

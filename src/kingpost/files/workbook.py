@@ -31,7 +31,9 @@ def open_workbook(path: Path, file: str, options: ReadOptions) -> Table:
                 names = [_chosen(str(sheet), book.sheet_names, file)]
             sheets = {name: _cells(book, name, merges) for name in names}
     except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
-        raise InputError(f"{file} is not a workbook that can be read ({error}).") from None
+        raise InputError(
+            f"{file} is not a workbook that can be read ({error}). Open it, and save it as .xlsx or CSV."
+        ) from None
     if len(sheets) == 1:
         return _table(sheets[names[0]], file, options)
     tables = [name for name, rows in sheets.items() if _holds_table(rows)]

@@ -13,6 +13,8 @@ from kingpost.runtime.arrays import Array, Codes, Floats, Integers
 
 MISSING = 255
 MAX_BINS = 255
+MOST_STATES = 12
+"""A signal with more levels than this is a reading, and one with fewer is a state."""
 MAX_CATEGORIES = 63  # a split's categories, and the missing value, are the bits of one word
 _SAMPLE_ROWS = 50_000
 _CELLS = 4096

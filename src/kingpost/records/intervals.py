@@ -120,7 +120,11 @@ def read_intervals(
     table, worded = _without_words(table, columns)
     ends = np.full(len(table), np.nan)
     if by_length:
-        ends = starts + _lengths(table, off, isinstance(clock, pd.DatetimeIndex), unit)
+        ends = starts + (
+            _lengths(table, off, unit)
+            if isinstance(clock, pd.DatetimeIndex)
+            else table.numbers(off) * _ratio(off, times.name, unit)
+        )
     elif all(table.loaders[name]().notna().any() for name in columns):
         read = comparable(read_times(table, off, option).index, clock, table.name)
         ends = np.where(read.isna(), np.nan, on_a_line(read))
@@ -174,10 +178,17 @@ def _without_words(table: Table, columns: list[str]) -> tuple[Table, Flags]:
     return table, unknown
 
 
-def _lengths(table: Table, name: str, dated: bool, unit: str | None) -> Floats:
-    """Durations, in microseconds if the starts are dates. The cells or the name give the unit."""
-    if not dated:
-        return table.numbers(name)
+def _ratio(length: str, start: str, unit: str | None) -> float:
+    """A duration's unit in that of starts that are numbers: 1, unless both are known."""
+    own, other = (words(name) & units.SECONDS.keys() for name in (length, start))
+    other = {unit} if unit else other
+    return (
+        units.SECONDS[own.pop()] / units.SECONDS[other.pop()] if len(own) == len(other) == 1 else 1
+    )
+
+
+def _lengths(table: Table, name: str, unit: str | None) -> Floats:
+    """Durations, in microseconds. The cells or the name give their unit, or else `unit` does."""
     if table.loaders[name]().dtype.kind == "m":
         return table.numbers(name) * 1e6
     if table.loaders[name]().dtype.kind not in "iuf" and not all(
@@ -200,7 +211,7 @@ def _lengths(table: Table, name: str, dated: bool, unit: str | None) -> Floats:
         != 1
     ):
         raise InputError(
-            f"In {table.name}, {name!r} has no unit. Put one in its name, as in duration_min."
+            f"In {table.name}, {name!r} has no unit. Put one in its name, as in duration_min, or give --time-unit."
         )
     return table.numbers(name) * sizes.pop() * 1e6
 
@@ -226,7 +237,7 @@ def _completed(
     notes = [
         f"{rows.sum():,} interval(s) {what}, the first at {table.place(rows.argmax())}."
         for rows, what in (
-            (unknown, "whose end is unknown or impossible get the others' median length"),
+            (unknown, "whose end is unknown or impossible get the median length of their like"),
             (still_open, "with no end are taken to be still open"),
         )
         if rows.any()

@@ -158,6 +158,22 @@ def choose_rows(data: TableLike, condition: str) -> Table:
     2
     """
     table = as_table(data)
+    return table.take(np.flatnonzero(meeting(table, condition)))
+
+
+def tested_column(table: Table, condition: str) -> str:
+    """The column that a condition such as "day>=3" is about."""
+    return _split(table, condition)[0]
+
+
+def meeting(table: Table, condition: str) -> Flags:
+    """The rows that meet such a condition. Some must."""
+    if not (chosen := meets(table, *_split(table, condition), "--where")).any():
+        raise InputError(f"No row of {table.name} meets --where {condition!r}.")
+    return chosen
+
+
+def _split(table: Table, condition: str) -> tuple[str, str]:
     splits = [
         (condition[: sign.start()], condition[sign.start() :])
         for sign in re.finditer("[<>=]|!=", condition)
@@ -167,10 +183,7 @@ def choose_rows(data: TableLike, condition: str) -> Table:
     name, test = next((split for split in splits if match(split[0], table.columns)), splits[0])
     if not re.search("[,+]", name) or test[0] not in "<>":
         name = table.find(name, "--where")
-    chosen = np.flatnonzero(meets(table, name, test, "--where"))
-    if not len(chosen):
-        raise InputError(f"No row of {table.name} meets --where {condition!r}.")
-    return table.take(chosen)
+    return name, test
 
 
 def _key(state: str) -> str:

@@ -8,20 +8,20 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from kingpost.files.limits import FEW
+from kingpost.files.names import match
 from kingpost.files.sources import Source, open_table
 from kingpost.files.table import Table, TableLike, as_table
 from kingpost.kernels.bins import Binned
 from kingpost.records.checksum import checksum, fingerprint
 from kingpost.records.events.exact import Exact, evened
 from kingpost.records.events.grid import States
-from kingpost.records.events.history import from_line
 from kingpost.records.inputs import cell_notes, check_order
 from kingpost.records.joins import in_intervals
 from kingpost.records.labels import check_uptime, read_flags, read_label
 from kingpost.records.reading import Questions, Reading
 from kingpost.records.rows import Rows, read_rows, row_lengths, share_of_time
 from kingpost.records.signals import read_signals
-from kingpost.records.times import on_a_line
+from kingpost.records.times import from_line, on_a_line
 from kingpost.records.values import check_direction
 from kingpost.records.wide import turned
 from kingpost.runtime.arrays import Array, Flags
@@ -152,7 +152,7 @@ def as_log(
         checksum=checksum(marks + signals.marks),
         planned=source,
     )
-    if failure is None or independent_rows or log.time is None:
+    if failure is None or independent_rows or rows.time is None:
         return log
     if (
         isinstance(table, States)
@@ -160,9 +160,11 @@ def as_log(
         and np.array_equal(rows.order, np.arange(len(table)))
     ):
         exact = Exact(table.grid, table.tracks, None)
+        if table.origin and match(name, [table.origin.column or ""]):
+            log = replace(log, reading=replace(reading, failed_when=table.origin.failed_when))
         failures = table.text(name)[outcome].unique() if name in table.tracks else ()
         return replace(log, exact=replace(exact, outages=exact.spells(name, list(failures))))
-    return _on_a_grid(log, log.time)
+    return _on_a_grid(log, rows.time)
 
 
 def _on_a_grid(log: Log, time: pd.Index) -> Log:

@@ -301,3 +301,11 @@ def _in_zone(index: pd.DatetimeIndex, name: str, within: Array | int) -> pd.Date
             raise CellError(hour.index[0], problem)
         summer[hour.index] = turns == 0
     return index.tz_localize(zone, ambiguous=summer)
+
+
+def from_line(line: Array, clock: pd.Index) -> pd.Index:
+    """The reverse of `on_a_line`, for times like those of `clock`."""
+    if not isinstance(clock, pd.DatetimeIndex):
+        return pd.Index(line if (line % 1).any() else line.astype(np.int64))
+    index = pd.DatetimeIndex(np.round(line).astype(np.int64).view("M8[us]"))
+    return index.tz_localize("UTC").tz_convert(clock.tz) if clock.tz else index

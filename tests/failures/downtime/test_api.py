@@ -192,3 +192,69 @@ def test_every_event_of_a_turbine_is_counted(shared):
         kingpost.measure_downtime(table, **roles, failure="stop_cat", failed_when="fault*").count
         == 1039
     )
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "count", "hours"),
+    [
+        # A start that is repeated, and an end of what began before the journal.
+        ("t,tag,s|0,A,raised|1,A,raised|2,A,cleared|50,A,raised|51,A,cleared", "", 2, 3),
+        ("t,tag,s|0,A,raised|1,A,raised|2,A,cleared|3,B,cleared|50,A,cleared", "", 2, 50),
+        ("t,tag,s|0,A,Closed|1,A,Closed|2,B,Open|3,A,Closed|4,A,Open", "", 5, None),
+        (
+            "t,tag,s|0,ok,active|5,jam,inactive|7,ok,active|9,ok,active",
+            "--held --failure s --failed-when inactive",
+            1,
+            2,
+        ),
+        (
+            "t,tag|0,run|5,jam|7,pm|20,run|30,run",
+            "--held --failure tag --failed-when jam --where tag!=pm",
+            1,
+            2,
+        ),
+        ("t,tag,s|0,run,0|5,jam,1|7,run,0|20,jam,1|21,run,0", "--held --where s=1", 2, 3),
+        ("t,tag,s|5,B,raised|5,B,cleared|9,B,raised|9,B,cleared|1,A,raised|1,A,cleared", "", 3, 0),
+    ],
+)
+def test_rows_are_paired_as_they_were_meant(command, tmp_path, text, options, count, hours):
+    (path := tmp_path / "list.csv").write_text(text.replace("|", "\n"))
+    given = "--tag tag --time t --time-unit h --json " + options
+    found = json.loads(command("downtime", path, *given.split()).stdout)
+    assert (found["count"], found["hours"]) == (count, hours)
+
+
+def test_a_cause_that_is_left_out_still_shows_the_time_observed():
+    rows = stops([("A", "x", 0, 5), ("B", "y", 40, 10), ("A", "x", 95, 5)])
+    assert kingpost.measure_downtime(rows, **ROLES, where="cause=y").availability == 0.95
+    assert kingpost.measure_downtime(rows, **ROLES, where="unit=A").availability == 0.9
+
+
+def test_a_duration_keeps_its_own_unit():
+    rows = pd.DataFrame({"cause": "a", "start_hours": [10, 500], "duration_min": [30, 60]})
+    assert (
+        kingpost.measure_downtime(rows, tag="cause", on="start_hours", off="duration_min").hours
+        == 1.5
+    )
+
+
+def test_a_date_that_no_event_precedes_begins_service_whatever_its_name():
+    days = pd.Timestamp("2020") + pd.to_timedelta([0, 10, 50, 60, 100], "D")
+    events = pd.DataFrame({"unit": list("AABBA"), "cause": "x", "at": days})
+    register = pd.DataFrame({"unit": ["A", "B"], "COD": days[[0, 2]], "checked": days[[1, 3]]})
+    given = {"tag": "cause", "time": "at", "unit": "unit"}
+    assert kingpost.measure_downtime(events, **given, fleet=register).observed == 150 * 24
+    with pytest.raises(InputError, match="events beyond it"):
+        kingpost.measure_downtime(
+            events, **given, fleet=register.rename(columns={"COD": "warranty_end"})
+        )
+
+
+def test_failures_that_are_moments_are_counted_alike_on_any_grid():
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame(
+        {"t": np.sort(rng.uniform(0, 900, 200)), "cause": rng.choice(list("xyz"), 200)}
+    )
+    table = tables.from_events(rows, tag="cause", time="t", step=2)
+    result = kingpost.find_critical(table, failure="failure", time="time")
+    assert (result.episode_count, result.downtime) == (200, None)

@@ -44,6 +44,8 @@ class LogAnalysis(Analysis, Inputs, LogSource):
             self.value or (None if self.tag else self.failure or self.performance)
         )
         if self.lists_events(tables):
+            if self.run_to_failure:
+                raise InputError("--run-to-failure is for a log of signals, not a list of events.")
             tables += [self.failures(self.labels, name)] if self.labels else []
             failure = self.failure or (name if self.labels else None)
             states = {"failed_when": self.failed_when, "failed_state": self.failed_state}

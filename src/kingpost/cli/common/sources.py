@@ -1,6 +1,5 @@
 """The options that say how to read a file, whatever it holds."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
@@ -51,10 +50,15 @@ class FileSource:
 
         If its dates run across, `value` names what they hold.
         """
+        return self._chosen(self._whole(series, value))
+
+    def _whole(self, series: Sequence[str | None], value: str | None) -> "Table":
         from kingpost.records.wide import turned
 
-        table = self._stacked(self.files, series)
-        table, self.time = turned(table, value, self.time)
+        table, self.time = turned(self._stacked(self.files, series), value, self.time)
+        return table
+
+    def _chosen(self, table: "Table") -> "Table":
         return reduce(kingpost.tables.choose_rows, self.where or (), table)
 
     def _stacked(self, files: Sequence[Path], series: Sequence[str | None]) -> "Table":
@@ -89,35 +93,32 @@ class EventSource(FileSource):
     time_unit: str | None = _long("What bare numbers count: s, min, h, days.", "UNIT")
 
     def open_kinds(self, value: str | None = None) -> list["Table"]:
-        """A table for each kind of file. Files that share more than a unit and a time are one."""
-        from kingpost.files.names import fold, match
+        """A table for each kind of file, before `--where`.
+
+        Files are of a kind if they share more than a unit and a time, and play the same roles.
+        """
+        from kingpost.files.names import fold
         from kingpost.files.sources import stacked
 
         if len(self.files) == 1 or self.names:
-            return [self.open([self.unit], value)]
+            return [self._whole([self.unit], value)]
         keys = {
             fold(own)
             for name in (self.time, self.on, self.off, self.unit)
             for own in (name or "").split(",")
         }
+        roles = keys | {fold(self.tag)} if self.tag else set()
         kinds: list[tuple[set[str], list[Table]]] = []
         for path in self.files:
             table = self._stacked([path], [self.unit])
-            names = set(map(fold, table.columns)) - keys
-            kin = next((kind for kind in kinds if kind[0] & names or kind[0] == names), None)
-            if kin:
-                kin[1].append(table)
+            names = set(map(fold, table.columns))
+            for others, kin in kinds:
+                if (others == names or others & names - keys) and not (others ^ names) & roles:
+                    kin.append(table)
+                    break
             else:
                 kinds.append((names, [table]))
-        tables = [stacked(own) for _, own in kinds]
-        for test in self.where or ():
-            tested = [
-                own for own in tables if match(re.split("[<>=!]", test)[0], own.columns)
-            ] or tables
-            tables = [
-                kingpost.tables.choose_rows(own, test) if own in tested else own for own in tables
-            ]
-        return tables
+        return [stacked(own) for _, own in kinds]
 
     def read_fleet(self) -> "int | Table | None":
         if self.fleet is None:
@@ -156,10 +157,11 @@ class LogSource(EventSource):
                 "until",
                 "time_unit",
                 "step",
+                "where",
             )
             table = kingpost.tables.from_events(tables, fleet=self.read_fleet(), **given | failure)
             return table, table.columns[0]
-        [table] = tables
+        table = self._chosen(*tables)
         if self.fleet or self.time_unit or self.held:
             raise InputError(
                 "--fleet, --time-unit and --held go with a list of events, and its --tag."

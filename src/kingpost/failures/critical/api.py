@@ -198,7 +198,9 @@ def _answer(design: Design, alpha: float, provenance: Provenance) -> CriticalCom
         continuous=design.outcome.continuous,
         episode_count=len(episodes),
         independent_episodes=design.episodes.independent,
-        downtime=float(structure.downtime.duration.sum() / design.timeline.length),
+        downtime=float(structure.downtime.duration.sum() / design.timeline.length)
+        if design.timeline.outages_last
+        else None,
         time_unit=design.timeline.time_unit,
         threshold=selection.test.threshold,
         null_replicates=selection.test.replicates,

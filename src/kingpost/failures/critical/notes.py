@@ -8,8 +8,9 @@ from kingpost.failures.critical.design.study import Design
 from kingpost.failures.critical.inference.verdicts import CRITICAL, REPEATS_LABEL, VICTIM, Selection
 from kingpost.failures.critical.skill import HELD_OUT
 from kingpost.failures.critical.structure.fault_tree import Structure
-from kingpost.failures.exposures.features import HIGH, LOW, MOST_STATES
+from kingpost.failures.exposures.features import HIGH, LOW
 from kingpost.failures.outcome import Skill
+from kingpost.kernels.bins import MOST_STATES
 from kingpost.records.labels import is_yes
 from kingpost.records.log import Log
 from kingpost.runtime.text import counted, in_words

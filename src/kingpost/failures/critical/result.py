@@ -101,8 +101,8 @@ class CriticalComponents(Ranking):
     """Whether the outcome is an output, whose episodes are its worst twentieth."""
     episode_count: int
     independent_episodes: int
-    downtime: float
-    """As a share of the time."""
+    downtime: float | None
+    """As a share of the time. None if failures are moments: shares are then of the failures."""
     time_unit: str
     threshold: float
     """The strength that some unrelated component reaches in a share α of logs."""

@@ -17,8 +17,8 @@ from kingpost.failures.critical.inference.verdicts import (
 from kingpost.failures.critical.structure.conditions import describe
 from kingpost.failures.critical.structure.fault_tree import Structure
 from kingpost.failures.critical.structure.importance import measure_importance
-from kingpost.records.events.history import from_line
 from kingpost.records.log import Log
+from kingpost.records.times import from_line
 from kingpost.runtime.arrays import at_most
 
 _MOST_PROFILES, _PROFILE_LAGS, _PROFILE_ONSETS = 24, 20, 2000

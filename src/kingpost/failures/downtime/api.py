@@ -8,7 +8,9 @@ import pandas as pd
 from kingpost.failures.downtime import rates
 from kingpost.failures.downtime.accounts import account
 from kingpost.failures.downtime.nuisances import find_nuisances
+from kingpost.failures.downtime.periods import by_lane
 from kingpost.failures.downtime.result import DowntimeAccount
+from kingpost.files.names import as_list
 from kingpost.files.table import TableLike
 from kingpost.records.calendar import Time
 from kingpost.records.events.fleet import read_moment
@@ -20,7 +22,6 @@ from kingpost.runtime.errors import InputError
 from kingpost.runtime.result import Provenance
 
 _RELAPSE = 0.05  # of the mean time between outages: so soon after one, another is the same trouble
-_PERIODS, _CAUSES_SHOWN = 48, 5
 
 
 @analysis
@@ -42,6 +43,7 @@ def measure_downtime(
     since: Time | None = None,
     until: Time | None = None,
     time_unit: str | None = None,
+    where: str | Sequence[str] = (),
     changed: Time | None = None,
     seed: int = 0,
     jobs: int | None = None,
@@ -74,6 +76,9 @@ def measure_downtime(
         When observation began and ended. The span of the records unless given.
     time_unit
         What bare numbers count, such as ``"days"``.
+    where
+        Conditions on the rows, such as ``"cause!=test"``. A cause or a status that is left out so
+        still shows when its unit was observed.
     changed
         When something was changed, to compare the rates before and after.
     seed, jobs
@@ -92,7 +97,19 @@ def measure_downtime(
     0.9
     """
     roles = Roles(
-        tag, on, off, time, held, value, failed_state, unit, failure, failed_when, cost, time_unit
+        tag=tag,
+        on=on,
+        off=off,
+        time=time,
+        held=held,
+        value=value,
+        failed_state=failed_state,
+        unit=unit,
+        failure=failure,
+        failed_when=failed_when,
+        cost=cost,
+        time_unit=time_unit,
+        where=as_list(where),
     )
     history = read_history(data, roles, fleet, since, until)
     events, hour, notes = history.events, history.hour or 1.0, list(history.notes)
@@ -125,13 +142,13 @@ def measure_downtime(
     units["availability"] = 1 - units.hours / np.where(observed > 0, observed, np.nan)
     dispersion = max(
         rates.trends(periods.sum(0, keepdims=True))[1][0],
-        _among_units(0 * cause, place, observed)[0],
+        rates.unit_dispersion(0 * cause, place, observed)[0],
     )
     whole = account(
         0 * cause, hours, costs, observed.sum(keepdims=True), np.array([dispersion])
     ).iloc[0]
     running = observed - units.hours.fillna(0).to_numpy()
-    troubles = np.bincount(
+    independent = np.bincount(
         place[_independent(place, start, end, opens, running.sum() * hour)], minlength=len(observed)
     )
     compared = pd.DataFrame()
@@ -161,10 +178,10 @@ def measure_downtime(
         time_unit="hour" if history.hour else "time unit",
         causes=causes.reset_index(drop=True),
         units=_costliest(units[: history.fleet.named]).reset_index(drop=True),
-        outliers=rates.outliers(history.fleet, troubles, running),
+        outliers=rates.outliers(history.fleet, independent, running),
         changes=compared.loc[causes.index].reset_index(drop=True) if len(compared) else compared,
         nuisances=find_nuisances(history),
-        timeline=_timeline(
+        timeline=by_lane(
             history, causes.name, cause, end - added if history.lasting else start, hours
         ),
     )
@@ -185,7 +202,7 @@ def _causes(
             / hour
         )
     trends, dispersion = rates.trends(periods := rates.by_period(cause, share, len(names)))
-    dispersion = np.maximum(dispersion, _among_units(own, place, observed))
+    dispersion = np.maximum(dispersion, rates.unit_dispersion(own, place, observed))
     table = account(
         own, hours, events.cost.to_numpy()[order], np.full(len(names), observed.sum()), dispersion
     )
@@ -193,15 +210,6 @@ def _causes(
     return pd.concat(
         [pd.DataFrame({"name": names}), table.assign(**unknown), trends], axis=1
     ), periods
-
-
-def _among_units(cause: Array, place: Array, observed: Floats) -> Floats:
-    """Each cause's dispersion from unit to unit, by Pearson's χ². Events are sorted by both."""
-    first = np.flatnonzero((np.diff(cause, prepend=-1) != 0) | (np.diff(place, prepend=-1) != 0))
-    counts, totals = np.diff(first, append=len(cause)), np.bincount(cause)
-    expected = totals[cause[first]] * (observed / observed.sum())[place[first]].clip(1e-9)
-    pearson = np.bincount(cause[first], counts**2 / expected) - totals
-    return np.asarray(np.maximum(pearson / max(int(np.count_nonzero(observed)) - 1, 1), 1))
 
 
 def _independent(place: Array, start: Floats, end: Floats, opens: Flags, running: float) -> Flags:
@@ -213,47 +221,20 @@ def _costliest(table: pd.DataFrame) -> pd.DataFrame:
     return table.sort_values(["hours", "count"], ascending=False, kind="stable")
 
 
-def _timeline(
-    history: History, names: pd.Series, cause: Array, start: Floats, hours: Floats | None
-) -> pd.DataFrame:
-    """The hours, or else the events, in equal periods, for the costliest causes."""
-    edges = np.linspace(*history.span, _PERIODS + 1)
-    width, shown = edges[1] - edges[0], names[:_CAUSES_SHOWN]
-    lane = np.full(len(names), len(shown))
-    lane[shown.index] = np.arange(len(shown))
-    labels = [*shown, "All others"][: len(names)]
-
-    def so_far(at: Floats) -> tuple[Floats, Floats]:
-        """By lane and period: how many lie in it, and how much of it is left after them."""
-        period = np.minimum(at, _PERIODS - 1).astype(np.int64)
-        cell, size = lane[cause] * _PERIODS + period, len(labels) * _PERIODS
-        count, rest = (
-            np.bincount(cell, own, size).reshape(-1, _PERIODS) for own in (None, period + 1 - at)
-        )
-        return count.astype(np.float64), np.cumsum(count, 1) - count + rest
-
-    at, step = (start - edges[0]) / width, width / (history.hour or 1)
-    amounts, begun = so_far(at)
-    if hours is not None:
-        amounts = (begun - so_far(at + hours / step)[1]).clip(0) * step
-    return pd.DataFrame(
-        {
-            "name": np.repeat(labels, _PERIODS),
-            "time": history.times(np.tile(edges[:-1], len(labels))),
-            "amount": amounts.ravel(),
-        }
-    )
-
-
 def _notes(history: History, events: pd.DataFrame, cost: str | None) -> list[str]:
-    same = np.ones(len(events) - 1, bool)
-    for column in (events.unit, events.tag.cat.codes, events.start, events.end):
-        same &= np.diff(column) == 0
+    tied = (np.diff(events.unit) == 0) & (np.diff(events.start) == 0)
+    alike = events[np.r_[tied, False] | np.r_[False, tied]].duplicated().sum()
     counts = {
-        "event(s) repeat another exactly. They add to the counts, not to the hours.": same.sum(),
+        "event(s) have another's unit, cause and times. They add to counts, not to hours.": alike,
+        "event(s) last no time, but count in MTBF and MTTR.": history.lasting
+        * np.sum(events.start == events.end),
         f"event(s) have no {cost!r}, and count as free.": events.cost.isna().sum() if cost else 0,
     }
     notes = [f"{count:,} {what}" for what, count in counts.items() if count]
+    notes += [
+        f"{own.table.name} holds readings, which play no part here. If they are codes, give --categorical."
+        for own in history.readings
+    ]
     if not history.lasting:
         notes.append("The events have no lengths, so there are no hours and no availability.")
     if history.reading.held and not history.reading.failed_when:
@@ -262,7 +243,7 @@ def _notes(history: History, events: pd.DataFrame, cost: str | None) -> list[str
 
 
 def _settings(fleet: object, since: object, until: object, changed: object) -> dict[str, object]:
-    """Those that may be a table or a time. The checksum covers a register's dates."""
+    """The arguments that may be a table or a time, in a form that can be saved."""
     moments = {"since": since, "until": until, "changed": changed}
     plain = {
         name: own if own is None or isinstance(own, int | float) else str(own)

@@ -22,7 +22,9 @@ def find_nuisances(history: History) -> pd.DataFrame:
         order = np.argsort(tag, kind="stable")
         unit, start = events.unit.to_numpy()[order], events.start.to_numpy()[order]
         thrice = (tag[order][2:] == tag[order][:-2]) & (unit[2:] == unit[:-2])
-        first = np.flatnonzero(thrice & (start[2:] - start[:-2] <= _MINUTE * hour))
+        # Starts at one and the same time only share a date, or the beginning of observation.
+        took = start[2:] - start[:-2]
+        first = np.flatnonzero(thrice & (took > 0) & (took <= _MINUTE * hour))
         chatters[order[first[:, None] + np.arange(3)]] = True
         usual = pd.Series(lengths).groupby(tag).median().to_numpy()
         long = lengths > np.maximum(_STALE_HOURS * hour, _TIMES_USUAL * usual)[tag]

@@ -165,3 +165,12 @@ def holm(p: Floats) -> Floats:
 
 def _verdicts(rise: Floats, p: Floats) -> Array:
     return np.select([np.isnan(p), p > ALPHA, rise > 0], [TOO_FEW, UNCLEAR, WORSE], BETTER)
+
+
+def unit_dispersion(cause: Array, place: Array, observed: Floats) -> Floats:
+    """Each cause's dispersion from unit to unit, by Pearson's χ². Events are sorted by both."""
+    first = np.flatnonzero((np.diff(cause, prepend=-1) != 0) | (np.diff(place, prepend=-1) != 0))
+    counts, totals = np.diff(first, append=len(cause)), np.bincount(cause)
+    expected = totals[cause[first]] * (observed / observed.sum())[place[first]].clip(1e-9)
+    pearson = np.bincount(cause[first], counts**2 / expected) - totals
+    return np.asarray(np.maximum(pearson / max(int(np.count_nonzero(observed)) - 1, 1), 1))

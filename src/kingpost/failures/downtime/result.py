@@ -89,7 +89,7 @@ class DowntimeAccount(Result):
         titles = {
             "count": "Events",
             "hours": hours,
-            "opened_hours": "Opened",
+            "opened_hours": f"{hours} as first cause",
             "cost": "Cost",
             "mtbf": "MTBF",
             "mttr": "MTTR",
@@ -114,7 +114,11 @@ class DowntimeAccount(Result):
                 verdict="Verdict",
             ),
             "Failing more than their running time explains": shown(
-                self.outliers, attribute="Kind", name="Name", count="Outages", expected="Expected"
+                self.outliers,
+                attribute="Kind",
+                name="Name",
+                count="Separate outages",
+                expected="Expected",
             ),
             "Costliest units": shown(
                 self.units[: _UNITS_SHOWN if self.unit_count > 1 else 0], name="Unit", **titles

@@ -7,16 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kingpost.failures.exposures.features import (
-    HIGH,
-    MOST_STATES,
-    Condition,
-    Direction,
-    list_directions,
-)
+from kingpost.failures.exposures.features import HIGH, Condition, Direction, list_directions
 from kingpost.failures.timeline import Timeline
 from kingpost.files.names import fold, listing
-from kingpost.kernels.bins import MISSING, Binned, Bins
+from kingpost.kernels.bins import MISSING, MOST_STATES, Binned, Bins
 from kingpost.records.labels import failed_state, same_state
 from kingpost.records.log import Log
 from kingpost.runtime.arrays import Flags

@@ -12,14 +12,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kingpost.failures.timeline import Timeline
-from kingpost.kernels.bins import MISSING, Binned, Bins
+from kingpost.kernels.bins import MISSING, MOST_STATES, Binned, Bins
 from kingpost.kernels.extremes import extreme
 from kingpost.kernels.jit import part, routine
 from kingpost.runtime.arrays import Codes, Floats, Integers, Singles
 
 HIGH, LOW = -1, -2
-MOST_STATES = 12
-"""A signal with more levels than this is a reading, and one with fewer is a state."""
 STEP_ROWS = 48
 """For so long a step counts, unless another undoes it."""
 _SUDDEN = np.float32(3.7)  # typical changes, which normal noise reaches once in 5,000 rows

@@ -168,6 +168,7 @@ def choose_hardening(
         alternatives=pd.DataFrame(swaps, columns=["replaces", "options", "downtime_avoided"]),
         time_unit=design.timeline.time_unit,
         resilience=before_and_after(design, structure, replay, chosen, rng),
+        measure="downtime" if design.timeline.outages_last else "the number of failures",
     )
 
 

@@ -35,6 +35,8 @@ class Hardening(Result):
     time_unit: str
     resilience: pd.DataFrame
     """The log's metrics before and after."""
+    measure: str = "downtime"
+    """What the gains are shares of: "the number of failures", if those are moments."""
 
     def summary(self) -> str:
         if not self.critical and self.echoes:
@@ -48,7 +50,7 @@ class Hardening(Result):
             )
         return (
             f"Harden {in_words(self.chosen)}. If {'it' if len(self.chosen) == 1 else 'each'} "
-            f"{self.action}, downtime falls by {self.downtime_avoided:.0%} (95% interval: "
+            f"{self.action}, {self.measure} falls by {self.downtime_avoided:.0%} (95% interval: "
             f"{self.downtime_avoided_low:.0%} to {self.downtime_avoided_high:.0%})."
         ) + self.assumes_chain * (
             " That takes components that fail together to be a chain which any one can stop: "

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.ndimage import median_filter
 
-from kingpost.kernels.bins import MISSING, Binned
+from kingpost.kernels.bins import MISSING, MOST_STATES, Binned
 from kingpost.records.events.grid import Grid, Spells, Track, choose_step, held_track, shown_records
 from kingpost.records.labels import same_state
 from kingpost.runtime.arrays import Array, Flags, Floats, Integers
@@ -16,7 +16,6 @@ from kingpost.runtime.arrays import Array, Flags, Floats, Integers
 # A wait of three long steps is a gap, if long steps are at most half as long again as short ones.
 # Otherwise the log is written on change, and a far longer wait is still a quiet spell.
 _GAP, _EVEN, _GAP_ON_CHANGE = 3, 1.5, 30
-_MOST_STATES = 12
 _FEWEST_ROWS = 20  # Fewer cannot show at what rate they were written.
 _ON_CHANGE = 0.75  # of the rows differ from the last
 _UNEVEN = 0.25  # of the rows, or of the time, lie at another rate than the usual one
@@ -39,8 +38,12 @@ class Exact:
 
     def spread(self, spells: Spells) -> Floats:
         """(rows,) The spells' time in steps, shared evenly among the rows that show each."""
+        return self.shared(spells, (spells.end - spells.start) / self.grid.step)
+
+    def shared(self, spells: Spells, amounts: Floats) -> Floats:
+        """(rows,) An amount for each spell, shared likewise."""
         counts = spells.stop - spells.first
-        each = (spells.end - spells.start) / self.grid.step / counts
+        each = amounts / counts
         rows = np.repeat(spells.stop - np.cumsum(counts), counts) + np.arange(counts.sum())
         return np.asarray(np.bincount(rows, np.repeat(each, counts), len(self.grid)), np.float64)
 
@@ -67,7 +70,7 @@ def evened(
     """A log of states that is written on change, or at a rate that changes; None for any other."""
     waits, within = np.diff(time), np.diff(unit) == 0
     if np.sum(waits[within] > 0) < _FEWEST_ROWS or any(
-        len(bins) > _MOST_STATES for bins in signals.bins
+        len(bins) > MOST_STATES for bins in signals.bins
     ):
         return None
     breaks = ~within | find_gaps(

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from kingpost.files import limits
+from kingpost.files import cells, limits
 from kingpost.files.cells import word
 from kingpost.files.names import listing, match, words
 from kingpost.files.table import Table, TableLike, as_table
@@ -16,8 +16,10 @@ from kingpost.records.times import comparable, find_stamps, on_a_line, read_time
 from kingpost.runtime.arrays import Floats
 from kingpost.runtime.errors import InputError
 
-_ARRIVES = words("commissioned commissioning from install installation installed since start")
-_LEAVES = words("decommissioned end removed retired retirement until")
+ARRIVES = words("commissioned commissioning from install installation installed since start")
+LEAVES = words("decommissioned end removed retired retirement until")
+_BELIED = 0.5  # of the units. Fewer may have been tested early, or worked on after their removal.
+_DAY = 86.4e9  # microseconds
 
 
 class Fleet(NamedTuple):
@@ -33,16 +35,17 @@ class Fleet(NamedTuple):
 
 def read_fleet(
     given: int | TableLike | None,
-    seen: pd.Index,
+    events: pd.DataFrame,
     unit: str | None,
     span: tuple[float, float],
     clock: pd.Index,
     notes: list[str],
 ) -> Fleet:
-    """The units that are `seen` in events, then the others that are `given`. Adds to `notes`.
+    """The units that are seen in `events`, then the others that are `given`. Adds to `notes`.
 
     A register's dates of installation and removal narrow each unit's part of the `span`.
     """
+    seen = events.unit.cat.categories
     if given is not None and not unit:
         raise InputError("--fleet needs --unit, the column that says whose each event is.")
     if given is None or isinstance(given, Integral):
@@ -80,14 +83,36 @@ def read_fleet(
         notes.append(f"{register.name} lacks {listing(strangers)}, which count all the same.")
     rows = np.concatenate([found, np.setdiff1d(np.arange(len(keys)), found)])
     names = seen.append(pd.Index(listed[rows[len(seen) :]]))
-    bounds, dated = [], find_stamps(register, register.columns)
-    for limit, kind, narrower in ((span[0], _ARRIVES, np.fmax), (span[1], _LEAVES, np.fmin)):
-        own = pd.Series(np.nan, range(len(register)))
-        for name in (name for name in dated if words(name) & kind):
-            index = comparable(read_times(register, name, "--fleet").index, clock, register.name)
-            own = pd.Series(on_a_line(index)).mask(np.asarray(index.isna()))
-            notes.append(f"{name!r} in {register.name} bounds each unit's time in service.")
-        bounds.append(narrower(own.reindex(rows).to_numpy(np.float64), limit))
+    dated = find_stamps(register, register.columns)
+    starts = events.start.groupby(events.unit, observed=False).agg(["min", "max"])
+    begins, ends = np.full(len(rows), span[0]), np.full(len(rows), span[1])
+    for name in dated:
+        index = comparable(read_times(register, name, "--fleet").index, clock, register.name)
+        dates = (
+            pd.Series(on_a_line(index))
+            .mask(np.asarray(index.isna()))
+            .reindex(rows)
+            .to_numpy(np.float64)
+        )
+        # The share of the units whose events belie the date as their arrival, and as their removal.
+        early = np.mean(starts["min"].to_numpy() < dates[: len(seen)])
+        late = np.mean(starts["max"].to_numpy() > dates[: len(seen)] + _DAY)
+        arrives, leaves = words(name) & ARRIVES, words(name) & LEAVES
+        if (arrives and early > _BELIED) or (leaves and late > _BELIED):
+            raise InputError(
+                f"By its name, {name!r} in {register.name} bounds each unit's time in service, but"
+                " many units have events beyond it. Correct it, or rename it if it is another date."
+            )
+        if leaves:
+            ends = np.fmin(ends, dates)
+        elif arrives or (early <= limits.FEW and late > _BELIED):
+            begins = np.fmax(begins, dates)
+        else:
+            notes.append(f"{name!r} in {register.name} is not used.")
+            continue
+        notes.append(
+            f"{name!r} in {register.name} {'ends' if leaves else 'begins'} each unit's time in service."
+        )
     others = [name for name in register.columns if name not in (key, *dated)]
     attributes = pd.DataFrame(
         {name: register.read(name, rare_words=True).values for name in others}, range(len(register))
@@ -95,8 +120,8 @@ def read_fleet(
     return Fleet(
         names,
         len(names),
-        bounds[0],
-        np.maximum(*bounds),
+        begins,
+        np.maximum(begins, ends),
         attributes.reindex(rows).reset_index(drop=True),
     )
 
@@ -105,12 +130,9 @@ def read_moment(moment: Time, table: Table, clock: pd.Index, option: str) -> flo
     """A time that the user gives, on the line of `clock`. It is spelled as the table's are."""
     written = replace(as_table(pd.DataFrame({option: [moment]}), option), options=table.options)
     if not isinstance(clock, pd.DatetimeIndex):
-        try:
-            return float(moment)
-        except (TypeError, ValueError):
-            raise InputError(
-                f"{option} must be a number, as the times in {table.name} are."
-            ) from None
+        if (number := cells.number(str(moment))) is None or not np.isfinite(number):
+            raise InputError(f"{option} must be a number, as the times in {table.name} are.")
+        return number
     try:
         index = read_times(written, option).index
     except InputError:

@@ -16,6 +16,7 @@ import pandas as pd
 from kingpost.files import cells, limits
 from kingpost.files.table import Table
 from kingpost.records.events.history import merge_overlaps
+from kingpost.records.reading import Reading
 from kingpost.runtime.arrays import Array, Flags, Floats, Integers, covered
 from kingpost.runtime.errors import InputError
 
@@ -125,6 +126,8 @@ class States(Table):
 
     grid: Grid | None = None
     tracks: Mapping[str, Track] = field(default_factory=dict)
+    origin: Reading | None = None
+    """How the list of events that it was made from was read."""
 
     def take(self, positions: Integers) -> Table:
         return Table.take(replace(self, grid=None, tracks={}), positions)

@@ -17,10 +17,10 @@ from kingpost.kernels.jit import routine
 from kingpost.records.calendar import Time
 from kingpost.records.checksum import checksum, fingerprint
 from kingpost.records.events.fleet import Fleet, read_fleet, read_moment
-from kingpost.records.events.kinds import joined, sort_out
+from kingpost.records.events.kinds import classify, joined
 from kingpost.records.events.lists import Events, Roles
 from kingpost.records.reading import Reading
-from kingpost.records.times import comparable, on_a_line
+from kingpost.records.times import comparable, from_line, on_a_line
 from kingpost.runtime.arrays import Array, Flags, Floats
 from kingpost.runtime.errors import InputError
 
@@ -28,7 +28,7 @@ HOUR = 3.6e9  # microseconds
 _STRAGGLERS = 0.02  # So few events may outlast an export, and say nothing of the time after it.
 
 
-class Readings(NamedTuple):
+class Measurements(NamedTuple):
     """A table of numbers that each hold until their unit's next row."""
 
     table: Table
@@ -44,7 +44,7 @@ class History:
     """By unit and start, and within observation: unit (a place in `fleet`), tag, start, end,
     failed, cost, and whether it is unfinished."""
     fleet: Fleet
-    readings: list[Readings]
+    readings: list[Measurements]
     clock: pd.Index
     """Some of the times as they were read, which show their kind and their zone."""
     hour: float | None
@@ -52,7 +52,8 @@ class History:
     lasting: bool
     """Whether the failures have lengths."""
     listed_apart: bool
-    """Whether they are a cause or a list of their own, and not a mark on the causes' events."""
+    """Whether failures are events of their own, such as trips, that the other events may cause.
+    Otherwise they are those of the causes' events that stopped the unit."""
     reading: Reading
     source: Table
     notes: tuple[str, ...]
@@ -71,14 +72,6 @@ class History:
     def times(self, line: Array | Sequence[float]) -> pd.Index:
         """Places on the line as times of the table's own kind."""
         return from_line(np.asarray(line), self.clock)
-
-
-def from_line(line: Array, clock: pd.Index) -> pd.Index:
-    """The reverse of `on_a_line`, for times like those of `clock`."""
-    if not isinstance(clock, pd.DatetimeIndex):
-        return pd.Index(line if (line % 1).any() else line.astype(np.int64))
-    index = pd.DatetimeIndex(np.round(line).astype(np.int64).view("M8[us]"))
-    return index.tz_localize("UTC").tz_convert(clock.tz) if clock.tz else index
 
 
 def merge_overlaps(group: Array, start: Floats, end: Floats) -> tuple[Flags, Floats]:
@@ -126,7 +119,9 @@ def read_history(
     if by_tag:
         state = roles.failed_when if roles.failed_state is None else roles.failed_state
         roles = replace(roles, failure=None, failed_when=None, failed_state=state)
-    lists, numeric, register = sort_out(tables, roles)
+    elif roles.failed_when is not None and not roles.failure:
+        raise InputError("--failed-when needs --failure, the column that it tests.")
+    lists, numeric, register, leading = classify(tables, roles)
     main, notes = lists[0], [note for own in lists for note in own.notes]
     clock = main.times.index[:1].copy(deep=True)
     for own in lists[1:]:
@@ -137,9 +132,7 @@ def read_history(
             by_tag, events.tag.cat.categories, "--failure", "column or tag"
         )
 
-    span = _span(
-        [main, *(own for own in lists[1:] if own.failed_when)], notes if until is None else []
-    )
+    span = _span(leading, notes if until is None else [])
     if since is None or until is None:
         absent = " and ".join(
             flag for flag, own in (("--from", since), ("--until", until)) if own is None
@@ -155,7 +148,7 @@ def read_history(
         raise InputError("The time under observation is empty. Give --from and a later --until.")
     whole = read_fleet(
         register if fleet is None else fleet,
-        events.unit.cat.categories,
+        events,
         roles.unit,
         span,
         clock,
@@ -163,7 +156,7 @@ def read_history(
     )
     places = pd.Index(whole.names.map(word)) if numeric else whole.names
     readings = [
-        Readings(
+        Measurements(
             table,
             places.get_indexer(pd.Index(own.rows.unit.map(word))),
             on_a_line(comparable(own.times.index, clock, table.name)) * 1.0,
@@ -184,7 +177,8 @@ def read_history(
         clock,
         hour,
         lasting,
-        bool(by_tag or len(lists) > 1 or roles.failure == roles.tag),
+        bool(by_tag or len(lists) > 1 or match(roles.failure or "", [roles.tag or ""]))
+        and not roles.held,
         reading,
         tables[0],
         tuple(dict.fromkeys(notes)),
@@ -232,7 +226,7 @@ def _observed(events: pd.DataFrame, fleet: Fleet, notes: list[str]) -> pd.DataFr
         notes.append(
             f"{np.sum(~inside):,} event(s) lie outside the time observed, and are left out."
         )
-    order = np.flatnonzero(inside)
+    order = np.flatnonzero(inside & events.chosen.to_numpy())
     order = order[np.argsort(start[order], kind="stable")]
     order = order[np.argsort(unit[order], kind="stable")]
     unit = unit[order]

@@ -92,23 +92,35 @@ def opening_rows(
 def pair_edges(
     rows: pd.DataFrame, series: Array, signs: Integers, notes: list[str]
 ) -> pd.DataFrame:
-    """The starts among some rows in order, each with its end. Adds to `notes`.
+    """The starts among some rows in order, each with its end and both costs. Adds to `notes`.
 
-    If every start has an end of its own, like events may overlap, and the first to start is the
-    first to end. Otherwise the rows are states, and one that repeats the last changes nothing.
+    In a series whose every start has an end of its own, events may overlap, and the first to start
+    is the first to end. In any other the rows are states, and one that repeats changes nothing.
     """
-    if not signs.all():
-        notes.append(f"{np.sum(signs == 0):,} acknowledgement(s) or blank row(s) end nothing.")
-    edges = pd.DataFrame({"series": series, "sign": signs, "time": rows.start})[signs != 0]
+    edges = rows[["start", "cost"]].assign(series=series, sign=signs)[signs != 0]
+    begun = edges.groupby("series").sign.cummax() > 0
+    edges = edges[begun]
     own = edges.groupby("series").sign
-    depth, last = own.cumsum(), own.shift(fill_value=-1)
-    if depth.min() < 0 or depth.groupby(edges.series).last().max() > 1:
-        if (repeats := edges.sign == last).any():
-            notes.append(
-                f"{repeats.sum():,} row(s) repeat a state, or end what was not seen to start."
-            )
-        edges = edges[~repeats]
+    depth, repeats = own.cumsum(), edges.sign == own.shift()
+    # The last row may start an event that is still open.
+    left = (depth - (edges.sign > 0)).groupby(edges.series).transform("last")
+    balanced = (depth.groupby(edges.series).transform("min") >= 0) & (left == 0)
+    counts = {
+        "acknowledgement(s) or blank row(s) end nothing.": np.sum(signs == 0),
+        "row(s) end what was not seen to start, and are left out.": np.sum(~begun),
+        "row(s) repeat a state, and change nothing.": np.sum(repeats & ~balanced),
+        "event(s) start while a like one is open, and overlap it.": np.sum(
+            balanced & repeats & (edges.sign > 0)
+        ),
+    }
+    notes += [f"{count:,} {what}" for what, count in counts.items() if count]
+    edges = edges[balanced | ~repeats]
     edges = edges.assign(turn=edges.groupby(["series", "sign"]).cumcount())
     starts, ends = (edges[edges.sign == sign] for sign in (1, -1))
-    paired = starts[["series", "turn"]].merge(ends, how="left", on=["series", "turn"])
-    return pd.DataFrame(rows.loc[starts.index].assign(end=paired.time.fillna(np.inf).to_numpy()))
+    closing = (
+        starts[["series", "turn"]]
+        .merge(ends, how="left", on=["series", "turn"])
+        .set_index(starts.index)
+    )
+    cost = starts.cost.add(closing.cost.mask(closing.cost == starts.cost), fill_value=0)
+    return pd.DataFrame(rows.loc[starts.index].assign(end=closing.start.fillna(np.inf), cost=cost))

@@ -11,9 +11,9 @@ from kingpost.files.table import Table, TableLike, as_table
 from kingpost.records.calendar import Time
 from kingpost.records.events.fleet import read_moment
 from kingpost.records.events.grid import choose_step, read_step
-from kingpost.records.events.history import from_line
 from kingpost.records.intervals import read_intervals, started
 from kingpost.records.rows import read_series
+from kingpost.records.times import from_line
 from kingpost.runtime.errors import InputError
 
 _ENOUGH_ROWS = 2000  # of a curve whose step is chosen
@@ -64,7 +64,11 @@ def from_tickets(
     read = read_intervals(table, times, off, None, np.arange(len(table)))
     sizes, notes = table.numbers(size), [*times.notes, *read.notes]
     if (blank := np.isnan(sizes)).mean() > limits.FEW:
-        raise table.error(size, blank.argmax(), "the ticket has no size, like many. Fill them in.")
+        raise table.error(
+            size,
+            blank.argmax(),
+            "the ticket has no size, like many. Fill them in, or leave them out with --where.",
+        )
     notes += [f"{blank.sum():,} ticket(s) with no size count as 0."] * bool(blank.any())
     curve, names = read_series(table, keys)
     moves = pd.DataFrame(

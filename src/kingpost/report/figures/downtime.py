@@ -42,7 +42,7 @@ def _pareto(result: DowntimeAccount, amount: str, ax: Axes) -> None:
     )
     ax.barh(rows, causes[name], 0.62, color=d.BLUE)
     ax.hlines(rows, causes[f"{name}_low"], causes[f"{name}_high"], color=d.INK, linewidth=1)
-    d.label(ax, amount)
+    d.label(ax, f"{amount} (running share in brackets)")
 
 
 def _timeline(result: DowntimeAccount, amount: str, ax: Axes) -> None:

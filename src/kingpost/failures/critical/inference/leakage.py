@@ -5,8 +5,8 @@ import numpy as np
 from kingpost.curves.correlation import correlation
 from kingpost.failures.critical.design.study import Design
 from kingpost.failures.critical.inference.gain import Weights, best_splits
-from kingpost.failures.exposures.features import MOST_STATES, Condition
-from kingpost.kernels.bins import MISSING
+from kingpost.failures.exposures.features import Condition
+from kingpost.kernels.bins import MISSING, MOST_STATES
 from kingpost.runtime.arrays import Floats, Integers, at_most
 
 _ROWS = 2000  # of each kind, down and up: enough to rank components and to screen for copies

@@ -13,7 +13,8 @@ from scipy.special import bdtrc
 from kingpost.failures.critical.design.study import Design
 from kingpost.failures.critical.inference.gain import Split, Weights, best_splits
 from kingpost.failures.critical.inference.stepwise import NEEDED, unexplained
-from kingpost.failures.exposures.features import MOST_STATES, NOW, STEP, Condition, Direction
+from kingpost.failures.exposures.features import NOW, STEP, Condition, Direction
+from kingpost.kernels.bins import MOST_STATES
 from kingpost.runtime.arrays import Flags, Floats
 
 _FAR_MORE, _CHANCE = 2, 0.01  # So many times as often, and by a sign test at this level.

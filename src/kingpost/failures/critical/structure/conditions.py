@@ -7,8 +7,8 @@ import numpy as np
 from kingpost.failures.critical.design.study import Design
 from kingpost.failures.critical.inference.gain import Split, Weights, best_splits
 from kingpost.failures.critical.inference.stepwise import NEEDED
-from kingpost.failures.exposures.features import CHANGE, HIGH, MOST_STATES, NOW, STEP, Condition
-from kingpost.kernels.bins import MISSING, Bins
+from kingpost.failures.exposures.features import CHANGE, HIGH, NOW, STEP, Condition
+from kingpost.kernels.bins import MISSING, MOST_STATES, Bins
 from kingpost.records.labels import is_yes
 
 _LOOKBACKS = 24  # Finer than the test's, since the one chosen is shown as the delay.

@@ -1,126 +1,30 @@
-"""Logs in long form, and lists of events, laid out as a column for each signal."""
+"""Lists of events, laid out on a grid as a column for each cause."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from typing import cast
 
 import numpy as np
 import pandas as pd
 
 from kingpost.files import limits
-from kingpost.files.names import listing, match
-from kingpost.files.table import Loader, Table, TableLike, as_table, origins
+from kingpost.files.names import as_list, listing, match
+from kingpost.files.table import Loader, Table, TableLike, origins
 from kingpost.records.calendar import Step, Time
 from kingpost.records.events.grid import (
     Grid,
     States,
     Track,
     choose_step,
-    held_track,
     read_step,
     shown_records,
 )
-from kingpost.records.events.history import HOUR, History, Readings, from_line, read_history
-from kingpost.records.events.journals import find_acknowledgements
+from kingpost.records.events.history import HOUR, History, Measurements, read_history
 from kingpost.records.events.lists import Roles
-from kingpost.records.rows import arrange, read_series
-from kingpost.records.times import on_a_line, read_times, whole_stamp
+from kingpost.records.times import from_line
 from kingpost.runtime.arrays import Array, Flags
 from kingpost.runtime.errors import InputError
-
-_MOST_STATES = 10
-_SHARED_TIMES = 0.25  # of the records. More than that are another series, and no quick succession.
-
-
-def from_records(
-    data: TableLike,
-    *,
-    time: str,
-    tag: str,
-    value: str,
-    unit: str | None = None,
-    step: str | float | None = None,
-) -> Table:
-    """Lay out records of time, tag and value with a column for each tag. Values hold till the next.
-
-    Parameters
-    ----------
-    data
-        One row for each record.
-    time, tag, value
-        The columns of each record's time, of its signal's name, and of its reading.
-    unit
-        The column that tells units apart.
-    step
-        From row to row, such as ``"10min"``. The records' own, or a round one, unless given.
-
-    Returns
-    -------
-    Table
-
-    Examples
-    --------
-    >>> import pandas as pd
-    >>> from kingpost import tables
-    >>> log = pd.DataFrame({"at": [0, 3], "tag": "pump", "state": ["up", "down"]})
-    >>> tables.from_records(log, time="at", tag="tag", value="state", step=1)["pump"].tolist()
-    ['up', 'up', 'up', 'down']
-    """
-    table = as_table(data)
-    tag, value = table.find(tag, "--tag"), table.find(value, "--value")
-    units = table.find_all(unit, "--unit")
-    series = read_series(table, [tag, *units])
-    times = read_times(table, whole_stamp(table, time, "--time"), within=series[0])
-    shared = pd.MultiIndex.from_arrays([series[0], times.index]).duplicated().mean()
-    in_turn = shared <= _SHARED_TIMES and not table.options.get("duplicates")
-    rows = arrange(table.select([value]), times, series, "--unit", keep_repeats=in_turn)
-    table, index = table.take(rows.order).noting(*rows.notes), times.index[rows.order]
-    if (acknowledged := find_acknowledgements(table, value, rows.series)).any():
-        note = f"{acknowledged.sum():,} acknowledgement(s) in {value!r} change no state."
-        table, index = table.take(np.flatnonzero(~acknowledged)).noting(note), index[~acknowledged]
-
-    line, (stretch, keys), (signal, tags) = (
-        on_a_line(index) * 1.0,
-        read_series(table, units),
-        read_series(table, [tag]),
-    )
-    begins, ends = pd.Series(line).groupby(stretch).agg(["min", "max"]).to_numpy().T
-    waits, dated = (
-        np.diff(line)[np.diff(rows.series[~acknowledged]) == 0],
-        isinstance(index, pd.DatetimeIndex),
-    )
-    size = _own_step(index, (ends - begins).sum()) if step is None else read_step(step, dated)
-    size = size or choose_step(line, waits, ends - begins, len(tags), dated)
-    grid = Grid.over(begins, ends, size, line, len(tags), table.name)
-    at, stored = (
-        grid.rows_from(stretch, line),
-        table.select([]).assign(value, table.loaders[value]()),
-    )
-    loaders: dict[str, Loader] = {}
-    tracks = {}
-    for code, own in pd.Series(signal).groupby(signal).indices.items():
-        name, records = tags[int(code)][0], stored.take(np.asarray(own))  # type: ignore[call-overload]
-        cells = records.loaders[value]()
-        if is_state := cells.nunique() <= _MOST_STATES and cells.dtype.kind != "M":
-            states = records.text(value).astype(object).replace({np.nan: None}).to_numpy()
-            tracks[name] = held_track(stretch[own], line[own], states)
-        loaders[name] = partial(_column, records, value, at[own], grid, is_state)
-    names = pd.Index(["".join(key) for key in keys])
-    return _laid_out(table, grid, index, times.name, dict.fromkeys(units, names), loaders, tracks)
-
-
-def _column(records: Table, value: str, at: Array, grid: Grid, is_state: bool) -> pd.Series:
-    codes = records.text(value).cat.codes.to_numpy() if is_state else at
-    shown = shown_records(codes, at, grid.stretch, is_state)
-    return records.loaders[value]().reindex(shown).reset_index(drop=True)
-
-
-def _own_step(index: pd.Index, span: float) -> float | None:
-    """The step at which records were sampled, if they were."""
-    own = Step.infer(index)
-    size, steps = round(own.size * 1e6) if own.kind == "clock" else own.size, own.positions(index)
-    sampled = own.kind in ("clock", "number") and np.allclose(steps, steps.round(), 0, 1e-3)
-    return size if sampled and span / size <= max(4 * len(index), 1000) else None
 
 
 def from_intervals(
@@ -162,7 +66,7 @@ def from_intervals(
     >>> tables.from_intervals(log, tag="alarm", on="from", off="to", step=1)["pump"].tolist()
     [1, 1, 0, 0]
     """
-    roles = Roles(tag, on, off, unit=unit, failure=failure, failed_when=failed_when)
+    roles = Roles(tag=tag, on=on, off=off, unit=unit, failure=failure, failed_when=failed_when)
     return lay_out(read_history(data, roles), roles, step)
 
 
@@ -183,13 +87,14 @@ def from_events(
     since: Time | None = None,
     until: Time | None = None,
     time_unit: str | None = None,
+    where: str | Sequence[str] = (),
     step: str | float | None = None,
 ) -> Table:
     """Lay out events in any form with a column `time`, and a 0/1 column for each cause.
 
     Parameters
     ----------
-    data, tag, on, off, time, held, value, failed_state, unit, fleet, since, until, time_unit
+    data, tag, on, off, time, held, value, failed_state, unit, fleet, since, until, time_unit, where
         As for `measure_downtime`. Tables of readings, and a register, add their columns.
     failure, failed_when
         As there too. The failures together form one more 0/1 column, named `failure`. If none is
@@ -211,7 +116,18 @@ def from_events(
     [1, 0, 0, 1]
     """
     roles = Roles(
-        tag, on, off, time, held, value, failed_state, unit, failure, failed_when, None, time_unit
+        tag=tag,
+        on=on,
+        off=off,
+        time=time,
+        held=held,
+        value=value,
+        failed_state=failed_state,
+        unit=unit,
+        failure=failure,
+        failed_when=failed_when,
+        time_unit=time_unit,
+        where=as_list(where),
     )
     history = read_history(data, roles, fleet, since, until)
     return lay_out(history, replace(roles, failure=failure or "failure"), step)
@@ -263,6 +179,8 @@ def lay_out(history: History, roles: Roles, step: str | float | None) -> Table:
         others = {str(name) for name, rows in groups.items() if not failed[rows].all()}
         if history.listed_apart and others:
             tracks = {name: own for name, own in tracks.items() if name in others}
+        if label in tracks and not np.array_equal(groups[label], np.flatnonzero(failed)):
+            tracks[f"{label} (cause)"] = tracks[label]
         tracks[label] = track(np.flatnonzero(failed))
     loaders: dict[str, Loader] = {name: partial(_shown, grid, own) for name, own in tracks.items()}
     for own in history.readings:
@@ -279,10 +197,8 @@ def lay_out(history: History, roles: Roles, step: str | float | None) -> Table:
             f"{listing(fleet.attributes)} are fixed for a unit, so only `downtime` tests them."
         )
     units = dict.fromkeys(history.source.find_all(roles.unit, "--unit"), fleet.names[order])
-    # A failure that is a moment stands for its row.
-    exact = {name: own for name, own in tracks.items() if history.lasting or name != label}
-    table = _laid_out(history.source.noting(*notes), grid, clock, "time", units, loaders, exact)
-    return replace(table, outages=frozenset(tracks))
+    table = laid_out(history.source.noting(*notes), grid, clock, "time", units, loaders, tracks)
+    return replace(table, outages=frozenset(tracks), origin=history.reading)
 
 
 def _shown(grid: Grid, track: Track) -> pd.Series:
@@ -294,7 +210,7 @@ def _repeated(column: pd.Series, order: Array, grid: Grid) -> pd.Series:
     return column.take(order[grid.stretch]).reset_index(drop=True)
 
 
-def _held(readings: Readings, grid: Grid) -> dict[str, Loader]:
+def _held(readings: Measurements, grid: Grid) -> dict[str, Loader]:
     known = np.flatnonzero(readings.unit >= 0)
     known = known[readings.time[known] <= grid.ends[readings.unit[known]]]
     order = known[np.lexsort((readings.time[known], readings.unit[known]))]
@@ -303,11 +219,13 @@ def _held(readings: Readings, grid: Grid) -> dict[str, Loader]:
         readings.table.take(order),
     )
     return {
-        name: partial(_column, table, name, at, grid, False) for name in table.columns if len(at)
+        name: partial(held_column, table, name, at, grid, False)
+        for name in table.columns
+        if len(at)
     }
 
 
-def _laid_out(
+def laid_out(
     source: Table,
     grid: Grid,
     clock: pd.Index,
@@ -315,7 +233,7 @@ def _laid_out(
     units: dict[str, pd.Index],
     signals: dict[str, Loader],
     tracks: dict[str, Track],
-) -> Table:
+) -> States:
     """The signals as a table, after the time and the column of the stretches' `units`, if any."""
     if clash := [name for name in (time, *units) if match(name, signals)]:
         raise InputError(f"A tag in {source.name} is named {clash[0]!r}, like a column. Rename it.")
@@ -334,4 +252,11 @@ def _laid_out(
         else f"{grid.step:g}"
     )
     note = f"{source.name} is laid out as states, one row every {span}. --step changes that."
-    return table.select([time, *units, *signals]).noting(note)
+    return cast(States, table.select([time, *units, *signals]).noting(note))
+
+
+def held_column(records: Table, value: str, at: Array, grid: Grid, is_state: bool) -> pd.Series:
+    """The `value` that holds in each row of a grid, from records that lie `at` its rows."""
+    codes = records.text(value).cat.codes.to_numpy() if is_state else at
+    shown = shown_records(codes, at, grid.stretch, is_state)
+    return records.loaders[value]().reindex(shown).reset_index(drop=True)
