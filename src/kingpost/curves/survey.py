@@ -103,7 +103,7 @@ def survey(
         counts_down=scale.lower_is_better and observed.min() >= 0 and not _is_slow(dates, clock),
     )
     if min_depth is None and held and given is not None:
-        # What sits exactly at its baseline for most of the time, as a sum of tickets does, has no noise.
+        # What is mostly right at its baseline, as a sum of tickets may be, has no noise.
         min_depth = 0.0 if np.diff(times) @ (values[:-1] == given) > np.ptp(times) / 2 else None
     if min_depth is not None:
         baseline = baseline._replace(least_depth=np.full(len(values), min_depth))

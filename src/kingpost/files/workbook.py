@@ -32,7 +32,7 @@ def open_workbook(path: Path, file: str, options: ReadOptions) -> Table:
             sheets = {name: _cells(book, name, merges) for name in names}
     except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(
-            f"{file} is not a workbook that can be read ({error}). Open it, and save it as .xlsx or CSV."
+            f"{file} is not a workbook that can be read ({error}). Save it as .xlsx or CSV."
         ) from None
     if len(sheets) == 1:
         return _table(sheets[names[0]], file, options)

@@ -66,7 +66,7 @@ def suggest_downtime(table: Table, columns: pd.DataFrame, times: Times | None) -
 
 
 def _named_bounds(table: Table) -> tuple[str, str] | None:
-    """A start and an end, unless the second is named as a start: a date of purchase may come first."""
+    """A start and an end, unless the second is named as a start, as after a date of purchase."""
     with suppress(InputError):
         if (bounds := find_bounds(table)) and bounds[0] != bounds[1]:
             return None if "start" in words(bounds[1]) else bounds

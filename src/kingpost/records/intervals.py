@@ -211,7 +211,8 @@ def _lengths(table: Table, name: str, unit: str | None) -> Floats:
         != 1
     ):
         raise InputError(
-            f"In {table.name}, {name!r} has no unit. Put one in its name, as in duration_min, or give --time-unit."
+            f"In {table.name}, {name!r} has no unit. Name it like duration_min, or give"
+            " --time-unit."
         )
     return table.numbers(name) * sizes.pop() * 1e6
 

@@ -232,7 +232,7 @@ def _notes(history: History, events: pd.DataFrame, cost: str | None) -> list[str
     }
     notes = [f"{count:,} {what}" for what, count in counts.items() if count]
     notes += [
-        f"{own.table.name} holds readings, which play no part here. If they are codes, give --categorical."
+        f"{own.table.name} holds readings, which are not used. For codes, give --categorical."
         for own in history.readings
     ]
     if not history.lasting:

@@ -111,7 +111,7 @@ def read_fleet(
             notes.append(f"{name!r} in {register.name} is not used.")
             continue
         notes.append(
-            f"{name!r} in {register.name} {'ends' if leaves else 'begins'} each unit's time in service."
+            f"{name!r} in {register.name} {'ends' if leaves else 'begins'} each unit's service."
         )
     others = [name for name in register.columns if name not in (key, *dated)]
     attributes = pd.DataFrame(

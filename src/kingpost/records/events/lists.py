@@ -74,7 +74,7 @@ class Events(NamedTuple):
     """The events of one table."""
 
     rows: pd.DataFrame
-    """unit, tag, start, end, failed, cost, and chosen by `Roles.where`. An end that has not come is infinite."""
+    """unit, tag, start, end, failed, cost, chosen. An end that has not come is infinite."""
     times: Times
     """The times of the table's rows, or of their starts."""
     lasting: bool
