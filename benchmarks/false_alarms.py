@@ -1,5 +1,9 @@
-"""The share of runs that name anything, on logs in which nothing is critical."""
+"""The share of runs that name anything, on logs in which nothing is critical.
 
+An argument is a pattern that chooses among the logs.
+"""
+
+import re
 import sys
 from functools import partial
 
@@ -9,8 +13,10 @@ from scipy.stats import binomtest
 
 import kingpost
 from benchmarks.common import print_table
+from benchmarks.plants import options
 from kingpost.failures.critical.design.study import design_study
-from kingpost.failures.critical.inference.verdicts import CRITICAL, select_causes
+from kingpost.failures.critical.inference.judgement import select_by_mode
+from kingpost.failures.critical.inference.verdicts import CRITICAL
 from kingpost.records.log import as_log
 from kingpost.runtime.parallel import team
 from kingpost.simulate.parts import up_and_down, wandering
@@ -65,6 +71,49 @@ def running_in(rng):
     return log.assign(unit=unit, failure=rng.random(8000) < 0.03 * (age > 15))
 
 
+def unequal_units(rng, signals=0):
+    """Units whose failure rates differ at random, whose newer models have served for less long."""
+    units, parts = int(rng.integers(10, 80)), []
+    for u in range(units):
+        model = rng.integers(4)
+        rows = int(rng.integers(60, 120) * (4 - model))
+        own = pd.DataFrame(wandering((signals, rows), 0.995, rng).T + rng.normal(size=signals))
+        own = own.add_prefix("s").assign(noise=rng.normal(size=rows))
+        parts.append(
+            own.assign(
+                unit=u,
+                time=pd.date_range(end="2025", periods=rows),
+                model=f"m{model}",
+                site=rng.integers(6),
+                size=rng.lognormal(),
+                failure=rng.random(rows) < 0.01 * rng.gamma(1, 1),
+            )
+        )
+    return pd.concat(parts, ignore_index=True)
+
+
+def wandering_risk(rng):
+    """Slow signals, and a failure rate that wanders as slowly for a reason that is not logged."""
+    *signals, risk = wandering((9, 2000), rng.choice([0.98, 0.99, 0.997]), rng)
+    log = pd.DataFrame(np.transpose(signals)).add_prefix("s")
+    return log.assign(failure=rng.random(2000) < 0.03 * np.exp(risk))
+
+
+def timetables(rng):
+    """A failure at one minute of most days, and jobs that keep other timetables."""
+    minute = np.arange(12 * 1440)
+    periods = 10, 30, 60, 360, 1440, 1440, 1440, 1440
+    log = pd.DataFrame(
+        {f"s{k}": minute % own == rng.integers(own) for k, own in enumerate(periods)}
+    )
+    due = (minute % 1440 == rng.integers(1440)) & (rng.random(len(minute)) < 0.8)
+    return log.assign(
+        load=np.sin(minute * np.pi / 720) + rng.normal(0, 0.05, len(minute)),
+        time=pd.date_range("2024", periods=len(minute), freq="min"),
+        failure=due | (rng.random(len(minute)) < 0.0003),
+    )
+
+
 TRAPS = {
     "a daily cycle": partial(sharing, lambda n, _: np.sin(n * np.pi / 12), 6000, "h", 0.015),
     "a trend": partial(sharing, lambda n, _: 2 * n / len(n) - 1, 6000, "h", 0.015),
@@ -84,6 +133,16 @@ TRAPS = {
     "seasons, in six years of days": partial(
         sharing, lambda n, _: np.sin(n * np.pi / 182.6), 2200, "D", 0.08
     ),
+    "a daily cycle, with some 15 failures": partial(
+        sharing, lambda n, _: np.sin(n * np.pi / 12), 1000, "h", 0.015
+    ),
+    "a trend, with some 15 failures": partial(
+        sharing, lambda n, _: 2 * n / len(n) - 1, 1000, "h", 0.015
+    ),
+    "a risk that wanders slowly": wandering_risk,
+    "failures at one minute of the day": timetables,
+    "units that differ at random, with attributes": unequal_units,
+    "the same, with slow signals too": partial(unequal_units, signals=5),
     "one bad spell": burst,
     "runs of relapses": relapses,
     "units that run in": running_in,
@@ -104,20 +163,23 @@ PLANTS = {
     "`daily` as states, with no time column": lambda rng: plant(
         "daily", rng, step=0, components=30
     ).drop(columns="time"),
+    "`batch`, 20,000 rows": partial(plant, "batch", rows=20_000),
+    "`wear`": partial(plant, "wear"),
+    "`modes`": partial(plant, "modes"),
 }
 
 
 def names_any(data, seed):
-    log = as_log(
-        data, failure="failure", **{role: role for role in ("time", "unit") if role in data}
-    )
     with team(None):
-        return CRITICAL in select_causes(design_study(log, seed=seed), 0.05).verdicts
+        design = design_study(as_log(data, **options(data)), seed=seed)
+        return CRITICAL in select_by_mode(design, 0.05).verdicts
 
 
 def main():
     rows = []
     for title, make in (PLANTS | TRAPS).items():
+        if not re.search(sys.argv[1] if sys.argv[1:] else "", title):
+            continue
         alarms = sum(names_any(make(np.random.default_rng(seed)), seed) for seed in range(RUNS))
         low, high = binomtest(alarms, RUNS).proportion_ci()
         rows.append(

@@ -1,4 +1,4 @@
-"""F1 of the named components on the twelve plants, beside three other selectors.
+"""F1 of the named components on the simulated plants, beside three other selectors.
 
 Arguments choose the selectors: default, published, correlation, boruta. All unless given.
 """
@@ -11,11 +11,19 @@ import kingpost
 from benchmarks.common import print_table
 
 PLANTS = "paper joint wide victims unlinked logic storms noisy ageing standby delayed analogue"
-SEEDS = {"default": 10, "correlation": 10, "published": 2, "boruta": 1}
+MAINTAINED = "batch wear modes duty repairs"  # which the other selectors cannot read
+FRESH = range(5000, 5020)  # seeds that played no part in developing the method
+SEEDS = {"default": 20, "correlation": 20, "published": 2, "boruta": 1}
+
+
+def options(log):
+    """How to read a simulated log."""
+    modes = {"failed_when": "mode*"} if log.failure.dtype.kind == "O" else {}
+    return {role: role for role in ("failure", "time", "unit") if role in log} | modes
 
 
 def default(log):
-    return kingpost.find_critical(log, failure="failure", time="time").named
+    return kingpost.find_critical(log, **options(log)).named
 
 
 def published(log):
@@ -50,10 +58,13 @@ def boruta(log):
 def main():
     selectors = {f.__name__: f for f in (default, published, correlation, boruta)}
     rows = []
-    for plant in PLANTS.split():
-        runs = [kingpost.simulate_plant(plant, seed=seed) for seed in range(10)]
+    for plant in (*PLANTS.split(), *MAINTAINED.split()):
+        runs = [kingpost.simulate_plant(plant, seed=seed) for seed in FRESH]
         row = {"Plant": plant if plant != "unlinked" else "unlinked (number named)"}
         for name in sys.argv[1:] or selectors:
+            if plant in MAINTAINED.split() and name != "default":
+                row[name.capitalize()] = "–"
+                continue
             named = [selectors[name](run.data) for run in runs[: SEEDS[name]]]
             scores = [
                 len(n) if plant == "unlinked" else run.score(n)["f1"]

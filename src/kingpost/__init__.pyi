@@ -4,6 +4,7 @@ from .bart.estimators import BARTClassifier as BARTClassifier
 from .bart.estimators import BARTRegressor as BARTRegressor
 from .bart.selector import BARTSelector as BARTSelector
 from .failures.critical.api import find_critical as find_critical
+from .failures.critical.lives.result import Lifetimes as Lifetimes
 from .failures.critical.result import CriticalComponents as CriticalComponents
 from .failures.critical.result import PublishedSelection as PublishedSelection
 from .failures.downtime.api import measure_downtime as measure_downtime

@@ -8,6 +8,7 @@ import pandas as pd
 
 from kingpost.files.sources import Source, open_table
 from kingpost.files.table import ReadOptions, Table
+from kingpost.records.events.fleet import add_attributes
 from kingpost.records.events.layout import from_events, from_intervals
 from kingpost.records.events.long import from_records
 from kingpost.records.events.tickets import from_tickets
@@ -19,6 +20,7 @@ from kingpost.runtime.errors import InputError
 
 __all__ = [
     "Table",
+    "add_attributes",
     "add_covariates",
     "add_labels",
     "choose_rows",

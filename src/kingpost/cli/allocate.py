@@ -1,11 +1,9 @@
 """`kingpost allocate`."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 from kingpost.cli.common.on_curves import CurveAnalysis
-from kingpost.cli.common.options import option
-from kingpost.runtime.errors import InputError
+from kingpost.cli.common.options import option, pairs
 
 _SIGNS = {"+": 1, "-": -1}
 
@@ -35,23 +33,10 @@ class Allocate(CurveAnalysis):
     def read(self) -> dict[str, object]:
         priced = [text if "=" in text else f"{text}=1" for text in self.effort]
         return {
-            "efforts": _pairs(priced, float, "--effort", "crews=250"),
-            "limits": _pairs(self.limit or [], _range, "--limit", "crews=5:30"),
-            "signs": _pairs(self.sign or [], _SIGNS.__getitem__, "--sign", "crews=+"),
+            "efforts": pairs(priced, float, "--effort", "crews=250"),
+            "limits": pairs(self.limit or [], _range, "--limit", "crews=5:30"),
+            "signs": pairs(self.sign or [], _SIGNS.__getitem__, "--sign", "crews=+"),
         } | super().read()
-
-
-def _pairs(texts: list[str], read: Callable[[str], object], flag: str, example: str) -> object:
-    pairs = {}
-    for text in texts:
-        name, _, value = text.rpartition("=")
-        if name in pairs:
-            raise InputError(f"{flag} names {name!r} twice. Name each effort once.")
-        try:
-            pairs[name] = read(value.strip())
-        except (KeyError, ValueError):
-            raise InputError(f"{flag} takes the form {example}, not {text!r}.") from None
-    return pairs
 
 
 def _range(text: str) -> tuple[float, float]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from kingpost.cli.common.on_logs import LogAnalysis
 from kingpost.cli.common.options import option
-from kingpost.cli.common.sources import LOWER_IS_BETTER
+from kingpost.cli.common.sources import LOWER_IS_BETTER, column
 
 
 @dataclass(kw_only=True)
@@ -17,6 +17,7 @@ class Critical(LogAnalysis):
     function = "find_critical"
 
     lower_is_better: bool | None = LOWER_IS_BETTER
+    age: str | None = column("Each row is one life, which failed or was last seen at this age.")
     alpha: float | None = option(
         "The chance of naming any unrelated component, 0.05 unless given. For the published "
         "method, its α, chosen as in the paper unless given."

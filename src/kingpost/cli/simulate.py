@@ -16,8 +16,8 @@ from kingpost.runtime.errors import InputError
 
 _SCENARIOS = (
     "A plant: paper, joint, wide, victims, unlinked, logic, storms, noisy, ageing, standby, "
-    "delayed, analogue, daily or degraded. Or curves: recovery, or recovery- and one of v, u, l, "
-    "w, triage and futile."
+    "delayed, analogue, daily, degraded, batch, wear, modes, duty or repairs. Or curves: recovery, "
+    "or recovery- and one of v, u, l, w, triage and futile."
 )
 
 

@@ -107,6 +107,10 @@ class Outcome(Bulk, ABC):
         """What the models explain in each row, and the rows at risk, in which that is known."""
 
     @abstractmethod
+    def harm(self) -> tuple[Array, Flags]:
+        """What adds up over a unit's time, and the rows in which that is known."""
+
+    @abstractmethod
     def cases(
         self, target: Array, rows: Integers, rng: np.random.Generator
     ) -> tuple[Integers, Integers]:
@@ -152,6 +156,9 @@ class Failures(Outcome):
 
     def target(self) -> tuple[Array, Flags]:
         return self.loss, self.timeline.at_risk(self.loss)
+
+    def harm(self) -> tuple[Array, Flags]:
+        return self.target()
 
     def cases(
         self, target: Array, rows: Integers, rng: np.random.Generator
@@ -213,6 +220,9 @@ class Output(Outcome):
         before = np.roll(level, 1) * follows
         persistence = (before @ level) / ((before @ before) or 1)
         return level - persistence * before, self.timeline.at_risk(np.zeros_like(usable))
+
+    def harm(self) -> tuple[Array, Flags]:
+        return self.loss, self.timeline.usable
 
     def cases(
         self, target: Array, rows: Integers, rng: np.random.Generator

@@ -8,7 +8,7 @@ from kingpost.records.events.grid import Spells
 from kingpost.runtime.arrays import Integers
 
 STATISTICS = "availability", "failures", "mtbf", "mttr"
-_HELD_ROWS = 3  # A dropped reading or two is no unknown state, and a long silence is no uptime.
+HELD_ROWS = 3  # A dropped reading or two is no unknown state, and a long silence is no uptime.
 
 
 def reliability(failed: Integers, blank: Integers, timeline: Timeline) -> dict[str, float]:
@@ -20,7 +20,7 @@ def reliability(failed: Integers, blank: Integers, timeline: Timeline) -> dict[s
     first = timeline.begin_runs(blank)
     began = blank[first][np.cumsum(first) - 1]
     during = timeline.follows[began] & np.isin(began - 1, failed)
-    held = timeline.follows[began] & (blank - began < _HELD_ROWS)
+    held = timeline.follows[began] & (blank - began < HELD_ROWS)
     down = timeline.durations[failed].sum() + timeline.durations[blank[during & held]].sum()
     seen = timeline.length - timeline.durations[blank[~held]].sum()
     failures = timeline.begin_runs(np.union1d(failed, blank[during])).sum()

@@ -1,16 +1,21 @@
 """The rows of a log in time: which row follows which, and how long each lasts."""
 
-from dataclasses import dataclass
+import math
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from kingpost.files import cells
 from kingpost.records.calendar import Step
 from kingpost.records.events.exact import Exact, find_gaps
+from kingpost.records.events.grid import read_step
 from kingpost.records.log import Log
 from kingpost.runtime.arrays import Flags, Floats, Integers
+from kingpost.runtime.errors import InputError
 
 DAY = 86_400
 _SECONDS = {"day": DAY, "hour": 3600, "minute": 60}
@@ -136,6 +141,24 @@ class Timeline:
         """So many rows as a length of time, such as "3 hours"."""
         dated = self.step and self.step.kind != "number"
         return self.step.span(rows) if self.step and dated else f"{rows:g} rows"
+
+    def rows_in(self, span: str | float, option: str) -> int:
+        """The rows that cover a span such as "2h". A bare number counts rows."""
+        rows = cells.number(str(span))
+        if rows is None and self.step and self.step.kind == "clock":
+            with suppress(InputError):
+                rows = read_step(span, dated=True) / 1e6 / self.step.size
+        if rows is None or not 0 <= rows <= self.memory:
+            raise InputError(
+                f"{option} is a number of rows up to {self.memory:,} or, in a log with dates, a "
+                f"span such as 10min. It cannot be {span!r}."
+            )
+        return math.ceil(rows)
+
+    def within(self, rows: Flags) -> Self:
+        """The timeline in which only some of its usable rows are."""
+        follows = self.follows & rows & np.roll(rows, 1)
+        return replace(self, usable=self.usable & rows, follows=follows)
 
     def shifted(self, rows: Integers, by: int | Integers) -> Integers:
         """The rows so many later, as far as their unit's rows go. The arguments broadcast."""

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
+from fnmatch import fnmatchcase
 from typing import Any
 
 from kingpost.runtime.errors import InputError
@@ -38,6 +39,19 @@ def find(
     near = difflib.get_close_matches(fold(name), folded, n=1)
     hint = f"Did you mean {folded[near[0]]!r}?" if near else f"There are {listing(names)}."
     raise InputError(f"{option}: there is no {noun} {name!r}{where}. {hint}")
+
+
+def find_all(
+    wanted: object, names: Iterable[str], option: str, noun: str = "column", where: str = ""
+) -> list[str]:
+    """As `find`, for one name or several, in which `*` stands for any text."""
+    names, found = list(names), []
+    for name in map(str, as_list(wanted)):
+        pattern = fold(name).replace("[", "[[]")
+        wild = "*" in name and match(name, names) is None
+        fitting = [other for other in names if wild and fnmatchcase(fold(other), pattern)]
+        found += fitting or [find(name, names, option, noun, where)]
+    return list(dict.fromkeys(found))
 
 
 def check_roles(columns: dict[str, list[str]]) -> None:

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from fnmatch import fnmatchcase
 from functools import partial
 from typing import Any, Literal, Protocol, SupportsIndex, TypeAlias, TypedDict
 
@@ -12,7 +11,7 @@ import pandas as pd
 from pandas.api.extensions import ExtensionArray
 
 from kingpost.files import cells, limits
-from kingpost.files.names import as_list, find, fold, match, unique
+from kingpost.files.names import as_list, find, find_all, unique
 from kingpost.runtime.arrays import Array, Floats, Integers
 from kingpost.runtime.errors import InputError
 
@@ -124,15 +123,7 @@ class Table:
 
     def find_all(self, names: str | Iterable[str] | None, option: str) -> list[str]:
         """As `find`, for several names, in which `*` stands for any text."""
-        found = []
-        for name in map(str, as_list(names)):
-            pattern = fold(name).replace("[", "[[]")
-            wild = "*" in name and match(name, self.loaders) is None
-            fitting = [
-                other for other in self.loaders if wild and fnmatchcase(fold(other), pattern)
-            ]
-            found += fitting or [self.find(name, option)]
-        return list(dict.fromkeys(found))
+        return find_all(names, self.loaders, option, where=f" in {self.name}")
 
     def take(self, positions: Integers) -> "Table":
         loaders = {name: partial(_taken, load, positions) for name, load in self.loaders.items()}

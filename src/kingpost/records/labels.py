@@ -61,8 +61,12 @@ def is_yes(state: object) -> bool:
     return _YES.get(_key(str(state)), False)
 
 
+def is_no(state: object) -> bool:
+    return _YES.get(_key(str(state))) is False
+
+
 def is_sound(state: str) -> bool:
-    return _key(state) in _HEALTHY or _YES.get(_key(state)) is False
+    return _key(state) in _HEALTHY or is_no(state)
 
 
 def is_yes_or_no(states: Iterable[str]) -> bool:
@@ -92,6 +96,13 @@ def read_label(table: Table, name: str, failed_when: str | float | None) -> Labe
             table.numbers(name)  # Refuses a code for no reading, which would count as a failure.
         failed = failed & known
     return Label(failed, known | failed | failed[known].all(), condition, other)
+
+
+def read_modes(table: Table, name: str, label: Label) -> pd.Series:
+    """Each failed row's value in the label. A reading beyond a threshold is no mode."""
+    if _parts(label.failed_when)[0] in _TESTS:
+        return pd.Series(np.nan, range(len(table)), dtype="category")
+    return table.text(name).where(label.failed).cat.remove_unused_categories()
 
 
 def check_uptime(label: Label, name: str, share: float) -> None:

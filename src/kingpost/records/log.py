@@ -1,6 +1,6 @@
 """A table as a log: signals, and an outcome for each row."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,17 +14,17 @@ from kingpost.files.table import Table, TableLike, as_table
 from kingpost.kernels.bins import Binned
 from kingpost.records.checksum import checksum, fingerprint
 from kingpost.records.events.exact import Exact, evened
-from kingpost.records.events.grid import States
+from kingpost.records.events.grid import Grid, States, Track
 from kingpost.records.inputs import cell_notes, check_order
 from kingpost.records.joins import in_intervals
-from kingpost.records.labels import check_uptime, read_flags, read_label
+from kingpost.records.labels import check_uptime, read_flags, read_label, read_modes
 from kingpost.records.reading import Questions, Reading
 from kingpost.records.rows import Rows, read_rows, row_lengths, share_of_time
 from kingpost.records.signals import read_signals
 from kingpost.records.times import from_line, on_a_line
 from kingpost.records.values import check_direction
 from kingpost.records.wide import turned
-from kingpost.runtime.arrays import Array, Flags
+from kingpost.runtime.arrays import Array, Flags, Floats
 from kingpost.runtime.cluster import Bulk
 from kingpost.runtime.errors import InputError
 
@@ -53,6 +53,10 @@ class Log(Bulk):
     """The column of planned outages, or a checksum of the rows that their table covers."""
     exact: Exact | None = None
     """If the rows are a grid that was laid over other times, those times."""
+    modes: pd.Categorical | None = None
+    """(rows,) The kind of failure, if there are several. Blank where two come at once."""
+    costs: Floats | None = None
+    """(rows,) What was spent on a failure in each row, if a column says."""
 
     @property
     def outcome_name(self) -> str:
@@ -76,6 +80,7 @@ def as_log(
     *,
     lower_is_better: bool | None = None,
     independent_rows: bool = False,
+    cost: str | None = None,
 ) -> Log:
     """Check a frame or a `Table`, and bin its signals column by column.
 
@@ -95,7 +100,9 @@ def as_log(
     name = table.find(str(performance if failure is None else failure), option)
     units = table.find_all([unit] if unit else [], "--unit")
     flags = [table.find(planned, "--planned")] if isinstance(planned, str) else []
-    questions, roles = Questions(), {option: [name], "--unit": units, "--planned": flags}
+    spent = table.find_all(cost, "--cost")
+    roles = {option: [name], "--unit": units, "--planned": flags, "--cost": spent}
+    questions, modes = Questions(), None
     rows, times, inputs = read_rows(table, time, roles, ignore, questions)
     unordered = not (time or independent_rows or questions.open)
     reading = Reading(
@@ -116,6 +123,7 @@ def as_log(
             label = read_label(table, name, failed_when)
             reading = replace(reading, failed_when=label.failed_when)
             outcome, known = label.failed[rows.order], label.known[rows.order]
+            modes = pd.Categorical(read_modes(table, name, label))[rows.order]
         usable = known & ~excused
         _check_outcome(outcome[usable], name)
         if not independent_rows:
@@ -136,6 +144,7 @@ def as_log(
     marks = [
         fingerprint(name, np.where(usable, outcome, np.nan)),
         fingerprint("unit", rows.series),
+        *(fingerprint(own, table.numbers(own)[rows.order]) for own in spent),
         fingerprint("time", np.empty(0) if rows.time is None else on_a_line(rows.time)),
     ]
     log = Log(
@@ -151,6 +160,8 @@ def as_log(
         notes=(*notes, *signals.notes),
         checksum=checksum(marks + signals.marks),
         planned=source,
+        modes=modes if modes is not None and len(modes.categories) > 1 else None,
+        costs=np.nan_to_num(table.numbers(spent[0]))[rows.order] if spent else None,
     )
     if failure is None or independent_rows or rows.time is None:
         return log
@@ -163,8 +174,22 @@ def as_log(
         if table.origin and match(name, [table.origin.column or ""]):
             log = replace(log, reading=replace(reading, failed_when=table.origin.failed_when))
         failures = table.text(name)[outcome].unique() if name in table.tracks else ()
+        if len(table.modes) > 1:
+            log = replace(log, modes=_modes_shown(table.grid, table.modes))
         return replace(log, exact=replace(exact, outages=exact.spells(name, list(failures))))
     return _on_a_grid(log, rows.time)
+
+
+def _modes_shown(grid: Grid, modes: Mapping[str, Track]) -> pd.Categorical:
+    """(rows,) The one mode that each row of a grid shows."""
+    count, codes = np.zeros((2, len(grid)), np.int32)
+    for code, track in enumerate(modes.values()):
+        shown = grid.shows(grid.spells(track, np.ones(len(track.start), bool)))
+        count[shown] += 1
+        codes[shown] = code
+    return pd.Categorical(
+        pd.Series(list(modes), dtype="category").reindex(np.where(count == 1, codes, -1))
+    )
 
 
 def _on_a_grid(log: Log, time: pd.Index) -> Log:
@@ -181,6 +206,8 @@ def _on_a_grid(log: Log, time: pd.Index) -> Log:
         time=from_line(even.exact.grid.line, time),
         unit=log.unit[even.rows],
         exact=even.exact,
+        modes=None if log.modes is None else log.modes[even.rows],
+        costs=None if log.costs is None else np.diff(log.costs.cumsum()[even.rows], prepend=0),
         notes=(*log.notes, "The rows are uneven, so each is taken to hold until the next."),
     )
 

@@ -11,7 +11,7 @@ from typing import Literal, TypeAlias
 
 from kingpost.runtime.errors import InputError
 
-Order: TypeAlias = Literal["oldest first", "newest first", "mixed", "separate trials"]
+Order: TypeAlias = Literal["oldest first", "newest first", "mixed", "separate trials", "lives"]
 Quantity: TypeAlias = Literal["amounts", "out of 1", "out of 100", "an index"]
 _MOST_QUESTIONS = 10
 
@@ -32,9 +32,14 @@ class Reading:
     quantity: Quantity | None = None
     held: bool | None = None
     """Whether a value holds until the next row, or is joined to it by a line."""
+    age: str | None = None
+    """In a table of lives, the column of the age at which each failed or was last seen."""
 
     def __str__(self) -> str:
         parts = [f"time from {self.time!r}" if self.time else "rows in time order"]
+        if self.order == "lives":
+            failed = f"failed when {self.column!r} is {self.failed_when}"
+            return f"Read as: lives of length {self.age!r}; {failed}."
         if self.order != "oldest first":
             parts = [self.order if self.order == "separate trials" else f"{parts[0]}, sorted"]
         if self.failed_when is not None:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from matplotlib.axes import Axes
 
+from kingpost.failures.critical.lives.result import Lifetimes
 from kingpost.failures.critical.result import CriticalComponents, PublishedSelection
 from kingpost.failures.downtime.result import DowntimeAccount
 from kingpost.failures.harden.result import Hardening
@@ -15,7 +16,12 @@ from kingpost.recovery.forecast.result import Forecast
 from kingpost.recovery.metrics.result import Resilience
 from kingpost.report.figures.chart import WIDE, Chart
 from kingpost.report.figures.comparisons import comparison_charts
-from kingpost.report.figures.components import critical_charts, hardening_charts, published_charts
+from kingpost.report.figures.components import (
+    critical_charts,
+    hardening_charts,
+    lifetime_charts,
+    published_charts,
+)
 from kingpost.report.figures.downtime import downtime_charts
 from kingpost.report.figures.drawing import Sheet, wrapped
 from kingpost.report.figures.efforts import allocation_charts
@@ -36,6 +42,7 @@ ENTRIES: dict[type[Result], Entry] = {
     DowntimeAccount: Entry("downtime", "What failures have cost", downtime_charts),
     CriticalComponents: Entry("critical", "Which components are critical", critical_charts),
     PublishedSelection: Entry("critical", "What the published method selects", published_charts),
+    Lifetimes: Entry("critical", "What shortens life", lifetime_charts),
     Hardening: Entry("harden", "What to harden first", hardening_charts),
     Resilience: Entry("metrics", "How deep, how long, how costly", resilience_charts),
     Forecast: Entry("forecast", "How it will recover", forecast_charts),

@@ -9,6 +9,11 @@ _TERMS = {
     "critical": {
         "Adjusted p": "How often chance gives some unrelated component this much evidence.",
         "Stability": "How often the verdict holds when the episodes are redrawn. 1 is always.",
+        "Role": "A part fails; a gauge only shows or warns; an attribute is fixed for a unit.",
+        "Lead": "The usual time from its turning abnormal to the failure.",
+        "Hazard ratio": "How many times as often it fails as the reference, at the same age.",
+        "Shape": "Over 1, the risk rises with age, as with wear. Under 1, the young fail most.",
+        "B10 life": "The age by which a tenth have failed.",
         "Birnbaum": "How much the chance of system failure rises when the component fails.",
         "Criticality": "The share of the system's risk that is due to the component.",
         "RAW": "Risk achievement worth: how many times greater the risk is while it is failed.",

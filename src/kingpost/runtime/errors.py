@@ -21,6 +21,7 @@ _IN_PYTHON = {
     "effort": "`efforts`",
     "limit": "`limits`",
     "sign": "`signs`",
+    "role": "`roles`",
     "for": "`for_event`",
     "where": "`tables.choose_rows`",
     "labels": "`tables.add_labels`",

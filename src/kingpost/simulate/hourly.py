@@ -16,14 +16,16 @@ Chance = float | NDArray[np.floating]
 
 
 @dataclass(frozen=True)
-class _Hourly:
+class Hourly:
+    """What these plants share."""
+
     components: int = 60
     rows: int = 17_520
 
     step_hours = 1.0
     least_components = 30
 
-    def _states(
+    def states(
         self, chances: list[Chance], repairs: list[float], streams: Streams, care: Care
     ) -> Flags:
         return np.array(
@@ -40,7 +42,7 @@ class _Hourly:
 
 
 @dataclass(frozen=True)
-class LogicPlant(_Hourly):
+class LogicPlant(Hourly):
     """Down if 1, or 2 and 3, or two of (4, 5, 6), or 7 and (8 or 9), or 10."""
 
     chance: float = 0.006
@@ -75,7 +77,7 @@ class LogicPlant(_Hourly):
         chances[:10] = [age * chance for chance in chances[:10]]
         if self.daily:
             chances = [(1 + cycle) * chance for chance in chances]
-        failed = self._states(chances, [self.repair_hours] * self.components, streams, care)
+        failed = self.states(chances, [self.repair_hours] * self.components, streams, care)
         signals: NDArray[np.generic] = failed.view(np.int8)
         if self.step:
             readings = wandering(failed.shape, 0.9, streams("noise")) + self.step * failed + cycle
@@ -86,7 +88,7 @@ class LogicPlant(_Hourly):
 
 
 @dataclass(frozen=True)
-class StandbyPlant(_Hourly):
+class StandbyPlant(Hourly):
     """Five duty units, each with a standby whose failure lies unseen. Down when both fail."""
 
     chance: float = 0.006
@@ -98,7 +100,7 @@ class StandbyPlant(_Hourly):
         slow = [6 <= n <= 30 for n in range(1, self.components + 1)]
         chances: list[Chance] = [self.standby_chance if s else self.chance for s in slow]
         repairs = [self.standby_hours if s else self.repair_hours for s in slow]
-        failed = self._states(chances, repairs, streams, care)
+        failed = self.states(chances, repairs, streams, care)
         pairs = [(n, n + 5) for n in range(1, 6)]
         return Run(
             failed.view(np.int8), any_cut_set(failed, pairs), range(1, 11), {"cut_sets": pairs}
@@ -106,7 +108,7 @@ class StandbyPlant(_Hourly):
 
 
 @dataclass(frozen=True)
-class DelayedPlant(_Hourly):
+class DelayedPlant(Hourly):
     """A failure of one of six components may trip the system, hours after."""
 
     critical_chance: float = 0.0012
@@ -120,7 +122,7 @@ class DelayedPlant(_Hourly):
     def run(self, streams: Streams, care: Care) -> Run:
         chances: list[Chance] = [self.critical_chance] * 6
         chances += [self.chance] * (self.components - 6)
-        failed = self._states(chances, [self.repair_hours] * self.components, streams, care)
+        failed = self.states(chances, [self.repair_hours] * self.components, streams, care)
         down = np.zeros(self.rows, bool)
         for n in range(1, 7):
             rng = streams("trips", n)
@@ -134,7 +136,7 @@ class DelayedPlant(_Hourly):
 
 
 @dataclass(frozen=True)
-class AnaloguePlant(_Hourly):
+class AnaloguePlant(Hourly):
     """Slow readings. Down while one is out of band, two are high, two differ, or one is low."""
 
     rho: float = 0.98
@@ -147,7 +149,7 @@ class AnaloguePlant(_Hourly):
 
 
 @dataclass(frozen=True)
-class DegradedPlant(_Hourly):
+class DegradedPlant(Hourly):
     """Output of 100, less 20, 10 and 5 for components 1 to 3, and 30 for 4 and 5 together."""
 
     chance: float = 0.006
@@ -156,7 +158,7 @@ class DegradedPlant(_Hourly):
 
     def run(self, streams: Streams, care: Care) -> Run:
         count = self.components
-        failed = self._states([self.chance] * count, [self.repair_hours] * count, streams, care)
+        failed = self.states([self.chance] * count, [self.repair_hours] * count, streams, care)
         output = 100 - np.array([20, 10, 5]) @ failed[:3] - 30 * (failed[3] & failed[4])
         output = output + self.noise * wandering((self.rows,), 0.9, streams("noise"))
         return Run(failed.view(np.int8), output.round(2), range(1, 6))

@@ -45,6 +45,8 @@ class Run:
     critical: Sequence[int]
     truth: Mapping[str, Sequence[Any]] = field(default_factory=dict)
     """Lists of components, or lists of such lists, by what they are."""
+    modes: Array | None = None
+    """(rows,) If failures are of several kinds: each one's number, and 0 while the system runs."""
 
 
 def up_and_down(

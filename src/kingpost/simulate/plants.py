@@ -17,6 +17,7 @@ from kingpost.simulate.hourly import (
     LogicPlant,
     StandbyPlant,
 )
+from kingpost.simulate.maintained import BatchPlant, DutyPlant, ModesPlant, RepairsPlant, WearPlant
 from kingpost.simulate.parts import Care, Streams
 
 PLANTS: dict[str, Any] = {
@@ -34,6 +35,11 @@ PLANTS: dict[str, Any] = {
     "analogue": AnaloguePlant(),
     "daily": LogicPlant(step=3.0, daily=1.0),
     "degraded": DegradedPlant(),
+    "batch": BatchPlant(),
+    "wear": WearPlant(),
+    "modes": ModesPlant(),
+    "duty": DutyPlant(),
+    "repairs": RepairsPlant(),
 }
 _UNLINKED = ("unlinked", "daily")
 _SHARES = "chance", "share", "rho", "propagation", "ageing", "daily"  # how such names end
@@ -46,7 +52,7 @@ class SimulatedLog:
     """A simulated plant's log, and the truth about it."""
 
     data: pd.DataFrame
-    """`time`, the components `C1`, `C2`, ..., and `failure` or `output`."""
+    """`time`, a fleet's `unit`, the components `C1`, `C2`, ..., and `failure` or `output`."""
     truth: dict[str, Any]
     """The `critical` components, the `parameters`, and any `cut_sets`, `groups` or `victims`."""
 
@@ -86,7 +92,7 @@ def simulate_plant(
     ----------
     scenario
         The plant: paper, joint, wide, victims, unlinked, logic, storms, noisy, ageing, standby,
-        delayed, analogue, daily or degraded.
+        delayed, analogue, daily, degraded, batch, wear, modes, duty or repairs.
     seed
         The same seed gives the same log.
     unlinked
@@ -113,13 +119,17 @@ def simulate_plant(
     run = plant.run(Streams((seed, 0)), care)
     if unlinked or scenario in _UNLINKED:
         run = replace(
-            run, outcome=plant.run(Streams((seed, 1)), Care()).outcome, critical=(), truth={}
+            plant.run(Streams((seed, 1)), Care()), signals=run.signals, critical=(), truth={}
         )
     data = pd.DataFrame(run.signals.T, columns=_names(range(1, plant.components + 1)))
-    data.insert(
-        0, "time", _FIRST_ROW + pd.to_timedelta(np.arange(plant.rows) * plant.step_hours, "h")
-    )
-    if run.outcome.dtype == bool:
+    unit = np.arange(plant.rows) * getattr(plant, "units", 1) // plant.rows
+    hours = (np.arange(plant.rows) - np.searchsorted(unit, unit)) * plant.step_hours
+    data.insert(0, "time", _FIRST_ROW + pd.to_timedelta(hours, "h"))
+    if unit.any():
+        data.insert(1, "unit", unit + 1)
+    if run.modes is not None:
+        data["failure"] = np.where(run.modes, np.char.add("mode", run.modes.astype(str)), "ok")
+    elif run.outcome.dtype == bool:
         data["failure"] = run.outcome.astype(np.int8)
     else:
         data["output"] = run.outcome
@@ -138,7 +148,7 @@ def _plant(scenario: str, parameters: dict[str, float]) -> Any:
     for name, value in parameters.items():
         if name not in known:
             raise InputError(f"{scenario} has no parameter {name!r}. It has {', '.join(known)}.")
-        least = 0.001 if name == "step_hours" else 1 if name.endswith("_hours") else 0
+        least = 0.001 if name == "step_hours" else 1 if name.endswith(("_hours", "units")) else 0
         most = 1 if name.endswith(_SHARES) else 10**9
         if not least <= value <= most or (name == "storm_share" and value == 1):
             raise InputError(f"{name} must lie between {least} and {most:,}, not {value}.")
@@ -149,6 +159,8 @@ def _plant(scenario: str, parameters: dict[str, float]) -> Any:
         )
     if (hours := plant.rows * plant.step_hours) > 2e6 or hours * plant.components > _MAX_CELLS:
         raise InputError(f"The limits are 2,000,000 hours, and {_MAX_CELLS:,} hours × components.")
+    if getattr(plant, "units", 1) > plant.rows:
+        raise InputError("units must not exceed rows.")
     if getattr(plant, "least_delay", 0) > getattr(plant, "most_delay", 0):
         raise InputError("least_delay must not exceed most_delay.")
     return plant

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import kingpost
 from kingpost.cli.common.analysis import Analysis
-from kingpost.cli.common.options import COLUMNS, flag, option
+from kingpost.cli.common.options import COLUMNS, flag, option, pairs
 from kingpost.cli.common.sources import Inputs, LogSource, column
 from kingpost.runtime.errors import InputError
 
@@ -34,12 +34,26 @@ class LogAnalysis(Analysis, Inputs, LogSource):
     failed_state: str | None = option(
         "What a failed component shows. Read from the data unless given."
     )
+    role: list[str] | None = option(
+        "What a component is, where the log would mislead: part, gauge, normal or repair. "
+        "Repeatable, with * for any text.",
+        "COL=ROLE",
+    )
+    tolerance: str | None = option(
+        "How far the label's clock may run ahead: rows, or as in 5min.", "SPAN"
+    )
     independent_rows: bool = flag("--independent-rows", "Rows are separate trials, in no order.")
+
+    @property
+    def cost_column(self) -> str | None:
+        """The column of what each event cost, for a command that weighs that."""
+        return None
 
     def read(self) -> dict[str, object]:
         from kingpost.files.names import match
 
         read, name = dict[str, object](), self.failure or "failure"
+        read["roles"] = pairs(self.role or [], str, "--role", "pressure=gauge") or None
         tables = self.open_kinds(
             self.value or (None if self.tag else self.failure or self.performance)
         )
@@ -49,7 +63,7 @@ class LogAnalysis(Analysis, Inputs, LogSource):
             tables += [self.failures(self.labels, name)] if self.labels else []
             failure = self.failure or (name if self.labels else None)
             states = {"failed_when": self.failed_when, "failed_state": self.failed_state}
-            table, time = self.widen(tables, failure=failure, **states)
+            table, time = self.widen(tables, failure=failure, cost=self.cost_column, **states)
             read |= {
                 "failure": None if self.performance else name,
                 "failed_when": None,

@@ -2,10 +2,13 @@
 
 import inspect
 import textwrap
+from collections.abc import Callable
 from typing import Any
 
 import typer
 from typer.core import TyperCommand, TyperGroup
+
+from kingpost.runtime.errors import InputError
 
 PANELS = (
     "Input",
@@ -82,3 +85,19 @@ def _meaning(option: Any) -> str:
         return str(option.help)
     default = "" if option.default is None else f" Default: {option.default}."
     return f"{option.help}{' Required.' if option.required else default}"
+
+
+def pairs(
+    texts: list[str], read: Callable[[str], object], flag: str, example: str
+) -> dict[str, object]:
+    """A repeated option of the form NAME=VALUE, with each value as `read` gives it."""
+    found: dict[str, object] = {}
+    for text in texts:
+        name, _, value = text.rpartition("=")
+        if name in found:
+            raise InputError(f"{flag} names {name!r} twice. Name each once.")
+        try:
+            found[name] = read(value.strip())
+        except (KeyError, ValueError):
+            raise InputError(f"{flag} takes the form {example}, not {text!r}.") from None
+    return found

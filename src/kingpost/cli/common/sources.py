@@ -162,9 +162,9 @@ class LogSource(EventSource):
             table = kingpost.tables.from_events(tables, fleet=self.read_fleet(), **given | failure)
             return table, table.columns[0]
         table = self._chosen(*tables)
-        if self.fleet or self.time_unit or self.held:
+        if self.time_unit or self.held or isinstance(fleet := self.read_fleet(), int):
             raise InputError(
-                "--fleet, --time-unit and --held go with a list of events, and its --tag."
+                "--time-unit, --held and a number for --fleet go with a list of events and --tag."
             )
         for test, moment in ((">=", self.since), ("<=", self.until)):
             if moment and not self.time:
@@ -174,16 +174,19 @@ class LogSource(EventSource):
                 if moment
                 else table
             )
-        if not (self.tag or self.value or self.step):
-            return table, self.time
-        if not (self.tag and self.value and self.time) or self.on or self.off:
-            raise InputError(
-                "A long log needs --tag, with --time and --value or with --on and --off."
+        time = self.time
+        if self.tag or self.value or self.step:
+            if not (self.tag and self.value and self.time) or self.on or self.off:
+                raise InputError(
+                    "A long log needs --tag, with --time and --value or with --on and --off."
+                )
+            table = kingpost.tables.from_records(
+                table, **self._given("time", "tag", "value", "unit", "step")
             )
-        table = kingpost.tables.from_records(
-            table, **self._given("time", "tag", "value", "unit", "step")
-        )
-        return table, table.columns[0]
+            time = table.columns[0]
+        if fleet is not None:
+            table = kingpost.tables.add_attributes(table, fleet, unit=self.unit or "")
+        return table, time
 
 
 @dataclass(kw_only=True)

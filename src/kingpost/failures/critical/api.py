@@ -8,8 +8,12 @@ from typing import Literal, overload
 
 from kingpost.bart.selection import Procedure, Rule
 from kingpost.failures.critical.design.study import Design, design_study
+from kingpost.failures.critical.inference.judgement import judge
+from kingpost.failures.critical.inference.timing import find_clock_lag
 from kingpost.failures.critical.inference.uncertainty import detection_limit
-from kingpost.failures.critical.inference.verdicts import DEFAULT_ALPHA, check_alpha, judge
+from kingpost.failures.critical.inference.verdicts import DEFAULT_ALPHA, VICTIM, check_alpha
+from kingpost.failures.critical.lives.analysis import analyse_lives
+from kingpost.failures.critical.lives.result import Lifetimes
 from kingpost.failures.critical.notes import caveats, doubts, reading_notes, skill_note
 from kingpost.failures.critical.published import select_as_published
 from kingpost.failures.critical.result import (
@@ -22,18 +26,23 @@ from kingpost.failures.critical.result_tables import (
     cut_set_table,
     episode_table,
     group_table,
+    mode_table,
     profile_table,
     with_set_aside,
 )
 from kingpost.failures.critical.skill import held_out_skill
 from kingpost.failures.critical.structure.fault_tree import find_structure
+from kingpost.failures.exposures.features import LOW
+from kingpost.files.names import as_list
 from kingpost.files.table import TableLike
+from kingpost.records.lives import check_not_lives, read_lives
 from kingpost.records.log import as_log
 from kingpost.records.lookups import read_grouping
 from kingpost.runtime.analysis import analysis
 from kingpost.runtime.errors import InputError
 from kingpost.runtime.parallel import together
 from kingpost.runtime.result import Provenance
+from kingpost.runtime.text import in_words
 
 
 @overload
@@ -50,6 +59,8 @@ def find_critical(
     planned: str | Path | TableLike | None = None,
     components: Mapping[str, str] | TableLike | str | None = None,
     failed_state: str | float | None = None,
+    roles: Mapping[str, str] | None = None,
+    tolerance: str | float | None = None,
     independent_rows: bool = False,
     method: Literal["default"] = "default",
     alpha: float | None = None,
@@ -74,6 +85,19 @@ def find_critical(
     seed: int = 0,
     jobs: int | None = None,
 ) -> PublishedSelection: ...
+@overload
+def find_critical(
+    data: TableLike,
+    *,
+    age: str,
+    failure: str,
+    failed_when: str | float | None = None,
+    unit: str | None = None,
+    ignore: str | Sequence[str] = (),
+    alpha: float | None = None,
+    seed: int = 0,
+    jobs: int | None = None,
+) -> Lifetimes: ...
 @analysis
 def find_critical(
     data: TableLike,
@@ -88,13 +112,16 @@ def find_critical(
     planned: str | Path | TableLike | None = None,
     components: Mapping[str, str] | TableLike | str | None = None,
     failed_state: str | float | None = None,
+    roles: Mapping[str, str] | None = None,
+    tolerance: str | float | None = None,
     independent_rows: bool = False,
+    age: str | None = None,
     method: Literal["default", "published"] = "default",
     alpha: float | None = None,
     rule: Rule = "local",
     seed: int = 0,
     jobs: int | None = None,
-) -> CriticalComponents | PublishedSelection:
+) -> CriticalComponents | PublishedSelection | Lifetimes:
     """Rank a log's components, and name those that bring the system down or lower its output.
 
     Parameters
@@ -116,10 +143,17 @@ def find_critical(
         Judge signals together: a mapping or a table of signals and components, or a regular
         expression whose first group is the component in a signal's name.
     failed_state
-        The value that a failed component shows. Otherwise it is a word such as FAIL; or, of two
-        states, the one in which risk rises or else the rarer.
+        The value that a failed component shows. Otherwise it is the state in which risk rises or,
+        if none does, a word such as FAIL or the rarer of two.
+    roles
+        What some components are, where the log would mislead: ``"part"``, ``"gauge"``,
+        ``"normal"`` for a running state, or ``"repair"``. In a name, ``*`` is any text.
+    tolerance
+        How far the label's clock may run ahead of the signals': rows, or a span such as ``"5min"``.
     independent_rows
         The rows are separate trials. Otherwise they are in time order, even without `time`.
+    age
+        The column of ages, if each row is one life that failed or was last seen at that age.
     performance
         In place of `failure`: the column of a continuous output.
     lower_is_better
@@ -137,8 +171,8 @@ def find_critical(
 
     Returns
     -------
-    CriticalComponents or PublishedSelection
-        By `method`.
+    CriticalComponents, PublishedSelection or Lifetimes
+        By `method`, and `age`.
 
     Examples
     --------
@@ -150,10 +184,26 @@ def find_critical(
     """
     if method not in ("default", "published"):
         raise InputError(f"--method must be default or published, not {method!r}.")
-    if method == "published" and components is not None:
-        raise InputError("The published method judges single signals. Leave out --components.")
+    settings = {"--components": components, "--role": roles or None, "--tolerance": tolerance}
+    if method == "published":
+        _refuse(
+            settings | {"--age": age}, "The published method judges single signals as they are."
+        )
     if method == "default" and rule != "local":
         raise InputError("--rule goes with --method=published.")
+    if age is not None:
+        others = {"--time": time, "--performance": performance, "--planned": planned}
+        _refuse(
+            settings | others | {"--failed-state": failed_state},
+            "With --age, each row is one life.",
+        )
+        if failure is None:
+            raise InputError(
+                "--age needs --failure, the column that tells failures from survivors."
+            )
+        lives = read_lives(data, age, failure, failed_when, [*as_list(ignore), *as_list(unit)])
+        level = check_alpha(DEFAULT_ALPHA if alpha is None else alpha)
+        return analyse_lives(lives, level, Provenance({}, seed, lives.checksum))
     log = as_log(
         data,
         failure,
@@ -171,7 +221,7 @@ def find_critical(
     if method == "published":
         return select_as_published(log, Procedure(rule, alpha), provenance)
     level = check_alpha(DEFAULT_ALPHA if alpha is None else alpha)
-    design = design_study(log, grouping, failed_state, independent_rows, seed)
+    design = design_study(log, grouping, failed_state, independent_rows, seed, roles, tolerance)
     result, skill = together(
         partial(_answer, design, level, provenance), partial(held_out_skill, design, level)
     )
@@ -180,12 +230,27 @@ def find_critical(
     )
 
 
+def _refuse(given: Mapping[str, object], why: str) -> None:
+    if flags := [flag for flag, value in given.items() if value is not None]:
+        raise InputError(f"{why} Leave out {in_words(flags)}.")
+
+
 def _answer(design: Design, alpha: float, provenance: Provenance) -> CriticalComponents:
     log, selection = design.log, judge(design, alpha)
     structure, limit = find_structure(design, selection), detection_limit(design, selection)
-    ranking = component_table(design, selection, structure, limit)
+    safer_when_high = [
+        c for c, own in selection.conditions.items() if own[0].direction.which == LOW
+    ]
+    check_not_lives(log, design.names(c for c in safer_when_high if not design.components[c].role))
+    after = selection.aftermath.findings if selection.aftermath and not structure.elements else []
+    victims = [
+        after[c].condition for c in selection.having(VICTIM) if after and c not in selection.roles
+    ]
+    if limit is None:
+        selection = selection.for_want_of_episodes()
+    ranking = component_table(design, selection, structure, limit, alpha)
     episodes = episode_table(design, structure)
-    notes = *caveats(design, structure, limit), *doubts(design, selection, structure)
+    notes = *caveats(design, selection, structure, limit), *doubts(design, selection, structure)
     return CriticalComponents(
         provenance=provenance,
         reading=log.reading,
@@ -211,4 +276,6 @@ def _answer(design: Design, alpha: float, provenance: Provenance) -> CriticalCom
         episodes=episodes,
         profiles=profile_table(design, selection, structure, ranking.index),
         span=(log.times.min(), log.times.max()),
+        modes=mode_table(selection),
+        clock_lag=find_clock_lag(design, victims),
     )

@@ -8,9 +8,10 @@ from kingpost.failures.critical.design.study import Design
 from kingpost.failures.critical.inference.verdicts import CRITICAL, REPEATS_LABEL, VICTIM, Selection
 from kingpost.failures.critical.skill import HELD_OUT
 from kingpost.failures.critical.structure.fault_tree import Structure
-from kingpost.failures.exposures.features import HIGH, LOW
+from kingpost.failures.exposures.components import NORMAL, PART, REPAIR
+from kingpost.failures.exposures.features import CHANGE
 from kingpost.failures.outcome import Skill
-from kingpost.kernels.bins import MOST_STATES
+from kingpost.kernels.bins import MISSING
 from kingpost.records.labels import is_yes
 from kingpost.records.log import Log
 from kingpost.runtime.text import counted, in_words
@@ -19,7 +20,9 @@ _UNEXPLAINED = 0.05  # A smaller share of the downtime is not worth a note.
 _MANY_EPISODES = 15  # Among fewer, three will often make up half of the downtime.
 
 
-def caveats(design: Design, structure: Structure, limit: int | None) -> Iterator[str]:
+def caveats(
+    design: Design, selection: Selection, structure: Structure, limit: int | None
+) -> Iterator[str]:
     """Notes on the evidence for the verdicts. The first says how much of it there is."""
     episodes, lookbacks = design.episodes, design.sample.lookbacks
     count = counted(len(episodes.starts), "episode")
@@ -42,9 +45,10 @@ def caveats(design: Design, structure: Structure, limit: int | None) -> Iterator
         yield f"Causes were sought up to {reach} before each failure."
     bins, names = design.log.signals.bins, design.log.signals.names
     states = {
-        j: bins[j].values[own.failed_codes[j]]
-        for own in structure.parts(design)
-        for j in own.presumed
+        j: in_words(map(str, bins[j].values[list(codes)]), "or")
+        for c, own in enumerate(structure.parts(design))
+        for j, codes in own.failed_codes.items()
+        if j in own.presumed and structure.roles[c] == PART and MISSING not in codes
     }
     if unusual := [f"{names[j]} is {state}" for j, state in states.items() if not is_yes(state)]:
         yield (
@@ -55,16 +59,15 @@ def caveats(design: Design, structure: Structure, limit: int | None) -> Iterator
         yield (
             f"Risk is lower in the state taken as failed for {in_words(design.names(inverted))}. "
             "If that state means running, the importance measures and MTBF are upside down: "
-            "give --failed-state."
+            "leave out --failed-state."
         )
-    if any(
-        2 <= own[0].direction.levels <= MOST_STATES and not design.components[c].failed_codes
-        for c, own in structure.conditions.items()
-    ):
-        yield (
-            "For importance measures, MTBF and MTTR, say which state is the failed one with "
-            "--failed-state."
-        )
+    if modes := selection.modes:
+        pure = sum(len(own.episodes.onsets) for own, _ in modes.values())
+        if rest := len(episodes.onsets) - pure:
+            yield (
+                f"{counted(rest, 'failure')} of a rare mode, or of two at once, count only in the "
+                "analysis of all modes together."
+            )
 
 
 def skill_note(design: Design, skill: Skill | None) -> str:
@@ -87,13 +90,28 @@ def doubts(design: Design, selection: Selection, structure: Structure) -> Iterat
             "That is a copy or an effect of the label, or else the only cause; the log cannot "
             "tell which."
         )
+    for role, what in (NORMAL, "normal running"), (REPAIR, "repairs"):
+        if own := [c for c in selection.having(VICTIM) if selection.roles.get(c) == role]:
+            yield (
+                f"Taken for {what}, and so not blamed: {in_words(design.names(own))}. If one is a "
+                "part that fails, say so with --role."
+            )
     if CRITICAL not in selection.verdicts:
         if VICTIM in selection.verdicts:
             yield "If the label's clock runs ahead of the signals', the victims may be causes."
         return
     rest = 1 - downtime.avoidable.sum() / downtime.duration.sum()
-    if structure.shares and rest >= _UNEXPLAINED:
-        yield f"The critical components do not account for {rest:.0%} of the downtime."
+    if structure.shares and structure.elements and rest >= _UNEXPLAINED:
+        unexplained = downtime.rows[~downtime.behind.any(0)]
+        hidden = design.names(c for c, own in structure.unknown.items() if own[unexplained].any())
+        yield f"The critical components do not account for {rest:.0%} of the downtime." + (
+            f" Blanks hide the state of {in_words(hidden)} in some of it." if hidden else ""
+        )
+    if structure.on_duty:
+        yield (
+            f"{in_words(design.names(sorted(structure.on_duty)))} take turns on duty. Standing by "
+            "is no failure: only a stop with no changeover counts as one."
+        )
     lengths = np.sort(downtime.lengths)
     if len(lengths) >= _MANY_EPISODES and (share := lengths[-3:].sum() / lengths.sum()) > 0.5:
         yield f"Three outages make up {share:.0%} of the downtime, so shares of it rest on them."
@@ -118,11 +136,11 @@ def reading_notes(log: Log) -> Iterator[str]:
 
 
 def upside_down(design: Design, structure: Structure) -> list[int]:
-    """The critical components whose risk lies at the other end from the state called failed."""
-    parts = structure.parts(design)
-    directions = {c: own[0].direction for c, own in structure.conditions.items()}
+    """The critical components whose risk does not rise in the state that the user calls failed."""
     return [
         c
-        for c, (column, which, levels, _) in directions.items()
-        if parts[c].failed_codes.get(column, -1) == {LOW: levels - 1, HIGH: 0}.get(which)
+        for c, (first, *_) in structure.conditions.items()
+        if (column := first.direction.column) in design.components[c].given
+        and first.feature != CHANGE
+        and design.components[c].failed_codes[column][0] not in first.codes
     ]

@@ -1,6 +1,6 @@
 """The results of `find_critical`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -9,15 +9,18 @@ import pandas as pd
 from kingpost.failures.critical.inference.verdicts import (
     BYSTANDER,
     NO_EVIDENCE,
+    NOT_TESTED,
     REPEATS_LABEL,
+    TOO_FEW,
     VICTIM,
 )
+from kingpost.failures.exposures.components import GAUGE, PART
 from kingpost.failures.outcome import Skill
 from kingpost.runtime.result import Result
 from kingpost.runtime.text import counted, in_words
 
 SET_ASIDE = "set aside"
-_RUNNERS_UP = 3
+_RUNNERS_UP, _MOST_DOUBTS = 3, 3
 _IMPORTANCE = (
     "name downtime_share birnbaum criticality risk_achievement_worth risk_reduction_worth "
     "loss_while_failed average_loss"
@@ -36,6 +39,8 @@ _TITLES = {  # where they are not the columns' own names
     "label": "Combination",
     "chance": "Chance of failure",
     "duration": "Length ({}s)",
+    "lead": "Lead ({}s)",
+    "seen_before": "Seen before",
 }
 _WITH_RANGE = "birnbaum", "loss_while_failed"
 _EXACT = ("p_value", "availability", "inclusion", "threshold", "average_loss")
@@ -46,6 +51,10 @@ def about_repeats(names: Sequence[str]) -> str:
         f"Every failure comes with {in_words(names)}. That is either the whole cause or just an "
         "effect or a copy of the label, which only knowledge of the plant can settle."
     )
+
+
+def about_doubt(names: Iterable[str], doubt: str) -> str:
+    return f" Check {in_words(names)}: {doubt}."
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -120,6 +129,10 @@ class CriticalComponents(Ranking):
     """For each component with a verdict: how often it is abnormal at each lag from a start."""
     span: tuple[object, object] = field(repr=False)
     """The log's first and last time."""
+    modes: pd.DataFrame | None = None
+    """With several failure modes: the critical components of each, and their leads."""
+    clock_lag: int | None = None
+    """If nothing is named: the few rows within which victims follow nearly every failure."""
 
     @property
     def _is_harm(self) -> bool:
@@ -144,33 +157,69 @@ class CriticalComponents(Ranking):
             return (
                 f"{len(named)} of {total} {verb} {what}: {in_words(named)}. "
                 f"That rests on {episodes}, with at most a {100 * self.alpha:g}% chance of naming "
-                "a component that is unrelated."
+                f"a component that is unrelated.{self._gauges()}{self._doubts()}"
             )
         said = f"None of the {total} can be shown to {verb} {what}, on {episodes}."
-        if copies := list(self._judged.name[self._judged.verdict == REPEATS_LABEL]):
+        if copies := self._having(REPEATS_LABEL):
             return f"{about_repeats(copies)} No other of the {total} stands out, on {episodes}."
-        if self.detection_limit is None:
-            leaders = self._judged.name[:3]
+        if self.clock_lag:
+            said += (
+                f" But between them, {in_words(self._having(VICTIM))} follow nearly every failure "
+                f"within {counted(self.clock_lag, 'row')}, as causes would if the label's clock "
+                f"ran ahead of theirs. If it may, give --tolerance {self.clock_lag}."
+            )
+        elif self.detection_limit is None:
             said += (
                 " That is too few to tell a cause from a coincidence. The readings that differ "
-                f"most in that time are those of {in_words(list(leaders))}."
+                f"most in that time are those of {in_words(self._judged.name[:3])}. "
+                "`kingpost downtime` counts what failures have cost, however few they are."
             )
-        return said
+        return said + self._doubts()
+
+    def _having(self, verdict: str) -> list[str]:
+        return list(self.components.name[self.components.verdict == verdict])
+
+    def _gauges(self) -> str:
+        # A result that version 0.1.0 saved has neither roles nor doubts.
+        parts = self.components.reindex(columns=["name", "critical", "role"])
+        if not len(gauges := parts.name[parts.critical & (parts.role == GAUGE)]):
+            return ""
+        if len(gauges) == 1:
+            return f" {in_words(gauges)} is a gauge or a warning, and may only show the real cause."
+        which = "They" if len(gauges) == len(self.named) else in_words(gauges)
+        return f" {which} are gauges or warnings, and may only show the real causes."
+
+    def _doubts(self) -> str:
+        parts = self.components.reindex(columns=["name", "critical", "doubt"]).dropna()
+        doubts = parts[parts.doubt != TOO_FEW].groupby(["critical", "doubt"], sort=False).name
+        return "".join(
+            about_doubt(names, str(doubt))
+            if critical
+            else f" Not tested: {in_words(names)} ({doubt})."
+            for (critical, doubt), names in list(doubts)[:_MOST_DOUBTS]
+        )
 
     def tables(self) -> dict[str, pd.DataFrame]:
         parts = self._judged
-        related = parts.verdict != NO_EVIDENCE
-        shown = pd.concat([parts[related], parts[~related].head(_RUNNERS_UP)])
+        related = ~parts.verdict.isin([NO_EVIDENCE, NOT_TESTED])
+        rest = parts[~related].sort_values("verdict", ascending=False, kind="stable")
+        shown = pd.concat([parts[related], rest.head(_RUNNERS_UP)])
         if self.detection_limit is None:
             shown = shown.sort_index()
         by_aftermath = shown.verdict.isin([VICTIM, BYSTANDER])
         p_values = shown.p_value.mask(by_aftermath, shown[["p_value", "p_value_after"]].min(axis=1))
         shown = shown.assign(p_value=p_values.round(3).clip(lower=0.001))
+        if set(shown.get("role", ())) == {PART}:
+            shown = shown.drop(columns="role")
         named = parts[parts.critical]
         longest = self.episodes.sort_values("duration", ascending=False, kind="stable")
         show = partial(_show, unit=self.time_unit)
         return {
-            "Verdicts": show(shown, "name verdict p_value stability risk_when"),
+            "Verdicts": show(shown, "name verdict role p_value stability risk_when"),
+            "Failure modes": show(
+                pd.DataFrame() if self.modes is None else self.modes,
+                "mode name lead seen_before failures",
+            ),
             "Importance": show(named, _IMPORTANCE),
             "Components that fail together": show(self.groups, "name members order", name="Group"),
             "What brings the system down": show(

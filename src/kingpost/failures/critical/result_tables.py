@@ -6,10 +6,12 @@ import numpy as np
 import pandas as pd
 
 from kingpost.failures.critical.design.study import Design
+from kingpost.failures.critical.inference.timing import Timing
 from kingpost.failures.critical.inference.uncertainty import bootstrap
 from kingpost.failures.critical.inference.verdicts import (
     CRITICAL,
     NO_EVIDENCE,
+    NOT_TESTED,
     REPEATS_LABEL,
     VICTIM,
     Selection,
@@ -17,6 +19,8 @@ from kingpost.failures.critical.inference.verdicts import (
 from kingpost.failures.critical.structure.conditions import describe
 from kingpost.failures.critical.structure.fault_tree import Structure
 from kingpost.failures.critical.structure.importance import measure_importance
+from kingpost.failures.exposures.components import PART
+from kingpost.failures.exposures.features import Condition
 from kingpost.records.log import Log
 from kingpost.records.times import from_line
 from kingpost.runtime.arrays import at_most
@@ -25,21 +29,33 @@ _MOST_PROFILES, _PROFILE_LAGS, _PROFILE_ONSETS = 24, 20, 2000
 
 
 def component_table(
-    design: Design, selection: Selection, structure: Structure, limit: int | None
+    design: Design, selection: Selection, structure: Structure, limit: int | None, alpha: float
 ) -> pd.DataFrame:
     """A row for each component, best first, indexed by its number."""
     stability, low, high = bootstrap(design, selection).T
-    group_of = {c: name for members, name in _group_names(selection).items() for c in members}
-    risk_when = {c: describe(design, c, own) for c, own in structure.conditions.items()}
+    group_of = _group_names(selection)
+    risk_when = {
+        c: describe(design, c, own, structure.roles[c] == PART)
+        + " on duty" * (c in structure.on_duty)
+        for c, own in structure.conditions.items()
+    }
+    leads = {c: _lead(design, own[0]) for c, own in structure.conditions.items()}
+    # Another test's p-value is put on this one's scale, which is about -2 log p.
+    strength = np.array([finding.statistic for finding in selection.test.findings])
+    other = list(selection.elsewhere)
+    strength[other] = selection.test.threshold - 2 * np.log(
+        selection.p_values[other].clip(1e-12) / alpha
+    )
     table = pd.DataFrame(
         {
             "name": [part.name for part in design.components],
             "critical": np.equal(selection.verdicts, CRITICAL),
             "verdict": selection.verdicts,
-            "p_value": selection.test.p_values,
+            "role": structure.roles,
+            "p_value": selection.p_values,
             "p_value_after": selection.aftermath.p_values if selection.aftermath else np.nan,
             "stability": stability,
-            "strength": [finding.statistic for finding in selection.test.findings],
+            "strength": strength.clip(0),
             "strength_low": low,
             "strength_high": high,
             "gain": [split.gain for split in selection.subset.splits],
@@ -48,7 +64,12 @@ def component_table(
                 for part in design.components
             ],
         }
-    ).assign(group=pd.Series(group_of, dtype=object), risk_when=pd.Series(risk_when, dtype=object))
+    ).assign(
+        group=pd.Series(group_of, dtype=object),
+        risk_when=pd.Series(risk_when, dtype=object),
+        lead=pd.Series(leads, dtype=float),
+        doubt=pd.Series(selection.doubts, dtype=object),
+    )
     if structure.shares:
         table["downtime_share"] = pd.Series(structure.shares)
     table = table.join(measure_importance(design, selection, structure))
@@ -60,16 +81,42 @@ def component_table(
     ]
 
 
-def group_table(design: Design, selection: Selection) -> pd.DataFrame:
+def mode_table(selection: Selection) -> pd.DataFrame | None:
+    """Each mode's critical components, and how long before its failures they turn abnormal."""
     records = []
-    for group, name in zip(selection.groups, _group_names(selection).values(), strict=True):
+    for mode, (design, own) in selection.modes.items():
+        onsets = design.episodes.onsets
+        for c in sorted(own.conditions, key=lambda c: (c in own.elsewhere, own.p_values[c])):
+            conditions, name = own.conditions[c], design.components[c].name
+            seen = np.any([design.holds(one, onsets) for one in conditions], 0).sum()
+            when = describe(design, c, conditions, can_fail=False)
+            records.append((mode, name, _lead(design, conditions[0]), int(seen), len(onsets), when))
+    columns = ["mode", "name", "lead", "seen_before", "failures", "risk_when"]
+    return pd.DataFrame(records, columns=columns) if selection.modes else None
+
+
+def _lead(design: Design, condition: Condition) -> float:
+    """The median time from its turning abnormal to the failures that it stands at."""
+    onsets, position, since = (
+        design.episodes.onsets,
+        design.timeline.position,
+        Timing.of(design, condition).since,
+    )
+    seen = design.holds(condition, onsets) & np.isfinite(since)
+    steps = position[onsets[seen]] - position[onsets[seen] - since[seen].astype(int)]
+    return float(np.median(steps) * design.timeline.step_length) if seen.any() else np.nan
+
+
+def group_table(design: Design, selection: Selection) -> pd.DataFrame:
+    records, names = [], _group_names(selection)
+    for group in selection.groups:
         members, pairs = design.names(group.members), tuple(map(design.names, group.precedence))
         order = "too close together for these timestamps"
         if group.order_known:
             order = " → ".join(members)
         elif pairs:
             order = "partly known: " + ", ".join(f"{a} before {b}" for a, b in pairs[:3])
-        records.append((name, members, group.order_known, pairs, order))
+        records.append((names[group.members[0]], members, group.order_known, pairs, order))
     return pd.DataFrame(records, columns=["name", "members", "order_known", "precedence", "order"])
 
 
@@ -77,7 +124,7 @@ def cut_set_table(design: Design, selection: Selection, structure: Structure) ->
     records, downtime, groups = [], structure.downtime, _group_names(selection)
     for cut, behind in zip(structure.cut_sets, downtime.behind, strict=True):
         elements = sorted(structure.elements[e].members for e in cut.elements)
-        parts = tuple(groups.get(members) or design.names(members)[0] for members in elements)
+        parts = tuple(groups[own[0]] if own[1:] else design.names(own)[0] for own in elements)
         about = " + ".join(parts), parts, design.names(cut.components), cut.occasions, cut.chance
         records.append((*about, len(np.unique(downtime.episode[behind])), downtime.share(behind)))
     columns = ["label", "parts", "components", "occasions", "chance", "episodes", "downtime_share"]
@@ -116,7 +163,8 @@ def profile_table(
     )
     lags = np.unique(np.rint(np.linspace(-reach, reach, 2 * _PROFILE_LAGS + 1)).astype(int))
     rows, records = design.timeline.shifted(onsets[:, None], lags), []
-    for c in [c for c in ranking if selection.verdicts[c] != NO_EVIDENCE][:_MOST_PROFILES]:
+    flat = {*selection.having(NO_EVIDENCE, NOT_TESTED), *selection.elsewhere}
+    for c in [c for c in ranking if c not in flat][:_MOST_PROFILES]:
         if selection.aftermath and len(onsets):
             test = selection.aftermath if selection.verdicts[c] == VICTIM else selection.test
             shares = design.holds(conditions.get(c, test.findings[c].condition).lasting, rows).mean(
@@ -133,5 +181,6 @@ def with_set_aside(table: pd.DataFrame, log: Log, **values: str) -> pd.DataFrame
     return pd.concat([table, rest] if len(rest) else [table], ignore_index=True)
 
 
-def _group_names(selection: Selection) -> dict[tuple[int, ...], str]:
-    return {group.members: f"Group {k}" for k, group in enumerate(selection.groups, 1)}
+def _group_names(selection: Selection) -> dict[int, str]:
+    """By member."""
+    return {c: f"Group {k}" for k, group in enumerate(selection.groups, 1) for c in group.members}

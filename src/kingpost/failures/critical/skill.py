@@ -1,14 +1,11 @@
 """How well the whole method, run on the earlier rows alone, predicts the later ones."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from kingpost.bart.sampler import Settings, fit_ranks
-from kingpost.failures.critical.design.cases import draw_sample
 from kingpost.failures.critical.design.study import Design
 from kingpost.failures.critical.inference.stepwise import model_inputs
-from kingpost.failures.critical.inference.verdicts import CRITICAL, select_causes
+from kingpost.failures.critical.inference.verdicts import select_causes
 from kingpost.failures.outcome import Skill
 from kingpost.runtime.arrays import Flags, Floats, Integers, at_most
 
@@ -22,17 +19,18 @@ def held_out_skill(design: Design, alpha: float) -> Skill | None:
     later = timeline.held_out(HELD_OUT, rng) & timeline.usable
     if not later.any() or np.ptp(loss[later] * 1.0) == 0:
         return None
-    early = replace(timeline, usable=timeline.usable & ~later, follows=timeline.follows & ~later)
-    outcome = replace(design.outcome, timeline=early)
-    if (sample := draw_sample(design.log, outcome, design.cycles, rng)) is None:
+    if (early := design.within(~later)) is None:
         return None
-    design = replace(design, outcome=outcome, sample=sample)
-    selection = select_causes(design, alpha)
+    selection, outcome = select_causes(early, alpha), early.outcome
     members = {
-        c: (*selection.subset.members.get(c, ()), selection.test.findings[c].condition)
-        for c in selection.having(CRITICAL)
+        c: tuple(own)
+        if c in selection.elsewhere
+        else (*selection.subset.members.get(c, ()), selection.test.findings[c].condition)
+        for c, own in selection.conditions.items()
     }
-    (train, _), (test, weights) = (_some(outcome.strata(own), rng) for own in (early.usable, later))
+    (train, _), (test, weights) = (
+        _some(outcome.strata(own), rng) for own in (early.timeline.usable, later)
+    )
     predicted = np.full(len(test), loss[train].mean())
     if members:
         seen, unseen = (np.array(model_inputs(design, members, rows)) for rows in (train, test))

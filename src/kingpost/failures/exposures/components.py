@@ -9,13 +9,18 @@ import numpy as np
 
 from kingpost.failures.exposures.features import HIGH, Condition, Direction, list_directions
 from kingpost.failures.timeline import Timeline
-from kingpost.files.names import fold, listing
+from kingpost.files.names import find_all, fold, listing
 from kingpost.kernels.bins import MISSING, MOST_STATES, Binned, Bins
 from kingpost.records.labels import failed_state, same_state
 from kingpost.records.log import Log
 from kingpost.runtime.arrays import Flags
 from kingpost.runtime.errors import InputError
 from kingpost.runtime.parallel import run_here
+
+PART, GAUGE, NORMAL, REPAIR = ROLES = "part", "gauge", "normal", "repair"
+ATTRIBUTE = "attribute"
+"""The role of what is fixed for a unit, such as its model. The data always show it."""
+_MOST_LABELS = 30  # A number with more values is no batch or site.
 
 
 class Component(NamedTuple):
@@ -25,25 +30,41 @@ class Component(NamedTuple):
     columns: tuple[int, ...]
     directions: tuple[Direction, ...]
     """Those of all its columns."""
-    failed_codes: dict[int, int]
-    """By column, for those that have a failed state."""
+    failed_codes: Mapping[int, tuple[int, ...]]
+    """By column, for those that have failed states."""
     presumed: frozenset[int] = frozenset()
-    """The columns of two states whose failed one is only presumed, as the rarer."""
+    """The columns whose failed state neither the user nor a word such as FAIL has named."""
+    given: frozenset[int] = frozenset()
+    """The columns whose failed state the user has named."""
+    role: str | None = None
+    """One of `ROLES`, if it is settled. Signals that the user has grouped are those of a part."""
 
     def failing_when(self, conditions: Iterable[Condition]) -> "Component":
-        """The component with its presumed failed states set to those in which risk rises."""
-        risky = {
-            own.direction.column: int(own.direction.which == HIGH)
-            for own in reversed(list(conditions))
-            if own.direction.column in self.presumed and own.direction.which != MISSING
+        """The component with, for failed states, those in which risk rises."""
+        risky = defaultdict[int, set[int]](set)
+        for condition in conditions:
+            if condition.direction.levels <= MOST_STATES:
+                risky[condition.direction.column].update(condition.codes)
+        either_way = {
+            one.column for one in self.directions if len(risky[one.column]) >= one.levels > 1
         }
-        return self._replace(failed_codes=self.failed_codes | risky)
+        failed = {j: tuple(sorted(own)) for j, own in risky.items() if own and j not in either_way}
+        failed |= {j: self.failed_codes[j] for j in self.given}
+        changed = {j for j, own in failed.items() if own != self.failed_codes.get(j)}
+        return self._replace(failed_codes=failed, presumed=self.presumed | changed)
+
+    def with_each_level(self) -> "Component":
+        """The component with a direction for each of a few numbers too, as they may be labels."""
+        few = (
+            one for one in self.directions if one.which == HIGH and 2 < one.levels <= _MOST_LABELS
+        )
+        levels = (Direction(one.column, code, 1, 0.0) for one in few for code in range(one.levels))
+        return self._replace(directions=(*self.directions, *levels))
 
     def failed(self, signals: Binned) -> Flags:
-        """(rows,) Where any of its columns shows its failed state."""
-        return np.asarray(
-            np.any([signals.codes[j] == code for j, code in self.failed_codes.items()], 0)
-        )
+        """(rows,) Where any of its columns shows a failed state."""
+        codes = self.failed_codes.items()
+        return np.asarray(np.any([signals.codes[j] == code for j, own in codes for code in own], 0))
 
     def blank(self, signals: Binned) -> Flags:
         """(rows,) Where any of those columns is missing."""
@@ -51,33 +72,50 @@ class Component(NamedTuple):
 
 
 def list_components(
-    log: Log, timeline: Timeline, grouping: Mapping[str, str] | str | None, state: object
+    log: Log,
+    timeline: Timeline,
+    grouping: Mapping[str, str] | str | None,
+    state: object,
+    roles: Mapping[str, str] | None = None,
 ) -> list[Component]:
     """The log's components, with their directions and failed states.
 
     `grouping` maps signals to components, or is a pattern that finds them in signals' names.
-
-    `state` is the value that a failed component shows, if the user has said.
+    `state` is the value that a failed component shows, and `roles` are by name, as the user says.
     """
     bins = log.signals.bins
-    codes = [None if state is None else _code_of(str(state), column) for column in bins]
-    if state is not None and all(code is None for code in codes):
+    given = [None if state is None else _code_of(str(state), column) for column in bins]
+    if state is not None and all(code is None for code in given):
         raise InputError(f"--failed-state: no column of states ever holds {state!r}.")
     codes = [
-        _evident_code(b) if code is None else code for code, b in zip(codes, bins, strict=True)
+        _evident_code(b) if code is None else code for code, b in zip(given, bins, strict=True)
     ]
     columns = defaultdict(list)
     for column, owner in enumerate(_owners(log, grouping)):
         columns[owner].append(column)
+    said = read_roles(roles, [*columns, *log.set_aside])
 
     def component(name: str) -> Component:
         own = tuple(columns[name])
         directions = tuple(one for j in own for one in list_directions(log.signals, j, timeline))
-        failed = {j: code for j in own if (code := codes[j]) is not None}
+        failed = {j: (code,) for j in own if (code := codes[j]) is not None}
         presumed = frozenset(j for j in own if j not in failed and len(bins[j]) == 2)
-        return Component(name, own, directions, failed | dict.fromkeys(presumed, 1), presumed)
+        failed |= dict.fromkeys(presumed, (1,))
+        named = frozenset(j for j in own if given[j] is not None)
+        role = said.get(name, None if [log.signals.names[j] for j in own] == [name] else PART)
+        return Component(name, own, directions, failed, presumed, named, role)
 
     return run_here(component, list(columns), label="Preparing signals")
+
+
+def read_roles(roles: Mapping[str, str] | None, names: list[str]) -> dict[str, str]:
+    """`--role` by the components' own names. In what the user wrote, `*` is any text."""
+    found: dict[str, str] = {}
+    for name, role in (roles or {}).items():
+        if fold(role) not in ROLES:
+            raise InputError(f"--role: {name!r} may be {listing(ROLES, 'or')}, but not {role!r}.")
+        found |= dict.fromkeys(find_all(name, names, "--role", "component"), fold(role))
+    return found
 
 
 def _owners(log: Log, grouping: Mapping[str, str] | str | None) -> list[str]:

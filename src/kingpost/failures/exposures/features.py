@@ -36,6 +36,11 @@ class Direction(NamedTuple):
     typical_change: float
     """From row to row. Zero for states, and for separate trials."""
 
+    @property
+    def ranks(self) -> Codes:
+        """By code: the rank of its level."""
+        return _ranking(self.which, self.levels)[0]
+
 
 class Feature(NamedTuple):
     """A way of turning a signal's present and past into one rank for each row."""
@@ -61,6 +66,11 @@ class Condition(NamedTuple):
         """The state that a change of state leads to, or that a lookback remembers."""
         of_states = self.feature == CHANGE and not self.direction.typical_change
         return self._replace(feature=NOW) if self.feature.lookback or of_states else self
+
+    @property
+    def codes(self) -> list[int]:
+        """The codes that are abnormal enough, for a condition on a level."""
+        return np.flatnonzero(self.direction.ranks >= self.threshold).tolist()
 
 
 def list_directions(signals: Binned, column: int, timeline: Timeline) -> list[Direction]:

@@ -1,6 +1,7 @@
 """Which components to harden first, and what that buys."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from math import inf
 from pathlib import Path
 
@@ -8,19 +9,21 @@ import numpy as np
 import pandas as pd
 
 from kingpost.failures.critical.design.study import Design, design_study
+from kingpost.failures.critical.inference.judgement import judge
 from kingpost.failures.critical.inference.verdicts import (
     DEFAULT_ALPHA,
     REPEATS_LABEL,
     check_alpha,
-    judge,
 )
 from kingpost.failures.critical.notes import doubts, reading_notes, upside_down
 from kingpost.failures.critical.structure.fault_tree import Structure, find_structure
+from kingpost.failures.exposures.components import GAUGE, PART
+from kingpost.failures.harden.candidates import price_candidates
 from kingpost.failures.harden.gains import Gains
 from kingpost.failures.harden.replay import Action, Replay
 from kingpost.failures.harden.resilience import before_and_after
 from kingpost.failures.harden.result import Hardening
-from kingpost.files.names import find
+from kingpost.failures.harden.stakes import in_money
 from kingpost.files.table import TableLike
 from kingpost.records.log import as_log
 from kingpost.records.lookups import by_name, read_grouping
@@ -31,6 +34,8 @@ from kingpost.runtime.result import Provenance
 from kingpost.runtime.text import in_words
 
 _CURVE_POINTS = 10
+_LEAST_GAIN = 0.005  # What rounds to 0% is no recommendation.
+_MOST_SOLVED_AGAIN = 25  # components
 
 
 @analysis
@@ -43,6 +48,8 @@ def choose_hardening(
     budget: float | None = None,
     fewer_failures: float | None = None,
     shorter_repairs: float | None = None,
+    cost: str | float | None = None,
+    hour_cost: float | None = None,
     failed_when: str | float | None = None,
     time: str | None = None,
     unit: str | None = None,
@@ -50,6 +57,8 @@ def choose_hardening(
     planned: str | Path | TableLike | None = None,
     components: Mapping[str, str] | TableLike | str | None = None,
     failed_state: str | float | None = None,
+    roles: Mapping[str, str] | None = None,
+    tolerance: str | float | None = None,
     independent_rows: bool = False,
     alpha: float = DEFAULT_ALPHA,
     seed: int = 0,
@@ -69,6 +78,9 @@ def choose_hardening(
     fewer_failures, shorter_repairs
         The percentage by which a hardened component fails less often, and that by which its
         repairs are shorter. With neither, it never fails.
+    cost, hour_cost
+        Save the most money, in place of downtime: what each outage costs, as an amount or as the
+        name of a column that is summed over its rows; and what an hour down costs.
     failure
         The column that says when the system is down.
     failed_when
@@ -84,8 +96,13 @@ def choose_hardening(
         Judge signals together: a mapping or a table of signals and components, or a regular
         expression whose first group is the component in a signal's name.
     failed_state
-        The value that a failed component shows. Otherwise it is a word such as FAIL; or, of two
-        states, the one in which risk rises or else the rarer.
+        The value that a failed component shows. Otherwise it is the state in which risk rises or,
+        if none does, a word such as FAIL or the rarer of two.
+    roles
+        What some components are, where the log would mislead: ``"part"``, ``"gauge"``,
+        ``"normal"`` for a running state, or ``"repair"``. In a name, ``*`` is any text.
+    tolerance
+        How far the label's clock may run ahead of the signals': rows, or a span such as ``"5min"``.
     independent_rows
         The rows are separate trials. Otherwise they are in time order, even without `time`.
     alpha
@@ -112,6 +129,8 @@ def choose_hardening(
     action = Action.of(fewer_failures, shorter_repairs)
     if shorter_repairs and independent_rows:
         raise InputError("Separate trials have no repairs. Leave out --shorter-repairs.")
+    if shorter_repairs and cost is not None:
+        raise InputError("A quicker repair saves hours, and no event. Leave out --cost.")
     log = as_log(
         data,
         failure,
@@ -122,18 +141,26 @@ def choose_hardening(
         ignore,
         planned,
         independent_rows=independent_rows,
+        cost=cost if isinstance(cost, str) else None,
     )
-    design = design_study(log, grouping, failed_state, independent_rows, seed)
+    design = design_study(log, grouping, failed_state, independent_rows, seed, roles, tolerance)
     selection = judge(design, alpha)
     structure, rng = find_structure(design, selection), np.random.default_rng(seed)
-    prices, notes = _prices(design, structure, costs)
-    replay = Replay.of(design, structure, action, rng)
-    gains = Gains.of(replay, prices, structure.downtime, rng)
-    chosen = gains.best(limit)
-    choices = {chosen, *map(gains.best, _budgets(gains, limit, count))}
+    prices, notes = price_candidates(design, structure, costs)
+    stakes, priced = structure.downtime, cost is not None or hour_cost is not None
+    if priced:
+        stakes = in_money(design, stakes, None if isinstance(cost, str) else cost, hour_cost)
+    replay = Replay.of(design, structure, stakes, action, rng)
+    gains = Gains.of(replay, prices, stakes, rng)
+    chosen, gap = gains.best(limit)
+    chosen = chosen if gains.replayed(chosen)[0] >= _LEAST_GAIN else ()
+    # The curve and the allowance for luck need a hundred more programmes, and less precision.
+    gains = replace(gains, seconds=0 if gap or len(prices) > _MOST_SOLVED_AGAIN else 1)
+    others = [gains.best(own).components for own in _budgets(gains, limit, count) if own != limit]
+    choices = {chosen, *(own for own in others if gains.replayed(own)[0] >= _LEAST_GAIN)}
     ordered = sorted(choices, key=lambda choice: (gains.cost(choice), choice))
     done = run_tasks(Gains.promise, gains, ordered, label="Replaying outages")
-    notes += [*_notes(design, structure, chosen), *doubts(design, selection, structure)]
+    notes += [*_notes(design, structure, chosen, gap), *doubts(design, selection, structure)]
     promises = dict(zip(ordered, done, strict=True))
     avoided, low, high = promises[chosen]
     curve = [(gains.cost(c), design.names(c), *gain) for c, gain in promises.items() if c]
@@ -168,7 +195,18 @@ def choose_hardening(
         alternatives=pd.DataFrame(swaps, columns=["replaces", "options", "downtime_avoided"]),
         time_unit=design.timeline.time_unit,
         resilience=before_and_after(design, structure, replay, chosen, rng),
-        measure="downtime" if design.timeline.outages_last else "the number of failures",
+        measure="the cost of failures"
+        if priced
+        else "downtime"
+        if design.timeline.outages_last
+        else "the number of failures",
+        saving=avoided * float(stakes.duration.sum()) if priced else None,
+        gap=gap,
+        gauges=design.names(c for c in structure.conditions if structure.roles[c] == GAUGE),
+        hardenable=design.names(c for c in structure.conditions if structure.roles[c] == PART),
+        doubts={
+            design.components[c].name: selection.doubts[c] for c in chosen if c in selection.doubts
+        },
     )
 
 
@@ -189,48 +227,22 @@ def _limit(count: int | None, costs: Mapping[str, float] | None, budget: float |
     return budget
 
 
-def _prices(
-    design: Design, structure: Structure, costs: Mapping[str, float] | None
-) -> tuple[dict[int, float], list[str]]:
-    """The prices of what can be hardened, and notes on the critical components that cannot.
-
-    The most often seen at failures come first, and so win ties.
-    """
-    abnormal, timeline, doubtful = (
-        structure.abnormal,
-        design.timeline,
-        upside_down(design, structure),
-    )
-    usual = [c for c in abnormal if timeline.durations @ abnormal[c] > timeline.length / 2]
-    ranked = sorted(
-        (c for c in abnormal if c not in usual),
-        key=lambda c: (c in doubtful, -abnormal[c][design.episodes.starts].sum()),
-    )
-    prices: dict[int, float] = dict.fromkeys(ranked, 1)
-    if costs is not None:
-        known = [*(part.name for part in design.components), *design.log.set_aside]
-        given = {find(name, known, "--costs", "component"): cost for name, cost in costs.items()}
-        prices = {c: float(given[known[c]]) for c in ranked if known[c] in given}
-    left_out = {
-        "Not considered, since the state in which risk is higher is the usual one": usual,
-        "Critical, but with no cost given and so not considered": [
-            c for c in abnormal if c in ranked and c not in prices
-        ],
-    }
-    return prices, [
-        f"{why}: {in_words(design.names(own))}." for why, own in left_out.items() if own
-    ]
-
-
 def _budgets(gains: Gains, limit: float, count: int | None) -> list[float]:
     """The points of the curve: to well past the budget, or until no more can be gained."""
-    enough = gains.cost(gains.best(gains.cost(gains.prices)))
+    enough = gains.cost(gains.best(gains.cost(gains.prices)).components)
     if count is None:
         return list(np.linspace(0, min(enough, 3 * limit or inf), _CURVE_POINTS + 1))
     return list(np.unique(np.rint(np.linspace(1, min(enough, count + 4), _CURVE_POINTS))))
 
 
-def _notes(design: Design, structure: Structure, chosen: tuple[int, ...]) -> Iterator[str]:
+def _notes(
+    design: Design, structure: Structure, chosen: tuple[int, ...], gap: float
+) -> Iterator[str]:
+    if gap:
+        yield (
+            "There were too many combinations to prove this choice the best. Another might gain "
+            f"up to {100 * gap:.2g} points more."
+        )
     if chosen:
         yield (
             f"The gain comes from replaying this log's {len(design.episodes.starts):,} episodes, "

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kingpost.failures.critical.structure.attribution import Downtime
-from kingpost.failures.harden.knapsack import best_within
+from kingpost.failures.harden.knapsack import SECONDS, Choice, best_within
 from kingpost.failures.harden.replay import Replay
 from kingpost.runtime.arrays import Floats, Integers
 
@@ -37,6 +37,8 @@ class Gains:
     """(1 + redraws, batches) the log as it is, then a Bayesian bootstrap of it"""
     downtime: Floats
     """(1 + redraws,)"""
+    seconds: float = SECONDS
+    """For each integer programme. With none, a local search stands in."""
 
     @classmethod
     def of(
@@ -54,10 +56,9 @@ class Gains:
     def cost(self, chosen: Collection[int]) -> float:
         return sum(self.prices[c] for c in chosen)
 
-    def best(self, budget: float, redraw: int = 0) -> tuple[int, ...]:
-        return tuple(
-            best_within(budget, self.replay.worth(self.weights[redraw, self.batch]), self.prices)
-        )
+    def best(self, budget: float, redraw: int = 0) -> Choice:
+        worth = self.replay.worth(self.weights[redraw, self.batch])
+        return best_within(budget, worth, self.prices, self.seconds)
 
     def replayed(self, chosen: Collection[int]) -> Floats:
         """(1 + redraws,)"""
@@ -73,7 +74,7 @@ class Gains:
         """
         own, optimism = self.replayed(chosen), 0.0
         for redraw in range(1, _CHOICES_REDONE + 1):
-            lead = self.replayed(self.best(self.cost(chosen), redraw)) - own
+            lead = self.replayed(self.best(self.cost(chosen), redraw).components) - own
             optimism += (lead[redraw] - lead[0]) / _CHOICES_REDONE
         low, high = np.quantile(own[1:], [0.025, 0.975])
         expected = max(float(own[0] - optimism), 0.0)

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kingpost.failures.critical.design.study import Design
+from kingpost.failures.critical.structure.attribution import Downtime
 from kingpost.failures.critical.structure.fault_tree import Structure
 from kingpost.failures.timeline import Timeline
 from kingpost.runtime.arrays import Flags, Floats, Integers
@@ -58,9 +59,14 @@ class Replay:
 
     @classmethod
     def of(
-        cls, design: Design, structure: Structure, action: Action, rng: np.random.Generator
+        cls,
+        design: Design,
+        structure: Structure,
+        downtime: Downtime,
+        action: Action,
+        rng: np.random.Generator,
     ) -> "Replay":
-        downtime = structure.downtime
+        """`downtime` is the structure's own, or that in money."""
         down, episodes = len(downtime.rows), len(design.episodes.starts)
         replays = int(np.clip(_REPLAYED_ROWS // down, 1, _MOST_REPLAYS))
         replays = 1 if action.fewer_failures == 1 else replays

@@ -1,11 +1,11 @@
 """The result of `choose_hardening`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import pandas as pd
 
-from kingpost.failures.critical.result import about_repeats
-from kingpost.runtime.result import Result
+from kingpost.failures.critical.result import about_doubt, about_repeats
+from kingpost.runtime.result import Result, format_cell
 from kingpost.runtime.text import in_words
 
 
@@ -37,35 +37,64 @@ class Hardening(Result):
     """The log's metrics before and after."""
     measure: str = "downtime"
     """What the gains are shares of: "the number of failures", if those are moments."""
+    saving: float | None = None
+    """In money, over a time as long as the log's, if failures were given a cost."""
+    gap: float = 0.0
+    """How much more than the choice any other might gain. Zero if it is proved the best."""
+    gauges: tuple[str, ...] = ()
+    """Critical components that can warn of failures, and cannot be hardened."""
+    hardenable: tuple[str, ...] | None = None
+    """Those that are parts."""
+    doubts: dict[str, str] = field(default_factory=dict)
+    """For a chosen component that something else could mimic: what that is."""
 
     def summary(self) -> str:
         if not self.critical and self.echoes:
             return f"The log cannot say what to harden. {about_repeats(self.echoes)}"
         if not self.critical:
             return "Harden nothing: no component can be shown to bring the system down."
+        warnings = bool(self.gauges) * (
+            f" Watch {in_words(self.gauges)} for warning: hardening a gauge prevents nothing. "
+            "If one stands for a part, say so with --role."
+        )
+        if self.hardenable == ():
+            return f"Nothing in this log can be hardened.{warnings}"
         if not self.chosen:
             return (
                 "Nothing within this budget would be sure to avoid any downtime. The critical "
-                f"components are {in_words(self.critical)}."
+                f"parts are {in_words(self.hardenable or self.critical)}.{warnings}"
             )
+        saving = (
+            "" if self.saving is None else f" Over this log, that is {format_cell(self.saving)}."
+        )
+        doubts = "".join(about_doubt([name], doubt) for name, doubt in self.doubts.items())
         return (
-            f"Harden {in_words(self.chosen)}. If {'it' if len(self.chosen) == 1 else 'each'} "
-            f"{self.action}, {self.measure} falls by {self.downtime_avoided:.0%} (95% interval: "
-            f"{self.downtime_avoided_low:.0%} to {self.downtime_avoided_high:.0%})."
-        ) + self.assumes_chain * (
-            " That takes components that fail together to be a chain which any one can stop: "
-            "check it against the plant."
+            (
+                f"Harden {in_words(self.chosen)}. If {'it' if len(self.chosen) == 1 else 'each'} "
+                f"{self.action}, {self.measure} falls by {self.downtime_avoided:.0%} (95% interval: "
+                f"{self.downtime_avoided_low:.0%} to {self.downtime_avoided_high:.0%}).{saving}"
+            )
+            + self.assumes_chain
+            * (
+                " That takes components that fail together to be a chain which any one can stop: "
+                "check it against the plant."
+            )
+            + doubts
+            + warnings
         )
 
     def to_frame(self) -> pd.DataFrame:
         return self.gain_curve.copy()
 
     def tables(self) -> dict[str, pd.DataFrame]:
+        avoided = {"downtime": "Downtime", "the cost of failures": "Cost"}.get(
+            self.measure, "Failures"
+        ) + " avoided"
         curve = pd.DataFrame(
             {
                 "Count" if self.by_count else "Cost": self.gain_curve.cost,
                 "Harden": self.gain_curve.chosen,
-                "Downtime avoided": self.gain_curve.downtime_avoided.map("{:.0%}".format),
+                avoided: self.gain_curve.downtime_avoided.map("{:.0%}".format),
                 "95% interval": [
                     f"{low:.0%} to {high:.0%}"
                     for low, high in zip(self.gain_curve.low, self.gain_curve.high, strict=True)
@@ -75,7 +104,7 @@ class Hardening(Result):
         swaps = self.alternatives.assign(
             downtime_avoided=self.alternatives.downtime_avoided.map("{:.0%}".format)
         )
-        swaps.columns = ["In place of", "Harden one of", "Downtime avoided"]
+        swaps.columns = ["In place of", "Harden one of", avoided]
         unit = f" ({self.time_unit}s)"
         titles = {
             "events": "Outages",

@@ -13,7 +13,7 @@ from kingpost.files.names import listing, match, words
 from kingpost.files.table import Table, TableLike, as_table
 from kingpost.records.calendar import Time
 from kingpost.records.times import comparable, find_stamps, on_a_line, read_times
-from kingpost.runtime.arrays import Floats
+from kingpost.runtime.arrays import Floats, Integers
 from kingpost.runtime.errors import InputError
 
 ARRIVES = words("commissioned commissioning from install installation installed since start")
@@ -68,20 +68,9 @@ def read_fleet(
         )
 
     register = as_table(given, "the register")  # type: ignore[arg-type]
-    key = match(str(unit), register.columns) or register.columns[0]
+    key, found = _look_up(register, str(unit), seen, notes)
     listed = register.text(key).astype(object)
-    keys = pd.Index(listed.map(word, "ignore"))
-    if keys.hasnans or keys.has_duplicates:
-        row = (keys.isna() | keys.duplicated()).argmax()
-        raise register.error(key, row, "a register has one row for each unit, with its name.")
-    found = keys.get_indexer(seen.map(word))
-    if len(strangers := seen[found < 0]) > limits.FEW * len(seen):
-        raise InputError(
-            f"{register.name} lacks the units {listing(strangers)}. Add them, or spell them alike."
-        )
-    if len(strangers):
-        notes.append(f"{register.name} lacks {listing(strangers)}, which count all the same.")
-    rows = np.concatenate([found, np.setdiff1d(np.arange(len(keys)), found)])
+    rows = np.concatenate([found, np.setdiff1d(np.arange(len(listed)), found)])
     names = seen.append(pd.Index(listed[rows[len(seen) :]]))
     dated = find_stamps(register, register.columns)
     starts = events.start.groupby(events.unit, observed=False).agg(["min", "max"])
@@ -124,6 +113,61 @@ def read_fleet(
         np.maximum(begins, ends),
         attributes.reindex(rows).reset_index(drop=True),
     )
+
+
+def add_attributes(data: TableLike, register: TableLike, *, unit: str) -> Table:
+    """Give each row of a log the attributes of its unit, as `--fleet` does.
+
+    Parameters
+    ----------
+    data
+        The log.
+    register
+        A row for each unit, with its name and such attributes as its model or site.
+    unit
+        The log's column of units. The register's has that name too, or is its first.
+
+    Returns
+    -------
+    Table
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from kingpost import tables
+    >>> log, pumps = pd.DataFrame({"pump": [1, 1, 2]}), pd.DataFrame({"pump": [2, 1], "kW": [5, 9]})
+    >>> tables.add_attributes(log, pumps, unit="pump")["kW"].tolist()
+    [9, 9, 5]
+    """
+    if not unit:
+        raise InputError("--fleet needs --unit, the column that says whose each row is.")
+    table, other, notes = as_table(data), as_table(register, "the register"), list[str]()
+    units = table.text(table.find(unit, "--unit"))
+    key, found = _look_up(other, unit, units.cat.categories, notes)
+    names = [name for name in other.columns if name != key]
+    if both := [name for name in names if match(name, table.columns)]:
+        raise InputError(f"{table.name} and {other.name} both have {listing(both)}. Rename one.")
+    for name in names:
+        column = other.read(name, rare_words=True).values
+        table = table.assign(name, column.reindex(np.append(found, -1)[units.cat.codes]))
+    return table.noting(*other.notes, *notes)
+
+
+def _look_up(register: Table, unit: str, seen: pd.Index, notes: list[str]) -> tuple[str, Integers]:
+    """The register's column of names, and the row of each unit in it or -1. Adds to `notes`."""
+    key = match(unit, register.columns) or register.columns[0]
+    keys = pd.Index(register.text(key).astype(object).map(word, "ignore"))
+    if keys.hasnans or keys.has_duplicates:
+        row = (keys.isna() | keys.duplicated()).argmax()
+        raise register.error(key, row, "a register has one row for each unit, with its name.")
+    found = keys.get_indexer(seen.map(word))
+    if len(strangers := seen[found < 0]) > limits.FEW * len(seen):
+        raise InputError(
+            f"{register.name} lacks the units {listing(strangers)}. Add them, or spell them alike."
+        )
+    if len(strangers):
+        notes.append(f"{register.name} lacks {listing(strangers)}, which count all the same.")
+    return key, found
 
 
 def read_moment(moment: Time, table: Table, clock: pd.Index, option: str) -> float:

@@ -37,6 +37,8 @@ class Track(NamedTuple):
     """As text; None where it is not known."""
     are_events: bool = False
     """Whether each is an event of its own, even if it overlaps another."""
+    stops: bool = False
+    """Whether the list marks some of these very events as failures."""
 
 
 class Spells(NamedTuple):
@@ -128,9 +130,11 @@ class States(Table):
     tracks: Mapping[str, Track] = field(default_factory=dict)
     origin: Reading | None = None
     """How the list of events that it was made from was read."""
+    modes: Mapping[str, Track] = field(default_factory=dict)
+    """The failures of each kind, if they were listed apart from their causes."""
 
     def take(self, positions: Integers) -> Table:
-        return Table.take(replace(self, grid=None, tracks={}), positions)
+        return Table.take(replace(self, grid=None, tracks={}, modes={}), positions)
 
     def assign(self, name: str, values: Any) -> Table:
         kept = {own: track for own, track in self.tracks.items() if own != name}

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from kingpost.files import limits
-from kingpost.files.names import as_list, listing, match
+from kingpost.files.names import as_list, match
 from kingpost.files.table import Loader, Table, TableLike, origins
 from kingpost.records.calendar import Step, Time
 from kingpost.records.events.grid import (
@@ -83,6 +83,7 @@ def from_events(
     unit: str | None = None,
     failure: str | None = None,
     failed_when: str | float | None = None,
+    cost: str | None = None,
     fleet: int | TableLike | None = None,
     since: Time | None = None,
     until: Time | None = None,
@@ -99,6 +100,8 @@ def from_events(
     failure, failed_when
         As there too. The failures together form one more 0/1 column, named `failure`. If none is
         named, every event is one, and that column is "failure".
+    cost
+        The column of what each event cost. A column of that name has the failures' costs.
     step
         From row to row, such as ``"10min"``. One that resolves most events unless given.
 
@@ -126,6 +129,7 @@ def from_events(
         unit=unit,
         failure=failure,
         failed_when=failed_when,
+        cost=cost,
         time_unit=time_unit,
         where=as_list(where),
     )
@@ -165,19 +169,20 @@ def lay_out(history: History, roles: Roles, step: str | float | None) -> Table:
     start, end = start + later, np.where(events.unfinished, np.inf, end + later)
 
     def track(rows: Array) -> Track:
-        return Track(
-            events.unit.to_numpy()[rows], start[rows], end[rows], np.full(len(rows), "1"), True
-        )
+        unit, stops = events.unit.to_numpy()[rows], failed[rows].any() and not history.listed_apart
+        return Track(unit, start[rows], end[rows], np.full(len(rows), "1"), True, bool(stops))
 
-    failed, groups = events.failed.to_numpy(), events.groupby("tag", observed=True).indices
-    tracks = {str(name): track(np.asarray(rows)) for name, rows in groups.items()}
+    failed, by_tag = events.failed.to_numpy(), events.groupby("tag", observed=True).indices
+    groups = {str(name): np.asarray(rows) for name, rows in by_tag.items()}
+    tracks, modes = {name: track(rows) for name, rows in groups.items()}, {}
     label = roles.failure and (
-        match(roles.failure, [*history.source.columns, *map(str, groups)]) or roles.failure
+        match(roles.failure, [*history.source.columns, *groups]) or roles.failure
     )
     if label:
         # Causes that only name the failure are the label itself, unless there are no others.
-        others = {str(name) for name, rows in groups.items() if not failed[rows].all()}
-        if history.listed_apart and others:
+        others = {name for name, rows in groups.items() if not failed[rows].all()}
+        if history.listed_apart and (others or history.readings):
+            modes = {name: own for name, own in tracks.items() if name not in others}
             tracks = {name: own for name, own in tracks.items() if name in others}
         if label in tracks and not np.array_equal(groups[label], np.flatnonzero(failed)):
             tracks[f"{label} (cause)"] = tracks[label]
@@ -189,21 +194,26 @@ def lay_out(history: History, roles: Roles, step: str | float | None) -> Table:
         )
     for name, column in fleet.attributes.items():
         loaders.setdefault(str(name), partial(_repeated, column, order, grid))
+    if roles.cost:
+        costs = track(np.flatnonzero(failed)), events.cost.to_numpy()[failed]
+        loaders[roles.cost] = partial(_at_starts, grid, *costs)
     notes = list(history.notes)
     if clock is not history.clock:
         notes.append("Times are shown as dates, on which 0 is 1970-01-01.")
-    if len(fleet.attributes.columns):
-        notes.append(
-            f"{listing(fleet.attributes)} are fixed for a unit, so only `downtime` tests them."
-        )
     units = dict.fromkeys(history.source.find_all(roles.unit, "--unit"), fleet.names[order])
     table = laid_out(history.source.noting(*notes), grid, clock, "time", units, loaders, tracks)
-    return replace(table, outages=frozenset(tracks), origin=history.reading)
+    return replace(table, outages=frozenset(tracks), origin=history.reading, modes=modes)
 
 
 def _shown(grid: Grid, track: Track) -> pd.Series:
     every: Flags = np.ones(len(track.start), bool)
     return pd.Series(grid.shows(grid.spells(track, every)).view(np.int8))
+
+
+def _at_starts(grid: Grid, track: Track, amounts: Array) -> pd.Series:
+    """The events' amounts, each in the first row that shows it."""
+    rows = grid.rows_from(track.stretch, track.start)
+    return pd.Series(np.bincount(rows, np.nan_to_num(amounts), len(grid))[: len(grid)])
 
 
 def _repeated(column: pd.Series, order: Array, grid: Grid) -> pd.Series:

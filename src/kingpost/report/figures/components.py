@@ -11,10 +11,12 @@ from kingpost.failures.critical.inference.verdicts import (
     BYSTANDER,
     CRITICAL,
     NO_EVIDENCE,
+    NOT_TESTED,
     REPEATS_LABEL,
     VICTIM,
 )
-from kingpost.failures.critical.result import CriticalComponents, PublishedSelection
+from kingpost.failures.critical.lives.result import Lifetimes
+from kingpost.failures.critical.result import SET_ASIDE, CriticalComponents, PublishedSelection
 from kingpost.failures.harden.result import Hardening
 from kingpost.report.figures import drawing as d
 from kingpost.report.figures.chart import Chart
@@ -31,6 +33,7 @@ _MARKS = {
     BYSTANDER: (d.GREEN, "s", "Bystander: related, but adds nothing"),
     REPEATS_LABEL: (d.PURPLE, "D", "Repeats the label"),
     NO_EVIDENCE: (d.GREY, ".", "No evidence"),
+    NOT_TESTED: (d.GREY, "x", "Not tested"),
     _SELECTED: (d.RED, "o", "Selected"),
     _NOT_SELECTED: (d.GREY, ".", "Not selected"),
 }
@@ -84,6 +87,47 @@ def published_charts(result: PublishedSelection) -> Iterator[Chart]:
     )
 
 
+def lifetime_charts(result: Lifetimes) -> Iterator[Chart]:
+    ratios = result.hazard_ratios
+    if len(shown := ratios[(ratios.low > 0) & (ratios.low < ratios.high)]):
+        yield Chart(
+            "ratios",
+            "How much each input raises the risk",
+            "A level is compared with its input's reference level, at the same age and with the "
+            "other inputs equal. A number's ratio is for one more of it. Bars are 95% limits.",
+            partial(_ratios, shown[:_MOST_ROWS]),
+        )
+    if len(fits := result.weibull.dropna(subset="b10")):
+        yield Chart(
+            "b10",
+            "The age by which a tenth have failed",
+            "From a Weibull fit to each group's failures and survivors. Bars are 95% limits.",
+            partial(_b10, fits[:_MOST_ROWS]),
+        )
+
+
+def _ratios(ratios: pd.DataFrame, ax: Axes) -> None:
+    _ranges(
+        ax, ratios.name + " " + ratios.level.fillna("+1"), ratios.ratio, ratios.low, ratios.high
+    )
+    ax.axvline(1, color=d.INK, linewidth=1)
+    d.label(ax, "Hazard ratio")
+
+
+def _b10(fits: pd.DataFrame, ax: Axes) -> None:
+    _ranges(ax, (fits.name + " " + fits.level).fillna("all"), fits.b10, fits.b10_low, fits.b10_high)
+    d.label(ax, "B10 life")
+
+
+def _ranges(ax: Axes, names: pd.Series, values: pd.Series, low: pd.Series, high: pd.Series) -> None:
+    rows = d.rows(ax, names)
+    # A group with two failures has limits so wide that they would flatten all the rest.
+    low, high = low.clip(lower=values.min() / 100), high.clip(upper=values.max() * 100)
+    ax.hlines(rows, low, high, color=d.BLUE, linewidth=2.2, alpha=0.5)
+    ax.plot(values, rows, "o", color=d.BLUE)
+    d.log_axis(ax)
+
+
 def hardening_charts(result: Hardening) -> Iterator[Chart]:
     if len(result.gain_curve):
         yield Chart(
@@ -98,15 +142,17 @@ def hardening_charts(result: Hardening) -> Iterator[Chart]:
 def _ranking(result: CriticalComponents, ax: Axes) -> None:
     # Strengths run from nothing to thousands; all that is far below the threshold is alike.
     floor = max(result.threshold, 1) / 10 if np.isfinite(result.threshold) else 1
-    parts = result.components.dropna(subset="strength")
+    parts = result.components[result.components.verdict != SET_ASIDE].fillna({"strength": 0})
     columns = ["strength", "strength_low", "strength_high"]
     parts = parts.assign(**{name: parts[name].clip(lower=floor) for name in columns})
+    unrelated = parts.verdict.isin([NO_EVIDENCE, NOT_TESTED])
     if result.detection_limit is not None:
-        parts = parts.sort_values("verdict", key=lambda v: v == NO_EVIDENCE, kind="stable")
-    _dots(ax, parts, "strength", int((parts.verdict != NO_EVIDENCE).sum()))
-    edge = min(result.threshold, max(10 * floor, 2 * parts.strength_high.max()))
+        parts = pd.concat([parts[~unrelated], parts[unrelated]])
+    _dots(ax, parts, "strength", int((~unrelated).sum()))
+    most = parts[columns].to_numpy().max(initial=floor, where=parts[columns].notna())
+    edge = min(result.threshold, max(10 * floor, 2 * most))
     ax.axvspan(floor / 1.3, edge, color=d.PALE, alpha=0.3, lw=0, label="Within reach of chance")
-    ax.set_xlim(floor / 1.3, 1.2 * max(edge, parts.strength_high.max(), parts.strength.max()))
+    ax.set_xlim(floor / 1.3, 1.2 * max(edge, most))
     d.log_axis(ax)
     d.label(ax, "Strength of evidence")
     d.key(ax)
@@ -206,5 +252,9 @@ def _gain(result: Hardening, ax: Axes) -> None:
         d.whole_numbers(ax)
     ax.set_ylim(0, 1.03)
     d.percent(ax.yaxis)
-    d.label(ax, "Components hardened" if result.by_count else "Cost", "Downtime avoided")
+    d.label(
+        ax,
+        "Components hardened" if result.by_count else "Cost",
+        f"Share avoided of {result.measure}",
+    )
     d.key(ax)

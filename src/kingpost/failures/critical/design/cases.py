@@ -47,6 +47,8 @@ class Sample(Bulk):
     """The spans, in rows, over which a signal's past is worth a look."""
     at_ends: bool
     """Whether many cases end their unit's life, and so lie at the edge of their window."""
+    period: float
+    """In steps. Referents lie whole periods from their case."""
 
 
 def draw_sample(
@@ -73,6 +75,7 @@ def draw_sample(
             np.arange(len(cases)) * min(_CLUSTERS, len(cases)) // len(cases),
         )
         context, lookbacks, at_ends = np.empty((0, len(rows)), np.uint8), tuple[int, ...](), False
+        period = 1.0
     else:
         # Further back than half the usual time between failures, all pasts look alike.
         reach = min(timeline.memory, max(_LEAST_REACH, len(pool) / len(cases) / 2))
@@ -88,7 +91,9 @@ def draw_sample(
     if np.ptp(target[rows] * 1.0) == 0:
         return None
     places = np.searchsorted(rows, cases)
-    return Sample(rows, target[rows], context, places, referents, cluster, lookbacks, at_ends)
+    return Sample(
+        rows, target[rows], context, places, referents, cluster, lookbacks, at_ends, period
+    )
 
 
 def _context(outcome: Outcome, rows: Integers, period: float) -> Codes:

@@ -4,12 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from kingpost.failures.critical.design.seasonality import Season
+from kingpost.failures.critical.design.seasonality import FEW_CASES, Season
 from kingpost.failures.exposures.features import STEP_ROWS
 from kingpost.failures.timeline import Timeline
 from kingpost.runtime.arrays import Flags, Floats, Integers
 
 _WINDOWS = 12  # More guard better against trends, and leave fewer referents in each.
+_CASES_A_WINDOW = 8  # if they are few, and show no trend
 # Over a month the seasons are nearly flat. But so short a window loses a standby that lies failed
 # for weeks, so it is kept for failures that follow the year.
 _WINDOW_DAYS, _YEARLY_WINDOW_DAYS = 61, 30
@@ -77,7 +78,10 @@ def _windows(
         alike = at_risk & (season.day_kind == kind)
         cycles, of_kind = np.unique(cycle[alike]), np.flatnonzero(season.day_kind[cases] == kind)
         length = int(np.median(np.diff(np.searchsorted(cycles, ends)) + 1))
-        width = length / _count_windows(length, float(np.median(spans)), timeline, season)
+        most = (
+            len(cases) // _CASES_A_WINDOW if season.steady and len(cases) < FEW_CASES else _WINDOWS
+        )
+        width = length / _count_windows(length, float(np.median(spans)), most, timeline, season)
         for number in np.unique(timeline.unit[cases[of_kind]]):
             start, stop = np.searchsorted(timeline.unit, [number, number + 1])
             rows = start + np.flatnonzero(alike[start:stop])
@@ -90,10 +94,10 @@ def _windows(
             yield of_kind[timeline.unit[cases[of_kind]] == number], rows, cycles, limits.astype(int)
 
 
-def _count_windows(cycles: int, span: float, timeline: Timeline, season: Season) -> int:
+def _count_windows(cycles: int, span: float, most: int, timeline: Timeline, season: Season) -> int:
     """The number of windows for a unit that has so many `cycles` at risk in its `span`."""
     fewest = _ROWS if season.period == 1 else _STEADY_CYCLES if season.steady else _UNSTEADY_CYCLES
     days = span * season.period * np.nan_to_num(timeline.step.hours if timeline.step else 0) / 24
     longest = _YEARLY_WINDOW_DAYS if season.yearly else _WINDOW_DAYS
     by_season = min(round(days / longest), cycles // _SEASONAL_CYCLES)
-    return max(1, min(_WINDOWS, cycles // fewest), by_season)
+    return max(1, min(most, cycles // fewest), by_season)

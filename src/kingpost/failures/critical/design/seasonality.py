@@ -15,6 +15,8 @@ from kingpost.records.log import Log
 from kingpost.runtime.arrays import Array, Floats, Integers
 from kingpost.runtime.parallel import run_here
 
+FEW_CASES = 40
+"""Fewer cannot spare the referents that it costs to match what they show no sign of."""
 _LEAST_DAYS = 4  # In a shorter log, the same time of day offers too few referents.
 _LEAST_YEARS = 4  # of the calendar. In fewer, a bad season cannot be told from a bad spell.
 _LEAST_TURNS = 8  # A slower cycle cannot be told from a trend, which the windows allow for.
@@ -93,6 +95,8 @@ def find_season(
         both = math.lcm(round(day), round(period))
         fits = _divides(period, both) and _LEAST_DAYS * both <= np.ptp(times)
         period = both if fits else min(day, period, key=chances.__getitem__)
+    if period == day and len(times) < FEW_CASES and chances[day] >= _SLIGHT:
+        period = 1.0
     steady = _is_steady(times, timeline.position[at_risk])
     return Season(period, _day_kinds(log, timeline, onsets), steady, _is_yearly(log, onsets))
 

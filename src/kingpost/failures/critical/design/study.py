@@ -1,13 +1,14 @@
 """The `Design`: the comparison behind every verdict, of cases with rows like them."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TypeVar
 
 import numpy as np
 
 from kingpost.failures.critical.design.cases import Sample, draw_sample
+from kingpost.failures.critical.design.cohort import Cohort, draw_cohort
 from kingpost.failures.critical.design.seasonality import find_cycles
 from kingpost.failures.exposures.components import Component, list_components
 from kingpost.failures.exposures.features import (
@@ -41,7 +42,25 @@ class Design:
     cycles: list[float]
     outcome: Outcome
     sample: Sample
+    cohort: Cohort | None
+    """Separate trials have none, as their referents are matched on nothing."""
     seed: int
+
+    @classmethod
+    def of(
+        cls, log: Log, components: list[Component], cycles: list[float], outcome: Outcome, seed: int
+    ) -> "Design | None":
+        """None if no failure is seen to start."""
+        rng = np.random.default_rng(seed)
+        if (sample := draw_sample(log, outcome, cycles, rng)) is None:
+            return None
+        cohort = draw_cohort(outcome, rng) if outcome.timeline.memory else None
+        return cls(log, components, cycles, outcome, sample, cohort, seed)
+
+    def within(self, rows: Flags) -> "Design | None":
+        """The same study, on some of the log's rows."""
+        outcome = replace(self.outcome, timeline=self.timeline.within(rows))
+        return Design.of(self.log, self.components, self.cycles, outcome, self.seed)
 
     @property
     def timeline(self) -> Timeline:
@@ -88,18 +107,24 @@ def design_study(
     failed_state: object = None,
     independent_rows: bool = False,
     seed: int = 0,
+    roles: Mapping[str, str] | None = None,
+    tolerance: str | float | None = None,
 ) -> Design:
     """Stage one: list the components, and choose the rows at which they are compared."""
     check_size(log)
     outcome = Outcome.of(log, independent_rows)
-    components = list_components(log, outcome.timeline, grouping, failed_state)
+    if tolerance is not None:
+        late = outcome.timeline.rows_in(tolerance, "--tolerance")
+        rows = outcome.timeline.shifted(np.arange(len(log.usable)), late)
+        log = replace(log, signals=replace(log.signals, codes=log.signals.codes.take(rows, 1)))
+    components = list_components(log, outcome.timeline, grouping, failed_state, roles)
     cycles = find_cycles(log.signals, outcome.timeline)
-    if (sample := draw_sample(log, outcome, cycles, np.random.default_rng(seed))) is None:
+    if (design := Design.of(log, components, cycles, outcome, seed)) is None:
         raise InputError(
             "No failure is seen to start: each is already under way when the log, or a stretch of "
             "it, begins. Use a longer log or, if the rows are separate trials, --independent-rows."
         )
-    return Design(log, components, cycles, outcome, sample, seed)
+    return design
 
 
 def check_size(log: Log) -> None:

@@ -80,7 +80,7 @@ def max_t_test(
     return MaxT(findings, p_values, float(np.quantile(others.max(0), 1 - alpha)), replicates)
 
 
-def step_down(observed: Floats, null: Singles) -> Floats:
+def step_down(observed: Floats, null: Array) -> Floats:
     """Max-T adjusted p-values, from (components,) and (components, replicates)."""
     order = np.argsort(observed, kind="stable")
     beaten = np.maximum.accumulate(null[order]) >= observed[order, None] * (1 - 1e-4)

@@ -15,6 +15,7 @@ from kingpost.runtime.parallel import run_tasks
 NEEDED = 10.0
 """The gain below which the other components explain what this one does: about p = 0.001."""
 _LEFT_OVER = 0.15  # Without this, twice as many bystanders are named on noisy readings.
+_DECISIVE, _FEWEST_LEFT = 0.7, 3  # The gap between two shares, and the cases that it must rest on.
 # The model may double in each round. These bound the time, and real logs stop far short of them.
 _ROUNDS, _FIRST_MEMBERS, _MOST_MEMBERS = 8, 16, 200
 
@@ -70,7 +71,11 @@ def select_stepwise(design: Design, alone: list[Split], allowed: Collection[int]
     splits = [fits[c][1] if c in fits else split for c, split in enumerate(scan(design, rest))]
     # One that keeps half of its gain beside the others is not explained by them, however weak.
     needed = [min(_needed(one, own), one.gain / 2) for one, own in zip(alone, splits, strict=True)]
-    return Subset(members, {None: rest, **{c: fit[0] for c, fit in fits.items()}}, splits, needed)
+    subset = Subset(members, {None: rest, **{c: fit[0] for c, fit in fits.items()}}, splits, needed)
+    for c in allowed:
+        if alone[c].gain >= NEEDED and _is_partner(design, alone[c].condition, subset.without(c)):
+            needed[c] = min(needed[c], splits[c].gain)
+    return subset
 
 
 def scan(design: Design, weights: Weights) -> list[Split]:
@@ -109,6 +114,17 @@ def _needed(alone: Split, given_others: Split) -> float:
     No model is exact, so of a gain that the others mostly explain, a little always remains.
     """
     return NEEDED + float(np.clip(_LEFT_OVER * (alone.gain - given_others.gain), 0, NEEDED))
+
+
+def _is_partner(design: Design, condition: Condition, weights: Weights) -> bool:
+    """Whether a condition tells nearly all the unexplained cases from the rows that are like them.
+
+    With few episodes, that gives the second half of a pair too little gain to count otherwise.
+    """
+    (case, control), holds = weights, design.holds(condition.lasting, design.sample.rows)
+    if case.sum() ** 2 <= _FEWEST_LEFT * (case @ case):
+        return False
+    return bool(case @ holds / case.sum() - control @ holds / control.sum() >= _DECISIVE)
 
 
 def _best_split(design: Design, weights: Weights, component: int) -> Split:

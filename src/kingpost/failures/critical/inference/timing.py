@@ -137,3 +137,15 @@ def find_simultaneous(design: Design, alone: list[Split]) -> Simultaneous:
         if not timing.since[tied].any() and timing.harmless < _RARELY * tied.sum():
             instant.only_then.add(c)
     return instant
+
+
+def find_clock_lag(design: Design, victims: list[Condition]) -> int | None:
+    """The few rows within which some victim follows nearly every onset, if there are such.
+
+    So would causes, if the label's clock ran ahead of theirs.
+    """
+    if not (victims and len(design.episodes.onsets) and design.outcome.exact_onsets):
+        return None
+    waits = np.min([Timing.of(design, one).until for one in victims[:_MOST_TIMED]], 0)
+    lag = np.quantile(waits, _PUNCTUAL, method="higher")
+    return int(lag) if lag <= max(_FEWEST, design.episodes.tolerance) else None

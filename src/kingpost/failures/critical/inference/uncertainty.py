@@ -44,7 +44,9 @@ def bootstrap(design: Design, selection: Selection) -> Floats:
             NO_EVIDENCE: ~moves,
         }
         found.append([np.mean(stands.get(verdict, True)), *np.quantile(statistics, [0.05, 0.95])])
-    return np.array(found)
+    table = np.array(found)
+    table[list(selection.elsewhere)] = np.nan
+    return table
 
 
 def _gains(design: Design, subset: Subset, component: int, counts: Integers) -> Floats:

@@ -1,17 +1,19 @@
 """The `Structure`: how the critical components bring the system down, as far as the log shows."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from kingpost.failures.critical.design.study import Design
-from kingpost.failures.critical.inference.stepwise import unexplained
-from kingpost.failures.critical.inference.verdicts import CRITICAL, Selection
+from kingpost.failures.critical.inference.verdicts import Selection
 from kingpost.failures.critical.structure.attribution import Downtime, attribute
-from kingpost.failures.critical.structure.conditions import abnormal_conditions
 from kingpost.failures.critical.structure.cut_sets import CutSet, Element, find_cut_sets
-from kingpost.failures.exposures.components import Component
+from kingpost.failures.critical.structure.roles import assign_roles
+from kingpost.failures.critical.structure.states import abnormal_rows, trips_on_duty
+from kingpost.failures.exposures.components import ATTRIBUTE, PART, Component
 from kingpost.failures.exposures.features import Condition
+from kingpost.kernels.bins import MOST_STATES
 from kingpost.runtime.arrays import Flags
 
 # A member is enough on its own if it has failed alone so often, and the system then mostly did too.
@@ -26,6 +28,12 @@ class Structure:
     """For each critical component, the strongest first: when it counts as abnormal."""
     abnormal: dict[int, Flags]
     """(rows,) for each of them: where any of its conditions holds."""
+    unknown: dict[int, Flags]
+    """(rows,) for each of them: where blanks hide that."""
+    on_duty: frozenset[int]
+    """Those that take turns with a standby. Only their trips count as abnormal."""
+    roles: list[str]
+    """By component."""
     elements: list[Element]
     cut_sets: list[CutSet]
     """A continuous output has none."""
@@ -38,7 +46,8 @@ class Structure:
     def parts(self, design: Design) -> list[Component]:
         """The design's components, each with its failed state as the conditions now show it."""
         return [
-            own.failing_when(self.conditions.get(c, ())) for c, own in enumerate(design.components)
+            own.failing_when(self.conditions[c]) if c in self.conditions else own
+            for c, own in enumerate(design.components)
         ]
 
     def acts_later(self, component: int) -> bool:
@@ -48,39 +57,64 @@ class Structure:
 
 def find_structure(design: Design, selection: Selection) -> Structure:
     """Stage three: find when each critical component is abnormal, then the cut sets."""
-    groups = [group.members for group in selection.groups]
-    named = sorted(selection.having(CRITICAL), key=lambda c: -selection.test.findings[c].statistic)
-    conditions, abnormal = {}, {}
-    for c in named:
-        # The rest of a group would explain away all that a member shows.
-        grouped = any(c in members for members in groups)
-        weights = unexplained(design, None) if grouped else selection.subset.without(c)
-        conditions[c] = abnormal_conditions(design, c, weights)
-        abnormal[c] = (
-            np.any([design.holds(one) for one in conditions[c]], 0) & design.timeline.usable
-        )
-    chains = [
-        members for members in groups if not _in_series(design, [abnormal[c] for c in members])
-    ]
-    singles = [(c,) for c in named if not any(c in members for members in chains)]
-    elements = []
-    for members in chains + singles:
-        # One member down is its own affair. Some may be repaired before the log sees them.
-        quorum = min(len(members), max(2, len(members) // 3))
-        delays = [one.feature.lookback for c in members for one in conditions[c]]
-        failed = np.sum([abnormal[c] for c in members], 0) >= quorum
-        elements.append(Element(members, failed, max(design.episodes.tolerance, *delays)))
+    timeline, episodes = design.timeline, design.episodes
+    named = sorted(selection.conditions, key=lambda c: -selection.test.findings[c].statistic)
+    conditions = {c: selection.conditions[c] for c in named}
+    states = {c: abnormal_rows(design, own) for c, own in conditions.items()}
+    abnormal, unknown = ({c: own[k] for c, own in states.items()} for k in (0, 1))
+    switches = {c: abnormal[c] for c in named if conditions[c][0].direction.levels <= MOST_STATES}
+    trips = trips_on_duty(timeline, episodes.down, switches) if design.outcome.has_downtime else {}
+    abnormal |= trips
+    roles = assign_roles(design, selection, abnormal)
+    elements = _elements(design, selection, abnormal, roles)
+    of_states = partial(Structure, conditions, abnormal, unknown, frozenset(trips), roles, elements)
 
     if not design.outcome.has_downtime:
-        downtime = attribute([], [], design.timeline, design.episodes)
-        explains = {c: abnormal[c][downtime.rows] for c in named}
-        return Structure(conditions, abnormal, elements, [], downtime, explains, {})
-    cut_sets = find_cut_sets(elements, design.timeline, design.episodes)
+        downtime = attribute([], [], timeline, episodes)
+        return of_states([], downtime, {c: abnormal[c][downtime.rows] for c in named}, {})
+    cut_sets = find_cut_sets(elements, timeline, episodes)
     holds = [np.all([elements[e].abnormal for e in cut.elements], 0) for cut in cut_sets]
-    downtime = attribute(cut_sets, holds, design.timeline, design.episodes)
-    explains = {c: downtime.behind[[c in cut.components for cut in cut_sets]].any(0) for c in named}
-    shares = {c: downtime.share(rows) for c, rows in explains.items()}
-    return Structure(conditions, abnormal, elements, cut_sets, downtime, explains, shares)
+    downtime = attribute(cut_sets, holds, timeline, episodes)
+    explains = {
+        c: np.asarray(downtime.behind[[c in cut.components for cut in cut_sets]].any(0))
+        for c in named
+    }
+    shares = {
+        c: _excess_share(design, abnormal[c], downtime)
+        if roles[c] == ATTRIBUTE
+        else downtime.share(rows)
+        for c, rows in explains.items()
+    }
+    return of_states(cut_sets, downtime, explains, shares)
+
+
+def _elements(
+    design: Design, selection: Selection, abnormal: dict[int, Flags], roles: list[str]
+) -> list[Element]:
+    """The chains, and the other components on their own. An attribute is no event."""
+    chains, apart = [], {c for c in abnormal if roles[c] == ATTRIBUTE}
+    for group in selection.groups:
+        # A gauge that moves with a part adds nothing to it, and must not stand in for it.
+        links = tuple(c for c in group.members if roles[c] == PART) or group.members
+        apart |= {*group.members} - {*links}
+        if len(links) > 1 and not _in_series(design, [abnormal[c] for c in links]):
+            chains.append(links)
+            apart |= {*links}
+    elements = []
+    for members in chains + [(c,) for c in abnormal if c not in apart]:
+        # One member down is its own affair. Some may be repaired before the log sees them.
+        quorum = min(len(members), max(2, len(members) // 3))
+        delays = [one.feature.lookback for c in members for one in selection.conditions[c]]
+        failed = np.sum([abnormal[c] for c in members], 0) >= quorum
+        elements.append(Element(members, failed, max(design.episodes.tolerance, *delays)))
+    return elements
+
+
+def _excess_share(design: Design, rows: Flags, downtime: Downtime) -> float:
+    """The share of downtime that would go if these rows had the others' rate of it."""
+    others = 1 - design.timeline.durations @ rows / design.timeline.length
+    theirs = downtime.duration @ ~rows[downtime.rows] / downtime.duration.sum()
+    return float(max(1 - theirs / others, 0)) if others > 0 else 0.0
 
 
 def _in_series(design: Design, members: list[Flags]) -> bool:

@@ -1,5 +1,7 @@
 """Each component's reliability statistics and importance measures, with 95% limits."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -7,34 +9,38 @@ from kingpost.failures.critical.design.study import Design
 from kingpost.failures.critical.inference.verdicts import REPEATS_LABEL, VICTIM, Selection
 from kingpost.failures.critical.structure.fault_tree import Structure
 from kingpost.failures.critical.structure.risk_model import DRAWS, RiskModel
+from kingpost.failures.exposures.components import ATTRIBUTE, NORMAL, REPAIR, Component
+from kingpost.failures.outcome import Outcome
 from kingpost.failures.reliability import STATISTICS, exact_reliability, reliability
+from kingpost.kernels.bins import MISSING
+from kingpost.runtime.arrays import Flags, Integers
+
+_ALIAS = 0.9  # Two states that share so much of their failed time are one, under two names.
+_LEAST_KNOWN = 0.2  # of the downtime. With less, blanks are too many to leave out.
 
 
 def measure_importance(design: Design, selection: Selection, structure: Structure) -> pd.DataFrame:
     """A row for each component, which is empty if it has no failed state."""
-    log, timeline, states = design.log, design.timeline, dict(structure.abnormal)
-    parts = structure.parts(design)
+    log, parts, states = design.log, structure.parts(design), dict(structure.abnormal)
     for c in states:
-        part = parts[c]
         # A failure that acts after a delay counts as one for as long as it can still act.
-        if len(part.failed_codes) == len(part.columns) and not structure.acts_later(c):
-            states[c] = part.failed(log.signals)
-    model = RiskModel(list(states.values()), design.outcome, design.seed)
+        if parts[c].given == {*parts[c].columns} and not (
+            structure.acts_later(c) or c in structure.on_duty
+        ):
+            states[c] = parts[c].failed(log.signals)
+    distinct, place = _without_aliases(states)
+    model = RiskModel(distinct, _where_known(design, structure), design.seed)
     records = [dict.fromkeys(STATISTICS, np.nan) for _ in design.components]
     for c, (part, verdict) in enumerate(zip(parts, selection.verdicts, strict=True)):
-        if not part.failed_codes or verdict == REPEATS_LABEL:
+        role = structure.roles[c]
+        if not part.failed_codes or verdict == REPEATS_LABEL or role in (NORMAL, REPAIR):
             continue
-        failed = part.failed(log.signals)
+        failed = states[c] if c in structure.on_duty else part.failed(log.signals)
         if not len(rows := np.flatnonzero(failed & log.usable)):
             continue
-        (column, code), *others = part.failed_codes.items()
-        name, state = log.signals.names[column], str(log.signals.bins[column].values[code])
-        if log.exact and not others and (spells := log.exact.spells(name, [state])):
-            records[c] |= exact_reliability(spells, timeline, log.exact)
-        else:
-            blank = np.flatnonzero(part.blank(log.signals) & log.usable & ~failed)
-            records[c] |= reliability(rows, blank, timeline)
-        effect = model.effect(list(states).index(c)) if c in states else model.difference(rows)
+        if role != ATTRIBUTE:
+            records[c] |= _reliability(design, part, rows, exactly=c not in structure.on_duty)
+        effect = model.effect(place[c]) if c in states else model.difference(rows)
         if verdict == VICTIM:
             effect = effect._replace(failed=effect.usual, sound=effect.usual)
         for name, draws in design.outcome.importance(effect).items():
@@ -45,3 +51,42 @@ def measure_importance(design: Design, selection: Selection, structure: Structur
                 f"{name}_high": max(high, draws[0]),
             }
     return pd.DataFrame(records)
+
+
+def _reliability(
+    design: Design, part: Component, rows: Integers, exactly: bool
+) -> dict[str, float]:
+    log, ((column, codes), *others) = design.log, part.failed_codes.items()
+    if exactly and log.exact and not others and MISSING not in codes:
+        states = map(str, log.signals.bins[column].values[list(codes)])
+        if spells := log.exact.spells(log.signals.names[column], list(states)):
+            return exact_reliability(spells, design.timeline, log.exact)
+    blank = np.setdiff1d(np.flatnonzero(part.blank(log.signals) & log.usable), rows, True)
+    return reliability(rows, blank, design.timeline)
+
+
+def _without_aliases(states: dict[int, Flags]) -> tuple[list[Flags], dict[int, int]]:
+    """The distinct states, and each component's place among them.
+
+    A model would divide one effect between a state and its alias.
+    """
+    distinct, place = list[Flags](), {}
+    for c, own in states.items():
+        rows = np.flatnonzero(own)
+        alike = (
+            k
+            for k, other in enumerate(distinct)
+            if (both := other[rows].sum()) >= _ALIAS * len(rows)
+            and both >= _ALIAS * np.sum(own | other)
+        )
+        place[c] = next(alike, len(distinct))
+        distinct += [own] * (place[c] == len(distinct))
+    return distinct, place
+
+
+def _where_known(design: Design, structure: Structure) -> Outcome:
+    """The outcome, less the rows in which the state of a critical component is unknown."""
+    unknown, down = np.any([*structure.unknown.values()], 0), design.episodes.down
+    if not unknown.any() or np.mean(~unknown[down]) < _LEAST_KNOWN:
+        return design.outcome
+    return replace(design.outcome, timeline=design.timeline.within(~unknown))

@@ -1,0 +1,118 @@
+"""Signals that move slowly, such as wear: a regression of the cohort's cells on them.
+
+A trend and the seasons are taken out first. The variance allows for what neighbouring periods and
+fellow units share, as in the test of Clifford, Richardson and Hémon (1989).
+"""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import stdtr
+
+from kingpost.failures.critical.design.cohort import Cohort, residuals
+from kingpost.failures.critical.design.study import Design
+from kingpost.failures.critical.inference.between.evidence import Evidence
+from kingpost.failures.exposures.features import LOW, NOW
+from kingpost.kernels.bins import MISSING
+from kingpost.runtime.arrays import Floats
+
+_SLOW = 0.5  # the correlation from one period to the next
+_BY_CALENDAR = 0.9  # Of its variance. The rest is too little to test.
+_STEADY_DEGREES = 8  # of freedom, for a steady rise: as if the log were ten independent stretches
+_DATED = "it moves with the calendar, and cannot be told from it"
+_LIKE_TIME = "it drifts steadily, so anything else that changed over the log would look the same"
+
+
+class Slow(NamedTuple):
+    """The slow components, each with (series, units, periods) of its readings or states."""
+
+    series: dict[int, Floats]
+
+    @classmethod
+    def of(cls, design: Design, cohort: Cohort, others: Collection[int]) -> "Slow":
+        seen, series = cohort.size > 0, {}
+        pairs = seen[:, 1:] & seen[:, :-1]
+        for c in others if pairs.any() else ():
+            own = []
+            for way in design.components[c].directions:
+                if way.which not in (LOW, MISSING):
+                    ranks = design.rank(way, NOW, cohort.first.ravel()).reshape(seen.shape) * 1.0
+                    known = seen & ((ranks > 0) | (way.which >= 0))
+                    x = known * (ranks - ranks[known].sum() / max(known.sum(), 1))
+                    if np.mean((x[:, 1:] * x[:, :-1])[pairs]) > _SLOW * np.mean(x[seen] ** 2):
+                        own.append(x)
+            if own:
+                series[c] = np.array(own)
+        return cls(series)
+
+    def test(
+        self, design: Design, cohort: Cohort, alpha: float, named: Collection[int]
+    ) -> dict[int, Evidence]:
+        """Test each alone, then beside the slow ones that are `named` or that have passed."""
+        dated = [c for c, own in self.series.items() if _left(own, cohort.calendar, cohort)]
+        free, count = (
+            [c for c in self.series if c not in dated],
+            sum(map(len, self.series.values())),
+        )
+
+        def p_value(c: int, *others: int) -> float:
+            terms = np.vstack([cohort.calendar, *(self.series[k] for k in others)])
+            return min(_p_values(self.series[c], terms, cohort).min() * count, 1.0)
+
+        found = {c: Evidence(np.nan, doubt=_DATED) for c in dated}
+        found |= {c: Evidence(p_value(c)) for c in free}
+        chosen = [c for c in free if c in named]
+        for c in sorted(free, key=lambda c: found[c].p_value):
+            if found[c].p_value <= alpha and c not in chosen and p_value(c, *chosen) <= alpha:
+                found[c] = found[c]._replace(named=True)
+                chosen.append(c)
+        # A steady drift is as good as the date itself. If the log has only one, it is the suspect.
+        if len(dated) == 1 and design.outcome.exact_onsets:
+            own, level = self.series[dated[0]], cohort.calendar[:1]
+            terms = np.vstack([level, *(self.series[k] for k in chosen)])
+            p = _p_values(own, terms, cohort, _STEADY_DEGREES).min() * count
+            if p <= alpha and _left(own, cohort.calendar[:2], cohort):
+                found[dated[0]] = Evidence(p, True, _LIKE_TIME)
+        return found
+
+
+def _left(series: Floats, terms: Floats, cohort: Cohort) -> bool:
+    """Whether these terms leave next to nothing of the series."""
+    rest, whole = (np.sum(residuals(series, own, cohort.size) ** 2) for own in (terms, terms[:1]))
+    return bool(rest <= (1 - _BY_CALENDAR) * whole)
+
+
+def _p_values(series: Floats, terms: Floats, cohort: Cohort, degrees: float = 0) -> Floats:
+    """(series,) Two-sided, for a slope beside the `terms`."""
+    rates, seen, found = cohort.excess / cohort.size.clip(1), cohort.size > 0, []
+    y, pairs = (
+        residuals(rates[None], terms, cohort.size)[0],
+        _products(seen.astype(float)).clip(0.5),
+    )
+    for x in residuals(series, terms, cohort.size):
+        if (power := np.sum(x**2)) < 1e-9:
+            found.append(1.0)
+            continue
+        errors, own = y - x * np.sum(x * y) / power, _products(x)
+        # No less than independent rows would give, nor than the cells' own errors show.
+        variance = max(np.sum(own * _products(errors) / pairs), power, np.sum((x * errors) ** 2))
+        # The independent cells that carry the series: few, if it has one spell or one long wave.
+        redundancy = (
+            np.sum(own**2 / pairs.clip(pairs.max(1, keepdims=True))) * seen.sum() / power**2
+        )
+        cells = min(3 * power**2 / np.sum(x**4), seen.sum() - len(terms)) / redundancy
+        t = abs(np.sum(x * y)) / np.sqrt(variance)
+        found.append(2 * stdtr(degrees or max(cells - 1, 1), -t))
+    return np.array(found)
+
+
+def _products(values: Floats) -> Floats:
+    """(2, lags) Sums of the products of cells at each lag: within units, and between them."""
+
+    def lagged(rows: Floats) -> Floats:
+        length = 2 * rows.shape[1] - 1
+        return np.fft.irfft(np.square(np.abs(np.fft.rfft(rows, length))).sum(0), length)
+
+    within = lagged(values)
+    return np.array([within, lagged(values.sum(0, keepdims=True)) - within])

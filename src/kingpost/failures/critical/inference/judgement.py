@@ -1,0 +1,85 @@
+"""Stage two as a whole: the causes of all failures, those of each mode, and what only follows."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from kingpost.failures.critical.design.study import Design
+from kingpost.failures.critical.inference.max_t import max_t_test
+from kingpost.failures.critical.inference.stepwise import unexplained
+from kingpost.failures.critical.inference.timing import is_consequence
+from kingpost.failures.critical.inference.verdicts import (
+    BYSTANDER,
+    CRITICAL,
+    NO_EVIDENCE,
+    VICTIM,
+    Selection,
+    select_causes,
+)
+from kingpost.failures.exposures.components import ATTRIBUTE
+from kingpost.runtime.arrays import Floats, covered
+from kingpost.runtime.parallel import run_here, together
+
+FEWEST_OF_A_MODE, MOST_MODES = 5, 12
+
+
+def judge(design: Design, alpha: float) -> Selection:
+    """Select the causes, and test the aftermath for what only follows failures."""
+    if not (delay := design.episodes.aftermath):
+        return select_by_mode(design, alpha)
+    weights: dict[int | None, Floats] = {None: unexplained(design, None).case[None]}
+    selection, after = together(
+        partial(select_by_mode, design, alpha), partial(max_t_test, design, weights, alpha, delay)
+    )
+    verdicts = list(selection.verdicts)
+    for c in set(after.passed(alpha)).intersection(selection.having(NO_EVIDENCE, BYSTANDER)):
+        if is_consequence(design, after.findings[c].condition, selection.subset.without(c)):
+            verdicts[c] = VICTIM
+    return replace(selection, verdicts=verdicts, aftermath=after)
+
+
+def select_by_mode(design: Design, alpha: float) -> Selection:
+    """Half of α goes to all failures together, and the modes share the other half."""
+    if not (modes := _common_modes(design)):
+        return select_causes(design, alpha)
+    whole = select_causes(design, alpha / 2)
+    settled = {c: role for c, role in whole.roles.items() if role != ATTRIBUTE}
+    parts = [own._replace(role=settled.get(c, own.role)) for c, own in enumerate(design.components)]
+    designs = {mode: _of_one_mode(replace(design, components=parts), mode) for mode in modes}
+    studies = {mode: own for mode, own in designs.items() if own}
+    select = partial(select_causes, alpha=alpha / 2 / len(modes))
+    selections = run_here(select, list(studies.values()), label="Analysing each mode")
+    verdicts, p_values = list(whole.verdicts), 2 * whole.p_values
+    conditions, doubts = dict(whole.conditions), dict(whole.doubts)
+    for own in selections:
+        p_values = np.fmin(p_values, 2 * len(modes) * own.p_values)
+        for c in own.conditions.keys() - conditions.keys():
+            verdicts[c], conditions[c] = CRITICAL, own.conditions[c]
+            doubts.pop(c, None)
+            doubts |= {c: own.doubts[c]} if c in own.doubts else {}
+    return replace(
+        whole,
+        verdicts=verdicts,
+        p_values=p_values.clip(max=1),
+        conditions=conditions,
+        doubts=doubts,
+        elsewhere=whole.elsewhere | conditions.keys() - whole.conditions.keys(),
+        modes=dict(zip(studies, zip(studies.values(), selections, strict=True), strict=True)),
+    )
+
+
+def _common_modes(design: Design) -> list[str]:
+    """The modes that start enough failures on their own to be studied."""
+    if (modes := design.log.modes) is None:
+        return []
+    counts = modes[design.episodes.onsets].value_counts()
+    return sorted(counts[counts >= FEWEST_OF_A_MODE].nlargest(MOST_MODES).index)
+
+
+def _of_one_mode(design: Design, mode: str) -> Design | None:
+    """Other failures are competing risks: their rows are neither cases nor referents."""
+    assert design.log.modes is not None
+    down, starts, stops, *_ = design.episodes
+    other = np.asarray(design.log.modes[starts] != mode)
+    return design.within(~covered(starts[other], stops[other], len(down)))

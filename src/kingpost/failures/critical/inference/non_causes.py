@@ -1,0 +1,95 @@
+"""Signals that come with failures, but are no cause of them: normal running states, and repairs."""
+
+import numpy as np
+
+from kingpost.failures.critical.design.study import Design
+from kingpost.failures.critical.inference.gain import Split
+from kingpost.failures.critical.inference.stepwise import NEEDED, unexplained
+from kingpost.failures.critical.inference.timing import Timing, time_component
+from kingpost.failures.exposures.components import NORMAL, REPAIR
+from kingpost.failures.exposures.features import CHANGE, NOW, Condition
+from kingpost.files.names import words
+from kingpost.records.labels import is_no, is_sound
+
+_REPAIR_WORDS = words(
+    "maint maintenance overhaul repair repaired repairs replace replaced replacement swap swapped"
+)
+_MOMENTARY = 0.9  # of its spells last one row
+_PREVENTIVE = 0.1  # of a repair's occasions, at least, come with no failure
+_FORETOLD, _BEYOND_CHANCE = 0.5, 3  # The share of its failures, and the multiple of chance.
+_MOST_COMPARED = 50
+
+
+def find_non_causes(design: Design, alone: list[Split]) -> dict[int, str]:
+    """The components that are repairs or normal states, with that role."""
+    parts, uniform = design.components, unexplained(design, None)
+    found = {c: part.role for c, part in enumerate(parts) if part.role in (NORMAL, REPAIR)}
+    strong = [c for c, one in enumerate(alone) if one.gain >= NEEDED and c not in found]
+    strong = sorted(strong, key=lambda c: -alone[c].gain)[:_MOST_COMPARED]
+    states = [c for c in strong if alone[c].condition.direction.levels <= 2 and not parts[c].role]
+    found |= {c: NORMAL for c in states if _is_normal(design, c, alone[c].condition)}
+    timings = {c: time_component(design, uniform, c) for c in states if c not in found}
+    instant = {c: own for c, own in timings.items() if _is_instant(design, c, own)}
+    moments = {c for c in instant if is_momentary(design, alone[c].condition)}
+    earlier = [alone[c].condition for c in strong if c not in moments and c not in found]
+    for c, own in instant.items():
+        if _named_as_repair(design, c) or (c in moments and _is_foretold(design, own, earlier)):
+            found[c] = REPAIR
+    return {c: role for c, role in found.items() if role}
+
+
+def is_momentary(design: Design, condition: Condition) -> bool:
+    """Whether it marks events, and not a state that lasts."""
+    starts, stops = design.timeline.runs(design.holds(condition.lasting))
+    return bool(len(starts) and np.mean(stops - starts == 1) >= _MOMENTARY)
+
+
+def is_stop(design: Design, component: int) -> bool:
+    """Whether a list of events itself says that this cause stopped the system."""
+    tracks, names = design.log.exact.tracks if design.log.exact else {}, design.log.signals.names
+    own = (tracks.get(names[j]) for j in design.components[component].columns)
+    return any(track and track.stops for track in own)
+
+
+def sounds_like_repair(name: str) -> bool:
+    return bool(words(name) & _REPAIR_WORDS)
+
+
+def _is_normal(design: Design, component: int, condition: Condition) -> bool:
+    """Whether failures come when it is off, and it is a listed event or is named as "running"."""
+    name, exact = design.components[component].name, design.log.exact
+    values = design.log.signals.bins[condition.direction.column].values
+    is_off = any(code < len(values) and is_no(values[code]) for code in condition.codes)
+    listed = exact and name in exact.tracks and exact.tracks[name].are_events
+    return is_off and bool(listed or is_sound(name))
+
+
+def _is_instant(design: Design, component: int, timing: Timing) -> bool:
+    """Whether it turns in the very rows in which failures start."""
+    tied = timing.simultaneous()
+    return bool(tied.any() and not timing.since[tied].any() and not is_stop(design, component))
+
+
+def _named_as_repair(design: Design, component: int) -> bool:
+    """By a word such as "swap", or as the entry in another list that is named like a mode."""
+    name, modes = design.components[component].name, design.log.modes
+    listed = modes.categories if modes is not None and design.log.exact else ()
+    return sounds_like_repair(name) or any(name.endswith(f" {mode}") for mode in listed)
+
+
+def _is_foretold(design: Design, timing: Timing, conditions: list[Condition]) -> bool:
+    """Whether an event that is often harmless is itself foretold by one of some conditions.
+
+    A demand that finds a standby failed is often harmless too, but comes whatever its state.
+    """
+    tied = design.episodes.onsets[timing.simultaneous()]
+    if timing.harmless < _PREVENTIVE * (timing.harmless + len(tied)):
+        return False
+    own = np.flatnonzero(design.holds(Condition(timing.direction, NOW, timing.direction.levels)))
+    for condition in conditions:
+        state = condition.lasting if condition.feature == CHANGE else condition
+        if design.holds(state, tied).mean() >= _FORETOLD:
+            usual = design.holds(state, design.sample.referents[:, 1:]).mean()
+            if design.holds(state, own).mean() >= _BEYOND_CHANCE * usual:
+                return True
+    return False

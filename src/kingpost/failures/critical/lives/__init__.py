@@ -1,0 +1,1 @@
+"""`critical --age`: what shortens life, from a table of lives with survivors."""

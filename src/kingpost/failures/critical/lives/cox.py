@@ -1,0 +1,68 @@
+"""Cox's (1972) proportional hazards model, with Efron's (1977) rule for tied ages."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from kingpost.runtime.arrays import Flags, Floats
+
+_STEPS, _HALVINGS, _SETTLED = 60, 30, 1e-9
+_RIDGE = 1e-10  # keeps a step finite where a level has no failures, and changes no printed digit
+
+
+class Fit(NamedTuple):
+    """Log hazard ratios, their standard errors, and the partial log-likelihood."""
+
+    coefficients: Floats
+    errors: Floats
+    likelihood: float
+
+
+class Cox:
+    """The risk sets of some lives, for fitting one model after another."""
+
+    def __init__(self, age: Floats, failed: Flags) -> None:
+        self._order = np.argsort(-age, kind="stable")
+        self._failed = failed[self._order]
+        self._tie = np.cumsum(np.diff(age[self._order], prepend=age.max()) < 0)
+        self._ends = np.flatnonzero(np.diff(self._tie, append=-1))
+        self._own = self._tie[self._failed]
+        before = np.arange(len(self._own)) - np.searchsorted(self._own, self._own)
+        self._gone = before / np.bincount(self._own)[self._own]
+        """For each failure, the share of those tied with it that Efron takes to have gone."""
+
+    def __len__(self) -> int:
+        return len(self._order)
+
+    def fit(self, inputs: Floats) -> Fit:
+        """By Newton's method, for (lives, columns) of full rank."""
+        scale = inputs.std(0)
+        x, beta = ((inputs - inputs.mean(0)) / scale)[self._order], np.zeros(inputs.shape[1])
+        likelihood, slope, information = self._at(x, beta)
+        for _ in range(_STEPS):
+            step, last = np.linalg.solve(information, slope), likelihood
+            for _ in range(_HALVINGS):
+                if (trial := self._at(x, beta + step))[0] >= last:
+                    beta, (likelihood, slope, information) = beta + step, trial
+                    break
+                step /= 2
+            if likelihood - last < _SETTLED:
+                break
+        errors = np.sqrt(np.abs(np.diag(np.linalg.inv(information))))
+        return Fit(beta / scale, errors / scale, likelihood)
+
+    def _at(self, x: Floats, beta: Floats) -> tuple[float, Floats, Floats]:
+        """The log-likelihood, its gradient, and the information."""
+        failed, tie, own = self._failed, self._tie, self._own
+        score = x @ beta
+        score -= score.max()
+        risk = np.exp(score.clip(-300))
+        weighted = np.column_stack([risk, x * risk[:, None]])
+        tied = np.add.reduceat(weighted * failed[:, None], np.r_[0, self._ends[:-1] + 1])
+        sums = weighted.cumsum(0)[self._ends[own]] - self._gone[:, None] * tied[own]
+        total, means = sums[:, 0], sums[:, 1:] / sums[:, :1]
+        hazard, spared = (np.bincount(own, top / total, len(self._ends)) for top in (1, self._gone))
+        expected = risk * (hazard[::-1].cumsum()[::-1][tie] - failed * spared[tie])
+        information = (x.T * expected) @ x - means.T @ means + _RIDGE * len(own) * np.eye(len(beta))
+        likelihood = score[failed].sum() - np.log(total).sum()
+        return float(likelihood), (failed - expected) @ x, information

@@ -1,0 +1,96 @@
+"""The result of `find_critical` on a table of lives."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from kingpost.failures.critical.result import SET_ASIDE, Ranking
+from kingpost.runtime.result import Row, format_cell, rows_of
+from kingpost.runtime.text import counted, in_words
+
+_MOST_SAID = 3
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class Lifetimes(Ranking):
+    """What shortens life and by how much, from `find_critical` with `age`."""
+
+    failures: int
+    hazard_ratios: pd.DataFrame
+    """From one Cox model of all inputs, with 95% limits. A number's is for one more of it."""
+    weibull: pd.DataFrame
+    """The shape, scale and B10 life of all lives, and then of each level of each input."""
+
+    def summary(self) -> str:
+        basis = f"{counted(self.failures, 'failure')} in {self.rows:,} lives"
+        life = self.weibull.b10[0]
+        tenth = f" A tenth of all fail by an age of {life:.3g}." if life > 0 else ""
+        total = counted(int((self.components.verdict != SET_ASIDE).sum()), "input")
+        if not self.named:
+            return f"None of the {total} can be shown to shorten life, on {basis}.{tenth}"
+        effects = " ".join(filter(None, map(self._effect, self.named[:_MOST_SAID])))
+        return (
+            f"Life depends on {len(self.named)} of {total}: {in_words(self.named)}. {effects} That "
+            f"rests on {basis}, with at most a {100 * self.alpha:g}% chance of naming an input "
+            f"that is unrelated.{tenth}"
+        )
+
+    def _effect(self, name: str) -> str:
+        own = self.hazard_ratios[self.hazard_ratios.name == name].dropna(subset="ratio")
+        if own.level.isna().any():
+            return f"One more of {name} multiplies the risk by {own.ratio.iloc[0]:.4g}."
+        if len(own) < 2:
+            return ""
+        best, *_, worst = rows_of(own.sort_values("ratio"))
+        if not best.ratio:
+            return f"{name} {worst.level} fails most, and {best.level} not at all."
+        return (
+            f"At the same age, {name} {worst.level} fails {worst.ratio / best.ratio:.3g} times as "
+            f"often as {best.level}."
+        )
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        judged, ratios, fits = (
+            self.components[self.components.verdict != SET_ASIDE],
+            self.hazard_ratios,
+            self.weibull,
+        )
+        return {
+            "Verdicts": pd.DataFrame(
+                {
+                    "Input": judged.name,
+                    "Verdict": judged.verdict,
+                    "Adjusted p": judged.p_value.round(3).clip(lower=0.001),
+                    "Risk rises when": judged.risk_when,
+                }
+            ),
+            "Hazard ratios": pd.DataFrame(
+                {
+                    "Input": ratios.name,
+                    "Level": ratios.level.fillna("one more"),
+                    "Hazard ratio": [_ratio(row) for row in rows_of(ratios)],
+                }
+            ),
+            "Weibull fits": pd.DataFrame(
+                {
+                    "Group": (fits.name + " " + fits.level).fillna("all"),
+                    "Lives": fits.lives,
+                    "Failures": fits.failures,
+                    "Shape": fits["shape"].round(2),
+                    "Scale": fits.scale,
+                    "B10 life": [
+                        _ranged(row.b10, row.b10_low, row.b10_high) for row in rows_of(fits)
+                    ],
+                }
+            ),
+        }
+
+
+def _ratio(row: Row) -> str:
+    if row.low == row.high:
+        return "1 (the reference)"
+    return "0 (no failures)" if row.ratio == 0 else _ranged(row.ratio, row.low, row.high)
+
+
+def _ranged(value: float, low: float, high: float) -> str:
+    return "–" if pd.isna(value) else "{} ({} to {})".format(*map(format_cell, (value, low, high)))

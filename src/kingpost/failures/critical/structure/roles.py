@@ -1,0 +1,85 @@
+"""What each component is: a part that fails, a gauge that only warns, or neither."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from kingpost.failures.critical.design.study import Design
+from kingpost.failures.critical.inference.non_causes import (
+    is_momentary,
+    is_stop,
+    sounds_like_repair,
+)
+from kingpost.failures.critical.inference.verdicts import Selection
+from kingpost.failures.exposures.components import GAUGE, PART, REPAIR
+from kingpost.files import cells
+from kingpost.files.names import words
+from kingpost.kernels.bins import MOST_STATES, Bins
+from kingpost.runtime.arrays import Flags
+
+_WARNING_WORDS = words("warn warning warnings")
+# Every link of a cascade also fails on its own. One that is idle so many times as much as the
+# surest, and by so much more, is no link.
+_IDLER = 3, 0.1
+_ENOUGH_ALONE, _PRESENT = 0.15, 0.8  # The surest's most idle share; and the share of its failures.
+
+
+def assign_roles(design: Design, selection: Selection, abnormal: Mapping[int, Flags]) -> list[str]:
+    """Each component's role: as the user gave it, or else as the log shows it."""
+    given = {c: part.role for c, part in enumerate(design.components) if part.role}
+    settled = selection.roles | given
+    roles = [
+        settled.get(c) or _on_its_own(design, selection, c) for c in range(len(design.components))
+    ]
+    for group in selection.groups:
+        parts = {c: abnormal[c] for c in group.members if roles[c] == PART}
+        for c in _no_links(design, parts) - settled.keys():
+            roles[c] = PART if is_stop(design, c) else GAUGE
+    return roles
+
+
+def _on_its_own(design: Design, selection: Selection, component: int) -> str:
+    part = design.components[component]
+    if is_stop(design, component):
+        return PART
+    if _is_reading(design.log.signals.bins[part.columns[0]]) or words(part.name) & _WARNING_WORDS:
+        return GAUGE
+    if sounds_like_repair(part.name):
+        return REPAIR
+    # An event that is over before the failure starts has only announced it.
+    first = selection.conditions.get(component, [None])[0]
+    return GAUGE if first and first.feature.lookback and is_momentary(design, first) else PART
+
+
+def _is_reading(bins: Bins) -> bool:
+    """Whether its values are measurements. The codes of states are few, whole and small."""
+    if len(bins) > MOST_STATES:
+        return bins.edges is not None
+    numbers = np.array([cells.number(str(value)) for value in bins.values], float)
+    return bool(np.any(numbers % 1 > 0) or np.min(abs(numbers)) > MOST_STATES)
+
+
+def _no_links(design: Design, members: Mapping[int, Flags]) -> set[int]:
+    """The members of a group that the log shows to be no links of a chain, beside its surest."""
+    if len(members) < 2:
+        return set()
+    idle = {c: _idle_share(design, own) for c, own in members.items()}
+    surest = min(idle, key=idle.__getitem__)
+    found = {c for c in members if idle[c] > _IDLER[0] * idle[surest] + _IDLER[1]}
+    onsets = design.episodes.onsets[members[surest][design.episodes.onsets]]
+    if len(onsets) and idle[surest] <= _ENOUGH_ALONE:
+        for c, own in members.items():
+            # One that is often absent may be a cause in its own right, with failures of its own.
+            alone = np.sum((own & ~members[surest])[design.episodes.onsets])
+            if own[onsets].mean() < _PRESENT and alone <= _IDLER[1] * len(onsets):
+                found.add(c)
+    return found
+
+
+def _idle_share(design: Design, abnormal: Flags) -> float:
+    """Of its abnormal rows, the share in which the system runs and no failure is about to start."""
+    (starts, stops), rows = design.timeline.runs(abnormal), np.flatnonzero(abnormal)
+    onsets, ends = design.episodes.onsets, np.repeat(stops, stops - starts)
+    coming = np.append(onsets, np.inf)[np.searchsorted(onsets, rows)]
+    idle = ~design.episodes.down[rows] & (coming >= ends + design.episodes.tolerance)
+    return float(idle.sum() / max(len(rows), 1))

@@ -1,0 +1,36 @@
+"""What each row of downtime costs, where money counts and not only time."""
+
+from dataclasses import replace
+from math import inf
+
+import numpy as np
+
+from kingpost.failures.critical.design.study import Design
+from kingpost.failures.critical.structure.attribution import Downtime
+from kingpost.runtime.errors import InputError
+
+
+def in_money(
+    design: Design, downtime: Downtime, outage_cost: float | None, hour_cost: float | None
+) -> Downtime:
+    """The downtime with each row's cost in place of its duration.
+
+    An outage's own cost lies on its first row, so it is saved only if the outage never starts.
+    """
+    timeline, money = design.timeline, np.zeros(len(downtime.rows))
+    for flag, amount in ("--cost", outage_cost), ("--hour-cost", hour_cost):
+        if amount is not None and not 0 <= amount < inf:
+            raise InputError(f"{flag} must be a number, zero or more, not {amount}.")
+    if design.log.costs is not None:
+        money += design.log.costs[downtime.rows]
+    if outage_cost:
+        first = timeline.outages(design.episodes.down).first
+        np.add.at(money, np.searchsorted(downtime.rows, first), outage_cost)
+    if hour_cost:
+        if not (timeline.outages_last and timeline.step and timeline.step.hours > 0):
+            raise InputError("--hour-cost needs failures that last, and times that are dates.")
+        money += hour_cost * timeline.step.hours * downtime.duration
+    if (money < 0).any() or not money.any():
+        raise InputError("The failures' costs must not be negative, nor all zero. Check --cost.")
+    share = downtime.avoidable / downtime.duration.clip(1e-300)
+    return replace(downtime, duration=money, avoidable=money * share)
