@@ -85,7 +85,13 @@ kingpost.tables.choose_rows(log)  # wrong
 
 @pytest.mark.parametrize("command", [one for one in COMMANDS if hasattr(one, "function")])
 def test_every_keyword_has_an_option(command):
-    renamed = {"efforts": "effort", "limits": "limit", "signs": "sign", "data": "files"}
+    renamed = {
+        "efforts": "effort",
+        "limits": "limit",
+        "signs": "sign",
+        "data": "files",
+        "roles": "role",
+    }
     keywords = inspect.signature(getattr(kingpost, command.function)).parameters
     assert issubclass(command, Analysis)
     assert {renamed.get(name, name) for name in keywords} <= {own.name for own in fields(command)}

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from kingpost.failures.critical.design.study import design_study
-from kingpost.failures.critical.inference.verdicts import judge
+from kingpost.failures.critical.inference.judgement import judge
 from kingpost.failures.exposures.features import HIGH, NOW, Condition, Direction
 from kingpost.failures.timeline import Timeline
 from kingpost.records.log import as_log

@@ -9,21 +9,15 @@ import pandas as pd
 from kingpost.files import cells
 from kingpost.files.names import check_roles, words
 from kingpost.files.table import Table, TableLike, as_table
-from kingpost.kernels.bins import MOST_STATES
 from kingpost.records.checksum import checksum, fingerprint
 from kingpost.records.flags import is_flag
 from kingpost.records.inputs import cell_notes, why_not_an_input
 from kingpost.records.labels import names_a_failure, read_label
-from kingpost.records.log import Log
 from kingpost.records.reading import Reading
 from kingpost.records.rows import Rows
 from kingpost.runtime.arrays import Flags, Floats
 from kingpost.runtime.errors import InputError
 
-_AGE_WORDS = words(
-    "age cycles days duration futime hours life lifetime mileage miles months"
-    " tenure time week weeks years"
-)
 _SURVIVAL_WORDS = words(
     "alive censor censored censoring surviving survived survivor suspended suspension"
 )
@@ -81,22 +75,6 @@ def read_lives(
         (*table.notes, *notes),
         checksum(marks + [fingerprint(name, own) for name, own in inputs.items()]),
     )
-
-
-def check_not_lives(log: Log, low: Sequence[str]) -> None:
-    """Ask, if an age is among the signals in whose `low` values failures come.
-
-    In a table of lives, that is how survivors look. It can reverse the effect of the real cause.
-    """
-    for name in low if log.time is None and log.outcome.dtype == bool else ():
-        if words(name) & _AGE_WORDS and name in log.signals.names:
-            codes = log.signals.codes[log.signals.names.index(name)] * 1.0
-            # A counter in a log moves little from row to row, unlike the ages of separate lives.
-            if codes.max() > MOST_STATES and np.var(np.diff(codes)) > np.var(codes) / 2:
-                raise InputError(
-                    f"Failures come where {name!r} is low. If each row is one life, and that is"
-                    f" its age, give --age={name!r}. If not, name it with --role as a gauge."
-                )
 
 
 def _inputs(

@@ -349,12 +349,19 @@ def test_a_cause_that_is_also_stopped_in_other_outages_stays_critical():
     assert named(log.drop(columns=["fan", "belt"])) == {"pump", "valve"}
 
 
-def test_a_sole_cause_heads_the_answer_though_it_cannot_be_told_from_a_copy():
+def test_a_sole_cause_is_named_with_the_doubt_that_a_copy_would_look_the_same():
     log = small_log()
-    assert (
-        "comes with pump"
-        in find_critical(log.assign(failure=log.pump), failure="failure").summary()
+    result = find_critical(log.assign(failure=log.pump), failure="failure")
+    assert result.named == ["pump"]
+    assert "a copy of the label would look the same" in result.summary()
+
+
+def test_a_nearly_sole_cause_is_named_beside_the_rare_one():
+    log = small_log(rows=40_000)
+    log["valve"] = np.isin(
+        log.index, np.flatnonzero(log.pump.rolling(9, center=True).sum() == 0)[::4000]
     )
+    assert named(log.assign(failure=log.pump | log.valve)) == {"pump", "valve"}
 
 
 def test_a_long_delay_is_measured():

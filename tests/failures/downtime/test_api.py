@@ -179,7 +179,7 @@ def test_four_files_of_a_fleet_go_in_with_one_command(shared, command):
     }
     assert {"model1", "model2", "over 12"} <= {own["name"] for own in found["outliers"]}
     found = json.loads(command("critical", *files, *roles, *failures).stdout)
-    assert {own["name"] for own in found["components"] if own["critical"]} == {
+    assert {own["name"] for own in found["modes"] if own["lead"]} == {
         f"error{n}" for n in range(1, 6)
     }
 

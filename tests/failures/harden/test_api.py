@@ -50,7 +50,7 @@ def test_the_optimiser_matches_brute_force(seed):
     affordable = [
         s for k in range(7) for s in combinations(costs, k) if sum(map(costs.get, s)) <= 5
     ]
-    chosen = best_within(5, worth, costs)
+    chosen = best_within(5, worth, costs).components
     assert tuple(chosen) in affordable
     assert gain(chosen) == pytest.approx(max(map(gain, affordable)), abs=1e-4)
     assert all(gain(set(chosen) - {c}) < gain(chosen) for c in chosen)
@@ -192,5 +192,41 @@ def test_quicker_repairs_help_only_if_the_system_waits_for_them():
 
 def test_a_budget_is_never_exceeded_by_a_hair():
     worth = {frozenset([frozenset([c])]): 0.3 for c in range(3)}
-    assert best_within(50, worth, {0: 1e9, 1: 100}) == []
-    assert len(best_within(99_999.99, worth, dict.fromkeys(range(3), 50_000))) == 1
+    assert best_within(50, worth, {0: 1e9, 1: 100}) == ((), 0)
+    assert len(best_within(99_999.99, worth, dict.fromkeys(range(3), 50_000)).components) == 1
+
+
+def tangle(components, remedies, seed):
+    rng = np.random.default_rng(seed)
+
+    def options():
+        return frozenset(rng.choice(components, rng.integers(1, 3), replace=False).tolist())
+
+    worth = {
+        frozenset(options() for _ in range(rng.integers(1, 4))): rng.random() / remedies
+        for _ in range(remedies)
+    }
+    return worth, dict(enumerate(rng.uniform(1, 3, components)))
+
+
+def worth_of(chosen, worth):
+    return sum(own for remedy, own in worth.items() if all(one & set(chosen) for one in remedy))
+
+
+def test_a_search_without_the_solver_comes_close_and_owns_up_to_its_gap():
+    shares = []
+    for worth, costs in (tangle(16, 60, seed) for seed in range(8)):
+        best, searched = (best_within(10, worth, costs, seconds) for seconds in (10, 0))
+        most, found = (worth_of(own.components, worth) for own in (best, searched))
+        assert best.gap == 0
+        assert sum(costs[c] for c in searched.components) <= 10
+        assert found + searched.gap >= most
+        shares.append(found / most)
+    assert np.mean(shares) >= 0.9
+
+
+def test_a_solver_that_is_stopped_short_does_not_claim_the_best():
+    worth, costs = tangle(70, 1500, 0)
+    stopped, searched = (best_within(30, worth, costs, seconds) for seconds in (0.01, 0))
+    assert stopped.gap > 0
+    assert worth_of(stopped.components, worth) >= worth_of(searched.components, worth)

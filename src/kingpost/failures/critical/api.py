@@ -16,6 +16,7 @@ from kingpost.failures.critical.lives.analysis import analyse_lives
 from kingpost.failures.critical.lives.result import Lifetimes
 from kingpost.failures.critical.notes import caveats, doubts, reading_notes, skill_note
 from kingpost.failures.critical.published import select_as_published
+from kingpost.failures.critical.questions import ask_about_roles
 from kingpost.failures.critical.result import (
     SET_ASIDE,
     CriticalComponents,
@@ -32,10 +33,9 @@ from kingpost.failures.critical.result_tables import (
 )
 from kingpost.failures.critical.skill import held_out_skill
 from kingpost.failures.critical.structure.fault_tree import find_structure
-from kingpost.failures.exposures.features import LOW
 from kingpost.files.names import as_list
 from kingpost.files.table import TableLike
-from kingpost.records.lives import check_not_lives, read_lives
+from kingpost.records.lives import read_lives
 from kingpost.records.log import as_log
 from kingpost.records.lookups import read_grouping
 from kingpost.runtime.analysis import analysis
@@ -237,11 +237,8 @@ def _refuse(given: Mapping[str, object], why: str) -> None:
 
 def _answer(design: Design, alpha: float, provenance: Provenance) -> CriticalComponents:
     log, selection = design.log, judge(design, alpha)
+    ask_about_roles(design, selection)
     structure, limit = find_structure(design, selection), detection_limit(design, selection)
-    safer_when_high = [
-        c for c, own in selection.conditions.items() if own[0].direction.which == LOW
-    ]
-    check_not_lives(log, design.names(c for c in safer_when_high if not design.components[c].role))
     after = selection.aftermath.findings if selection.aftermath and not structure.elements else []
     victims = [
         after[c].condition for c in selection.having(VICTIM) if after and c not in selection.roles

@@ -16,6 +16,7 @@ from kingpost.failures.critical.inference.verdicts import (
     check_alpha,
 )
 from kingpost.failures.critical.notes import doubts, reading_notes, upside_down
+from kingpost.failures.critical.questions import ask_about_roles
 from kingpost.failures.critical.structure.fault_tree import Structure, find_structure
 from kingpost.failures.exposures.components import GAUGE, PART
 from kingpost.failures.harden.candidates import price_candidates
@@ -145,6 +146,7 @@ def choose_hardening(
     )
     design = design_study(log, grouping, failed_state, independent_rows, seed, roles, tolerance)
     selection = judge(design, alpha)
+    ask_about_roles(design, selection)
     structure, rng = find_structure(design, selection), np.random.default_rng(seed)
     prices, notes = price_candidates(design, structure, costs)
     stakes, priced = structure.downtime, cost is not None or hour_cost is not None

@@ -67,7 +67,7 @@ def best_within(
     taken, bound = _solve(problem, seconds) if seconds else (nothing, problem.worth.sum())
     if bound > problem.value(taken) + _NO_GAP:
         taken = max((_improve(problem, start) for start in (taken, nothing)), key=problem.value)
-    gap = bound - problem.value(taken)
+    gap = float(bound - problem.value(taken))
     return Choice(tuple(np.compress(taken, known).tolist()), gap if gap > _NO_GAP else 0.0)
 
 

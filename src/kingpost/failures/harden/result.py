@@ -67,20 +67,16 @@ class Hardening(Result):
         saving = (
             "" if self.saving is None else f" Over this log, that is {format_cell(self.saving)}."
         )
+        chain = self.assumes_chain * (
+            " That takes components that fail together to be a chain which any one can stop: "
+            "check it against the plant."
+        )
         doubts = "".join(about_doubt([name], doubt) for name, doubt in self.doubts.items())
         return (
-            (
-                f"Harden {in_words(self.chosen)}. If {'it' if len(self.chosen) == 1 else 'each'} "
-                f"{self.action}, {self.measure} falls by {self.downtime_avoided:.0%} (95% interval: "
-                f"{self.downtime_avoided_low:.0%} to {self.downtime_avoided_high:.0%}).{saving}"
-            )
-            + self.assumes_chain
-            * (
-                " That takes components that fail together to be a chain which any one can stop: "
-                "check it against the plant."
-            )
-            + doubts
-            + warnings
+            f"Harden {in_words(self.chosen)}. If {'it' if len(self.chosen) == 1 else 'each'} "
+            f"{self.action}, {self.measure} falls by {self.downtime_avoided:.0%} (95% interval: "
+            f"{self.downtime_avoided_low:.0%} to {self.downtime_avoided_high:.0%})."
+            f"{saving}{chain}{doubts}{warnings}"
         )
 
     def to_frame(self) -> pd.DataFrame:

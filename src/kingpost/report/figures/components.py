@@ -149,7 +149,7 @@ def _ranking(result: CriticalComponents, ax: Axes) -> None:
     if result.detection_limit is not None:
         parts = pd.concat([parts[~unrelated], parts[unrelated]])
     _dots(ax, parts, "strength", int((~unrelated).sum()))
-    most = parts[columns].to_numpy().max(initial=floor, where=parts[columns].notna())
+    most = max(floor, *parts[columns].max().dropna())
     edge = min(result.threshold, max(10 * floor, 2 * most))
     ax.axvspan(floor / 1.3, edge, color=d.PALE, alpha=0.3, lw=0, label="Within reach of chance")
     ax.set_xlim(floor / 1.3, 1.2 * max(edge, most))

@@ -17,7 +17,7 @@ def test_referents_share_unit_and_hour_and_could_have_been_onsets(seed, lost):
             "time": np.tile(pd.date_range("2024-03-01", periods=1500, freq="h"), 2),
             "line": np.repeat(["A", "B"], 1500),
             "x": rng.normal(size=3000),
-            "failure": up_and_down(3000, 0.02, 5, rng),
+            "failure": up_and_down(3000, 0.05, 2, rng),
         }
     )
     design = design_of(frame[rng.random(3000) >= lost], time="time", unit="line")
@@ -30,7 +30,7 @@ def test_referents_share_unit_and_hour_and_could_have_been_onsets(seed, lost):
 
 
 def test_a_lone_case_is_shifted_evenly_round_its_twelfth_of_the_log():
-    timeline, season = timeline_of([0] * 7680), Season(1.0, np.zeros(7680, np.int8), True)
+    timeline, season = timeline_of([0] * 7680), Season(1.0, np.zeros(7680, np.int8), False)
     [rows], _ = find_referents(timeline, np.array([700]), timeline.usable, season, 64, 4)
     assert rows.tolist() == [640 + (60 + 10 * shift) % 640 for shift in range(64)]
 

@@ -86,7 +86,7 @@ def test_a_part_of_two_cut_sets_is_no_effect_though_it_turns_with_both():
 
 def test_with_no_cause_logged_an_instant_effect_cannot_be_told_from_a_sole_cause():
     log = two_causes()
-    assert verdicts_of(log[["fan", "failure"]].assign(x=after(log, 0)))["x"] == "repeats the label"
+    assert verdicts_of(log[["fan", "failure"]].assign(x=after(log, 0)))["x"] == "critical"
 
 
 def test_a_sole_cause_that_comes_a_row_earlier_is_named():

@@ -1,7 +1,7 @@
 import numpy as np
 
+from kingpost.failures.critical.inference.judgement import judge
 from kingpost.failures.critical.inference.uncertainty import bootstrap, detection_limit
-from kingpost.failures.critical.inference.verdicts import judge
 from kingpost.simulate.parts import up_and_down
 from tests.failures.logs import design_of, pulses, two_causes, verdicts_of
 

@@ -1,8 +1,9 @@
 import numpy as np
 import pandas as pd
 
+from kingpost.failures.critical.inference.conditions import abnormal_conditions
 from kingpost.failures.critical.inference.stepwise import unexplained
-from kingpost.failures.critical.structure.conditions import abnormal_conditions, describe
+from kingpost.failures.critical.structure.conditions import describe
 from kingpost.simulate.parts import wandering
 from tests.failures.logs import ROWS, design_of, two_causes
 

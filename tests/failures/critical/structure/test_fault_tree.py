@@ -1,6 +1,6 @@
 import pytest
 
-from kingpost.failures.critical.inference.verdicts import judge
+from kingpost.failures.critical.inference.judgement import judge
 from kingpost.failures.critical.structure.fault_tree import find_structure
 from tests.failures.logs import design_of, two_causes
 

@@ -5,6 +5,7 @@ between those. The cohort can, with less protection from whatever else differs t
 """
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from kingpost.runtime.cluster import Bulk
 _PERIODS, _CELLS = (4, 128), 20_000  # the fewest and the most; and, between those, cells in all
 _LEAST_ROWS = 4  # in a period, on average
 _ROWS_A_STRATUM = 3000
-_YEAR_HOURS = 8766
+_CALENDAR, _HARMONICS = (24, 168, 8766), (1, 2, 3)  # the hours of a day, a week and a year
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,14 +30,16 @@ class Cohort(Bulk):
     excess: Floats
     """(units, periods) Its harm above the mean, in standard deviations of one row."""
     calendar: Floats
-    """(terms, units, periods) A constant and a trend; then a bend, and the seasons of the year."""
+    """(terms, units, periods) A constant and a trend; then a bend, days, weeks and years."""
+    cycles: Floats
+    """(terms, units, periods) The other cycles that the signals show."""
     rows: Integers
     """The cases, and other rows at risk."""
     harm: Array
     """(rows,)"""
 
 
-def draw_cohort(outcome: Outcome, rng: np.random.Generator) -> Cohort:
+def draw_cohort(outcome: Outcome, cycles: list[float], rng: np.random.Generator) -> Cohort:
     timeline, (harm, at_risk) = outcome.timeline, outcome.harm()
     rows, clock = np.flatnonzero(at_risk), timeline.position
     if timeline.step is None:  # With no times, each unit's rows count from its own first.
@@ -54,14 +57,20 @@ def draw_cohort(outcome: Outcome, rng: np.random.Generator) -> Cohort:
         for own in (None, amounts / (amounts.std() or 1))
     )
     first = firsts.reshape(units, periods)
-    time = np.broadcast_to(np.linspace(-1, 1, periods), first.shape)
-    terms = [time**0, time, time**2]
-    years = clock * np.nan_to_num(timeline.step.hours if timeline.step else 0) / _YEAR_HOURS
-    if np.ptp(years[rows]) > 1:
-        terms += [wave(2 * np.pi * years[first]) for wave in (np.cos, np.sin)]
+    trend = np.broadcast_to(np.linspace(-1, 1, periods), first.shape)
+    hours = timeline.step.hours if timeline.step else np.nan
+    waves = partial(_waves, clock[first], np.ptp(clock[rows]))
+    calendar = np.vstack([[trend**0, trend, trend**2], waves([own / hours for own in _CALENDAR])])
     strata = (at_most(_ROWS_A_STRATUM, np.flatnonzero(own), rng) for own in outcome.strata(at_risk))
     sample = np.sort(np.concatenate(list(strata)))
-    return Cohort(first, size, excess, np.array(terms), sample, harm[sample])
+    return Cohort(first, size, excess, calendar, waves(cycles), sample, harm[sample])
+
+
+def _waves(times: Floats, span: float, lengths: list[float]) -> Floats:
+    """(terms, units, periods) Harmonics of the cycles that the periods are short enough to show."""
+    shown = [own for own in lengths if 2 * span / times.shape[1] < own < span]
+    turns = np.multiply.outer([k / own for own in shown for k in _HARMONICS], 2 * np.pi * times)
+    return np.vstack([np.cos(turns), np.sin(turns)])
 
 
 def residuals(values: Floats, terms: Floats, weights: Floats) -> Floats:

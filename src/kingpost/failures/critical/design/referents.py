@@ -74,13 +74,12 @@ def _windows(
     ends = cycle[[(unit.start, unit.stop - 1) for unit in timeline.units]]
     spans = np.diff(ends) + 1
     side_by_side = spans.sum() > _SIDE_BY_SIDE * (np.ptp(cycle) + 1)
+    few = season.steady and len(cases) < FEW_CASES and not side_by_side
+    most = len(cases) // _CASES_A_WINDOW if few else _WINDOWS
     for kind in np.unique(season.day_kind[cases]):
         alike = at_risk & (season.day_kind == kind)
         cycles, of_kind = np.unique(cycle[alike]), np.flatnonzero(season.day_kind[cases] == kind)
         length = int(np.median(np.diff(np.searchsorted(cycles, ends)) + 1))
-        most = (
-            len(cases) // _CASES_A_WINDOW if season.steady and len(cases) < FEW_CASES else _WINDOWS
-        )
         width = length / _count_windows(length, float(np.median(spans)), most, timeline, season)
         for number in np.unique(timeline.unit[cases[of_kind]]):
             start, stop = np.searchsorted(timeline.unit, [number, number + 1])

@@ -54,7 +54,7 @@ class Design:
         rng = np.random.default_rng(seed)
         if (sample := draw_sample(log, outcome, cycles, rng)) is None:
             return None
-        cohort = draw_cohort(outcome, rng) if outcome.timeline.memory else None
+        cohort = draw_cohort(outcome, cycles, rng) if outcome.timeline.memory else None
         return cls(log, components, cycles, outcome, sample, cohort, seed)
 
     def within(self, rows: Flags) -> "Design | None":

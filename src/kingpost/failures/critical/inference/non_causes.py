@@ -9,7 +9,7 @@ from kingpost.failures.critical.inference.timing import Timing, time_component
 from kingpost.failures.exposures.components import NORMAL, REPAIR
 from kingpost.failures.exposures.features import CHANGE, NOW, Condition
 from kingpost.files.names import words
-from kingpost.records.labels import is_no, is_sound
+from kingpost.records.labels import is_no
 
 _REPAIR_WORDS = words(
     "maint maintenance overhaul repair repaired repairs replace replaced replacement swap swapped"
@@ -27,13 +27,15 @@ def find_non_causes(design: Design, alone: list[Split]) -> dict[int, str]:
     strong = [c for c, one in enumerate(alone) if one.gain >= NEEDED and c not in found]
     strong = sorted(strong, key=lambda c: -alone[c].gain)[:_MOST_COMPARED]
     states = [c for c in strong if alone[c].condition.direction.levels <= 2 and not parts[c].role]
-    found |= {c: NORMAL for c in states if _is_normal(design, c, alone[c].condition)}
+    # A listed event that failures come without, and not with, is the state of running.
+    listed = listed_events(design).intersection(states)
+    found |= {c: NORMAL for c in listed if is_absence(design, alone[c].condition)}
     timings = {c: time_component(design, uniform, c) for c in states if c not in found}
-    instant = {c: own for c, own in timings.items() if _is_instant(design, c, own)}
-    moments = {c for c in instant if is_momentary(design, alone[c].condition)}
+    instant = (c for c, own in timings.items() if _is_instant(design, c, own))
+    moments = [c for c in instant if is_momentary(design, alone[c].condition)]
     earlier = [alone[c].condition for c in strong if c not in moments and c not in found]
-    for c, own in instant.items():
-        if _named_as_repair(design, c) or (c in moments and _is_foretold(design, own, earlier)):
+    for c in moments:
+        if _named_as_repair(design, c) or _is_foretold(design, timings[c], earlier):
             found[c] = REPAIR
     return {c: role for c, role in found.items() if role}
 
@@ -55,13 +57,17 @@ def sounds_like_repair(name: str) -> bool:
     return bool(words(name) & _REPAIR_WORDS)
 
 
-def _is_normal(design: Design, component: int, condition: Condition) -> bool:
-    """Whether failures come when it is off, and it is a listed event or is named as "running"."""
-    name, exact = design.components[component].name, design.log.exact
+def is_absence(design: Design, condition: Condition) -> bool:
+    """Whether it is that a signal is off: 0, false or no."""
     values = design.log.signals.bins[condition.direction.column].values
-    is_off = any(code < len(values) and is_no(values[code]) for code in condition.codes)
-    listed = exact and name in exact.tracks and exact.tracks[name].are_events
-    return is_off and bool(listed or is_sound(name))
+    return any(code < len(values) and is_no(values[code]) for code in condition.codes)
+
+
+def listed_events(design: Design) -> set[int]:
+    """The components that are events of a list, unless the user has given them a role."""
+    tracks = design.log.exact.tracks if design.log.exact else {}
+    names = {name for name, own in tracks.items() if own.are_events}
+    return {c for c, part in enumerate(design.components) if part.name in names and not part.role}
 
 
 def _is_instant(design: Design, component: int, timing: Timing) -> bool:

@@ -122,7 +122,7 @@ def _is_partner(design: Design, condition: Condition, weights: Weights) -> bool:
     With few episodes, that gives the second half of a pair too little gain to count otherwise.
     """
     (case, control), holds = weights, design.holds(condition.lasting, design.sample.rows)
-    if case.sum() ** 2 <= _FEWEST_LEFT * (case @ case):
+    if case.sum() < 1 or case.sum() ** 2 <= _FEWEST_LEFT * (case @ case):
         return False
     return bool(case @ holds / case.sum() - control @ holds / control.sum() >= _DECISIVE)
 

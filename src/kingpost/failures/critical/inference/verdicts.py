@@ -16,7 +16,7 @@ from kingpost.failures.critical.inference.gain import Split
 from kingpost.failures.critical.inference.groups import Group, find_groups
 from kingpost.failures.critical.inference.leakage import find_leakage, find_sole_cause
 from kingpost.failures.critical.inference.max_t import MaxT, max_t_test
-from kingpost.failures.critical.inference.non_causes import find_non_causes, is_stop
+from kingpost.failures.critical.inference.non_causes import find_non_causes, is_stop, listed_events
 from kingpost.failures.critical.inference.stepwise import Subset, scan, select_stepwise, unexplained
 from kingpost.failures.critical.inference.timing import (
     Simultaneous,
@@ -124,7 +124,7 @@ def _against_referents(design: Design, alpha: float) -> Selection:
     copies = (copies | (instant.with_all & instant.only_then)) - roles.keys()
     # Where a list says which of its events were the stops, the others cannot have been.
     stops = {c for c in range(len(alone)) if is_stop(design, c)}
-    others = _listed(design) - stops if len(stops) > 1 else set()
+    others = listed_events(design) - stops if len(stops) > 1 else set()
     allowed, subset = _select_without_effects(design, alone, {*copies, *roles, *others}, instant)
 
     weights = {c: np.array([baseline.case, own.case]) for c, own in subset.weights.items()}
@@ -175,12 +175,6 @@ def _against_referents(design: Design, alpha: float) -> Selection:
         test,
         divergence,
     )
-
-
-def _listed(design: Design) -> set[int]:
-    """The components that are events of a list, and not readings that were joined to it."""
-    tracks = design.log.exact.tracks if design.log.exact else {}
-    return {c for c, part in enumerate(design.components) if part.name in tracks and not part.role}
 
 
 def _select_without_effects(

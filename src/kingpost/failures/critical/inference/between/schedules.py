@@ -19,7 +19,7 @@ from kingpost.runtime.arrays import Integers, at_most
 
 _PUNCTUAL, _FEWEST = 0.25, 5  # the share and the number of the cases that keep one time, ± a row
 _MOST_CASES, _MOST_OFFSETS = 100, 2000
-_NEARLY = 0.5  # Offsets that do so well count against it, or a smooth cycle's peak would pass.
+_NEARLY = 0.75  # Offsets that do so well count against it, or a smooth cycle's peak would pass.
 _ALIKE = 0.1  # of the variation that referents would have, were they not matched
 _BY_CLOCK = "{:.0%} of failures come with it, but it cannot be told from the time of day or week"
 _PUNCTUALLY = "it keeps a timetable, so anything else that happens then would look the same"

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import stdtr
 
+from kingpost.curves.correlation import correlation
 from kingpost.failures.critical.design.cohort import Cohort, residuals
 from kingpost.failures.critical.design.study import Design
 from kingpost.failures.critical.inference.between.evidence import Evidence
@@ -18,6 +19,7 @@ from kingpost.kernels.bins import MISSING
 from kingpost.runtime.arrays import Floats
 
 _SLOW = 0.5  # the correlation from one period to the next
+_SHARED = 0.4  # the correlation of two signals that follow one cycle
 _BY_CALENDAR = 0.9  # Of its variance. The rest is too little to test.
 _STEADY_DEGREES = 8  # of freedom, for a steady rise: as if the log were ten independent stretches
 _DATED = "it moves with the calendar, and cannot be told from it"
@@ -50,14 +52,13 @@ class Slow(NamedTuple):
         self, design: Design, cohort: Cohort, alpha: float, named: Collection[int]
     ) -> dict[int, Evidence]:
         """Test each alone, then beside the slow ones that are `named` or that have passed."""
-        dated = [c for c, own in self.series.items() if _left(own, cohort.calendar, cohort)]
-        free, count = (
-            [c for c in self.series if c not in dated],
-            sum(map(len, self.series.values())),
-        )
+        calendars = {c: self._calendar(c, cohort) for c in self.series}
+        dated = [c for c, own in self.series.items() if _is_explained(own, calendars[c], cohort)]
+        free = [c for c in self.series if c not in dated]
+        count = sum(map(len, self.series.values()))
 
         def p_value(c: int, *others: int) -> float:
-            terms = np.vstack([cohort.calendar, *(self.series[k] for k in others)])
+            terms = np.vstack([calendars[c], *(self.series[k] for k in others)])
             return min(_p_values(self.series[c], terms, cohort).min() * count, 1.0)
 
         found = {c: Evidence(np.nan, doubt=_DATED) for c in dated}
@@ -72,12 +73,19 @@ class Slow(NamedTuple):
             own, level = self.series[dated[0]], cohort.calendar[:1]
             terms = np.vstack([level, *(self.series[k] for k in chosen)])
             p = _p_values(own, terms, cohort, _STEADY_DEGREES).min() * count
-            if p <= alpha and _left(own, cohort.calendar[:2], cohort):
+            if p <= alpha and _is_explained(own, cohort.calendar[:2], cohort):
                 found[dated[0]] = Evidence(p, True, _LIKE_TIME)
         return found
 
+    def _calendar(self, component: int, cohort: Cohort) -> Floats:
+        """What it is tested beside. A cycle that is its alone, as of its renewals, is its doing."""
+        own = self.series[component][0].ravel()
+        others = (one.ravel() for c in self.series if c != component for one in self.series[c])
+        shared = len(cohort.cycles) and any(abs(correlation(own, one)) > _SHARED for one in others)
+        return np.vstack([cohort.calendar, cohort.cycles]) if shared else cohort.calendar
 
-def _left(series: Floats, terms: Floats, cohort: Cohort) -> bool:
+
+def _is_explained(series: Floats, terms: Floats, cohort: Cohort) -> bool:
     """Whether these terms leave next to nothing of the series."""
     rest, whole = (np.sum(residuals(series, own, cohort.size) ** 2) for own in (terms, terms[:1]))
     return bool(rest <= (1 - _BY_CALENDAR) * whole)

@@ -1,0 +1,48 @@
+"""Questions that only a finding raises: a critical signal whose name says that it is no cause."""
+
+import numpy as np
+
+from kingpost.failures.critical.design.study import Design
+from kingpost.failures.critical.inference.non_causes import is_absence
+from kingpost.failures.critical.inference.verdicts import Selection
+from kingpost.files.names import words
+from kingpost.kernels.bins import MOST_STATES
+from kingpost.records.labels import is_sound
+from kingpost.records.reading import Questions
+
+_AGE_WORDS = words(
+    "age cycles days duration futime hours life lifetime mileage miles months tenure time week"
+    " weeks years"
+)
+
+
+def ask_about_roles(design: Design, selection: Selection) -> None:
+    """Refuse to blame what may be the running state, or the age in a table of lives."""
+    questions = Questions()
+    for c, (condition, *_) in selection.conditions.items():
+        name, role = design.components[c].name, design.components[c].role
+        if not role and is_sound(name) and is_absence(design, condition):
+            questions.open.append(
+                f"Failures come when {name!r} is off. If it only says that the system runs, call "
+                "it normal with --role. If it is a part, call it that."
+            )
+        if (
+            not role
+            and words(name) & _AGE_WORDS
+            and _may_be_ages(design, condition.direction.column)
+        ):
+            questions.open.append(
+                f"Failures depend on {name!r}. If each row is one life, and that is its age, give "
+                f"--age={name!r}, or survivors may reverse a cause. If not, call it a gauge with "
+                "--role."
+            )
+    questions.ask()
+
+
+def _may_be_ages(design: Design, column: int) -> bool:
+    """A counter in a log moves little from row to row, unlike the ages of separate lives."""
+    if design.log.time is not None or design.outcome.continuous:
+        return False
+    codes = design.log.signals.codes[column].astype(float)
+    in_turn = design.timeline.memory and np.var(np.diff(codes)) < np.var(codes) / 2
+    return len(design.log.signals.bins[column]) > MOST_STATES and not in_turn

@@ -1,0 +1,135 @@
+"""Tables of lives, against lifelines on its own data sets."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.stats import binom
+
+import kingpost
+from kingpost import InputError, find_critical
+
+lifelines = pytest.importorskip("lifelines")
+datasets = pytest.importorskip("lifelines.datasets")
+SETS = {
+    "rossi": ("week", "arrest"),
+    "lung": ("time", "status"),
+    "gbsg2": ("time", "cens"),
+    "waltons": ("T", "E"),
+    "kidney_transplant": ("time", "death"),
+}
+
+
+def shelves(seed=0, count=600):
+    """Hot shelves halve the scale, and were filled later, so fewer of their disks have died."""
+    rng = np.random.default_rng(seed)
+    hot = rng.random(count) < 0.5
+    life, seen = np.where(hot, 4, 8) * rng.weibull(2.5, count), rng.uniform(0, np.where(hot, 4, 10))
+    table = {
+        "shelf": np.where(hot, "hot", "cool"),
+        "years": np.minimum(life, seen),
+        "dead": life < seen,
+    }
+    return pd.DataFrame(table).assign(
+        rack=rng.choice(list("abc"), count), size=rng.normal(size=count)
+    )
+
+
+def analyse(table):
+    return find_critical(table, age="years", failure="dead")
+
+
+@pytest.mark.parametrize("name", SETS)
+def test_hazard_ratios_and_weibull_fits_are_those_of_lifelines(name):
+    (age, event), table = SETS[name], getattr(datasets, f"load_{name}")().dropna()
+    result = find_critical(table, age=age, failure=event, failed_when=1)
+    coded = pd.get_dummies(table, prefix_sep="=", drop_first=True)
+    peer = lifelines.CoxPHFitter().fit(coded, age, event, fit_options={"precision": 1e-12}).summary
+    ours = result.hazard_ratios[result.hazard_ratios.low < result.hazard_ratios.high]
+    names = [
+        own if own in peer.index else f"{own}={level}"
+        for own, level in zip(ours.name, ours.level, strict=True)
+    ]
+    assert sorted(names) == sorted(peer.index)
+    theirs = peer.loc[names, ["exp(coef)", "exp(coef) lower 95%", "exp(coef) upper 95%"]]
+    np.testing.assert_allclose(ours[["ratio", "low", "high"]], theirs, rtol=2e-4)
+    for row in result.weibull.itertuples():
+        group = (
+            table
+            if pd.isna(row.name)
+            else table[table[row.name].astype(str).str.removesuffix(".0") == row.level]
+        )
+        fit = lifelines.WeibullFitter().fit(group[age], group[event])
+        assert (row.shape, row.scale, row.b10) == pytest.approx(
+            (fit.rho_, fit.lambda_, fit.percentile(0.9)), rel=5e-4
+        )
+        error = np.log(row.shape_high / row.shape) / 1.96 * row.shape
+        assert error == pytest.approx(fit.summary["se(coef)"]["rho_"], rel=2e-3)
+
+
+def test_survivors_do_not_reverse_an_effect(tmp_path):
+    result = analyse(table := shelves(count=3000))
+    assert table.groupby("shelf").dead.mean().idxmax() == "cool"
+    assert (result.named, result.components.risk_when[0]) == (["shelf"], "is hot")
+    hot = result.hazard_ratios.set_index("level").loc["hot"]
+    assert hot.low < 2**2.5 < hot.high
+    result.save(tmp_path / "saved")
+    assert kingpost.load(tmp_path / "saved").to_json() == result.to_json()
+    assert "What shortens life" in result.write_report(tmp_path / "report").read_text()
+
+
+def test_lives_that_are_given_as_trials_raise_the_question():
+    with pytest.raises(InputError, match="age='years'"):
+        find_critical(shelves(count=3000), failure="dead", independent_rows=True)
+
+
+def test_limits_cover_and_unrelated_inputs_are_seldom_named():
+    results = [analyse(shelves(seed, 300)) for seed in range(100)]
+    assert sum(bool(set(own.named) - {"shelf"}) for own in results) <= binom.isf(0.005, 100, 0.05)
+    fits = pd.concat(own.weibull[own.weibull.level == "cool"] for own in results)
+    b10 = 8 * (-np.log(0.9)) ** 0.4
+    assert ((fits.b10_low < b10) & (b10 < fits.b10_high)).sum() >= binom.ppf(0.005, 100, 0.95)
+
+
+def test_a_level_with_no_failures_has_a_ratio_of_zero_and_spoils_no_other():
+    table = shelves()
+    spare = table[:80].assign(shelf="basement", dead=False)
+    ratios = analyse(pd.concat([table, spare])).hazard_ratios.set_index("level").ratio
+    assert (ratios["basement"], ratios["cool"]) == (0, 1)
+    assert ratios["hot"] == pytest.approx(analyse(table).hazard_ratios.ratio[1], rel=1e-5)
+
+
+def test_an_alias_is_named_too_and_has_no_ratio_of_its_own():
+    table = shelves()
+    result = analyse(table.assign(room=table.shelf.map({"hot": "B", "cool": "A"})))
+    assert result.named == ["shelf", "room"]
+    assert np.isnan(result.hazard_ratios.set_index("level").ratio["B"])
+
+
+@settings(max_examples=15, deadline=None, derandomize=True)
+@given(st.integers(0, 1000), st.sampled_from([1 / 12, 8766]))
+def test_neither_the_order_of_rows_nor_the_unit_of_age_matters(seed, factor):
+    table = shelves(seed, 150).assign(years=lambda own: own.years.round(1) + 0.1)
+    one, other = (
+        analyse(table),
+        analyse(
+            table.sample(frac=1, random_state=seed).assign(years=lambda own: own.years * factor)
+        ),
+    )
+    np.testing.assert_allclose(one.hazard_ratios.ratio, other.hazard_ratios.ratio, rtol=1e-5)
+    np.testing.assert_allclose(one.weibull.b10 * factor, other.weibull.b10, rtol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("change", "options", "message"),
+    [
+        ({"years": -1}, {}, "negative"),
+        ({"dead": False}, {}, "no life ends"),
+        ({}, {"time": "size"}, "Leave out `time`"),
+        ({"censored": True}, {"failure": "censored"}, "survivors"),
+    ],
+)
+def test_a_fault_in_the_input_is_named(change, options, message):
+    with pytest.raises(InputError, match=message):
+        find_critical(shelves().assign(**change), **{"age": "years", "failure": "dead"} | options)
