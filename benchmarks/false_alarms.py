@@ -99,6 +99,17 @@ def wandering_risk(rng):
     return log.assign(failure=rng.random(2000) < 0.03 * np.exp(risk))
 
 
+def new_model(rng):
+    """Units that all fail most when young, and a new model that has only been seen young."""
+    parts = []
+    for u in range(40):
+        age = np.arange(150 if u % 4 == 0 else 900)
+        failure = rng.random(len(age)) < 0.004 + 0.04 * np.exp(-age / 60)
+        own = {"unit": u, "time": 900 - len(age) + age, "new": u % 4 == 0, "failure": failure}
+        parts.append(pd.DataFrame(own).assign(noise=rng.normal(size=len(age))))
+    return pd.concat(parts, ignore_index=True)
+
+
 def timetables(rng):
     """A failure at one minute of most days, and jobs that keep other timetables."""
     minute = np.arange(12 * 1440)
@@ -143,6 +154,7 @@ TRAPS = {
     "failures at one minute of the day": timetables,
     "units that differ at random, with attributes": unequal_units,
     "the same, with slow signals too": partial(unequal_units, signals=5),
+    "a new model, seen only young": new_model,
     "one bad spell": burst,
     "runs of relapses": relapses,
     "units that run in": running_in,
@@ -169,7 +181,28 @@ PLANTS = {
 }
 
 
+def lives(rng, count, levels, units=None):
+    """Lives with survivors. Lives of one unit share its lot, and a random factor on their risk."""
+    unit = np.arange(count) % (units or count)
+    life = rng.weibull(1.5, count) * (rng.gamma(2, 0.5, count)[unit] if units else 1)
+    seen = rng.uniform(0, 2, count)
+    table = {"unit": unit, "age": np.minimum(life, seen), "failure": life < seen}
+    lots = np.char.add("lot", rng.integers(levels, size=count).astype(str))[unit]
+    return pd.DataFrame(table).assign(
+        lot=lots, size=rng.lognormal(size=count), flag=rng.random(count) < 0.04
+    )
+
+
+LIVES = {
+    "60 lives in 25 lots": partial(lives, count=60, levels=25),
+    "600 lives in 5 lots": partial(lives, count=600, levels=5),
+    "300 lives of 20 units that differ": partial(lives, count=300, levels=3, units=20),
+}
+
+
 def names_any(data, seed):
+    if "age" in data:
+        return bool(kingpost.find_critical(data, age="age", **options(data)).named)
     with team(None):
         design = design_study(as_log(data, **options(data)), seed=seed)
         return CRITICAL in select_by_mode(design, 0.05).verdicts
@@ -177,7 +210,7 @@ def names_any(data, seed):
 
 def main():
     rows = []
-    for title, make in (PLANTS | TRAPS).items():
+    for title, make in (PLANTS | TRAPS | LIVES).items():
         if not re.search(sys.argv[1] if sys.argv[1:] else "", title):
             continue
         alarms = sum(names_any(make(np.random.default_rng(seed)), seed) for seed in range(RUNS))

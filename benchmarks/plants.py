@@ -12,8 +12,13 @@ from benchmarks.common import print_table
 
 PLANTS = "paper joint wide victims unlinked logic storms noisy ageing standby delayed analogue"
 MAINTAINED = "batch wear modes duty repairs"  # which the other selectors cannot read
-FRESH = range(5000, 5020)  # seeds that played no part in developing the method
-SEEDS = {"default": 20, "correlation": 20, "published": 2, "boruta": 1}
+# The default's seeds played no part in developing it.
+SEEDS = {
+    "default": range(5000, 5020),
+    "correlation": range(10),
+    "published": range(2),
+    "boruta": [0],
+}
 
 
 def options(log):
@@ -59,16 +64,16 @@ def main():
     selectors = {f.__name__: f for f in (default, published, correlation, boruta)}
     rows = []
     for plant in (*PLANTS.split(), *MAINTAINED.split()):
-        runs = [kingpost.simulate_plant(plant, seed=seed) for seed in FRESH]
         row = {"Plant": plant if plant != "unlinked" else "unlinked (number named)"}
         for name in sys.argv[1:] or selectors:
             if plant in MAINTAINED.split() and name != "default":
                 row[name.capitalize()] = "–"
                 continue
-            named = [selectors[name](run.data) for run in runs[: SEEDS[name]]]
+            runs = [kingpost.simulate_plant(plant, seed=seed) for seed in SEEDS[name]]
+            named = [selectors[name](run.data) for run in runs]
             scores = [
                 len(n) if plant == "unlinked" else run.score(n)["f1"]
-                for run, n in zip(runs, named, strict=False)
+                for run, n in zip(runs, named, strict=True)
             ]
             row[name.capitalize()] = f"{np.mean(scores):.3f}"
         print(row, file=sys.stderr, flush=True)

@@ -158,7 +158,12 @@ class Failures(Outcome):
         return self.loss, self.timeline.at_risk(self.loss)
 
     def harm(self) -> tuple[Array, Flags]:
-        return self.target()
+        """The failures that start in each row. Where their exact times are known, several may."""
+        timeline, (down, at_risk) = self.timeline, self.target()
+        if not timeline.exact:
+            return down, at_risk
+        starts = np.bincount(timeline.outages(down).first, minlength=len(down))
+        return starts, (at_risk | (starts > 0) | (not timeline.outages_last)) & timeline.usable
 
     def cases(
         self, target: Array, rows: Integers, rng: np.random.Generator

@@ -105,11 +105,16 @@ class Timeline:
             return self.exact.shared(spells, np.ones(len(spells.start))) * self.usable
         return self.durations
 
+    def counted_shares(self, counted: Flags) -> Floats:
+        """(exact outages,) The share of each one's rows that are `counted`."""
+        spells, rows = self.exact and self.exact.outages, np.r_[0, np.cumsum(counted)]
+        assert spells
+        return np.asarray((rows[spells.stop] - rows[spells.first]) / (spells.stop - spells.first))
+
     def outages(self, down: Flags) -> Outages:
         """The outages within some rows of downtime, at their exact times if those are known."""
         if self.exact and (spells := self.exact.outages):
-            rows = np.r_[0, np.cumsum(down & self.usable)]
-            share = (rows[spells.stop] - rows[spells.first]) / (spells.stop - spells.first)
+            share = self.counted_shares(down & self.usable)
             kept = share > 0
             lengths = share * (spells.end - spells.start) / self.exact.grid.step
             lengths *= 1 if self.outages_last else np.nan

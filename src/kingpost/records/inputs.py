@@ -18,7 +18,7 @@ from kingpost.runtime.arrays import Array, Floats
 from kingpost.runtime.errors import InputError
 from kingpost.runtime.text import in_words
 
-_IDENTIFYING = words("column id index record row seq serial udi uid unnamed")
+_IDENTIFYING = words("column id index record row seq serial sn udi uid unnamed")
 TIME_NAMES = ("time", "timestamp", "date", "t", "step", "year", "month", "week", "day", "hour")
 _COUNTERS = "row number", "dates or times"  # Set aside so, a column may yet be the time.
 _MOSTLY = 3  # times as often

@@ -1,37 +1,50 @@
 """A table of lives: a row for each item, with the age at which it failed or was last seen."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy.special import bdtrc
 
-from kingpost.files import cells
-from kingpost.files.names import check_roles, words
+from kingpost.files import cells, limits
+from kingpost.files.cells import tidy
+from kingpost.files.names import check_roles, listing, words
 from kingpost.files.table import Table, TableLike, as_table
+from kingpost.kernels.bins import MAX_CATEGORIES
 from kingpost.records.checksum import checksum, fingerprint
-from kingpost.records.flags import is_flag
+from kingpost.records.events.lists import BLANK
 from kingpost.records.inputs import cell_notes, why_not_an_input
 from kingpost.records.labels import names_a_failure, read_label
-from kingpost.records.reading import Reading
-from kingpost.records.rows import Rows
-from kingpost.runtime.arrays import Flags, Floats
+from kingpost.records.reading import Questions, Reading
+from kingpost.records.rows import Rows, read_series
+from kingpost.runtime.arrays import Array, Flags, Floats
 from kingpost.runtime.errors import InputError
 
 _SURVIVAL_WORDS = words(
     "alive censor censored censoring surviving survived survivor suspended suspension"
 )
-_MOST_BLANK = 0.2  # An input with more would cost the model too many of its rows.
+_SAME_ORDER, _FEWEST_RANKED = 0.98, 8  # Spearman's ρ, and the failures that it must rest on
+_NEARLY_ALL, _FAR_FEWER = (
+    0.95,
+    0.5,
+)  # the shares that fail, at some values of an input and at the rest
+_NO_COINCIDENCE = 1e-6
+_SMALL_BATCH = 200  # lives. Of more, some would have been too young to fail.
 
 
 @dataclass(frozen=True, eq=False)
 class Lives:
-    """The rows in which the age, the outcome and every input are known."""
+    """The rows in which the age and the outcome are known."""
 
     age: Floats
     failed: Flags
+    unit: Array | None
+    """If a unit may have had several lives: whose each was."""
     inputs: dict[str, pd.Series]
-    """Numbers, or categories as the table writes them. A number with two values is a category."""
+    """Numbers, or categories as the table writes them, with `BLANK` as one more. A number with two
+    values is a category."""
     set_aside: dict[str, str]
     reading: Reading
     notes: tuple[str, ...]
@@ -43,11 +56,81 @@ def read_lives(
     age: str,
     failure: str,
     failed_when: str | float | None,
-    ignore: Sequence[str],
+    unit: str | None,
+    ignore: str | Sequence[str],
 ) -> Lives:
     table = as_table(data)
     age, failure = table.find(age, "--age"), table.find(failure, "--failure")
-    check_roles({"--age": [age], "--failure": [failure]})
+    units = table.find_all(unit, "--unit")
+    check_roles({"--age": [age], "--failure": [failure], "--unit": units})
+    ages, failed, kept, condition = _outcomes(table, age, failure, failed_when)
+    notes = list(table.notes)
+    if not kept.all():
+        notes.append(f"{np.sum(~kept):,} row(s) with no age or no outcome are left out.")
+    taken = {age, failure, *units, *table.find_all(ignore, "--ignore")}
+    table, ages, failed = table.take(np.flatnonzero(kept)), ages[kept], failed[kept]
+    inputs, set_aside = _inputs(table, [name for name in table.columns if name not in taken], notes)
+    for name, column in inputs.items():
+        if column.dtype != "category" and _is_age(column[failed], ages[failed]):
+            set_aside[name] = "the age in another form"
+    owner = read_series(table, units)[0] if units else None
+    marks = [fingerprint(age, ages), fingerprint(failure, failed)]
+    marks += [fingerprint("unit", owner)] if owner is not None else []
+    return Lives(
+        ages,
+        failed,
+        owner,
+        {name: own for name, own in inputs.items() if name not in set_aside},
+        set_aside,
+        Reading(None, "lives", failure, condition, age=age),
+        tuple(notes),
+        checksum(marks + [fingerprint(name, own) for name, own in inputs.items()]),
+    )
+
+
+def ask_about_outcomes(lives: Lives, declared: Collection[str]) -> None:
+    """Ask about an input that all but says whether a life failed. It would hide the real causes."""
+    questions = Questions()
+    for name in (name for name in lives.inputs if name not in declared):
+        column = lives.inputs[name]
+        groups = (
+            column
+            if column.nunique() <= MAX_CATEGORIES
+            else column.isna().map({True: BLANK, False: "filled"})
+        )
+        counts = (
+            pd.Series(lives.failed)
+            .groupby(groups, observed=True, dropna=False)
+            .agg(["sum", "size"])
+        )
+        doomed = counts[counts["sum"] >= _NEARLY_ALL * counts["size"]]
+        failed, count = (int(total) for total in doomed.sum())
+        others = (lives.failed.sum() - failed) / max(len(lives.failed) - count, 1)
+        # Rare levels that happen to hold only failures are no sign, so each level costs a choice.
+        chance = bdtrc(failed - 1, count, lives.failed.mean()) * math.comb(len(counts), len(doomed))
+        suspect = len(doomed) and others <= _FAR_FEWER and chance < _NO_COINCIDENCE
+        if suspect and not (
+            count <= _SMALL_BATCH and _die_young(lives, groups.isin(doomed.index).to_numpy())
+        ):
+            values = listing([tidy(own) or BLANK for own in doomed.index], "or")
+            questions.open.append(
+                f"Where {name!r} is {values}, {failed:,} of {count:,} lives failed. "
+                "If it was written down because of the failure, name it in --ignore. "
+                "If it was known from the start, call it a part with --role."
+            )
+    questions.ask()
+
+
+def _die_young(lives: Lives, rows: Flags) -> bool:
+    """Whether these lives fail at clearly lower ages than the others, as a bad batch does."""
+    own, others = lives.age[lives.failed & rows], lives.age[lives.failed & ~rows]
+    return bool(len(others) >= _FEWEST_RANKED and np.median(own) < np.quantile(others, 0.25))
+
+
+def _outcomes(
+    table: Table, age: str, failure: str, failed_when: str | float | None
+) -> tuple[Floats, Flags, Flags, str]:
+    """Each row's age, whether it failed, and whether both are known; and what a failure shows."""
     if failed_when is None and words(failure) & _SURVIVAL_WORDS and not names_a_failure(failure):
         raise InputError(
             f"By its name, {failure!r} may be true of the survivors. Say which of its values is a"
@@ -56,50 +139,40 @@ def read_lives(
     ages, label = table.numbers(age), read_label(table, failure, failed_when)
     if (ages < 0).any():
         raise table.error(age, np.argmax(ages < 0), "an age cannot be negative.")
-    taken = {age, failure, *table.find_all(ignore, "--ignore")}
-    inputs, set_aside, notes = _inputs(table, [name for name in table.columns if name not in taken])
-    kept = label.known & pd.DataFrame({**inputs, age: ages}).notna().all(axis=1).to_numpy()
-    if not kept.all():
-        notes.append(f"{np.sum(~kept):,} of {len(kept):,} lives have a blank, and are left out.")
-    if not (label.failed & kept & (ages > 0)).any():
+    for kind, rows in ("survivors", label.known & ~label.failed), ("failures", label.failed):
+        if (blank := np.isnan(ages[rows]).sum()) > max(limits.FEW * rows.sum(), 1):
+            raise InputError(
+                f"{blank:,} of the {rows.sum():,} {kind} have no {age!r}, and to leave them out"
+                " would bend the answer. Give each the age at which it failed or was last seen."
+            )
+    known = label.known & ~np.isnan(ages)
+    if not (label.failed & known & (ages > 0)).any():
         raise InputError(f"By {failure!r}, no life ends in a failure. Check --failed-when.")
-    inputs = {name: _present(own[kept]) for name, own in inputs.items()}
-    set_aside |= {name: "constant" for name, own in inputs.items() if own.nunique() < 2}
-    marks = [fingerprint(age, ages[kept]), fingerprint(failure, label.failed[kept])]
-    return Lives(
-        ages[kept],
-        label.failed[kept],
-        {name: own for name, own in inputs.items() if name not in set_aside},
-        set_aside,
-        Reading(None, "lives", failure, label.failed_when, age=age),
-        (*table.notes, *notes),
-        checksum(marks + [fingerprint(name, own) for name, own in inputs.items()]),
-    )
+    return ages, label.failed, known, label.failed_when
 
 
 def _inputs(
-    table: Table, names: list[str]
-) -> tuple[dict[str, pd.Series], dict[str, str], list[str]]:
+    table: Table, names: list[str], notes: list[str]
+) -> tuple[dict[str, pd.Series], dict[str, str]]:
+    """The inputs, and the reason for each column that is none. Adds to `notes`."""
     rows = Rows(np.arange(len(table)), np.zeros(len(table), np.int32), [()], None, [])
     typed = {name: table.read(name, rare_words=True) for name in names}
     inputs, set_aside = dict[str, pd.Series](), dict[str, str]()
     for name, (column, *_) in typed.items():
         if reason := why_not_an_input(name, column, rows):
             set_aside[name] = reason
-        elif is_flag(column):
-            inputs[name] = table.text(name).astype(object).fillna("blank").astype("category")
-        elif column.isna().mean() > _MOST_BLANK:
-            set_aside[name] = "too often blank"
-        elif column.dtype.kind in "iuf" and column.nunique() > 2:
-            inputs[name] = column.astype(float).replace([np.inf, -np.inf], np.nan)
+        elif column.dtype.kind in "iuf" and column[np.isfinite(column)].nunique() > 2:
+            inputs[name] = column.astype(float).where(np.isfinite(column))
         else:
-            inputs[name] = table.text(name).where(column.notna())
-    return inputs, set_aside, cell_notes({name: typed[name] for name in inputs})
+            texts = table.text(name).astype(object).where(column.notna()).fillna(BLANK)
+            levels = sorted(set(texts), key=lambda one: (one == BLANK, cells.number(one) or 0, one))
+            inputs[name] = texts.astype(pd.CategoricalDtype(levels))
+    notes += cell_notes({name: typed[name] for name in inputs})
+    return inputs, set_aside
 
 
-def _present(column: pd.Series) -> pd.Series:
-    """The column with only the levels that it has, in order. Numerals go by their values."""
-    if column.dtype != "category":
-        return column
-    levels = column.cat.remove_unused_categories().cat.categories
-    return column.cat.set_categories(sorted(levels, key=lambda one: (cells.number(one) or 0, one)))
+def _is_age(values: pd.Series, ages: Floats) -> bool:
+    """Whether numbers put some failures in the order of their ages, or in the reverse."""
+    known = values.notna().to_numpy()
+    both = pd.DataFrame({"value": values.to_numpy()[known], "age": ages[known]})
+    return bool(abs(both.corr("spearman", _FEWEST_RANKED).to_numpy()[0, 1]) > _SAME_ORDER)

@@ -24,7 +24,7 @@ from kingpost.records.signals import read_signals
 from kingpost.records.times import from_line, on_a_line
 from kingpost.records.values import check_direction
 from kingpost.records.wide import turned
-from kingpost.runtime.arrays import Array, Flags, Floats
+from kingpost.runtime.arrays import Array, Flags, Floats, Integers
 from kingpost.runtime.cluster import Bulk
 from kingpost.runtime.errors import InputError
 
@@ -56,7 +56,7 @@ class Log(Bulk):
     modes: pd.Categorical | None = None
     """(rows,) The kind of failure, if there are several. Blank where two come at once."""
     costs: Floats | None = None
-    """(rows,) What was spent on a failure in each row, if a column says."""
+    """(rows,) What was spent on a failure in each row, if a column says. NaN where it is blank."""
 
     @property
     def outcome_name(self) -> str:
@@ -161,7 +161,7 @@ def as_log(
         checksum=checksum(marks + signals.marks),
         planned=source,
         modes=modes if modes is not None and len(modes.categories) > 1 else None,
-        costs=np.nan_to_num(table.numbers(spent[0]))[rows.order] if spent else None,
+        costs=table.numbers(spent[0])[rows.order] if spent else None,
     )
     if failure is None or independent_rows or rows.time is None:
         return log
@@ -170,7 +170,7 @@ def as_log(
         and table.grid
         and np.array_equal(rows.order, np.arange(len(table)))
     ):
-        exact = Exact(table.grid, table.tracks, None)
+        exact = Exact(table.grid, table.tracks, None, table.stops if len(table.stops) > 1 else {})
         if table.origin and match(name, [table.origin.column or ""]):
             log = replace(log, reading=replace(reading, failed_when=table.origin.failed_when))
         failures = table.text(name)[outcome].unique() if name in table.tracks else ()
@@ -207,9 +207,16 @@ def _on_a_grid(log: Log, time: pd.Index) -> Log:
         unit=log.unit[even.rows],
         exact=even.exact,
         modes=None if log.modes is None else log.modes[even.rows],
-        costs=None if log.costs is None else np.diff(log.costs.cumsum()[even.rows], prepend=0),
+        costs=None if log.costs is None else _moved(log.costs, even.rows),
         notes=(*log.notes, "The rows are uneven, so each is taken to hold until the next."),
     )
+
+
+def _moved(amounts: Floats, shown: Integers) -> Floats:
+    """Rows' amounts, each in the first row of a grid that has `shown` it or a later one."""
+    places = np.searchsorted(np.maximum.accumulate(shown), np.arange(len(amounts)))
+    by_row = pd.Series(amounts).groupby(places).sum(min_count=1)
+    return np.asarray(by_row.reindex(range(len(shown))), np.float64)
 
 
 def _planned(

@@ -204,6 +204,27 @@ def test_each_outage_of_a_rota_is_a_trip_of_the_pump_on_duty():
     )
 
 
+def test_a_changeover_may_overlap():
+    log = kingpost.simulate_plant("duty", failure_factors={"C1": 5}).data
+    pair = log[["C1", "C2"]]
+    late = (pair.rolling(4, min_periods=1).min() == 0) & (
+        log.failure.rolling(4, min_periods=1).max() == 0
+    ).to_numpy()[:, None]
+    log[["C1", "C2"]] = pair.mask(late, 0)
+    assert harden(log, count=1).chosen == ("C1",)
+
+
+def test_fault_codes_repeat_the_label_and_hide_no_mode():
+    log = two_causes()
+    log["failure"] = np.select([log.pump == 1, log.valve == 1], ["leak", "stuck"], "ok")
+    log["code"] = log.failure.map({"ok": "none", "leak": "E1", "stuck": "E2"})
+    result = find_critical(log, failure="failure", failed_when="!=ok")
+    assert result.modes[["mode", "name"]].to_numpy().tolist() == [
+        ["leak", "pump"],
+        ["stuck", "valve"],
+    ]
+
+
 def test_the_cost_of_events_can_outweigh_their_hours():
     rng = np.random.default_rng(0)
     log = pd.DataFrame(

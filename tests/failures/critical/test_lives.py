@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from scipy.stats import binom
 
 import kingpost
+from benchmarks.false_alarms import LIVES, names_any
 from kingpost import InputError, find_critical
 
 lifelines = pytest.importorskip("lifelines")
@@ -133,3 +134,41 @@ def test_neither_the_order_of_rows_nor_the_unit_of_age_matters(seed, factor):
 def test_a_fault_in_the_input_is_named(change, options, message):
     with pytest.raises(InputError, match=message):
         find_critical(shelves().assign(**change), **{"age": "years", "failure": "dead"} | options)
+
+
+@pytest.mark.parametrize(
+    "leak",
+    [
+        lambda own: np.where(own.dead, np.where(own.rack == "a", "head", "motor"), "none"),
+        lambda own: np.where(own.dead, "yes", None),
+        lambda own: own["size"].where(own.dead),
+    ],
+)
+def test_what_was_written_down_because_of_the_failure_raises_the_question(leak):
+    with pytest.raises(InputError, match="Where 'leak' is"):
+        analyse(shelves().assign(leak=leak))
+
+
+def test_the_age_in_hours_is_set_aside_and_blanks_lose_no_lives():
+    table = shelves()
+    patchy = table.assign(hours=table.years * 8766, size=table["size"].mask(table.index % 3 == 0))
+    result = analyse(patchy)
+    assert (result.named, result.rows) == (["shelf"], len(table))
+    assert result.hazard_ratios.ratio[1] == pytest.approx(
+        analyse(table).hazard_ratios.ratio[1], rel=0.05
+    )
+    with pytest.raises(InputError, match="survivors have no 'years'"):
+        analyse(table.assign(years=table.years.where(table.dead)))
+
+
+def test_a_numbered_batch_that_all_but_dies_out_is_named():
+    rng, batch = np.random.default_rng(0), np.arange(350) % 7
+    life = rng.weibull(2, 350) * np.where(batch == 4, 1.5, 8)
+    result = analyse(pd.DataFrame({"batch": batch, "years": life.clip(max=5), "dead": life < 5}))
+    assert (result.named, result.components.risk_when[0]) == (["batch"], "is 4")
+
+
+@pytest.mark.parametrize("trap", LIVES)
+def test_sparse_levels_and_units_that_differ_keep_the_guarantee(trap):
+    alarms = sum(names_any(LIVES[trap](np.random.default_rng(seed)), seed) for seed in range(60))
+    assert alarms <= binom.isf(0.002, 60, 0.05)

@@ -33,9 +33,9 @@ from kingpost.failures.critical.result_tables import (
 )
 from kingpost.failures.critical.skill import held_out_skill
 from kingpost.failures.critical.structure.fault_tree import find_structure
-from kingpost.files.names import as_list
+from kingpost.failures.exposures.components import read_roles
 from kingpost.files.table import TableLike
-from kingpost.records.lives import read_lives
+from kingpost.records.lives import ask_about_outcomes, read_lives
 from kingpost.records.log import as_log
 from kingpost.records.lookups import read_grouping
 from kingpost.runtime.analysis import analysis
@@ -94,6 +94,7 @@ def find_critical(
     failed_when: str | float | None = None,
     unit: str | None = None,
     ignore: str | Sequence[str] = (),
+    roles: Mapping[str, str] | None = None,
     alpha: float | None = None,
     seed: int = 0,
     jobs: int | None = None,
@@ -194,14 +195,15 @@ def find_critical(
     if age is not None:
         others = {"--time": time, "--performance": performance, "--planned": planned}
         _refuse(
-            settings | others | {"--failed-state": failed_state},
+            settings | others | {"--failed-state": failed_state, "--role": None},
             "With --age, each row is one life.",
         )
         if failure is None:
             raise InputError(
                 "--age needs --failure, the column that tells failures from survivors."
             )
-        lives = read_lives(data, age, failure, failed_when, [*as_list(ignore), *as_list(unit)])
+        lives = read_lives(data, age, failure, failed_when, unit, ignore)
+        ask_about_outcomes(lives, read_roles(roles, [*lives.inputs, *lives.set_aside]))
         level = check_alpha(DEFAULT_ALPHA if alpha is None else alpha)
         return analyse_lives(lives, level, Provenance({}, seed, lives.checksum))
     log = as_log(
@@ -245,7 +247,7 @@ def _answer(design: Design, alpha: float, provenance: Provenance) -> CriticalCom
     ]
     if limit is None:
         selection = selection.for_want_of_episodes()
-    ranking = component_table(design, selection, structure, limit, alpha)
+    ranking = component_table(design, selection, structure, limit)
     episodes = episode_table(design, structure)
     notes = *caveats(design, selection, structure, limit), *doubts(design, selection, structure)
     return CriticalComponents(

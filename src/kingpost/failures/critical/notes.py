@@ -25,10 +25,11 @@ def caveats(
 ) -> Iterator[str]:
     """Notes on the evidence for the verdicts. The first says how much of it there is."""
     episodes, lookbacks = design.episodes, design.sample.lookbacks
-    count = counted(len(episodes.starts), "episode")
-    if episodes.independent < len(episodes.starts):
+    total = len(design.timeline.outages(episodes.down).first)
+    count = counted(total, "episode")
+    if episodes.independent < total:
         count += f", or {episodes.independent:,} if quick relapses are not counted"
-    if len(episodes.starts) == 1:
+    if total == 1:
         yield (
             "There is one episode. Anything that changed at that time fits it, so the ranking is "
             "a lead and not a finding."
@@ -110,7 +111,7 @@ def doubts(design: Design, selection: Selection, structure: Structure) -> Iterat
     if structure.on_duty:
         yield (
             f"{in_words(design.names(sorted(structure.on_duty)))} take turns on duty. Standing by "
-            "is no failure: only a stop with no changeover counts as one."
+            "is no failure: only a stop that takes the system down counts as one."
         )
     lengths = np.sort(downtime.lengths)
     if len(lengths) >= _MANY_EPISODES and (share := lengths[-3:].sum() / lengths.sum()) > 0.5:

@@ -4,7 +4,9 @@ import numpy as np
 
 from kingpost.failures.critical.design.study import Design
 from kingpost.failures.critical.inference.non_causes import is_absence
+from kingpost.failures.critical.inference.timing import Timing
 from kingpost.failures.critical.inference.verdicts import Selection
+from kingpost.failures.exposures.features import Condition
 from kingpost.files.names import words
 from kingpost.kernels.bins import MOST_STATES
 from kingpost.records.labels import is_sound
@@ -14,10 +16,13 @@ _AGE_WORDS = words(
     "age cycles days duration futime hours life lifetime mileage miles months tenure time week"
     " weeks years"
 )
+_REPAIR_WORDS = words(
+    "maint maintenance overhaul repair repaired repairs replace replaced replacement swap swapped"
+)
 
 
 def ask_about_roles(design: Design, selection: Selection) -> None:
-    """Refuse to blame what may be the running state, or the age in a table of lives."""
+    """Refuse to blame what may be the running state, a repair, or the age in a table of lives."""
     questions = Questions()
     for c, (condition, *_) in selection.conditions.items():
         name, role = design.components[c].name, design.components[c].role
@@ -36,7 +41,18 @@ def ask_about_roles(design: Design, selection: Selection) -> None:
                 f"--age={name!r}, or survivors may reverse a cause. If not, call it a gauge with "
                 "--role."
             )
+        if not role and words(name) & _REPAIR_WORDS and _marks_onsets(design, c, condition):
+            questions.open.append(
+                f"{name!r} comes just as failures start. If it is work that is logged with them, "
+                "call it a repair with --role. If it is a part that fails, call it that."
+            )
     questions.ask()
+
+
+def _marks_onsets(design: Design, component: int, condition: Condition) -> bool:
+    if condition.direction.levels > 2 or design.is_stop(component):
+        return False
+    return bool(Timing.of(design, condition).simultaneous().any())
 
 
 def _may_be_ages(design: Design, column: int) -> bool:

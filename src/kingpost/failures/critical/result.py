@@ -49,7 +49,8 @@ _EXACT = ("p_value", "availability", "inclusion", "threshold", "average_loss")
 def about_repeats(names: Sequence[str]) -> str:
     return (
         f"Every failure comes with {in_words(names)}. That is either the whole cause or just an "
-        "effect or a copy of the label, which only knowledge of the plant can settle."
+        "effect or a copy of the label, which only knowledge of the plant can settle. If it is "
+        "the cause, call it a part with --role."
     )
 
 

@@ -29,7 +29,7 @@ _MOST_PROFILES, _PROFILE_LAGS, _PROFILE_ONSETS = 24, 20, 2000
 
 
 def component_table(
-    design: Design, selection: Selection, structure: Structure, limit: int | None, alpha: float
+    design: Design, selection: Selection, structure: Structure, limit: int | None
 ) -> pd.DataFrame:
     """A row for each component, best first, indexed by its number."""
     stability, low, high = bootstrap(design, selection).T
@@ -40,12 +40,8 @@ def component_table(
         for c, own in structure.conditions.items()
     }
     leads = {c: _lead(design, own[0]) for c, own in structure.conditions.items()}
-    # Another test's p-value is put on this one's scale, which is about -2 log p.
     strength = np.array([finding.statistic for finding in selection.test.findings])
-    other = list(selection.elsewhere)
-    strength[other] = selection.test.threshold - 2 * np.log(
-        selection.p_values[other].clip(1e-12) / alpha
-    )
+    strength[list(selection.elsewhere)] = np.nan
     table = pd.DataFrame(
         {
             "name": [part.name for part in design.components],
@@ -55,14 +51,11 @@ def component_table(
             "p_value": selection.p_values,
             "p_value_after": selection.aftermath.p_values if selection.aftermath else np.nan,
             "stability": stability,
-            "strength": strength.clip(0),
+            "strength": strength,
             "strength_low": low,
             "strength_high": high,
             "gain": [split.gain for split in selection.subset.splits],
-            "signals": [
-                tuple(design.log.signals.names[j] for j in part.columns)
-                for part in design.components
-            ],
+            "signals": [design.signals([c]) for c in range(len(design.components))],
         }
     ).assign(
         group=pd.Series(group_of, dtype=object),
@@ -74,7 +67,9 @@ def component_table(
         table["downtime_share"] = pd.Series(structure.shares)
     table = table.join(measure_importance(design, selection, structure))
     # Those not named are ranked by what they add to the named, which puts bystanders low.
-    merit = np.where(table.critical, table.strength, table.gain if limit else selection.divergence)
+    merit = np.where(
+        table.critical, table.strength.fillna(0), table.gain if limit else selection.divergence
+    )
     impact = table.filter(["downtime_share", "average_loss"]).sum(axis=1) * table.critical
     return table.iloc[
         np.lexsort((-merit, -impact, table.verdict != REPEATS_LABEL, ~table.critical))
@@ -137,8 +132,7 @@ def episode_table(design: Design, structure: Structure) -> pd.DataFrame:
     start, end = log.times[outages.first], log.times[outages.stop - 1]
     if log.exact and (exact := log.exact.outages):
         start, end = (from_line(own[outages.spells], log.times) for own in (exact.start, exact.end))
-    rows = structure.downtime.rows
-    behind, firsts = sorted(structure.explains.items()), np.searchsorted(rows, outages.first)
+    behind, firsts = sorted(structure.explains.items()), structure.downtime.firsts(outages)
     table = pd.DataFrame(
         {
             "start": start,

@@ -20,7 +20,7 @@ from kingpost.runtime.parallel import run_here
 PART, GAUGE, NORMAL, REPAIR = ROLES = "part", "gauge", "normal", "repair"
 ATTRIBUTE = "attribute"
 """The role of what is fixed for a unit, such as its model. The data always show it."""
-_MOST_LABELS = 30  # A number with more values is no batch or site.
+MOST_LABELS = 30  # A number with more values is no batch or site.
 
 
 class Component(NamedTuple):
@@ -56,7 +56,7 @@ class Component(NamedTuple):
     def with_each_level(self) -> "Component":
         """The component with a direction for each of a few numbers too, as they may be labels."""
         few = (
-            one for one in self.directions if one.which == HIGH and 2 < one.levels <= _MOST_LABELS
+            one for one in self.directions if one.which == HIGH and 2 < one.levels <= MOST_LABELS
         )
         levels = (Direction(one.column, code, 1, 0.0) for one in few for code in range(one.levels))
         return self._replace(directions=(*self.directions, *levels))

@@ -170,6 +170,7 @@ def choose_hardening(
         (design.names([out])[0], design.names(others), avoided - given_up)
         for (out, given_up), others in gains.swaps(chosen, limit).items()
     ]
+    unpriced = "downtime" if design.timeline.outages_last else "the number of failures"
     return Hardening(
         provenance=Provenance(
             {"planned": log.planned, "costs": costs, "components": grouping},
@@ -197,17 +198,15 @@ def choose_hardening(
         alternatives=pd.DataFrame(swaps, columns=["replaces", "options", "downtime_avoided"]),
         time_unit=design.timeline.time_unit,
         resilience=before_and_after(design, structure, replay, chosen, rng),
-        measure="the cost of failures"
-        if priced
-        else "downtime"
-        if design.timeline.outages_last
-        else "the number of failures",
+        measure="the cost of failures" if priced else unpriced,
         saving=avoided * float(stakes.duration.sum()) if priced else None,
         gap=gap,
         gauges=design.names(c for c in structure.conditions if structure.roles[c] == GAUGE),
         hardenable=design.names(c for c in structure.conditions if structure.roles[c] == PART),
         doubts={
-            design.components[c].name: selection.doubts[c] for c in chosen if c in selection.doubts
+            design.components[c].name: doubt
+            for c, doubt in selection.doubts.items()
+            if c in chosen or (not chosen and c not in selection.conditions)
         },
     )
 
@@ -246,8 +245,9 @@ def _notes(
             f"up to {100 * gap:.2g} points more."
         )
     if chosen:
+        episodes = len(design.timeline.outages(design.episodes.down).first)
         yield (
-            f"The gain comes from replaying this log's {len(design.episodes.starts):,} episodes, "
+            f"The gain comes from replaying this log's {episodes:,} episodes, "
             "less an allowance for having chosen on them. Before and after is the plain replay."
         )
     if inverted := [c for c in upside_down(design, structure) if c in chosen]:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from kingpost.failures.critical.design.study import Design
 from kingpost.failures.critical.notes import upside_down
 from kingpost.failures.critical.structure.fault_tree import Structure
-from kingpost.failures.exposures.components import ATTRIBUTE, PART, REPAIR
+from kingpost.failures.exposures.components import ATTRIBUTE, PART
 from kingpost.failures.exposures.features import CHANGE
 from kingpost.files.names import find
 from kingpost.runtime.text import in_words
@@ -43,7 +43,7 @@ def price_candidates(
 def _obstacle(design: Design, structure: Structure, component: int) -> str | None:
     role, timeline = structure.roles[component], design.timeline
     if role != PART:
-        return {ATTRIBUTE: "it is fixed for a unit", REPAIR: "it is a repair"}.get(role)
+        return "it is fixed for a unit" if role == ATTRIBUTE else None
     if structure.conditions[component][0].feature == CHANGE:
         return "neither of its states is a failed one"
     if timeline.durations @ structure.abnormal[component] > timeline.length / 2:

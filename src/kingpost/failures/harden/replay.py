@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from kingpost.failures.critical.design.study import Design
 from kingpost.failures.critical.structure.attribution import Downtime
@@ -67,7 +68,7 @@ class Replay:
         rng: np.random.Generator,
     ) -> "Replay":
         """`downtime` is the structure's own, or that in money."""
-        down, episodes = len(downtime.rows), len(design.episodes.starts)
+        down, episodes = len(downtime.rows), int(downtime.episode[-1]) + 1
         replays = int(np.clip(_REPLAYED_ROWS // down, 1, _MOST_REPLAYS))
         replays = 1 if action.fewer_failures == 1 else replays
         # Members of a group share their luck, so a second one buys no more than the first.
@@ -95,7 +96,9 @@ class Replay:
             or frozenset([frozenset[int]()])
             for replay, row in zip(*np.divmod(examples, down), strict=True)
         ]
-        shares = downtime.avoidable / downtime.duration.sum()
+        shares = (
+            downtime.avoidable * np.logical_not(downtime.held_by_others) / downtime.duration.sum()
+        )
         return cls(action, remedies, remedy.reshape(replays, down), shares)
 
     def avoided(self, hardened: Collection[int]) -> Flags:
@@ -135,6 +138,7 @@ def _clause(
         members = structure.elements[e].members
         # Any member can keep a group from failing, but its repair helps only once it is the last.
         last = np.sum([structure.abnormal[c][rows] for c in members], 0) == 1
+        last = np.full(len(rows), len(members) == 1) if structure.downtime.stops else last
         for c in members:
             breakers[c] = luck[e] < action.fewer_failures
             if action.shorter_repairs and structure.downtime.waits_for_repair[k]:
@@ -146,14 +150,24 @@ def _clause(
 
 def _repair_done(timeline: Timeline, structure: Structure, component: int, phase: Floats) -> Floats:
     """(replays, down) the share of its repair that is over; zero where there is none to hasten."""
-    rows = structure.downtime.rows
-    abnormal = structure.abnormal[component]
+    if structure.downtime.stops:
+        return _stop_done(structure.downtime, structure.explains[component], phase)
+    rows, abnormal = structure.downtime.rows, structure.abnormal[component]
     starts, stops = timeline.runs(abnormal)
     # A quicker repair does not call back a trip that is already on its way.
     if not len(starts) or structure.acts_later(component):
         return 0 * phase
     run = np.maximum(np.searchsorted(starts, rows, "right") - 1, 0)
     return np.asarray(abnormal[rows] * (rows - starts[run] + phase) / (stops - starts)[run])
+
+
+def _stop_done(downtime: Downtime, is_open: Flags, phase: Floats) -> Floats:
+    """The same, in the exact pieces of a list of stops."""
+    own = downtime.duration * is_open
+    begins = (np.diff(is_open, prepend=False) > 0) | (np.diff(downtime.episode, prepend=-1) > 0)
+    by_stop = pd.Series(own).groupby(np.cumsum(begins))
+    done, whole = by_stop.cumsum().to_numpy(), by_stop.transform("sum").to_numpy()
+    return np.asarray((done - own * (1 - phase)) / whole.clip(1e-300))
 
 
 def _evenly(replays: int, count: int, rng: np.random.Generator) -> Floats:

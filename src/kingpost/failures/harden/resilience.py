@@ -4,10 +4,11 @@ import numpy as np
 import pandas as pd
 
 from kingpost.failures.critical.design.study import Design
+from kingpost.failures.critical.structure.attribution import Downtime
 from kingpost.failures.critical.structure.fault_tree import Structure
 from kingpost.failures.harden.replay import Replay
 from kingpost.failures.timeline import Timeline
-from kingpost.runtime.arrays import Flags
+from kingpost.runtime.arrays import Flags, Floats
 
 _REPLAYS = 8
 
@@ -21,6 +22,8 @@ def before_and_after(
 ) -> pd.DataFrame:
     """The outages' number, length and loss, as logged and with `chosen` hardened."""
     timeline, episodes, downtime = design.timeline, design.episodes, structure.downtime
+    if downtime.stops:
+        return _exactly(timeline, downtime, replay.avoided(chosen)[:_REPLAYS])
     caused = (
         rng.random(len(episodes.starts))[downtime.episode] * downtime.duration <= downtime.avoidable
     )
@@ -32,15 +35,30 @@ def before_and_after(
             avoided = downtime.rows - episodes.starts[downtime.episode] >= left
         down = episodes.down.copy()
         down[downtime.rows[avoided]] = False
-        afters.append(_metrics(timeline, down))
-    table = pd.DataFrame(
-        {"before": _metrics(timeline, episodes.down), "after": pd.DataFrame(afters).mean()}
-    )
+        afters.append(_metrics(timeline, timeline.outages(down).lengths))
+    return _table(_metrics(timeline, timeline.outages(episodes.down).lengths), afters)
+
+
+def _exactly(timeline: Timeline, downtime: Downtime, avoided: Flags) -> pd.DataFrame:
+    """The same for a list of stops, from the pieces that each replay leaves of each outage."""
+
+    def metrics(left: Flags) -> dict[str, float]:
+        left = left & (timeline.counted_shares(timeline.usable)[downtime.episode] > 0)
+        lengths = np.bincount(downtime.episode, downtime.duration * left)
+        lengths = lengths[np.bincount(downtime.episode, left) > 0]
+        return _metrics(timeline, np.where(timeline.outages_last, lengths, np.nan))
+
+    afters = [metrics(~own | downtime.held_by_others) for own in avoided]
+    return _table(metrics(np.ones(len(downtime.rows), bool)), afters)
+
+
+def _table(before: dict[str, float], afters: list[dict[str, float]]) -> pd.DataFrame:
+    table = pd.DataFrame({"before": before, "after": pd.DataFrame(afters).mean()})
     return table.rename_axis("metric").reset_index()
 
 
-def _metrics(timeline: Timeline, down: Flags) -> dict[str, float]:
-    lengths = timeline.outages(down).lengths * timeline.step_length
+def _metrics(timeline: Timeline, steps: Floats) -> dict[str, float]:
+    lengths = steps * timeline.step_length
     return {
         "events": len(lengths),
         "loss": lengths.sum(),

@@ -8,6 +8,8 @@ from kingpost.failures.critical.result import about_doubt, about_repeats
 from kingpost.runtime.result import Result, format_cell
 from kingpost.runtime.text import in_words
 
+_MOST_DOUBTS = 3
+
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class Hardening(Result):
@@ -46,19 +48,22 @@ class Hardening(Result):
     hardenable: tuple[str, ...] | None = None
     """Those that are parts."""
     doubts: dict[str, str] = field(default_factory=dict)
-    """For a chosen component that something else could mimic: what that is."""
+    """What else could mimic a chosen component or, with none chosen, why some were not tested."""
 
     def summary(self) -> str:
+        shown = list(self.doubts.items())[:_MOST_DOUBTS]
+        doubts = "".join(about_doubt([name], doubt) for name, doubt in shown)
         if not self.critical and self.echoes:
             return f"The log cannot say what to harden. {about_repeats(self.echoes)}"
         if not self.critical:
-            return "Harden nothing: no component can be shown to bring the system down."
+            return f"Harden nothing: no component can be shown to bring the system down.{doubts}"
         warnings = bool(self.gauges) * (
             f" Watch {in_words(self.gauges)} for warning: hardening a gauge prevents nothing. "
             "If one stands for a part, say so with --role."
         )
         if self.hardenable == ():
-            return f"Nothing in this log can be hardened.{warnings}"
+            echoes = f" {about_repeats(self.echoes)}" if self.echoes else ""
+            return f"Nothing in this log is shown to be worth hardening.{echoes}{warnings}{doubts}"
         if not self.chosen:
             return (
                 "Nothing within this budget would be sure to avoid any downtime. The critical "
@@ -71,7 +76,6 @@ class Hardening(Result):
             " That takes components that fail together to be a chain which any one can stop: "
             "check it against the plant."
         )
-        doubts = "".join(about_doubt([name], doubt) for name, doubt in self.doubts.items())
         return (
             f"Harden {in_words(self.chosen)}. If {'it' if len(self.chosen) == 1 else 'each'} "
             f"{self.action}, {self.measure} falls by {self.downtime_avoided:.0%} (95% interval: "

@@ -7,6 +7,8 @@ import numpy as np
 
 from kingpost.failures.critical.design.study import Design
 from kingpost.failures.critical.structure.attribution import Downtime
+from kingpost.files import limits
+from kingpost.runtime.arrays import Floats
 from kingpost.runtime.errors import InputError
 
 
@@ -22,15 +24,29 @@ def in_money(
         if amount is not None and not 0 <= amount < inf:
             raise InputError(f"{flag} must be a number, zero or more, not {amount}.")
     if design.log.costs is not None:
-        money += design.log.costs[downtime.rows]
+        stops = downtime.stops
+        money += _listed(stops.cost if stops else design.log.costs[downtime.rows], downtime)
     if outage_cost:
-        first = timeline.outages(design.episodes.down).first
-        np.add.at(money, np.searchsorted(downtime.rows, first), outage_cost)
+        np.add.at(money, downtime.firsts(timeline.outages(design.episodes.down)), outage_cost)
     if hour_cost:
         if not (timeline.outages_last and timeline.step and timeline.step.hours > 0):
             raise InputError("--hour-cost needs failures that last, and times that are dates.")
         money += hour_cost * timeline.step.hours * downtime.duration
     if (money < 0).any() or not money.any():
         raise InputError("The failures' costs must not be negative, nor all zero. Check --cost.")
-    share = downtime.avoidable / downtime.duration.clip(1e-300)
+    lasts = downtime.duration > 0
+    share = np.where(
+        lasts, downtime.avoidable / (downtime.duration + ~lasts), downtime.behind.any(0)
+    )
     return replace(downtime, duration=money, avoidable=money * share)
+
+
+def _listed(costs: Floats, downtime: Downtime) -> Floats:
+    """The costs of a column. An outage with none would count as free, so few may lack one."""
+    priced = np.bincount(downtime.episode, np.isfinite(costs)) > 0
+    if np.mean(~priced) > limits.FEW:
+        raise InputError(
+            f"{np.sum(~priced):,} of {len(priced):,} outages have a blank for --cost. Fill it in, "
+            "with 0 if they cost nothing."
+        )
+    return np.nan_to_num(costs)

@@ -1,7 +1,7 @@
 """The exact times behind a log's rows, from which its counts and hours are taken."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -28,6 +28,8 @@ class Exact:
     grid: Grid
     tracks: Mapping[str, Track]
     outages: Spells | None
+    stops: Mapping[str, Track] = field(default_factory=dict)
+    """By cause: its events that the list itself marks as failures, if there are several causes."""
 
     def spells(self, name: str, states: Collection[str]) -> Spells | None:
         """Those of a signal in any of some states. None unless its state is always known."""

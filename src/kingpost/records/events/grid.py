@@ -37,8 +37,7 @@ class Track(NamedTuple):
     """As text; None where it is not known."""
     are_events: bool = False
     """Whether each is an event of its own, even if it overlaps another."""
-    stops: bool = False
-    """Whether the list marks some of these very events as failures."""
+    cost: Floats | None = None
 
 
 class Spells(NamedTuple):
@@ -132,9 +131,11 @@ class States(Table):
     """How the list of events that it was made from was read."""
     modes: Mapping[str, Track] = field(default_factory=dict)
     """The failures of each kind, if they were listed apart from their causes."""
+    stops: Mapping[str, Track] = field(default_factory=dict)
+    """Or else those of each cause's own events that were failures."""
 
     def take(self, positions: Integers) -> Table:
-        return Table.take(replace(self, grid=None, tracks={}, modes={}), positions)
+        return Table.take(replace(self, grid=None, tracks={}, modes={}, stops={}), positions)
 
     def assign(self, name: str, values: Any) -> Table:
         kept = {own: track for own, track in self.tracks.items() if own != name}

@@ -169,12 +169,13 @@ def lay_out(history: History, roles: Roles, step: str | float | None) -> Table:
     start, end = start + later, np.where(events.unfinished, np.inf, end + later)
 
     def track(rows: Array) -> Track:
-        unit, stops = events.unit.to_numpy()[rows], failed[rows].any() and not history.listed_apart
-        return Track(unit, start[rows], end[rows], np.full(len(rows), "1"), True, bool(stops))
+        cost = events.cost.to_numpy()[rows] if roles.cost else None
+        unit = events.unit.to_numpy()[rows]
+        return Track(unit, start[rows], end[rows], np.full(len(rows), "1"), True, cost)
 
     failed, by_tag = events.failed.to_numpy(), events.groupby("tag", observed=True).indices
     groups = {str(name): np.asarray(rows) for name, rows in by_tag.items()}
-    tracks, modes = {name: track(rows) for name, rows in groups.items()}, {}
+    tracks, modes, stops = {name: track(rows) for name, rows in groups.items()}, {}, {}
     label = roles.failure and (
         match(roles.failure, [*history.source.columns, *groups]) or roles.failure
     )
@@ -184,6 +185,9 @@ def lay_out(history: History, roles: Roles, step: str | float | None) -> Table:
         if history.listed_apart and (others or history.readings):
             modes = {name: own for name, own in tracks.items() if name not in others}
             tracks = {name: own for name, own in tracks.items() if name in others}
+        elif not history.listed_apart:
+            own_failures = {name: rows[failed[rows]] for name, rows in groups.items()}
+            stops = {name: track(rows) for name, rows in own_failures.items() if len(rows)}
         if label in tracks and not np.array_equal(groups[label], np.flatnonzero(failed)):
             tracks[f"{label} (cause)"] = tracks[label]
         tracks[label] = track(np.flatnonzero(failed))
@@ -195,14 +199,15 @@ def lay_out(history: History, roles: Roles, step: str | float | None) -> Table:
     for name, column in fleet.attributes.items():
         loaders.setdefault(str(name), partial(_repeated, column, order, grid))
     if roles.cost:
-        costs = track(np.flatnonzero(failed)), events.cost.to_numpy()[failed]
-        loaders[roles.cost] = partial(_at_starts, grid, *costs)
+        loaders[roles.cost] = partial(_costs, grid, track(np.flatnonzero(failed)))
     notes = list(history.notes)
     if clock is not history.clock:
         notes.append("Times are shown as dates, on which 0 is 1970-01-01.")
     units = dict.fromkeys(history.source.find_all(roles.unit, "--unit"), fleet.names[order])
     table = laid_out(history.source.noting(*notes), grid, clock, "time", units, loaders, tracks)
-    return replace(table, outages=frozenset(tracks), origin=history.reading, modes=modes)
+    return replace(
+        table, outages=frozenset(tracks), origin=history.reading, modes=modes, stops=stops
+    )
 
 
 def _shown(grid: Grid, track: Track) -> pd.Series:
@@ -210,10 +215,10 @@ def _shown(grid: Grid, track: Track) -> pd.Series:
     return pd.Series(grid.shows(grid.spells(track, every)).view(np.int8))
 
 
-def _at_starts(grid: Grid, track: Track, amounts: Array) -> pd.Series:
-    """The events' amounts, each in the first row that shows it."""
-    rows = grid.rows_from(track.stretch, track.start)
-    return pd.Series(np.bincount(rows, np.nan_to_num(amounts), len(grid))[: len(grid)])
+def _costs(grid: Grid, track: Track) -> pd.Series:
+    """The events' costs, each in the first row that shows it."""
+    by_row = pd.Series(track.cost).groupby(grid.rows_from(track.stretch, track.start))
+    return by_row.sum(min_count=1).reindex(range(len(grid)))
 
 
 def _repeated(column: pd.Series, order: Array, grid: Grid) -> pd.Series:

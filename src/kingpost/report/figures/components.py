@@ -142,7 +142,11 @@ def hardening_charts(result: Hardening) -> Iterator[Chart]:
 def _ranking(result: CriticalComponents, ax: Axes) -> None:
     # Strengths run from nothing to thousands; all that is far below the threshold is alike.
     floor = max(result.threshold, 1) / 10 if np.isfinite(result.threshold) else 1
-    parts = result.components[result.components.verdict != SET_ASIDE].fillna({"strength": 0})
+    parts = result.components[result.components.verdict != SET_ASIDE]
+    # Another test's p-value goes on the scale of strengths, which is about -2 log p.
+    p_values = parts.p_value.mask(parts.critical, parts.p_value.fillna(result.alpha))
+    alike = result.threshold - 2 * np.log(p_values.clip(lower=1e-12) / result.alpha)
+    parts = parts.assign(strength=parts.strength.fillna(alike).fillna(0))
     columns = ["strength", "strength_low", "strength_high"]
     parts = parts.assign(**{name: parts[name].clip(lower=floor) for name in columns})
     unrelated = parts.verdict.isin([NO_EVIDENCE, NOT_TESTED])

@@ -98,3 +98,13 @@ def test_a_job_that_keeps_time_with_failures_to_the_minute_is_named():
     minute = log.index % 1440
     job = minute == np.bincount(minute[log.failure]).argmax()
     assert find_critical(log.assign(job=job), failure="failure").named == ["job"]
+
+
+def test_two_bad_units_of_one_model_are_too_few_to_test_and_not_no_evidence():
+    log = (
+        fleet(20)
+        .drop(columns="batch")
+        .assign(model=lambda own: own.unit // 2 % 5 * (own.unit < 10))
+    )
+    log["failure"] = (log.model == 4) & (np.random.default_rng(0).random(len(log)) < 0.1)
+    assert rows_of(log, unit="unit", time="day").verdict["model"] == "not tested"

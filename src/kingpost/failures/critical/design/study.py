@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import TypeVar
 
 import numpy as np
@@ -20,6 +20,7 @@ from kingpost.failures.exposures.features import (
     rank_features,
 )
 from kingpost.failures.outcome import Episodes, Outcome
+from kingpost.failures.stops import Stops
 from kingpost.failures.timeline import Timeline
 from kingpost.records.log import Log
 from kingpost.runtime.arrays import Codes, Flags, Integers
@@ -69,6 +70,22 @@ class Design:
     @property
     def episodes(self) -> Episodes:
         return self.outcome.episodes
+
+    @cached_property
+    def stops(self) -> Stops | None:
+        """The exact downtime by cause, if the log is a list of stops with several causes."""
+        exact = self.timeline.exact
+        return Stops.of(self.timeline, exact) if exact and exact.stops else None
+
+    def signals(self, components: Iterable[int]) -> tuple[str, ...]:
+        return tuple(
+            self.log.signals.names[j] for c in components for j in self.components[c].columns
+        )
+
+    def is_stop(self, component: int) -> bool:
+        """Whether such a list itself says that this cause stopped the system."""
+        exact = self.timeline.exact
+        return bool(exact and not exact.stops.keys().isdisjoint(self.signals([component])))
 
     def names(self, components: Iterable[int]) -> tuple[str, ...]:
         return tuple(self.components[c].name for c in components)

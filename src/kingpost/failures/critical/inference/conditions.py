@@ -8,7 +8,6 @@ import numpy as np
 from kingpost.failures.critical.design.cohort import Cohort
 from kingpost.failures.critical.design.study import Design
 from kingpost.failures.critical.inference.gain import Split, Weights, best_splits
-from kingpost.failures.critical.inference.non_causes import is_stop
 from kingpost.failures.critical.inference.stepwise import NEEDED
 from kingpost.failures.exposures.features import CHANGE, NOW, Condition
 from kingpost.kernels.bins import MISSING
@@ -21,7 +20,7 @@ _EITHER_WAY = 0.4  # of the best gain, for a change in each direction
 
 def abnormal_conditions(design: Design, component: int, weights: Weights) -> list[Condition]:
     """The best condition of each direction that matters, the strongest first."""
-    lookbacks = () if is_stop(design, component) else design.sample.lookbacks
+    lookbacks = () if design.is_stop(component) else design.sample.lookbacks
     if lookbacks:
         lookbacks = tuple(sorted({*map(int, np.geomspace(2, 2 * lookbacks[-1], _LOOKBACKS))}))
     splits = best_splits(design, component, design.sample.rows, weights, lookbacks)

@@ -13,15 +13,18 @@ from kingpost.failures.critical.inference.verdicts import (
     BYSTANDER,
     CRITICAL,
     NO_EVIDENCE,
+    REPEATS_LABEL,
     VICTIM,
     Selection,
     select_causes,
 )
-from kingpost.failures.exposures.components import ATTRIBUTE
+from kingpost.failures.exposures.components import ATTRIBUTE, NORMAL, PART, REPAIR
+from kingpost.failures.exposures.features import HIGH, NOW, Condition
 from kingpost.runtime.arrays import Floats, covered
 from kingpost.runtime.parallel import run_here, together
 
-FEWEST_OF_A_MODE, MOST_MODES = 5, 12
+_FEWEST_OF_A_MODE, _MOST_MODES = 5, 12
+_RECORDED = 0.01  # of the downtime
 
 
 def judge(design: Design, alpha: float) -> Selection:
@@ -42,13 +45,17 @@ def judge(design: Design, alpha: float) -> Selection:
 def select_by_mode(design: Design, alpha: float) -> Selection:
     """Half of α goes to all failures together, and the modes share the other half."""
     if not (modes := _common_modes(design)):
-        return select_causes(design, alpha)
+        return _with_recorded_stops(design, select_causes(design, alpha))
     whole = select_causes(design, alpha / 2)
-    settled = {c: role for c, role in whole.roles.items() if role != ATTRIBUTE}
+    # What the whole log shows to be a cause is no copy of one mode, though it may equal it.
+    settled = dict.fromkeys(whole.conditions.keys() - whole.doubts.keys(), PART)
+    settled |= {c: role for c, role in whole.roles.items() if role != ATTRIBUTE}
     parts = [own._replace(role=settled.get(c, own.role)) for c, own in enumerate(design.components)]
     designs = {mode: _of_one_mode(replace(design, components=parts), mode) for mode in modes}
     studies = {mode: own for mode, own in designs.items() if own}
-    select = partial(select_causes, alpha=alpha / 2 / len(modes))
+    select = partial(
+        select_causes, alpha=alpha / 2 / len(modes), copies=whole.having(REPEATS_LABEL)
+    )
     selections = run_here(select, list(studies.values()), label="Analysing each mode")
     verdicts, p_values = list(whole.verdicts), 2 * whole.p_values
     conditions, doubts = dict(whole.conditions), dict(whole.doubts)
@@ -69,12 +76,41 @@ def select_by_mode(design: Design, alpha: float) -> Selection:
     )
 
 
+def _with_recorded_stops(design: Design, selection: Selection) -> Selection:
+    """A cause that its own list shows to have kept the system down, alone, needs no test.
+
+    One long stop, or one bad day's burst, is a single case however much it cost.
+    """
+    if (stops := design.stops) is None:
+        return selection
+    causes = [c for c in range(len(design.components)) if design.is_stop(c)]
+    count = np.zeros(len(stops.outage), np.int32)
+    for c in causes:
+        count += stops.open(design.signals([c]))
+    alone, least = stops.duration * (count == 1), _RECORDED * stops.duration.sum()
+    verdicts, added = list(selection.verdicts), {}
+    for c in set(causes) - selection.conditions.keys():
+        barred = design.components[c].role in (NORMAL, REPAIR)
+        if not barred and alone @ stops.open(design.signals([c])) >= least > 0:
+            ways = [one for one in design.components[c].directions if one.which == HIGH]
+            verdicts[c], added[c] = CRITICAL, [Condition(one, NOW, one.levels) for one in ways]
+    return replace(
+        selection,
+        verdicts=verdicts,
+        p_values=np.where(np.isin(range(len(verdicts)), list(added)), np.nan, selection.p_values),
+        conditions=selection.conditions | added,
+        roles={c: role for c, role in selection.roles.items() if c not in added},
+        doubts={c: doubt for c, doubt in selection.doubts.items() if c not in added},
+        elsewhere=selection.elsewhere.union(added),
+    )
+
+
 def _common_modes(design: Design) -> list[str]:
     """The modes that start enough failures on their own to be studied."""
     if (modes := design.log.modes) is None:
         return []
     counts = modes[design.episodes.onsets].value_counts()
-    return sorted(counts[counts >= FEWEST_OF_A_MODE].nlargest(MOST_MODES).index)
+    return sorted(counts[counts >= _FEWEST_OF_A_MODE].nlargest(_MOST_MODES).index)
 
 
 def _of_one_mode(design: Design, mode: str) -> Design | None:

@@ -9,12 +9,14 @@ from kingpost.failures.critical.design.study import Design
 from kingpost.failures.critical.inference.gain import Weights, best_splits
 from kingpost.failures.critical.inference.stepwise import unexplained
 from kingpost.failures.critical.inference.timing import time_component
+from kingpost.failures.exposures.components import PART
 from kingpost.failures.exposures.features import Condition
 from kingpost.kernels.bins import MISSING, MOST_STATES
 from kingpost.runtime.arrays import Floats, Integers, at_most
 
 _ROWS = 2000  # of each kind, down and up: enough to rank components and to screen for copies
 _EXPLAINS_THE_REST = 0.5  # of the onsets that a copy lacks
+_WHOLE = 0.9  # of the onsets
 _SAME_READING = 0.998  # a correlation that only rounding and binning fall short of
 
 
@@ -30,22 +32,28 @@ def find_leakage(design: Design) -> tuple[set[int], Floats]:
     return set(np.flatnonzero(copies).tolist()), divergence
 
 
-def find_sole_cause(
+def find_sole_causes(
     design: Design, copies: set[int], named: Mapping[int, list[Condition]]
-) -> int | None:
-    """The one component that repeats the outcome, if nothing else explains its failures.
+) -> list[int]:
+    """Of the components that repeat the outcome, those that are taken for its cause.
 
-    A true copy also comes with the failures that the `named` components are behind.
+    They are those that the user calls parts; or else all, if nothing explains their failures. A
+    true copy also comes with the failures that the `named` components are behind.
     """
-    if len(copies) != 1 or not design.outcome.exact_onsets:
-        return None
-    (copy,), onsets = copies, design.episodes.onsets
-    own = time_component(design, unexplained(design, None), copy).active
+    if not copies or not design.outcome.exact_onsets:
+        return []
+    if parts := sorted(c for c in copies if design.components[c].role == PART):
+        return parts
+    onsets, uniform = design.episodes.onsets, unexplained(design, None)
+    active = {c: time_component(design, uniform, c).active for c in sorted(copies)}
+    # One whose states divide the failures among them is a list of fault codes.
+    whole = [c for c, own in active.items() if own.mean() >= _WHOLE]
+    lacking = ~np.all([active[c] for c in whole], 0) if whole else np.zeros(len(onsets), bool)
     for conditions in named.values():
         theirs = np.any([design.holds(one, onsets) for one in conditions], 0)
-        if np.mean(theirs[~own] if not own.all() else 0) < _EXPLAINS_THE_REST:
-            return None
-    return copy
+        if not lacking.any() or theirs[lacking].mean() < _EXPLAINS_THE_REST:
+            return []
+    return whole
 
 
 def _compare(design: Design, rows: Integers, component: int) -> tuple[bool, float]:
@@ -55,7 +63,22 @@ def _compare(design: Design, rows: Integers, component: int) -> tuple[bool, floa
         design, component, rows, Weights(down.astype(float), (~down).astype(float)), ()
     )
     copy = any(_is_copy(design, condition, rows) for _, condition in splits)
+    copy = copy or any(
+        _is_coded_copy(design, j, rows) for j in design.components[component].columns
+    )
     return copy, sum(split.gain for split in splits)
+
+
+def _is_coded_copy(design: Design, column: int, rows: Integers) -> bool:
+    """Whether a column has one state, or none, while the system runs, and others otherwise."""
+    codes, bins = design.log.signals.codes[column], design.log.signals.bins[column]
+    if len(bins) < 2 or (bins.edges is not None and len(bins) > MOST_STATES):
+        return False
+    usual = np.bincount(codes[rows[~design.episodes.down[rows]]], minlength=1).argmax()
+    if not design.outcome.equals(codes[rows] != usual, rows):
+        return False
+    rows = np.flatnonzero(design.timeline.usable)
+    return design.outcome.equals(codes[rows] != usual, rows)
 
 
 def _is_copy(design: Design, condition: Condition, rows: Integers) -> bool:

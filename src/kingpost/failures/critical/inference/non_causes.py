@@ -8,12 +8,8 @@ from kingpost.failures.critical.inference.stepwise import NEEDED, unexplained
 from kingpost.failures.critical.inference.timing import Timing, time_component
 from kingpost.failures.exposures.components import NORMAL, REPAIR
 from kingpost.failures.exposures.features import CHANGE, NOW, Condition
-from kingpost.files.names import words
 from kingpost.records.labels import is_no
 
-_REPAIR_WORDS = words(
-    "maint maintenance overhaul repair repaired repairs replace replaced replacement swap swapped"
-)
 _MOMENTARY = 0.9  # of its spells last one row
 _PREVENTIVE = 0.1  # of a repair's occasions, at least, come with no failure
 _FORETOLD, _BEYOND_CHANCE = 0.5, 3  # The share of its failures, and the multiple of chance.
@@ -35,7 +31,7 @@ def find_non_causes(design: Design, alone: list[Split]) -> dict[int, str]:
     moments = [c for c in instant if is_momentary(design, alone[c].condition)]
     earlier = [alone[c].condition for c in strong if c not in moments and c not in found]
     for c in moments:
-        if _named_as_repair(design, c) or _is_foretold(design, timings[c], earlier):
+        if _repeats_a_mode(design, c) or _is_foretold(design, timings[c], earlier):
             found[c] = REPAIR
     return {c: role for c, role in found.items() if role}
 
@@ -44,17 +40,6 @@ def is_momentary(design: Design, condition: Condition) -> bool:
     """Whether it marks events, and not a state that lasts."""
     starts, stops = design.timeline.runs(design.holds(condition.lasting))
     return bool(len(starts) and np.mean(stops - starts == 1) >= _MOMENTARY)
-
-
-def is_stop(design: Design, component: int) -> bool:
-    """Whether a list of events itself says that this cause stopped the system."""
-    tracks, names = design.log.exact.tracks if design.log.exact else {}, design.log.signals.names
-    own = (tracks.get(names[j]) for j in design.components[component].columns)
-    return any(track and track.stops for track in own)
-
-
-def sounds_like_repair(name: str) -> bool:
-    return bool(words(name) & _REPAIR_WORDS)
 
 
 def is_absence(design: Design, condition: Condition) -> bool:
@@ -73,14 +58,14 @@ def listed_events(design: Design) -> set[int]:
 def _is_instant(design: Design, component: int, timing: Timing) -> bool:
     """Whether it turns in the very rows in which failures start."""
     tied = timing.simultaneous()
-    return bool(tied.any() and not timing.since[tied].any() and not is_stop(design, component))
+    return bool(tied.any() and not timing.since[tied].any() and not design.is_stop(component))
 
 
-def _named_as_repair(design: Design, component: int) -> bool:
-    """By a word such as "swap", or as the entry in another list that is named like a mode."""
+def _repeats_a_mode(design: Design, component: int) -> bool:
+    """Whether a second list has an entry of the same name as a failure, as a list of work has."""
     name, modes = design.components[component].name, design.log.modes
     listed = modes.categories if modes is not None and design.log.exact else ()
-    return sounds_like_repair(name) or any(name.endswith(f" {mode}") for mode in listed)
+    return any(name.endswith(f" {mode}") for mode in listed)
 
 
 def _is_foretold(design: Design, timing: Timing, conditions: list[Condition]) -> bool:

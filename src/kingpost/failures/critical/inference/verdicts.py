@@ -5,6 +5,7 @@ family-wise guarantee, or else `between`. Does it come before them? `timing` ans
 to explain them, given the others? `stepwise` answers, with BART.
 """
 
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -14,16 +15,16 @@ from kingpost.failures.critical.inference.between.plan import Plan
 from kingpost.failures.critical.inference.conditions import abnormal_conditions, cohort_conditions
 from kingpost.failures.critical.inference.gain import Split
 from kingpost.failures.critical.inference.groups import Group, find_groups
-from kingpost.failures.critical.inference.leakage import find_leakage, find_sole_cause
+from kingpost.failures.critical.inference.leakage import find_leakage, find_sole_causes
 from kingpost.failures.critical.inference.max_t import MaxT, max_t_test
-from kingpost.failures.critical.inference.non_causes import find_non_causes, is_stop, listed_events
+from kingpost.failures.critical.inference.non_causes import find_non_causes, listed_events
 from kingpost.failures.critical.inference.stepwise import Subset, scan, select_stepwise, unexplained
 from kingpost.failures.critical.inference.timing import (
     Simultaneous,
     find_simultaneous,
     is_consequence,
 )
-from kingpost.failures.exposures.components import ATTRIBUTE
+from kingpost.failures.exposures.components import ATTRIBUTE, PART
 from kingpost.failures.exposures.features import Condition
 from kingpost.runtime.arrays import Floats
 from kingpost.runtime.errors import InputError
@@ -85,10 +86,10 @@ def check_alpha(alpha: float) -> float:
     return alpha
 
 
-def select_causes(design: Design, alpha: float) -> Selection:
-    """The verdicts that the rows up to each case allow."""
+def select_causes(design: Design, alpha: float, copies: Collection[int] = ()) -> Selection:
+    """The verdicts that the rows up to each case allow. Some `copies` of the label may be known."""
     plan = Plan.of(design, alpha)
-    selection = _against_referents(design, alpha * plan.share_left)
+    selection = _against_referents(design, alpha * plan.share_left, copies)
     verdicts, p_values = (
         list(selection.verdicts),
         (selection.p_values / plan.share_left).clip(max=1),
@@ -117,14 +118,14 @@ def select_causes(design: Design, alpha: float) -> Selection:
     )
 
 
-def _against_referents(design: Design, alpha: float) -> Selection:
+def _against_referents(design: Design, alpha: float, known: Collection[int]) -> Selection:
     baseline = unexplained(design, {})
     alone, (copies, divergence) = scan(design, baseline), find_leakage(design)
     instant, roles = find_simultaneous(design, alone), find_non_causes(design, alone)
-    copies = (copies | (instant.with_all & instant.only_then)) - roles.keys()
+    copies = (copies | (instant.with_all & instant.only_then)).union(known) - roles.keys()
     # Where a list says which of its events were the stops, the others cannot have been.
-    stops = {c for c in range(len(alone)) if is_stop(design, c)}
-    others = listed_events(design) - stops if len(stops) > 1 else set()
+    stops = {c for c in range(len(alone)) if design.is_stop(c)}
+    others = listed_events(design) - stops if stops else set()
     allowed, subset = _select_without_effects(design, alone, {*copies, *roles, *others}, instant)
 
     weights = {c: np.array([baseline.case, own.case]) for c, own in subset.weights.items()}
@@ -152,10 +153,10 @@ def _against_referents(design: Design, alpha: float) -> Selection:
         )
         for c in sorted(named | grouped or possible)
     }
-    doubts = {}
-    if (sole := find_sole_cause(design, copies, conditions)) is not None and sole in passed:
-        conditions[sole] = abnormal_conditions(design, sole, unexplained(design, None))
-        doubts = {} if sole in stops and len(stops) > 1 else {sole: LIKE_A_COPY}
+    sole = find_sole_causes(design, copies.difference(known).intersection(passed), conditions)
+    conditions |= {c: abnormal_conditions(design, c, unexplained(design, None)) for c in sole}
+    groups += [Group(tuple(sole), ())] if len(sole) > 1 else []
+    doubts = {c: LIKE_A_COPY for c in sole if c not in stops and design.components[c].role != PART}
 
     verdicts = np.full(len(alone), NO_EVIDENCE, object)
     verdicts[passed] = VICTIM

@@ -7,15 +7,17 @@ import numpy as np
 from kingpost.runtime.arrays import Flags, Floats
 
 _STEPS, _HALVINGS, _SETTLED = 60, 30, 1e-9
+_ALIASED = 1e-7  # of a column's variance is left, once the columns before it are taken out
 _RIDGE = 1e-10  # keeps a step finite where a level has no failures, and changes no printed digit
 
 
 class Fit(NamedTuple):
-    """Log hazard ratios, their standard errors, and the partial log-likelihood."""
+    """Log hazard ratios, and their standard errors."""
 
     coefficients: Floats
     errors: Floats
-    likelihood: float
+    expected: Floats
+    """(lives,) The failures that the model expects of each: its cumulative hazard."""
 
 
 class Cox:
@@ -38,21 +40,21 @@ class Cox:
         """By Newton's method, for (lives, columns) of full rank."""
         scale = inputs.std(0)
         x, beta = ((inputs - inputs.mean(0)) / scale)[self._order], np.zeros(inputs.shape[1])
-        likelihood, slope, information = self._at(x, beta)
+        likelihood, expected, information = self._at(x, beta)
         for _ in range(_STEPS):
-            step, last = np.linalg.solve(information, slope), likelihood
+            step, last = np.linalg.solve(information, (self._failed - expected) @ x), likelihood
             for _ in range(_HALVINGS):
                 if (trial := self._at(x, beta + step))[0] >= last:
-                    beta, (likelihood, slope, information) = beta + step, trial
+                    beta, (likelihood, expected, information) = beta + step, trial
                     break
                 step /= 2
             if likelihood - last < _SETTLED:
                 break
         errors = np.sqrt(np.abs(np.diag(np.linalg.inv(information))))
-        return Fit(beta / scale, errors / scale, likelihood)
+        return Fit(beta / scale, errors / scale, expected[np.argsort(self._order)])
 
     def _at(self, x: Floats, beta: Floats) -> tuple[float, Floats, Floats]:
-        """The log-likelihood, its gradient, and the information."""
+        """The log-likelihood, each life's expected failures, and the information."""
         failed, tie, own = self._failed, self._tie, self._own
         score = x @ beta
         score -= score.max()
@@ -65,4 +67,16 @@ class Cox:
         expected = risk * (hazard[::-1].cumsum()[::-1][tie] - failed * spared[tie])
         information = (x.T * expected) @ x - means.T @ means + _RIDGE * len(own) * np.eye(len(beta))
         likelihood = score[failed].sum() - np.log(total).sum()
-        return float(likelihood), (failed - expected) @ x, information
+        return float(likelihood), expected, information
+
+
+def independent(columns: list[Floats], rows: int) -> tuple[Floats, Flags]:
+    """The columns side by side, less those that earlier ones make up; and which are kept."""
+    x = np.hstack([np.empty((rows, 0)), *columns])
+    centred = (x - x.mean(0)) / x.std(0)
+    products, kept = centred.T @ centred / rows, np.zeros(x.shape[1], bool)
+    for j in range(len(kept)):
+        if products[j, j] > _ALIASED:
+            kept[j] = True
+            products -= np.outer(products[j], products[j]) / products[j, j]
+    return x[:, kept], kept

@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
-from kingpost.failures.critical.result import SET_ASIDE, Ranking
+from kingpost.failures.critical.result import SET_ASIDE, Ranking, about_doubt
 from kingpost.runtime.result import Row, format_cell, rows_of
 from kingpost.runtime.text import counted, in_words
 
@@ -24,11 +25,19 @@ class Lifetimes(Ranking):
     def summary(self) -> str:
         basis = f"{counted(self.failures, 'failure')} in {self.rows:,} lives"
         life = self.weibull.b10[0]
-        tenth = f" A tenth of all fail by an age of {life:.3g}." if life > 0 else ""
+        tenth = (
+            f" A tenth of all fail by an age of {format_cell(float(f'{life:.3g}'))}."
+            if life > 0
+            else ""
+        )
         total = counted(int((self.components.verdict != SET_ASIDE).sum()), "input")
+        if total.startswith("0 "):
+            return f"There are {basis}.{tenth}"
         if not self.named:
             return f"None of the {total} can be shown to shorten life, on {basis}.{tenth}"
         effects = " ".join(filter(None, map(self._effect, self.named[:_MOST_SAID])))
+        doubts = self.components.dropna(subset="doubt")[:_MOST_SAID]
+        tenth += "".join(about_doubt([row.name], row.doubt) for row in rows_of(doubts))
         return (
             f"Life depends on {len(self.named)} of {total}: {in_words(self.named)}. {effects} That "
             f"rests on {basis}, with at most a {100 * self.alpha:g}% chance of naming an input "
@@ -37,17 +46,17 @@ class Lifetimes(Ranking):
 
     def _effect(self, name: str) -> str:
         own = self.hazard_ratios[self.hazard_ratios.name == name].dropna(subset="ratio")
-        if own.level.isna().any():
-            return f"One more of {name} multiplies the risk by {own.ratio.iloc[0]:.4g}."
-        if len(own) < 2:
-            return ""
-        best, *_, worst = rows_of(own.sort_values("ratio"))
-        if not best.ratio:
-            return f"{name} {worst.level} fails most, and {best.level} not at all."
-        return (
-            f"At the same age, {name} {worst.level} fails {worst.ratio / best.ratio:.3g} times as "
-            f"often as {best.level}."
+        when = self.components.set_index("name").risk_when[name]
+        if not when.startswith("is "):
+            return f"Risk {'rises' if when == 'higher' else 'falls'} with {name}."
+        said = f"Risk is highest where {name} {when}"
+        if own.level.isna().any() or len(own) < 2 or not np.isfinite(own.high).all():
+            return f"{said}."
+        worst, best = own[own.level == when.removeprefix("is ")], own.iloc[int(own.ratio.argmin())]
+        times = "".join(
+            f": {ratio / best.ratio:.3g} times that of {best.level}" for ratio in worst.ratio
         )
+        return f"{said}{times}, at the same age."
 
     def tables(self) -> dict[str, pd.DataFrame]:
         judged, ratios, fits = (
@@ -89,7 +98,9 @@ class Lifetimes(Ranking):
 def _ratio(row: Row) -> str:
     if row.low == row.high:
         return "1 (the reference)"
-    return "0 (no failures)" if row.ratio == 0 else _ranged(row.ratio, row.low, row.high)
+    if np.isinf(row.high):
+        return "too high to measure" if row.ratio else "0 (no failures)"
+    return _ranged(row.ratio, row.low, row.high)
 
 
 def _ranged(value: float, low: float, high: float) -> str:

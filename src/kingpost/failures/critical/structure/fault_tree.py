@@ -7,7 +7,7 @@ import numpy as np
 
 from kingpost.failures.critical.design.study import Design
 from kingpost.failures.critical.inference.verdicts import Selection
-from kingpost.failures.critical.structure.attribution import Downtime, attribute
+from kingpost.failures.critical.structure.attribution import Downtime, attribute, attribute_stops
 from kingpost.failures.critical.structure.cut_sets import CutSet, Element, find_cut_sets
 from kingpost.failures.critical.structure.roles import assign_roles
 from kingpost.failures.critical.structure.states import abnormal_rows, trips_on_duty
@@ -62,7 +62,11 @@ def find_structure(design: Design, selection: Selection) -> Structure:
     conditions = {c: selection.conditions[c] for c in named}
     states = {c: abnormal_rows(design, own) for c, own in conditions.items()}
     abnormal, unknown = ({c: own[k] for c, own in states.items()} for k in (0, 1))
-    switches = {c: abnormal[c] for c in named if conditions[c][0].direction.levels <= MOST_STATES}
+    switches = {
+        c: abnormal[c]
+        for c in named
+        if conditions[c][0].direction.levels <= MOST_STATES and not design.is_stop(c)
+    }
     trips = trips_on_duty(timeline, episodes.down, switches) if design.outcome.has_downtime else {}
     abnormal |= trips
     roles = assign_roles(design, selection, abnormal)
@@ -72,9 +76,12 @@ def find_structure(design: Design, selection: Selection) -> Structure:
     if not design.outcome.has_downtime:
         downtime = attribute([], [], timeline, episodes)
         return of_states([], downtime, {c: abnormal[c][downtime.rows] for c in named}, {})
-    cut_sets = find_cut_sets(elements, timeline, episodes)
-    holds = [np.all([elements[e].abnormal for e in cut.elements], 0) for cut in cut_sets]
-    downtime = attribute(cut_sets, holds, timeline, episodes)
+    if design.stops and all(design.is_stop(c) for own in elements for c in own.members):
+        cut_sets, downtime = attribute_stops(design, design.stops, elements)
+    else:
+        cut_sets = find_cut_sets(elements, timeline, episodes)
+        holds = [np.all([elements[e].abnormal for e in cut.elements], 0) for cut in cut_sets]
+        downtime = attribute(cut_sets, holds, timeline, episodes)
     explains = {
         c: np.asarray(downtime.behind[[c in cut.components for cut in cut_sets]].any(0))
         for c in named

@@ -10,12 +10,14 @@ from kingpost.failures.critical.inference.verdicts import REPEATS_LABEL, VICTIM,
 from kingpost.failures.critical.structure.fault_tree import Structure
 from kingpost.failures.critical.structure.risk_model import DRAWS, RiskModel
 from kingpost.failures.exposures.components import ATTRIBUTE, NORMAL, REPAIR, Component
-from kingpost.failures.outcome import Outcome
+from kingpost.failures.outcome import Effect, Outcome
 from kingpost.failures.reliability import STATISTICS, exact_reliability, reliability
+from kingpost.failures.stops import Stops
 from kingpost.kernels.bins import MISSING
 from kingpost.runtime.arrays import Flags, Integers
 
 _ALIAS = 0.9  # Two states that share so much of their failed time are one, under two names.
+_BATCHES = 200  # of outages, in a bootstrap
 _LEAST_KNOWN = 0.2  # of the downtime. With less, blanks are too many to leave out.
 
 
@@ -29,7 +31,10 @@ def measure_importance(design: Design, selection: Selection, structure: Structur
         ):
             states[c] = parts[c].failed(log.signals)
     distinct, place = _without_aliases(states)
-    model = RiskModel(distinct, _where_known(design, structure), design.seed)
+    stops = structure.downtime.stops
+    model = (
+        RiskModel(distinct, _where_known(design, structure), design.seed) if stops is None else None
+    )
     records = [dict.fromkeys(STATISTICS, np.nan) for _ in design.components]
     for c, (part, verdict) in enumerate(zip(parts, selection.verdicts, strict=True)):
         role = structure.roles[c]
@@ -40,7 +45,12 @@ def measure_importance(design: Design, selection: Selection, structure: Structur
             continue
         if role != ATTRIBUTE:
             records[c] |= _reliability(design, part, rows, exactly=c not in structure.on_duty)
-        effect = model.effect(place[c]) if c in states else model.difference(rows)
+        if model:
+            effect = model.effect(place[c]) if c in states else model.difference(rows)
+        elif stops and design.is_stop(c) and records[c]["availability"] < 1:
+            effect = _exact_effect(design, stops, c, 1 - records[c]["availability"])
+        else:
+            continue
         if verdict == VICTIM:
             effect = effect._replace(failed=effect.usual, sound=effect.usual)
         for name, draws in design.outcome.importance(effect).items():
@@ -51,6 +61,18 @@ def measure_importance(design: Design, selection: Selection, structure: Structur
                 f"{name}_high": max(high, draws[0]),
             }
     return pd.DataFrame(records)
+
+
+def _exact_effect(design: Design, stops: Stops, component: int, unavailability: float) -> Effect:
+    """The share of time down while a cause is open, and while it is not. Draws reweigh outages."""
+    batch = stops.outage * _BATCHES // (stops.outage[-1] + 1)
+    draws = np.random.default_rng(design.seed).exponential(size=(DRAWS, _BATCHES))
+    weights = np.vstack([np.ones(_BATCHES), draws]) / design.timeline.length
+    amounts = stops.duration, stops.duration * stops.open(design.signals([component]))
+    usual, own = (weights @ np.bincount(batch, one, _BATCHES) for one in amounts)
+    failed = np.full_like(own, min(own[0] / unavailability, 1))
+    share = own / failed if own[0] else np.full_like(own, unavailability)
+    return Effect(usual, failed, (usual - own) / (1 - share).clip(1e-12), share)
 
 
 def _reliability(

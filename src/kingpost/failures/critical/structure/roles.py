@@ -7,11 +7,10 @@ import numpy as np
 from kingpost.failures.critical.design.study import Design
 from kingpost.failures.critical.inference.non_causes import (
     is_momentary,
-    is_stop,
-    sounds_like_repair,
 )
+from kingpost.failures.critical.inference.timing import Timing
 from kingpost.failures.critical.inference.verdicts import Selection
-from kingpost.failures.exposures.components import GAUGE, PART, REPAIR
+from kingpost.failures.exposures.components import GAUGE, PART
 from kingpost.files import cells
 from kingpost.files.names import words
 from kingpost.kernels.bins import MOST_STATES, Bins
@@ -20,8 +19,9 @@ from kingpost.runtime.arrays import Flags
 _WARNING_WORDS = words("warn warning warnings")
 # Every link of a cascade also fails on its own. One that is idle so many times as much as the
 # surest, and by so much more, is no link.
-_IDLER = 3, 0.1
-_ENOUGH_ALONE, _PRESENT = 0.15, 0.8  # The surest's most idle share; and the share of its failures.
+_TIMES_AS_IDLE, _MORE_IDLE = 3, 0.1
+_SELDOM_IDLE = 0.15  # A member that is idle less than this is enough alone.
+_PRESENT, _OWN_FAILURES = 0.8, 0.1  # shares of that member's failures
 
 
 def assign_roles(design: Design, selection: Selection, abnormal: Mapping[int, Flags]) -> list[str]:
@@ -34,21 +34,22 @@ def assign_roles(design: Design, selection: Selection, abnormal: Mapping[int, Fl
     for group in selection.groups:
         parts = {c: abnormal[c] for c in group.members if roles[c] == PART}
         for c in _no_links(design, parts) - settled.keys():
-            roles[c] = PART if is_stop(design, c) else GAUGE
+            roles[c] = PART if design.is_stop(c) else GAUGE
     return roles
 
 
 def _on_its_own(design: Design, selection: Selection, component: int) -> str:
     part = design.components[component]
-    if is_stop(design, component):
+    if design.is_stop(component):
         return PART
     if _is_reading(design.log.signals.bins[part.columns[0]]) or words(part.name) & _WARNING_WORDS:
         return GAUGE
-    if sounds_like_repair(part.name):
-        return REPAIR
-    # An event that is over before the failure starts has only announced it.
+    # An event that is over well before the failure starts has only announced it.
     first = selection.conditions.get(component, [None])[0]
-    return GAUGE if first and first.feature.lookback and is_momentary(design, first) else PART
+    if first and first.feature.lookback and is_momentary(design, first):
+        waits = Timing.of(design, first).since[design.holds(first, design.episodes.onsets)]
+        return GAUGE if np.median(waits) > design.episodes.tolerance else PART
+    return PART
 
 
 def _is_reading(bins: Bins) -> bool:
@@ -56,7 +57,7 @@ def _is_reading(bins: Bins) -> bool:
     if len(bins) > MOST_STATES:
         return bins.edges is not None
     numbers = np.array([cells.number(str(value)) for value in bins.values], float)
-    return bool(np.any(numbers % 1 > 0) or np.min(abs(numbers)) > MOST_STATES)
+    return bool(np.any(numbers % 1 > 0) or (len(bins) > 2 and np.min(abs(numbers)) > MOST_STATES))
 
 
 def _no_links(design: Design, members: Mapping[int, Flags]) -> set[int]:
@@ -65,13 +66,13 @@ def _no_links(design: Design, members: Mapping[int, Flags]) -> set[int]:
         return set()
     idle = {c: _idle_share(design, own) for c, own in members.items()}
     surest = min(idle, key=idle.__getitem__)
-    found = {c for c in members if idle[c] > _IDLER[0] * idle[surest] + _IDLER[1]}
+    found = {c for c in members if idle[c] > _TIMES_AS_IDLE * idle[surest] + _MORE_IDLE}
     onsets = design.episodes.onsets[members[surest][design.episodes.onsets]]
-    if len(onsets) and idle[surest] <= _ENOUGH_ALONE:
+    if len(onsets) and idle[surest] <= _SELDOM_IDLE:
         for c, own in members.items():
             # One that is often absent may be a cause in its own right, with failures of its own.
             alone = np.sum((own & ~members[surest])[design.episodes.onsets])
-            if own[onsets].mean() < _PRESENT and alone <= _IDLER[1] * len(onsets):
+            if own[onsets].mean() < _PRESENT and alone <= _OWN_FAILURES * len(onsets):
                 found.add(c)
     return found
 

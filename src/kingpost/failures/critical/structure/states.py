@@ -1,7 +1,6 @@
 """The rows in which each critical component is failed, allowing for blanks and for standing by."""
 
 from collections.abc import Mapping
-from itertools import permutations
 
 import numpy as np
 
@@ -10,11 +9,12 @@ from kingpost.failures.exposures.features import NOW, Condition
 from kingpost.failures.reliability import HELD_ROWS
 from kingpost.failures.timeline import Timeline
 from kingpost.kernels.bins import MISSING
-from kingpost.runtime.arrays import Flags, Integers, covered
+from kingpost.runtime.arrays import Flags, covered
 
 _IDLE = 0.05  # The least share of the time for which a unit in a rotation stands by.
-# Changeovers: the fewest, their share of a unit's harmless stops, and their multiple of chance.
-_CHANGEOVERS = 2, 0.5, 5
+_OVERLAP = 0.1  # Of a usual turn on duty: for so long two may run together as they change over.
+_FEWEST_CHANGEOVERS, _BEYOND_CHANCE = 2, 5
+_MOSTLY = 0.5  # of a unit's harmless stops are changeovers, if it is in a rotation
 
 
 def abnormal_rows(design: Design, conditions: list[Condition]) -> tuple[Flags, Flags]:
@@ -43,33 +43,29 @@ def abnormal_rows(design: Design, conditions: list[Condition]) -> tuple[Flags, F
 def trips_on_duty(timeline: Timeline, down: Flags, off: Mapping[int, Flags]) -> dict[int, Flags]:
     """For units that take turns on duty: the rows in which each is off because it has tripped.
 
-    To stop as a partner starts is a changeover. Any other stop is a trip, until a partner starts.
+    They are known by stopping as a partner starts. A trip is a stop that takes the system down, and
+    it lasts until the unit or a partner starts.
     """
     runs = {c: timeline.runs(own) for c, own in off.items() if own.mean() >= _IDLE}
-    relief = {c: _inside(stops, timeline) for c, (_, stops) in runs.items()}
-    partners = {c: list[int]() for c in runs}
-    for a, b in permutations(runs, 2):
-        # A stop that starts an outage is no changeover, and nor is a start that ends one.
-        stopped, started = runs[a][0][~down[runs[a][0]]], relief[b][~down[relief[b] - 1]]
-        chance = 3 * len(stopped) * len(started) / len(down)
-        if _near(stopped, started).sum() >= max(_CHANGEOVERS[0], _CHANGEOVERS[2] * chance):
-            partners[a].append(b)
+    restarts = {
+        c: stops[np.append(timeline.follows, False)[stops]] for c, (_, stops) in runs.items()
+    }
     trips = {}
     for c, (starts, stops) in runs.items():
-        if not partners[c]:
-            continue
-        started = np.sort(np.concatenate([relief[b] for b in partners[c]]))
-        planned = ~down[starts] & (_near(starts, started) | ~timeline.follows[starts])
-        if planned.sum() >= _CHANGEOVERS[1] * np.sum(~down[starts]):
-            relieved = np.append(started, len(down))[np.searchsorted(started, starts, "right")]
-            trips[c] = covered(starts[~planned], np.minimum(stops, relieved)[~planned], len(down))
+        overlap = int(_OVERLAP * np.median(starts[1:] - stops[:-1])) + 1 if len(starts) > 1 else 1
+        # A stop that starts an outage is no changeover, and nor is a start that ends one.
+        harmless, relief, changeover = ~down[starts], [], ~timeline.follows[starts]
+        for other in runs.keys() - {c}:
+            started = restarts[other][~down[restarts[other] - 1]]
+            near = np.searchsorted(started, starts + 1, "right") > np.searchsorted(
+                started, starts - overlap
+            )
+            chance = (overlap + 2) * harmless.sum() * len(started) / len(down)
+            if np.sum(near & harmless) >= max(_FEWEST_CHANGEOVERS, _BEYOND_CHANCE * chance):
+                changeover |= near
+                relief.append(restarts[other])
+        if relief and np.sum(changeover & harmless) >= _MOSTLY * harmless.sum():
+            started = np.sort(np.concatenate([*relief, [len(down)]]))
+            ends = np.minimum(stops, started[np.searchsorted(started, starts, "right")])
+            trips[c] = covered(starts[~harmless], ends[~harmless], len(down))
     return trips
-
-
-def _inside(rows: Integers, timeline: Timeline) -> Integers:
-    return np.compress(np.append(timeline.follows, False)[rows], rows)
-
-
-def _near(rows: Integers, others: Integers) -> Flags:
-    """Which rows lie within one of any of the others."""
-    return np.asarray(np.isin(rows[:, None] + [-1, 0, 1], others).any(1))

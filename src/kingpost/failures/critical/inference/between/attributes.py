@@ -19,6 +19,9 @@ from kingpost.runtime.arrays import Codes, Flags, Floats
 
 _CUTS = np.linspace(0.1, 0.9, 9)  # the shares of the units at which a number is cut
 _REPLICATES, _MOST_REPLICATES, _CELLS_AT_ONCE = 40, 20_000, 2_000_000  # the first in units of 1/α
+_STANDS_OUT = 2.5  # a z-score
+_AGES = 2.0 ** -np.arange(1, 6)  # shares of the log: young units are compared with the young
+_FEW_BAD_UNITS = "the units with one value of it fail more, but are too few to tell from bad luck"
 _FEW_UNITS = "it is fixed for a unit, and too few units share a value"
 
 
@@ -27,10 +30,13 @@ class Attributes(NamedTuple):
 
     subsets: dict[int, Flags]
     """By component: (subsets, units). Empty where no subset could pass, however it had failed."""
+    too_small: dict[int, Flags]
+    """By component: those other subsets."""
 
     @classmethod
     def of(cls, design: Design, cohort: Cohort, alpha: float) -> "Attributes":
         rows, subsets = cohort.first[np.arange(len(cohort.size)), cohort.size.argmax(1)], {}
+        too_small = {}
         for c, part in enumerate(design.components if len(rows) > 1 else ()):
             if all(_is_fixed(design, cohort, j) for j in part.columns):
                 ways = [one for one in part.with_each_level().directions if one.which != MISSING]
@@ -39,8 +45,9 @@ class Attributes(NamedTuple):
                     np.vstack([_subsets(one, codes[one.column]) for one in ways]), axis=0
                 )
                 arrangements = [math.comb(len(rows), min(k, len(rows) - k, 9)) for k in own.sum(1)]
-                subsets[c] = own[[count >= len(own) / alpha for count in arrangements]]
-        return cls(subsets)
+                enough = np.array([count >= len(own) / alpha for count in arrangements], bool)
+                subsets[c], too_small[c] = own[enough], own[~enough]
+        return cls(subsets, too_small)
 
     @property
     def testable(self) -> bool:
@@ -57,6 +64,10 @@ class Attributes(NamedTuple):
         p_values = step_down(np.array([own.max() for own in observed.values()]), null)
         found |= {c: Evidence(p) for c, p in zip(subsets, p_values.tolist(), strict=True)}
         related = [c for c in subsets if found[c].p_value <= alpha]
+        for c in subsets.keys() - related:
+            small = _scores(self.too_small[c].astype(float), excess[None], size[None])
+            if small.max(initial=0) > max(_STANDS_OUT, observed[c].max()):
+                found[c] = Evidence(np.nan, doubt=_FEW_BAD_UNITS)
         terms = np.ones((1, len(size)))
         while related:
             best = max(related, key=lambda c: observed[c].max())
@@ -103,12 +114,14 @@ def _subsets(direction: Direction, codes: Codes) -> Flags:
 
 
 def _records(cohort: Cohort) -> tuple[Floats, Floats]:
-    """Each unit's excess over the fleet at the same time, and its size, both as far as they count.
+    """Each unit's excess over the fleet at its time and age, and its size, as far as they count.
 
     The more that units differ at random, the less a long record adds to a short one.
     """
     rates = cohort.excess / cohort.size.clip(1)
-    left = residuals(rates[None], cohort.calendar, cohort.size)[0] * np.sqrt(cohort.size)
+    age = np.cumsum(np.maximum.accumulate(cohort.size > 0, axis=1), axis=1) / cohort.size.shape[1]
+    terms = np.vstack([cohort.calendar, [age <= most for most in _AGES]])
+    left = residuals(rates[None], terms, cohort.size)[0] * np.sqrt(cohort.size)
     excess, size = left.sum(1), cohort.size.sum(1)
     frailty = max(np.sum(excess**2 - size) / np.sum(size**2), 0)
     return excess / (1 + frailty * size), size / (1 + frailty * size)

@@ -16,7 +16,7 @@ _ATTRIBUTES, _SLOW, _TIMETABLES = 0.5, 0.2, 0.2
 
 
 class Plan(NamedTuple):
-    """It is made before any signal has been compared with the failures."""
+    """The tests to run. The choice compares no signal with the failures, and so costs no α."""
 
     attributes: Attributes
     slow: Slow
@@ -25,7 +25,7 @@ class Plan(NamedTuple):
     @classmethod
     def of(cls, design: Design, alpha: float) -> "Plan":
         if (cohort := design.cohort) is None:
-            return cls(Attributes({}), Slow({}), False)
+            return cls(Attributes({}, {}), Slow({}), False)
         attributes = Attributes.of(design, cohort, _ATTRIBUTES * alpha)
         others = [c for c in range(len(design.components)) if c not in attributes.subsets]
         timetabled = schedules.keeps_time(design, _TIMETABLES * alpha)

@@ -8,9 +8,9 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import stdtr
+from scipy.optimize import isotonic_regression
+from scipy.special import chdtri, stdtr
 
-from kingpost.curves.correlation import correlation
 from kingpost.failures.critical.design.cohort import Cohort, residuals
 from kingpost.failures.critical.design.study import Design
 from kingpost.failures.critical.inference.between.evidence import Evidence
@@ -22,8 +22,12 @@ _SLOW = 0.5  # the correlation from one period to the next
 _SHARED = 0.4  # the correlation of two signals that follow one cycle
 _BY_CALENDAR = 0.9  # Of its variance. The rest is too little to test.
 _STEADY_DEGREES = 8  # of freedom, for a steady rise: as if the log were ten independent stretches
+_STRETCHES, _MISFIT = 16, 0.05  # in which a trend is checked, and the level of that test
 _DATED = "it moves with the calendar, and cannot be told from it"
-_LIKE_TIME = "it drifts steadily, so anything else that changed over the log would look the same"
+_LIKE_TIME = (
+    "it only drifts as the rate of failures does, so anything else that changed over the log would "
+    "look the same, and no guarantee covers that"
+)
 
 
 class Slow(NamedTuple):
@@ -52,7 +56,7 @@ class Slow(NamedTuple):
         self, design: Design, cohort: Cohort, alpha: float, named: Collection[int]
     ) -> dict[int, Evidence]:
         """Test each alone, then beside the slow ones that are `named` or that have passed."""
-        calendars = {c: self._calendar(c, cohort) for c in self.series}
+        calendars = self._calendars(cohort)
         dated = [c for c, own in self.series.items() if _is_explained(own, calendars[c], cohort)]
         free = [c for c in self.series if c not in dated]
         count = sum(map(len, self.series.values()))
@@ -73,16 +77,33 @@ class Slow(NamedTuple):
             own, level = self.series[dated[0]], cohort.calendar[:1]
             terms = np.vstack([level, *(self.series[k] for k in chosen)])
             p = _p_values(own, terms, cohort, _STEADY_DEGREES).min() * count
-            if p <= alpha and _is_explained(own, cohort.calendar[:2], cohort):
+            if p <= alpha and _is_explained(own, cohort.calendar[:2], cohort) and _trends(cohort):
                 found[dated[0]] = Evidence(p, True, _LIKE_TIME)
         return found
 
-    def _calendar(self, component: int, cohort: Cohort) -> Floats:
-        """What it is tested beside. A cycle that is its alone, as of its renewals, is its doing."""
-        own = self.series[component][0].ravel()
-        others = (one.ravel() for c in self.series if c != component for one in self.series[c])
-        shared = len(cohort.cycles) and any(abs(correlation(own, one)) > _SHARED for one in others)
-        return np.vstack([cohort.calendar, cohort.cycles]) if shared else cohort.calendar
+    def _calendars(self, cohort: Cohort) -> dict[int, Floats]:
+        """The terms beside which each is tested.
+
+        They take in the signals' cycles only if it moves with another signal. Otherwise wear that
+        is renewed on a schedule would be tested beside itself.
+        """
+        if not len(cohort.cycles) or len(self.series) < 2:
+            return dict.fromkeys(self.series, cohort.calendar)
+        unit = np.array([own[0].ravel() / np.linalg.norm(own[0]) for own in self.series.values()])
+        shared = np.sum(abs(unit @ unit.T) > _SHARED, 1) > 1
+        both = np.vstack([cohort.calendar, cohort.cycles])
+        return {
+            c: both if own else cohort.calendar for c, own in zip(self.series, shared, strict=True)
+        }
+
+
+def _trends(cohort: Cohort) -> bool:
+    """Whether the rate of failures moves one way only, but for chance, and does not wander."""
+    stretch = np.arange(periods := cohort.size.shape[1]) * min(_STRETCHES, periods) // periods
+    size, excess = (np.bincount(stretch, own.sum(0)) for own in (cohort.size, cohort.excess))
+    rates, size = excess[size > 0] / size[size > 0], size[size > 0]
+    fits = (isotonic_regression(rates, weights=size, increasing=up).x for up in (True, False))
+    return bool(min(size @ (rates - fit) ** 2 for fit in fits) <= chdtri(len(rates) - 1, _MISFIT))
 
 
 def _is_explained(series: Floats, terms: Floats, cohort: Cohort) -> bool:
