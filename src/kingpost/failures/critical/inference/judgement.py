@@ -77,7 +77,7 @@ def select_by_mode(design: Design, alpha: float) -> Selection:
 
 
 def _with_recorded_stops(design: Design, selection: Selection) -> Selection:
-    """A cause that its own list shows to have kept the system down, alone, needs no test.
+    """A cause that its own list shows to have opened outages, or held them alone, needs no test.
 
     One long stop, or one bad day's burst, is a single case however much it cost.
     """
@@ -88,10 +88,12 @@ def _with_recorded_stops(design: Design, selection: Selection) -> Selection:
     for c in causes:
         count += stops.open(design.signals([c]))
     alone, least = stops.duration * (count == 1), _RECORDED * stops.duration.sum()
+    opened = np.bincount(np.searchsorted(stops.outage, stops.outage), stops.duration, len(alone))
     verdicts, added = list(selection.verdicts), {}
     for c in set(causes) - selection.conditions.keys():
         barred = design.components[c].role in (NORMAL, REPAIR)
-        if not barred and alone @ stops.open(design.signals([c])) >= least > 0:
+        is_open = stops.open(design.signals([c]))
+        if not barred and max(alone @ is_open, opened @ is_open) >= least > 0:
             ways = [one for one in design.components[c].directions if one.which == HIGH]
             verdicts[c], added[c] = CRITICAL, [Condition(one, NOW, one.levels) for one in ways]
     return replace(

@@ -25,7 +25,7 @@ class Plan(NamedTuple):
     @classmethod
     def of(cls, design: Design, alpha: float) -> "Plan":
         if (cohort := design.cohort) is None:
-            return cls(Attributes({}, {}), Slow({}), False)
+            return cls(Attributes({}, {}), Slow({}, {}, []), False)
         attributes = Attributes.of(design, cohort, _ATTRIBUTES * alpha)
         others = [c for c in range(len(design.components)) if c not in attributes.subsets]
         timetabled = schedules.keeps_time(design, _TIMETABLES * alpha)
@@ -33,7 +33,7 @@ class Plan(NamedTuple):
 
     @property
     def share_left(self) -> float:
-        used = self.attributes.testable, bool(self.slow.series), self.timetabled
+        used = self.attributes.testable, self.slow.testable, self.timetabled
         return 1 - sum(compress((_ATTRIBUTES, _SLOW, _TIMETABLES), used))
 
     def run(

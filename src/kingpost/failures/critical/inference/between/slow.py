@@ -16,11 +16,12 @@ from kingpost.failures.critical.design.study import Design
 from kingpost.failures.critical.inference.between.evidence import Evidence
 from kingpost.failures.exposures.features import LOW, NOW
 from kingpost.kernels.bins import MISSING
-from kingpost.runtime.arrays import Floats
+from kingpost.runtime.arrays import Flags, Floats
 
 _SLOW = 0.5  # the correlation from one period to the next
 _SHARED = 0.4  # the correlation of two signals that follow one cycle
 _BY_CALENDAR = 0.9  # Of its variance. The rest is too little to test.
+_DRIFTS = 0.7  # Of its variance lies along a straight line. The rest is noise.
 _STEADY_DEGREES = 8  # of freedom, for a steady rise: as if the log were ten independent stretches
 _STRETCHES, _MISFIT = 16, 0.05  # in which a trend is checked, and the level of that test
 _DATED = "it moves with the calendar, and cannot be told from it"
@@ -31,70 +32,89 @@ _LIKE_TIME = (
 
 
 class Slow(NamedTuple):
-    """The slow components, each with (series, units, periods) of its readings or states."""
+    """The components that change little from one period to the next."""
 
     series: dict[int, Floats]
+    """By component: (series, units, periods) of its readings or states, less their means."""
+    calendars: dict[int, Floats]
+    """By component: the terms beside which it is tested."""
+    dated: list[int]
+    """Those whose slow part is only the calendar's."""
 
     @classmethod
     def of(cls, design: Design, cohort: Cohort, others: Collection[int]) -> "Slow":
         seen, series = cohort.size > 0, {}
-        pairs = seen[:, 1:] & seen[:, :-1]
-        for c in others if pairs.any() else ():
+        for c in others:
             own = []
             for way in design.components[c].directions:
                 if way.which not in (LOW, MISSING):
                     ranks = design.rank(way, NOW, cohort.first.ravel()).reshape(seen.shape) * 1.0
                     known = seen & ((ranks > 0) | (way.which >= 0))
-                    x = known * (ranks - ranks[known].sum() / max(known.sum(), 1))
-                    if np.mean((x[:, 1:] * x[:, :-1])[pairs]) > _SLOW * np.mean(x[seen] ** 2):
-                        own.append(x)
-            if own:
-                series[c] = np.array(own)
-        return cls(series)
+                    own.append(known * (ranks - ranks[known].sum() / max(known.sum(), 1)))
+            if slow := [x for x in own if _is_slow(x, seen)]:
+                series[c] = np.array(slow)
+        calendars = _calendars(series, cohort)
+        dated = [
+            c
+            for c, own in series.items()
+            if _explained(own, calendars[c], cohort) >= _BY_CALENDAR
+            or not any(_is_slow(x, seen) for x in residuals(own, calendars[c], seen.astype(float)))
+        ]
+        return cls(series, calendars, dated)
+
+    @property
+    def testable(self) -> bool:
+        return len(self.series) > len(self.dated) or len(self.dated) == 1
 
     def test(
         self, design: Design, cohort: Cohort, alpha: float, named: Collection[int]
     ) -> dict[int, Evidence]:
         """Test each alone, then beside the slow ones that are `named` or that have passed."""
-        calendars = self._calendars(cohort)
-        dated = [c for c, own in self.series.items() if _is_explained(own, calendars[c], cohort)]
-        free = [c for c in self.series if c not in dated]
-        count = sum(map(len, self.series.values()))
+        free = [c for c in self.series if c not in self.dated]
+        count = sum(len(self.series[c]) for c in free) + (len(self.dated) == 1)
 
-        def p_value(c: int, *others: int) -> float:
-            terms = np.vstack([calendars[c], *(self.series[k] for k in others)])
-            return min(_p_values(self.series[c], terms, cohort).min() * count, 1.0)
+        def p_value(c: int, terms: Floats, others: list[int], degrees: float = 0) -> float:
+            terms = np.vstack([terms, *(self.series[k] for k in others)])
+            return min(_p_values(self.series[c], terms, cohort, degrees).min() * count, 1.0)
 
-        found = {c: Evidence(np.nan, doubt=_DATED) for c in dated}
-        found |= {c: Evidence(p_value(c)) for c in free}
+        found = {c: Evidence(p_value(c, self.calendars[c], [])) for c in free}
         chosen = [c for c in free if c in named]
         for c in sorted(free, key=lambda c: found[c].p_value):
-            if found[c].p_value <= alpha and c not in chosen and p_value(c, *chosen) <= alpha:
+            if (
+                found[c].p_value <= alpha
+                and c not in chosen
+                and p_value(c, self.calendars[c], chosen) <= alpha
+            ):
                 found[c] = found[c]._replace(named=True)
                 chosen.append(c)
+        for c in self.dated:
+            if _explained(self.series[c], self.calendars[c], cohort) >= _BY_CALENDAR:
+                found[c] = Evidence(np.nan, doubt=_DATED)
         # A steady drift is as good as the date itself. If the log has only one, it is the suspect.
-        if len(dated) == 1 and design.outcome.exact_onsets:
-            own, level = self.series[dated[0]], cohort.calendar[:1]
-            terms = np.vstack([level, *(self.series[k] for k in chosen)])
-            p = _p_values(own, terms, cohort, _STEADY_DEGREES).min() * count
-            if p <= alpha and _is_explained(own, cohort.calendar[:2], cohort) and _trends(cohort):
-                found[dated[0]] = Evidence(p, True, _LIKE_TIME)
+        if len(self.dated) == 1 and design.outcome.exact_onsets and _trends(cohort):
+            (c,), level, trend = self.dated, cohort.calendar[:1], cohort.calendar[:2]
+            p = p_value(c, level, chosen, _STEADY_DEGREES)
+            if p <= alpha and _explained(self.series[c], trend, cohort) >= _DRIFTS:
+                found[c] = Evidence(p, True, _LIKE_TIME)
         return found
 
-    def _calendars(self, cohort: Cohort) -> dict[int, Floats]:
-        """The terms beside which each is tested.
 
-        They take in the signals' cycles only if it moves with another signal. Otherwise wear that
-        is renewed on a schedule would be tested beside itself.
-        """
-        if not len(cohort.cycles) or len(self.series) < 2:
-            return dict.fromkeys(self.series, cohort.calendar)
-        unit = np.array([own[0].ravel() / np.linalg.norm(own[0]) for own in self.series.values()])
-        shared = np.sum(abs(unit @ unit.T) > _SHARED, 1) > 1
-        both = np.vstack([cohort.calendar, cohort.cycles])
-        return {
-            c: both if own else cohort.calendar for c, own in zip(self.series, shared, strict=True)
-        }
+def _is_slow(x: Floats, seen: Flags) -> bool:
+    products = (x[:, 1:] * x[:, :-1])[seen[:, 1:] & seen[:, :-1]]
+    return bool(len(products) and products.mean() > _SLOW * np.mean(x[seen] ** 2))
+
+
+def _calendars(series: dict[int, Floats], cohort: Cohort) -> dict[int, Floats]:
+    """The terms for each. They take in the signals' cycles only if it moves with another signal.
+
+    Otherwise wear that is renewed on a schedule would be tested beside itself.
+    """
+    if not len(cohort.cycles) or len(series) < 2:
+        return dict.fromkeys(series, cohort.calendar)
+    unit = np.array([own[0].ravel() / np.linalg.norm(own[0]) for own in series.values()])
+    shared = np.sum(abs(unit @ unit.T) > _SHARED, 1) > 1
+    both = np.vstack([cohort.calendar, cohort.cycles])
+    return {c: both if own else cohort.calendar for c, own in zip(series, shared, strict=True)}
 
 
 def _trends(cohort: Cohort) -> bool:
@@ -106,10 +126,10 @@ def _trends(cohort: Cohort) -> bool:
     return bool(min(size @ (rates - fit) ** 2 for fit in fits) <= chdtri(len(rates) - 1, _MISFIT))
 
 
-def _is_explained(series: Floats, terms: Floats, cohort: Cohort) -> bool:
-    """Whether these terms leave next to nothing of the series."""
+def _explained(series: Floats, terms: Floats, cohort: Cohort) -> float:
+    """The share of the series' variance that these terms account for."""
     rest, whole = (np.sum(residuals(series, own, cohort.size) ** 2) for own in (terms, terms[:1]))
-    return bool(rest <= (1 - _BY_CALENDAR) * whole)
+    return float(1 - rest / whole)
 
 
 def _p_values(series: Floats, terms: Floats, cohort: Cohort, degrees: float = 0) -> Floats:
