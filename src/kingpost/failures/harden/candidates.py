@@ -46,6 +46,7 @@ def _obstacle(design: Design, structure: Structure, component: int) -> str | Non
         return "it is fixed for a unit" if role == ATTRIBUTE else None
     if structure.conditions[component][0].feature == CHANGE:
         return "neither of its states is a failed one"
-    if timeline.durations @ structure.abnormal[component] > timeline.length / 2:
+    usual = timeline.durations @ structure.abnormal[component] > timeline.length / 2
+    if usual and not design.is_stop(component):
         return "the state in which risk is higher is the usual one"
     return None
