@@ -9,6 +9,8 @@ from .failures.critical.result import CriticalComponents as CriticalComponents
 from .failures.critical.result import PublishedSelection as PublishedSelection
 from .failures.downtime.api import measure_downtime as measure_downtime
 from .failures.downtime.result import DowntimeAccount as DowntimeAccount
+from .failures.explain.api import explain_incident as explain_incident
+from .failures.explain.result import Incident as Incident
 from .failures.harden.api import choose_hardening as choose_hardening
 from .failures.harden.result import Hardening as Hardening
 from .recovery.allocate.api import allocate_effort as allocate_effort
@@ -26,6 +28,8 @@ from .runtime.errors import InputError as InputError
 from .runtime.result import Result as Result
 from .runtime.storage import load as load
 from .runtime.storage import save as save
+from .simulate.incidents import SimulatedIncident as SimulatedIncident
+from .simulate.incidents import simulate_incident as simulate_incident
 from .simulate.plants import SimulatedLog as SimulatedLog
 from .simulate.plants import simulate_plant as simulate_plant
 from .simulate.recoveries import Recoveries as Recoveries

@@ -17,6 +17,7 @@ from kingpost.cli.compare import Compare
 from kingpost.cli.critical import Critical
 from kingpost.cli.demo import Demo
 from kingpost.cli.downtime import Downtime
+from kingpost.cli.explain import Explain
 from kingpost.cli.forecast import Forecast
 from kingpost.cli.harden import Harden
 from kingpost.cli.inspect import Inspect
@@ -30,6 +31,7 @@ COMMANDS = (
     Downtime,
     Critical,
     Harden,
+    Explain,
     Metrics,
     Forecast,
     Backtest,

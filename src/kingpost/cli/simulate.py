@@ -17,13 +17,13 @@ from kingpost.runtime.errors import InputError
 _SCENARIOS = (
     "A plant: paper, joint, wide, victims, unlinked, logic, storms, noisy, ageing, standby, "
     "delayed, analogue, daily, degraded, batch, wear, modes, duty or repairs. Or curves: recovery, "
-    "or recovery- and one of v, u, l, w, triage and futile."
+    "or recovery- and one of v, u, l, w, triage and futile. Or incident, among services."
 )
 
 
 @dataclass(kw_only=True)
 class Simulate:
-    """Write a plant log or recovery curves, with the truth beside it as FILE.truth.json.
+    """Write a log or recovery curves, with the truth beside it as FILE.truth.json.
 
     Example: kingpost simulate logic --out log.csv
     """
@@ -31,8 +31,8 @@ class Simulate:
     scenario: str = typer.Argument(help=_SCENARIOS, metavar="SCENARIO")
     out: Path = option("A .csv or .parquet file.", "FILE", ...)
     seed: int = option("The same seed gives the same data.", default=0)
-    components: int | None = option("Of a plant.")
-    rows: int | None = option("Of a plant.")
+    components: int | None = option("Of a plant, or an incident's services.")
+    rows: int | None = option("Of either.")
     settings: list[str] | None = option("A size or rate. Repeatable.", "NAME=VALUE", name="--set")
     quiet: bool = flag("--quiet", "Print nothing.")
 
@@ -52,6 +52,7 @@ class Simulate:
 
     def _run(self) -> Any:
         from kingpost.files.names import find
+        from kingpost.simulate.incidents import simulate_incident
         from kingpost.simulate.plants import PLANTS, simulate_plant
         from kingpost.simulate.recoveries import SCENARIOS, simulate_recoveries
 
@@ -59,7 +60,12 @@ class Simulate:
             map(_setting, self.settings or ())
         )
         sizes: dict[str, Any] = {name: size for name, size in given.items() if size is not None}
-        scenario = find(self.scenario, [*PLANTS, *SCENARIOS], "simulate", "scenario")
+        scenario = find(self.scenario, [*PLANTS, *SCENARIOS, "incident"], "simulate", "scenario")
+        if scenario == "incident":
+            sizes = {
+                find(k, ["components", "rows"], "--set", "size"): int(v) for k, v in sizes.items()
+            }
+            return simulate_incident(seed=self.seed, **sizes)
         if scenario not in PLANTS:
             sizes = {find(k, ["events", "days"], "--set", "size"): int(v) for k, v in sizes.items()}
             return simulate_recoveries(scenario, seed=self.seed, **sizes)

@@ -4,7 +4,7 @@ import difflib
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from fnmatch import fnmatchcase
 from typing import Any
 
@@ -26,6 +26,14 @@ def match(name: str, names: Iterable[str]) -> str | None:
     if len(alike) > 1:
         raise InputError(f"{name!r} could be {listing(alike, 'or')}. Spell it exactly.")
     return alike[0] if alike else None
+
+
+def finder(names: Iterable[str]) -> Callable[[str], str | None]:
+    """`match` for many look-ups. Where several would fit and none exactly, it finds none."""
+    exact = dict.fromkeys(names)
+    counts = Counter(map(fold, exact))
+    alike = {fold(name): name for name in exact if counts[fold(name)] == 1}
+    return lambda name: name if name in exact else alike.get(fold(name))
 
 
 def find(

@@ -207,8 +207,12 @@ def same_state(state: str, wanted: str) -> bool:
     """Whether two spellings are one state, as 1 and true are. In `wanted`, `*` is any text."""
     if "*" in wanted:
         return fnmatchcase(fold(state), fold(wanted).replace("[", "[[]"))
-    truths = {"true": "1", "false": "0"}
-    return truths.get(_key(state), _key(state)) == truths.get(_key(wanted), _key(wanted))
+    return state_key(state) == state_key(wanted)
+
+
+def state_key(state: str) -> str:
+    """What all spellings of one state share."""
+    return {"true": "1", "false": "0"}.get(key := _key(state), key)
 
 
 def _parts(condition: str) -> tuple[str, str]:

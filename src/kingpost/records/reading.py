@@ -46,6 +46,8 @@ class Reading:
             parts.append(f"down when {self.column!r} is {self.failed_when}")
         if self.lower_is_better is not None:
             parts.append(f"{'less' if self.lower_is_better else 'more'} {self.column!r} is better")
+        if self.held and not self.quantity and self.column is None:
+            parts.append("each record holds until the next")
         if self.quantity:
             joined = "held until the next row" if self.held else "joined by lines"
             parts.append(f"{self.quantity}, {joined}")

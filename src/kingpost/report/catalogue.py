@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from kingpost.failures.critical.lives.result import Lifetimes
 from kingpost.failures.critical.result import CriticalComponents, PublishedSelection
 from kingpost.failures.downtime.result import DowntimeAccount
+from kingpost.failures.explain.result import Incident
 from kingpost.failures.harden.result import Hardening
 from kingpost.recovery.allocate.result import Allocation
 from kingpost.recovery.backtest.result import Backtest
@@ -27,6 +28,7 @@ from kingpost.report.figures.drawing import Sheet, wrapped
 from kingpost.report.figures.efforts import allocation_charts
 from kingpost.report.figures.events import resilience_charts
 from kingpost.report.figures.forecasts import backtest_charts, forecast_charts
+from kingpost.report.figures.incidents import incident_charts
 from kingpost.runtime.errors import InputError
 from kingpost.runtime.result import Result
 
@@ -44,6 +46,7 @@ ENTRIES: dict[type[Result], Entry] = {
     PublishedSelection: Entry("critical", "What the published method selects", published_charts),
     Lifetimes: Entry("critical", "What shortens life", lifetime_charts),
     Hardening: Entry("harden", "What to harden first", hardening_charts),
+    Incident: Entry("explain", "What is behind the incident", incident_charts),
     Resilience: Entry("metrics", "How deep, how long, how costly", resilience_charts),
     Forecast: Entry("forecast", "How it will recover", forecast_charts),
     Backtest: Entry("backtest", "How good the forecast has been", backtest_charts),

@@ -21,6 +21,10 @@ _TERMS = {
         "MTBF": "Mean time between failures.",
         "MTTR": "Mean time to repair.",
     },
+    "explain": {
+        "Blame": "Its share of the evidence, once effects have passed theirs to their causes. It "
+        "is no probability.",
+    },
     "metrics": {
         "depth": "The distance from the baseline to the worst value.",
         "rapidity": "The mean rate of recovery.",

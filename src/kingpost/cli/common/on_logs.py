@@ -13,7 +13,12 @@ from kingpost.runtime.errors import InputError
 if TYPE_CHECKING:
     from kingpost.files.table import Table
 
-_TABLES = ".csv", ".tsv", ".txt", ".xlsx", ".parquet"
+TABLES = ".csv", ".tsv", ".txt", ".xlsx", ".parquet"
+COMPONENTS = option(
+    "Judge signals together: a table of signal and component, or a regular expression that "
+    "finds the component in a signal's name, such as '^(.+)_'.",
+    "FILE|PATTERN",
+)
 
 
 @dataclass(kw_only=True)
@@ -26,11 +31,7 @@ class LogAnalysis(Analysis, Inputs, LogSource):
     )
     performance: str | None = column("A continuous output, in place of --failure.")
     planned: str | None = column("Outages to leave out: 0/1, or starts and ends.", shown="COL|FILE")
-    components: str | None = option(
-        "Judge signals together: a table of signal and component, or a regular expression that "
-        "finds the component in a signal's name, such as '^(.+)_'.",
-        "FILE|PATTERN",
-    )
+    components: str | None = COMPONENTS
     failed_state: str | None = option(
         "What a failed component shows. Read from the data unless given."
     )
@@ -83,7 +84,7 @@ class LogAnalysis(Analysis, Inputs, LogSource):
             table = kingpost.tables.fail_at_end(table, name=name, time=time, unit=self.unit)
         if self.planned and not match(self.planned, table.columns) and Path(self.planned).suffix:
             read["planned"] = self.intervals(self.planned)
-        if self.components and self.components.lower().endswith(_TABLES):
+        if self.components and self.components.lower().endswith(TABLES):
             read["components"] = self.beside(self.components)
         return read | {"data": table, "time": time, "ignore": self.ignored(table)}
 

@@ -173,7 +173,8 @@ class CriticalComponents(Ranking):
             said += (
                 " That is too few to tell a cause from a coincidence. The readings that differ "
                 f"most in that time are those of {in_words(self._judged.name[:3])}. "
-                "`kingpost downtime` counts what failures have cost, however few they are."
+                "`kingpost downtime` counts what failures have cost, however few they are, and "
+                "`kingpost explain` looks into one."
             )
         return said + self._doubts()
 

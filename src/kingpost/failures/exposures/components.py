@@ -91,7 +91,7 @@ def list_components(
         _evident_code(b) if code is None else code for code, b in zip(given, bins, strict=True)
     ]
     columns = defaultdict(list)
-    for column, owner in enumerate(_owners(log, grouping)):
+    for column, owner in enumerate(find_owners(list(log.signals.names), grouping, log.set_aside)):
         columns[owner].append(column)
     said = read_roles(roles, [*columns, *log.set_aside])
 
@@ -118,13 +118,15 @@ def read_roles(roles: Mapping[str, str] | None, names: list[str]) -> dict[str, s
     return found
 
 
-def _owners(log: Log, grouping: Mapping[str, str] | str | None) -> list[str]:
-    names = list(log.signals.names)
+def find_owners(
+    names: list[str], grouping: Mapping[str, str] | str | None, aside: Iterable[str] = ()
+) -> list[str]:
+    """Each signal's component. The grouping may also name columns that were set `aside`."""
     if grouping is None:
         return names
     if isinstance(grouping, Mapping):
         owners = {fold(str(signal)): str(owner) for signal, owner in grouping.items()}
-        known = set(map(fold, [*names, *log.set_aside]))
+        known = set(map(fold, [*names, *aside]))
         if not known & owners.keys():
             raise InputError(f"--components names none of the log's signals: {listing(names)}.")
         return [owners.get(fold(name), name) for name in names]

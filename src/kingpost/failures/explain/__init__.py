@@ -1,0 +1,1 @@
+"""`kingpost explain`: the components behind one incident."""

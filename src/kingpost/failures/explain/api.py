@@ -1,0 +1,186 @@
+"""What is behind one incident."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from kingpost.failures.explain.evidence import STANDS_OUT
+from kingpost.failures.explain.findings import describe, usual_range
+from kingpost.failures.explain.inquiry import Inquiry, inquire
+from kingpost.failures.explain.links import Graph, owners_by_prefix, read_graph
+from kingpost.failures.explain.result import Incident
+from kingpost.failures.explain.window import LEAST_NORMAL, Window
+from kingpost.failures.exposures.components import find_owners
+from kingpost.files.names import find_all, fold, listing
+from kingpost.files.table import TableLike
+from kingpost.records.calendar import Time
+from kingpost.records.lookups import read_grouping
+from kingpost.records.traces import read_traces
+from kingpost.runtime.analysis import analysis
+from kingpost.runtime.errors import InputError
+from kingpost.runtime.result import Provenance
+
+_MOST_EVENTS, _TRACE_POINTS = 200, 2000
+_SHORT_NORMAL = 100  # rows
+
+
+@analysis
+def explain_incident(
+    data: TableLike,
+    *,
+    at: Time,
+    time: str | None = None,
+    until: Time | None = None,
+    normal: TableLike | None = None,
+    symptom: str | Sequence[str] = (),
+    graph: TableLike | None = None,
+    components: Mapping[str, str] | TableLike | str | None = None,
+    tag: str | None = None,
+    value: str | None = None,
+    ignore: str | Sequence[str] = (),
+    seed: int = 0,
+    jobs: int | None = None,
+) -> Incident:
+    """Rank the components that may be behind one incident, against normal running.
+
+    Parameters
+    ----------
+    data
+        A pandas or Polars frame, or a table from `tables.open_table`, that holds the incident.
+    at, until
+        When it was noticed, and when it was over: times like the log's, or row numbers from 1. Its
+        cause may be earlier than `at`. `until` is the last row unless given.
+    time
+        The column of times.
+    normal
+        A log of normal running, laid out like `data`. Without it, the earlier rows serve.
+    symptom
+        The signals in which it was noticed. No component is a suspect by those alone.
+    graph
+        What acts on what: a table with the columns ``cause`` and ``effect``, naming components.
+    components
+        Judge signals together: a mapping or a table of signals and components, or a regular
+        expression whose first group is the component in a signal's name. Without it, a signal
+        belongs to the component of the graph that its name begins with.
+    tag, value
+        For a long log: the columns of each record's signal, and of its value.
+    ignore
+        Signals to leave out: one name or several, in which ``*`` is any text.
+    seed, jobs
+        The seed, which plays no part here, and the number of threads: one a core if None or -1.
+
+    Returns
+    -------
+    Incident
+
+    Examples
+    --------
+    >>> import kingpost
+    >>> made = kingpost.simulate_incident(seed=1)
+    >>> result = kingpost.explain_incident(made.data, at=made.truth["at"], graph=made.graph)
+    >>> result.unusual, result.suspects.name[0] == made.truth["cause"]
+    (True, True)
+    """
+    traces = read_traces(data, normal, time, tag, value, ignore)
+    window, signals = Window.of(traces, at, until, normal is not None), list(traces.signals)
+    links, grouping = None if graph is None else read_graph(graph), read_grouping(components)
+    owners = dict(zip(signals, find_owners(signals, grouping), strict=True))
+    if links is not None and grouping is None:
+        owners = owners_by_prefix(signals, links)
+    symptoms = find_all(symptom, signals, "--symptom", "signal")
+    if len(symptoms) == len(signals):
+        raise InputError("Every signal is a symptom, so none is left to suspect.")
+    inquiry = inquire(traces, window, owners, links, symptoms)
+    if np.isnan(inquiry.threshold):
+        raise InputError(f"--normal has too few rows: {LEAST_NORMAL} are needed.")
+    suspects = _suspects(inquiry)
+    first, noticed, last = traces.times(traces.line[[window.start, window.at, window.stop - 1]])
+    settings = {"normal": normal is not None, "graph": links, "components": grouping}
+    return Incident(
+        provenance=Provenance(
+            settings | {"at": str(at), "until": until and str(until)}, seed, traces.checksum
+        ),
+        reading=traces.reading,
+        notes=(*_notes(inquiry, links, symptoms), *traces.notes),
+        suspects=suspects,
+        unusual=inquiry.strength > inquiry.threshold,
+        strength=inquiry.strength,
+        threshold=inquiry.threshold,
+        events=_events(inquiry, owners, symptoms),
+        at=noticed,
+        span=(first, last),
+        trace=_trace(inquiry, suspects.signal[0]),
+    )
+
+
+def _suspects(inquiry: Inquiry) -> pd.DataFrame:
+    names, (shares, explained_by, towards), records = inquiry.components, inquiry.blame, []
+    for c in np.argsort(-shares, kind="stable").tolist():
+        if (signal := inquiry.leading[c]) is None:
+            continue
+        path, strength = [c], inquiry.evidence[signal].strength
+        while towards[path[-1]] >= 0:
+            path.append(towards[path[-1]])
+        finding, normally = describe(inquiry, signal)
+        records.append(
+            {
+                "name": names[c],
+                "blame": shares[c],
+                "signal": signal,
+                "finding": finding,
+                "normally": normally,
+                "since": inquiry.since(signal),
+                "strength": strength,
+                "stands_out": strength >= STANDS_OUT,
+                "explained_by": names[explained_by[c]] if explained_by[c] >= 0 else None,
+                "path": tuple(names[own] for own in path) if path[1:] else (),
+            }
+        )
+    table = pd.DataFrame(records)
+    return table.assign(since=inquiry.traces.times(table.since.to_numpy()))
+
+
+def _events(inquiry: Inquiry, owners: Mapping[str, str], symptoms: list[str]) -> pd.DataFrame:
+    evidence, traces = inquiry.evidence, inquiry.traces
+    strong = [name for name, own in evidence.items() if own.strength >= STANDS_OUT]
+    strongest = sorted(strong, key=lambda name: -evidence[name].strength)[:_MOST_EVENTS]
+    names = sorted(strongest, key=inquiry.since)
+    return pd.DataFrame(
+        {
+            "signal": pd.Series(names, dtype=object),
+            "name": [owners[name] for name in names],
+            "since": traces.times([inquiry.since(name) for name in names]),
+            "until": traces.times([traces.line[evidence[name].rows.stop - 1] for name in names]),
+            "finding": [describe(inquiry, name)[0] for name in names],
+            "strength": np.array([evidence[name].strength for name in names], float),
+            "symptom": np.isin(names, symptoms),
+        }
+    )
+
+
+def _trace(inquiry: Inquiry, signal: str) -> pd.DataFrame:
+    trace, window = inquiry.traces.signals[signal], inquiry.window
+    rows = np.unique(np.linspace(window.before.start, window.stop - 1, _TRACE_POINTS).astype(int))
+    table = pd.DataFrame(
+        {"time": inquiry.traces.times(inquiry.traces.line[rows]), "value": trace.log[rows]}
+    )
+    if trace.states is not None:
+        return table.assign(state=table.value.map(dict(enumerate(trace.states))))
+    low, high = usual_range(window.normal(trace))
+    return table.assign(low=low, high=high)
+
+
+def _notes(inquiry: Inquiry, graph: Graph | None, symptoms: list[str]) -> Iterator[str]:
+    yield (
+        "One incident cannot prove a cause. This ranks what departed first and is not explained by "
+        "its own causes, and a cause that was not logged leaves its first effect on top."
+    )
+    known = set(map(fold, graph or ()))
+    if graph is None:
+        yield "With --graph, a cause is told from its effects more surely than by order alone."
+    elif outside := [name for name in inquiry.components if fold(name) not in known]:
+        yield f"Not in the graph{', and so ranked lower' if symptoms else ''}: {listing(outside)}."
+    rows = max(len(inquiry.window.normal(own)) for own in inquiry.traces.signals.values())
+    if rows < _SHORT_NORMAL:
+        yield f"Normal running has only {rows} rows, so harmless changes may look unusual."
