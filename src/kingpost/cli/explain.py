@@ -34,7 +34,8 @@ class Explain(Analysis, Inputs, FileSource):
         time, table = self.time, self.open([], self.value)
         tags = list(table.text(table.find(self.tag, "--tag")).cat.categories) if self.tag else []
         names = tags or table.columns
-        kept = {*find_all(self.use or names, names, "--use", "signal"), *(self.symptom or ())}
+        kept = find_all(self.use or names, names, "--use", "signal")
+        kept += find_all(self.symptom, names, "--symptom", "signal")
         read: dict[str, object] = {
             "data": table,
             "ignore": [*(self.ignore or ()), *(name for name in names if name not in kept)],

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ import pandas as pd
 from kingpost.files import cells, limits
 from kingpost.files.names import as_list, find_all, finder, fold, listing
 from kingpost.files.table import Table, TableLike, as_table
+from kingpost.kernels.bins import MOST_STATES
 from kingpost.records.checksum import checksum, fingerprint
 from kingpost.records.events.grid import shown_records
 from kingpost.records.inputs import cell_notes
@@ -23,6 +25,8 @@ from kingpost.runtime.errors import InputError
 
 _MOST_ROWS, _MOST_CELLS = 200_000, 20_000_000  # of a grid over a long log. More add only time.
 _MOST_SIGNALS = 10_000
+_EVEN, _UNEVEN, _FEWEST_WAITS = 1.5, 0.25, 8  # If that share of waits is off by that factor.
+_BRIEF = 0.1  # the quantile of uneven waits that a grid resolves
 
 
 class Trace(NamedTuple):
@@ -44,6 +48,8 @@ class Traces:
     signals: dict[str, Trace]
     line: Floats
     """The time of each row of the log, on a line; or its number from 1."""
+    by_row: Floats | None
+    """That of each row of the table as it came, unless the log is long."""
     clock: pd.Index
     """Some of the times as they were read, which show their kind and their zone."""
     table: Table
@@ -56,21 +62,33 @@ class Traces:
         return any(own.normal is not None for own in self.signals.values())
 
     def times(self, line: Array | Sequence[float]) -> pd.Index:
-        return from_line(np.asarray(line, np.float64), self.clock)
+        return from_line(np.asarray(line, np.float64).round(9), self.clock)
 
 
-class _Records(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class _Records:
     """One table's signals, each with the times of its cells, in order."""
 
     columns: dict[str, tuple[Floats, pd.Series]]
     line: Floats
+    by_row: Floats | None
     clock: pd.Index
     reading: Reading
 
+    @cached_property
+    def waits(self) -> Floats:
+        """From each cell of a signal to its next."""
+        each = [line for line, _ in self.columns.values()] if self.by_row is None else [self.line]
+        waits = np.concatenate([np.diff(line) for line in each])
+        return waits[waits > 0]
+
     @property
-    def step(self) -> float:
-        waits = np.diff(np.unique(self.line))
-        return float(np.median(waits)) if len(waits) else np.nan
+    def uneven(self) -> bool:
+        """Whether it was written on change, and not at a rate."""
+        ratios = (
+            self.waits / np.median(self.waits) if len(self.waits) >= _FEWEST_WAITS else np.ones(1)
+        )
+        return bool(np.mean((ratios > _EVEN) | (ratios < 1 / _EVEN)) > _UNEVEN)
 
 
 def read_traces(
@@ -93,26 +111,14 @@ def read_traces(
             other, own.reading.time if tag else time, tag, value, ignore, notes, strict=False
         )
     both = [own, *([usual] if usual else [])]
-    if tag:
-        rows = min(_MOST_ROWS, _MOST_CELLS // len(own.columns))
-        step = np.nanmax([own.step, sum(np.ptp(one.line) for one in both) / rows, 1e-9])
-        lines = [
-            one.line[0] + step * np.arange(np.ceil(np.ptp(one.line) / step) + 1) for one in both
-        ]
-    else:
-        # Where one file was sampled faster than the other, spells and changes must still compare.
-        steps = [one.step if own.reading.time and both[-1].reading.time else 1 for one in both]
-        strides = np.nan_to_num(np.round(np.nanmax([*steps, 0]) / np.array(steps)), nan=1).astype(
-            int
-        )
-        lines = [one.line[::stride] for one, stride in zip(both, strides, strict=True)]
-        notes += [
-            "The files' rows are unequally far apart, so only some of the closer are used."
-        ] * bool(strides.max() > 1)
+    held = bool(tag) or any(one.uneven for one in both)
+    lines = _grids(both) if held else _rows(both)
     twin_of, signals = finder(usual.columns if usual else ()), {}
     for name, records in own.columns.items():
         twins = [usual.columns[twin]] if usual and (twin := twin_of(name)) else []
-        signals[name] = _trace([records, *twins], lines, bool(tag))
+        signals[name] = _trace([records, *twins], lines, held)
+    if not any(np.isfinite(one.log).any() for one in signals.values()):
+        raise InputError(f"Every signal of {table.name} is blank.")
     if usual:
         notes += _unmatched(signals, usual)
     marks = [
@@ -121,10 +127,43 @@ def read_traces(
         for one in trace[:2]
         if one is not None
     ]
-    reading = replace(own.reading, held=bool(tag) or None)
+    reading = replace(own.reading, held=held or None)
     return Traces(
-        signals, lines[0], own.clock, table, reading, tuple(dict.fromkeys(notes)), checksum(marks)
+        signals,
+        lines[0],
+        own.by_row,
+        own.clock,
+        table,
+        reading,
+        tuple(dict.fromkeys(notes)),
+        checksum(marks),
     )
+
+
+def _grids(both: list[_Records]) -> list[Floats]:
+    """Even times over each table, which resolve most waits in a bounded number of rows."""
+    waits = np.concatenate([one.waits for one in both])
+    usual = (
+        np.quantile(waits, _BRIEF if any(one.uneven for one in both) else 0.5) if len(waits) else 1
+    )
+    rows = min(_MOST_ROWS, _MOST_CELLS // len(both[0].columns))
+    step = max(usual, sum(np.ptp(one.line) for one in both) / rows)
+    return [one.line[0] + step * np.arange(np.ceil(np.ptp(one.line) / step) + 1) for one in both]
+
+
+def _rows(both: list[_Records]) -> list[Floats]:
+    """Each table's own times. Normal running is thinned, or repeated, to the log's rate."""
+    own, *normal = both
+    if not (normal and all(one.reading.time and len(one.waits) for one in both)):
+        return [one.line for one in both]
+    stride, line = np.median(own.waits) / np.median(normal[0].waits), normal[0].line
+    if 1 / _EVEN < stride < _EVEN:
+        return [own.line, line]
+    count = min(round(len(line) / stride), _MOST_ROWS)
+    return [
+        own.line,
+        line[(len(line) - 1 - stride * np.arange(count)[::-1]).round().clip(0).astype(int)],
+    ]
 
 
 def _read(
@@ -182,9 +221,10 @@ def _read(
     }
     if not columns:
         raise InputError(f"No column of {table.name} is left as a signal.")
+    by_row = None if tag else on_a_line(times.index) * 1.0 if times else line
     clock = pd.Index([0]) if rows.time is None else rows.time[:1]
     return _Records(
-        columns, np.sort(line), clock, Reading(times.name if times else None, rows.came)
+        columns, np.sort(line), by_row, clock, Reading(times.name if times else None, rows.came)
     )
 
 
@@ -226,11 +266,12 @@ def _trace(records: list[tuple[Floats, pd.Series]], lines: list[Floats], held: b
 
 
 def _coded(columns: list[pd.Series]) -> tuple[list[Floats], list[str] | None]:
-    """Columns of one signal as readings, or as codes with their states. Two values are states."""
+    """A signal's columns as readings, or as codes with their states. 0 and 1 are states."""
     if all(own.dtype.kind in "biuf" or own.isna().all() for own in columns):
         numbers = [own.to_numpy(np.float64, na_value=np.nan) for own in columns]
         numbers = [np.where(np.isfinite(own), own, np.nan) for own in numbers]
-        if pd.Series(np.concatenate(numbers)).nunique() > 2:
+        distinct = pd.Series(np.concatenate(numbers)).dropna().unique()
+        if len(distinct) > 2 or not np.isin(distinct, range(MOST_STATES)).all():
             return numbers, None
     codes, states, found = dict[str, int](), list[str](), []
     for column in columns:

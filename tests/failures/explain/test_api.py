@@ -38,8 +38,8 @@ def first(log, **options):
         ("flow", lambda x: x + 8, "rose to about 5", " to 52"),
         ("flow", lambda x: x - 8, "fell to about 4", " to 52"),
         ("heat", lambda x: 50 + 6 * (x - 50), "swung between", " to 52"),
-        ("level", lambda x: 0 * x + 50.25, "stood at 50.25 for 100 rows", "at most"),
-        ("level", lambda x: np.nan * x, "was blank for 100 rows", "at most"),
+        ("level", lambda x: 0 * x + 50.25, "stood at 50.25 for 100 rows", "never"),
+        ("level", lambda x: np.nan * x, "was blank for 100 rows", "never"),
         ("trip", lambda x: "low oil", "was low oil for 100 rows", "never"),
         ("valve", lambda x: "shut", "was shut", "at most"),
     ],
@@ -50,7 +50,7 @@ def test_each_kind_of_departure_is_found_and_told(name, fault, finding, normally
     found = first(log)
     assert (found["name"], found.finding[: len(finding)]) == (name, finding)
     assert normally in found.normally
-    assert AT - 1 <= found.since <= AT + 20
+    assert AT - 10 <= found.since <= AT + 20
 
 
 @pytest.mark.parametrize("graph", [None, pd.DataFrame({"cause": ["command"], "effect": ["valve"]})])
@@ -116,6 +116,64 @@ def test_neither_form_nor_order_nor_unit_changes_the_ranking(seed, scale):
     assert list(other.suspects.name[:2]) == list(wide.suspects.name[:2]) == ["flow", "heat"]
     assert other.suspects.strength[:2].tolist() == pytest.approx(
         wide.suspects.strength[:2].tolist(), rel=0.02
+    )
+
+
+def long_log(rows=3000):
+    return pd.DataFrame(50 + np.random.default_rng(0).normal(size=(rows, 3)), columns=list("abc"))
+
+
+def test_a_brief_incident_is_found_in_a_log_that_goes_on():
+    log = long_log()
+    log.loc[2000:2020, "a"] += 10
+    log.loc[2600:, "c"] += 6
+    assert first(log, at=2002)["name"] == "a"
+
+
+def test_a_cause_is_found_long_before_a_log_that_ends_at_the_alarm():
+    log = long_log(1000)
+    log.loc[900:, "a"] += 10
+    assert (first(log, at=995)["name"], first(log, at=995).since) == ("a", 901)
+
+
+def test_an_earlier_incident_that_has_ended_is_not_blamed():
+    log = long_log(1000)
+    log.loc[965:970, "a"] += 100
+    log.loc[994:, "b"] += 15
+    assert first(log, at=995)["name"] == "b"
+
+
+@pytest.mark.parametrize(
+    ("usual", "fault"),
+    [
+        (lambda x: 0 * x, lambda x: 500 + (x > 52) * 500.0),
+        (lambda x: 50 + (x - 50) / 100, lambda x: 49.9 + (x - 50) / 100),
+        (lambda x: (x > 50) * 100.0, lambda x: 0 * x + 50),
+        (lambda x: x.cumsum(), lambda x: 45_000 + 3 * x.cumsum()),
+    ],
+)
+def test_counts_fine_readings_codes_and_totals(usual, fault):
+    log = long_log(1000)
+    log["a"] = np.r_[usual(log.a[:900]), fault(log.a[900:])]
+    assert first(log, at=902)["name"] == "a"
+
+
+def test_a_page_of_memory_and_a_running_total_are_no_incident():
+    log = long_log(1000).assign(
+        memory=3e8 + 4096 * (np.arange(1000) > 900), total=lambda own: own.a.cumsum()
+    )
+    assert not explain_incident(log, at=902).unusual
+
+
+def test_a_log_written_on_change_counts_time_and_not_rows():
+    seconds = np.cumsum(np.tile([290, 10], 100))
+    log = pd.DataFrame(
+        {"t": [*seconds, 30_290, 33_890], "valve": [*["open", "shut"] * 100, "open", "open"]}
+    )
+    found = first(log, time="t", at=30_400)
+    assert (found.finding, found.normally) == (
+        "was open for 3,610 time units",
+        "for 10 time units at most",
     )
 
 

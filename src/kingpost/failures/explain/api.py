@@ -5,9 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
+from kingpost.failures.explain.departures import as_rates
 from kingpost.failures.explain.evidence import STANDS_OUT
 from kingpost.failures.explain.findings import describe, usual_range
-from kingpost.failures.explain.inquiry import Inquiry, inquire
+from kingpost.failures.explain.inquiry import Inquiry, rank_components
 from kingpost.failures.explain.links import Graph, owners_by_prefix, read_graph
 from kingpost.failures.explain.result import Incident
 from kingpost.failures.explain.window import LEAST_NORMAL, Window
@@ -19,10 +20,11 @@ from kingpost.records.lookups import read_grouping
 from kingpost.records.traces import read_traces
 from kingpost.runtime.analysis import analysis
 from kingpost.runtime.errors import InputError
-from kingpost.runtime.result import Provenance
+from kingpost.runtime.result import Provenance, format_cell
 
 _MOST_EVENTS, _TRACE_POINTS = 200, 2000
-_SHORT_NORMAL = 100  # rows
+_SHORT_NORMAL, _GAP = 100, 5  # rows
+_FAR_OFF = 2  # widths of its normal range
 
 
 @analysis
@@ -83,7 +85,7 @@ def explain_incident(
     (True, True)
     """
     traces = read_traces(data, normal, time, tag, value, ignore)
-    window, signals = Window.of(traces, at, until, normal is not None), list(traces.signals)
+    windows, signals = Window.choices(traces, at, until, normal is not None), list(traces.signals)
     links, grouping = None if graph is None else read_graph(graph), read_grouping(components)
     owners = dict(zip(signals, find_owners(signals, grouping), strict=True))
     if links is not None and grouping is None:
@@ -91,10 +93,12 @@ def explain_incident(
     symptoms = find_all(symptom, signals, "--symptom", "signal")
     if len(symptoms) == len(signals):
         raise InputError("Every signal is a symptom, so none is left to suspect.")
-    inquiry = inquire(traces, window, owners, links, symptoms)
-    if np.isnan(inquiry.threshold):
+    if any(
+        own.normal is not None and len(own.normal) < LEAST_NORMAL for own in traces.signals.values()
+    ):
         raise InputError(f"--normal has too few rows: {LEAST_NORMAL} are needed.")
-    suspects = _suspects(inquiry)
+    inquiry = rank_components(traces, windows, owners, links, symptoms)
+    window, suspects = inquiry.window, _suspects(inquiry)
     first, noticed, last = traces.times(traces.line[[window.start, window.at, window.stop - 1]])
     settings = {"normal": normal is not None, "graph": links, "components": grouping}
     return Incident(
@@ -104,7 +108,7 @@ def explain_incident(
         reading=traces.reading,
         notes=(*_notes(inquiry, links, symptoms), *traces.notes),
         suspects=suspects,
-        unusual=inquiry.strength > inquiry.threshold,
+        unusual=inquiry.unusual,
         strength=inquiry.strength,
         threshold=inquiry.threshold,
         events=_events(inquiry, owners, symptoms),
@@ -131,6 +135,7 @@ def _suspects(inquiry: Inquiry) -> pd.DataFrame:
                 "finding": finding,
                 "normally": normally,
                 "since": inquiry.since(signal),
+                "until": inquiry.traces.line[inquiry.evidence[signal].rows.stop - 1],
                 "strength": strength,
                 "stands_out": strength >= STANDS_OUT,
                 "explained_by": names[explained_by[c]] if explained_by[c] >= 0 else None,
@@ -138,7 +143,9 @@ def _suspects(inquiry: Inquiry) -> pd.DataFrame:
             }
         )
     table = pd.DataFrame(records)
-    return table.assign(since=inquiry.traces.times(table.since.to_numpy()))
+    return table.assign(
+        **{own: inquiry.traces.times(table[own].to_numpy()) for own in ("since", "until")}
+    )
 
 
 def _events(inquiry: Inquiry, owners: Mapping[str, str], symptoms: list[str]) -> pd.DataFrame:
@@ -181,6 +188,27 @@ def _notes(inquiry: Inquiry, graph: Graph | None, symptoms: list[str]) -> Iterat
         yield "With --graph, a cause is told from its effects more surely than by order alone."
     elif outside := [name for name in inquiry.components if fold(name) not in known]:
         yield f"Not in the graph{', and so ranked lower' if symptoms else ''}: {listing(outside)}."
+    yield from _on_the_search(inquiry)
     rows = max(len(inquiry.window.normal(own)) for own in inquiry.traces.signals.values())
     if rows < _SHORT_NORMAL:
         yield f"Normal running has only {rows} rows, so harmless changes may look unusual."
+
+
+def _on_the_search(inquiry: Inquiry) -> Iterator[str]:
+    """What the search could not have seen: shifts from before it, and gaps in it."""
+    window, traces, moved = inquiry.window, inquiry.traces, []
+    for name, trace in traces.signals.items():
+        before = trace.log[window.before]
+        if trace.states is None and trace.normal is not None and np.isfinite(before).any():
+            low, high = usual_range(trace.normal)
+            if abs(np.nanmedian(before) - (low + high) / 2) > _FAR_OFF * (high - low) > 0:
+                moved += [name] * (as_rates(trace.log, trace.normal) is None)
+    if moved:
+        yield (
+            f"Already far from normal before the search, which is not held against them: "
+            f"{listing(moved)}. If the fault began so early, give an earlier --at."
+        )
+    waits = np.diff(traces.line[max(window.start - 1, 0) : window.stop])
+    if len(waits) and waits.max() > _GAP * np.median(waits):
+        last = traces.times([traces.line[max(window.start - 1, 0) + waits.argmax()]])[0]
+        yield f"The log has a gap after {format_cell(last)}. Lengths of time count only its rows."

@@ -19,10 +19,11 @@ _ENOUGH = 0.6  # of an effect's strength, for a cause to explain it in full
 _ALONG_LINKS, _BY_ORDER = 0.9, 0.5
 _ASTRAY = 0.2  # of its blame stays with what the graph gives no way of reaching a symptom
 _SOON = 3  # slacks: an earlier departure explains half as much after so long
+_CLEAR_LEAD = 0.2  # slacks: a shorter lead may be an error in dating the two
 _MOST_ORDERED = 200
 
 
-class Standing(NamedTuple):
+class Scores(NamedTuple):
     """Each field is (components,)."""
 
     strength: Floats
@@ -40,22 +41,24 @@ class Blame(NamedTuple):
 
     shares: Floats
     explained_by: Integers
-    """The cause that takes most of its evidence, or -1 if it keeps most."""
+    """The cause that does most to explain it, or -1 if none does much."""
     towards: Integers
     """The next component on the likeliest path to a symptom. Negative if there is none."""
 
 
-def assign_blame(standing: Standing, links: Integers | None, slack: float) -> Blame:
+def assign_blame(scores: Scores, links: Integers | None, slack: float) -> Blame:
     """`links` is (2, links) of causes and effects. A cause may show up to `slack` rows late."""
-    strength, suspicion, since, noticed = standing
+    strength, suspicion, since, noticed = scores
     count = len(strength)
-    cause, effect = _in_order(standing) if links is None else links
+    cause, effect = _in_order(scores) if links is None else links
     power = np.minimum(strength[cause] / (_ENOUGH * strength[effect] + STANDS_OUT), 1) ** 2
     power *= 0.5 ** np.maximum((since[cause] - since[effect]) / slack - 1, 0)
     if links is None:
-        power *= 0.5 ** ((since[effect] - since[cause]) / (_SOON * slack))
+        lead = (since[effect] - since[cause]) / slack
+        power *= np.minimum(lead / _CLEAR_LEAD, 1) ** 2 * 0.5 ** (lead / _SOON)
     passed = np.zeros(count)
-    np.maximum.at(passed, effect, power * (_BY_ORDER if links is None else _ALONG_LINKS))
+    most = _BY_ORDER if links is None else _ALONG_LINKS
+    np.maximum.at(passed, effect, power * most)
     pull = power * strength[cause] ** 2
     flow = passed[effect] * pull / np.bincount(effect, pull, count)[effect].clip(1e-300)
     flows = csr_array((flow, (cause, effect)), (count, count))
@@ -69,13 +72,13 @@ def assign_blame(standing: Standing, links: Integers | None, slack: float) -> Bl
             costs, indices=np.flatnonzero(noticed), return_predecessors=True, min_only=True
         )
         shares *= np.where(np.isfinite(far), 1, _ASTRAY)
-    explained_by = np.where(passed > _BY_ORDER, flows.argmax(axis=0), -1)
+    explained_by = np.where(passed > most / 2, flows.argmax(axis=0), -1)
     return Blame(shares / (shares.sum() or 1), explained_by, towards)
 
 
-def _in_order(standing: Standing) -> Integers:
+def _in_order(scores: Scores) -> Integers:
     """With no graph, anything that was abnormal earlier may be a cause. A symptom is none."""
-    strongest = np.argsort(-standing.strength, kind="stable")[:_MOST_ORDERED]
-    since = standing.since[strongest]
-    earlier = np.less.outer(since, since) & (standing.suspicion[strongest, None] > 0)
+    strongest = np.argsort(-scores.strength, kind="stable")[:_MOST_ORDERED]
+    since = scores.since[strongest]
+    earlier = np.less.outer(since, since) & (scores.suspicion[strongest, None] > 0)
     return strongest[np.array(np.nonzero(earlier))]

@@ -9,7 +9,7 @@ from kingpost.runtime.result import Result, format_cell, rows_of
 from kingpost.runtime.text import in_words
 
 _SHOWN, _EVENTS_SHOWN = 5, 12
-_CLOSE = 0.6  # of the first suspect's blame: the log hardly tells such a one from it
+_CLOSE = 0.75  # of the first suspect's blame: the log hardly tells such a one from it
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -23,7 +23,7 @@ class Incident(Result):
     strength: float
     """Of all signals' departures together."""
     threshold: float
-    """What that reaches in 2% of the stretches of normal running."""
+    """What that seldom reaches in normal running."""
     events: pd.DataFrame
     """The signals that departed, in the order in which they did."""
     at: Time
@@ -35,14 +35,17 @@ class Incident(Result):
     def summary(self) -> str:
         first, *others = rows_of(self.suspects[:_SHOWN])
         signal = f"Its {own}" if (own := _measure(first.name, first.signal)) else "It"
+        ended = f" until {format_cell(first.until)}" if first.until < self.span[1] else ""
         evidence = (
-            f"{signal} {first.finding} from {format_cell(first.since)} (normally {first.normally})."
+            f"{signal} {first.finding} (normally {first.normally}), which was abnormal from "
+            f"{format_cell(first.since)}{ended}."
         )
         if not self.unusual:
+            first_and_last = in_words(map(format_cell, self.span))
             lead = (
                 f" The nearest to a suspect is {first.name}. {evidence}" if first.stands_out else ""
             )
-            return f"Nothing stands out from normal running around {format_cell(self.at)}.{lead}"
+            return f"Nothing stands out from normal running between {first_and_last}.{lead}"
         if not first.stands_out:
             return (
                 "Only the symptoms stand out from normal running. The cause may not be in this log."

@@ -14,6 +14,8 @@ from kingpost.runtime.errors import InputError
 LEAST_NORMAL = 10  # rows
 _LOOKBACK, _LEAST_LOOKBACK = 4, 30  # times the rows after it was noticed; and rows
 _SPARE = 0.25  # Of the earlier rows: so many are searched if they must serve as normal, else kept.
+_FACTORS, _LEAST_LENGTH = (8, 64), 5  # by which other windows are longer or shorter; and rows
+_LONG_BEFORE = 0.2  # the least weight of an earlier row
 _MOST_NORMAL = 200_000  # rows, the latest
 
 
@@ -25,7 +27,10 @@ class Window(NamedTuple):
     stop: int
 
     @classmethod
-    def of(cls, traces: Traces, at: Time, until: Time | None, has_normal: bool) -> "Window":
+    def choices(
+        cls, traces: Traces, at: Time, until: Time | None, has_normal: bool
+    ) -> list["Window"]:
+        """The usual window; then ones that reach further back, and that end sooner if they may."""
         line = traces.line
         noticed = _moment(traces, at, "--at")
         end = line[-1] if until is None else _moment(traces, until, "--until")
@@ -35,15 +40,32 @@ class Window(NamedTuple):
         if end < noticed:
             raise InputError("--until must not be earlier than --at.")
         row = int(np.searchsorted(line, noticed))
-        stop = max(int(np.searchsorted(line, end, "right")), row + 1)
+        after = max(int(np.searchsorted(line, end, "right")) - row, 1)
         most = row - int(np.ceil(_SPARE * row)) if has_normal else int(_SPARE * row)
-        start = row - min(most, max(_LOOKBACK * (stop - row), _LEAST_LOOKBACK))
-        if not has_normal and start < LEAST_NORMAL:
+        if not has_normal and row - most < LEAST_NORMAL:
             raise InputError(
                 f"Only {row:,} rows come before --at, too few to learn normal running from. Give a "
                 "longer log, or --normal."
             )
-        return cls(start, row, stop)
+
+        def window(length: int, further: int = 1) -> "Window":
+            back = min(most, further * max(_LOOKBACK * length, _LEAST_LOOKBACK))
+            return cls(row - back, row, row + length)
+
+        found = [window(after)]
+        for factor in _FACTORS:
+            if row - (wider := window(after, factor)).start >= 2 * (row - found[-1].start) > 0:
+                found.append(wider)
+        shorter = (after // factor for factor in _FACTORS if until is None)
+        return found + [window(length) for length in shorter if length >= _LEAST_LENGTH]
+
+    @property
+    def weights(self) -> Floats:
+        """(searched rows,) What came before the incident counts for less, the earlier it was."""
+        early = (self.at - np.arange(self.start, self.stop)) / max(
+            self.stop - self.at, _LEAST_LENGTH
+        )
+        return np.asarray(np.maximum(0.5 ** early.clip(0), _LONG_BEFORE))
 
     @property
     def searched(self) -> slice:
@@ -61,13 +83,8 @@ class Window(NamedTuple):
 
 def _moment(traces: Traces, moment: Time, option: str) -> float:
     """A time on the line. Beside dates, a small whole number is that of a row."""
-    number = cells.number(str(moment))
-    if (
-        traces.clock.dtype.kind == "M"
-        and number is not None
-        and number in range(1, len(traces.line) + 1)
-    ):
-        if traces.reading.held:
-            raise InputError(f"{option}: a long log has no row numbers. Give a time.")
-        return float(traces.line[int(number) - 1])
+    number, by_row = cells.number(str(moment)), traces.by_row
+    counts_rows = traces.clock.dtype.kind == "M" and number and number % 1 == 0
+    if counts_rows and number and by_row is not None and 1 <= number <= len(by_row):
+        return float(by_row[int(number) - 1])
     return read_moment(moment, traces.table, traces.clock, option)
