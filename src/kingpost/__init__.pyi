@@ -13,6 +13,8 @@ from .failures.explain.api import explain_incident as explain_incident
 from .failures.explain.result import Incident as Incident
 from .failures.harden.api import choose_hardening as choose_hardening
 from .failures.harden.result import Hardening as Hardening
+from .failures.risk.api import estimate_risk as estimate_risk
+from .failures.risk.result import Risk as Risk
 from .recovery.allocate.api import allocate_effort as allocate_effort
 from .recovery.allocate.result import Allocation as Allocation
 from .recovery.backtest.api import backtest as backtest

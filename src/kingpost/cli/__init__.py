@@ -22,6 +22,7 @@ from kingpost.cli.forecast import Forecast
 from kingpost.cli.harden import Harden
 from kingpost.cli.inspect import Inspect
 from kingpost.cli.metrics import Metrics
+from kingpost.cli.risk import Risk
 from kingpost.cli.simulate import Simulate
 from kingpost.runtime.errors import InputError
 
@@ -32,6 +33,7 @@ COMMANDS = (
     Critical,
     Harden,
     Explain,
+    Risk,
     Metrics,
     Forecast,
     Backtest,

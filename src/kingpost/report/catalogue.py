@@ -10,6 +10,7 @@ from kingpost.failures.critical.result import CriticalComponents, PublishedSelec
 from kingpost.failures.downtime.result import DowntimeAccount
 from kingpost.failures.explain.result import Incident
 from kingpost.failures.harden.result import Hardening
+from kingpost.failures.risk.result import Risk
 from kingpost.recovery.allocate.result import Allocation
 from kingpost.recovery.backtest.result import Backtest
 from kingpost.recovery.compare.result import Comparison
@@ -29,6 +30,7 @@ from kingpost.report.figures.efforts import allocation_charts
 from kingpost.report.figures.events import resilience_charts
 from kingpost.report.figures.forecasts import backtest_charts, forecast_charts
 from kingpost.report.figures.incidents import incident_charts
+from kingpost.report.figures.risks import risk_charts
 from kingpost.runtime.errors import InputError
 from kingpost.runtime.result import Result
 
@@ -47,6 +49,7 @@ ENTRIES: dict[type[Result], Entry] = {
     Lifetimes: Entry("critical", "What shortens life", lifetime_charts),
     Hardening: Entry("harden", "What to harden first", hardening_charts),
     Incident: Entry("explain", "What is behind the incident", incident_charts),
+    Risk: Entry("risk", "What is at risk now", risk_charts),
     Resilience: Entry("metrics", "How deep, how long, how costly", resilience_charts),
     Forecast: Entry("forecast", "How it will recover", forecast_charts),
     Backtest: Entry("backtest", "How good the forecast has been", backtest_charts),

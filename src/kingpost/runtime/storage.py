@@ -57,7 +57,7 @@ def save(value: object, path: str | PathLike[str]) -> None:
     arrays: list[Array] = []
     document = {"format": FORMAT, "kingpost": __version__, "value": _encode(value, arrays)}
     with (
-        writing.marked_file(path, _is_saved_file) as staged,
+        writing.marked_file(path, is_saved_file) as staged,
         zipfile.ZipFile(staged, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
     ):
         archive.writestr(_DOCUMENT, json.dumps(document, allow_nan=False))
@@ -109,7 +109,7 @@ def load(path: str | PathLike[str], kind: type[object] = object) -> object:
         raise InputError(f"{path} is damaged, or is not a file that Kingpost saved.") from error
 
 
-def _is_saved_file(path: Path) -> bool:
+def is_saved_file(path: Path) -> bool:
     try:
         with zipfile.ZipFile(path) as archive:
             return _DOCUMENT in archive.namelist()

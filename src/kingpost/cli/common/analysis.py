@@ -39,10 +39,7 @@ class Analysis:
 
     def __post_init__(self) -> None:
         with self.working([str(self.context.info_name)]):
-            function = getattr(kingpost, self.function)
-            keywords, read = inspect.signature(function).parameters, self.read()
-            given = vars(self) | read
-            result = function(**{k: given[k] for k in keywords if given.get(k) is not None})
+            result = self.answer()
         try:
             if self.as_json:
                 print(result.to_json())
@@ -50,6 +47,13 @@ class Analysis:
                 terminal.print_result(result)
         finally:  # A reader that stops early, as `head` does, must not cost the report.
             self.write([result])
+
+    def answer(self) -> "Result":
+        function = getattr(kingpost, self.function)
+        keywords, read = inspect.signature(function).parameters, self.read()
+        given = vars(self) | read
+        result: Result = function(**{k: given[k] for k in keywords if given.get(k) is not None})
+        return result
 
     def read(self) -> dict[str, object]:
         """The keywords that are not an option as it stands, such as `data`."""

@@ -1,4 +1,4 @@
-"""The options of the commands that analyse a log of failures: `critical` and `harden`."""
+"""The options of the commands on a log of failures: `critical`, `harden` and `risk`."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -22,28 +22,16 @@ COMPONENTS = option(
 
 
 @dataclass(kw_only=True)
-class LogAnalysis(Analysis, Inputs, LogSource):
+class FailureLog(Analysis, Inputs, LogSource):
+    """A log of signals or a list of events, with its failures."""
+
     failure: str | None = column("The column that says when the system is down.")
     failed_when: str | None = column("A failure in it: FAIL, 2,3, '!=OK' or '>0.5'.", shown="TEST")
     labels: Path | None = column("Failures as starts and ends, or one label a row.", shown="FILE")
     run_to_failure: bool = flag(
         "--run-to-failure", "Each unit fails at its last row.", panel=COLUMNS
     )
-    performance: str | None = column("A continuous output, in place of --failure.")
     planned: str | None = column("Outages to leave out: 0/1, or starts and ends.", shown="COL|FILE")
-    components: str | None = COMPONENTS
-    failed_state: str | None = option(
-        "What a failed component shows. Read from the data unless given."
-    )
-    role: list[str] | None = option(
-        "What a component is, where the log would mislead: part, gauge, normal or repair. "
-        "Repeatable, with * for any text.",
-        "COL=ROLE",
-    )
-    tolerance: str | None = option(
-        "How far the label's clock may run ahead: rows, or as in 5min.", "SPAN"
-    )
-    independent_rows: bool = flag("--independent-rows", "Rows are separate trials, in no order.")
 
     @property
     def cost_column(self) -> str | None:
@@ -54,19 +42,17 @@ class LogAnalysis(Analysis, Inputs, LogSource):
         from kingpost.files.names import match
 
         read, name = dict[str, object](), self.failure or "failure"
-        read["roles"] = pairs(self.role or [], str, "--role", "pressure=gauge") or None
-        tables = self.open_kinds(
-            self.value or (None if self.tag else self.failure or self.performance)
-        )
+        performance, state = (vars(self).get(own) for own in ("performance", "failed_state"))
+        tables = self.open_kinds(self.value or (None if self.tag else self.failure or performance))
         if self.lists_events(tables):
             if self.run_to_failure:
                 raise InputError("--run-to-failure is for a log of signals, not a list of events.")
             tables += [self.failures(self.labels, name)] if self.labels else []
             failure = self.failure or (name if self.labels else None)
-            states = {"failed_when": self.failed_when, "failed_state": self.failed_state}
+            states = {"failed_when": self.failed_when, "failed_state": state}
             table, time = self.widen(tables, failure=failure, cost=self.cost_column, **states)
             read |= {
-                "failure": None if self.performance else name,
+                "failure": None if performance else name,
                 "failed_when": None,
                 "failed_state": None,
             }
@@ -84,8 +70,6 @@ class LogAnalysis(Analysis, Inputs, LogSource):
             table = kingpost.tables.fail_at_end(table, name=name, time=time, unit=self.unit)
         if self.planned and not match(self.planned, table.columns) and Path(self.planned).suffix:
             read["planned"] = self.intervals(self.planned)
-        if self.components and self.components.lower().endswith(TABLES):
-            read["components"] = self.beside(self.components)
         return read | {"data": table, "time": time, "ignore": self.ignored(table)}
 
     def failures(self, path: Path, name: str) -> "Table":
@@ -103,3 +87,30 @@ class LogAnalysis(Analysis, Inputs, LogSource):
             if self.on and self.off and not self.tag
             else table
         )
+
+
+@dataclass(kw_only=True)
+class LogAnalysis(FailureLog):
+    """The same, for the commands that seek its critical components."""
+
+    performance: str | None = column("A continuous output, in place of --failure.")
+    components: str | None = COMPONENTS
+    failed_state: str | None = option(
+        "What a failed component shows. Read from the data unless given."
+    )
+    role: list[str] | None = option(
+        "What a component is, where the log would mislead: part, gauge, normal or repair. "
+        "Repeatable, with * for any text.",
+        "COL=ROLE",
+    )
+    tolerance: str | None = option(
+        "How far the label's clock may run ahead: rows, or as in 5min.", "SPAN"
+    )
+    independent_rows: bool = flag("--independent-rows", "Rows are separate trials, in no order.")
+
+    def read(self) -> dict[str, object]:
+        roles = pairs(self.role or [], str, "--role", "pressure=gauge")
+        read = super().read() | {"roles": roles or None}
+        if self.components and self.components.lower().endswith(TABLES):
+            read["components"] = self.beside(self.components)
+        return read

@@ -133,6 +133,8 @@ class States(Table):
     """The failures of each kind, if they were listed apart from their causes."""
     stops: Mapping[str, Track] = field(default_factory=dict)
     """Or else those of each cause's own events that were failures."""
+    layout: Mapping[str, Any] = field(default_factory=dict)
+    """The keywords by which other records would be laid out alike."""
 
     def take(self, positions: Integers) -> Table:
         return Table.take(replace(self, grid=None, tracks={}, modes={}, stops={}), positions)
@@ -142,7 +144,12 @@ class States(Table):
         return Table.assign(replace(self, tracks=kept), name, values)
 
 
-def read_step(step: str | float, dated: bool) -> float:
+def written_step(size: float, dated: bool) -> str | float:
+    """The reverse of `read_step`."""
+    return f"{round(size)}us" if dated else float(size)
+
+
+def read_step(step: str | float, dated: bool, option: str = "--step") -> float:
     """A step that the user gives, on the line of the times."""
     size = cells.number(str(step))
     if dated and size is None:
@@ -152,7 +159,7 @@ def read_step(step: str | float, dated: bool) -> float:
         size = None  # A bare number has no unit.
     if size is None or not 0 < size < np.inf:
         example = "30s, 10min, 1h or 1d" if dated else "10, since the times are numbers"
-        raise InputError(f"--step: write {step!r} like {example}.")
+        raise InputError(f"{option}: write {step!r} like {example}.")
     return size
 
 

@@ -19,6 +19,7 @@ from kingpost.records.events.grid import (
     choose_step,
     read_step,
     shown_records,
+    written_step,
 )
 from kingpost.records.events.history import HOUR, History, Measurements, read_history
 from kingpost.records.events.lists import Roles
@@ -205,6 +206,9 @@ def lay_out(history: History, roles: Roles, step: str | float | None) -> Table:
         notes.append("Times are shown as dates, on which 0 is 1970-01-01.")
     units = dict.fromkeys(history.source.find_all(roles.unit, "--unit"), fleet.names[order])
     table = laid_out(history.source.noting(*notes), grid, clock, "time", units, loaders, tracks)
+    names = "tag", "on", "off", "time", "held", "value", "failed_state", "unit", "time_unit"
+    layout = {name: getattr(roles, name) for name in names} | {"step": written_step(size, dated)}
+    table = replace(table, layout=layout)
     return replace(
         table, outages=frozenset(tracks), origin=history.reading, modes=modes, stops=stops
     )

@@ -1,5 +1,6 @@
 """Logs in long form, with a record for each reading, laid out as a column for each signal."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -8,7 +9,7 @@ import pandas as pd
 from kingpost.files.table import Loader, Table, TableLike, as_table
 from kingpost.kernels.bins import MOST_STATES
 from kingpost.records.calendar import Step
-from kingpost.records.events.grid import Grid, choose_step, held_track, read_step
+from kingpost.records.events.grid import Grid, choose_step, held_track, read_step, written_step
 from kingpost.records.events.journals import find_acknowledgements
 from kingpost.records.events.layout import held_column, laid_out
 from kingpost.records.rows import arrange, read_series
@@ -91,7 +92,15 @@ def from_records(
             tracks[name] = held_track(stretch[own], line[own], states)
         loaders[name] = partial(held_column, records, value, at[own], grid, is_state)
     names = pd.Index(["".join(key) for key in keys])
-    return laid_out(table, grid, index, times.name, dict.fromkeys(units, names), loaders, tracks)
+    wide = laid_out(table, grid, index, times.name, dict.fromkeys(units, names), loaders, tracks)
+    layout = {
+        "time": time,
+        "tag": tag,
+        "value": value,
+        "unit": unit,
+        "step": written_step(size, dated),
+    }
+    return replace(wide, layout=layout)
 
 
 def _own_step(index: pd.Index, span: float) -> float | None:

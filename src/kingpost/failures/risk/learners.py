@@ -1,0 +1,99 @@
+"""BART scores of the rows, each of which is learnt without its own unit or stretch of time."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit, log_ndtr, stdtrit
+
+from kingpost.bart.posterior import Posterior
+from kingpost.bart.sampler import Inputs, Model, Settings
+from kingpost.kernels.bins import Bins
+from kingpost.runtime.arrays import Array, Codes, Flags, Floats, Integers
+from kingpost.runtime.parallel import run_tasks
+
+_SETTINGS = Settings(n_trees=100, n_burn=400, n_draws=20, thin=20)
+_SMALL = Settings(n_trees=20, n_burn=100, n_draws=20, thin=5)
+_CLEARLY = 0.975  # the confidence that more inputs predict better, for them to be used
+_EXTREME = 4.0  # probits, beyond which the model's order of rows means little
+
+
+@dataclass(frozen=True, eq=False)
+class Ensemble:
+    """One BART for each fold, on the first so many features. With none, every row scores zero."""
+
+    features: int
+    members: tuple[Posterior, ...]
+
+    def __call__(self, codes: Codes, member: int | None = None) -> Floats:
+        """(rows,) The mean score of all members, or of one."""
+        members = self.members if member is None else self.members[member : member + 1]
+        total = np.zeros(codes.shape[1])
+        for own in members if len(total) else ():
+            total += np.concatenate([block.mean(0) for block in own.blocks(codes[: self.features])])
+        return total / max(len(members), 1)
+
+    def held_out(self, codes: Codes, fold: Integers) -> Floats:
+        """(rows,) Each row's score from the member that has not seen its fold."""
+        scores = np.zeros(len(fold))
+        for k in range(len(self.members)):
+            scores[fold == k] = self(np.ascontiguousarray(codes[:, fold == k]), k)
+        return scores
+
+
+class Table(NamedTuple):
+    """The features of the rows that are learnt from, or judged on. The first is the age."""
+
+    codes: Codes
+    bins: tuple[Bins, ...]
+    fold: Integers
+    apart: Flags
+    """(folds, rows) Whether a row is clear of each fold, and so may be learnt from for it."""
+    block: Integers
+    """Units, or stretches of time, that are nearly independent."""
+
+
+def fit_ensemble(table: Table, features: int, rows: Integers, target: Array, seed: int) -> Ensemble:
+    """`target` is for all the table's rows, of which only `rows` are learnt from."""
+    inputs = Inputs.of(table.codes[:features, rows], table.bins[:features])
+    settings = _SETTINGS if features > 1 else _SMALL
+    tasks = [(np.flatnonzero(own[rows]), [seed, k]) for k, own in enumerate(table.apart)]
+    members = run_tasks(_fit, (inputs, target[rows], settings), tasks, label="Fitting BART")
+    return Ensemble(features, tuple(members))
+
+
+def clearly_lower(loss: Floats, other: Floats, block: Integers) -> bool:
+    """Whether one held-out loss is below another, by a t-test over the blocks."""
+    gains = np.bincount(block, other - loss)[np.bincount(block) > 0]
+    if len(gains) < 2:
+        return False
+    return bool(
+        gains.mean() > stdtrit(len(gains) - 1, _CLEARLY) * gains.std(ddof=1) / np.sqrt(len(gains))
+    )
+
+
+def log_odds(probits: Floats) -> Floats:
+    probits = probits.clip(-_EXTREME, _EXTREME)
+    return np.asarray(log_ndtr(probits) - log_ndtr(-probits))
+
+
+def platt(scores: Floats, happened: Flags, weights: Floats) -> Floats:
+    """(2,) The intercept and the slope of a logistic regression on a score (Platt 1999)."""
+    x, weights = np.array([np.ones(len(scores)), scores]), weights / weights.sum()
+
+    def loss(beta: Floats) -> tuple[float, Floats]:
+        logits = beta @ x
+        value = weights @ (np.logaddexp(0, logits) - happened * logits)
+        return float(value), x @ (weights * (expit(logits) - happened))
+
+    bounds = (-30, 30), (0, 3)
+    return np.asarray(
+        minimize(loss, [0.0, 1.0], jac=True, bounds=bounds, options={"ftol": 1e-13, "gtol": 1e-9}).x
+    )
+
+
+def _fit(shared: tuple[Inputs, Array, Settings], task: tuple[Integers, list[int]]) -> Posterior:
+    (inputs, target, settings), (rows, seed) = shared, task
+    rows = rows if len(rows) else np.arange(len(target))[:1]
+    return Model(inputs.take(rows), target[rows], settings).sample(np.random.SeedSequence(seed))

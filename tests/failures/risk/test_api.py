@@ -1,0 +1,138 @@
+"""Risk on fleets whose hazards are known, and on public ones."""
+
+import json
+from functools import cache
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import kingpost
+from benchmarks import risk
+from kingpost import InputError, estimate_risk
+from kingpost.failures.risk.runs import kaplan_meier
+
+
+@cache
+def fitted(related=True, **options):
+    return estimate_risk(
+        risk.hazards(60, 800, 4, related=related), within=10, **risk.ROLES, **options
+    )
+
+
+def test_probabilities_match_the_failures_of_a_fresh_fleet():
+    fresh = risk.hazards(8000, 70, 4, seed=1)
+    units = fitted().score(fresh[fresh.cycle < 60]).units.set_index("unit")
+    failed = fresh[fresh.cycle >= 60].groupby("unit").failure.any().rename(str)[units.index]
+    quarters = units.assign(failed=failed).groupby(pd.qcut(units.probability, 4), observed=True)
+    means = quarters[["probability", "failed"]].mean()
+    assert means.failed.tolist() == pytest.approx(means.probability.tolist(), rel=0.3, abs=0.008)
+    assert means.failed.iloc[-1] > 4 * means.failed.iloc[0]
+    assert (fitted().basis, units.signals.iloc[0][0]) == ("signals", "s0")
+
+
+def test_unrelated_signals_get_the_base_rate_and_the_exponential_life():
+    result = fitted(related=False)
+    assert result.basis == "base rate"
+    assert result.units.probability.tolist() == pytest.approx(
+        [1 - 0.997**10] * len(result.units), rel=0.2
+    )
+    assert result.units.remaining[0] == pytest.approx(np.log(2) / 0.003, rel=0.2)
+    assert not result.units.alarm.any()
+
+
+def test_with_no_telling_signal_it_falls_back_to_age():
+    rng = np.random.default_rng(0)
+    lives = (100 * rng.weibull(4, 80)).astype(int) + 2
+    log = pd.concat(
+        [
+            pd.DataFrame({"unit": u, "cycle": range(n), "failure": np.arange(n) == n - 1})
+            for u, n in enumerate(lives)
+        ]
+    )
+    log["noise"] = rng.normal(size=len(log))
+    now = pd.DataFrame({"unit": ["young", "old"], "cycle": [10, 90], "noise": 0.0})
+    result = estimate_risk(log, within=10, now=now, **risk.ROLES)
+    assert (result.basis, list(result.units.unit)) == ("age", ["old", "young"])
+    assert result.units.probability[0] == pytest.approx(1 - np.exp(0.9**4 - 1), abs=0.1)
+    assert "age alone" in result.summary()
+
+
+@settings(max_examples=15, deadline=None, derandomize=True)
+@given(st.integers(0, 1000), st.integers(1, 150))
+def test_no_later_row_changes_an_earlier_score(seed, cut):
+    rows = risk.hazards(1, 200, 4, seed).assign(
+        unit="new", failure=lambda own: own.failure & (own.cycle < cut - 1)
+    )
+    whole, early = fitted().score(rows), fitted().score(rows[:cut])
+    assert whole.history.probability[:cut].tolist() == pytest.approx(
+        early.history.probability.tolist()
+    )
+    assert early.units.probability[0] == pytest.approx(whole.history.probability[cut - 1])
+
+
+def test_a_budget_or_costs_set_the_alarm():
+    usual, sparing = fitted().alarm, fitted(false_alarms=0.3).alarm
+    assert sparing.false_alarms < 0.5 < usual.false_alarms
+    assert sparing.caught < usual.caught
+    assert fitted(miss_cost=1000, visit_cost=50).alarm.threshold == 0.05
+
+
+def test_one_machine_gets_the_mode_that_its_warning_announces():
+    log = kingpost.simulate_plant("modes").data
+    result = estimate_risk(log, failure="failure", failed_when="mode*", time="time", within="12h")
+    now = (
+        log[:200].drop(columns="failure").assign(C1=0, C2=lambda own: own.index == 199, C3=0, C4=0)
+    )
+    unit = result.score(now).units.iloc[0]
+    assert (unit["mode"], unit.signals[0], unit.alarm) == ("mode2", "C2", True)
+
+
+def test_kaplan_meier_is_that_of_lifelines():
+    lifelines, rng = pytest.importorskip("lifelines"), np.random.default_rng(0)
+    length, failed, grid = (
+        rng.exponential(size=500),
+        rng.random(500) < 0.6,
+        np.linspace(0, 2, 2001)[1:],
+    )
+    theirs = lifelines.KaplanMeierFitter().fit(length, failed).predict(grid)
+    np.testing.assert_allclose(kaplan_meier(length, failed, np.ones(500), grid), theirs, atol=1e-3)
+
+
+def test_a_saved_result_scores_alike_and_is_reported(tmp_path):
+    now = risk.hazards(5, 100, 4, seed=2).drop(columns="failure")
+    fitted().save(tmp_path / "saved")
+    again = kingpost.load(tmp_path / "saved", kingpost.Risk).score(now)
+    assert json.loads(again.to_json()) == json.loads(fitted().score(now).to_json())
+    assert "Whether the probabilities hold" in again.write_report(tmp_path / "report").read_text()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"within": "3d"}, "since the times are numbers"),
+        ({"within": 0.1}, "shorter than"),
+        ({"within": 5000}, "longer than"),
+        ({"miss_cost": 5}, "either"),
+        ({"false_alarms": -1}, "above zero"),
+        ({"now": pd.DataFrame({"unit": [1], "cycle": [1], "s0": [0.0]})}, "lacks the signals 's1'"),
+    ],
+)
+def test_a_fault_in_the_input_is_named(options, message):
+    with pytest.raises(InputError, match=message):
+        estimate_risk(risk.hazards(10, 400, 2), **risk.ROLES, **{"within": 10} | options)
+
+
+@pytest.mark.parametrize(("stopped", "most"), [(False, 11.5), (True, 13.5)])
+def test_turbofans(shared, stopped, most):
+    found = risk.turbofans(stopped)
+    assert found["RMSE"] <= most
+    assert 0.7 <= found["80% range holds"] <= 0.92
+
+
+def test_the_default_alarm_does_as_well_as_the_true_rule_of_a_fleet(shared):
+    ours, rule = risk.azure(days=12)
+    assert ours["Caught"] >= 0.9
+    assert ours["Precision"] >= rule["Precision"] - 0.03
