@@ -5,6 +5,7 @@ Arguments choose the parts: turbofans, peers, azure, large. All unless given.
 
 import resource
 import sys
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -64,6 +65,7 @@ def peers(stopped=False):
 
     log, now, truth = fans(stopped)
     sensors = [name for name in now.columns[2:] if log[name].nunique() > 2]
+    warnings.filterwarnings("ignore", "Column.*low variance")
     x, new = by_hand(log, sensors), by_hand(now, sensors).groupby(now.unit).last()
     left, failed = (log.groupby("unit")[name].transform("max") for name in ("cycle", "failure"))
     left -= log.cycle

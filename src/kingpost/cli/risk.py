@@ -46,8 +46,10 @@ class Risk(FailureLog):
         return super().read() | {"now": self.now and self._stacked([self.now], [self.unit])}
 
     def _from_saved(self) -> "Result":
-        if self.within or self.false_alarms or self.miss_cost or self.visit_cost or self.files[1:]:
-            raise InputError("A saved result keeps its span and its alarm. Give it only --now.")
+        if self.within or self.false_alarms or self.miss_cost or self.visit_cost:
+            raise InputError("A saved result keeps its span and its alarm. Fit again for others.")
+        if self.files[1:]:
+            raise InputError(f"{self.files[1]} stands after a saved result. New rows go in --now.")
         saved = kingpost.load(self.files[0], kingpost.Risk)
         if not self.now:
             return saved

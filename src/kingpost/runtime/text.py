@@ -7,6 +7,14 @@ _CONTROL = re.compile(
     "[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
 _MOST_LISTED = 12
+_SECONDS = {
+    "second": 1,
+    "minute": 60,
+    "hour": 3600,
+    "day": 86_400,
+    "week": 604_800,
+    "year": 31_557_600,
+}
 
 
 def visible(text: str) -> str:
@@ -25,3 +33,29 @@ def in_words(names: Iterable[str], last: str = "and") -> str:
 def counted(count: int, noun: str) -> str:
     """Such as "1 episode" or "1,200 episodes"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def rounded(value: float, digits: int = 2) -> str:
+    """So many significant digits, written out: "8,200" and not "8.2e+03"."""
+    short = float(f"{value:.{digits}g}")
+    return f"{short:,.0f}" if 1000 <= abs(short) < 1e15 else f"{short:g}"
+
+
+def percent(share: float) -> str:
+    """A share in two digits, which is never rounded up to the whole."""
+    return "over 99%" if 0.995 <= share < 1 else f"{rounded(100 * share)}%"
+
+
+def duration(amount: float, unit: str) -> str:
+    """So many of a `unit`, as people say it: 9,030 minutes are "6.3 days"."""
+    if unit in _SECONDS and amount:
+        seconds = amount * _SECONDS[unit]
+        fits = [
+            own
+            for own, size in _SECONDS.items()
+            if abs(seconds) >= 2 * size or abs(seconds) == size
+        ]
+        unit = [own for own in ["second", *fits] if own != "week" or unit == "week"][-1]
+        amount = seconds / _SECONDS[unit]
+    words = rounded(amount, 2 if abs(amount) < 99.5 else 3)
+    return f"{words} {unit}{'' if words == '1' else 's'}"

@@ -1,6 +1,7 @@
 """Risk on fleets whose hazards are known, and on public ones."""
 
 import json
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -129,10 +130,43 @@ def test_a_fault_in_the_input_is_named(options, message):
 def test_turbofans(shared, stopped, most):
     found = risk.turbofans(stopped)
     assert found["RMSE"] <= most
-    assert 0.7 <= found["80% range holds"] <= 0.92
+    assert 0.7 <= found["80% range holds"] <= 0.9
 
 
 def test_the_default_alarm_does_as_well_as_the_true_rule_of_a_fleet(shared):
     ours, rule = risk.azure(days=12)
     assert ours["Caught"] >= 0.9
     assert ours["Precision"] >= rule["Precision"] - 0.03
+
+
+@cache
+def listed():
+    """A list in which every event is a failure, and some units have more; and its model."""
+    rng = np.random.default_rng(0)
+    unit = np.repeat(range(60), rng.poisson(np.tile([2, 25], 30)))
+    when = pd.Timestamp("2020") + pd.to_timedelta(rng.integers(0, 900, len(unit)), "D")
+    events = pd.DataFrame({"unit": unit, "when": when, "tag": rng.choice(["a", "b"], len(unit))})
+    roles = {"tag": "tag", "time": "when", "unit": "unit"}
+    log = kingpost.tables.from_events(events[events.when < "2022"], **roles, until="2022-01-01")
+    return events, estimate_risk(log, failure="failure", time="time", unit="unit", within="20d")
+
+
+def test_a_list_scores_now_as_it_did_in_the_log():
+    events, result = listed()
+    again = result.score(events[events.when < "2022"], until="2022-01-01")
+    assert result.basis == "signals"
+    pd.testing.assert_frame_equal(again.units, result.units)
+
+
+@pytest.mark.parametrize("since", ["2021-12-01", "2022-01-01"])
+def test_a_new_list_need_hold_only_the_events_since_the_log(since):
+    events, result = listed()
+    whole, recent = (result.score(own).units for own in (events, events[events.when >= since]))
+    pd.testing.assert_frame_equal(recent, whole)
+
+
+def test_a_budget_that_was_not_kept_is_owned_up_to():
+    result = fitted(false_alarms=0.3)
+    missed = replace(result, alarm=replace(result.alarm, false_alarms=3))
+    assert "more than you asked" in missed.summary()
+    assert "far off" not in result.summary()

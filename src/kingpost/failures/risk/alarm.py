@@ -16,7 +16,7 @@ _CHANCES = 0, 0.01, 0.03, 0.1, 0.2, 0.4, 0.6, 0.8, 1
 
 @dataclass(frozen=True)
 class Alarm:
-    """An alarm lasts while the probability reaches its threshold, and through lulls of a span."""
+    """An alarm is raised when the probability reaches its threshold, and stands for one span."""
 
     threshold: float
     caught: float
@@ -26,7 +26,11 @@ class Alarm:
     lead: float
     """The median time from an alarm's start to its failure."""
     precision: float
-    """The share of alarms that a failure followed."""
+    """The share of rows past the threshold that a failure followed within the span."""
+    standing: float
+    """The share of all rows that were past it."""
+    budget: float | None
+    """The most `false_alarms` that were asked for."""
 
 
 def set_alarm(
@@ -36,9 +40,9 @@ def set_alarm(
     within: float,
     month: float,
     budget: float | None,
-    odds: float | None,
+    cost_ratio: float | None,
 ) -> Alarm:
-    """For a `budget` of false alarms; or where a visit costs `odds` of a miss; or by default."""
+    """For a `budget` of false alarms; or for a visit's `cost_ratio` to a miss; or by default."""
     own, time, probability = waits.at(held_out.rows), runs.time[held_out.rows], held_out.probability
     soon, known = own.within(within), own.known(within)
     steps = np.diff(time)[np.diff(own.ending) == 0]
@@ -49,17 +53,22 @@ def set_alarm(
         opens = (np.diff(own.ending[rows], prepend=-1) != 0) | (
             np.diff(time[rows], prepend=0) > within
         )
+        began = time[rows][opens][np.cumsum(opens) - 1]
+        opens |= np.diff((time[rows] - began) // within, prepend=0) > 0
         true = np.bincount(np.cumsum(opens) - 1, soon[rows]) > 0
         failures = len(np.unique(own.ending[soon & among]))
         caught = len(np.unique(own.ending[rows[soon[rows]]])) / failures if failures else np.nan
-        lead = np.median(own.length[rows[opens][true]]) if true.any() else np.nan
+        leads = pd.Series(own.length[rows[opens][true]]).groupby(own.ending[rows[opens][true]])
+        lead = leads.max().median()
         false = np.sum(~true) * month / max(np.sum(among & known) * row, row)
         return Alarm(
             threshold,
             caught,
             float(false),
             float(lead),
-            float(true.mean()) if len(true) else np.nan,
+            float(soon[rows].mean()) if len(rows) else np.nan,
+            len(rows) / max(int(np.sum(among & known)), 1),
+            budget,
         )
 
     def threshold(among: Flags) -> float:
@@ -71,7 +80,11 @@ def set_alarm(
             )
             first = next((k for k, is_over in enumerate(over) if is_over), len(_THRESHOLDS))
             return max(float(_THRESHOLDS[-max(first, 1)]), usual(among))
-        return min(odds, 1.0) if odds else min(_TIMES_USUAL * usual(among), (1 + usual(among)) / 2)
+        return (
+            min(cost_ratio, 1.0)
+            if cost_ratio
+            else min(_TIMES_USUAL * usual(among), (1 + usual(among)) / 2)
+        )
 
     def usual(among: Flags) -> float:
         return float(held_out.weights[among] @ soon[among] / (held_out.weights[among].sum() or 1))

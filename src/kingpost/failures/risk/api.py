@@ -1,6 +1,7 @@
 """What is at risk now, and how long it has left."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from math import inf
 from pathlib import Path
 
@@ -21,6 +22,7 @@ from kingpost.runtime.analysis import analysis
 from kingpost.runtime.errors import InputError
 from kingpost.runtime.result import Provenance
 
+_LONGEST_MONTH = 31  # days. With monthly rows, a span takes in whole months.
 _FEWEST_FAILURES, _FEW_FAILURES = 5, 30
 
 
@@ -81,24 +83,25 @@ def estimate_risk(
     >>> kingpost.estimate_risk(log, within="24h", **options).basis
     'signals'
     """
-    odds, table = _odds(false_alarms, miss_cost, visit_cost), as_table(data)
+    cost_ratio, table = _cost_ratio(false_alarms, miss_cost, visit_cost), as_table(data)
     log = as_log(table, failure, None, failed_when, time, unit, ignore, planned)
     intake, runs = Intake.of(log, table, unit, None if failed_when is None else str(failed_when))
     span = read_step(within, intake.dated, "--within") / intake.scale
-    waits = Waits.of(runs, log.outcome, Timeline.of(log).follows)
+    if (step := Timeline.of(log).step) and step.kind == "month":
+        span = _LONGEST_MONTH * max(round(span / intake.month), 1)
+    waits = Waits.of(runs, log.outcome, span)
     failures = _count_failures(waits, span)
     model, held_out = fit_model(runs, waits, log.signals.bins, span, log.modes, seed)
     happened = waits.at(held_out.rows).within(span)
-    notes = [*aside_notes(log.set_aside), *log.notes]
-    if failures < _FEW_FAILURES:
-        notes.insert(0, f"This rests on only {failures} failures, so all of it is rough.")
+    rough = f"This rests on only {failures} failures, so all of it is rough."
+    lasting = (rough,) if failures < _FEW_FAILURES else ()
     features = model.soon.features
     result = Risk(
         provenance=Provenance({"planned": log.planned, "now": now is not None}, seed, log.checksum),
         reading=log.reading,
-        notes=tuple(notes),
+        notes=(*lasting, *aside_notes(log.set_aside), *log.notes),
         units=pd.DataFrame(),
-        alarm=set_alarm(held_out, runs, waits, span, intake.month, false_alarms, odds),
+        alarm=set_alarm(held_out, runs, waits, span, intake.month, false_alarms, cost_ratio),
         within=span,
         time_unit=intake.time_unit,
         basis=SIGNALS if features > 1 else AGE if features else BASE_RATE,
@@ -108,16 +111,15 @@ def estimate_risk(
         history=pd.DataFrame(),
         model=model,
         intake=intake,
-        model_notes=tuple(notes),
+        model_notes=lasting,
     )
     if now is not None:
-        return result.score(now, jobs=jobs)
-    # A unit whose dates stop long before the others' has left the fleet.
-    present = runs.time[runs.lasts] >= (runs.time.max() - span if intake.dated else -inf)
-    return scored(result, runs, runs.lasts[present], list(log.unit_names), log.times)
+        new = result.score(now, jobs=jobs)
+        return replace(new, notes=tuple(dict.fromkeys((*new.notes, *result.notes))))
+    return scored(result, runs, list(log.unit_names), log.times)
 
 
-def _odds(
+def _cost_ratio(
     false_alarms: float | None, miss_cost: float | None, visit_cost: float | None
 ) -> float | None:
     """What a visit costs, as a share of a miss."""

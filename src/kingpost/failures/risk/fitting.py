@@ -14,7 +14,7 @@ from scipy.special import expit
 from kingpost.failures.exposures.trends import Spans
 from kingpost.failures.risk.learners import (
     Ensemble,
-    Table,
+    Landmarks,
     clearly_lower,
     fit_ensemble,
     log_odds,
@@ -87,7 +87,7 @@ def fit_model(
     fast, middle, slow = (horizon / row / own for own in _SPANS)
     spans = Spans(min(fast, max(within / row / 3, 2)), middle, slow, max(within / row, 1))
     features = Features.learn(signals, spans, runs, np.union1d(cases, controls))
-    table = Table(
+    table = Landmarks(
         features.encode(runs, rows), sum(features.bins, ()), *_folds(runs, rows, horizon, rng)
     )
     own, (cases, controls, landmarks, judged) = (
@@ -100,7 +100,13 @@ def fit_model(
         soon.sum() / len(cases),
         np.sum(known & ~soon) / max(len(controls), 1),
     )
-    chance, scores = _fit_soon(table, own.within(within), stands_for * weights(own, within), seed)
+    chance, scores = _fit_soon(
+        table,
+        own.within(within),
+        stands_for * weights(own, within),
+        len(np.unique(own.ending[cases])),
+        seed,
+    )
     life, lives = _fit_life(
         table, np.minimum(own.length, horizon), weights(own, horizon), landmarks, seed
     )
@@ -146,7 +152,9 @@ def _folds(
     return fold, (time < edges[:-1, None] - margin) | (time > edges[1:, None] + margin), block
 
 
-def _fit_soon(table: Table, happened: Flags, weights: Floats, seed: int) -> tuple[Ensemble, Floats]:
+def _fit_soon(
+    table: Landmarks, happened: Flags, weights: Floats, failures: int, seed: int
+) -> tuple[Ensemble, Floats]:
     """Of no inputs, the age and all, the simplest that none beats; with held-out log odds."""
     rows, best = np.flatnonzero(weights), (Ensemble(0, ()), np.zeros(len(weights)))
 
@@ -155,9 +163,10 @@ def _fit_soon(table: Table, happened: Flags, weights: Floats, seed: int) -> tupl
         logits = intercept + slope * scores[rows]
         return np.asarray(weights[rows] * (np.logaddexp(0, logits) - happened[rows] * logits))
 
-    learnt = rows[:: _THINNED if len(rows) > _CASES and np.ptp(weights[rows]) < 1 else 1]
+    # Each failure has a span of rows before it, but is one case.
+    share = failures / happened[rows].sum()
     for features in (1, len(table.codes)):
-        model = fit_ensemble(table, features, learnt, happened, seed)
+        model = fit_ensemble(table, features, rows, happened, seed, share)
         scores = log_odds(model.held_out(table.codes, table.fold))
         if clearly_lower(loss(scores), loss(best[1]), table.block[rows]):
             best = model, scores
@@ -165,7 +174,7 @@ def _fit_soon(table: Table, happened: Flags, weights: Floats, seed: int) -> tupl
 
 
 def _fit_life(
-    table: Table, life: Floats, weights: Floats, landmarks: Integers, seed: int
+    table: Landmarks, life: Floats, weights: Floats, landmarks: Integers, seed: int
 ) -> tuple[Ensemble, Floats]:
     """Likewise for the remaining life, with held-out predictions."""
     weights, rng = weights[landmarks], np.random.default_rng(seed)
@@ -200,7 +209,7 @@ def _curves(scores: Floats, waits: Waits, times: Floats) -> tuple[Floats, Floats
 
 
 def _fit_modes(
-    table: Table, modes: pd.Categorical, ending: Integers, cases: Integers, seed: int
+    table: Landmarks, modes: pd.Categorical, ending: Integers, cases: Integers, seed: int
 ) -> dict[str, Ensemble]:
     """For each common mode: whether a failure that is near is of that one."""
     cases = cases[pd.notna(modes[cases])]

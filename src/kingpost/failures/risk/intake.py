@@ -2,11 +2,13 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from kingpost.failures.risk.past import Earlier, Past
 from kingpost.failures.risk.runs import Runs, ages
 from kingpost.failures.timeline import Timeline
 from kingpost.files.cells import word
@@ -14,20 +16,21 @@ from kingpost.files.names import listing, match
 from kingpost.files.table import Table, TableLike, as_table
 from kingpost.kernels.bins import MISSING, Bins
 from kingpost.records.calendar import Time
-from kingpost.records.events.grid import States
+from kingpost.records.events.grid import States, read_step
 from kingpost.records.events.layout import from_events
 from kingpost.records.events.long import from_records
 from kingpost.records.labels import read_label, state_key
 from kingpost.records.log import Log
 from kingpost.records.reading import Questions
-from kingpost.records.rows import read_rows
-from kingpost.records.times import on_a_line
-from kingpost.runtime.arrays import Codes, Flags
+from kingpost.records.rows import Rows, read_rows
+from kingpost.records.times import from_line, on_a_line
+from kingpost.runtime.arrays import Array, Codes, Flags, Floats, Integers
 from kingpost.runtime.errors import InputError
 from kingpost.runtime.parallel import run_here
 
 _MICROSECONDS = {"minute": 6e7, "hour": 3.6e9, "day": 8.64e10}
 _MONTH, _PERIOD = 30.4375 * 8.64e10, 1000
+_STALE = 0.4  # of the log's length, beyond its end
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,12 +47,17 @@ class Intake:
     layout: dict[str, Any]
     """How a list of events or a long log was laid out, if it was one."""
     time_unit: str
+    zoned: bool
+    length: float
+    """From the log's first time to its last."""
     origin: float | None
     """The time at which every unit began, if times are numbers that start again for each."""
     units: pd.DataFrame
-    """By name, those that were still running: when each's life `began`, and its `last` time."""
+    """By name: when each one's latest life `began`, its `last` time, and if it was `running`."""
     attributes: dict[str, Codes]
-    """By signal that is fixed for a unit: its code for each of those."""
+    """By signal that is fixed for a unit: its code for each of the log's units."""
+    past: Past | None
+    """If the log was a list of events, with dates."""
 
     @classmethod
     def of(
@@ -63,7 +71,7 @@ class Intake:
         origin = float(time[0]) if not dated and np.ptp(time[firsts]) == 0 else None
         age = ages(log.unit, time, log.outcome, time[firsts])
         runs = Runs(log.signals.codes, log.unit, time, age, log.usable & ~log.outcome)
-        lasts = runs.lasts[~log.outcome[runs.lasts]]
+        lasts = runs.lasts
         names = [log.unit_names[own] for own in log.unit[lasts]]
         fixed = {
             name: codes[lasts]
@@ -72,21 +80,39 @@ class Intake:
             and np.array_equal(codes, codes[firsts])
         }
         tracks, layout = (table.tracks, table.layout) if isinstance(table, States) else ({}, {})
+        events, past = frozenset(name for name, own in tracks.items() if own.are_events), None
+        if events and dated:
+            signals = zip(log.signals.names, log.signals.bins, runs.codes, strict=True)
+            shown = {name: own == _code("1", bins) for name, bins, own in signals if name in events}
+            past = Past(
+                read_step(layout["step"], dated) / _MICROSECONDS[time_unit],
+                time[firsts[lasts]],
+                np.r_[0, lasts + 1],
+                {name: np.packbits(own) for name, own in shown.items()},
+                np.packbits(log.outcome),
+            )
         return cls(
             dict(zip(log.signals.names, log.signals.bins, strict=True)),
-            frozenset(name for name, own in tracks.items() if own.are_events),
+            events,
             log.reading.time,
             unit and table.find(unit, "--unit"),
             log.outcome_name,
             failed_when,
             dict(layout),
             time_unit,
+            getattr(log.times, "tz", None) is not None,
+            float(np.ptp(time)),
             origin,
             pd.DataFrame(
-                {"began": time[lasts] - age[lasts], "last": time[lasts]},
+                {
+                    "began": time[lasts] - age[lasts],
+                    "last": time[lasts],
+                    "running": ~log.outcome[lasts],
+                },
                 pd.Index(names, dtype=object),
             ),
             fixed,
+            past,
         ), runs
 
     @property
@@ -104,79 +130,141 @@ class Intake:
         return _MONTH / self.scale if self.dated else _PERIOD
 
     def read(
-        self, now: TableLike, until: Time | None
+        self, now: TableLike, until: Time | None, uses_age: bool
     ) -> tuple[Runs, list[str], pd.Index, list[str]]:
-        """New rows, with their units' names, their times as they were read, and notes."""
-        table, questions = self._laid_out(as_table(now, "the new rows"), until), Questions()
+        """New rows, with their units' names, their times, and notes."""
+        table, labelled = self._laid_out(as_table(now, "the new rows"), until)
+        rows, clock = self._rows(table)
+        names, time = ["".join(key) for key in rows.keys], on_a_line(clock) / self.scale
+        seen = pd.Index(self.units.index.map(word)).get_indexer(pd.Index(map(word, names)))
+        unit, codes = rows.series, self._encoded(table, rows, seen)
+        down = self._down(table)[rows.order] if labelled else np.zeros(len(unit), bool)
+        limits = np.searchsorted(unit, np.arange(len(names) + 1))
+        first, last = time[limits[:-1]], time[limits[1:] - 1]
+        began, ended, running = self.units.reset_index(drop=True).reindex(seen).to_numpy(float).T
+        if self.past:
+            codes, unit, time, down = self._continued(
+                self.past.before(seen, first), codes, unit, time, down
+            )
+            clock = from_line(time * self.scale, clock)
+        # A unit of the log goes on from there, unless its numbered times show that it is another.
+        goes_on = (seen >= 0) & (self.dated | ((last >= ended) & (running == 1)))
+        origins = time[np.searchsorted(unit, unit)] if self.origin is None else self.origin
+        origins = np.where(goes_on[unit] & (time >= began[unit]), began[unit], origins)
+        runs = Runs(codes, unit, time, ages(unit, time, down, origins).clip(0), ~down)
+        notes = [
+            *self._blanks(runs, table.name),
+            *([] if isinstance(table, States) else [*table.notes, *rows.notes]),
+        ]
+        apart = np.where(goes_on, first - ended > last - first, self.origin is None)
+        if uses_age and apart.any():
+            notes.append(
+                f"The past of {listing(compress(names, apart))} is a guess, since the new rows do "
+                "not join up with the log. Give all their rows since it ended, with their failures."
+            )
+        if self.dated and time.max() - self.units["last"].max() > _STALE * self.length:
+            notes.append("The log ended long before these rows, and fleets change. Fit again.")
+        return runs, names, clock, notes
+
+    def _rows(self, table: Table) -> tuple[Rows, pd.Index]:
         if not len(table):
             raise InputError(f"{table.name} has no rows.")
-        units = table.find_all(self.unit, "--now")
-        rows, _, _ = read_rows(table, self.time, {"--failure": [], "--unit": units}, (), questions)
+        roles, questions = (
+            {"--failure": [], "--unit": table.find_all(self.unit, "--now")},
+            Questions(),
+        )
+        rows, _, _ = read_rows(table, self.time, roles, (), questions)
         questions.ask()
-        firsts, names = (
-            np.searchsorted(rows.series, rows.series),
-            ["".join(key) for key in rows.keys],
-        )
-        times = (
-            pd.Index(np.arange(len(firsts)) - firsts + 1)
-            if rows.time is None or not self.time
-            else rows.time
-        )
+        times = rows.time
+        if times is None or not self.time:
+            times = pd.Index(
+                np.arange(len(rows.series)) - np.searchsorted(rows.series, rows.series) + 1
+            )
         if isinstance(times, pd.DatetimeIndex) != self.dated:
             raise InputError("Of --now and the log, one has dates for times and one numbers.")
-        time = on_a_line(times) / self.scale
-        seen = pd.Index(self.units.index.map(word)).get_indexer(pd.Index(map(word, names)))
+        if (getattr(times, "tz", None) is not None) != self.zoned:
+            raise InputError("Of --now and the log, only one has a time zone. Give --time-zone.")
+        return rows, times
+
+    def _encoded(self, table: Table, rows: Rows, seen: Integers) -> Codes:
+        """(signals, rows) `seen` has each unit's place in the log, or -1."""
         lacking = [name for name in self.signals if not match(name, table.columns)]
         if needed := [name for name in lacking if name not in {*self.events, *self.attributes}]:
             raise InputError(f"--now: {table.name} lacks the signals {listing(needed)}.")
 
         def encoded(name: str) -> Codes:
-            if name in self.events and name in lacking:
-                return np.full(
-                    len(time), _codes(pd.Series(["0"], dtype="category"), self.signals[name])[0]
-                )
+            bins = self.signals[name]
+            if name in lacking and name in self.events:
+                return np.full(len(rows.order), _code("0", bins), np.uint8)
             if name in lacking:
-                return np.append(self.attributes[name], np.uint8(MISSING)).take(seen[rows.series])
-            bins, own = self.signals[name], table.find(name, "--now")
+                return np.asarray(
+                    np.append(self.attributes[name], MISSING)[seen[rows.series]], np.uint8
+                )
+            own = table.find(name, "--now")
             if bins.edges is None:
                 return _codes(table.text(own), bins)[rows.order]
-            return bins.encode(pd.Series(table.numbers(own, rare_words=True)))[rows.order]
+            return bins.encode(pd.Series(table.numbers(own, rare_words=True))).take(rows.order)
 
-        codes = np.array(run_here(encoded, list(self.signals), label="Reading signals"))
-        known = self.units.reset_index(drop=True).reindex(seen).to_numpy(float)[rows.series]
-        # A unit of the log goes on from there, unless its numbered times show that it is another.
-        goes_on = (time[firsts] >= known[:, 1]) | (self.dated & (time >= known[:, 0]))
-        origins = np.where(
-            goes_on, known[:, 0], time[firsts] if self.origin is None else self.origin
+        return np.array(run_here(encoded, list(self.signals), label="Reading signals"))
+
+    def _continued(
+        self, earlier: Earlier, codes: Codes, unit: Array, time: Floats, down: Flags
+    ) -> tuple[Codes, Array, Floats, Flags]:
+        """The new rows, with the `earlier` ones before them."""
+        before = np.full((len(codes), len(earlier.unit)), MISSING, np.uint8)
+        for own, (name, bins) in zip(before, self.signals.items(), strict=True):
+            if name in earlier.shown:
+                own[:] = np.where(earlier.shown[name], _code("1", bins), _code("0", bins))
+        order = np.argsort(np.r_[earlier.unit, unit], kind="stable")
+        return (
+            np.hstack([before, codes]).take(order, axis=1),
+            np.r_[earlier.unit, unit][order],
+            np.r_[earlier.time, time][order],
+            np.r_[earlier.down, down][order],
         )
-        down = self._down(table)[rows.order]
-        runs = Runs(codes, rows.series, time, ages(rows.series, time, down, origins).clip(0), ~down)
-        return runs, names, times, [*table.notes, *rows.notes]
 
-    def _laid_out(self, table: Table, until: Time | None) -> Table:
+    def _blanks(self, runs: Runs, where: str) -> list[str]:
+        """A signal with no known value must not pass for a sound one in silence."""
+        blank = np.minimum.reduceat(runs.codes, runs.firsts[runs.lasts], axis=1) == MISSING
+        if blank.all():
+            raise InputError(
+                f"--now: every signal of {where} is blank, or has values that are new."
+            )
+        names = [name for name, own in zip(self.signals, blank, strict=True) if own.any()]
+        note = f"{blank.any(0).sum():,} unit(s) have no known value of {listing(names)}"
+        return [f"{note}, so their risk is less sure."] if names else []
+
+    def _laid_out(self, table: Table, until: Time | None) -> tuple[Table, bool]:
+        """The new rows in the log's layout, and whether their label means what the log's did."""
         layout = self.layout
         if isinstance(table, States) or not match(layout.get("tag") or "", table.columns):
             if until is not None:
                 raise InputError("--until goes with new rows only if they are a list of events.")
-            return table
+            # A list in which no failure is named takes every event for one.
+            origin = table.origin if isinstance(table, States) else None
+            return table, not origin or bool(origin.failed_when) or "failure" not in layout
         if "held" not in layout:
-            return from_records(table, **layout)
-        fleet = None
+            return from_records(table, **layout), True
+        layout = layout | {"until": until}
         if self.unit:
-            names = pd.Series(
-                [*self.units.index, *table.text(table.find(self.unit, "--now")).cat.categories]
-            )
-            fleet = pd.DataFrame({self.unit: names[~names.map(word).duplicated()]})
-        return from_events(table, **layout, fleet=fleet, until=until)
+            new = table.text(table.find(self.unit, "--now")).cat.categories
+            names = pd.Series([*self.units.index, *new])
+            layout["fleet"] = pd.DataFrame({self.unit: names[~names.map(word).duplicated()]})
+        with suppress(InputError):  # The new list may name no failure. Other faults come up again.
+            return from_events(table, **layout), True
+        layout.update(failure=None, failed_when=None)
+        return from_events(table, **layout), False
 
     def _down(self, table: Table) -> Flags:
-        """The failures, if the new rows have a label. A list that names none has not."""
+        """The failures, if the new rows have a label."""
         name = match(self.failure, table.columns)
-        unlabelled = isinstance(table, States) and table.origin and not table.origin.failed_when
-        if name and not unlabelled:
-            with suppress(InputError):  # It may be blank, or have no failure in it.
+        if not name or table.text(name).isna().all():
+            return np.zeros(len(table), bool)
+        if self.failed_when and table.text(name).nunique() == 1:
+            with suppress(InputError):  # Its one value is no failure.
                 return read_label(table, name, self.failed_when).failed
-        return np.zeros(len(table), bool)
+            return np.zeros(len(table), bool)
+        return read_label(table, name, self.failed_when).failed
 
 
 def _codes(text: pd.Series, bins: Bins) -> Codes:
@@ -184,3 +272,7 @@ def _codes(text: pd.Series, bins: Bins) -> Codes:
     known = {state_key(str(state)): code for code, state in enumerate(bins.values)}
     codes = [known.get(state_key(state), MISSING) for state in text.cat.categories]
     return np.array([*codes, known.get("blank", MISSING)], np.uint8)[text.cat.codes]
+
+
+def _code(state: str, bins: Bins) -> int:
+    return int(_codes(pd.Series([state], dtype="category"), bins)[0])

@@ -1,6 +1,6 @@
 """BART scores of the rows, each of which is learnt without its own unit or stretch of time."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -42,7 +42,7 @@ class Ensemble:
         return scores
 
 
-class Table(NamedTuple):
+class Landmarks(NamedTuple):
     """The features of the rows that are learnt from, or judged on. The first is the age."""
 
     codes: Codes
@@ -54,11 +54,18 @@ class Table(NamedTuple):
     """Units, or stretches of time, that are nearly independent."""
 
 
-def fit_ensemble(table: Table, features: int, rows: Integers, target: Array, seed: int) -> Ensemble:
-    """`target` is for all the table's rows, of which only `rows` are learnt from."""
+def fit_ensemble(
+    table: Landmarks, features: int, rows: Integers, target: Array, seed: int, share: float = 1.0
+) -> Ensemble:
+    """`target` is for all the table's rows, of which each member learns a `share` of `rows`."""
     inputs = Inputs.of(table.codes[:features, rows], table.bins[:features])
     settings = _SETTINGS if features > 1 else _SMALL
-    tasks = [(np.flatnonzero(own[rows]), [seed, k]) for k, own in enumerate(table.apart)]
+    # Failures are few beside the rows, so their model is shrunk harder.
+    settings = replace(settings, k=3) if target.dtype == bool else settings
+    chosen = table.apart[:, rows] & (
+        np.random.default_rng(seed).random((len(table.apart), len(rows))) < share
+    )
+    tasks = [(np.flatnonzero(own), [seed, k]) for k, own in enumerate(chosen)]
     members = run_tasks(_fit, (inputs, target[rows], settings), tasks, label="Fitting BART")
     return Ensemble(features, tuple(members))
 

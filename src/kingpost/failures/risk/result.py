@@ -9,15 +9,16 @@ from kingpost.failures.risk.alarm import Alarm
 from kingpost.failures.risk.intake import Intake
 from kingpost.failures.risk.model import SurvivalModel
 from kingpost.failures.risk.runs import Runs
+from kingpost.files.names import listing
 from kingpost.files.table import TableLike
 from kingpost.records.calendar import Time
-from kingpost.runtime.arrays import Integers
 from kingpost.runtime.parallel import team
 from kingpost.runtime.result import Result, Row, format_cell, rows_of
-from kingpost.runtime.text import counted, in_words
+from kingpost.runtime.text import duration, in_words, percent, rounded
 
 SIGNALS, AGE, BASE_RATE = "signals", "age", "base rate"
 _MOST_EXPLAINED, _HISTORY_ROWS, _SHOWN = 100, 1000, 10
+_OVER_BUDGET, _OFF = 1.25, 0.5  # times the budget; and the mean error, as a share of the base rate
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -58,42 +59,47 @@ class Risk(Result):
             The number of threads: one a core if None or -1.
         """
         with team(jobs):
-            runs, names, times, notes = self.intake.read(now, until)
-            return replace(
-                scored(self, runs, runs.lasts, names, times), notes=(*self.model_notes, *notes)
-            )
-
-    def _span(self, amount: float) -> str:
-        return f"{format_cell(float(f'{amount:.3g}'))} {self.time_unit}{'' if amount == 1 else 's'}"
+            runs, names, times, notes = self.intake.read(now, until, self.basis != BASE_RATE)
+            return scored(replace(self, notes=(*self.model_notes, *notes)), runs, names, times)
 
     def summary(self) -> str:
-        alarm, span, units = self.alarm, self._span(self.within), self.units
-        usual = f"The usual chance of failing within {span} is {100 * self.base_rate:.2g}%."
+        span, units = duration(self.within, self.time_unit), self.units
+        usual = f"The usual chance of failing within {span} is {percent(self.base_rate)}."
         if self.basis == BASE_RATE:
             return f"Nothing logged foretells failures, so all units get the base rate. {usual}"
-        said = "No unit is running at the end of the log: give --now to score some."
+        said = "No unit is running at its last row, so none is scored."
         if len(units):
             first = next(rows_of(units))
-            left = (
-                f", and has about {self._span(first.remaining)} left"
-                if first.remaining >= 0
-                else ""
-            )
+            left = f", and it has about {duration(first.remaining, self.time_unit)} left"
             why = f" That is raised by {in_words(first.signals)}." if first.signals else ""
             said = (
-                f"{units.alarm.sum():,} of {counted(len(units), 'unit')} are past the alarm. The "
-                f"riskiest, {first.unit or 'the only one'}, has a {first.probability:.0%} chance "
-                f"of failing within {span}{left}.{why}"
+                f"The chance that {first.unit or 'the unit'} fails within {span} is "
+                f"{percent(first.probability)}{left if first.remaining >= 0 else ''}.{why}"
             )
+        if len(units) > 1:
+            said = f"Units past the alarm: {units.alarm.sum():,} of {len(units):,}. {said}"
         if self.basis == AGE:
             said = f"The signals foretell nothing, so risk rests on age alone. {said}"
-        period = "month" if self.intake.dated else self._span(self.intake.month)
-        lead = f", typically {self._span(alarm.lead)} ahead" if alarm.caught else ""
-        return (
-            f"{said} On held-out rows, an alarm at {100 * alarm.threshold:.2g}% caught "
-            f"{alarm.caught:.0%} of failures{lead}, with {alarm.false_alarms:.2g} false alarms for "
-            f"each unit and {period}."
+        return f"{said} {usual} {self._record()}"
+
+    def _record(self) -> str:
+        """How the alarm and the probabilities did on held-out rows."""
+        alarm, check = self.alarm, self.calibration
+        period = "month" if self.intake.dated else duration(self.intake.month, self.time_unit)
+        lead = f", typically {duration(alarm.lead, self.time_unit)} ahead" if alarm.caught else ""
+        said = (
+            f"Tried on rows that it had not seen, an alarm at {percent(alarm.threshold)} caught "
+            f"{alarm.caught:.0%} of failures{lead}. It was on {percent(alarm.standing)} of the "
+            f"time, with {rounded(alarm.false_alarms)} false alarms for each unit and {period}"
         )
+        over = alarm.budget and alarm.false_alarms > _OVER_BUDGET * alarm.budget
+        said += ": more than you asked for, so this log cannot promise that." if over else "."
+        if (
+            check.rows @ (check.predicted - check.observed).abs()
+            > _OFF * check.rows @ check.observed
+        ):
+            said += " The chances were far off there: take them as a ranking at most."
+        return said
 
     def to_frame(self) -> pd.DataFrame:
         return self.units.copy()
@@ -116,9 +122,19 @@ class Risk(Result):
         }
 
 
-def scored(result: Risk, runs: Runs, rows: Integers, names: list[str], times: pd.Index) -> Risk:
-    """The result, with its units scored at those of some rows in which they are running."""
-    model, rows = result.model, rows[runs.running[rows]]
+def scored(result: Risk, runs: Runs, names: list[str], times: pd.Index) -> Risk:
+    """The result, with each running unit scored at its last row."""
+    model, rows, notes = result.model, runs.lasts[runs.running[runs.lasts]], result.notes
+    # A unit whose dates stop long before the others' has left the fleet, or fallen silent.
+    silent = (runs.time[rows] < runs.time.max() - result.within) & result.intake.dated
+    if silent.any():
+        gone = listing(names[own] for own in runs.unit[rows[silent]])
+        rows, notes = (
+            rows[~silent],
+            (f"Not scored, having no row in the last span: {gone}.", *notes),
+        )
+    if result.intake.dated and len(down := runs.unit[runs.lasts[~runs.running[runs.lasts]]]):
+        notes = f"Not scored, being down at the end: {listing(names[own] for own in down)}.", *notes
     codes = model.features.encode(runs, rows)
     probability = model.probability(codes)
     lower, middle, upper = model.remaining(codes, probability)
@@ -150,7 +166,10 @@ def scored(result: Risk, runs: Runs, rows: Integers, names: list[str], times: pd
         "probability": model.probability(model.features.encode(runs, past)),
     }
     return replace(
-        result, units=units.iloc[order].reset_index(drop=True), history=pd.DataFrame(history)
+        result,
+        units=units.iloc[order].reset_index(drop=True),
+        history=pd.DataFrame(history),
+        notes=notes,
     )
 
 

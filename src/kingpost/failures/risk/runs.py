@@ -8,6 +8,8 @@ import numpy as np
 
 from kingpost.runtime.arrays import Array, Codes, Flags, Floats, Integers
 
+_RECURRING, _GAP = 0.99, 3  # A gap is so many times that quantile of the steps from row to row.
+
 
 @dataclass(frozen=True, eq=False)
 class Runs:
@@ -41,10 +43,13 @@ class Waits(NamedTuple):
     """The row in which that wait ended."""
 
     @classmethod
-    def of(cls, runs: Runs, down: Flags, follows: Flags) -> "Waits":
-        """A wait is cut short by a planned outage, by a gap, and by the end of the log."""
-        goes_on = np.append(follows[1:], False) & runs.running
-        ends = np.flatnonzero(~goes_on)
+    def of(cls, runs: Runs, down: Flags, span: float) -> "Waits":
+        """A wait goes on through planned stops, nights and weekends, but not through a long gap."""
+        steps, within_unit = np.diff(runs.time), np.diff(runs.unit) == 0
+        usual = np.quantile(steps[within_unit], _RECURRING) if within_unit.any() else 0
+        ends = np.flatnonzero(
+            down | np.append(~within_unit | (steps > max(span, _GAP * usual)), True)
+        )
         ending = ends[np.searchsorted(ends, np.arange(len(down)))]
         return cls(runs.time[ending] - runs.time, down[ending] & runs.running, ending)
 

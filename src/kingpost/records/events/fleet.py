@@ -56,7 +56,7 @@ def read_fleet(
         if given is None and count > 1:
             notes.append(
                 f"The fleet is taken to be the {count:,} units that have events. If others had"
-                " none, give --fleet, or availability and MTBF are too low."
+                " none, give --fleet, or the fleet looks worse than it is."
             )
         names = seen.append(pd.Index([f"(no events {n})" for n in range(count - len(seen))]))
         return Fleet(

@@ -208,6 +208,8 @@ def lay_out(history: History, roles: Roles, step: str | float | None) -> Table:
     table = laid_out(history.source.noting(*notes), grid, clock, "time", units, loaders, tracks)
     names = "tag", "on", "off", "time", "held", "value", "failed_state", "unit", "time_unit"
     layout = {name: getattr(roles, name) for name in names} | {"step": written_step(size, dated)}
+    if history.reading.failed_when:
+        layout |= {"failure": roles.failure, "failed_when": roles.failed_when}
     table = replace(table, layout=layout)
     return replace(
         table, outages=frozenset(tracks), origin=history.reading, modes=modes, stops=stops
