@@ -1,15 +1,11 @@
-"""What a second thread or Dask worker gains, and an estimate for many workers.
+"""What a second thread or Dask worker gains.
 
-Arguments choose the parts: threads, workers, estimate. All unless given.
+Arguments choose the parts: threads, workers. Both unless given.
 """
 
-import pickle
 import sys
-import time
-from contextlib import nullcontext
 from functools import partial
 from statistics import median
-from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -17,12 +13,9 @@ from distributed import Client, LocalCluster
 
 import kingpost
 from benchmarks.big_log import parts
-from benchmarks.common import DATA, print_table, seconds, timed
+from benchmarks.common import DATA, print_table, timed
 from benchmarks.scaling import CURVES, LOG, PUBLISHED
-from kingpost.runtime import cluster
-from kingpost.runtime.parallel import run_tasks, team
 
-BYTES_A_SECOND = 10e9 / 8
 LOCAL = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
 
 
@@ -88,70 +81,6 @@ def workers():
     print_gains(times)
 
 
-class Recorder:
-    """Stands in for a cluster, to time each task and weigh what would be sent."""
-
-    def __init__(self):
-        self.rounds, self.bulk = [], set()
-
-    def run(self, function, shared, tasks, label):
-        with patch.object(self, "run", run_untimed):
-            answers, times = zip(*(timed(partial(function, shared, t)) for t in tasks), strict=True)
-        packed, bulk = cluster.pack(shared)
-        self.rounds.append((np.array(times), len(packed), len(pickle.dumps(answers))))
-        self.bulk.update(bulk)
-        return list(answers)
-
-
-def run_untimed(function, shared, tasks, label):
-    return [function(shared, task) for task in tasks]
-
-
-def estimate():
-    with LocalCluster(n_workers=2, **LOCAL) as two, Client(two), team(1):
-        empty = partial(run_tasks, max, 0, range(8), label="")
-        parcel = seconds(empty, 20) / cluster.count_parcels(8, 2)
-    print(f"A parcel of tasks costs the scheduler {1000 * parcel:.1f} ms.\n")
-    jobs = analyses()
-    jobs["critical, 100,000 × 2,000"] = partial(
-        kingpost.find_critical, pd.concat(parts(100_000, 2000, 300)), **LOG
-    )
-    print_table([{"Job": name, **_estimate(job, parcel)} for name, job in jobs.items()])
-
-
-def _estimate(analysis, parcel):
-    analysis()
-    recorder, start = Recorder(), time.perf_counter()
-    with patch("kingpost.runtime.parallel.active_cluster", partial(nullcontext, recorder)):
-        analysis(jobs=1)
-    inside = sum(times.sum() for times, *_ in recorder.rounds)
-    outside = time.perf_counter() - start - inside
-    bulk = sum(len(pickle.dumps(one)) for one in recorder.bulk)
-
-    def on(count):
-        copy = np.ceil(np.log2(count + 1)) / BYTES_A_SECOND  # The holders double in each wave.
-        total = outside + bulk * copy
-        for times, sent, returned in recorder.rounds:
-            parcels = cluster.count_parcels(len(times), count)
-            sending = sent * (parcels / BYTES_A_SECOND if sent < cluster.SMALL_BYTES else copy)
-            total += max(times.sum() / count, times.max()) + parcels * parcel
-            total += sending + returned / BYTES_A_SECOND
-        return total
-
-    best = min(map(on, counts := range(1, 201)))
-    return {
-        "In tasks, s": inside,
-        "Outside, s": outside,
-        "Rounds": len(recorder.rounds),
-        "Most tasks": max(len(times) for times, *_ in recorder.rounds),
-        "MB sent once": bulk / 1e6,
-        "Gain on 2": on(1) / on(2),
-        "On 100, s": on(100),
-        "Gain on 100": on(1) / on(100),
-        "Within 10% of its best at": next(n for n in counts if on(n) <= 1.1 * best),
-    }
-
-
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ["threads", "workers", "estimate"]:
+    for part in sys.argv[1:] or ["threads", "workers"]:
         globals()[part]()

@@ -1,4 +1,3 @@
-import hashlib
 import os
 import subprocess
 import sys
@@ -8,13 +7,6 @@ import pytest
 from hypothesis import settings
 
 ROOT = Path(__file__).parents[1]
-
-# Numba's cache misses edits to a function that a kernel calls in another file.
-_sources = [path.read_bytes() for path in sorted((ROOT / "src").rglob("*.py"))]
-_digest = hashlib.sha256(
-    b"".join(text for text in _sources if b"numba" in text or b"kernels.jit" in text)
-)
-os.environ.setdefault("NUMBA_CACHE_DIR", str(ROOT / ".numba_cache" / _digest.hexdigest()[:16]))
 
 settings.register_profile("quick", max_examples=30, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")

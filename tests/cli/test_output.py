@@ -144,3 +144,18 @@ def test_a_fault_while_writing_leaves_the_earlier_report(run, earlier, monkeypat
     done = CliRunner().invoke(app, shlex.split(f"{METRICS} --baseline 2 --out out"))
     assert done.exit_code == 130 or "No space left" in str(done.exception)
     assert contents("out") == earlier
+
+
+def test_output_that_is_redirected_in_a_narrow_code_page_is_utf_8(command, tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
+    (tmp_path / "a.csv").write_text("t,α\n1,9\n2,9\n3,4\n4,7\n5,9\n", "utf-8")
+    assert "'α'" in command("metrics", "*.csv", "--performance", "α", "--time", "t").stdout
+
+
+def test_stars_in_options_are_not_taken_for_files_on_windows(monkeypatch):
+    given = {}
+    monkeypatch.setattr("kingpost.cli.app", lambda **options: given.update(options))
+    for name in ("freeze", "set_threshold"):
+        monkeypatch.setattr(f"gc.{name}", lambda *_: None)
+    kingpost.cli.main()
+    assert given["windows_expand_args"] is False

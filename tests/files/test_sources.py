@@ -89,7 +89,7 @@ def size(request, monkeypatch):
     """A large file is read in many batches, by way of the disk."""
     if request.param == "large":
         monkeypatch.setattr(delimited, "LARGE_BYTES", 0)
-        monkeypatch.setattr(delimited, "BATCH_CELLS", 25)
+        monkeypatch.setattr(delimited, "_BLOCK", (100, 100))
         monkeypatch.setattr(spill, "_IN_MEMORY", 1)
 
 
@@ -234,7 +234,7 @@ def test_a_large_log_takes_little_more_memory_than_its_codes(tmp_path, monkeypat
     getattr(frame, f"to_{suffix}")(path := tmp_path / f"log.{suffix}", index=False)
     wanted = as_log(frame, failure="down", time="t")
     monkeypatch.setattr(delimited, "LARGE_BYTES", 0)
-    monkeypatch.setattr(delimited, "BATCH_CELLS", 100_000)
+    monkeypatch.setattr(delimited, "_BLOCK", (100_000, 100_000))
     monkeypatch.setattr(spill, "_IN_MEMORY", 1)
     tracemalloc.start()
     table = open_table(path)
@@ -258,7 +258,7 @@ def test_threads_read_the_same_log_and_long_integers_stay_apart(kind, tmp_path, 
     (frame.to_parquet if kind == "parquet" else frame.to_csv)(path, index=False)
     if kind == "large csv":
         monkeypatch.setattr(delimited, "LARGE_BYTES", 0)
-        monkeypatch.setattr(delimited, "BATCH_CELLS", 5000)
+        monkeypatch.setattr(delimited, "_BLOCK", (20_000, 20_000))
     with team(5):
         log = as_log(open_table(path), failure="failure")
     expected = as_log(frame, failure="failure")

@@ -9,7 +9,7 @@ from kingpost.kernels.jit import kernel
 
 @kernel
 def quantiles(p):
-    return np.array([random.normal_quantile(np.float32(u), np.float32(1 - u)) for u in p])
+    return np.array([random.normal_quantile(np.float32(-u if u < 0.5 else 1 - u)) for u in p])
 
 
 @kernel

@@ -9,6 +9,7 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import kingpost
+from kingpost.files.table import Table
 from kingpost.runtime import progress
 from kingpost.runtime.cluster import Bulk, connected
 from kingpost.runtime.errors import InputError
@@ -100,7 +101,7 @@ def test_a_tasks_error_reaches_the_caller(client):
 def test_another_version_on_the_cluster_is_refused(client, monkeypatch):
     monkeypatch.setattr("kingpost.runtime.cluster.__version__", "99")
     with pytest.raises(InputError, match="needs Kingpost 99 on every machine"), team(1):
-        pass
+        run_tasks(max, 0, [1], label="")
 
 
 def test_an_interrupt_leaves_nothing_on_the_cluster(client):
@@ -152,3 +153,30 @@ def test_workers_keep_blas_to_one_thread_even_if_no_nanny_said_so(client):
     with team(1):
         run_tasks(operator.call, time.sleep, [0.1] * 8, label="")
     assert list(client.run(get_threads).values()) == [{1}, {1}]
+
+
+def test_a_cluster_that_starts_with_no_workers_scales_on_demand(monkeypatch):
+    monkeypatch.setattr("kingpost.runtime.cluster._WORKER_SECONDS", 20)
+    with distributed.LocalCluster(n_workers=0, **LOCAL) as local, distributed.Client(local):
+        local.adapt(minimum=0, maximum=2, interval="100ms")
+        with team(1):
+            assert run_tasks(isinstance, Bulk(), [Bulk, int], label="") == [True, False]
+
+
+@pytest.mark.parametrize("seen", [True, False])
+def test_workers_read_and_keep_a_parquet_log_if_they_can_see_it(
+    workers, tmp_path, monkeypatch, seen
+):
+    log = kingpost.simulate_plant("logic", components=60, rows=6000).data
+    for part in range(3):
+        log[2000 * part : 2000 * (part + 1)].to_parquet(tmp_path / f"{part}.parquet", index=False)
+    table, roles = kingpost.tables.open_table(tmp_path), {"failure": "failure", "time": "time"}
+    expected, here, load = kingpost.find_critical(table, **roles), set(), Table.read
+    if not seen:
+        os.utime(tmp_path / "0.parquet", (0, 0))
+    monkeypatch.setattr(
+        Table, "read", lambda own, name, **k: here.add(name) or load(own, name, **k)
+    )
+    with connected(workers.scheduler_address):
+        assert kingpost.find_critical(table, **roles).to_dict() == expected.to_dict()
+    assert len(here) < 30 if seen else len(here) >= 60

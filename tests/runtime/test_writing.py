@@ -1,10 +1,13 @@
 import errno
 import os
 import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
+import kingpost
 from kingpost.runtime import writing
 from kingpost.runtime.errors import InputError
 
@@ -85,3 +88,55 @@ def test_an_unwritable_place_is_found_early_and_the_check_makes_nothing(tmp_path
         writing.check_files(tmp_path)
     writing.check_folder(tmp_path / "new")
     assert seen(tmp_path) == {"file": ""}
+
+
+@pytest.mark.parametrize("held", ["a", "b", "c"])
+def test_a_file_that_cannot_be_replaced_leaves_the_earlier_output_whole(
+    tmp_path, monkeypatch, held
+):
+    def replace(source, target, real=Path.replace):
+        if tmp_path / held in (source, target):
+            raise PermissionError(errno.EACCES, "It is in use")
+        return real(source, target)
+
+    write(tmp_path, a="1", b="1", c="1")
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "replace", replace)
+        with pytest.raises(InputError, match="close that"):
+            write(tmp_path, a="2", b="2", d="2")
+    assert seen(tmp_path) == {"a": "1", "b": "1", "c": "1"}
+    write(tmp_path, a="3")
+    assert seen(tmp_path) == {"a": "3"}
+
+
+def test_files_are_staged_with_their_folders_access_and_keep_their_own(tmp_path):
+    (tmp_path / "plain").mkdir()
+    write(tmp_path / "out", a="1")
+    (tmp_path / "out/a").chmod(0o600)
+    with writing.folder(tmp_path / "out") as stage:
+        (stage / "a").write_text("2")
+        assert {own.stat().st_mode for own in (stage, stage.parent)} == {
+            (tmp_path / "plain").stat().st_mode
+        }
+    assert (tmp_path / "out/a").stat().st_mode & 0o777 == 0o600
+
+
+def test_a_killed_runs_folder_is_removed_by_the_next_but_a_live_ones_is_not(tmp_path):
+    killed = f"""
+import os
+from kingpost.runtime import writing
+with writing.folder({str(tmp_path)!r}):
+    os._exit(1)"""
+    subprocess.run([sys.executable, "-c", killed], check=False)
+    assert len(list(tmp_path.iterdir())) == 1
+    with writing.folder(tmp_path) as stage:
+        write(tmp_path, a="1")
+        (stage / "b").write_text("2")
+    assert seen(tmp_path) == {"b": "2"}
+
+
+def test_a_report_keeps_the_earlier_reports_table_that_was_its_input(tmp_path):
+    write(tmp_path, **{"curve.csv": "t,y\n1,9\n2,9\n3,4\n4,7\n5,9\n6,9\n"})
+    curve = kingpost.read_table(tmp_path / "curve.csv")
+    kingpost.measure_resilience(curve, performance="y", time="t").write_report(tmp_path)
+    assert (tmp_path / "curve.csv").exists()

@@ -1,5 +1,7 @@
 """The Gibbs steps that follow the trees: probit latents, and the noise of a regression."""
 
+import numpy as np
+
 from kingpost.bart.state import Chain, Prior
 from kingpost.kernels.jit import part
 from kingpost.kernels.random import (
@@ -11,7 +13,6 @@ from kingpost.kernels.random import (
     next_word,
     normal_quantile,
     normal_tail,
-    u32,
 )
 from kingpost.runtime.arrays import Singles
 
@@ -25,21 +26,23 @@ def draw_latents(
     On entry the fit is `latent - (residual + shift)`; on return it is `latent - residual`.
     """
     key = next_word(stream)
+    # In three passes, since one would be too long a chain for the processor to overlap its rows.
     for row in range(sign.size):
-        fit = latent[row] - residual[row] - f32(shift)
-        margin = sign[row] * fit
-        limited = abs(margin) if abs(margin) < f32(TAIL_LIMIT) else f32(TAIL_LIMIT)
-        tail = normal_tail(limited)
-        allowed = f32(1) - tail if margin > 0 else tail
-        barred = tail if margin > 0 else f32(1) - tail
+        latent[row] = fit = latent[row] - residual[row] - f32(shift)
+        residual[row] = normal_tail(abs(fit) if abs(fit) < f32(TAIL_LIMIT) else f32(TAIL_LIMIT))
+    for row in range(sign.size):
+        tail, is_right = residual[row], sign[row] * latent[row] > 0
+        allowed, barred = (f32(1) - tail, tail) if is_right else (tail, f32(1) - tail)
         bits = hash_row(key, row)
-        u = (f32(bits) + f32(0.5)) * f32(2.0**-32)
-        rest = (f32(u32(~bits)) + f32(0.5)) * f32(2.0**-32)
-        noise = -normal_quantile(u * allowed, rest + u * barred)
+        u = (f32(bits) + f32(0.5)) * f32(2.0**-31)
+        rest = (f32(np.int32(bits ^ 0x7FFFFFFF)) + f32(0.5)) * f32(2.0**-31) + u * barred
+        residual[row] = -u * allowed if u * allowed < rest else rest
+    for row in range(sign.size):
         # Past the limit, overshoot zero as a row at the limit would.
-        noise += f32(0) if margin > 0 else -margin - limited
+        beyond = -sign[row] * latent[row] - f32(TAIL_LIMIT)
+        noise = (beyond if beyond > 0 else f32(0)) - normal_quantile(residual[row])
         residual[row] = sign[row] * noise
-        latent[row] = fit + sign[row] * noise
+        latent[row] += sign[row] * noise
 
 
 @part

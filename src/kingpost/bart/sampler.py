@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from scipy.special import chdtri, ndtr, ndtri
@@ -105,7 +106,11 @@ def fit_ranks(
     columns = [(top + 1, True, False) for top in np.minimum(ranks.max(1), 254).tolist()]
     inputs = Inputs(padded(ranks, np.uint8), np.array(columns, COLUMN))
     draws = Model(inputs, outcome, settings).sample(np.random.SeedSequence(seed)).draws
-    return (lambda codes: ndtr(draws(codes))) if outcome.dtype == bool else draws
+    return partial(_chances, draws) if outcome.dtype == bool else draws
+
+
+def _chances(probits: Callable[[Codes], Floats], codes: Codes) -> Floats:
+    return np.asarray(ndtr(probits(codes)))
 
 
 def run_chain(
@@ -148,7 +153,9 @@ def _advance(
 ) -> Iterator[Posterior]:
     n_trees = len(chain.trees)
     per_call = max(1, _VISITS_PER_CALL // (n_trees * thin * max(len(data.sign), 8192)))
-    nodes = np.empty(min(per_call, n_draws) * n_trees * NODES, DRAWN_NODE)
+    nodes = np.empty(min(per_call, n_draws) * n_trees * NODES * DRAWN_NODE.itemsize, np.uint8).view(
+        DRAWN_NODE
+    )
     for done in range(0, n_draws, per_call):
         ends = np.empty(min(per_call, n_draws - done), np.int64)
         variances = np.empty(len(ends))

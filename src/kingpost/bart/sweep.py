@@ -28,7 +28,7 @@ def run_sweeps(
     variances: Floats,
 ) -> None:
     """Make `len(ends)` draws, `thin` sweeps apart. Draw i fills `nodes` up to `ends[i]`."""
-    scalars, n_rows, end = chain.scalars[0], chain.trees[0, 1]["count"], 0
+    scalars, n_rows, end = chain.scalars[0], chain.trees[0, 1]["count"], np.int64(0)
     for draw in range(ends.size):
         for _ in range(thin):
             if prior.noise_degrees:
@@ -47,7 +47,7 @@ def run_sweeps(
 
 
 @part
-def _record_tree(data: Data, chain: Chain, t: int, nodes: Array, end: int) -> int:
+def _record_tree(data: Data, chain: Chain, t: int, nodes: Array, end: np.int64) -> np.int64:
     tree, waiting = chain.trees[t], 1 << 1
     while waiting:
         node = lowest_bit(waiting)

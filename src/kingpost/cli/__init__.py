@@ -4,6 +4,7 @@ Heavy libraries are imported only when a command runs, so that `--help` answers 
 """
 
 import gc
+import io
 import os
 import sys
 
@@ -58,9 +59,14 @@ for _command in COMMANDS:
 def main() -> None:
     # Imports make a million objects and no garbage. Searching them, over and over and then at
     # exit, would take a second.
-    gc.set_threshold(200_000)
+    gc.set_threshold(2_000_000)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            # Redirected on Windows, it would be in a code page that lacks "α" and users' names.
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="replace")
     try:
-        app(prog_name="kingpost")
+        # Typer would take the * of --use 'C*' for files' names on Windows.
+        app(prog_name="kingpost", windows_expand_args=False)
     except InputError as error:
         complain(error.with_flags)
         sys.exit(2)

@@ -15,6 +15,7 @@ from kingpost.records.events.exact import Exact, find_gaps
 from kingpost.records.events.grid import read_step
 from kingpost.records.log import Log
 from kingpost.runtime.arrays import Flags, Floats, Integers
+from kingpost.runtime.cluster import Bulk
 from kingpost.runtime.errors import InputError
 
 DAY = 86_400
@@ -34,7 +35,7 @@ class Outages(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Timeline:
+class Timeline(Bulk):
     """Rows in time order, one unit after another."""
 
     step: Step | None

@@ -3,7 +3,6 @@
 import codecs
 import csv
 import gzip
-import io
 import re
 import warnings
 import zlib
@@ -11,29 +10,27 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import compress, islice
 from pathlib import Path
-from typing import Any, TextIO
+from typing import TextIO
 
-import clevercsv
 import numpy as np
 import pandas as pd
 
 from kingpost.files import dates, limits
+from kingpost.files.blocks import Block, Parsed, Parser, cut_blocks
 from kingpost.files.cells import EITHER, Mark
-from kingpost.files.layout import HEAD_ROWS, Layout, data_rows, find_layout
+from kingpost.files.layout import HEAD_ROWS, data_rows, find_layout
 from kingpost.files.spill import Spill
 from kingpost.files.table import ReadOptions, Table, named, origins
 from kingpost.runtime import progress
-from kingpost.runtime.arrays import Integers
 from kingpost.runtime.errors import InputError
-from kingpost.runtime.parallel import together
+from kingpost.runtime.parallel import run_here, together
 
-BATCH_CELLS = 4_000_000
 LARGE_BYTES = 8_000_000
 """In a larger file, numbers are converted as they are read, and their spelling is not kept."""
 _HEAD_CHARACTERS = 500_000
 _SEPARATORS = "\t;,| "
 _NONE = "\x1f"
-_MISSING = ["", "NaN", "nan", "NULL", "null", "N/A", "n/a", "#N/A"]
+_BLOCK, _BLOCKS_AT_ONCE = (1_000_000, 12_000_000), 12  # the least and the most characters
 _THOUSANDS_OR_NOT = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
 
 
@@ -48,19 +45,15 @@ def open_text(path: Path, file: str, options: ReadOptions) -> Table:
     try:
         with opener(path, "rt", encoding=encoding) as text:
             return _read(text, file, options, path.stat().st_size)
-    except (UnicodeError, clevercsv.Error):  # The second is for a NUL, as in UTF-16.
+    except UnicodeError:
         raise InputError(
             f"{file} is not text in {encoding.removesuffix('-sig')}. Name its encoding, as"
             " in --encoding=cp1252 or --encoding=utf-16, or save it as CSV UTF-8."
         ) from None
     except (EOFError, zlib.error, gzip.BadGzipFile):
         raise InputError(f"{file} is cut short or damaged. Copy it again.") from None
-    except (csv.Error, pd.errors.ParserError) as error:
-        cause = str(error).strip().rpartition("error: ")[2]
-        raise InputError(
-            f"The rows of {file} do not line up ({cause}, counting from the first row of data)."
-            " Check its quotes, or give --separator."
-        ) from None
+    except csv.Error as error:
+        raise _misaligned(error, file) from None
 
 
 def _read(text: TextIO, file: str, options: ReadOptions, size: int) -> Table:
@@ -81,54 +74,66 @@ def _read(text: TextIO, file: str, options: ReadOptions, size: int) -> Table:
     for _ in islice(_records(iter(text.readline, ""), separator), layout.start):
         pass
     width = max((at for at, name in enumerate(layout.names, 1) if name), default=1)
-    tail, spill, rows, notes = _Tail(text), Spill(), list[Integers](), list(layout.notes)
-    expected = size * len(lines) // max(sum(map(len, lines)), 1)
-
-    def keep(batch: pd.DataFrame) -> None:
-        batch.index += layout.start + 1
-        tail.row = batch.index.max() if len(batch) else 0
-        limits.check_size(tail.row, width, file)
-        batch = data_rows(batch, layout, file, notes)
-        _check_width(batch, width, file)
-        spill.append(batch.iloc[:, :width])
-        rows.append(batch.index.to_numpy())
+    mark, convert = (
+        "," if decimal == "," != separator else ".",
+        size > LARGE_BYTES and decimal != EITHER,
+    )
+    spill, rows, notes = Spill(), [np.empty(0, np.int64)], list(layout.notes)
+    read, ending, expected = layout.start, "", size * len(lines) // max(sum(map(len, lines)), 1)
+    characters = int(np.clip(size // 16, *_BLOCK)) if size > LARGE_BYTES else LARGE_BYTES
+    blocks = cut_blocks(text, characters, file)
+    for ending, parsed in _parsed(blocks, Parser(spill, layout, width, separator, mark, convert)):  # noqa: B007
+        if isinstance(parsed, pd.errors.ParserError):
+            raise _misaligned(parsed, file, read)
+        if isinstance(parsed, pd.DataFrame):
+            frame = data_rows(parsed.set_axis(parsed.index + read + 1), layout, file, notes)
+            _check_width(frame, width, file)
+            batch, count = (
+                spill.write(dict(enumerate(own for _, own in frame.iloc[:, :width].items()))),
+                len(parsed),
+            )
+            rows.append(frame.index.to_numpy())
+        else:
+            batch, count = parsed
+            rows.append(read + 1 + np.arange(count))
+        limits.check_size(read := read + count, width, file)
+        spill.append(batch)
         if size > LARGE_BYTES:
-            progress.advance(f"Reading {file}", min(sum(map(len, rows)), expected), expected)
-
-    with warnings.catch_warnings(action="ignore", category=pd.errors.ParserWarning):
-        batches = _batches(
-            tail, layout, separator, decimal, size > LARGE_BYTES and decimal != EITHER
-        )
-        batch = next(batches, None)
-        while batch is not None:
-            _, batch = together(partial(keep, batch), partial(next, batches, None))
+            progress.advance(f"Reading {file}", min(read, expected), expected)
+    if len(rows) == 1:
+        spill.append(spill.write(dict.fromkeys(range(width), pd.Series(dtype=object))))
     loaders = named(layout.names[:width], (partial(spill.column, at) for at in range(width)))
-    places = origins(file, np.concatenate(rows) if rows else np.empty(0))
+    places = origins(file, np.concatenate(rows))
     numeric = frozenset(compress(loaders, layout.numeric))
     table = Table(file, loaders, places, options | {"decimal": decimal}, tuple(notes), numeric)
     shortest = min(map(len, filter(None, head[layout.start : -1])), default=0)
-    last = next(_records(iter([tail.unfinished]), separator), [])
-    if (
-        0 < len(last) < shortest
-        and not tail.unfinished.count('"') % 2
-        and table.rows[-1][1] == tail.row
-    ):
+    last = next(_records(iter([ending]), separator), [])
+    if 0 < len(last) < shortest and not ending.count('"') % 2 and table.rows[-1][1] == read:
         note = f"The last row of {file} is cut short, and is not read."
         return table.take(np.arange(len(table) - 1)).noting(note)
     return table
 
 
-class _Tail(io.TextIOBase):
-    """Text that remembers how it ends: a file that is still being written stops in mid-row."""
+def _parsed(blocks: Iterator[Block], parser: Parser) -> Iterator[tuple[str, Parsed]]:
+    """Each block parsed, after what follows its last line end: a file may stop in mid-row."""
 
-    def __init__(self, text: TextIO) -> None:
-        self.text, self.unfinished, self.row = text, "", 0
+    def fill() -> list[Block]:
+        return list(islice(blocks, _BLOCKS_AT_ONCE))
 
-    def read(self, size: int | None = -1) -> str:
-        chunk = self.text.read(size or -1)
-        _, line_end, rest = chunk.rpartition("\n")
-        self.unfinished = rest if line_end else self.unfinished + rest
-        return chunk
+    waiting = fill()
+    while now := waiting:
+        with warnings.catch_warnings(action="ignore", category=pd.errors.ParserWarning):
+            waiting, done = together(fill, partial(run_here, parser, now, label=None))
+        yield from zip((text[text.rfind("\n") + 1 :] for text, _ in now), done, strict=True)
+
+
+def _misaligned(error: Exception, file: str, above: int = 0) -> InputError:
+    cause = str(error).strip().rpartition("error: ")[2]
+    cause = re.sub(r"line (\d+)", lambda found: f"row {int(found[1]) + above}", cause)
+    cause = re.sub(r"(?<=at row )\d+", lambda found: str(int(found[0]) + above + 1), cause)
+    return InputError(
+        f"The rows of {file} do not line up ({cause}). Check its quotes, or give --separator."
+    )
 
 
 def _head(text: TextIO, file: str) -> Iterator[str]:
@@ -138,6 +143,8 @@ def _head(text: TextIO, file: str) -> Iterator[str]:
         limits.check(len(line), limits.LINE_CHARACTERS, "characters in a line", file)
         if not line or ((read := read + len(line)) > _HEAD_CHARACTERS and count >= 20):
             return
+        if "\0" in line:
+            raise UnicodeError  # It is UTF-16, or no text at all.
         yield line
 
 
@@ -148,6 +155,11 @@ def _sniff(lines: list[str]) -> str:
         dates.is_date(own.strip()) for own in filled[1:] or filled
     ):
         return _NONE
+    counts = {own: {line.count(own) for line in filled} for own in ",;\t|" if own in text}
+    if len(counts) == 1 and len(*counts.values()) == 1 and re.search(r"[^\d\s]", filled[0]):
+        return next(iter(counts))  # The one sign, as often in each line as in the names.
+    import clevercsv  # It takes a tenth of a second.
+
     signed = 2 * sum(bool(re.search("[,;|]", line)) for line in filled) > len(filled)
     choices = _SEPARATORS.strip(" ") if signed and re.search(r"\D,|[;|]", text) else _SEPARATORS
     dialect = clevercsv.Detector().detect(text, delimiters=list(choices))
@@ -165,29 +177,6 @@ def _presumed(rows: list[list[str]], separator: str) -> Mark:
     if separator == ";" and any(_THOUSANDS_OR_NOT.fullmatch(cell) for row in rows for cell in row):
         return EITHER
     return "." if separator == "," else None
-
-
-def _batches(
-    text: Any, layout: Layout, separator: str, decimal: str | None, convert: bool
-) -> Iterator[pd.DataFrame]:
-    """The rows, with one spare column to catch a row that is too long."""
-    width = len(layout.names) + 1
-    yield from pd.read_csv(
-        text,
-        sep=r"\s+" if separator == " " else separator,
-        names=range(width),
-        index_col=False,
-        dtype=dict.fromkeys(np.flatnonzero(~layout.numeric | layout.long).tolist(), str)
-        if convert
-        else str,
-        decimal="," if decimal == "," and separator != "," else ".",
-        na_values=_MISSING,
-        keep_default_na=False,
-        skipinitialspace=True,
-        skip_blank_lines=False,
-        low_memory=False,
-        chunksize=max(BATCH_CELLS // width, 1),
-    )
 
 
 def _check_width(batch: pd.DataFrame, width: int, file: str) -> None:

@@ -20,6 +20,7 @@ from kingpost.files.delimited import open_text
 from kingpost.files.names import fold, listing
 from kingpost.files.parquet import open_parquet
 from kingpost.files.table import ReadOptions, Table, TableLike, as_table, named
+from kingpost.runtime import writing
 from kingpost.runtime.errors import InputError
 
 Source = str | PathLike[str] | Sequence[str | PathLike[str]] | TableLike
@@ -105,6 +106,7 @@ def _open(path: Path, options: ReadOptions) -> Table:
             return _open_stream(path, file, options)
         if not path.exists():
             raise InputError(f"There is no file {file}.")
+        writing.note_input(path)
         if suffix in workbook.SUFFIXES:
             return workbook.open_workbook(path, file, options)
         if options.get("sheet") is not None:

@@ -18,6 +18,14 @@ from kingpost.runtime.errors import InputError
 Loader = Callable[[], pd.Series]
 
 
+class Stored(partial[pd.Series]):
+    """A loader that can be sent to another machine, where it reads the same file."""
+
+
+class OutOfReach(InputError):
+    """A `Stored` column's file is not on this machine as it was on the first."""
+
+
 class ReadOptions(TypedDict, total=False):
     """What a file cannot say for itself. `open_table` describes each."""
 

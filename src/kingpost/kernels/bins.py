@@ -80,12 +80,20 @@ class Binned:
     names: tuple[str, ...]
     bins: tuple[Bins, ...]
     codes: Codes
-    """(columns, rows)"""
+    """(columns, rows) On a cluster it may be `StoredCodes`, which gives only whole columns."""
+    homes: tuple[int, ...] = ()
+    """By column: where those are kept."""
+
+    def home(self, column: int) -> int:
+        return self.homes[column] if self.homes else column
 
     @classmethod
     def from_frame(cls, frame: pd.DataFrame) -> "Binned":
-        bins = tuple(Bins.learn(column) for _, column in frame.items())
-        return cls(tuple(map(str, frame.columns)), bins, encode(frame, bins))
+        bins, codes = [], np.empty(frame.shape[::-1], np.uint8)
+        for row, (_, column) in zip(codes, frame.items(), strict=True):
+            bins.append(Bins.learn(column))
+            row[:] = bins[-1].encode(column)
+        return cls(tuple(map(str, frame.columns)), tuple(bins), codes)
 
 
 def encode(frame: pd.DataFrame, bins: Sequence[Bins]) -> Codes:
@@ -120,8 +128,15 @@ def _search(
     From the whole range, it would mispredict a branch at each of eight steps. `edges` ends in
     infinity, so that the last step needs no branch either.
     """
-    low = edges[0] if edges.size > 1 else 0.0
-    scale = _CELLS / (edges[-2] - low) if edges.size > 2 else 1.0
+    low = edges[0]
+    if edges.size <= 4:  # A few states need no search, and so many rows go at once.
+        second, third = edges[min(1, edges.size - 1)], edges[min(2, edges.size - 1)]
+        for row in range(numbers.size):
+            number = numbers[row]
+            below = np.uint8(low < number) + np.uint8(second < number) + np.uint8(third < number)
+            codes[row] = MISSING if np.isnan(number) else below
+        return
+    scale = _CELLS / (edges[-2] - low)
     for edge in edges[:-1]:
         before[_cell(edge, low, scale) + 1] += 1
     for cell in range(_CELLS):

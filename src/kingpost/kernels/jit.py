@@ -1,9 +1,12 @@
 """The one way that kernels are compiled."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
+
+from kingpost.kernels.cache import KernelCache
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -13,7 +16,7 @@ _FAST_MATH = {"reassoc", "contract", "arcp", "nsz", "afn"}
 
 def kernel(function: F) -> F:
     """Compile on first use, cache on disk, and release the GIL while running."""
-    return _compiled(function, cache=True, nogil=True)
+    return _cached(function)
 
 
 def routine(function: F) -> F:
@@ -21,13 +24,20 @@ def routine(function: F) -> F:
 
     That counting is atomic, and would cost more than the arithmetic of a short routine.
     """
-    return _compiled(function, cache=True, nogil=True, _nrt=False)
+    return _cached(function, _nrt=False)
 
 
 def part(function: F) -> F:
     """A piece of a routine, compiled into its callers and not callable from Python."""
     unwrapped = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     return _compiled(function, forceinline=True, _nrt=False, **unwrapped)
+
+
+def _cached(function: F, **options: Any) -> F:
+    compiled: Any = _compiled(function, nogil=True, no_cfunc_wrapper=True, **options)
+    with suppress(RuntimeError, OSError):  # No folder can be written to.
+        compiled._cache = KernelCache(function)
+    return cast(F, compiled)
 
 
 def _compiled(function: F, **options: Any) -> F:

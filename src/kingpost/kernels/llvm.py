@@ -8,7 +8,8 @@ from functools import wraps
 from typing import Any, TypeAlias
 
 from llvmlite import ir
-from numba import types
+from numba import config, types
+from numba.core.codegen import get_host_cpu_features
 from numba.core.typing.templates import Signature
 from numba.extending import intrinsic
 
@@ -17,6 +18,10 @@ Value: TypeAlias = Any
 """A number or a vector in compiled code; for an array, its `data` and its `nitems`."""
 
 BYTE, INT, FLOAT = ir.IntType(8), ir.IntType(32), ir.FloatType()
+
+_ASKED_FOR = vars(config)["CPU_FEATURES"]
+HAS_MASKS = "+avx512f" in (get_host_cpu_features() if _ASKED_FOR is None else _ASKED_FOR)
+"""Whether the bits of a word can mask a vector instruction as they are."""
 
 
 def instruction(

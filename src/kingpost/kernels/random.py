@@ -9,16 +9,17 @@ from collections.abc import Callable
 from statistics import NormalDist
 
 import numpy as np
+from numba import types
 from numpy.polynomial import Chebyshev, Polynomial
 from numpy.typing import NDArray
 
 from kingpost.kernels.jit import part
+from kingpost.kernels.llvm import INT, Builder, Value, instruction
 
 Stream = NDArray[np.uint64]
 """(1,) the state of a SplitMix64 generator."""
 
 f32 = np.float32
-u32 = np.uint32
 u64 = np.uint64
 
 TAIL_LIMIT = 9.0
@@ -73,7 +74,7 @@ def below(stream: Stream, limit: int) -> int:
 @part
 def normal(stream: Stream) -> float:
     u = uniform(stream)
-    return float(normal_quantile(f32(u), f32(1 - u)))
+    return float(normal_quantile(f32(-u if u < 0.5 else 1 - u)))
 
 
 @part
@@ -87,14 +88,21 @@ def chi_square(stream: Stream, degrees: float) -> float:
             return 2 * d * v
 
 
-@part
-def hash_row(key: u64, row: int) -> u32:
-    """32 random bits that depend on key and row alone, so that rows need not wait for others."""
-    bits = u32(u32(row) * u32(0x9E3779B1) + u32(key))
-    bits = u32(u32(bits ^ (bits >> u32(16))) * u32(0x21F0AAAD))
-    bits = u32(u32(bits ^ (bits >> u32(15)) ^ u32(key >> u64(32))) * u32(0x735A2D97))
-    bits = u32(u32(bits ^ (bits >> u32(15))) * u32(0x846CA68B))
-    return u32(bits ^ (bits >> u32(16)))
+@instruction(lambda *_: types.int32(types.uint64, types.uint32))
+def hash_row(builder: Builder, key: Value, row: Value) -> Value:
+    """31 random bits that depend on key and row alone, so that rows need not wait for others.
+
+    Numba would widen each step to 64 bits, and so halve the rows in a vector.
+    """
+
+    def shuffled(bits: Value, shift: int) -> Value:
+        return builder.xor(bits, builder.lshr(bits, INT(shift)))
+
+    low, high = builder.trunc(key, INT), builder.trunc(builder.lshr(key, key.type(32)), INT)
+    bits = builder.add(builder.mul(row, INT(0x9E3779B1)), low)
+    bits = builder.mul(shuffled(bits, 16), INT(0x21F0AAAD))
+    bits = builder.mul(builder.xor(shuffled(bits, 15), high), INT(0x735A2D97))
+    return builder.lshr(shuffled(builder.mul(shuffled(bits, 15), INT(0x846CA68B)), 16), INT(1))
 
 
 @part
@@ -108,14 +116,14 @@ def normal_tail(x: f32) -> f32:
 
 
 @part
-def normal_quantile(p: f32, rest: f32) -> f32:
-    """The p quantile. `rest` is 1 - p, given apart to keep both tails accurate."""
-    bits = f32(p if p < rest else rest).view(np.int32)
+def normal_quantile(tail: f32) -> f32:
+    """The point with a `tail` of at most a half above it or, if that is negative, below it."""
+    bits = f32(abs(tail)).view(np.int32)
     mantissa = np.int32((bits & 0x7FFFFF) | 0x3F800000).view(np.float32)
     log2 = f32(np.int32((bits >> 23) - 127)) + _polynomial(_LOG2, mantissa - f32(1.5))
     t = np.sqrt(log2 * f32(-2 * math.log(2)))
     distance = t - _polynomial(_QUANTILE_GAP, f32(1) / (t + f32(1)))
-    return f32(-distance if p < rest else distance)
+    return f32(-distance if tail < 0 else distance)
 
 
 @part

@@ -11,10 +11,21 @@ from numba.core import cgutils
 from numpy.typing import DTypeLike
 
 from kingpost.kernels.jit import part
-from kingpost.kernels.llvm import FLOAT, Builder, Value, fold, instruction, repeat, vector_at
+from kingpost.kernels.llvm import (
+    FLOAT,
+    HAS_MASKS,
+    INT,
+    Builder,
+    Value,
+    fold,
+    instruction,
+    repeat,
+    vector_at,
+)
 from kingpost.runtime.arrays import Array, Integers
 
 WORD = 64
+_WORTHS = [*(2**bit for bit in range(31)), -(2**31)] * 2  # of each row's bit, in half a word
 
 RowSet = Integers
 
@@ -62,13 +73,14 @@ def sum_over(builder: Builder, values: Value, rows: Value) -> Value:
     with cgutils.for_range(builder, rows.nitems) as loop:
         amounts = builder.load(_word_at(builder, values, loop.index), align=4)
         _add_masked(builder, totals, amounts, rows, loop.index)
-    return builder.fpext(fold(builder, builder.load(totals), builder.fadd), ir.DoubleType())
+    total = fold(builder, _unscaled(builder, builder.load(totals)), builder.fadd)
+    return builder.fpext(total, ir.DoubleType())
 
 
 @instruction(lambda values, rows, _: types.none(values, rows, types.float32))
 def add_over(builder: Builder, values: Value, rows: Value, amount: Value) -> None:
     """Add `amount` to float32 `values` over a set of rows."""
-    amounts = repeat(builder, amount, WORD)
+    amounts = _unscaled(builder, repeat(builder, amount, WORD))
     with cgutils.for_range(builder, rows.nitems) as loop:
         _add_masked(builder, _word_at(builder, values, loop.index), amounts, rows, loop.index)
 
@@ -82,9 +94,29 @@ def count_shared(rows: RowSet, others: RowSet) -> int:
 
 
 def _add_masked(builder: Builder, address: Value, amounts: Value, rows: Value, word: Value) -> None:
-    bits, before = builder.load(builder.gep(rows.data, [word])), builder.load(address, align=4)
-    mask = builder.bitcast(bits, ir.VectorType(ir.IntType(1), WORD))
-    builder.store(builder.select(mask, builder.fadd(before, amounts), before), address, align=4)
+    """Add the amounts in the rows of one word. Without masks, each is times its bit's worth.
+
+    To test a bit, convert it and multiply is one instruction fewer than to make a mask and apply
+    it. A worth is a power of two, so the result is the same to the last bit.
+    """
+    bits, before = builder.gep(rows.data, [word]), builder.load(address, align=4)
+    if HAS_MASKS:
+        mask = builder.bitcast(builder.load(bits), ir.VectorType(ir.IntType(1), WORD))
+        after = builder.select(mask, builder.fadd(before, amounts), before)
+    else:
+        first = builder.bitcast(bits, INT.as_pointer())
+        low, high = (
+            repeat(builder, builder.load(builder.gep(first, [INT(k)])), 32) for k in (0, 1)
+        )
+        spread = builder.shuffle_vector(low, high, ir.VectorType(INT, WORD)(list(range(WORD))))
+        worths = builder.sitofp(builder.and_(spread, spread.type(_WORTHS)), before.type)
+        product = builder.fmul(worths, amounts, flags=["contract"])
+        after = builder.fadd(before, product, flags=["contract"])
+    builder.store(after, address, align=4)
+
+
+def _unscaled(builder: Builder, values: Value) -> Value:
+    return values if HAS_MASKS else builder.fmul(values, values.type([1 / own for own in _WORTHS]))
 
 
 def _word_at(builder: Builder, values: Value, word: Value) -> Value:

@@ -81,10 +81,12 @@ def as_log(
     lower_is_better: bool | None = None,
     independent_rows: bool = False,
     cost: str | None = None,
+    spread: bool = False,
 ) -> Log:
     """Check a frame or a `Table`, and bin its signals column by column.
 
     `planned` is the name of a yes-or-no column, or a frame or `Path` of start and end times.
+    `spread` lets a cluster's workers keep the signals, for a caller that goes column by column.
     """
     table = as_table(data)
     if (failure is None) == (performance is None):
@@ -130,7 +132,7 @@ def as_log(
             _check_gaps(known, name)
         if failure is not None:
             check_uptime(label, name, share_of_time(outcome, usable, lengths))
-    signals = read_signals(table, inputs, rows, lengths, questions)
+    signals = read_signals(table, inputs, rows, lengths, questions, spread=spread)
     if unordered:
         with questions.gathering():
             check_order(table, inputs, signals.set_aside, rows)

@@ -6,11 +6,12 @@ import logging
 import pickle
 import sys
 import threading
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from functools import cache
-from itertools import cycle, zip_longest
+from itertools import zip_longest
 from typing import Any
 
 from threadpoolctl import threadpool_limits
@@ -23,6 +24,7 @@ SMALL_BYTES = 500_000  # travel with each parcel, which saves two trips to the s
 _CONNECT_SECONDS = 5
 _WORKER_SECONDS = 60
 _ATTEMPTS = 3
+_NOWHERE = {"kingpost-pin": 1}  # what no worker has, so that a task which needs it only waits
 
 
 class Bulk:
@@ -90,12 +92,20 @@ class Cluster:
         self._sending = threading.Lock()
         self._futures: list[Any] = []
         self._closed = False
-        self._workers = self._find_workers()
+        self._workers: dict[str, int] = {}
+        """Each one's threads, by its address."""
+        # A cluster that scales on demand keeps a worker for as long as some task is waiting.
+        self._submit(id, None, resources=_NOWHERE)
 
     def run(
-        self, function: Callable[[Any, Any], Any], shared: Any, tasks: Sequence[Any], label: str
+        self,
+        function: Callable[[Any, Any], Any],
+        shared: Any,
+        tasks: Sequence[Any],
+        label: str,
+        homes: Sequence[int] | None = None,
     ) -> list[Any]:
-        """`function(shared, task)` for each task, on the workers.
+        """`function(shared, task)` for each task, on the workers. `homes` deal them out.
 
         Dask redoes the tasks of a worker that dies, but data lost with it must be sent again.
         """
@@ -103,11 +113,13 @@ class Cluster:
 
         answers: dict[int, Any] = {}
         packed, bulk = pack((function, shared))
+        jobs = list(zip(homes or range(len(tasks)), enumerate(tasks), strict=True))
         for _ in range(_ATTEMPTS):
             progress.advance(label, len(answers), len(tasks))
-            waiting = [(place, task) for place, task in enumerate(tasks) if place not in answers]
+            waiting = [(home, job) for home, job in jobs if job[0] not in answers]
             futures = []
             with suppress(CancelledError, KilledWorker, OSError):
+                self._follow_workers()
                 futures = self._submit_parcels(packed, bulk, waiting)
             with suppress(CancelledError, KilledWorker):
                 for future in futures:
@@ -117,7 +129,6 @@ class Cluster:
                 return [answers[place] for place in range(len(tasks))]
             if self._closed:
                 raise CancelledError
-            self._workers = self._find_workers()
         raise InputError(
             "Workers of the Dask cluster keep dying, perhaps for lack of memory. See their logs, "
             "and raise `dask worker --memory-limit`."
@@ -130,8 +141,14 @@ class Cluster:
             with suppress(OSError):
                 self._client.cancel([*self._futures, *self._sent.values()])
 
-    def _find_workers(self) -> dict[str, int]:
-        """Each worker's threads by its address, once all are known to have this Kingpost."""
+    def _follow_workers(self) -> None:
+        """Note the workers that there are now, once all are known to have this Kingpost."""
+        if (
+            self._workers
+            and self._client.status == "running"
+            and self._client.nthreads() == self._workers
+        ):
+            return
         self._await_worker()
         found = self._client.get_versions(packages=["kingpost"])
         for name, machine in {"the scheduler": found["scheduler"], **found["workers"]}.items():
@@ -140,7 +157,7 @@ class Cluster:
                     f"The Dask cluster needs Kingpost {__version__} on every machine, and {name} "
                     f"has {version or 'none'}. Install it there, and start Dask again."
                 )
-        return dict(self._client.nthreads())
+        self._workers = dict(self._client.nthreads())
 
     def _await_worker(self) -> None:
         try:
@@ -182,12 +199,22 @@ class Cluster:
         # Left to itself, the scheduler often gives one worker most of a round.
         turns = zip_longest(*([worker] * threads for worker, threads in self._workers.items()))
         seats = [worker for turn in turns for worker in turn if worker]
-        count = count_parcels(len(tasks), len(seats))
+        if not seats:
+            raise ConnectionError  # The last worker has just gone.
+        count, parcels = count_parcels(len(seats)), defaultdict(list)
         # Dealt like cards, since neighbouring tasks tend to be alike in length.
-        parcels = [pickle.dumps(tasks[first::count]) for first in range(count)]
+        for home, job in tasks:
+            parcels[home % count].append(job)
         return [
-            self._submit(_run, parcel, shared, remote, workers=[worker], allow_other_workers=True)
-            for parcel, worker in zip(parcels, cycle(seats))
+            self._submit(
+                _run,
+                pickle.dumps(parcel),
+                shared,
+                remote,
+                workers=[seats[k % len(seats)]],
+                allow_other_workers=True,
+            )
+            for k, parcel in parcels.items()
         ]
 
     def _send(self, value: Any) -> Any:
@@ -213,15 +240,15 @@ class Cluster:
         Dask's memory manager keeps one copy for each task that waits for it. These never run.
         """
         for _ in self._workers:
-            self._submit(id, sent, resources={"kingpost-pin": 1})
+            self._submit(id, sent, resources=_NOWHERE)
 
 
-def count_parcels(tasks: int, threads: int) -> int:
-    """Into how many parcels to bundle a round's tasks.
+def count_parcels(threads: int) -> int:
+    """Into how many parcels to bundle a round's tasks, at most.
 
     Two a thread, so that none idles between them. Each costs the scheduler milliseconds.
     """
-    return min(tasks, threads * (2 if threads <= 16 else 1))
+    return threads * (2 if threads <= 16 else 1)
 
 
 def pack(value: Any) -> tuple[bytes, list[Bulk]]:

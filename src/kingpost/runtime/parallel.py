@@ -4,13 +4,14 @@ An analysis opens a `team`. Inside it, `run_tasks` shares work out, and a task m
 its own. Each task carries its own seed, so no answer depends on who computes it.
 """
 
+import sys
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, TypeVar
 
 import joblib
@@ -24,6 +25,7 @@ Shared = TypeVar("Shared")
 Task = TypeVar("Task")
 Answer = TypeVar("Answer")
 Other = TypeVar("Other")
+_BATCH = 16
 
 
 @contextmanager
@@ -36,7 +38,7 @@ def team(jobs: int | None) -> Iterator[None]:
         raise InputError("The number of jobs must not be 0. Give a count, or -1 for one a core.")
     size = jobs if jobs and jobs > 0 else max(1, joblib.cpu_count() + 1 + (jobs or -1))
     # A sum split over BLAS's own threads would differ in its last bits from a Dask worker's.
-    limit_blas = partial(ThreadpoolController().limit, limits=1, user_api="blas")
+    limit_blas = partial(_libraries(len(sys.modules)).limit, limits=1, user_api="blas")
     with limit_blas(), active_cluster() as cluster:
         own = _Team(size, cluster, limit_blas)
         token = _team.set(own)
@@ -47,6 +49,12 @@ def team(jobs: int | None) -> Iterator[None]:
             own.disband()
 
 
+@lru_cache(maxsize=1)
+def _libraries(modules: int) -> ThreadpoolController:
+    """The search takes milliseconds, and only an import can add to what it finds."""
+    return ThreadpoolController()
+
+
 def run_tasks(
     function: Callable[[Shared, Task], Answer], shared: Shared, tasks: Sequence[Task], *, label: str
 ) -> list[Answer]:
@@ -54,6 +62,27 @@ def run_tasks(
     if (own := _team.get()) and own.cluster:
         return own.cluster.run(function, shared, tasks, label)
     return run_here(partial(function, shared), tasks, label=label)
+
+
+def run_at_home(
+    function: Callable[[Shared, Task], Answer],
+    shared: Shared,
+    homes: Mapping[Task, int],
+    *,
+    label: str,
+) -> list[Answer]:
+    """`run_tasks` for many short tasks. Those of one home go to one worker, round after round."""
+    tasks = list(homes)
+    if (own := _team.get()) and own.cluster:
+        return own.cluster.run(function, shared, tasks, label, list(homes.values()))
+    size = min(max(len(tasks) // _BATCH, 1), _BATCH)
+    batches = [tasks[first : first + size] for first in range(0, len(tasks), size)]
+    done = run_here(lambda batch: [function(shared, task) for task in batch], batches, label=label)
+    return [answer for batch in done for answer in batch]
+
+
+def on_a_cluster() -> bool:
+    return bool((own := _team.get()) and own.cluster)
 
 
 def run_here(

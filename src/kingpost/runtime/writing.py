@@ -7,18 +7,28 @@ checksums tells them later from the user's own files, and from files that the us
 import hashlib
 import json
 import os
+import secrets
+import shutil
 import signal
 import tempfile
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from os import PathLike
 from pathlib import Path
+
+from filelock import FileLock
 
 from kingpost.runtime.errors import InputError
 
 Place = str | PathLike[str]
-_RECORD = ".kingpost"
+_RECORD, _LOCK = ".kingpost", "lock"
+_read = set[Path]()
+
+
+def note_input(path: Path) -> None:
+    """Keep this file, even if it belongs to an earlier output that a later one replaces."""
+    _read.add(path.resolve())
 
 
 def check_folder(path: Place, names: Iterable[str] = (), inputs: Sequence[Place] = ()) -> None:
@@ -63,7 +73,7 @@ def marked_file(path: Place, is_ours: Callable[[Path], bool]) -> Iterator[Path]:
     with _staging(path.parent) as stage:
         yield stage / path.name
         _flush(stage / path.name)
-        (stage / path.name).replace(path)
+        _move(stage / path.name, path, path)
 
 
 def _names_and_record(paths: Sequence[Place]) -> tuple[list[str], Path]:
@@ -96,13 +106,30 @@ def _staging(target: Path) -> Iterator[Path]:
     try:
         with _explained(target):
             target.mkdir(parents=True, exist_ok=True)
-            with tempfile.TemporaryDirectory(prefix=f"{_RECORD}-", dir=target) as stage:
-                yield Path(stage)
+            _sweep(target)
+            # Not by `mkdtemp`, whose files would keep its owner-only access on Windows.
+            (home := target / f"{_RECORD}-{secrets.token_hex(4)}").mkdir()
+            try:
+                with FileLock(home / _LOCK):
+                    (home / "new").mkdir()
+                    yield home / "new"
+            finally:
+                shutil.rmtree(home, ignore_errors=True)
     except BaseException:
         for place in made:
             with suppress(OSError):
                 place.rmdir()
         raise
+
+
+def _sweep(target: Path) -> None:
+    """Remove the hidden folders of runs that were killed. A live run holds its folder's lock."""
+    for home in target.glob(f"{_RECORD}-????????"):
+        with suppress(OSError):
+            if (home / "new").is_dir() and (home / _LOCK).is_file():
+                with FileLock(home / _LOCK, timeout=0):
+                    pass
+                shutil.rmtree(home)
 
 
 def _publish(stage: Path, record: Path, inputs: Sequence[Place]) -> None:
@@ -117,11 +144,36 @@ def _publish(stage: Path, record: Path, inputs: Sequence[Place]) -> None:
     for name in (record.name, *names):
         _flush(stage / name)
         (target / name).parent.mkdir(parents=True, exist_ok=True)
+    stale = [name for name in earlier.keys() - names if (target / name).resolve() not in _read]
     with _uninterrupted():
-        for name in (record.name, *names):
-            (stage / name).replace(target / name)
-        for name in earlier.keys() - names:
-            (target / name).unlink(missing_ok=True)
+        _swap(stage, target, [record.name, *names], stale)
+
+
+def _swap(stage: Path, target: Path, names: list[str], stale: list[str]) -> None:
+    """Put the new files in place of the old; or, if one cannot be moved, put all back."""
+    with ExitStack() as undo:
+        for count, name in enumerate([*names, *stale]):
+            path, old = target / name, stage.parent / f"old-{count}"
+            try:
+                if path.exists():
+                    path.replace(old)
+                    undo.callback(old.replace, path)
+                if name not in stale:
+                    _move(stage / name, path, old)
+                    undo.callback(path.unlink)
+            except OSError as error:
+                raise InputError(
+                    f"Cannot replace {path}: {error.strerror}. If a program has it open, close "
+                    "that. Nothing was changed."
+                ) from error
+        undo.pop_all()
+
+
+def _move(new: Path, path: Path, old: Path) -> None:
+    """Whoever could read the `old` file, if there was one, can read the new, and nobody else."""
+    with suppress(OSError):
+        shutil.copymode(old, new)
+    new.replace(path)
 
 
 def _recorded(record: Path) -> dict[str, list[str]]:

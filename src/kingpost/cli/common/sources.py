@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
+from glob import glob
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -25,11 +26,22 @@ _SPELLING = "encoding", "decimal", "missing", "day_first", "time_zone", "duplica
 _LAYOUT = "sheet", "separator", "header_row", "categorical"
 
 
+def _expanded(paths: list[Path]) -> list[Path]:
+    """The files that patterns such as logs/*.csv stand for. Windows' shells leave that to us."""
+    found = ([] if own.exists() else sorted(glob(str(own))) for own in paths)  # noqa: PTH207
+    return [
+        Path(one)
+        for own, matches in zip(paths, found, strict=True)
+        for one in matches or [str(own)]
+    ]
+
+
 @dataclass(kw_only=True)
 class FileSource:
     files: list[Path] = typer.Argument(
         help="Text, a workbook, JSON or Parquet; - for standard input. Several are stacked.",
         metavar="FILE...",
+        callback=_expanded,
     )
     time: str | None = column("The column of times, or its parts as in Year,Month,Day.")
     where: list[str] | None = _reading("Keep rows like Site=A or day>=3. Repeatable.", "TEST")

@@ -217,6 +217,7 @@ def find_critical(
         planned,
         lower_is_better=lower_is_better,
         independent_rows=independent_rows,
+        spread=method == "default" and tolerance is None,
     )
     grouping = read_grouping(components)
     provenance = Provenance({"planned": log.planned, "components": grouping}, seed, log.checksum)

@@ -15,7 +15,7 @@ from kingpost.records.labels import failed_state, same_state
 from kingpost.records.log import Log
 from kingpost.runtime.arrays import Flags
 from kingpost.runtime.errors import InputError
-from kingpost.runtime.parallel import run_here
+from kingpost.runtime.parallel import run_at_home
 
 PART, GAUGE, NORMAL, REPAIR = ROLES = "part", "gauge", "normal", "repair"
 ATTRIBUTE = "attribute"
@@ -95,9 +95,12 @@ def list_components(
         columns[owner].append(column)
     said = read_roles(roles, [*columns, *log.set_aside])
 
+    homes = {j: log.signals.home(j) for j in range(len(bins))}
+    ways = run_at_home(_directions, (log, timeline), homes, label="Preparing signals")
+
     def component(name: str) -> Component:
         own = tuple(columns[name])
-        directions = tuple(one for j in own for one in list_directions(log.signals, j, timeline))
+        directions = tuple(one for j in own for one in ways[j])
         failed = {j: (code,) for j in own if (code := codes[j]) is not None}
         presumed = frozenset(j for j in own if j not in failed and len(bins[j]) == 2)
         failed |= dict.fromkeys(presumed, (1,))
@@ -105,7 +108,11 @@ def list_components(
         role = said.get(name, None if [log.signals.names[j] for j in own] == [name] else PART)
         return Component(name, own, directions, failed, presumed, named, role)
 
-    return run_here(component, list(columns), label="Preparing signals")
+    return list(map(component, columns))
+
+
+def _directions(shared: tuple[Log, Timeline], column: int) -> list[Direction]:
+    return list_directions(shared[0].signals, column, shared[1])
 
 
 def read_roles(roles: Mapping[str, str] | None, names: list[str]) -> dict[str, str]:

@@ -1,6 +1,8 @@
 """The cycles that failures and signals may share, which referents must therefore match."""
 
 import math
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,10 +12,10 @@ from scipy.ndimage import median_filter
 from scipy.special import chdtrc, smirnov
 
 from kingpost.failures.timeline import DAY, Timeline
-from kingpost.kernels.bins import MISSING, Binned
+from kingpost.kernels.bins import MISSING
 from kingpost.records.log import Log
 from kingpost.runtime.arrays import Array, Floats, Integers
-from kingpost.runtime.parallel import run_here
+from kingpost.runtime.parallel import run_at_home
 
 FEW_CASES = 40
 """Fewer cannot spare the referents that it costs to match what they show no sign of."""
@@ -45,26 +47,15 @@ class Season(NamedTuple):
     """Whether they clearly come more often in some seasons of the year."""
 
 
-def find_cycles(signals: Binned, timeline: Timeline) -> list[float]:
+def find_cycles(log: Log, timeline: Timeline) -> list[float]:
     """The periods, in steps, of the sharpest peaks in the signals' periodograms."""
-    longest = np.bincount(timeline.unit).argmax()
+    longest, columns = np.bincount(timeline.unit).argmax(), range(len(log.signals.names))
     unit = slice(*np.searchsorted(timeline.unit, [longest, longest + 1]))
     slots = np.rint(timeline.position[unit] - timeline.position[unit.start]).astype(int)
-    slots = slots[slots < _MOST_SLOTS[len(signals.codes) < 100]]
+    slots = slots[slots < _MOST_SLOTS[len(columns) < 100]]
     if (length := int(slots[-1]) + 1) < 2 * _LEAST_TURNS:
         return []
-
-    def power(column: int, fineness: int = 1) -> Floats:
-        codes, series = signals.codes[column, unit][: len(slots)], np.zeros(length)
-        if (known := codes != MISSING).any():
-            series[slots[known]] = codes[known] - codes[known].mean()
-        return np.abs(np.fft.rfft(series, fineness * length)) ** 2
-
-    def peak(column: int) -> tuple[float, int, int]:
-        own = power(column)
-        heights = own / (median_filter(own, _BACKGROUND, mode="mirror") / np.log(2) + 1e-9 * length)
-        heights[:_LEAST_TURNS] = 0
-        return float(heights.max()), int(heights.argmax()), column
+    power = partial(_power, log, unit, slots)
 
     def period(turns: int, column: int) -> float:
         """A peak's period, from between the frequencies; a whole number if that fits."""
@@ -72,7 +63,8 @@ def find_cycles(signals: Binned, timeline: Timeline) -> list[float]:
         whole = round(length / found)
         return float(whole if abs(length / whole - found) < 0.1 else length / found)
 
-    peaks = run_here(peak, range(len(signals.codes)), label="Looking for cycles")
+    homes = {column: log.signals.home(column) for column in columns}
+    peaks = run_at_home(_peak, (power, length), homes, label="Looking for cycles")
     # Twice the usual bar for the largest of so many exponentials, as the background is rough too.
     bar = 2 * np.log(length * len(peaks) / 2) + 10
     sharp: dict[int, int] = {}
@@ -80,6 +72,21 @@ def find_cycles(signals: Binned, timeline: Timeline) -> list[float]:
         if height > bar and len(sharp) < _MOST_CYCLES:
             sharp.setdefault(turns, column)
     return [period(turns, column) for turns, column in sharp.items()]
+
+
+def _power(log: Log, unit: slice, slots: Integers, column: int, fineness: int = 1) -> Floats:
+    codes, series = log.signals.codes[column][unit][: len(slots)], np.zeros(slots[-1] + 1)
+    if (known := codes != MISSING).any():
+        series[slots[known]] = codes[known] - codes[known].mean()
+    return np.abs(np.fft.rfft(series, fineness * len(series))) ** 2
+
+
+def _peak(shared: tuple[Callable[[int], Floats], int], column: int) -> tuple[float, int, int]:
+    """The height of a signal's sharpest peak, its turns in the log, and the signal."""
+    power, length = shared[0](column), shared[1]
+    heights = power / (median_filter(power, _BACKGROUND, mode="mirror") / np.log(2) + 1e-9 * length)
+    heights[:_LEAST_TURNS] = 0
+    return float(heights.max()), int(heights.argmax()), column
 
 
 def find_season(

@@ -25,10 +25,9 @@ from kingpost.failures.timeline import Timeline
 from kingpost.records.log import Log
 from kingpost.runtime.arrays import Codes, Flags, Integers
 from kingpost.runtime.errors import InputError
-from kingpost.runtime.parallel import run_tasks
+from kingpost.runtime.parallel import run_at_home, together
 
 _LEAST_ROWS = 20
-_COMPONENTS_A_TASK = 16
 
 Shared = TypeVar("Shared")
 Answer = TypeVar("Answer")
@@ -108,14 +107,16 @@ class Design:
         return self.rank(direction, feature, rows.ravel()).reshape(rows.shape) >= threshold
 
     def each_component(
-        self, function: Callable[["Design", Shared, int], Answer], shared: Shared, label: str
+        self,
+        function: Callable[["Design", Shared, int], Answer],
+        shared: Shared,
+        label: str,
+        among: Iterable[int] | None = None,
     ) -> list[Answer]:
-        """`function(self, shared, component)` for each, on threads or on a cluster."""
-        count = len(self.components)
-        size = int(np.clip(count // 16, 1, _COMPONENTS_A_TASK))
-        batches = [range(count)[first : first + size] for first in range(0, count, size)]
-        done = run_tasks(_each, partial(function, self, shared), batches, label=label)
-        return [answer for batch in done for answer in batch]
+        """`function(self, shared, component)` for each, here or where its signals are kept."""
+        chosen = range(len(self.components)) if among is None else among
+        homes = {c: self.log.signals.home(self.components[c].columns[0]) for c in chosen}
+        return run_at_home(partial(function, self), shared, homes, label=label)
 
 
 def design_study(
@@ -134,8 +135,10 @@ def design_study(
         late = outcome.timeline.rows_in(tolerance, "--tolerance")
         rows = outcome.timeline.shifted(np.arange(len(log.usable)), late)
         log = replace(log, signals=replace(log.signals, codes=log.signals.codes.take(rows, 1)))
-    components = list_components(log, outcome.timeline, grouping, failed_state, roles)
-    cycles = find_cycles(log.signals, outcome.timeline)
+    components, cycles = together(
+        partial(list_components, log, outcome.timeline, grouping, failed_state, roles),
+        partial(find_cycles, log, outcome.timeline),
+    )
     if (design := Design.of(log, components, cycles, outcome, seed)) is None:
         raise InputError(
             "No failure is seen to start: each is already under way when the log, or a stretch of "
@@ -148,7 +151,3 @@ def check_size(log: Log) -> None:
     """Refuse a log that has too few usable rows."""
     if (rows := int(log.usable.sum())) < _LEAST_ROWS:
         raise InputError(f"The log has too few rows: {rows}, where {_LEAST_ROWS} are needed.")
-
-
-def _each(function: Callable[[int], Answer], batch: range) -> list[Answer]:
-    return [function(component) for component in batch]

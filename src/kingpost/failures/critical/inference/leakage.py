@@ -91,6 +91,6 @@ def _is_copy(design: Design, condition: Condition, rows: Integers) -> bool:
             return False
         rows = np.flatnonzero(design.timeline.usable)
         return outcome.equals(design.holds(condition, rows), rows)
-    rows = rows[design.log.signals.codes[column, rows] != MISSING]
-    readings = bins.values[design.log.signals.codes[column, rows]]
+    rows = rows[design.log.signals.codes[column][rows] != MISSING]
+    readings = bins.values[design.log.signals.codes[column][rows]]
     return abs(correlation(readings, outcome.loss[rows] * 1.0)) > _SAME_READING

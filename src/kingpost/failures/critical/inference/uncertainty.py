@@ -28,15 +28,22 @@ def bootstrap(design: Design, selection: Selection) -> Floats:
     clusters, rng = design.sample.cluster[-1] + 1, np.random.default_rng(design.seed)
     counts = rng.multinomial(clusters, np.full(clusters, 1 / clusters), _RESAMPLES)
     grouped, found = {c for group in selection.groups for c in group.members}, []
-    for c, verdict in enumerate(selection.verdicts):
-        statistics = deviances(selection.test.findings[c].by_cluster @ counts.T)
+    redrawn = [deviances(own.by_cluster @ counts.T) for own in selection.test.findings]
+    passing = [
+        c
+        for c, own in enumerate(redrawn)
+        if c not in grouped and own.max() >= selection.test.threshold
+    ]
+    shared = selection.subset, counts
+    gains = dict(
+        zip(passing, design.each_component(_gains, shared, "Resampling", passing), strict=True)
+    )
+    for c, (verdict, statistics) in enumerate(zip(selection.verdicts, redrawn, strict=True)):
         critical = moves = statistics >= selection.test.threshold
         if after := selection.aftermath:
             moves = moves | (deviances(after.findings[c].by_cluster @ counts.T) >= after.threshold)
-        if c not in grouped and critical.any():
-            critical = critical & (
-                _gains(design, selection.subset, c, counts) >= selection.subset.needed[c]
-            )
+        if c in gains:
+            critical = critical & (gains[c] >= selection.subset.needed[c])
         stands = {
             CRITICAL: critical,
             BYSTANDER: moves & ~critical,
@@ -49,7 +56,8 @@ def bootstrap(design: Design, selection: Selection) -> Floats:
     return table
 
 
-def _gains(design: Design, subset: Subset, component: int, counts: Integers) -> Floats:
+def _gains(design: Design, shared: tuple[Subset, Integers], component: int) -> Floats:
+    subset, counts = shared
     sample, (case, control) = design.sample, subset.without(component)
     holds = design.holds(subset.splits[component].condition, sample.rows)
     hits, cases = (

@@ -1,7 +1,6 @@
 """The two-parameter Weibull distribution of lives with survivors, by maximum likelihood."""
 
 import numpy as np
-from scipy.optimize import brentq
 
 from kingpost.runtime.arrays import Flags, Floats
 
@@ -13,6 +12,8 @@ MEASURES = "shape", "shape_low", "shape_high", "scale", "b10", "b10_low", "b10_h
 
 def fit_weibull(age: Floats, failed: Flags) -> dict[str, float]:
     """The `MEASURES`, which are NaN without failures at two ages. Limits are Wald's, on logs."""
+    from scipy.optimize import brentq  # Slow to import, and a log of signals has no use for it.
+
     logs, failed = np.log(age[age > 0]), failed[age > 0]
     if len(np.unique(logs[failed])) < 2:
         return dict.fromkeys(MEASURES, np.nan)

@@ -1,6 +1,6 @@
 """Each component's reliability statistics and importance measures, with 95% limits."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -15,10 +15,26 @@ from kingpost.failures.reliability import STATISTICS, exact_reliability, reliabi
 from kingpost.failures.stops import Stops
 from kingpost.kernels.bins import MISSING
 from kingpost.runtime.arrays import Flags, Integers
+from kingpost.runtime.cluster import Bulk
 
 _ALIAS = 0.9  # Two states that share so much of their failed time are one, under two names.
 _BATCHES = 200  # of outages, in a bootstrap
 _LEAST_KNOWN = 0.2  # of the downtime. With less, blanks are too many to leave out.
+
+
+@dataclass(frozen=True, eq=False)
+class _Basis(Bulk):
+    """What each component is measured against."""
+
+    parts: list[Component]
+    verdicts: list[str]
+    roles: list[str]
+    trips: dict[int, Flags]
+    """The failed rows of those that take turns on duty."""
+    model: RiskModel | None
+    place: dict[int, int]
+    """Of the critical components, among the model's states."""
+    stops: Stops | None
 
 
 def measure_importance(design: Design, selection: Selection, structure: Structure) -> pd.DataFrame:
@@ -35,32 +51,47 @@ def measure_importance(design: Design, selection: Selection, structure: Structur
     model = (
         RiskModel(distinct, _where_known(design, structure), design.seed) if stops is None else None
     )
-    records = [dict.fromkeys(STATISTICS, np.nan) for _ in design.components]
-    for c, (part, verdict) in enumerate(zip(parts, selection.verdicts, strict=True)):
-        role = structure.roles[c]
-        if not part.failed_codes or verdict == REPEATS_LABEL or role in (NORMAL, REPAIR):
-            continue
-        failed = states[c] if c in structure.on_duty else part.failed(log.signals)
-        if not len(rows := np.flatnonzero(failed & log.usable)):
-            continue
-        if role != ATTRIBUTE:
-            records[c] |= _reliability(design, part, rows, exactly=c not in structure.on_duty)
-        if model:
-            effect = model.effect(place[c]) if c in states else model.difference(rows)
-        elif stops and design.is_stop(c) and records[c]["availability"] < 1:
-            effect = _exact_effect(design, stops, c, 1 - records[c]["availability"])
-        else:
-            continue
-        if verdict == VICTIM:
-            effect = effect._replace(failed=effect.usual, sound=effect.usual)
-        for name, draws in design.outcome.importance(effect).items():
-            low, high = np.sort(draws[1:])[[DRAWS // 40, -1 - DRAWS // 40]]
-            records[c] |= {
-                name: draws[0],
-                f"{name}_low": min(low, draws[0]),
-                f"{name}_high": max(high, draws[0]),
-            }
-    return pd.DataFrame(records)
+    measured = [
+        c
+        for c, part in enumerate(parts)
+        if part.failed_codes
+        and selection.verdicts[c] != REPEATS_LABEL
+        and structure.roles[c] not in (NORMAL, REPAIR)
+    ]
+    trips = {c: states[c] for c in structure.on_duty}
+    basis = _Basis(parts, selection.verdicts, structure.roles, trips, model, place, stops)
+    found = design.each_component(_measure, basis, "Measuring importance", measured)
+    records = dict(zip(measured, found, strict=True))
+    blank = dict.fromkeys(STATISTICS, np.nan)
+    return pd.DataFrame([blank | records.get(c, {}) for c in range(len(parts))])
+
+
+def _measure(design: Design, basis: _Basis, c: int) -> dict[str, float]:
+    log, part, model, stops = design.log, basis.parts[c], basis.model, basis.stops
+    failed = basis.trips[c] if c in basis.trips else part.failed(log.signals)
+    if not len(rows := np.flatnonzero(failed & log.usable)):
+        return {}
+    record = (
+        {}
+        if basis.roles[c] == ATTRIBUTE
+        else _reliability(design, part, rows, exactly=c not in basis.trips)
+    )
+    if model:
+        effect = model.effect(basis.place[c]) if c in basis.place else model.difference(rows)
+    elif stops and design.is_stop(c) and record.get("availability", 1) < 1:
+        effect = _exact_effect(design, stops, c, 1 - record["availability"])
+    else:
+        return record
+    if basis.verdicts[c] == VICTIM:
+        effect = effect._replace(failed=effect.usual, sound=effect.usual)
+    for name, draws in design.outcome.importance(effect).items():
+        low, high = np.sort(draws[1:])[[DRAWS // 40, -1 - DRAWS // 40]]
+        record |= {
+            name: draws[0],
+            f"{name}_low": min(low, draws[0]),
+            f"{name}_high": max(high, draws[0]),
+        }
+    return record
 
 
 def _exact_effect(design: Design, stops: Stops, component: int, unavailability: float) -> Effect:

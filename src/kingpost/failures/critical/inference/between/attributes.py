@@ -35,16 +35,11 @@ class Attributes(NamedTuple):
 
     @classmethod
     def of(cls, design: Design, cohort: Cohort, alpha: float) -> "Attributes":
-        rows, subsets = cohort.first[np.arange(len(cohort.size)), cohort.size.argmax(1)], {}
-        too_small = {}
-        for c, part in enumerate(design.components if len(rows) > 1 else ()):
-            if all(_is_fixed(design, cohort, j) for j in part.columns):
-                ways = [one for one in part.with_each_level().directions if one.which != MISSING]
-                codes = {j: _by_units(design, j)[design.timeline.unit[rows]] for j in part.columns}
-                own = np.unique(
-                    np.vstack([_subsets(one, codes[one.column]) for one in ways]), axis=0
-                )
-                arrangements = [math.comb(len(rows), min(k, len(rows) - k, 9)) for k in own.sum(1)]
+        units, subsets, too_small = len(cohort.size), {}, {}
+        found = design.each_component(_singled_out, cohort, "Comparing units") if units > 1 else []
+        for c, own in enumerate(found):
+            if own is not None:
+                arrangements = [math.comb(units, min(k, units - k, 9)) for k in own.sum(1)]
                 enough = np.array([count >= len(own) / alpha for count in arrangements], bool)
                 subsets[c], too_small[c] = own[enough], own[~enough]
         return cls(subsets, too_small)
@@ -83,6 +78,17 @@ class Attributes(NamedTuple):
             bar = np.quantile(null.max(0), 1 - alpha) * spread
             related = [c for c in related if observed[c].max() > max(bar, 1e-6)]
         return found
+
+
+def _singled_out(design: Design, cohort: Cohort, component: int) -> Flags | None:
+    """(subsets, units) The sets of units that a component tells apart, if it is fixed for each."""
+    part = design.components[component]
+    if not all(_is_fixed(design, cohort, j) for j in part.columns):
+        return None
+    rows = cohort.first[np.arange(len(cohort.size)), cohort.size.argmax(1)]
+    ways = [one for one in part.with_each_level().directions if one.which != MISSING]
+    codes = {j: _by_units(design, j)[design.timeline.unit[rows]] for j in part.columns}
+    return np.unique(np.vstack([_subsets(one, codes[one.column]) for one in ways]), axis=0)
 
 
 def _is_fixed(design: Design, cohort: Cohort, column: int) -> bool:

@@ -8,7 +8,6 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import isotonic_regression
 from scipy.special import chdtri, stdtr
 
 from kingpost.failures.critical.design.cohort import Cohort, residuals
@@ -43,16 +42,11 @@ class Slow(NamedTuple):
 
     @classmethod
     def of(cls, design: Design, cohort: Cohort, others: Collection[int]) -> "Slow":
-        seen, series = cohort.size > 0, {}
-        for c in others:
-            own = []
-            for way in design.components[c].directions:
-                if way.which not in (LOW, MISSING):
-                    ranks = design.rank(way, NOW, cohort.first.ravel()).reshape(seen.shape) * 1.0
-                    known = seen & ((ranks > 0) | (way.which >= 0))
-                    own.append(known * (ranks - ranks[known].sum() / max(known.sum(), 1)))
-            if slow := [x for x in own if _is_slow(x, seen)]:
-                series[c] = np.array(slow)
+        seen, found = (
+            cohort.size > 0,
+            design.each_component(_series, cohort, "Looking for drift", others),
+        )
+        series = {c: np.array(own) for c, own in zip(others, found, strict=True) if own}
         calendars = _calendars(series, cohort)
         dated = [
             c
@@ -99,6 +93,17 @@ class Slow(NamedTuple):
         return found
 
 
+def _series(design: Design, cohort: Cohort, component: int) -> list[Floats]:
+    """A component's readings or states that are slow, in the cells and less their means."""
+    seen, found = cohort.size > 0, []
+    for way in design.components[component].directions:
+        if way.which not in (LOW, MISSING):
+            ranks = design.rank(way, NOW, cohort.first.ravel()).reshape(seen.shape) * 1.0
+            known = seen & ((ranks > 0) | (way.which >= 0))
+            found.append(known * (ranks - ranks[known].sum() / max(known.sum(), 1)))
+    return [x for x in found if _is_slow(x, seen)]
+
+
 def _is_slow(x: Floats, seen: Flags) -> bool:
     products = (x[:, 1:] * x[:, :-1])[seen[:, 1:] & seen[:, :-1]]
     return bool(len(products) and products.mean() > _SLOW * np.mean(x[seen] ** 2))
@@ -119,6 +124,8 @@ def _calendars(series: dict[int, Floats], cohort: Cohort) -> dict[int, Floats]:
 
 def _trends(cohort: Cohort) -> bool:
     """Whether the rate of failures moves one way only, but for chance, and does not wander."""
+    from scipy.optimize import isotonic_regression  # Slow to import, and seldom needed.
+
     stretch = np.arange(periods := cohort.size.shape[1]) * min(_STRETCHES, periods) // periods
     size, excess = (np.bincount(stretch, own.sum(0)) for own in (cohort.size, cohort.excess))
     rates, size = excess[size > 0] / size[size > 0], size[size > 0]
