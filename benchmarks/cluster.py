@@ -72,15 +72,22 @@ def serial(folder):
 
 
 def main(folder):
+    with tempfile.TemporaryDirectory() as small:
+        next(parts(20_000, 30, 60)).to_parquet(Path(small, "log.parquet"), index=False)
+        compare(folder, small)
+    serial(folder)
+
+
+def compare(folder, small):
     expected, seconds, peak = command(folder)
     rows = [{"On": "Two threads", "Seconds": seconds, "Client's peak GB": peak}]
     for count in (1, 2):
         with LocalCluster(n_workers=count, memory_limit=0, **LOCAL) as local:
+            command(small, "--scheduler", local.scheduler_address)  # Workers load their libraries.
             found, seconds, peak = command(folder, "--scheduler", local.scheduler_address)
         assert found == expected
         rows.append({"On": f"{count} worker(s)", "Seconds": seconds, "Client's peak GB": peak})
     print_table(rows)
-    serial(folder)
 
 
 if __name__ == "__main__":

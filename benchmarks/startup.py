@@ -11,7 +11,7 @@ from benchmarks.common import print_table, seconds, timed
 
 CURVES = "--performance performance --time date --horizon 7"
 RUNS = {
-    "critical, 3,000 × 20": "critical small.csv --failure failure --time time",
+    "critical, 3,000 × 30": "critical small.csv --failure failure --time time",
     "critical, 8,640 × 50": "critical log.csv --failure failure --time time",
     "forecast, one curve": f"forecast one.csv {CURVES}",
     "forecast, eight curves": f"forecast eight.csv {CURVES} --event event",
@@ -22,7 +22,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         curves = kingpost.simulate_recoveries(events=8).data
         tables = {
-            "small": kingpost.simulate_plant("logic", components=20, rows=3000).data,
+            "small": kingpost.simulate_plant("logic", components=30, rows=3000).data,
             "log": kingpost.simulate_plant("paper").data,
             "one": curves[["date", "performance"]][:20],
             "eight": curves,

@@ -180,7 +180,9 @@ class Cluster:
                 wait(future, timeout=_CONNECT_SECONDS)
             except TimeoutError:
                 self._await_worker()
-        return future.result()
+        answer = future.result()
+        future.release()  # or the client and the cluster would keep it until the analysis ends
+        return answer
 
     def _submit(self, *call: Any, **restrictions: Any) -> Any:
         if self._closed:

@@ -14,6 +14,7 @@ from kingpost.kernels.bins import MISSING, MOST_STATES, Binned, Bins
 from kingpost.records.labels import failed_state, same_state
 from kingpost.records.log import Log
 from kingpost.runtime.arrays import Flags
+from kingpost.runtime.cluster import Bulk
 from kingpost.runtime.errors import InputError
 from kingpost.runtime.parallel import run_at_home
 
@@ -71,6 +72,12 @@ class Component(NamedTuple):
         return np.asarray(np.any([signals.codes[j] == MISSING for j in self.failed_codes], 0))
 
 
+class Components(list[Component], Bulk):
+    """A log's components. There may be thousands, and every round of tasks needs them."""
+
+    __hash__ = object.__hash__  # type: ignore[assignment]
+
+
 def list_components(
     log: Log,
     timeline: Timeline,
@@ -108,7 +115,7 @@ def list_components(
         role = said.get(name, None if [log.signals.names[j] for j in own] == [name] else PART)
         return Component(name, own, directions, failed, presumed, named, role)
 
-    return list(map(component, columns))
+    return Components(map(component, columns))
 
 
 def _directions(shared: tuple[Log, Timeline], column: int) -> list[Direction]:

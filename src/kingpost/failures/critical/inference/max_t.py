@@ -76,16 +76,20 @@ def max_t_test(
         p_values = step_down(np.array([finding.statistic for finding in findings]), null)
         if np.all(np.abs(p_values - alpha) > _SETTLED * np.sqrt(alpha * (1 - alpha) / replicates)):
             break
-    others = null[p_values > alpha] if (p_values > alpha).any() else null
-    return MaxT(findings, p_values, float(np.quantile(others.max(0), 1 - alpha)), replicates)
+    others = (p_values > alpha) | (p_values <= alpha).all()
+    best = null.max(0, initial=0, where=others[:, None])
+    return MaxT(findings, p_values, float(np.quantile(best, 1 - alpha)), replicates)
 
 
 def step_down(observed: Floats, null: Array) -> Floats:
     """Max-T adjusted p-values, from (components,) and (components, replicates)."""
     order = np.argsort(observed, kind="stable")
-    beaten = np.maximum.accumulate(null[order]) >= observed[order, None] * (1 - 1e-4)
+    beaten, best = np.empty(len(order)), np.full(null.shape[1], -np.inf)
+    for place, component in enumerate(order):  # Row by row, as the null may fill much memory.
+        np.maximum(best, null[component], out=best)
+        beaten[place] = np.count_nonzero(best >= observed[component] * (1 - 1e-4))
     p_values = np.empty(len(observed))
-    p_values[order] = np.maximum.accumulate(((beaten.sum(1) + 1) / (null.shape[1] + 1))[::-1])[::-1]
+    p_values[order] = np.maximum.accumulate(((beaten + 1) / (null.shape[1] + 1))[::-1])[::-1]
     return p_values
 
 

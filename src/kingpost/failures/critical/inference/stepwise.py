@@ -1,6 +1,7 @@
 """Stepwise selection: few components with which BART explains the cases, and none to spare."""
 
 from collections.abc import Collection, Mapping
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -72,9 +73,10 @@ def select_stepwise(design: Design, alone: list[Split], allowed: Collection[int]
     # One that keeps half of its gain beside the others is not explained by them, however weak.
     needed = [min(_needed(one, own), one.gain / 2) for one, own in zip(alone, splits, strict=True)]
     subset = Subset(members, {None: rest, **{c: fit[0] for c, fit in fits.items()}}, splits, needed)
-    for c in allowed:
-        if alone[c].gain >= NEEDED and _is_partner(design, alone[c].condition, subset.without(c)):
-            needed[c] = min(needed[c], splits[c].gain)
+    asked = {c: alone[c].condition for c in allowed if alone[c].gain >= NEEDED}
+    partners = design.each_component(_is_partner, (asked, subset.weights), "Seeking pairs", asked)
+    for c in compress(asked, partners):
+        needed[c] = min(needed[c], splits[c].gain)
     return subset
 
 
@@ -116,12 +118,16 @@ def _needed(alone: Split, given_others: Split) -> float:
     return NEEDED + float(np.clip(_LEFT_OVER * (alone.gain - given_others.gain), 0, NEEDED))
 
 
-def _is_partner(design: Design, condition: Condition, weights: Weights) -> bool:
+def _is_partner(
+    design: Design, shared: tuple[dict[int, Condition], dict[int | None, Weights]], c: int
+) -> bool:
     """Whether a condition tells nearly all the unexplained cases from the rows that are like them.
 
     With few episodes, that gives the second half of a pair too little gain to count otherwise.
     """
-    (case, control), holds = weights, design.holds(condition.lasting, design.sample.rows)
+    conditions, weights = shared
+    case, control = weights.get(c, weights[None])
+    holds = design.holds(conditions[c].lasting, design.sample.rows)
     if case.sum() < 1 or case.sum() ** 2 <= _FEWEST_LEFT * (case @ case):
         return False
     return bool(case @ holds / case.sum() - control @ holds / control.sum() >= _DECISIVE)
