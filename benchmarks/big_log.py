@@ -1,6 +1,6 @@
 """A whole plant: 1,000,000 rows × 2,000 signals, beside one default LightGBM fit.
 
-It needs 12 GB of scratch space, and LightGBM needs 21 GB of memory.
+It needs 13 GB of scratch space, and LightGBM needs 21 GB of memory.
 """
 
 import json
@@ -84,7 +84,6 @@ def main():
         run("benchmarks.big_log", "write", parquet, text)
         runs = {
             "kingpost critical, from Parquet": critical(parquet),
-            "The same on one thread": critical(parquet, "--jobs", "1"),
             "From CSV": critical(text),
         }
         theirs, _, memory = run("benchmarks.big_log", "lightgbm", parquet)

@@ -1,8 +1,12 @@
-"""One probit fit on one core, beside bartz and R's dbarts (which needs Rscript on the path)."""
+"""One probit fit on one core, beside bartz and R's dbarts (which needs Rscript on the path).
+
+The argument `avx2` holds Kingpost and bartz to the instructions of most laptops.
+"""
 
 import os
 import shutil
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -14,6 +18,11 @@ from kingpost.bart.diagnostics import diagnose
 
 TREES, BURN, DRAWS = 20, 250, 1000
 CHAINS = 8
+AVX2 = {
+    "NUMBA_CPU_NAME": "haswell",
+    "NUMBA_CPU_FEATURES": "+avx2,+fma,+bmi,+bmi2,+lzcnt,+popcnt",
+    "XLA_FLAGS": "--xla_cpu_max_isa=AVX2",
+}
 PROBES = slice(0, None, 100)
 
 DBARTS = f"""
@@ -67,6 +76,8 @@ def dbarts(x, y):
 
 
 def main():
+    if sys.argv[1:] == ["avx2"]:
+        os.execve(sys.executable, [sys.executable, "-m", "benchmarks.sampler"], os.environ | AVX2)
     os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
     log = kingpost.simulate_plant("paper").data
     x, y = log.filter(regex="^C").to_numpy(), log.failure.to_numpy()
