@@ -10,6 +10,7 @@ import polars as pl
 import pytest
 
 from kingpost.files import delimited, limits, spill
+from kingpost.files.table import Table
 from kingpost.records.curves import as_curves
 from kingpost.records.log import as_log
 from kingpost.runtime.errors import InputError
@@ -286,3 +287,31 @@ def test_a_doubtful_mark_in_a_column_that_is_left_out_raises_no_question(saved, 
 def test_row_numbers_that_have_no_name_shift_no_other(saved):
     frame = read_table(saved('"hour","flow"\n"1",5,2.5\n"2",6,3.5\n"3",7,4.5\n'))
     assert frame.flow.tolist() == [2.5, 3.5, 4.5]
+
+
+LATE = {  # For a row's number: its cells after the first. All are plain in the first 300 rows.
+    "words below numbers, and empty lines": lambda k: (
+        "1,2" if k < 300 else f"A{k},2" + "\n" * (k % 20 == 0)
+    ),
+    "an inch mark beside cells of two lines": lambda k: (
+        '3" pipe,1' if k == 310 else '"a\nb",1' if k % 7 == 0 else "c,2"
+    ),
+    "long integers": lambda k: f"{k % 3 + (2**60 if k > 500 else 0)},1",
+    "clock times": lambda k: f"{1 if k < 300 else '12:30'},1",
+    "a late decimal comma": lambda k: {320: "1.234;1", 900: "2,5;1"}.get(k, "7;1"),
+}
+
+
+@pytest.mark.parametrize("form", LATE)
+def test_a_value_does_not_depend_on_its_block(form, saved, monkeypatch):
+    sign = ";" if "comma" in form else ","
+    path = saved(sign.join("xyz") + "".join(f"\n{k}{sign}{LATE[form](k)}" for k in range(1000)))
+    whole = open_table(path)
+    monkeypatch.setattr(delimited, "LARGE_BYTES", 0)
+    monkeypatch.setattr(delimited, "_BLOCK", (500, 500))
+    cut, read = (
+        open_table(path),
+        Table.text if "words" in form or "clock" in form else Table.__getitem__,
+    )
+    assert cut.rows.equals(whole.rows)
+    assert read(cut, "y").tolist() == read(whole, "y").tolist()

@@ -42,11 +42,11 @@ def test_a_kernel_is_compiled_again_when_what_it_calls_has_changed(package):
     assert run(package) == (6, 0)
 
 
-@pytest.mark.parametrize("suffix", ["nbi", "nbc"])
-def test_a_damaged_cache_is_made_again(package, suffix):
+@pytest.mark.parametrize(("suffix", "rest"), [("nbi", 10**9), ("nbc", 10**9), ("nbc", 340)])
+def test_a_damaged_cache_is_made_again(package, suffix, rest):
     run(package)
     [path] = package.rglob(f"*.{suffix}")
-    path.write_bytes(path.read_bytes()[:40])
+    path.write_bytes(path.read_bytes()[:140] + bytes(200) + path.read_bytes()[rest:])
     assert [run(package), run(package)] == [(2, 0), (2, 1)]
 
 

@@ -217,3 +217,9 @@ def test_choosing_rows(plant):
 def test_the_checksum_sees_a_change_that_the_bins_do_not(plant):
     nudged = plant.assign(heat=plant.heat + 1e-9)
     assert as_log(plant, failure="down").checksum != as_log(nudged, failure="down").checksum
+
+
+def test_a_partitions_day_does_not_hide_the_time():
+    time = pd.date_range("2024", periods=96, freq="h")
+    frame = pd.DataFrame({"day": time.date, "at": time, "x": range(96), "y": np.arange(96) % 5})
+    assert as_log(frame.assign(down=frame.y == 0), "down").reading.time == "at"

@@ -101,6 +101,7 @@ def test_a_file_that_cannot_be_replaced_leaves_the_earlier_output_whole(
 
     write(tmp_path, a="1", b="1", c="1")
     with monkeypatch.context() as patch:
+        patch.setattr(Path, "unlink", lambda own, *_, **__: replace(own, own) and os.remove(own))  # noqa: PTH107
         patch.setattr(Path, "replace", replace)
         with pytest.raises(InputError, match="close that"):
             write(tmp_path, a="2", b="2", d="2")

@@ -7,6 +7,7 @@ lengths, totals or repeats of the header.
 import io
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from csv import reader
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TextIO, TypeAlias
 
@@ -22,7 +23,7 @@ from kingpost.files.spill import Pieces, Spill
 
 _MISSING = ["", "NaN", "nan", "NULL", "null", "N/A", "n/a", "#N/A"]
 _NUMBERS = pa.float64(), pa.int64()
-_LINES_A_CELL = 1000  # A quote that is open for longer is taken for a stray one.
+_LINES_A_CELL, _SURELY = 1000, 20  # at most; and the whole rows that cannot all be one cell's
 
 
 Parsed: TypeAlias = tuple[Pieces, int] | pd.DataFrame | pd.errors.ParserError
@@ -33,7 +34,7 @@ class Block(NamedTuple):
     is_last: bool
 
 
-def cut_blocks(text: TextIO, characters: int, file: str) -> Iterator[Block]:
+def cut_blocks(text: TextIO, characters: int, parser: "Parser", file: str) -> Iterator[Block]:
     """The text, cut at ends of lines that are not within quotes. The last block is no scrap."""
 
     def line() -> str:
@@ -44,10 +45,15 @@ def cut_blocks(text: TextIO, characters: int, file: str) -> Iterator[Block]:
     following = text.read(characters)
     while following:
         parts = [following, line()]
-        quotes = sum(own.count('"') for own in parts if '"' in own)
-        while quotes % 2 and parts[-1] and len(parts) < _LINES_A_CELL:
-            parts.append(line())
-            quotes += parts[-1].count('"')
+        quotes, whole = sum(own.count('"') for own in parts if '"' in own), 0
+        # A stray quote, as in 3" pipe, upsets the count. Lines that are whole rows are surer.
+        while quotes and parts[-1] and whole < (_SURELY if quotes % 2 else 1):
+            parts.append(own := line())
+            quotes += own.count('"')
+            is_row = own.count(parser.separator) >= parser.width - 1 or len(parts) > _LINES_A_CELL
+            whole = whole + 1 if is_row and not own.count('"') % 2 else 0
+            if len(parts) > 2 * _LINES_A_CELL:
+                break
         if len(following := text.read(characters)) < characters:
             parts, following = [*parts, following], ""
         yield Block("".join(parts), not following)
@@ -62,7 +68,7 @@ class Parser:
     width: int
     """The columns that are kept."""
     separator: str
-    decimal: str
+    decimal: str | None
     convert: bool
     """Whether numbers are converted at once, and their spelling lost."""
     worded: set[int] = field(default_factory=set)
@@ -70,13 +76,16 @@ class Parser:
 
     def __call__(self, block: Block) -> Parsed:
         """The last block may end in totals that look like data."""
-        return (None if block.is_last else self._plain(block.text)) or self._lenient(block.text)
+        # Until the whole column has shown the decimal mark, 1.234 must keep its spelling.
+        convert = self.convert and (self.decimal is not None or "." not in block.text)
+        plain = convert and not block.is_last and self._plain(block.text)
+        return plain or self._lenient(block.text, convert)
 
     def _plain(self, block: str) -> tuple[Pieces, int] | None:
         """Store a block of nothing but whole rows of data, and count them. None for any other."""
         names, kinds = self.layout.names, self.layout.kinds[: self.width]
         padded_quotes = '"' in block and f'{self.separator} "' in block
-        if not self.convert or self.separator == " " or padded_quotes:
+        if self.separator == " " or padded_quotes:
             return None
         data, texts = block.encode(), {str(at): pa.string() for at in self._texts}
         floats = {str(at): pa.float64() for at in range(len(names)) if at not in self.worded}
@@ -95,6 +104,8 @@ class Parser:
         types = table.schema.types[: self.width]
         if pa.int64() in types and (b"0x" in data or b"0X" in data):
             return None  # Arrow would take such a code for a number.
+        if any(map(pa.types.is_temporal, types)):
+            return None  # The spelling would be lost here, and kept in other blocks.
         numeric = [at for at, own in enumerate(types) if own in _NUMBERS]
         others = {
             at: (
@@ -107,7 +118,10 @@ class Parser:
         if not numeric:
             return self.spill.write(others), len(table)
         numbers = table.select(numeric).to_batches()[0].to_tensor(null_to_nan=True, row_major=False)
-        return self.spill.write(others, np.asarray(numbers.to_numpy().T, np.float64)), len(table)
+        values = np.asarray(numbers.to_numpy().T, np.float64)
+        if max(np.fmax.reduce(values, None), -np.fmin.reduce(values, None)) >= 2**53:
+            return None  # Such whole numbers may be the states of a word, which floats would merge.
+        return self.spill.write(others, values), len(table)
 
     def _arrow(self, data: bytes, types: Mapping[str, Any]) -> pa.Table | None:
         names = list(map(str, range(len(self.layout.names))))
@@ -124,21 +138,33 @@ class Parser:
                     column_types=dict(types),
                     null_values=_MISSING,
                     strings_can_be_null=True,
-                    decimal_point=self.decimal,
+                    decimal_point=self.decimal or ".",
                 ),
             )
         return None
 
-    def _lenient(self, block: str) -> pd.DataFrame | pd.errors.ParserError:
+    def _lenient(self, block: str, convert: bool) -> pd.DataFrame | pd.errors.ParserError:
         """Any block's rows, with one spare column to catch a row that is too long."""
+        first = next(
+            reader(
+                [block[: block.find("\n")].rstrip()],
+                delimiter=self.separator,
+                skipinitialspace=True,
+            ),
+            [],
+        )
+        if self.separator != " " and any(
+            first[len(self.layout.names) + 1 :]
+        ):  # pandas would drop those.
+            return pd.errors.ParserError(f"{len(first)} fields in line 1")
         try:
             return pd.read_csv(
                 io.BytesIO(block.encode()),
                 sep=r"\s+" if self.separator == " " else self.separator,
                 names=range(len(self.layout.names) + 1),
                 index_col=False,
-                dtype=dict.fromkeys(self._texts, str) if self.convert else str,
-                decimal=self.decimal,
+                dtype=dict.fromkeys(self._texts, str) if convert else str,
+                decimal=self.decimal or ".",
                 float_precision="round_trip",  # as Arrow's, so that a value is one in all blocks
                 na_values=_MISSING,
                 keep_default_na=False,

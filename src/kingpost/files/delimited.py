@@ -74,19 +74,20 @@ def _read(text: TextIO, file: str, options: ReadOptions, size: int) -> Table:
     for _ in islice(_records(iter(text.readline, ""), separator), layout.start):
         pass
     width = max((at for at, name in enumerate(layout.names, 1) if name), default=1)
-    mark, convert = (
-        "," if decimal == "," != separator else ".",
-        size > LARGE_BYTES and decimal != EITHER,
-    )
+    mark = "." if decimal == separator else decimal
+    convert = size > LARGE_BYTES and decimal != EITHER
     spill, rows, notes = Spill(), [np.empty(0, np.int64)], list(layout.notes)
     read, ending, expected = layout.start, "", size * len(lines) // max(sum(map(len, lines)), 1)
     characters = int(np.clip(size // 16, *_BLOCK)) if size > LARGE_BYTES else LARGE_BYTES
-    blocks = cut_blocks(text, characters, file)
-    for ending, parsed in _parsed(blocks, Parser(spill, layout, width, separator, mark, convert)):  # noqa: B007
+    parser = Parser(spill, layout, width, separator, mark if convert else None, convert)
+    for block, parsed in _parsed(cut_blocks(text, characters, parser, file), parser):
+        ending = block.text[block.text.rfind("\n") + 1 :]  # A file may stop in mid-row.
         if isinstance(parsed, pd.errors.ParserError):
             raise _misaligned(parsed, file, read)
         if isinstance(parsed, pd.DataFrame):
-            frame = data_rows(parsed.set_axis(parsed.index + read + 1), layout, file, notes)
+            frame = data_rows(
+                parsed.set_axis(parsed.index + read + 1), layout, file, notes, is_last=block.is_last
+            )
             _check_width(frame, width, file)
             batch, count = (
                 spill.write(dict(enumerate(own for _, own in frame.iloc[:, :width].items()))),
@@ -114,8 +115,8 @@ def _read(text: TextIO, file: str, options: ReadOptions, size: int) -> Table:
     return table
 
 
-def _parsed(blocks: Iterator[Block], parser: Parser) -> Iterator[tuple[str, Parsed]]:
-    """Each block parsed, after what follows its last line end: a file may stop in mid-row."""
+def _parsed(blocks: Iterator[Block], parser: Parser) -> Iterator[tuple[Block, Parsed]]:
+    """Each block, and what it holds. The next few are read while these are parsed."""
 
     def fill() -> list[Block]:
         return list(islice(blocks, _BLOCKS_AT_ONCE))
@@ -124,7 +125,7 @@ def _parsed(blocks: Iterator[Block], parser: Parser) -> Iterator[tuple[str, Pars
     while now := waiting:
         with warnings.catch_warnings(action="ignore", category=pd.errors.ParserWarning):
             waiting, done = together(fill, partial(run_here, parser, now, label=None))
-        yield from zip((text[text.rfind("\n") + 1 :] for text, _ in now), done, strict=True)
+        yield from zip(now, done, strict=True)
 
 
 def _misaligned(error: Exception, file: str, above: int = 0) -> InputError:

@@ -87,8 +87,10 @@ def find_layout(rows: Sequence[Sequence[object]], file: str, options: ReadOption
     return Layout(names, start, kinds, decimal, notes, long)
 
 
-def data_rows(body: pd.DataFrame, layout: Layout, file: str, notes: list[str]) -> pd.DataFrame:
-    """A run of rows without the empty ones, repeats of the header, and totals or notes below."""
+def data_rows(
+    body: pd.DataFrame, layout: Layout, file: str, notes: list[str], *, is_last: bool = True
+) -> pd.DataFrame:
+    """A run of rows without the empty ones, repeats of the header, and the last one's totals."""
     # Few rows can be any of these, and one column shows which.
     probe = int(layout.kinds[: body.shape[1]].argmax())
     first = body.iloc[:, probe]
@@ -98,7 +100,7 @@ def data_rows(body: pd.DataFrame, layout: Layout, file: str, notes: list[str]) -
     if suspects.any():
         body = body.drop(_without_content(body[suspects], layout.names))
     end = len(body)
-    while end > max(len(body) - _TAIL_ROWS, 1) and _is_footer(body, end - 1, layout):
+    while is_last and end > max(len(body) - _TAIL_ROWS, 1) and _is_footer(body, end - 1, layout):
         end -= 1
         notes.append(f"Row {body.index[end]} of {file} is a total or a note, and is not read.")
     return body.iloc[:end]

@@ -19,6 +19,7 @@ from kingpost.runtime.errors import InputError
 _IN_MEMORY = 1 << 27  # bytes
 _SCALES, _BLANK = (1, 10, 100, 1000), -32768
 _FLOATS, _PICKLED = 0, -1
+_EXACT = 2**53  # Larger whole numbers must not become floats beside other pieces.
 _SAMPLE, _CACHED_CELLS = 64, 50_000
 
 
@@ -84,6 +85,11 @@ class Spill:
             pieces += (
                 map(pickle.loads, data) if form == _PICKLED else [_numbers(b"".join(data), form)]
             )
+        if any(
+            own.dtype in (np.int64, np.uint64) and len(own) and np.abs(own).max() > _EXACT
+            for own in pieces
+        ):
+            pieces = [own.astype(object) for own in pieces]
         if all(isinstance(piece, np.ndarray) for piece in pieces):
             return pd.Series(np.concatenate(pieces), copy=False)
         return pd.concat([pd.Series(piece) for piece in pieces], ignore_index=True)

@@ -1,7 +1,9 @@
 """Compiled kernels on disk. The cache only saves time, so no fault in it stops a run."""
 
 import hashlib
+import pickle
 import re
+import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -12,8 +14,9 @@ from numba.core import caching
 from numba.core.runtime.nrt import rtsys
 
 _FunctionCache: Any = caching.FunctionCache
+_CacheFile: Any = caching.IndexDataCacheFile
 _HOME = Path(__file__).parents[2]
-_IMPORT = re.compile(r"^from (kingpost[\w.]*) import (.*)", re.MULTILINE)
+_IMPORT = re.compile(r"^from (kingpost[\w.]*) import (\([^)]*|.*)", re.MULTILINE)
 
 
 class KernelCache(_FunctionCache):  # type: ignore[misc]
@@ -24,7 +27,8 @@ class KernelCache(_FunctionCache):  # type: ignore[misc]
 
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
-        self._cache_file._source_stamp = _stamp(Path(function.__code__.co_filename))
+        stamp = _stamp(Path(function.__code__.co_filename))
+        self._cache_file = _Checked(self._cache_path, self._impl.filename_base, stamp)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:
@@ -39,6 +43,16 @@ class KernelCache(_FunctionCache):  # type: ignore[misc]
     def save_overload(self, signature: Any, compiled: Any) -> None:
         with suppress(OSError):
             super().save_overload(signature, compiled)
+
+
+class _Checked(_CacheFile):  # type: ignore[misc]
+    """Compressed for the sake of the checksum: damaged machine code would crash the process."""
+
+    def save(self, key: Any, data: Any) -> None:
+        super().save(key, zlib.compress(self._dump(data), 1))
+
+    def load(self, key: Any) -> Any:
+        return (data := super().load(key)) and pickle.loads(zlib.decompress(data))
 
 
 def _stamp(path: Path) -> list[bytes]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, replace
-from itertools import chain
+from itertools import chain, islice
 
 import numpy as np
 import pandas as pd
@@ -92,17 +92,21 @@ def read_rows(
 
 
 def find_times(table: Table, name: str | None, taken: Set[str], series: Array) -> Times | None:
-    """The named time; or else the table's only one, if it gives the rows times of their own."""
+    """The named time; or else the table's only one that gives the rows times of their own."""
     spare = [own for own in table.columns if own not in taken]
     if name is None:
         stamps = find_stamps(table, spare) or [
             own for own in spare if holds_dated_numbers(table, own)
         ]
-        parts = time_columns(table, stamps[0]) if len(stamps) == 1 else []
-        for columns in (parts[:1], parts) if parts else ():  # A date may need no clock time.
-            if _repeats(series, *(table.loaders[own]() for own in columns)) <= FEW:
-                return find_times(table, ",".join(columns), taken, series)
-        return None
+        found: list[str] = []
+        for parts in (time_columns(table, own) for own in stamps):
+            apart = (  # A date may need no clock time.
+                ",".join(columns)
+                for columns in (parts[:1], parts)
+                if _repeats(series, *(table.loaders[own]() for own in columns)) <= FEW
+            )
+            found += islice(apart, 1)
+        return find_times(table, found[0], taken, series) if len(found) == 1 else None
     times = read_times(table, name, within=series)
     if not (isinstance(times.index, pd.DatetimeIndex) and times.index.is_normalized):
         return times

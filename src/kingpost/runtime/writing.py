@@ -14,6 +14,7 @@ import tempfile
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from os import PathLike
 from pathlib import Path
 
@@ -73,7 +74,7 @@ def marked_file(path: Place, is_ours: Callable[[Path], bool]) -> Iterator[Path]:
     with _staging(path.parent) as stage:
         yield stage / path.name
         _flush(stage / path.name)
-        _move(stage / path.name, path, path)
+        _move(stage / path.name, path)
 
 
 def _names_and_record(paths: Sequence[Place]) -> tuple[list[str], Path]:
@@ -155,12 +156,14 @@ def _swap(stage: Path, target: Path, names: list[str], stale: list[str]) -> None
         for count, name in enumerate([*names, *stale]):
             path, old = target / name, stage.parent / f"old-{count}"
             try:
-                if path.exists():
-                    path.replace(old)
-                    undo.callback(old.replace, path)
-                if name not in stale:
-                    _move(stage / name, path, old)
-                    undo.callback(path.unlink)
+                # A copy, so that each file is always there even if the run is killed.
+                if existed := path.exists():
+                    shutil.copy2(path, old)
+                if name in stale:
+                    path.unlink(missing_ok=True)
+                else:
+                    _move(stage / name, path)
+                undo.callback(partial(old.replace, path) if existed else partial(path.unlink, True))
             except OSError as error:
                 raise InputError(
                     f"Cannot replace {path}: {error.strerror}. If a program has it open, close "
@@ -169,10 +172,10 @@ def _swap(stage: Path, target: Path, names: list[str], stale: list[str]) -> None
         undo.pop_all()
 
 
-def _move(new: Path, path: Path, old: Path) -> None:
-    """Whoever could read the `old` file, if there was one, can read the new, and nobody else."""
+def _move(new: Path, path: Path) -> None:
+    """Whoever could read the old file, if there was one, can read the new, and nobody else."""
     with suppress(OSError):
-        shutil.copymode(old, new)
+        shutil.copymode(path, new)
     new.replace(path)
 
 

@@ -140,6 +140,11 @@ def design_study(
         partial(find_cycles, log, outcome.timeline),
     )
     if (design := Design.of(log, components, cycles, outcome, seed)) is None:
+        if len(outcome.episodes.onsets) and not outcome.continuous:
+            raise InputError(
+                "The failures have no like rows to be compared with: the system never runs on at "
+                "those times of day, or of its cycle. Look for what happens on that timetable."
+            )
         raise InputError(
             "No failure is seen to start: each is already under way when the log, or a stretch of "
             "it, begins. Use a longer log or, if the rows are separate trials, --independent-rows."
