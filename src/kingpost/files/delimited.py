@@ -58,6 +58,10 @@ def open_text(path: Path, file: str, options: ReadOptions) -> Table:
 
 def _read(text: TextIO, file: str, options: ReadOptions, size: int) -> Table:
     lines = list(_head(text, file))
+    if lines and lines[0].lstrip().lower().startswith(("<?xml", "<!doctype", "<html")):
+        raise InputError(
+            f"{file} is XML or HTML, and no table. Export its records as CSV or Excel."
+        )
     given = options.get("separator") or _sniff(lines)
     separator = {"\\t": "\t", "tab": "\t", "blank": " "}.get(given, given)
     if len(separator) != 1 or separator in '"\r\n' or not separator.isascii():

@@ -20,6 +20,7 @@ from kingpost.files.delimited import open_text
 from kingpost.files.names import fold, listing
 from kingpost.files.parquet import open_parquet
 from kingpost.files.table import ReadOptions, Table, TableLike, as_table, named
+from kingpost.files.workbook import SeveralSheets as SeveralSheets
 from kingpost.runtime import writing
 from kingpost.runtime.errors import InputError
 

@@ -18,6 +18,12 @@ from kingpost.runtime.errors import InputError
 SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
 
+class SeveralSheets(InputError):
+    """A workbook has several tables, and none was chosen."""
+
+    sheets: list[str]
+
+
 def open_workbook(path: Path, file: str, options: ReadOptions) -> Table:
     """The table in the sheet that is named, or in the only sheet that holds one."""
     try:
@@ -38,7 +44,9 @@ def open_workbook(path: Path, file: str, options: ReadOptions) -> Table:
         return _table(sheets[names[0]], file, options)
     tables = [name for name, rows in sheets.items() if _holds_table(rows)]
     if len(tables) != 1:
-        raise InputError(f"{file} has the sheets {listing(names)}. Choose one with --sheet.")
+        doubt = SeveralSheets(f"{file} has the sheets {listing(names)}. Choose one with --sheet.")
+        doubt.sheets = tables or names
+        raise doubt
     note = f"Of the sheets in {file}, only {tables[0]!r} holds a table."
     return _table(sheets[tables[0]], file, options).noting(note)
 

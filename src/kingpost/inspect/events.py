@@ -1,78 +1,183 @@
-"""The `downtime` command to suggest, for a table that is a list of events."""
+"""What to ask of a list of events, or of tickets."""
 
-from contextlib import suppress
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import pandas as pd
 
+from kingpost.files.limits import FEW
 from kingpost.files.names import words
 from kingpost.files.table import Table
+from kingpost.inspect.result import Suggestion
+from kingpost.inspect.roles import UNIT_WORDS, named_bounds
+from kingpost.inspect.sketch import Advice, Sketch, first_named, given, warning_span
 from kingpost.records.events.journals import edge_column
-from kingpost.records.intervals import find_bounds
+from kingpost.records.labels import is_no, is_sound, names_a_failure
 from kingpost.records.times import Times, on_a_line, time_columns
-from kingpost.runtime.errors import InputError
 
-_UNITS = words(
-    "asset device engine equipment host line machine node pump server turbine unit vehicle"
-)
 _CAUSES = tuple(  # the likeliest first
     map(
         words,
         (
             "cause class reason",
             "alarm code comp component error failure fault state status tag",
-            "category type",
+            "category event incident type",
         ),
     )
 )
-_FEW_CAUSES = 200
+_RECORD_WORDS = words("case event incident order record report ticket")
+_SIZES = (
+    words("affected customers cust households meters people population users"),
+    words("kw load mw size"),
+)
+_COSTS = words("cost costs damage damages")
+_LENGTHS = words("hours min mins minutes seconds")
+_NUMBERS_A_WORD = 3  # With more columns of numbers for each of text, it is a log of signals.
+_FEW_CAUSES, _FEW_STATES = 200, 20
+_MANY_EVENTS = 100  # With fewer, spread over causes, little can be tested or foreseen.
+_DAY = 86_400
+_UNSEEN = (
+    "A list does not show what never failed. For a true availability, add --fleet with the number"
+    " of units, and --from and --until for the time that it covers."
+)
+_JITTER = 0.1
 _SAMPLED = 0.5  # of the rows lie one usual step after the last, in a log of signals
 
 
-def suggest_downtime(table: Table, columns: pd.DataFrame, times: Times | None) -> list[str] | None:
-    """None unless the rows are intervals, starts and ends, or moments at uneven times."""
-    bounds = _named_bounds(table)
-    numeric = columns.name[columns.kind == "number"]
-    time = times.name if times else next((own for own in numeric if "time" in words(own)), None)
+def of_tickets(sketch: Sketch) -> Advice | None:
+    """Intervals that each have a size, such as the customers who are out."""
+    bounds = named_bounds(sketch.table)
+    sizes = [name for name in sketch.readings if not words(name) & {"served", "total", "percent"}]
+    if not (bounds and (size := first_named(sizes, *_SIZES))):
+        return None
+    options = given(performance=size, on=bounds[0], off=bounds[1])
+    events = of_events(sketch)
+    return Advice(
+        "tickets",
+        [
+            sketch.ask(
+                f"How far did {size!r} rise in each event, and for how long?", "metrics", *options
+            ),
+            sketch.ask("When will the open ones be cleared?", "forecast", *options),
+            *(events.suggestions[:1] if events else ()),
+        ],
+    )
+
+
+def of_events(sketch: Sketch) -> Advice | None:
+    """Intervals, starts and ends, or moments at uneven times."""
+    table, times, columns = sketch.table, sketch.times, sketch.columns
+    bounds = named_bounds(table)
+    time = times.name if times else first_named(columns.name[columns.kind == "number"], {"time"})
     if not (time or bounds):
         return None
     edges = None if bounds else edge_column(table)
     timed = [part for name in bounds or () for part in time_columns(table, name)]
     taken = [*timed, *(times.columns if times else [time]), edges]
     spare = columns[~columns.name.isin(taken) & (columns.distinct > 1) & (columns.kind != "date")]
-    unit = next(
-        (name for name in spare.name if words(name) & _UNITS and not words(name) & _CAUSES[2]), None
-    )
+    unit = _unit(spare, len(table))
     spare = spare[spare.name != unit]
     few = spare[spare.distinct <= _FEW_CAUSES].sort_values(
         "kind", key=lambda own: own != "text", kind="stable"
     )
     texts = few.name[few.kind == "text"]
-    named = [name for kind in _CAUSES for name in few.name if words(name) & kind]
     only_words = len(texts) == len(spare) and (len(spare) == 1 or unit)
-    uneven = bool(times and set(named) & set(texts) and _is_uneven(times))
-    tag = next(iter(named or texts), unit if bounds else None)
+    worded = first_named(texts, *_CAUSES) and len(sketch.readings) <= _NUMBERS_A_WORD * len(texts)
+    uneven = times and worded and (sketch.repeats > FEW or _is_uneven(times))
+    tag = first_named(few.name, *_CAUSES) or next(iter(texts), unit if bounds else None)
     if tag is None or not (bounds or edges or only_words or uneven):
         return None
-    when = ["--on", bounds[0], "--off", bounds[1]] if bounds else ["--time", str(time)]
-    held = ["--held"] if not (bounds or edges) and words(tag) & {"state", "status"} else []
-    return [
-        "downtime",
-        "--tag",
+    if times and not (bounds or edges) and (delay := _delay(spare)):
+        bounds = times.name, delay
+    held = not (bounds or edges) and bool(words(tag) & {"state", "status"})
+    unit = unit if unit != tag else None
+    when = given(on=bounds[0], off=bounds[1]) if bounds else given(time=time) + ["--held"] * held
+    listing = _Listing(
         tag,
-        *when,
-        *held,
-        *(["--unit", unit] if unit and unit != tag else []),
-    ]
+        unit,
+        [*given(tag=tag), *when, *given(unit=unit)],
+        _marks(table, few[few.distinct <= _FEW_STATES], tag),
+        first_named(spare.name[spare.kind == "number"], _COSTS),
+        lasting=bool(bounds or edges or held),
+    )
+    return Advice("events", list(_questions(sketch, listing)), [_UNSEEN] if unit else [])
 
 
-def _named_bounds(table: Table) -> tuple[str, str] | None:
-    """A start and an end, unless the second is named as a start, as after a date of purchase."""
-    with suppress(InputError):
-        if (bounds := find_bounds(table)) and bounds[0] != bounds[1]:
-            return None if "start" in words(bounds[1]) else bounds
-    return None
+class _Listing(NamedTuple):
+    tag: str
+    unit: str | None
+    options: list[str]
+    marks: list[str]
+    """The options that say which events are failures, if not all are."""
+    cost: str | None
+    lasting: bool
+
+
+def _questions(sketch: Sketch, listing: _Listing) -> Iterator[Suggestion]:
+    tag, unit, plain, marks, cost, lasting = listing
+    options = plain + marks
+    first = (
+        f"What has each {tag!r} cost in downtime?"
+        if lasting
+        else f"How often does each {tag!r} occur?"
+    )
+    yield sketch.ask(first, "downtime", *options, *given(cost=cost))
+    if len(sketch.table) < _MANY_EVENTS or not sketch.times:
+        return
+    keys = [*sketch.times.columns, *filter(None, [unit])]
+    if not (marks or lasting) and (failures := sketch.beside({"failures", "breakdowns"}, keys)):
+        options = plain + given(labels=failures, failed_when="*")
+        yield sketch.ask(
+            "Which of them come before the failures in the file beside it?", "critical", *options
+        )
+    elif marks:
+        yield sketch.ask("What is behind the stops?", "critical", *options)
+    if lasting:
+        yield sketch.ask("Which three should be fixed first?", "harden", *options, "--count", "3")
+    if unit and isinstance(times := sketch.times.index, pd.DatetimeIndex):
+        life = (
+            (times.max() - times.min()).total_seconds()
+            * sketch.table.text(unit).nunique()
+            / len(times)
+        )
+        within = given(within=warning_span(life, _DAY, dated=True))
+        yield sketch.ask(f"Which {unit!r} is likely to fail next?", "risk", *options, *within)
+
+
+def _unit(spare: pd.DataFrame, rows: int) -> str | None:
+    """The column that names each event's machine, and not the event itself or its kind."""
+    others = set.union(*_CAUSES, _RECORD_WORDS)
+    recurring = spare.name[(spare.missing == 0) & (spare.distinct < rows)]
+    named = [name for name in recurring if not words(name) & others]
+    return first_named(named, UNIT_WORDS - {"id"}, {"id"})
+
+
+def _delay(spare: pd.DataFrame) -> str | None:
+    """A column such as "Min Delay", which says how long each event held things up."""
+    numbers = spare.name[spare.kind == "number"]
+    return first_named([own for own in numbers if words(own) & _LENGTHS], {"delay", "lost"})
+
+
+def _pattern(chosen: list[str], states: list[str]) -> str:
+    """The chosen states as `--failed-when` takes them: by their first word, if that is enough."""
+    start = re.split(r"[\W_]", "".join(chosen[:1]))[0]
+    enough = len(chosen) > 1 and sum(own.startswith(start) for own in states) == len(chosen)
+    return f"{start}*" if enough else ",".join(chosen)
+
+
+def _marks(table: Table, few: pd.DataFrame, tag: str) -> list[str]:
+    """The options that pick the failures, if a column calls some events "ok" or "running"."""
+    for name in sorted(few.name[few.kind == "text"], key=lambda name: name != tag):
+        states = list(table.text(name).cat.categories)
+        sound = [state for state in states if is_sound(state) and not is_no(state)]
+        if 0 < len(sound) < len(states):
+            failed = _pattern([*filter(names_a_failure, states)], states)
+            return given(failure=name, failed_when=failed or "!=" + ",".join(sound))
+    return []
 
 
 def _is_uneven(times: Times) -> bool:
-    steps = pd.Series(on_a_line(times.index.dropna().unique().sort_values())).diff()
-    return bool(steps.value_counts(normalize=True).max() < _SAMPLED)
+    """Whether the waits between rows vary by more than a logger's jitter."""
+    steps = pd.Series(on_a_line(times.index.dropna().unique().sort_values())).diff().dropna()
+    return bool(((steps / steps.median() - 1).abs() < _JITTER).mean() < _SAMPLED)

@@ -7,8 +7,28 @@ import pandas as pd
 from kingpost.curves.clock import format_time
 from kingpost.records.calendar import Time
 from kingpost.runtime.result import Result, format_cell, rows_of
+from kingpost.runtime.text import counted
 
 _PART, _PARTS = 20, 7
+_SHAPES = {
+    "log": "A log of signals and failures",
+    "events": "A list of events",
+    "lives": "A table of lives",
+    "incident": "A log of signals with no failures marked",
+    "curves": "Performance over time",
+    "tickets": "A list of tickets, each with a size",
+    "register": "A register of units",
+    "graph": "A graph of what acts on what",
+    "table": "A table",
+}
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    """A question that a table can answer, and the command that asks it."""
+
+    question: str
+    command: str
 
 
 @dataclass(frozen=True)
@@ -28,8 +48,10 @@ class TimeSummary:
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class Inspection(Result):
-    """A table's columns and times, what is in doubt, and a command to try."""
+    """A table's columns and times, what is in doubt, and commands to try."""
 
+    shape: str
+    """log, events, lives, incident, curves, tickets, register, graph; or table, if none fits."""
     rows: int
     columns: pd.DataFrame
     """name, kind, missing, distinct, low, high, states and set_aside."""
@@ -38,19 +60,22 @@ class Inspection(Result):
     """How many units or events there are."""
     problems: tuple[str, ...]
     """What an analysis would refuse if it used the column."""
+    suggestions: tuple[Suggestion, ...]
     command: str
+    """The first of them. Empty for a table that only serves beside another."""
 
     def summary(self) -> str:
-        text = f"{self.rows:,} rows and {len(self.columns):,} columns"
+        text = f"{_SHAPES[self.shape]}: {counted(self.rows, 'row')}"
+        text += f" and {counted(len(self.columns), 'column')}"
         text += f" in {self.series:,} series." if self.series > 1 else "."
         if time := self.time:
             text += (
                 f" {time.column!r} runs from {format_time(time.start)} to {format_time(time.end)}"
             )
-            text += f" in steps of {time.step}, with"
-            text += (
-                f" {time.gaps:,} gap(s) of up to {time.longest_gap}." if time.gaps else " no gaps."
-            )
+            if self.shape in ("events", "tickets"):
+                return text + "."
+            gaps = f"{counted(time.gaps, 'gap')} of up to {time.longest_gap}"
+            text += f" in steps of {time.step}, with {gaps if time.gaps else 'no gaps'}."
         return text
 
     def to_frame(self) -> pd.DataFrame:
@@ -66,7 +91,8 @@ class Inspection(Result):
             for row in rows_of(columns)
         ]
         shown = columns[["name", "kind", "missing"]].assign(values=ranges)
-        aside = columns.loc[columns.set_aside.notna(), ["name", "set_aside"]]
+        signals = self.shape in ("log", "lives", "incident", "curves")
+        aside = columns.loc[columns.set_aside.notna() & signals, ["name", "set_aside"]]
         # In parts, since a terminal shows only the top of a long table.
         tops = range(0, min(len(shown), _PARTS * _PART), _PART)
         parts = [shown[top : None if top == tops[-1] else top + _PART] for top in tops]

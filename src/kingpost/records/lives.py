@@ -32,6 +32,10 @@ _NEARLY_ALL, _FAR_FEWER = (
 )  # the shares that fail, at some values of an input and at the rest
 _NO_COINCIDENCE = 1e-6
 _SMALL_BATCH = 200  # lives. Of more, some would have been too young to fail.
+AGE_WORDS = words(
+    "age cycles days duration futime hours life lifetime mileage miles months tenure time week"
+    " weeks years"
+)
 
 
 @dataclass(frozen=True, eq=False)

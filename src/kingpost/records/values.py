@@ -41,6 +41,8 @@ def check_direction(
     down = share_of_time(values == 0, known, lengths) if set(states) == {0, 1} else 0
     if down >= (_MOSTLY if states[0] else 0.5):  # A record that starts at 1 needs more to doubt it.
         evidence = f"is 0 for {down:.0%} of the time"
+    elif np.all(normal == 0) and np.fmin.reduce(values) >= 0 < np.fmax.reduce(values):
+        evidence = "only rises above its baseline of 0"
     elif np.mean([looks_like_harm(own) for own in curves]) > 0.5:
         evidence = "surges upward or drains to nothing, as a measure of harm does"
     elif names_harm(name) and np.mean([looks_like_harm(-own) for own in curves]) <= 0.5:

@@ -10,12 +10,9 @@ from kingpost.failures.exposures.features import Condition
 from kingpost.files.names import words
 from kingpost.kernels.bins import MOST_STATES
 from kingpost.records.labels import is_sound
+from kingpost.records.lives import AGE_WORDS
 from kingpost.records.reading import Questions
 
-_AGE_WORDS = words(
-    "age cycles days duration futime hours life lifetime mileage miles months tenure time week"
-    " weeks years"
-)
 _REPAIR_WORDS = words(
     "maint maintenance overhaul repair repaired repairs replace replaced replacement swap swapped"
 )
@@ -33,7 +30,7 @@ def ask_about_roles(design: Design, selection: Selection) -> None:
             )
         if (
             not role
-            and words(name) & _AGE_WORDS
+            and words(name) & AGE_WORDS
             and _may_be_ages(design, condition.direction.column)
         ):
             questions.open.append(

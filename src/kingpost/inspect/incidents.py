@@ -1,0 +1,137 @@
+"""What to ask of signals that have no failures marked: one incident, in wide or long form."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from kingpost.curves.clock import format_time
+from kingpost.files.names import words
+from kingpost.inspect.result import Suggestion
+from kingpost.inspect.sketch import Advice, Sketch, first_named, given
+from kingpost.records.events.long import from_records
+from kingpost.records.rows import Rows
+from kingpost.runtime.arrays import Floats
+
+_TAGS = words("channel metric node parameter point sensor signal tag variable")
+_VALUES = words("reading state val value")
+_MANY_SIGNALS, _LONG_COLUMNS = 4, 5
+_LEAST_BEFORE = 14  # rows, from which `explain` can take normal running
+_LEAST_VARIANCE = 0.05  # so that a still stretch is not infinitely likely
+_MOST_SCANNED = 200  # signals
+_YOUR_OWN = "No failure is marked, so --at is a guess. Put the time of your own incident there."
+_LABELS = "If another file lists the failures, give it to `critical` as --labels."
+_TOO_SHORT = (
+    "Its rows are too few to show normal running. Give `explain` the time of the incident as --at,"
+    " and a longer log as --normal."
+)
+_RUNNING = (
+    "If these units are still running, give this to `risk` as --now, beside a log of failures."
+)
+
+
+def of_long_log(sketch: Sketch) -> Advice | None:
+    """Records of a time, a signal's name and its value."""
+    names, times = sketch.columns.name, sketch.times
+    tag, value = (
+        first_named(names[sketch.columns.kind == "text"], _TAGS),
+        first_named(names, _VALUES),
+    )
+    if (
+        not (times and tag and value)
+        or tag == value
+        or len(names) > _LONG_COLUMNS
+        or _is_coarse(sketch)
+    ):
+        return None
+    wide = from_records(sketch.table, time=times.name, tag=tag, value=value)
+    grid = pd.Index(wide[wide.columns[0]].clip(upper=times.index.max()))
+    laid_out = replace(
+        sketch,
+        rows=Rows(np.arange(len(grid)), np.zeros(len(grid)), [()], grid, []),
+        arguments=[*sketch.arguments, *given(tag=tag, value=value)],
+    )
+    return _of_signals(
+        laid_out, [_as_numbers(wide[name]) for name in wide.columns[1 : _MOST_SCANNED + 1]]
+    )
+
+
+def of_incident(sketch: Sketch) -> Advice | None:
+    """Many signals, read more often than daily."""
+    inputs = sketch.inputs
+    names = inputs.name[(inputs.kind == "number") | (inputs.distinct == 2)][:_MOST_SCANNED]
+    if len(names) < max(_MANY_SIGNALS, len(inputs[:_MOST_SCANNED]) / 2) or _is_coarse(sketch):
+        return None
+    if sketch.series:
+        options = sketch.when + given(unit=sketch.series[0])
+        question = f"If each {sketch.series[0]!r} fails at its last row, what shows that coming?"
+        return Advice(
+            "incident",
+            [sketch.ask(question, "critical", *options, "--run-to-failure")],
+            [_RUNNING, _LABELS],
+        )
+    columns = (sketch.table.read(name, rare_words=True).values for name in names)
+    return _of_signals(sketch, [_as_numbers(own[sketch.rows.order]) for own in columns])
+
+
+def explain_at(
+    sketch: Sketch, question: str, row: int, end: int | None = None, symptom: str | None = None
+) -> list[Suggestion]:
+    """`explain` for the incident from that row, if there is normal running to set it beside."""
+    normal, times = sketch.beside({"normal"}, sketch.table.columns), sketch.rows.time
+    if row < _LEAST_BEFORE and not normal:
+        return []
+
+    def moment(at: int) -> str:
+        if isinstance(times, pd.DatetimeIndex):
+            return str(times[at])
+        return str(at + 1) if times is None else format_time(times[at])
+
+    options = sketch.when + given(at=moment(row), until=end and moment(end), symptom=symptom)
+    files = given(normal=normal, graph=sketch.beside({"graph"}, ["cause", "effect"]))
+    return [sketch.ask(question, "explain", *options, *files)]
+
+
+def _of_signals(sketch: Sketch, signals: list[Floats]) -> Advice:
+    rows = len(signals[0])
+    if sketch.beside({"normal"}, sketch.table.columns):
+        # The whole log may be the incident, and `explain` searches back.
+        found = explain_at(
+            sketch, "What departs from the normal running beside it?", max(rows - 2, 0)
+        )
+    elif rows > _LEAST_BEFORE:
+        found = explain_at(
+            sketch, "What is behind its sharpest change?", _change_point(signals, _LEAST_BEFORE)
+        )
+    else:
+        return Advice("incident", notes=[_TOO_SHORT])
+    return Advice("incident", found, [_YOUR_OWN, _LABELS])
+
+
+def _is_coarse(sketch: Sketch) -> bool:
+    """Whether its rows are days or longer, as those of economies and services are."""
+    return bool(
+        sketch.times
+        and isinstance(sketch.times.index, pd.DatetimeIndex)
+        and sketch.times.index.is_normalized
+    )
+
+
+def _as_numbers(column: pd.Series) -> Floats:
+    values = column if column.dtype.kind in "biuf" else pd.Series(pd.factorize(column)[0])
+    finite = values.astype(float).replace([np.inf, -np.inf], np.nan)
+    return np.asarray(finite.ffill().bfill().fillna(0), np.float64)
+
+
+def _change_point(signals: list[Floats], least: int) -> int:
+    """The row, from `least` on, where one change in all means and variances is likeliest."""
+    counts = np.arange(1, len(signals[0]))
+
+    def cost(scores: Floats) -> Floats:
+        """Twice the negative Gaussian log-likelihood of the first 1, 2, ... rows."""
+        mean, square = (np.cumsum(scores[:-1] ** power) / counts for power in (1, 2))
+        return np.asarray(counts * np.log(square - mean**2 + _LEAST_VARIANCE))
+
+    scaled = ((own - own.mean()) / (own.std() or 1) for own in signals)
+    total = sum((cost(own) + cost(own[::-1])[::-1] for own in scaled), np.zeros(len(counts)))
+    return least + int(np.argmin(total[least - 1 :]))

@@ -1,0 +1,112 @@
+"""A first guess at which column is the time, and which tell units or events apart."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+from itertools import chain, combinations, islice
+
+import numpy as np
+import pandas as pd
+
+from kingpost.files.names import match, words
+from kingpost.files.table import Table
+from kingpost.records.inputs import TIME_NAMES
+from kingpost.records.intervals import END_WORDS, find_bounds
+from kingpost.records.rows import read_series
+from kingpost.records.times import Times, find_stamps, holds_dated_numbers, on_a_line, time_columns
+from kingpost.runtime.errors import InputError
+
+UNIT_WORDS = words(
+    "asset device drive engine equipment host id line machine node pump serial server turbine unit"
+    " vehicle"
+)
+_EVENT_WORDS = words("event hurricane incident storm")
+_EVENT_STEPS = 5
+_GLANCE = 10_000  # rows
+_TRIED = 5  # columns, alone and in pairs
+_SHARED = 0.05  # of the rows may have the time of another in their series
+
+
+def named_bounds(table: Table) -> tuple[str, str] | None:
+    """A start and an end, unless the second is named as a start, as after a date of purchase."""
+    with suppress(InputError):
+        if (bounds := find_bounds(table)) and bounds[0] != bounds[1]:
+            return None if "start" in words(bounds[1]) else bounds
+    return None
+
+
+def likely_time(table: Table) -> str | None:
+    if stamps := find_stamps(table, table.columns):
+        bounds = named_bounds(table)
+        if bounds and bounds[0] in stamps and words(bounds[1]) & END_WORDS:
+            return bounds[0]
+
+        # An event may be named after the date on which it began. The time has more values.
+        def variety(stamp: str) -> float:
+            parts = {name: table.loaders[name]() for name in time_columns(table, stamp)}
+            return len(pd.DataFrame(parts).drop_duplicates()) * (stamp == stamps[0] or 0.9)
+
+        return max(stamps, key=variety) if len(stamps) > 1 else stamps[0]
+    parts = [
+        found
+        for part in ("year", "quarter", "month", "day", "hour")
+        if (found := match(part, table.columns))
+    ]
+    if len(parts) > 1 and parts[0].lower() == "year":
+        return ",".join(parts)
+    named = filter(None, (match(name, table.columns) for name in (*TIME_NAMES, "cycle")))
+    dated = filter(partial(holds_dated_numbers, table), table.columns)
+    rising = (name for name in table.columns if "time" in words(name) and _rises(table, name))
+    counting = (name for name in table.columns[1:2] if _restarts(table, name))
+    return next(chain(named, dated, rising, counting), None)
+
+
+def _steps(table: Table, name: str) -> pd.Series:
+    return pd.to_numeric(table.loaders[name]()[:_GLANCE].astype(object), errors="coerce").diff()[1:]
+
+
+def _rises(table: Table, name: str) -> bool:
+    steps = _steps(table, name)
+    return bool((steps >= 0).all() and steps.any())
+
+
+def _restarts(table: Table, name: str) -> bool:
+    """Whether it counts up, and starts again whenever the first column changes."""
+    steps, same = _steps(table, name), _steps(table, table.columns[0]) == 0
+    return bool(1 - _SHARED < same.mean() < 1 and (steps[same] == 1).all())
+
+
+def likely_series(table: Table, times: Times) -> list[str]:
+    """The first one or two columns of names, if they tell apart the rows that share a time."""
+    if not (at_first := times.index.duplicated().mean()):
+        return []
+    spare = [name for name in table.columns if name not in times.columns]
+    names = [name for name in spare if name not in table.numeric or words(name) & UNIT_WORDS]
+    if at_first < _SHARED:  # A few may be a change of the clocks, which no name should explain.
+        names, spare = [name for name in names if words(name) & _EVENT_WORDS], []
+    varied = (name for name in dict.fromkeys(names + spare[:1]) if table.text(name).nunique() > 1)
+    names, nearly = list(islice(varied, _TRIED)), []
+    for tried in chain(combinations(names, 1), combinations(names, 2)):
+        with suppress(InputError):
+            codes, keys = read_series(table, tried)
+            shared = pd.MultiIndex.from_arrays([codes, times.index]).duplicated().mean()
+            if shared < _SHARED * at_first and len(keys) * 3 <= len(table):
+                if not shared:
+                    return list(tried)
+                nearly.append(list(tried))
+    return next(iter(nearly), [])
+
+
+def likely_events(table: Table, times: Times, series: Sequence[str]) -> list[str]:
+    """A column of names that changes only across long gaps, as a storm's does in each county."""
+    codes, line = read_series(table, series)[0], on_a_line(times.index)
+    order = np.lexsort((line, codes))
+    within = np.diff(codes[order]) == 0
+    gaps = np.diff(line[order])[within]
+    for name in table.columns:
+        named = words(name) & _EVENT_WORDS or (series and name not in table.numeric)
+        if named and name not in (*series, *times.columns):
+            changes = np.diff(pd.factorize(table.text(name))[0][order])[within] != 0
+            if changes.any() and gaps[changes].min() > _EVENT_STEPS * np.median(gaps):
+                return [name]
+    return []

@@ -1,0 +1,126 @@
+"""What is known of a table by the time that commands are suggested for it."""
+
+import shlex
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+import pandas as pd
+
+from kingpost.files.names import words
+from kingpost.files.sources import open_table
+from kingpost.files.table import Table
+from kingpost.inspect.result import Suggestion
+from kingpost.records.reading import Reading
+from kingpost.records.rows import Rows
+from kingpost.records.times import Times
+from kingpost.runtime.errors import InputError
+
+_SPANS = "1min", "5min", "15min", "1h", "4h", "12h", "1d", "3d", "7d", "30d", "90d", "365d"
+_SPANS_IN_A_LIFE = 10
+_SMALL_FILE = 100_000_000  # bytes. A larger neighbour is not worth the wait.
+
+
+class Advice(NamedTuple):
+    """What a table is, and what to ask of it."""
+
+    shape: str
+    suggestions: Sequence[Suggestion] = ()
+    notes: Sequence[str] = ()
+    reading: Reading | None = None
+    problems: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Sketch:
+    """A table, with the likely roles of its columns."""
+
+    table: Table
+    columns: pd.DataFrame
+    """As in `Inspection`."""
+    times: Times | None
+    series: Sequence[str]
+    rows: Rows
+    arguments: Sequence[str]
+    """The files, and the options that they were read with."""
+    neighbours: Sequence[Path]
+    """Other files that lie beside them."""
+
+    @cached_property
+    def inputs(self) -> pd.DataFrame:
+        """The columns that have no role, and are not set aside."""
+        taken = [*self.series, *(self.times.columns if self.times else ())]
+        return self.columns[self.columns.set_aside.isna() & ~self.columns.name.isin(taken)]
+
+    @cached_property
+    def readings(self) -> list[str]:
+        """Those of them that hold more than two numbers."""
+        return list(self.inputs.name[(self.inputs.kind == "number") & (self.inputs.distinct > 2)])
+
+    @property
+    def dated(self) -> bool:
+        return bool(self.times and isinstance(self.times.index, pd.DatetimeIndex))
+
+    @cached_property
+    def repeats(self) -> float:
+        """The share of rows that have the time of another in their series."""
+        if self.rows.time is None:
+            return 0.0
+        return float(
+            pd.MultiIndex.from_arrays([self.rows.series, self.rows.time]).duplicated().mean()
+        )
+
+    @property
+    def when(self) -> list[str]:
+        """The options that give each row its time."""
+        duplicates = "last" if self.repeats and "--duplicates" not in self.arguments else None
+        return given(time=self.reading.time, duplicates=duplicates)
+
+    @property
+    def reading(self) -> Reading:
+        return Reading(self.times.name if self.times else None, self.rows.came)
+
+    def beside(self, named: set[str], columns: Sequence[str]) -> str | None:
+        """A neighbour with such a word in its name, which has most of these columns."""
+        for path in self.neighbours:
+            if words(path.name.partition(".")[0]) & named and path.stat().st_size < _SMALL_FILE:
+                with suppress(InputError):
+                    if len({*open_table(path).columns} & {*columns}) > len(columns) / 2:
+                        return str(path)
+        return None
+
+    def ask(self, question: str, command: str, *options: str) -> Suggestion:
+        return Suggestion(question, shlex.join(["kingpost", command, *self.arguments, *options]))
+
+
+def given(**options: object) -> list[str]:
+    """Options as they are typed, less those that have no value."""
+    pairs = (
+        (f"--{name.replace('_', '-')}", str(own))
+        for name, own in options.items()
+        if own is not None
+    )
+    return [
+        word
+        for name, value in pairs
+        for word in ([f"{name}={value}"] if value.startswith("-") else [name, value])
+    ]
+
+
+def first_named(names: Sequence[str] | pd.Series, *kinds: set[str]) -> str | None:
+    """The first name with a word of the first kind; or else of the second, and so on."""
+    return next((name for kind in kinds for name in names if words(name) & kind), None)
+
+
+def warning_span(life: float, step: float, dated: bool) -> str:
+    """A round `--within`, for units that last about a `life`. Dated lengths are in seconds."""
+    wanted = max(life / _SPANS_IN_A_LIFE, step)
+    if not dated:
+        return f"{max(float(f'{wanted:.1g}'), step):g}"
+    enough = (
+        own for own in _SPANS if pd.Timedelta(own.replace("d", "D")).total_seconds() >= wanted
+    )
+    return next(enough, _SPANS[-1])

@@ -1,0 +1,169 @@
+"""Each shape is told, and every command that is suggested for it runs."""
+
+import json
+import shlex
+
+import numpy as np
+import pandas as pd
+import pytest
+from typer.testing import CliRunner
+
+import kingpost
+from kingpost.cli import app
+
+
+def run(*words):
+    done = CliRunner().invoke(app, [*words, "--json"], catch_exceptions=False)
+    return json.loads(done.stdout)
+
+
+def answers(*arguments, most=None):
+    """The shape, and each suggested command's result by its name."""
+    found = run("inspect", *arguments)
+    lines = [shlex.split(own["command"])[1:] for own in found["suggestions"][:most]]
+    return found["shape"], {words[0]: run(*words) for words in lines[::-1]}
+
+
+@pytest.fixture
+def saved(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def save(frame, name="my file.csv"):
+        frame.to_csv(name, index=False)
+        return name
+
+    return save
+
+
+def stops(count=300):
+    rng = np.random.default_rng(0)
+    start = pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.integers(0, 500_000, count), "min")
+    cause = rng.choice(["seal", "motor", "belt"], count)
+    end = start + pd.to_timedelta(np.where(cause == "seal", 300, 30), "min")
+    pump = rng.choice([f"P{n}" for n in range(12)], count)
+    return pd.DataFrame(
+        {"ticket_id": range(count), "pump": pump, "cause": cause, "start": start, "end": end}
+    )
+
+
+def signals(rows=400):
+    frame = pd.DataFrame(np.random.default_rng(1).normal(size=(rows, 5)), columns=[*"abcde"])
+    frame.insert(0, "time", pd.date_range("2024-01-01", periods=rows, freq="min"))
+    return frame
+
+
+def test_a_log(saved):
+    plant = kingpost.simulate_plant("logic", components=30, rows=4000)
+    shape, found = answers(saved(plant.data))
+    assert (shape, found.keys()) == ("log", {"critical", "harden", "risk", "explain"})
+    assert found["critical"]["components"][0]["name"] in plant.truth["critical"]
+
+
+def test_a_list_of_events(saved):
+    shape, found = answers(saved(stops()))
+    assert (shape, found.keys()) == ("events", {"downtime", "harden", "risk"})
+    assert (found["downtime"]["causes"][0]["name"], len(found["downtime"]["units"])) == ("seal", 12)
+
+
+def test_events_that_are_called_ok_are_no_stops_and_a_delay_is_a_length(saved):
+    frame = (
+        stops(60).drop(columns="end").assign(min_delay=6, kind=["ok", "fault_a", "fault_b"] * 20)
+    )
+    frame.loc[0, "min_delay"] = 0
+    assert answers(saved(frame))[1]["downtime"]["hours"] == pytest.approx(40 * 0.1)
+
+
+def test_a_list_that_is_laid_out_by_hand(saved):
+    options = "--tag", "cause", "--on", "start", "--off", "end", "--unit", "pump"
+    assert "critical" in answers(saved(stops(60)), *options)[1]
+
+
+def test_tickets(saved):
+    frame = stops(40).assign(customers_affected=np.arange(40) % 7 + 1)
+    shape, found = answers(saved(frame))
+    assert (shape, found.keys()) == ("tickets", {"metrics", "forecast", "downtime"})
+    assert found["metrics"]["reading"]["lower_is_better"]
+
+
+@pytest.mark.parametrize("label", ["failed", "censored", "x"])
+def test_lives(saved, label):
+    rng = np.random.default_rng(2)
+    hot = rng.random(300) < 0.5
+    life = np.ceil(rng.weibull(2, 300) * np.where(hot, 20, 45))
+    ended = (life < 40) != (label == "censored")
+    frame = pd.DataFrame(
+        {"week": life.clip(max=40), label: ended * 1, "hot": hot, "age": rng.integers(1, 50, 300)}
+    )
+    shape, found = answers(saved(frame))
+    assert shape == "lives"
+    assert [
+        own["ratio"] > 2 for own in found["critical"]["hazard_ratios"] if own["name"] == "hot"
+    ] == [False, True]
+
+
+@pytest.mark.parametrize("long", [False, True])
+def test_an_incident_is_found_where_the_signals_change(saved, long):
+    frame = signals()
+    frame.loc[300:, "c"] += 8
+    name = saved(frame.melt("time", var_name="tag") if long else frame)
+    assert "--at '2024-01-01 05:00:00'" in run("inspect", name)["command"]
+    shape, found = answers(name)
+    assert (shape, found["explain"]["suspects"][0]["name"]) == ("incident", "c")
+
+
+def test_only_a_neighbour_with_the_same_columns_serves_as_normal(saved):
+    name = saved(signals(6).assign(d=40.0 + np.arange(6) % 3))
+    saved(stops(), "normal.csv")
+    assert run("inspect", name)["command"] == ""
+    saved(signals(), "normal.csv")
+    assert answers(name)[1]["explain"]["suspects"][0]["name"] == "d"
+
+
+def test_units_that_are_not_told_apart_get_a_question_and_no_command(saved):
+    found = run("inspect", saved(pd.concat([signals(50), signals(50).assign(a=1.5)])))
+    assert found["command"] == ""
+    assert "--unit" in found["problems"][0]
+
+
+def test_what_only_rises_above_a_baseline_of_zero_is_harm(saved):
+    days = pd.date_range("2024-01-01", periods=12)
+    frame = pd.DataFrame({"day": days, "value": np.geomspace(900, 500, 12), "normal": 0})
+    assert answers(saved(frame))[1]["metrics"]["events"][0]["depth"] == 900
+    with pytest.raises(kingpost.InputError, match="only rises above its baseline"):
+        kingpost.measure_resilience(frame, performance="value", time="day", baseline=0)
+
+
+PUBLIC = {  # the shape, and words in the answer to the first question
+    "critical/ai4i2020/ai4i2020.csv": ("log", "Torque"),
+    "critical/azure_fleet/PdM_errors.csv": ("events", "3,919"),
+    "critical/batadal/BATADAL_dataset04.csv": ("log", "5 failures"),
+    "critical/gpu_cluster/faults.csv": ("events", "77,552"),
+    "critical/lathe/incidents/coolant_exp_22_run_1.csv": ("incident", "_Ok"),
+    "critical/pet_shop/high/train_issue_0.csv": ("incident", "PetSearch"),
+    "critical/skab/other/14.csv": ("log", "Thermocouple"),
+    "critical/smd/test/machine-2-7.txt.gz": ("incident", "column"),
+    "critical/tennessee_eastman/d04_te.dat": ("incident", "column 51"),
+    "critical/turbofans/history.csv": ("log", "of 100"),
+    "critical/wind_turbine_events/event_data.csv": ("events", "left open"),
+    "recovery/eaglei_cook_county/Cleaned_data_2020_Cook.xlsx": ("curves", "2020-08-11"),
+    "recovery/fred_md/current.csv": ("curves", "2009"),
+    "recovery/fred_payems/PAYEMS.csv": ("curves", "2010-02"),
+    "recovery/job_losses_covid/dataset.xlsx": ("curves", "2020-05"),
+    "recovery/library/curves/outage_bchydro.csv": ("curves", "2024-11-20"),
+    "recovery/maria_statuspr/StatusPR.csv": ("curves", "2017"),
+    "recovery/mta_ridership/MTA_Daily_Ridership_Data__Beginning_2020.csv": ("curves", "2020-04"),
+    "recovery/panels/recessions.csv": ("curves", "2007-12"),
+    "recovery/rrml/FailureCountDatasets.xlsx": ("curves", "Accuracy"),
+    "recovery/tsa_throughput/output.csv": ("curves", "2020-04"),
+}
+
+
+@pytest.mark.parametrize("file", PUBLIC)
+def test_public_data(shared, file):
+    shape, found = answers(str(shared / file), most=1)
+    assert shape == PUBLIC[file][0]
+    assert PUBLIC[file][1] in next(iter(found.values()))["summary"]
+
+
+def test_a_model_in_xml_is_no_table(shared, command):
+    assert "XML" in command("inspect", str(shared / "critical/aralia/chinese.xml"), status=2).stderr
