@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from docs import reference
+
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```", re.DOTALL | re.MULTILINE)
@@ -36,3 +38,7 @@ def test_the_examples_run(page, tmp_path):
         text=True,
     )
     assert done.returncode == 0, done.stderr
+
+
+def test_the_reference_is_that_of_the_docstrings():
+    assert reference.PAGE.read_text("utf-8") == reference.build(), "run python -m docs.reference"

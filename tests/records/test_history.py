@@ -137,7 +137,7 @@ def test_tickets_add_up_to_a_curve(command, tmp_path):
     (tmp_path / "tickets.csv").write_text("\n".join(["start,end,customers", *lines]))
     roles = "tickets.csv", "--performance", "customers", "--on", "start", "--off", "end"
     text = " ".join(command("metrics", *roles).stdout.split())
-    assert "2,650 above its baseline of 0 at 2031-03-01 06:00" in text
+    assert "rose to 2,650 at 2031-03-01 06:00, from a normal 0" in text
     assert f"{1200 * 7 + 800 * 16.5 + 150 * 15 + 500 * 6:,.0f} (customers × hours)" in text
     assert (
         "At 2031-03-01 15:00"

@@ -102,10 +102,13 @@ def test_the_numbers_are_those_of_the_json(visit, kind):
     document = json.loads(next(path.parent.glob("*.json")).read_text())
     assert document == json.loads(result(kind).to_json())
     assert page.locator(".answer").inner_text() == document.pop("summary")
+    assert page.locator(".next").inner_text() == f"Next: {document.pop('next_step')}"
     assert page.locator(".limits li").all_inner_texts() == document.pop("notes")
     known = numbers_in(document)
     if kind == "compare":  # Its table shows the roots of squared errors.
         known += [number**0.5 for number in known if number > 0]
+    if kind == "harden":  # Its savings have two digits.
+        known += [float(f"{number:.2g}") for number in known]
     cells = [re.sub(r"(over|under) \d+%", "", c) for c in page.locator("td").all_inner_texts()]
     shown = [read(word) for cell in cells for word in NUMBER.findall(cell)]
     assert len(shown) > 5
@@ -115,12 +118,16 @@ def test_the_numbers_are_those_of_the_json(visit, kind):
 def test_each_figure_stands_beside_its_own_component(visit):
     page = visit("critical")[0]
     parts = {part["name"]: part for part in result("critical").to_dict()["components"]}
-    rows = page.locator(".table", has_text="Importance").locator("tbody tr").all()
+    rows = (
+        page.locator(".table", has_text="Verdicts").locator("tbody tr", has_text="critical").all()
+    )
     assert len(rows) == len(NAMES)
+    down = sum(own["duration"] for own in result("critical").to_dict()["episodes"])
     for row in rows:
-        part = parts[row.locator("td").first.inner_text()]
-        share = float(row.locator("[data-heading='Downtime share']").inner_text())
-        assert share == pytest.approx(part["downtime_share"], abs=0.005)
+        share = parts[row.locator("td").first.inner_text()]["downtime_share"]
+        lost, shown = (cell.inner_text() for cell in row.locator("td").all()[1:3])
+        assert float(shown.removesuffix("%")) == pytest.approx(100 * share, abs=0.5)
+        assert float(lost.replace(",", "")) == pytest.approx(share * down, abs=0.5)
 
 
 def test_names_stay_text(visit):

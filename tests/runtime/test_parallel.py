@@ -73,11 +73,10 @@ def test_the_first_error_is_raised_and_the_rest_is_left_undone(jobs):
 def test_an_interrupt_stops_the_other_line_of_work_too():
     running, ended = threading.Event(), threading.Event()
 
-    def interrupted():
-        running.wait(20)
-        raise KeyboardInterrupt
-
-    def endless():
+    def work():
+        if threading.current_thread() is threading.main_thread():  # Only it gets a Ctrl-C.
+            running.wait(20)
+            raise KeyboardInterrupt
         running.set()
         try:
             while True:
@@ -86,7 +85,7 @@ def test_an_interrupt_stops_the_other_line_of_work_too():
             ended.set()
 
     with pytest.raises(KeyboardInterrupt), team(2):
-        together(interrupted, endless)
+        together(work, work)
     assert ended.wait(20)
 
 

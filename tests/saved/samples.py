@@ -1,7 +1,7 @@
 """Saved files that every later release must load.
 
-`python -m tests.saved.samples [NAME...]` writes those of the current format anew. Once a format
-is released, its folder stays as it is.
+`python -m tests.saved.samples [NAME...]` writes those of this version anew. Once a version is
+released, its folder stays as it is.
 """
 
 import json
@@ -41,6 +41,14 @@ SAMPLES = {
     "cfs-selector": lambda: kingpost.CFSSelector().fit(X, X.heat + X.fan),
     "critical": lambda: kingpost.find_critical(**_log()),
     "harden": lambda: kingpost.choose_hardening(**_log(), count=1),
+    "lives": lambda: kingpost.find_critical(X.assign(heat=X.heat + 1), age="heat", failure="pump"),
+    "downtime": lambda: kingpost.measure_downtime(
+        X.assign(start=_ROWS * 10, end=_ROWS * 10 + 3), tag="fan", on="start", off="end"
+    ),
+    "explain": lambda: kingpost.explain_incident(
+        X.assign(heat=X.heat + 500 * (_ROWS > 99)), at=101
+    ),
+    "risk": lambda: kingpost.estimate_risk(**_log(), within=5),
     "metrics": lambda: kingpost.measure_resilience(**_curves(2)),
     "forecast": lambda: kingpost.forecast(**_curves(2), horizon=3),
     "backtest": lambda: kingpost.backtest(**_curves(2), horizon=3),
@@ -63,7 +71,8 @@ def answer(saved):
 
 
 def main(names):
-    folder = HOME / f"format-{storage.FORMAT}"
+    folder = HOME / f"format-{storage.FORMAT}-version-{kingpost.__version__}"
+    folder.mkdir(exist_ok=True)
     for name in names or SAMPLES:
         sample = SAMPLES[name]()
         kingpost.save(sample, folder / f"{name}.kingpost")

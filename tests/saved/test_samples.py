@@ -10,14 +10,20 @@ from kingpost.runtime.storage import load, save
 from tests.saved.samples import HOME, X, answer
 
 
-@pytest.mark.parametrize("path", sorted(HOME.glob("format-*/*.kingpost")), ids=lambda p: p.stem)
+@pytest.mark.parametrize(
+    "path", sorted(HOME.glob("format-*/*.kingpost")), ids=lambda p: f"{p.parent.name}/{p.stem}"
+)
 def test_a_file_from_an_earlier_release_gives_the_same_answer(path):
     wanted, got = json.loads(path.with_suffix(".json").read_text("utf-8")), answer(load(path))
     if "output" in wanted:
         np.testing.assert_allclose(got["output"], wanted["output"], rtol=1e-5)
     else:
         # The wording may improve, and keys may be added.
-        assert all(got[key] == value for key, value in wanted.items() if key != "summary")
+        assert all(
+            got[key] == value
+            for key, value in wanted.items()
+            if key not in ("summary", "next_step")
+        )
 
 
 @settings(max_examples=5)

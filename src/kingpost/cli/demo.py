@@ -1,20 +1,35 @@
 """`kingpost demo`"""
 
 import json
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import kingpost
 from kingpost.cli.common import terminal
 from kingpost.cli.common.analysis import Analysis
+from kingpost.runtime import progress
 from kingpost.runtime.text import in_words
 
-_COMMANDS = "critical", "harden", "metrics", "forecast", "allocate"
-_DAYS_AHEAD = 36
+if TYPE_CHECKING:
+    from kingpost.simulate.utility import Utility
+
+_STORY = {
+    "downtime": "A water utility has twelve pumping stations. What have their stops cost?",
+    "critical": "Operators blame whatever failed last. What is really behind the stops?",
+    "explain": "What happened before the last stop that was put down to a bearing?",
+    "risk": "Which station is likely to stop in the next day?",
+    "harden": "There is money to fix three things. Which?",
+    "metrics": "Storms hit its network too. How bad have they been?",
+    "forecast": "Another has just struck. When will it be cleared?",
+    "allocate": "For the next one, how should a budget of 80 be split between crews and spending?",
+}
+_ROWS_SHOWN = 5
 
 
 class Demo(Analysis):
-    """Try both jobs on simulated data.
+    """Follow a simulated utility from its downtime to its recovery from a storm.
 
     The report goes into the folder kingpost-demo, unless --out names another.
 
@@ -22,52 +37,81 @@ class Demo(Analysis):
     """
 
     def __post_init__(self) -> None:
-        self.out = self.out or Path("kingpost-demo")
-        with self.working(_COMMANDS):
-            results, truth = _analyse(self.seed, self.jobs)
-        preface = _preface(truth)
+        from kingpost.failures.critical.examination import examining_once
+        from kingpost.simulate.utility import CRITICAL, simulate_utility
+
+        self.out, results = self.out or Path("kingpost-demo"), dict[str, Any]()
+        with self.working(list(_STORY)), examining_once():
+            for name, analyse in _analyses(simulate_utility(self.seed)).items():
+                progress.advance("Questions answered", len(results), len(_STORY))
+                results[name] = analyse(seed=self.seed, jobs=self.jobs)
+        named = results["critical"].named
+        truth = {
+            "critical": list(CRITICAL),
+            "found": [name for name in CRITICAL if name in named],
+            "missed": [name for name in CRITICAL if name not in named],
+            "wrongly_named": [name for name in named if name not in CRITICAL],
+        }
         try:
             if self.as_json:
                 document = {name: result.to_dict() for name, result in results.items()}
                 print(json.dumps(document | {"truth": truth}, indent=2, allow_nan=False))
             else:
                 for name, result in results.items():
-                    terminal.print_heading(f"kingpost {name}")
-                    terminal.print_result(result, most_tables=1)
-                terminal.print_heading("Against the truth", preface)
+                    terminal.print_heading(f"kingpost {name}", _STORY[name])
+                    terminal.print_brief(result, _ROWS_SHOWN)
+                terminal.print_heading("Against the truth", _preface(truth))
         finally:
-            self.write(list(results.values()), preface)
+            self.write(list(results.values()), _preface(truth))
 
 
-def _analyse(seed: int, jobs: int | None) -> tuple[dict[str, Any], dict[str, list[str]]]:
-    plant = kingpost.simulate_plant("logic", seed=seed, components=40)
-    storms = kingpost.simulate_recoveries("recovery-triage", seed=seed)
-    common: dict[str, Any] = {"seed": seed, "jobs": jobs}
-    log = {"data": plant.data, "failure": "failure", "time": "time", **common}
-    curves = {"performance": "performance", "time": "date", "event": "event", **common}
-    # The last storm is still going on: its later rows are only a plan.
-    so_far, plan = storms.data[:-_DAYS_AHEAD], storms.data[-_DAYS_AHEAD:]
-    efforts = {"crews": 2.5, "spending": 1}
-    results: dict[str, Any] = {
-        "critical": kingpost.find_critical(**log),
-        "harden": kingpost.choose_hardening(**log, count=3),
-        "metrics": kingpost.measure_resilience(storms.data, **curves, baseline=1.0),
-        "forecast": kingpost.forecast(so_far, **curves, future=plan.drop(columns="performance")),
-        "allocate": kingpost.allocate_effort(storms.data, **curves, efforts=efforts, budget=80),
-    }
-    critical, named = plant.truth["critical"], results["critical"].named
-    return results, {
-        "critical": critical,
-        "found": [name for name in critical if name in named],
-        "missed": [name for name in critical if name not in named],
-        "wrongly_named": [name for name in named if name not in critical],
+def _analyses(utility: "Utility") -> dict[str, Callable[..., Any]]:
+    log, stops, storms, plan = utility
+    hourly: dict[str, Any] = {"failure": "down", "time": "time", "unit": "station"}
+    daily: dict[str, Any] = {"performance": "customers out", "time": "date", "event": "event"}
+    daily |= {"lower_is_better": True, "baseline": 0}
+    last = stops[stops.cause == "bearing"].nlargest(1, "start").iloc[0]
+    station = log[log.station == last.station].drop(columns="station")
+    calm = station[(station.time < last.start) & (station.down == 0) & (station.vibration < 3)]
+    return {
+        "downtime": partial(
+            kingpost.measure_downtime,
+            stops,
+            tag="cause",
+            on="start",
+            off="end",
+            unit="station",
+            since=log.time.min(),
+            until=stops.end.clip(lower=log.time.max()).max(),
+        ),
+        "critical": partial(kingpost.find_critical, log, **hourly),
+        "explain": partial(
+            kingpost.explain_incident,
+            station,
+            time="time",
+            at=last.start,
+            until=last.end,
+            symptom="down",
+            normal=calm,
+        ),
+        "risk": partial(kingpost.estimate_risk, log, **hourly, within="1d"),
+        "harden": partial(kingpost.choose_hardening, log, **hourly, count=3),
+        "metrics": partial(kingpost.measure_resilience, storms, **daily),
+        "forecast": partial(kingpost.forecast, storms, **daily, future=plan),
+        "allocate": partial(
+            kingpost.allocate_effort,
+            storms,
+            **daily,
+            efforts={"crews": 2.5, "spending": 1},
+            budget=80,
+        ),
     }
 
 
 def _preface(truth: dict[str, list[str]]) -> str:
     missed = f", missed {in_words(truth['missed'])}," if truth["missed"] else ""
     return (
-        "The plant and the storms are simulated, so the truth is known. Kingpost found "
+        "The utility is simulated, so the truth is known. Kingpost found "
         f"{len(truth['found'])} of the {len(truth['critical'])} components that are really "
         f"critical{missed} and wrongly named {in_words(truth['wrongly_named']) or 'none'}."
     )

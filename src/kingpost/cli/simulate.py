@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import shlex
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,7 +18,8 @@ from kingpost.runtime.errors import InputError
 _SCENARIOS = (
     "A plant: paper, joint, wide, victims, unlinked, logic, storms, noisy, ageing, standby, "
     "delayed, analogue, daily, degraded, batch, wear, modes, duty or repairs. Or curves: recovery, "
-    "or recovery- and one of v, u, l, w, triage and futile. Or incident, among services."
+    "or recovery- and one of v, u, l, w, triage and futile. Or incident, among services. "
+    "Or stations, the log of the demo."
 )
 
 
@@ -47,20 +49,28 @@ class Simulate:
             truth.write_text(json.dumps(made.truth, indent=1), encoding="utf-8")
         if not self.quiet:
             terminal.say(
-                f"Wrote {len(made.data):,} rows to {paths[0]}, and the truth to {paths[1]}."
+                f"Wrote {len(made.data):,} rows to {paths[0]}, and the truth to {paths[1]}. "
+                f"Next: kingpost inspect {shlex.quote(str(paths[0]))}"
             )
 
     def _run(self) -> Any:
         from kingpost.files.names import find
         from kingpost.simulate.incidents import simulate_incident
-        from kingpost.simulate.plants import PLANTS, simulate_plant
+        from kingpost.simulate.plants import PLANTS, SimulatedLog, simulate_plant
         from kingpost.simulate.recoveries import SCENARIOS, simulate_recoveries
+        from kingpost.simulate.utility import CRITICAL, simulate_utility
 
         given = {"components": self.components, "rows": self.rows} | dict(
             map(_setting, self.settings or ())
         )
         sizes: dict[str, Any] = {name: size for name, size in given.items() if size is not None}
-        scenario = find(self.scenario, [*PLANTS, *SCENARIOS, "incident"], "simulate", "scenario")
+        scenario = find(
+            self.scenario, [*PLANTS, *SCENARIOS, "incident", "stations"], "simulate", "scenario"
+        )
+        if scenario == "stations":
+            if sizes:
+                raise InputError("The stations have no sizes to set.")
+            return SimulatedLog(simulate_utility(self.seed).log, {"critical": CRITICAL})
         if scenario == "incident":
             sizes = {
                 find(k, ["components", "rows"], "--set", "size"): int(v) for k, v in sizes.items()

@@ -18,9 +18,11 @@ from kingpost.runtime.errors import InputError
 
 BASELINES = {
     "zero": "The curve starts in an event and is taken for a count of things out, so its baseline "
-    "is 0. --baseline sets another.",
-    "steady": "The baseline is the level that the curve keeps returning to. --baseline sets it.",
-    "peak": "Each event's baseline is the level reached before it. --baseline sets one for all.",
+    "is 0. If it is not, give --baseline.",
+    "steady": "The baseline is the level that the curve keeps returning to. If normal is "
+    "another, give --baseline.",
+    "peak": "Each event's baseline is the level reached before it. If normal is fixed, give "
+    "--baseline.",
     "settled": "The curve starts after its shock, so the baseline is taken to be where it levels "
     "off. If normal was better than that, give it with --baseline.",
     "highest": "The curve starts after its shock and is still improving, so its best value stands "

@@ -17,6 +17,7 @@ from kingpost.records.log import Log
 from kingpost.runtime.arrays import Flags, Floats, Integers
 from kingpost.runtime.cluster import Bulk
 from kingpost.runtime.errors import InputError
+from kingpost.runtime.text import duration
 
 DAY = 86_400
 _SECONDS = {"day": DAY, "hour": 3600, "minute": 60}
@@ -145,6 +146,8 @@ class Timeline(Bulk):
 
     def in_words(self, rows: float) -> str:
         """So many rows as a length of time, such as "3 hours"."""
+        if self.step and self.step.kind == "clock":
+            return duration(rows * self.step.size, "second")
         dated = self.step and self.step.kind != "number"
         return self.step.span(rows) if self.step and dated else f"{rows:g} rows"
 

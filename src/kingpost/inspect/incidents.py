@@ -20,11 +20,7 @@ _LEAST_BEFORE = 14  # rows, from which `explain` can take normal running
 _LEAST_VARIANCE = 0.05  # so that a still stretch is not infinitely likely
 _MOST_SCANNED = 200  # signals
 _YOUR_OWN = "No failure is marked, so --at is a guess. Put the time of your own incident there."
-_LABELS = "If another file lists the failures, give it to `critical` as --labels."
-_TOO_SHORT = (
-    "Its rows are too few to show normal running. Give `explain` the time of the incident as --at,"
-    " and a longer log as --normal."
-)
+_LABELS = "If another file lists the failures, give it to `kingpost critical` as --labels."
 _RUNNING = (
     "If these units are still running, give this to `risk` as --now, beside a log of failures."
 )
@@ -104,7 +100,7 @@ def _of_signals(sketch: Sketch, signals: list[Floats]) -> Advice:
             sketch, "What is behind its sharpest change?", _change_point(signals, _LEAST_BEFORE)
         )
     else:
-        return Advice("incident", notes=[_TOO_SHORT])
+        return Advice("incident")
     return Advice("incident", found, [_YOUR_OWN, _LABELS])
 
 

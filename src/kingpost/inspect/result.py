@@ -21,6 +21,15 @@ _SHAPES = {
     "graph": "A graph of what acts on what",
     "table": "A table",
 }
+_WITHOUT_A_COMMAND = {
+    "incident": "Its rows are too few to show normal running. Give `kingpost explain` the time of "
+    "the incident as --at, and a longer log as --normal.",
+    "register": "Inspect the list of these units' failures, and add this file to its commands "
+    "as --fleet.",
+    "graph": "Inspect the log of an incident, and give this file to `kingpost explain` as --graph.",
+    "table": "If a column marks failures, give it to `kingpost critical` as --failure. If one is a "
+    "performance, give it to `kingpost metrics` as --performance.",
+}
 
 
 @dataclass(frozen=True)
@@ -77,6 +86,18 @@ class Inspection(Result):
             gaps = f"{counted(time.gaps, 'gap')} of up to {time.longest_gap}"
             text += f" in steps of {time.step}, with {gaps if time.gaps else 'no gaps'}."
         return text
+
+    def next_step(self) -> str:
+        if not self.suggestions:
+            return (
+                "Settle what needs attention, and inspect it again."
+                if self.problems
+                else _WITHOUT_A_COMMAND[self.shape]
+            )
+        return (
+            "The columns' roles are guessed from their names and values. Check them in one of the "
+            "suggested commands, and run it."
+        )
 
     def to_frame(self) -> pd.DataFrame:
         return self.columns

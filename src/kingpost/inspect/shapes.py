@@ -10,11 +10,6 @@ from kingpost.inspect.logs import of_log
 from kingpost.inspect.roles import UNIT_WORDS
 from kingpost.inspect.sketch import Advice, Sketch, first_named, given
 
-_UNKNOWN = (
-    "No column is plainly a failure or a performance. If one marks failures, give it to `critical`"
-    " as --failure. If one is a performance, give it to `metrics` as --performance."
-)
-
 
 def advise(sketch: Sketch) -> Advice:
     listings = _of_laid_out, _of_graph, of_tickets, of_lives, of_long_log, of_events
@@ -23,7 +18,7 @@ def advise(sketch: Sketch) -> Advice:
     for attempt in (*listings, *(series if sketch.repeats <= FEW else ())):
         if advice := attempt(sketch):
             return advice
-    return Advice("table", notes=[_UNKNOWN] * (sketch.repeats <= FEW))
+    return Advice("table")
 
 
 def _of_laid_out(sketch: Sketch) -> Advice | None:
@@ -31,7 +26,7 @@ def _of_laid_out(sketch: Sketch) -> Advice | None:
     if "--tag" not in sketch.arguments:
         return None
     if "--value" in sketch.arguments:
-        return of_log(sketch) or of_incident(sketch) or Advice("table", notes=[_UNKNOWN])
+        return of_log(sketch) or of_incident(sketch) or Advice("table")
     options = given(unit=next(iter(sketch.series), None))
     options += (
         given(time=sketch.times.name) if sketch.times and "--on" not in sketch.arguments else []
@@ -42,18 +37,11 @@ def _of_laid_out(sketch: Sketch) -> Advice | None:
 def _of_graph(sketch: Sketch) -> Advice | None:
     if not all(match(name, sketch.table.columns) for name in ("cause", "effect")) or sketch.times:
         return None
-    return Advice(
-        "graph", notes=["Inspect the log of an incident, and give this to `explain` as --graph."]
-    )
+    return Advice("graph")
 
 
 def _of_register(sketch: Sketch) -> Advice | None:
     apart = sketch.columns.name[sketch.columns.distinct == len(sketch.table)]
     if sketch.times or not first_named(apart[:1], UNIT_WORDS) or apart.index[0]:
         return None
-    return Advice(
-        "register",
-        notes=[
-            "Inspect the list of these units' failures, and add this to its commands as --fleet."
-        ],
-    )
+    return Advice("register")

@@ -173,8 +173,11 @@ def as_log(
         and np.array_equal(rows.order, np.arange(len(table)))
     ):
         exact = Exact(table.grid, table.tracks, None, table.stops if len(table.stops) > 1 else {})
-        if table.origin and match(name, [table.origin.column or ""]):
-            log = replace(log, reading=replace(reading, failed_when=table.origin.failed_when))
+        if origin := table.origin:
+            reading = replace(reading, time=origin.time, events=origin.events)
+            if match(name, [origin.column or "failure"]):
+                reading = replace(reading, failed_when=origin.failed_when)
+            log = replace(log, reading=reading)
         failures = table.text(name)[outcome].unique() if name in table.tracks else ()
         if len(table.modes) > 1:
             log = replace(log, modes=_modes_shown(table.grid, table.modes))

@@ -9,11 +9,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
+from kingpost.files.names import fold
 from kingpost.runtime.errors import InputError
 
 Order: TypeAlias = Literal["oldest first", "newest first", "mixed", "separate trials", "lives"]
 Quantity: TypeAlias = Literal["amounts", "out of 1", "out of 100", "an index"]
 _MOST_QUESTIONS = 10
+_COUNTED = {"cycle", "day", "hour", "minute", "month", "second", "step", "week", "year"}
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,13 @@ class Reading:
     """Whether a value holds until the next row, or is joined to it by a line."""
     age: str | None = None
     """In a table of lives, the column of the age at which each failed or was last seen."""
+    events: str | None = None
+    """In a list of events, the column of their causes."""
+
+    def unit(self, time_unit: str) -> str:
+        """What to call a unit of bare numbers: as their column is called, if that is "cycle"."""
+        name = fold(self.time).removesuffix("s")
+        return name if time_unit in ("time unit", "step") and name in _COUNTED else time_unit
 
     def __str__(self) -> str:
         parts = [f"time from {self.time!r}" if self.time else "rows in time order"]
@@ -42,8 +51,12 @@ class Reading:
             return f"Read as: lives of length {self.age!r}; {failed}."
         if self.order != "oldest first":
             parts = [self.order if self.order == "separate trials" else f"{parts[0]}, sorted"]
+        if self.events:
+            parts.insert(0, f"events by {self.events!r}")
         if self.failed_when is not None:
             parts.append(f"down when {self.column!r} is {self.failed_when}")
+        elif self.events and self.lower_is_better is None:
+            parts.append("each is a failure")
         if self.lower_is_better is not None:
             parts.append(f"{'less' if self.lower_is_better else 'more'} {self.column!r} is better")
         if self.held and not self.quantity and self.column is None:

@@ -2,7 +2,7 @@
 
 _TERMS = {
     "downtime": {
-        "Opened": "The length of the outages that the cause opened. These add up to the total.",
+        "As first cause": "The length of the outages that it opened. These add up to the total.",
         "MTBF": "Mean time between failures, for one unit.",
         "MTTR": "Mean time to repair.",
     },
@@ -21,6 +21,7 @@ _TERMS = {
         "MTBF": "Mean time between failures.",
         "MTTR": "Mean time to repair.",
     },
+    "risk": {"Life left": "The median, and a range that holds eight times in ten."},
     "explain": {
         "Blame": "Its share of the evidence, once effects have passed theirs to their causes. It "
         "is no probability.",
@@ -30,7 +31,7 @@ _TERMS = {
         "rapidity": "The mean rate of recovery.",
         "robustness": "The share of performance that was left at the trough.",
         "preserved": "The share of normal performance that was delivered.",
-        "recovery ratio": "The share of the fall that has been regained.",
+        "recovery ratio": "The share of the way back from the worst value to the baseline.",
         "Zobel": "One less the loss triangle's share of the whole window.",
         "SAIDI": "Minutes without service for the average customer.",
     },

@@ -50,6 +50,7 @@ class Result(ABC):
     """
 
     provenance: Provenance
+    """The settings, the seed, the version and the input's checksum."""
     reading: Reading | None = None
     """What the table was taken to mean. None in a result that version 0.1.0 saved."""
     notes: tuple[str, ...] = ()
@@ -57,7 +58,11 @@ class Result(ABC):
 
     @abstractmethod
     def summary(self) -> str:
-        """The answer, in two or three plain sentences."""
+        """The answer and how sure it is, in a few plain sentences."""
+
+    @abstractmethod
+    def next_step(self) -> str:
+        """What to do about it."""
 
     @abstractmethod
     def to_frame(self) -> pd.DataFrame:
@@ -69,7 +74,7 @@ class Result(ABC):
 
     def to_dict(self) -> dict[str, Any]:
         """The document that `--json` prints."""
-        return {"summary": self.summary(), **to_plain(self)}
+        return {"summary": self.summary(), "next_step": self.next_step(), **to_plain(self)}
 
     def to_json(self) -> str:
         """That document as text."""
@@ -120,7 +125,14 @@ class Result(ABC):
             if len(table)
         ]
         opening = [str(self.reading)] if self.reading else []
-        return visible("\n\n".join([*opening, self.summary(), *tables, *self.notes]))
+        return visible(
+            "\n\n".join(
+                [*opening, self.summary(), f"Next: {self.next_step()}", *tables, *self.notes]
+            )
+        )
+
+    def _unit(self, time_unit: str) -> str:
+        return self.reading.unit(time_unit) if self.reading else time_unit
 
     def _repr_html_(self) -> str:
         from kingpost import report

@@ -1,5 +1,6 @@
 """Users' text, made safe to show and put into sentences."""
 
+import math
 import re
 from collections.abc import Iterable
 
@@ -38,7 +39,8 @@ def counted(count: int, noun: str) -> str:
 def rounded(value: float, digits: int = 2) -> str:
     """So many significant digits, written out: "8,200" and not "8.2e+03"."""
     short = float(f"{value:.{digits}g}")
-    return f"{short:,.0f}" if 1000 <= abs(short) < 1e15 else f"{short:g}"
+    whole = 1000 <= abs(short) < 1e15 and short % 1 == 0
+    return f"{short:,.0f}" if whole else f"{short + 0:,.12g}"
 
 
 def percent(share: float) -> str:
@@ -46,14 +48,32 @@ def percent(share: float) -> str:
     return "over 99%" if 0.995 <= share < 1 else f"{rounded(100 * share)}%"
 
 
-def duration(amount: float, unit: str) -> str:
-    """So many of a `unit`, as people say it: 9,030 minutes are "6.3 days"."""
+def to_band(value: float, low: float, high: float) -> tuple[str, str, str]:
+    """An estimate and its limits, rounded to about a thirtieth of the range between them."""
+    width = high - low
+    if not 0 < width < math.inf:
+        return rounded(value, 4), rounded(low, 4), rounded(high, 4)
+    places = 1 - math.floor(math.log10(width / 3))
+    # A lopsided range must not round a small estimate to nothing.
+    first, second, third = (
+        rounded(round(own, places), 12) if abs(own) >= 10 ** (1 - places) else rounded(own)
+        for own in (value, low, high)
+    )
+    return first, second, third
+
+
+def duration(amount: float, unit: str, largest: str = "year") -> str:
+    """So many of a `unit`, as people say it: 9,030 minutes are "6.3 days".
+
+    They are put in nothing longer than the `largest` unit, or than their own.
+    """
     if unit in _SECONDS and amount:
         seconds = amount * _SECONDS[unit]
         fits = [
             own
             for own, size in _SECONDS.items()
-            if abs(seconds) >= 2 * size or abs(seconds) == size
+            if (abs(seconds) >= 2 * size or abs(seconds) == size)
+            and size <= max(_SECONDS[largest], _SECONDS[unit])
         ]
         unit = [own for own in ["second", *fits] if own != "week" or unit == "week"][-1]
         amount = seconds / _SECONDS[unit]

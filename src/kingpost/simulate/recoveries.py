@@ -80,8 +80,11 @@ class Recoveries:
     data: pd.DataFrame
     """Columns event, date, performance, shock, crews and spending."""
     truth: dict[str, Any]
+    """The scenario, and each event's shocks and restoration times."""
     law: RepairLaw
+    """How fast effort repairs."""
     storms: dict[str, Storm]
+    """What it takes to run each again under other effort."""
 
     def rerun(self, event: str, crews: ArrayLike, spending: ArrayLike) -> Floats:
         """Give an event's true curve under other efforts.

@@ -36,20 +36,20 @@ def test_models_beat_the_naive_forecasts_when_the_covariates_drive_the_curve():
     chosen = result.best[result.best["chosen"]]
     assert all({"shock", "crews"} <= set(names) for names in chosen["covariates"])
     assert (chosen["error_ratio"] < 0.3).all()
-    assert result.summary().startswith("On both splits")
+    assert result.summary().startswith("In both tests")
 
 
 def test_no_model_is_praised_when_a_naive_forecast_is_right():
     data = curve()
     data.loc[24:, "level"] = data["level"][24]
     result = compare(data)
-    assert result.summary().startswith("On neither split")
+    assert result.summary().startswith("No chosen model")
     assert "did not change" in result.summary()
 
 
 def test_noise_is_hardly_ever_called_better_on_a_few_test_rows():
     def praised(data):
-        return not compare(data, models="mlri").summary().startswith("On neither")
+        return not compare(data, models="mlri").summary().startswith("No chosen model")
 
     unrelated = [curve(36, seed).assign(level=curve(36, seed + 99).level) for seed in range(40)]
     assert sum(map(praised, unrelated)) <= 2
@@ -59,7 +59,11 @@ def test_noise_is_hardly_ever_called_better_on_a_few_test_rows():
 def test_a_sliver_of_a_gain_is_not_called_a_win():
     result = compare(curve(101), models="mlri")
     rival = result.best["pmse"].to_numpy().repeat(2) * 1.1
-    assert replace(result, naive=result.naive.assign(pmse=rival)).summary().startswith("On neither")
+    assert (
+        replace(result, naive=result.naive.assign(pmse=rival))
+        .summary()
+        .startswith("No chosen model")
+    )
 
 
 @given(st.integers(0, 99), st.integers(20, 45), st.sampled_from([0.6, 0.7]), st.booleans())

@@ -252,7 +252,7 @@ def test_a_second_shock_is_later_and_costlier_and_named_as_the_driver():
     assert table.extra_loss["same"] == 0
     assert "shock" in found.drivers.covariate[:2].tolist()
     assert found.drivers.set_index("covariate").net_effect["shock"] < 0
-    assert sum("may not be cause" in note for note in found.notes) == 1
+    assert sum("what went together" in note for note in found.notes) == 1
 
 
 def test_warns_of_future_values_beyond_those_seen(split):
@@ -295,13 +295,14 @@ def test_only_a_share_has_a_ceiling():
     assert single(served, horizon=30).forecast.upper_95.max() == 1
 
 
-def test_finished_storms_are_listed_last_and_left_out_of_the_system():
+def test_finished_storms_are_left_out_of_the_tables_and_the_system():
     now = regions(2)
     then = now.assign(event="0" + now.event, date=now.date - pd.Timedelta(days=25))
     data = pd.concat([then, now.iloc[:-1]])  # One region is a day late in reporting.
     found = forecast(data, **COLUMNS, horizon=30)
-    assert found.summary().startswith("Forecast 2 curves to 2024-02-13. Of the 2 in an event")
-    assert found.tables()["Recovery dates"].event.unique().tolist() == ["a", "b", "0a", "0b"]
+    assert found.summary().startswith("Of 2 curves, 2 are in an event")
+    assert found.tables()["Recovery dates"].event.unique().tolist() == ["a", "b"]
+    assert set(found.forecast.event) == {"a", "b", "0a", "0b"}
     sums = found.forecast[found.forecast.event >= "a"].groupby("time").value.sum()
     system = forecast(data, **COLUMNS, horizon=30, system=True).system
     np.testing.assert_allclose(system.value[:-1], sums.iloc[1:-1])
@@ -309,7 +310,7 @@ def test_finished_storms_are_listed_last_and_left_out_of_the_system():
 
 def test_curves_timed_from_their_own_starts_are_all_present():
     data = regions(3).assign(date=np.tile(np.arange(14), 3)).iloc[:-6]
-    assert forecast(data, **COLUMNS, horizon=2).summary().startswith("Forecast 3 curves")
+    assert forecast(data, **COLUMNS, horizon=2).summary().startswith("Of 3 curves")
 
 
 def test_storms_months_apart_are_no_system():

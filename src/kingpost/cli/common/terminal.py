@@ -22,12 +22,13 @@ if TYPE_CHECKING:
 _MAX_ROWS = 20
 
 
-def print_result(result: "Result", most_tables: int | None = None) -> None:
+def print_result(result: "Result") -> None:
     console = Console(highlight=False)
     if result.reading:
         console.print(_text(f"{result.reading}\n", "dim"))
     console.print(_text(result.summary(), "bold"))
-    for title, frame in list(result.tables().items())[:most_tables]:
+    console.print(_text(f"\nNext: {result.next_step()}"))
+    for title, frame in result.tables().items():
         if len(frame):
             console.print()
             console.print(_text(title, "bold"))
@@ -40,6 +41,13 @@ def print_result(result: "Result", most_tables: int | None = None) -> None:
     for note in result.notes:
         notes.add_row("•", _text(note))
     console.print(notes)
+
+
+def print_brief(result: "Result", rows: int) -> None:
+    """The summary, and the top of the main table."""
+    console = Console(highlight=False)
+    console.print(_text(f"\n{result.summary()}\n", "bold"))
+    console.print(_table(next(iter(result.tables().values())).head(rows)))
 
 
 def print_heading(title: str, text: str = "") -> None:
@@ -87,9 +95,10 @@ def progress_bars(label: str = "Working") -> Iterator[None]:
 
 class _TimeLeft(TimeRemainingColumn):
     def render(self, task: Task) -> Text:
+        counts = Text(f"{task.completed:,.0f} of {task.total:,.0f}" if task.total else "")
         if task.time_remaining is None:
-            return Text()
-        return Text(f"{task.percentage:3.0f}%  ") + super().render(task) + " left"
+            return counts
+        return counts + "  " + super().render(task) + " left"
 
 
 def _table(frame: "pd.DataFrame") -> Table:

@@ -8,15 +8,14 @@ from typing import Literal, overload
 
 from kingpost.bart.selection import Procedure, Rule
 from kingpost.failures.critical.design.study import Design, design_study
-from kingpost.failures.critical.inference.judgement import judge
+from kingpost.failures.critical.examination import examine
 from kingpost.failures.critical.inference.timing import find_clock_lag
 from kingpost.failures.critical.inference.uncertainty import detection_limit
 from kingpost.failures.critical.inference.verdicts import DEFAULT_ALPHA, VICTIM, check_alpha
 from kingpost.failures.critical.lives.analysis import analyse_lives
 from kingpost.failures.critical.lives.result import Lifetimes
-from kingpost.failures.critical.notes import caveats, doubts, reading_notes, skill_note
+from kingpost.failures.critical.notes import caveats, doubts, reading_notes, skill_notes
 from kingpost.failures.critical.published import select_as_published
-from kingpost.failures.critical.questions import ask_about_roles
 from kingpost.failures.critical.result import (
     SET_ASIDE,
     CriticalComponents,
@@ -32,7 +31,6 @@ from kingpost.failures.critical.result_tables import (
     with_set_aside,
 )
 from kingpost.failures.critical.skill import held_out_skill
-from kingpost.failures.critical.structure.fault_tree import find_structure
 from kingpost.failures.exposures.components import read_roles
 from kingpost.files.table import TableLike
 from kingpost.records.lives import ask_about_outcomes, read_lives
@@ -229,7 +227,7 @@ def find_critical(
         partial(_answer, design, level, provenance), partial(held_out_skill, design, level)
     )
     return replace(
-        result, skill=skill, notes=(result.notes[0], skill_note(design, skill), *result.notes[1:])
+        result, skill=skill, notes=(*result.notes, *skill_notes(skill, bool(result.named)))
     )
 
 
@@ -239,9 +237,8 @@ def _refuse(given: Mapping[str, object], why: str) -> None:
 
 
 def _answer(design: Design, alpha: float, provenance: Provenance) -> CriticalComponents:
-    log, selection = design.log, judge(design, alpha)
-    ask_about_roles(design, selection)
-    structure, limit = find_structure(design, selection), detection_limit(design, selection)
+    log, (selection, structure) = design.log, examine(design, alpha)
+    limit = detection_limit(design, selection)
     after = selection.aftermath.findings if selection.aftermath and not structure.elements else []
     victims = [
         after[c].condition for c in selection.having(VICTIM) if after and c not in selection.roles
@@ -250,6 +247,9 @@ def _answer(design: Design, alpha: float, provenance: Provenance) -> CriticalCom
         selection = selection.for_want_of_episodes()
     ranking = component_table(design, selection, structure, limit)
     episodes = episode_table(design, structure)
+    if "downtime_share" in ranking:
+        whole = episodes.duration.sum() if design.timeline.outages_last else len(episodes)
+        ranking["lost"] = ranking.downtime_share * whole
     notes = *caveats(design, selection, structure, limit), *doubts(design, selection, structure)
     return CriticalComponents(
         provenance=provenance,

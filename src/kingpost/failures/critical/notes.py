@@ -17,44 +17,48 @@ from kingpost.records.log import Log
 from kingpost.runtime.text import counted, in_words
 
 _UNEXPLAINED = 0.05  # A smaller share of the downtime is not worth a note.
+_SKILFUL, _LEAST_R2 = 2, 0.05  # times the base rate; and for an output
 _MANY_EPISODES = 15  # Among fewer, three will often make up half of the downtime.
 
 
 def caveats(
     design: Design, selection: Selection, structure: Structure, limit: int | None
 ) -> Iterator[str]:
-    """Notes on the evidence for the verdicts. The first says how much of it there is."""
+    """Notes on the evidence for the verdicts. The first says what it could not have shown."""
     episodes, lookbacks = design.episodes, design.sample.lookbacks
     total = len(design.timeline.outages(episodes.down).first)
-    count = counted(total, "episode")
-    if episodes.independent < total:
-        count += f", or {episodes.independent:,} if quick relapses are not counted"
+    count = counted(total, "episode" if design.outcome.continuous else "failure")
     if total == 1:
         yield (
-            "There is one episode. Anything that changed at that time fits it, so the ranking is "
-            "a lead and not a finding."
+            "There is one episode. Anything that changed at that time fits it, so take the ranking "
+            "as a lead and not a finding."
         )
     elif limit is None:
-        yield f"There are only {count}: too few to be sure of any cause."
-    else:
-        yield (
-            f"There are {count}. A component that is failed 5% of the time could be missed unless "
-            f"it lies behind about {limit} or more."
+        relapses = f", or {episodes.independent:,} less quick relapses" * (
+            episodes.independent < total
         )
-    if lookbacks:
-        reach = design.timeline.in_words(lookbacks[-1])
-        yield f"Causes were sought up to {reach} before each failure."
+        yield f"There are only {count}{relapses}: too few to be sure of any cause. Log for longer."
+    else:
+        reach = lookbacks and design.timeline.in_words(lookbacks[-1])
+        slow = f", or that acts more than {reach} ahead," if reach else ""
+        yield (
+            f"A cause that is behind fewer than about {limit} of the {count}{slow} could be "
+            "missed. To clear a component that is not named, log for longer."
+        )
     bins, names = design.log.signals.bins, design.log.signals.names
     states = {
         j: in_words(map(str, bins[j].values[list(codes)]), "or")
         for c, own in enumerate(structure.parts(design))
         for j, codes in own.failed_codes.items()
-        if j in own.presumed and structure.roles[c] == PART and MISSING not in codes
+        if j in own.presumed
+        and structure.roles[c] == PART
+        and MISSING not in codes
+        and c in structure.conditions
     }
     if unusual := [f"{names[j]} is {state}" for j, state in states.items() if not is_yes(state)]:
         yield (
             f"Taken as failed, as the riskier or else the rarer state: {in_words(unusual)}. "
-            "--failed-state says otherwise."
+            "If that is wrong, give --failed-state."
         )
     if inverted := upside_down(design, structure):
         yield (
@@ -71,15 +75,18 @@ def caveats(
             )
 
 
-def skill_note(design: Design, skill: Skill | None) -> str:
-    if skill is None:
-        return "Skill on held-out rows cannot be measured: one part of the log has no failure."
-    base = f", against a base rate of {skill.base:.2g}" if skill.base else ""
-    return (
-        f"Run on {1 - HELD_OUT:.0%} of the rows, the method's {skill.measure} on the "
-        f"{skill.rows:,} {'later' if design.sample.lookbacks else 'other'} ones is "
-        f"{skill.value:.2f}{base}."
-    )
+def skill_notes(skill: Skill | None, named: bool) -> list[str]:
+    """A warning, if what is named does little to foretell the rows that were held out."""
+    if (
+        not named
+        or skill is None
+        or skill.value > max(_SKILFUL * skill.base, _LEAST_R2 * (not skill.base))
+    ):
+        return []
+    return [
+        f"On the {HELD_OUT:.0%} of the rows that were held out, the method did little better than "
+        "chance. If the system has changed, analyse its latest stretch alone, with --from."
+    ]
 
 
 def doubts(design: Design, selection: Selection, structure: Structure) -> Iterator[str]:
@@ -99,14 +106,16 @@ def doubts(design: Design, selection: Selection, structure: Structure) -> Iterat
             )
     if CRITICAL not in selection.verdicts:
         if VICTIM in selection.verdicts:
-            yield "If the label's clock runs ahead of the signals', the victims may be causes."
+            yield "If the label's clock runs ahead, the victims may be causes: give --tolerance."
         return
     rest = 1 - downtime.avoidable.sum() / downtime.duration.sum()
     if structure.shares and structure.elements and rest >= _UNEXPLAINED:
         unexplained = downtime.rows[~downtime.behind.any(0)]
         hidden = design.names(c for c, own in structure.unknown.items() if own[unexplained].any())
         yield f"The critical components do not account for {rest:.0%} of the downtime." + (
-            f" Blanks hide the state of {in_words(hidden)} in some of it." if hidden else ""
+            f" Blanks hide the state of {in_words(hidden)} in some of it."
+            if hidden
+            else " Look for a cause that is not logged."
         )
     if structure.on_duty:
         yield (
@@ -115,16 +124,12 @@ def doubts(design: Design, selection: Selection, structure: Structure) -> Iterat
         )
     lengths = np.sort(downtime.lengths)
     if len(lengths) >= _MANY_EPISODES and (share := lengths[-3:].sum() / lengths.sum()) > 0.5:
-        yield f"Three outages make up {share:.0%} of the downtime, so shares of it rest on them."
+        yield f"Three outages make up {share:.0%} of the downtime. Check that those are real."
     if selection.groups:
         yield (
             "The log cannot tell the members of a group apart: some may only fail along with the "
-            "rest."
+            "rest. Check how they are connected."
         )
-    yield (
-        "These are observed records. If a cause was not logged, something that moves with it, or "
-        "that it knocks out at once, can look critical."
-    )
 
 
 def reading_notes(log: Log) -> Iterator[str]:

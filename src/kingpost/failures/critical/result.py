@@ -16,14 +16,13 @@ from kingpost.failures.critical.inference.verdicts import (
 )
 from kingpost.failures.exposures.components import GAUGE, PART
 from kingpost.failures.outcome import Skill
-from kingpost.runtime.result import Result
-from kingpost.runtime.text import counted, in_words
+from kingpost.runtime.result import Result, rows_of
+from kingpost.runtime.text import counted, duration, in_words, percent
 
 SET_ASIDE = "set aside"
 _RUNNERS_UP, _MOST_DOUBTS = 3, 3
 _IMPORTANCE = (
-    "name downtime_share birnbaum criticality risk_achievement_worth risk_reduction_worth "
-    "loss_while_failed average_loss"
+    "name birnbaum criticality risk_achievement_worth risk_reduction_worth loss_while_failed"
 )
 _TITLES = {  # where they are not the columns' own names
     "name": "Component",
@@ -43,6 +42,7 @@ _TITLES = {  # where they are not the columns' own names
     "seen_before": "Seen before",
 }
 _WITH_RANGE = "birnbaum", "loss_while_failed"
+_SHARES = "downtime_share", "chance"
 _EXACT = ("p_value", "availability", "inclusion", "threshold", "average_loss")
 
 
@@ -63,10 +63,13 @@ class Ranking(Result):
     """What both methods of `find_critical` give."""
 
     method: str
+    """`default` or `published`."""
     outcome: str
     """The name of the column that was explained."""
     alpha: float
+    """The chance of naming anything unrelated; or the paper's α."""
     rows: int
+    """Those that were used."""
     components: pd.DataFrame
     """Every input, best first."""
 
@@ -84,6 +87,7 @@ class PublishedSelection(Ranking):
     """The signals that the method of Lu et al. selects, from `find_critical`."""
 
     rule: str
+    """Which of the paper's three thresholds was used."""
     validation_f1: dict[float, float]
     """The classifier's F1 at each α, if α was chosen."""
 
@@ -93,6 +97,9 @@ class PublishedSelection(Ranking):
             f"{counted(self.components.inclusion.count(), 'signal')} by the {self.rule} rule at "
             f"α = {self.alpha:g}{': ' if self.named else ''}{in_words(self.named)}."
         )
+
+    def next_step(self) -> str:
+        return "Before you act on it, run it again without --method, which guards against luck."
 
     def tables(self) -> dict[str, pd.DataFrame]:
         shown = self.components.head(len(self.named) + _RUNNERS_UP)
@@ -110,16 +117,21 @@ class CriticalComponents(Ranking):
     continuous: bool
     """Whether the outcome is an output, whose episodes are its worst twentieth."""
     episode_count: int
+    """The outages, each of which counts as one failure."""
     independent_episodes: int
+    """The same, less quick relapses."""
     downtime: float | None
     """As a share of the time. None if failures are moments: shares are then of the failures."""
     time_unit: str
+    """Of all lengths of time."""
     threshold: float
     """The strength that some unrelated component reaches in a share α of logs."""
     null_replicates: int
+    """The shifted copies of the log that the p-values rest on."""
     detection_limit: int | None
     """The episodes that a further component must have caused to show. None if all are too few."""
     skill: Skill | None
+    """The method's score on rows that it had not seen."""
     groups: pd.DataFrame
     """Components that fail together, with their order where the timestamps tell it."""
     cut_sets: pd.DataFrame
@@ -148,17 +160,23 @@ class CriticalComponents(Ranking):
     def _judged(self) -> pd.DataFrame:
         return self.components[self.components.verdict != SET_ASIDE]
 
+    @property
+    def _noun(self) -> str:
+        return f"{self.episode_kind} episode" if self.continuous else "failure"
+
     def summary(self) -> str:
         worsen = "raise" if self._is_harm else "lower"
         verb, what = (worsen, self.outcome) if self.continuous else ("bring", "the system down")
-        episodes = counted(self.episode_count, self.episode_kind + " episode")
+        episodes = counted(self.episode_count, self._noun)
         total, named = counted(len(self._judged), "component"), self.named
         if named:
+            if self._in_role(GAUGE) == named and not self.continuous:
+                verb, what = "give", "warning of failure"
             verb += "s" if len(named) == 1 else ""
             return (
-                f"{len(named)} of {total} {verb} {what}: {in_words(named)}. "
-                f"That rests on {episodes}, with at most a {100 * self.alpha:g}% chance of naming "
-                f"a component that is unrelated.{self._gauges()}{self._doubts()}"
+                f"{len(named)} of {total} {verb} {what}: {in_words(named)}.{self._costliest()} "
+                f"That rests on {episodes}, with at most a {100 * self.alpha:g}% chance that any "
+                f"is named by luck.{self._gauges()}{self._doubts()}"
             )
         said = f"None of the {total} can be shown to {verb} {what}, on {episodes}."
         if copies := self._having(REPEATS_LABEL):
@@ -173,18 +191,49 @@ class CriticalComponents(Ranking):
             said += (
                 " That is too few to tell a cause from a coincidence. The readings that differ "
                 f"most in that time are those of {in_words(self._judged.name[:3])}. "
-                "`kingpost downtime` counts what failures have cost, however few they are, and "
-                "`kingpost explain` looks into one."
+                "`kingpost downtime` counts what failures have cost, however few they are."
             )
         return said + self._doubts()
+
+    def next_step(self) -> str:
+        if self._having(REPEATS_LABEL) and not self.named:
+            return "Settle which it is. If it is a copy or an effect, name it in --ignore."
+        if not self.named and self.clock_lag:
+            return "Check how the label and the signals get their times."
+        if not self.named:
+            return "Spend nothing on this evidence. `kingpost explain` looks into a single failure."
+        check = (
+            "Check these on the plant, since a cause that was not logged can make its companions "
+            "look guilty."
+        )
+        if self.continuous:
+            return check
+        if not self._in_role(PART):
+            return f"{check} `kingpost risk`, with these options and --within, sets an alarm."
+        return f"{check} `kingpost harden`, with these options and --count 3, picks what to fix."
+
+    def _costliest(self) -> str:
+        first = next(rows_of(self.components))
+        share = getattr(first, "downtime_share", 0)
+        if self.continuous or not share > 0:
+            return ""
+        subject = "It" if len(self.named) == 1 else first.name
+        verb = "comes before" if first.name in self._in_role(GAUGE) else "is behind"
+        if self.downtime is None:
+            return f" {subject} {verb} {percent(share)} of the failures."
+        down = duration(self.episodes.duration.sum(), self._unit(self.time_unit), "hour")
+        return f" {subject} {verb} {percent(share)} of the {down} down."
+
+    def _in_role(self, role: str) -> list[str]:
+        """Of the critical ones. In a result that version 0.1.0 saved, all count as parts."""
+        named = self.components[self.components.critical]
+        return list(named.name[named.reindex(columns=["role"], fill_value=PART).role == role])
 
     def _having(self, verdict: str) -> list[str]:
         return list(self.components.name[self.components.verdict == verdict])
 
     def _gauges(self) -> str:
-        # A result that version 0.1.0 saved has neither roles nor doubts.
-        parts = self.components.reindex(columns=["name", "critical", "role"])
-        if not len(gauges := parts.name[parts.critical & (parts.role == GAUGE)]):
+        if not (gauges := self._in_role(GAUGE)):
             return ""
         if len(gauges) == 1:
             return f" {in_words(gauges)} is a gauge or a warning, and may only show the real cause."
@@ -215,25 +264,34 @@ class CriticalComponents(Ranking):
             shown = shown.drop(columns="role")
         named = parts[parts.critical]
         longest = self.episodes.sort_values("duration", ascending=False, kind="stable")
-        show = partial(_show, unit=self.time_unit)
+        show = partial(_show, unit=self._unit(self.time_unit))
+        shown = shown.assign(**shown.filter(["lost", "downtime_share"])[shown.critical])
+        lasting = self.downtime is not None
+        shares = {"downtime_share": "Share of downtime" if lasting else "Share of failures"}
         return {
-            "Verdicts": show(shown, "name verdict role p_value stability risk_when"),
+            "Verdicts": show(
+                shown,
+                "name lost downtime_share average_loss verdict role risk_when",
+                lost="Down ({}s)" if lasting else "Failures",
+                downtime_share="Share",
+            ),
+            "What brings the system down": show(
+                self.cut_sets, "label downtime_share episodes chance", **shares
+            ),
             "Failure modes": show(
                 pd.DataFrame() if self.modes is None else self.modes,
                 "mode name lead seen_before failures",
             ),
-            "Importance": show(named, _IMPORTANCE),
             "Components that fail together": show(self.groups, "name members order", name="Group"),
-            "What brings the system down": show(
-                self.cut_sets, "label chance episodes downtime_share"
-            ),
-            "Longest episodes": show(
-                longest[: 5 if len(named) else 0], "unit start duration explained_by"
+            "Longest outages": show(
+                longest[: 5 if len(named) and lasting else 0], "unit start duration explained_by"
             ),
             "Reliability": show(
                 named.dropna(subset=["availability", "failures"], how="all"),
                 "name availability failures mtbf mttr",
             ),
+            "How sure each verdict is": show(shown, "name verdict p_value stability"),
+            "Importance": show(named, _IMPORTANCE),
         }
 
 
@@ -246,6 +304,10 @@ def _show(frame: pd.DataFrame, columns: str, unit: str = "", **titles: str) -> p
         if name in _WITH_RANGE:
             limits = frame[[name, f"{name}_low", f"{name}_high"]].dropna()
             column = limits.apply(lambda row: "{:.2f} ({:.2f} to {:.2f})".format(*row), axis=1)
+        elif name == "lost":
+            column = column.round(0 if column.max() >= 100 else 1)
+        elif name in _SHARES:
+            column = column.map(percent, na_action="ignore")
         elif column.dtype == float and name not in _EXACT:
             column = column.round(2)
         shown[(_TITLES | titles).get(name, name.replace("_", " ").capitalize()).format(unit)] = (

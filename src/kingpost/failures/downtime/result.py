@@ -12,6 +12,8 @@ from kingpost.runtime.result import Result, format_cell, rows_of
 from kingpost.runtime.text import counted, in_words
 
 _LEADING, _UNITS_SHOWN = 3, 10
+_ENOUGH_TO_PLAN = 12  # outages
+_OVERLAP = 0.01  # of the top cause's hours. With less, first causes tell nothing new.
 _SWOLLEN = 0.25  # of the hours: so much from alarms that were left open belongs in the summary
 
 
@@ -22,7 +24,9 @@ class DowntimeAccount(Result):
     availability: float | None
     """None if the events have no lengths, as are `hours` and `mttr`."""
     availability_low: float | None
+    """Its 95% limits for the long run: the lower."""
     availability_high: float | None
+    """And the upper."""
     hours: float | None
     """Down, over all units. Overlaps count once."""
     count: int
@@ -30,13 +34,19 @@ class DowntimeAccount(Result):
     outages: int
     """Events that overlap on a unit make one outage. `mtbf` and `mttr` are for these."""
     cost: float | None
+    """Of all events, if a column gave it."""
     mtbf: float
+    """Mean time between a unit's outages."""
     mttr: float | None
+    """Mean length of an outage."""
     unit_count: int
+    """With those that had no event."""
     observed: float
     """The time under observation, over all units."""
     span: tuple[Time, ...]
+    """When observation began and ended."""
     time_unit: str
+    """Of all lengths of time."""
     causes: pd.DataFrame
     """Costliest first: count, hours, cost, mtbf and mttr with limits; opened_hours; trend."""
     units: pd.DataFrame
@@ -54,20 +64,21 @@ class DowntimeAccount(Result):
         span = f"from {format_time(self.span[0])} to {format_time(self.span[1])}"
         fleet = counted(self.unit_count, "unit") if self.unit_count > 1 else "The system"
         top = rows_of(self.causes[:_LEADING])
+        cost = "" if self.cost is None else f" They cost {format_cell(self.cost)}."
         if self.hours is None or self.availability is None:
             leading = in_words(f"{row.name} ({row[2]:,})" for row in top)
-            said = f"{fleet} had {counted(self.count, 'event')} {span}. The commonest: {leading}."
+            said = f"{fleet} had {counted(self.count, 'event')} {span}, by an exact count.{cost}"
+            said += f" The commonest: {leading}."
         else:
             leading = in_words(f"{row.name} ({format_cell(row.hours)})" for row in top)
             said = (
                 f"{fleet} lost {format_cell(self.hours)} {self.time_unit}s in "
                 f"{counted(self.outages, 'outage')} {span}, for an availability of "
-                f"{self.availability:.2%}. The costliest, in {self.time_unit}s: {leading}."
+                f"{self.availability:.2%}.{cost} Most {self.time_unit}s went to {leading}. These "
+                f"are exact counts; in the long run, expect an availability of "
+                f"{self.availability_low:.2%} to {self.availability_high:.2%} (95% range)."
             )
-            left_open = self.nuisances[
-                (self.nuisances.problem == LEFT_OPEN) & self.nuisances.name.isin(self.causes.name)
-            ]
-            if left_open.hours.sum() > _SWOLLEN * self.hours:
+            if self._is_swollen:
                 said += " Much of that is from events that may only have been left open."
         compared = len(self.changes) > 0
         verdicts = self.changes.verdict if compared else self.causes.trend
@@ -81,16 +92,40 @@ class DowntimeAccount(Result):
             said += " No cause has clearly changed."
         return said
 
+    @property
+    def _is_swollen(self) -> bool:
+        odd = self.nuisances
+        left_open = odd[(odd.problem == LEFT_OPEN) & odd.name.isin(self.causes.name)]
+        return bool(self.hours and left_open.hours.sum() > _SWOLLEN * self.hours)
+
+    def next_step(self) -> str:
+        if self._is_swollen:
+            return (
+                "Check the ends of the events under 'Alarms to look at'. Correct them, or leave "
+                "those causes out with --where."
+            )
+        start = f"Start with {self.causes.name.iloc[0]}." if len(self.causes) else ""
+        if self.hours is None:
+            return (
+                f"{start} If the list says how long events lasted, give --on and --off for hours."
+            )
+        if self.outages < _ENOUGH_TO_PLAN:
+            return f"{start} With so few outages, the order of the causes may well change."
+        return (
+            f"{start} `kingpost harden`, with these options and --count 3, says what fixing the "
+            "worst would save."
+        )
+
     def to_frame(self) -> pd.DataFrame:
         return self.causes.copy()
 
     def tables(self) -> dict[str, pd.DataFrame]:
         hours = f"{self.time_unit.capitalize()}s"
         titles = {
-            "count": "Events",
             "hours": hours,
-            "opened_hours": f"{hours} as first cause",
             "cost": "Cost",
+            "count": "Events",
+            "opened_hours": "As first cause",
             "mtbf": "MTBF",
             "mttr": "MTTR",
         }
@@ -99,11 +134,16 @@ class DowntimeAccount(Result):
             kept = [name for name in names if name in table and table[name].notna().any()]
             return table[kept].rename(columns=names)
 
+        causes = self.causes.assign(
+            trend=self.causes.trend.where(self.causes.trend.isin([WORSE, BETTER]))
+        )
+        if not ((causes.opened_hours - causes.hours).abs() > _OVERLAP * causes.hours.max()).any():
+            causes = causes.drop(columns="opened_hours")
         changes = self.changes.assign(
             limits=[f"{row.low:.2g} to {row.high:.2g}" for row in rows_of(self.changes)]
         )
         return {
-            "By cause": shown(self.causes, name="Cause", **titles, trend="Trend"),
+            "By cause": shown(causes, name="Cause", **titles, trend="Trend"),
             "Since the change": shown(
                 changes,
                 name="Cause",

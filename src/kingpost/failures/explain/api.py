@@ -179,19 +179,18 @@ def _trace(inquiry: Inquiry, signal: str) -> pd.DataFrame:
 
 
 def _notes(inquiry: Inquiry, graph: Graph | None, symptoms: list[str]) -> Iterator[str]:
-    yield (
-        "One incident cannot prove a cause. This ranks what departed first and is not explained by "
-        "its own causes, and a cause that was not logged leaves its first effect on top."
-    )
     known = set(map(fold, graph or ()))
     if graph is None:
-        yield "With --graph, a cause is told from its effects more surely than by order alone."
+        yield "If you know what acts on what, give --graph: order alone can mistake an effect."
     elif outside := [name for name in inquiry.components if fold(name) not in known]:
         yield f"Not in the graph{', and so ranked lower' if symptoms else ''}: {listing(outside)}."
     yield from _on_the_search(inquiry)
     rows = max(len(inquiry.window.normal(own)) for own in inquiry.traces.signals.values())
     if rows < _SHORT_NORMAL:
-        yield f"Normal running has only {rows} rows, so harmless changes may look unusual."
+        yield (
+            f"Normal running has only {rows} rows, so harmless changes may look unusual. "
+            "Give a longer --normal."
+        )
 
 
 def _on_the_search(inquiry: Inquiry) -> Iterator[str]:

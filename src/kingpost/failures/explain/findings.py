@@ -7,8 +7,7 @@ from kingpost.failures.explain.departures import as_rates
 from kingpost.failures.explain.inquiry import Inquiry
 from kingpost.runtime.arrays import Flags, Floats, runs
 from kingpost.runtime.result import format_cell
-
-_SECONDS = {"day": 86_400, "hour": 3600, "minute": 60, "second": 1}
+from kingpost.runtime.text import duration
 
 
 def usual_range(normal: Floats) -> Floats:
@@ -85,8 +84,7 @@ def _length(inquiry: Inquiry, rows: float) -> str:
     traces = inquiry.traces
     amount, unit = rows * np.median(np.diff(traces.line)) if len(traces.line) > 1 else rows, "row"
     if traces.clock.dtype.kind == "M":
-        unit = next((name for name, size in _SECONDS.items() if amount / 1e6 >= 2 * size), "second")
-        amount /= 1e6 * _SECONDS[unit]
+        amount, unit = amount / 1e6, "second"
     elif traces.reading.time:
-        unit = "time unit"
-    return f"{format_cell(float(f'{amount:.3g}'))} {unit}{'' if round(amount, 2) == 1 else 's'}"
+        unit = traces.reading.unit("time unit")
+    return duration(amount, unit)

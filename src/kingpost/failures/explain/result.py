@@ -8,7 +8,7 @@ from kingpost.records.calendar import Time
 from kingpost.runtime.result import Result, format_cell, rows_of
 from kingpost.runtime.text import in_words
 
-_SHOWN, _EVENTS_SHOWN = 5, 12
+_SHOWN, _EVENTS_SHOWN, _TO_CHECK = 5, 12, 3
 _CLOSE = 0.75  # of the first suspect's blame: the log hardly tells such a one from it
 
 
@@ -27,6 +27,7 @@ class Incident(Result):
     events: pd.DataFrame
     """The signals that departed, in the order in which they did."""
     at: Time
+    """When it was noticed."""
     span: tuple[Time, Time]
     """The first and the last time that were searched."""
     trace: pd.DataFrame = field(repr=False)
@@ -35,13 +36,13 @@ class Incident(Result):
     def summary(self) -> str:
         first, *others = rows_of(self.suspects[:_SHOWN])
         signal = f"Its {own}" if (own := _measure(first.name, first.signal)) else "It"
-        ended = f" until {format_cell(first.until)}" if first.until < self.span[1] else ""
+        ended = f" until {self._when(first.until)}" if first.until < self.span[1] else ""
         evidence = (
             f"{signal} {first.finding} (normally {first.normally}), which was abnormal from "
-            f"{format_cell(first.since)}{ended}."
+            f"{self._when(first.since)}{ended}."
         )
         if not self.unusual:
-            first_and_last = in_words(map(format_cell, self.span))
+            first_and_last = in_words(map(self._when, self.span))
             lead = (
                 f" The nearest to a suspect is {first.name}. {evidence}" if first.stands_out else ""
             )
@@ -52,7 +53,23 @@ class Incident(Result):
             )
         close = [own.name for own in others if own.blame >= _CLOSE * first.blame]
         rivals = f" The log points almost as much to {in_words(close)}." if close else ""
-        return f"The likeliest cause is {first.name}. {evidence}{rivals}"
+        return (
+            f"The likeliest cause is {first.name}. {evidence} It has {first.blame:.0%} of the "
+            f"blame, but one incident cannot prove a cause.{rivals}"
+        )
+
+    def next_step(self) -> str:
+        if not self.unusual:
+            return "Check --at. If that is right, look for the fault in other signals."
+        if not (names := list(self.suspects.name[self.suspects.stands_out][:_TO_CHECK])):
+            return "Add the signals of what acts on the symptoms."
+        return (
+            f"Check {', then '.join(names)}. If all is sound there, look at what feeds "
+            f"{names[0]}: a cause that was not logged leaves its first effect on top."
+        )
+
+    def _when(self, time: Time) -> str:
+        return f"row {time}" if self.reading and not self.reading.time else format_cell(time)
 
     def to_frame(self) -> pd.DataFrame:
         return self.suspects.copy()

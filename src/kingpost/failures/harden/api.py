@@ -9,15 +9,14 @@ import numpy as np
 import pandas as pd
 
 from kingpost.failures.critical.design.study import Design, design_study
-from kingpost.failures.critical.inference.judgement import judge
+from kingpost.failures.critical.examination import examine
 from kingpost.failures.critical.inference.verdicts import (
     DEFAULT_ALPHA,
     REPEATS_LABEL,
     check_alpha,
 )
 from kingpost.failures.critical.notes import doubts, reading_notes, upside_down
-from kingpost.failures.critical.questions import ask_about_roles
-from kingpost.failures.critical.structure.fault_tree import Structure, find_structure
+from kingpost.failures.critical.structure.fault_tree import Structure
 from kingpost.failures.exposures.components import GAUGE, PART
 from kingpost.failures.harden.candidates import price_candidates
 from kingpost.failures.harden.gains import Gains
@@ -145,9 +144,7 @@ def choose_hardening(
         cost=cost if isinstance(cost, str) else None,
     )
     design = design_study(log, grouping, failed_state, independent_rows, seed, roles, tolerance)
-    selection = judge(design, alpha)
-    ask_about_roles(design, selection)
-    structure, rng = find_structure(design, selection), np.random.default_rng(seed)
+    (selection, structure), rng = examine(design, alpha), np.random.default_rng(seed)
     prices, notes = price_candidates(design, structure, costs)
     stakes, priced = structure.downtime, cost is not None or hour_cost is not None
     if priced:
@@ -165,7 +162,18 @@ def choose_hardening(
     notes += [*_notes(design, structure, chosen, gap), *doubts(design, selection, structure)]
     promises = dict(zip(ordered, done, strict=True))
     avoided, low, high = promises[chosen]
-    curve = [(gains.cost(c), design.names(c), *gain) for c, gain in promises.items() if c]
+    resilience = before_and_after(design, structure, replay, chosen, rng)
+    before = resilience.set_index("metric").before
+    whole = (
+        float(stakes.duration.sum())
+        if priced
+        else before["loss" if design.timeline.outages_last else "events"]
+    )
+    curve = [
+        (gains.cost(c), design.names(c), *gain, gain[0] * whole)
+        for c, gain in promises.items()
+        if c
+    ]
     swaps = [
         (design.names([out])[0], design.names(others), avoided - given_up)
         for (out, given_up), others in gains.swaps(chosen, limit).items()
@@ -193,13 +201,13 @@ def choose_hardening(
             len(e.members) > 1 and set(chosen) & set(e.members) for e in structure.elements
         ),
         gain_curve=pd.DataFrame(
-            curve, columns=["cost", "chosen", "downtime_avoided", "low", "high"]
+            curve, columns=["cost", "chosen", "downtime_avoided", "low", "high", "saved"]
         ),
         alternatives=pd.DataFrame(swaps, columns=["replaces", "options", "downtime_avoided"]),
         time_unit=design.timeline.time_unit,
-        resilience=before_and_after(design, structure, replay, chosen, rng),
+        resilience=resilience,
         measure="the cost of failures" if priced else unpriced,
-        saving=avoided * float(stakes.duration.sum()) if priced else None,
+        saving=avoided * whole if priced else None,
         gap=gap,
         gauges=design.names(c for c in structure.conditions if structure.roles[c] == GAUGE),
         hardenable=design.names(c for c in structure.conditions if structure.roles[c] == PART),
@@ -243,12 +251,6 @@ def _notes(
         yield (
             "There were too many combinations to prove this choice the best. Another might gain "
             f"up to {100 * gap:.2g} points more."
-        )
-    if chosen:
-        episodes = len(design.timeline.outages(design.episodes.down).first)
-        yield (
-            f"The gain comes from replaying this log's {episodes:,} episodes, "
-            "less an allowance for having chosen on them. Before and after is the plain replay."
         )
     if inverted := [c for c in upside_down(design, structure) if c in chosen]:
         yield (

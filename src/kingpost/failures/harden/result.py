@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from kingpost.failures.critical.result import about_doubt, about_repeats
-from kingpost.runtime.result import Result, format_cell
-from kingpost.runtime.text import in_words
+from kingpost.runtime.result import Result
+from kingpost.runtime.text import duration, in_words, rounded
 
 _MOST_DOUBTS = 3
 
@@ -16,25 +16,33 @@ class Hardening(Result):
     """The components to harden and what that buys, from `choose_hardening`."""
 
     chosen: tuple[str, ...]
+    """Empty if nothing can be shown to help."""
     downtime_avoided: float
     """As a share of today's downtime. Its limits are those of a 95% interval."""
     downtime_avoided_low: float
+    """The lower limit."""
     downtime_avoided_high: float
+    """The upper limit."""
     action: str
+    """What hardening is taken to do, such as "never fails"."""
     cost: float
+    """Of the chosen."""
     budget: float
+    """The most that could be spent."""
     by_count: bool
     """Whether costs and the budget count components."""
     critical: tuple[str, ...]
+    """All the critical components."""
     echoes: tuple[str, ...]
     """Components that repeat the label: the only cause, or no cause at all."""
     assumes_chain: bool
     """Whether the gain rests on a group being a chain that any one member can stop."""
     gain_curve: pd.DataFrame
-    """The best choice at each budget, up to past the one given."""
+    """The best choice at each budget, up to past the one given. `saved` is in time or money."""
     alternatives: pd.DataFrame
     """Swaps that the log cannot show to be worse."""
     time_unit: str
+    """Of all lengths of time."""
     resilience: pd.DataFrame
     """The log's metrics before and after."""
     measure: str = "downtime"
@@ -69,19 +77,39 @@ class Hardening(Result):
                 "Nothing within this budget would be sure to avoid any downtime. The critical "
                 f"parts are {in_words(self.hardenable or self.critical)}.{warnings}"
             )
-        saving = (
-            "" if self.saving is None else f" Over this log, that is {format_cell(self.saving)}."
-        )
+        lost = self.resilience.set_index("metric").before
+        if self.saving is not None:
+            saving = f", or about {rounded(self.saving)} over this log"
+        elif self.measure == "downtime":
+            amount = float(f"{self.downtime_avoided * lost.loss:.2g}")
+            saving = (
+                f", or about {duration(amount, self._unit(self.time_unit), 'hour')} over this log"
+            )
+        else:
+            saving = (
+                f", or about {rounded(self.downtime_avoided * lost.events)} of {lost.events:,.0f}"
+            )
         chain = self.assumes_chain * (
             " That takes components that fail together to be a chain which any one can stop: "
             "check it against the plant."
         )
         return (
             f"Harden {in_words(self.chosen)}. If {'it' if len(self.chosen) == 1 else 'each'} "
-            f"{self.action}, {self.measure} falls by {self.downtime_avoided:.0%} (95% interval: "
-            f"{self.downtime_avoided_low:.0%} to {self.downtime_avoided_high:.0%})."
-            f"{saving}{chain}{doubts}{warnings}"
+            f"{self.action}, {self.measure} falls by {self.downtime_avoided:.0%} (95% range: "
+            f"{self.downtime_avoided_low:.0%} to {self.downtime_avoided_high:.0%}){saving}."
+            f"{chain}{doubts}{warnings}"
         )
+
+    def next_step(self) -> str:
+        if self.chosen:
+            priced = " --costs and --budget choose by price." * self.by_count
+            return (
+                "Check the choice on the plant, since a cause that was not logged can make its "
+                f"companions look guilty. Then set the gain against the cost of the work.{priced}"
+            )
+        if self.critical and self.hardenable != ():
+            return "Try a larger --count or --budget: an outage may need several parts fixed."
+        return "Spend nothing on this evidence. `kingpost critical` gives every verdict."
 
     def to_frame(self) -> pd.DataFrame:
         return self.gain_curve.copy()
@@ -90,12 +118,19 @@ class Hardening(Result):
         avoided = {"downtime": "Downtime", "the cost of failures": "Cost"}.get(
             self.measure, "Failures"
         ) + " avoided"
+        unit = f" ({self._unit(self.time_unit)}s)"
+        saved = {"downtime": "Time saved" + unit, "the cost of failures": "Money saved"}.get(
+            self.measure, "Fewer failures"
+        )
+        # A result that version 0.1.0 saved has only shares.
+        amounts = self.gain_curve.filter(["saved"]).map(lambda own: float(f"{own:.2g}"))
         curve = pd.DataFrame(
             {
                 "Count" if self.by_count else "Cost": self.gain_curve.cost,
                 "Harden": self.gain_curve.chosen,
+                **amounts.rename(columns={"saved": saved}),
                 avoided: self.gain_curve.downtime_avoided.map("{:.0%}".format),
-                "95% interval": [
+                "95% range": [
                     f"{low:.0%} to {high:.0%}"
                     for low, high in zip(self.gain_curve.low, self.gain_curve.high, strict=True)
                 ],
@@ -105,7 +140,6 @@ class Hardening(Result):
             downtime_avoided=self.alternatives.downtime_avoided.map("{:.0%}".format)
         )
         swaps.columns = ["In place of", "Harden one of", avoided]
-        unit = f" ({self.time_unit}s)"
         titles = {
             "events": "Outages",
             "loss": "Downtime" + unit,
@@ -119,5 +153,7 @@ class Hardening(Result):
         return {
             "Gain against budget": curve,
             "Equally good": swaps,
-            "Before and after": metrics if self.chosen else metrics[:0],
+            "Before and after, with no allowance for luck in the choice": metrics
+            if self.chosen
+            else metrics[:0],
         }

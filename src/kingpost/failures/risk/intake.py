@@ -94,7 +94,7 @@ class Intake:
         return cls(
             dict(zip(log.signals.names, log.signals.bins, strict=True)),
             events,
-            log.reading.time,
+            table.columns[0] if layout else log.reading.time,
             unit and table.find(unit, "--unit"),
             log.outcome_name,
             failed_when,

@@ -13,11 +13,12 @@ from kingpost.files.names import listing
 from kingpost.files.table import TableLike
 from kingpost.records.calendar import Time
 from kingpost.runtime.parallel import team
-from kingpost.runtime.result import Result, Row, format_cell, rows_of
+from kingpost.runtime.result import Result, Row, rows_of
 from kingpost.runtime.text import duration, in_words, percent, rounded
 
 SIGNALS, AGE, BASE_RATE = "signals", "age", "base rate"
 _MOST_EXPLAINED, _HISTORY_ROWS, _SHOWN = 100, 1000, 10
+_TO_VISIT = 3
 _OVER_BUDGET, _OFF = 1.25, 0.5  # times the budget; and the mean error, as a share of the base rate
 
 
@@ -28,12 +29,15 @@ class Risk(Result):
     units: pd.DataFrame
     """The riskiest first."""
     alarm: Alarm
+    """Its threshold, and how it did on held-out rows."""
     within: float
     """The span, in `time_unit`, as all lengths of time are."""
     time_unit: str
+    """Of all lengths of time."""
     basis: str
     """What the probabilities rest on: "signals", or only "age" or the "base rate"."""
     base_rate: float
+    """The chance of failing within the span, over all rows."""
     failures: int
     """Those that it has learnt from."""
     calibration: pd.DataFrame
@@ -63,37 +67,52 @@ class Risk(Result):
             return scored(replace(self, notes=(*self.model_notes, *notes)), runs, names, times)
 
     def summary(self) -> str:
-        span, units = duration(self.within, self.time_unit), self.units
+        span, units = self._length(self.within), self.units
         usual = f"The usual chance of failing within {span} is {percent(self.base_rate)}."
         if self.basis == BASE_RATE:
-            return f"Nothing logged foretells failures, so all units get the base rate. {usual}"
+            return f"Nothing logged foretells failures, so no unit stands out. {usual}"
         said = "No unit is running at its last row, so none is scored."
         if len(units):
             first = next(rows_of(units))
-            left = f", and it has about {duration(first.remaining, self.time_unit)} left"
+            left = f", and about {self._length(first.remaining)} left" * (first.remaining >= 0)
             why = f" That is raised by {in_words(first.signals)}." if first.signals else ""
-            said = (
-                f"The chance that {first.unit or 'the unit'} fails within {span} is "
-                f"{percent(first.probability)}{left if first.remaining >= 0 else ''}.{why}"
-            )
+            subject = f"The riskiest, {first.unit}, has" if len(units) > 1 else "The unit has"
+            chance = percent(first.probability)
+            said = f"{subject} a chance of {chance} of failing within {span}{left}.{why}"
         if len(units) > 1:
-            said = f"Units past the alarm: {units.alarm.sum():,} of {len(units):,}. {said}"
+            many = int(units.alarm.sum())
+            count = f"{many:,}" if many else "None"
+            said = f"{count} of {len(units):,} units need{'s' * (many <= 1)} attention. {said}"
         if self.basis == AGE:
-            said = f"The signals foretell nothing, so risk rests on age alone. {said}"
+            said += " The signals foretell nothing, so that rests on age alone."
         return f"{said} {usual} {self._record()}"
+
+    def next_step(self) -> str:
+        if self.basis == BASE_RATE:
+            return "Keep to routine maintenance. To foresee failures, log other signals."
+        again = "Score again as new rows come: --save keeps the model, and --now takes the rows."
+        if not len(alarmed := self.units.unit[self.units.alarm]):
+            return f"No visit is needed now. {again}"
+        order = ", ".join(alarmed[:_TO_VISIT]) + " first" if len(self.units) > 1 else "the unit"
+        return f"Inspect {order}. {again}"
+
+    def _length(self, amount: float) -> str:
+        return duration(amount, self._unit(self.time_unit)) if amount >= 0 else "–"
 
     def _record(self) -> str:
         """How the alarm and the probabilities did on held-out rows."""
         alarm, check = self.alarm, self.calibration
-        period = "month" if self.intake.dated else duration(self.intake.month, self.time_unit)
-        lead = f", typically {duration(alarm.lead, self.time_unit)} ahead" if alarm.caught else ""
+        lead = f", typically {self._length(alarm.lead)} ahead" if alarm.caught else ""
         said = (
-            f"Tried on rows that it had not seen, an alarm at {percent(alarm.threshold)} caught "
-            f"{alarm.caught:.0%} of failures{lead}. It was on {percent(alarm.standing)} of the "
-            f"time, with {rounded(alarm.false_alarms)} false alarms for each unit and {period}"
+            f"On past rows that it had not learnt from, this alarm caught "
+            f"{percent(alarm.caught)} of failures{lead}."
         )
-        over = alarm.budget and alarm.false_alarms > _OVER_BUDGET * alarm.budget
-        said += ": more than you asked for, so this log cannot promise that." if over else "."
+        if alarm.standing:
+            said += f" While it was on, one came within the span {alarm.precision:.0%} of the time."
+        if alarm.budget and alarm.false_alarms > _OVER_BUDGET * alarm.budget:
+            said += (
+                " Its false alarms were more than you asked for, so this log cannot promise that."
+            )
         if (
             check.rows @ (check.predicted - check.observed).abs()
             > _OFF * check.rows @ check.observed
@@ -109,17 +128,37 @@ class Risk(Result):
         table = pd.DataFrame(
             {
                 "Unit": shown.unit,
-                "Chance": shown.probability.map("{:.1%}".format),
-                f"Life left ({self.time_unit}s)": [_life(row) for row in rows_of(shown)],
+                "Chance": shown.probability.map(percent),
+                "Life left (80% range)": [self._life(row) for row in rows_of(shown)],
                 "Likeliest mode": shown["mode"],
                 "Raised by": shown.signals,
             }
         )
+        alarm = self.alarm
+        period = "month" if self.intake.dated else self._length(self.intake.month)
         check = self.calibration.rename(columns=str.capitalize).round(3)
         return {
             "Riskiest units": table.dropna(axis=1, how="all"),
+            "The alarm, on held-out rows": pd.DataFrame(
+                {
+                    "Rings at a chance of": [percent(alarm.threshold)],
+                    "Share of time on": percent(alarm.standing),
+                    f"False alarms for each unit and {period}": rounded(alarm.false_alarms),
+                }
+            )[: int(self.basis != BASE_RATE)],
             "Calibration on held-out rows": check,
         }
+
+    def _life(self, row: Row) -> str:
+        lower, middle, upper = map(
+            self._length, (row.remaining_lower_80, row.remaining, row.remaining_upper_80)
+        )
+        if np.isnan(row.remaining):
+            return f"over {lower}"
+        if np.isnan(row.remaining_upper_80):
+            return f"{middle} (over {lower})"
+        number, _, unit = lower.partition(" ")
+        return f"{middle} ({number if upper.endswith(unit) else lower} to {upper})"
 
 
 def scored(result: Risk, runs: Runs, names: list[str], times: pd.Index) -> Risk:
@@ -170,18 +209,4 @@ def scored(result: Risk, runs: Runs, names: list[str], times: pd.Index) -> Risk:
         units=units.iloc[order].reset_index(drop=True),
         history=pd.DataFrame(history),
         notes=notes,
-    )
-
-
-def _life(row: Row) -> str:
-    lower, middle, upper = (
-        format_cell(float(f"{own:.3g}"))
-        for own in (row.remaining_lower_80, row.remaining, row.remaining_upper_80)
-    )
-    if np.isnan(row.remaining):
-        return f"over {lower}"
-    return (
-        f"{middle} (over {lower})"
-        if np.isnan(row.remaining_upper_80)
-        else f"{middle} ({lower} to {upper})"
     )

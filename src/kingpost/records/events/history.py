@@ -166,7 +166,14 @@ def read_history(
     failed_when = by_tag or next((own.failed_when for own in lists if own.failed_when), None)
     lasting = any(own.lasting and own.rows.failed.any() for own in lists)
     column = (roles.tag if by_tag else roles.failure) if failed_when else None
-    reading = Reading(main.times.name, "oldest first", column, failed_when, held=roles.held or None)
+    reading = Reading(
+        main.times.name,
+        "oldest first",
+        column,
+        failed_when,
+        held=roles.held or None,
+        events=roles.tag,
+    )
     hour = _hour(main, roles.time_unit, notes)
     pa.default_memory_pool().release_unused()  # Arrow keeps what the columns were read into.
     observed = _observed(events, whole, notes)

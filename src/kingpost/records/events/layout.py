@@ -272,7 +272,7 @@ def laid_out(
         if isinstance(index, pd.DatetimeIndex)
         else f"{grid.step:g}"
     )
-    note = f"{source.name} is laid out as states, one row every {span}. --step changes that."
+    note = f"The models see one row every {span}. If a cause acts faster, give a finer --step."
     return cast(States, table.select([time, *units, *signals]).noting(note))
 
 

@@ -30,10 +30,6 @@ from kingpost.runtime.errors import InputError
 from kingpost.runtime.result import Provenance
 
 _DRAWS, _CASES = 400, 48
-_ASSUMPTION = (
-    "Effects allow for the size of each shock, the damage left and the other columns. A cause of "
-    "both effort and slow repair that no column records would still bias them."
-)
 
 
 @analysis
@@ -144,7 +140,6 @@ def allocate_effort(
         result,
         efforts=result.efforts.assign(**_effects(fit, findings)),
         responses=_responses(fit.law, draws, names),
-        notes=(*result.notes, _ASSUMPTION),
     )
     if reason := _no_plan(names, findings):
         return replace(result, reason=reason)

@@ -6,6 +6,7 @@ import pandas as pd
 
 from kingpost.records.calendar import Time
 from kingpost.runtime.result import Result, format_cell
+from kingpost.runtime.text import in_words, percent, rounded
 
 
 @dataclass(frozen=True)
@@ -23,8 +24,11 @@ class Allocation(Result):
     """What each effort does, and a plan if the data allows one, from `allocate_effort`."""
 
     performance: str
+    """The name of its column."""
     time_unit: str
+    """Of all lengths of time."""
     events_used: int
+    """The recoveries that the law was fitted to."""
     efforts: pd.DataFrame
     """One row an effort: its verdict, effect, lag, cost, limits and planned amount."""
     plan: dict[str, float] | None = None
@@ -32,9 +36,13 @@ class Allocation(Result):
     reason: str | None = None
     """Why there is no plan."""
     cost: float | None = None
+    """Of the plan."""
     for_event: str | None = None
+    """The event that the plan is for. None for one like those on record."""
     horizon: float | None = None
+    """For how long loss is counted."""
     target: Target | None = None
+    """The level and the deadline, if those were given."""
     options: pd.DataFrame = field(default_factory=pd.DataFrame)
     """The plan beside an even split and the usual effort: the loss, and what the plan saves."""
     budgets: pd.DataFrame = field(default_factory=pd.DataFrame)
@@ -47,13 +55,13 @@ class Allocation(Result):
     def summary(self) -> str:
         if self.plan is None:
             return f"No plan: {self.reason}"
-        amounts = ", ".join(f"{name} at {format_cell(x)}" for name, x in self.plan.items())
+        amounts = in_words(f"{name} at about {rounded(x)}" for name, x in self.plan.items())
         chosen, even = self.options.iloc[0], self.options.iloc[1]
-        text = f"Keep {amounts}, for a cost of {format_cell(self.cost)}."
+        text = f"Keep {amounts}, for a cost of {rounded(self.cost or 0, 3)}."
         budget = self.provenance.settings["budget"]
         if budget and (left := budget - self.cost) > 1e-6 * budget:
             text += (
-                f" That leaves {format_cell(left)} of the budget ({left / budget:.0%}) unspent, as "
+                f" That leaves {rounded(left)} of the budget ({left / budget:.0%}) unspent, as "
                 "what helps is already at its limit or at the most on record."
             )
         if target := self.target:
@@ -69,22 +77,34 @@ class Allocation(Result):
             )
         subject = "in an event like those on record" if self.for_event is None else "still to come"
         text += (
-            f" The expected loss {subject} is {format_cell(chosen.loss)} "
+            f" The expected loss {subject} is {rounded(chosen.loss)} "
             f"({self.performance} × {self.time_unit}s)"
         )
         if len(self.plan) > 1 and even.lower_95 > 0:
-            text += f", against {format_cell(even.loss)} if the money is split evenly"
+            saved, low, high = (
+                percent(own / even.loss) for own in even[["saved", "lower_95", "upper_95"]]
+            )
+            text += f", which is {saved} less than if the money is split evenly"
+            text += f" (95% range: {low} to {high})"
         elif len(self.plan) > 1:
             verdict = "is not clearly different" if even.upper_95 >= 0 else "loses less"
-            text += f". An even split, costing {format_cell(even.cost)}, {verdict}"
+            text += f". An even split, costing {rounded(even.cost, 3)}, {verdict}"
         return f"{text}."
+
+    def next_step(self) -> str:
+        if self.plan is None:
+            return "Keep to your usual effort. Record more events, varying the effort on purpose."
+        return (
+            "Try the plan in the next event, and record the effort. The effects are observed, so "
+            "something that no column records could bias them."
+        )
 
     def to_frame(self) -> pd.DataFrame:
         return self.efforts.copy()
 
     def tables(self) -> dict[str, pd.DataFrame]:
         efforts, ranges = self.efforts, {"lower_95": "from (95%)", "upper_95": "to"}
-        effects = efforts[["effort", "verdict", "low", "high", "speed_up", *ranges]]
+        effects = _short(efforts[["effort", "verdict", "low", "high", "speed_up", *ranges]])
         tables = {
             "Effect on the speed of repair, from low to high effort (1 is none)": effects.rename(
                 columns=ranges | {"speed_up": "speed-up"}
@@ -94,12 +114,21 @@ class Allocation(Result):
             return tables
         amounts = pd.DataFrame(self.budgets.plan.tolist())
         return {
-            "Plan": efforts[["effort", "amount", "cost", "least", "most"]].rename(
+            "Plan": _short(efforts[["effort", "amount", "cost", "least", "most"]]).rename(
                 columns={"cost": "cost of one"}
             ),
             f"Expected loss over {format_cell(self.horizon)} {self.time_unit}s": (
-                self.options.drop(columns="plan").rename(columns=ranges | {"saved": "plan saves"})
+                _short(self.options.drop(columns="plan")).rename(
+                    columns=ranges | {"saved": "plan saves"}
+                )
             ),
-            "Other budgets": pd.concat([self.budgets.drop(columns="plan"), amounts], axis=1),
+            "Other budgets": _short(
+                pd.concat([self.budgets.drop(columns="plan"), amounts], axis=1)
+            ),
             **tables,
         }
+
+
+def _short(table: pd.DataFrame) -> pd.DataFrame:
+    """With three digits, which is as many as a fitted law supports."""
+    return table.map(lambda own: float(f"{own:.3g}") if isinstance(own, float) else own)

@@ -232,9 +232,9 @@ def _notes(
             "The forecasts were given the covariates that followed, which flatters them if those "
             "would have been guesses."
             if known_ahead
-            else "The covariates were known only up to each origin. --known-ahead gives the rest."
+            else "If the other columns are planned in advance, give --known-ahead."
         )
     if scheme == "events":
         yield "Later events served as examples too. --scheme sequential uses only what came before."
     if folds < 5:
-        yield "With so few folds, these figures could be well off."
+        yield "With so few dates, these figures could be well off. Give more --folds."

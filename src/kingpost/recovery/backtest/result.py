@@ -7,14 +7,16 @@ import numpy as np
 import pandas as pd
 
 from kingpost.curves.clock import format_time
-from kingpost.runtime.result import Result, format_cell
+from kingpost.runtime.result import Result
+from kingpost.runtime.text import counted, rounded
 
 _ROWS_SHOWN = 12
+_TOO_NARROW = 0.65  # of the outcomes, in a range that promises 80%
 _SHOWN = {
     "mae": "error",
     "naive_mae": "last value's",
     "ratio": "ratio",
-    "coverage_80": "in 80% band",
+    "coverage_80": "in 80% range",
     "coverage_95": "in 95%",
 }
 
@@ -24,9 +26,11 @@ class Backtest(Result):
     """How the forecast did from past origins, from `backtest`."""
 
     performance: str
+    """The name of its column."""
     step: str
     """One step of the horizon, in words."""
     scheme: str
+    """What each fold saw: sequential, rolling or events."""
     overall: dict[str, float]
     """rows, mae, naive_mae, ratio, mape (undefined at a zero), coverage_80, coverage_95"""
     by_horizon: pd.DataFrame
@@ -38,15 +42,26 @@ class Backtest(Result):
 
     def summary(self) -> str:
         scores = self.overall
-        error, naive = format_cell(scores["mae"]), format_cell(scores["naive_mae"])
-        verdict = "better" if scores["mae"] < scores["naive_mae"] else "no better"
-        ratio = f" (a ratio of {scores['ratio']:.2f})" if scores["naive_mae"] else ""
+        error, naive = rounded(scores["mae"]), rounded(scores["naive_mae"])
+        verdict = "better" if self._helps else "no better"
+        less = f", which is {1 - scores['ratio']:.0%} less" if self._helps else ""
         return (
-            f"Over {len(self.by_fold)} fold{'s' * (len(self.by_fold) > 1)}, the forecast did "
-            f"{verdict} than repeating the last value: it missed {self.performance} by {error} on "
-            f"average, against {naive}{ratio}. Its 80% band held {scores['coverage_80']:.0%} of "
-            f"outcomes, and its 95% band {scores['coverage_95']:.0%}."
+            f"Tried from {counted(len(self.by_fold), 'past date')}, the forecast did {verdict} "
+            f"than repeating the last value: it missed {self.performance} by {error} on average, "
+            f"against {naive}{less}. Its 80% range held {scores['coverage_80']:.0%} of outcomes, "
+            f"and its 95% range {scores['coverage_95']:.0%}."
         )
+
+    def next_step(self) -> str:
+        if not self._helps:
+            return "Do not plan on the forecast so far ahead. Try a shorter --horizon."
+        if self.overall["coverage_80"] < _TOO_NARROW:
+            return "Use `kingpost forecast`, but plan on its 95% range: the 80% is too narrow."
+        return "Use `kingpost forecast` as far ahead as the ratio in the first table stays under 1."
+
+    @property
+    def _helps(self) -> bool:
+        return self.overall["mae"] < self.overall["naive_mae"]
 
     def to_frame(self) -> pd.DataFrame:
         return self.by_horizon.copy()
@@ -89,5 +104,6 @@ def score(forecasts: pd.DataFrame) -> dict[str, Any]:
 
 def _shown(table: pd.DataFrame, key: str) -> pd.DataFrame:
     shares = {name: table[name].map("{:.0%}".format) for name in ("coverage_80", "coverage_95")}
-    shown = table.assign(ratio=table.ratio.round(2), **shares)
+    errors = {name: table[name].map(rounded) for name in ("mae", "naive_mae")}
+    shown = table.assign(ratio=table.ratio.round(2), **shares, **errors)
     return shown[[key, *_SHOWN]].rename(columns=_SHOWN)

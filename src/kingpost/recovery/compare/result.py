@@ -10,6 +10,7 @@ from scipy.special import fdtri
 from kingpost.files.names import listing
 from kingpost.runtime.arrays import Floats
 from kingpost.runtime.result import Result, Row
+from kingpost.runtime.text import rounded
 
 _CLEARLY = 0.9  # of the better naive error; a smaller gain on so few rows means nothing
 _BY_LUCK = 0.1
@@ -20,7 +21,9 @@ class Comparison(Result):
     """Each model's errors on one curve, from `compare_models`."""
 
     method: str
+    """`default` or `published`."""
     performance: str
+    """The name of its column."""
     subsets: pd.DataFrame
     """The search's steps: covariates, merit, trained, and train_share (None if on all rows)."""
     models: pd.DataFrame
@@ -38,6 +41,7 @@ class Comparison(Result):
     splits: pd.DataFrame
     """Where the validation and test rows start. The published MLRI is tested on both."""
     set_aside: dict[str, str]
+    """The columns that were not used, and why."""
     observed: pd.DataFrame = field(repr=False)
     """Columns time and value."""
     best_curves: Floats = field(repr=False)
@@ -69,6 +73,15 @@ class Comparison(Result):
                 tables[title] = _default_table(rows)
         return {**tables, "Covariates, in the order chosen": self._search_table()}
 
+    def next_step(self) -> str:
+        if self.method == "published":
+            return "Use this to compare with the paper. For a fair test, leave out --method."
+        if all(map(self._beats_naive, self.best[self.best["chosen"]].itertuples())):
+            return (
+                "These covariates foretell the curve. Give them to `kingpost forecast`, by --use."
+            )
+        return "Do not plan on these models. `kingpost forecast` gives dates and ranges."
+
     def _search_table(self) -> pd.DataFrame:
         subsets = self.subsets
         return pd.DataFrame(
@@ -88,12 +101,13 @@ class Comparison(Result):
         chosen = list(self.best[self.best["chosen"]].itertuples())
         wins = sum(map(self._beats_naive, chosen))
         verdict = (
-            "On neither split was the chosen model clearly better than the naive forecasts.",
-            "On only one split was the chosen model clearly better than the naive forecasts.",
-            "On both splits the chosen model was clearly better than the naive forecasts.",
+            "No chosen model was clearly better than repeating the last value or its trend.",
+            "In only one test of two did the chosen model clearly beat the last value and trend.",
+            "In both tests the chosen model clearly beat the last value and its trend.",
         )[wins]
         details = (
-            f"With {row.train_share:.0%} training it was {_describe(row)}, {_beside(row)}."
+            f"Trained on {row.train_share:.0%} of the curve, the choice was "
+            f"{_describe(row)}, {_beside(row)}."
             for row in chosen
         )
         return " ".join([verdict, *details])
@@ -137,7 +151,7 @@ def _describe(row: Row) -> str:
 def _beside(row: Row) -> str:
     if pd.isna(row.error_ratio):
         return "but performance did not change in the test rows"
-    return f"with {row.error_ratio:,.2f} times the test error of repeating the last value"
+    return f"with {rounded(row.error_ratio)} times the test error of repeating the last value"
 
 
 def _identity(rows: pd.DataFrame) -> dict[str, Any]:

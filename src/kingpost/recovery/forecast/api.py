@@ -262,17 +262,18 @@ def _notes(
         yield f"This goes by how recoveries tend to go, and cannot see a second blow.{remedy}"
     elif history.columns:
         yield (
-            "The covariates are taken as known ahead; the bands do not allow for errors in them."
+            "The ranges take the covariates' future as certain. If it is not, try several."
             if blend.known_ahead
-            else "The covariates are taken as known only up to now. --future gives their future."
+            else "If you know what the other columns will be, as with planned crews, give --future."
         )
-        yield "Drivers and scenarios show what went together in the data, which may not be cause."
+        if len(plans) > 1:
+            yield "Scenarios show what went together. For cause, try `kingpost allocate`."
         if blend.known_ahead:
             yield from note_extrapolation(futures, history, curves.covariate_names)
     if blend and max(forecaster.query(future).leads[-1] for future in futures) > blend.tested + 0.5:
         yield (
             f"Your data allowed tests only {history.step.span(blend.tested)} ahead. Beyond that, "
-            "the forecast is extrapolated."
+            "take the forecast as a guess."
         )
     if history.scale.bounds is None and history.whole:
         yield f"The values look like shares of {history.whole:g}. If not, give --bounds."

@@ -7,10 +7,12 @@ import pandas as pd
 
 from kingpost.curves.clock import format_time
 from kingpost.records.calendar import Time
-from kingpost.runtime.result import Result, format_cell
+from kingpost.runtime.result import Result, Row, rows_of
+from kingpost.runtime.text import in_words, to_band
 
 _BEYOND = "not in sight"
 _ROWS_SHOWN = 12
+_COARSE = (1825, "%Y"), (150, "%Y-%m"), (5, "%Y-%m-%d")  # for a range of so many days or more
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -18,9 +20,11 @@ class Forecast(Result):
     """Each curve's course and restoration times, with their ranges, from `forecast`."""
 
     performance: str
+    """The name of its column."""
     time_unit: str
     """Of losses and delays."""
     lower_is_better: bool
+    """Whether the performance counts harm."""
     covariates: str
     """`known ahead`, `known up to now` or `none`."""
     forecast: pd.DataFrame
@@ -47,23 +51,43 @@ class Forecast(Result):
     """For each event, some of its sample paths: (paths, times)."""
 
     def summary(self) -> str:
-        if len(self.system):
-            return self._story(self.system)
-        events = self._present()
-        ahead = self.forecast[self.forecast.event.isin(events)]
-        earlier = len(self.curves) - len(events)
-        rest = f" Listed last: {earlier:,} that ended earlier." if earlier else ""
+        events, mostly = self._headline()
         if len(events) == 1:
-            return self._story(ahead) + rest
-        mostly = self.recovery[(self.recovery.share == 0.9) & self.recovery.event.isin(events)]
-        opening = f"Forecast {len(events):,} curves to {format_time(ahead.time.max())}."
+            table = self.system if len(self.system) else self.forecast
+            return self._story(table[table.event.isin(events)].iloc[-1], mostly)
         if not len(mostly):
-            return f"{opening} None has a recovery to date.{rest}"
-        opening += f" Of the {len(mostly):,} in an event,"
-        if mostly.date.isna().any():
-            return f"{opening} {mostly.date.isna().sum():,} have no 90% restoration in sight.{rest}"
-        last = format_time(mostly.date.max())
-        return f"{opening} the last is likely to be 90% restored at {last}.{rest}"
+            end = format_time(self.forecast.time[self.forecast.event.isin(events)].max())
+            return f"None of the {len(events):,} curves is in an event. They are forecast to {end}."
+        verb = "is" if len(mostly) == 1 else "are"
+        said = f"Of {len(events):,} curves, {len(mostly):,} {verb} in an event."
+        if unseen := list(mostly.event[mostly.date.isna()]):
+            return (
+                f"{said} No date by which 90% is {self._done} is in sight for {in_words(unseen)}."
+            )
+        last = mostly.sort_values("date").iloc[-1]
+        return f"{said} The last, {last.event}, should be 90% {self._done} {_estimate(last)}."
+
+    def next_step(self) -> str:
+        mostly = self._headline()[1]
+        ahead = mostly[~self._is_past(mostly, "latest_80")]
+        again = "Forecast again as rows come in. `kingpost backtest` shows how well this has done."
+        if not len(ahead):
+            return f"Plan for the whole range, and not the one value. {again}"
+        if ahead.latest_80.isna().any():
+            return f"Promise no date yet, as the range has no late end. {again}"
+        late = _dates(ahead.sort_values("latest_80").iloc[-1])[2]
+        return f"If you must promise a date, give {late}: nine in ten should be sooner. {again}"
+
+    @property
+    def _done(self) -> str:
+        return "cleared" if self.lower_is_better else "restored"
+
+    def _headline(self) -> tuple[set[str], pd.DataFrame]:
+        """The curves that the summary is about, and their rows for 90% in `recovery`."""
+        events = set(self.system.event) if len(self.system) else self._present()
+        return events, self.recovery[
+            (self.recovery.share == 0.9) & self.recovery.event.isin(events)
+        ]
 
     def _present(self) -> set[str]:
         """With a table of the future, the user has chosen the curves."""
@@ -72,25 +96,23 @@ class Forecast(Result):
             return set(self.forecast.event)
         return present(self.observed)
 
-    def _story(self, table: pd.DataFrame) -> str:
-        end = table.iloc[-1]
-        whose = " for the system" if len(self.system) else f" of {end.event}" if end.event else ""
-        value, low, high = map(format_cell, end[["value", "lower_80", "upper_80"]])
-        story = f"At {format_time(end.time)}, expect {self.performance}{whose} to be {value} "
-        story += f"(80%: {low} to {high})."
-        own = self.recovery[(self.recovery.event == end.event) & (self.recovery.share == 0.9)]
-        if not len(own):
-            return story
-        milestone = own.iloc[0]
+    def _story(self, end: pd.Series, mostly: pd.DataFrame) -> str:
+        """Of one curve, from the last row of its forecast."""
+        whose = " for the system" if len(self.system) else f" ({end.event})" if end.event else ""
+        value, low, high = to_band(*end[["value", "lower_80", "upper_80"]])
+        level = f"about {value} (80% range: {low} to {high})."
+        name, then = self.performance + whose, format_time(end.time)
+        if not len(mostly):
+            return f"At {then}, expect {name} to be {level}"
+        milestone, later = mostly.iloc[0], f" At {then}, expect {level}"
+        most = f"90% of the {'rise' if self.lower_is_better else 'fall'} in {name}"
         if pd.isna(milestone.date):
             chance = _percent(milestone.probability)
-            return f"{story} The chance that 90% is restored by then is {chance}."
-        if self._is_past(own, "date").all():
-            return f"{story} 90% was restored {_date(milestone.date, past=True)}."
-        return (
-            f"{story} Expect 90% restored at {format_time(milestone.date)} "
-            f"(80%: {_range(milestone.earliest_80, milestone.latest_80)})."
-        )
+            unseen = f"No date is in sight by which {most} is {self._done}."
+            return f"{unseen} The chance by {then} is {chance}. Expect then {level}"
+        if self._is_past(mostly, "date").all():
+            return f"{most} was {self._done} {_date(milestone.date, past=True)}.{later}"
+        return f"Expect {most} to be {self._done} {_estimate(milestone)}.{later}"
 
     def _is_past(self, rows: pd.DataFrame, column: str) -> np.ndarray:
         last = dict(zip(self.curves.event, self.curves.last_time, strict=True))
@@ -110,33 +132,38 @@ class Forecast(Result):
                 probability=self.chances.probability.map(_percent),
             ),
             "The system": _bands(self.system.assign(event="")),
-            "Forecast": _bands(self.forecast),
+            "Forecast": _bands(self.forecast[self.forecast.event.isin(self._present())]),
             f"Loss still to come within the horizon ({unit})": self._losses(),
-            "What moves the forecast": self.drivers.rename(
+            "What moves the forecast, which need not be cause": self.drivers.rename(
                 columns={"size": "moves it by", "net_effect": "on balance"}
             ),
             "Models, and their error in tests (the last value's is 1)": self.models.dropna()
             .round(2)
             .rename(columns={"error_ratio": "error"}),
         }
-        earlier = set(self.forecast.event) - self._present()
+        events = self._present()
+        earlier = set(self.forecast.event) - events
         for title, table in tables.items():
             if "event" in table:
-                rows = table.iloc[np.argsort(table.event.isin(earlier).to_numpy(), kind="stable")]
-                named = len(self.curves) > 1 and table.event.any()
+                rows = table[~table.event.isin(earlier)]
+                named = len(events) > 1 and table.event.any()
                 tables[title] = rows if named else rows.drop(columns="event")
         return tables
 
     def _dates(self) -> pd.DataFrame:
         rows = self.recovery
+        rows = rows[rows.event.isin(self._present() | set(self.system.get("event", ())))]
         if len(rows) > 2 * _ROWS_SHOWN:
             rows = rows[rows.share == 0.9]
         table = pd.DataFrame(
             {
                 "event": rows.event,
-                "restored": [f"{share:.0%}" for share in rows.share],
-                "likely": list(map(_date, rows.date, self._is_past(rows, "date"))),
-                "80% range": list(map(_range, rows.earliest_80, rows.latest_80)),
+                self._done: [f"{share:.0%}" for share in rows.share],
+                "likely": [
+                    _date(row.date, past) if past else _dates(row)[0]
+                    for row, past in zip(rows_of(rows), self._is_past(rows, "date"), strict=True)
+                ],
+                "80% range": list(map(_range, rows_of(rows))),
                 "within the horizon": [_percent(chance) for chance in rows.probability],
             },
             dtype=object,
@@ -149,12 +176,13 @@ class Forecast(Result):
         dated = rows.state.isin(["in an event", "event ahead"])
         dates = list(map(_date, rows.date_90, self._is_past(rows, "date_90")))
         shown = rows.assign(date_90=np.where(dated, dates, rows.state))
-        names = {"date_90": "90% restored", "later_by": f"{self.time_unit}s later"}
+        names = {"date_90": f"90% {self._done}", "later_by": f"{self.time_unit}s later"}
         return shown.drop(columns="state").rename(columns=names | {"extra_loss": "extra loss"})
 
     def _losses(self) -> pd.DataFrame:
         names = {"loss": "likely", "loss_lower_80": "80% from", "loss_upper_80": "to"}
-        return self.curves.drop(columns="last_time").rename(columns=names)
+        losses = self.curves[list(names)].apply(_rounded, axis=1)
+        return self.curves.drop(columns="last_time").assign(**losses).rename(columns=names)
 
 
 def present(observed: pd.DataFrame) -> set[str]:
@@ -176,7 +204,13 @@ def _bands(table: pd.DataFrame) -> pd.DataFrame:
     stride = -(-groups.time.transform("size") // each)
     names = {"lower_80": "80% from", "upper_80": "to", "lower_95": "95% from", "upper_95": "to "}
     shown = table[groups.cumcount(ascending=False) % stride == 0]
-    return shown.assign(time=shown.time.map(format_time)).rename(columns=names)
+    digits = shown[["value", *names]].apply(_rounded, axis=1)
+    return shown.assign(time=shown.time.map(format_time), **digits).rename(columns=names)
+
+
+def _rounded(row: pd.Series) -> pd.Series:
+    """A value and then its limits, to the digits that the first two limits support."""
+    return row.map(lambda own: float(to_band(own, *row.iloc[1:3])[0].replace(",", "")))
 
 
 def _date(date: Time, past: bool) -> str:
@@ -187,10 +221,30 @@ def _date(date: Time, past: bool) -> str:
     return f"already, {'in' if is_year else 'at'} {text}" if past else text
 
 
-def _range(early: Time, late: Time) -> str:
-    if pd.isna(early):
+def _dates(row: Row) -> tuple[str, str, str]:
+    """A likely date and its limits, to the minute, day, month or year that their range supports."""
+    times = row.date, row.earliest_80, row.latest_80
+    known = [own for own in times if pd.notna(own)]
+    form = None
+    if known and isinstance(known[0], pd.Timestamp):
+        days = (max(known) - min(known)).days
+        form = next((own for least, own in _COARSE if days >= least), None)
+    likely, early, late = (
+        _BEYOND if pd.isna(own) else own.strftime(form) if form else format_time(own)
+        for own in times
+    )
+    return likely, early, late
+
+
+def _range(row: Row) -> str:
+    _, early, late = _dates(row)
+    if pd.isna(row.earliest_80):
         return "later"
-    return f"{format_time(early)} {'or later' if pd.isna(late) else 'to ' + format_time(late)}"
+    return f"{early} or later" if pd.isna(row.latest_80) else f"{early} to {late}"
+
+
+def _estimate(row: Row) -> str:
+    return f"around {_dates(row)[0]} (80% range: {_range(row)})"
 
 
 def _percent(chance: float) -> str:

@@ -6,6 +6,7 @@ import pandas as pd
 
 from kingpost.curves.clock import format_time
 from kingpost.runtime.result import Result, format_cell
+from kingpost.runtime.text import counted, duration, rounded
 
 
 @dataclass(frozen=True)
@@ -27,16 +28,21 @@ class Resilience(Result):
     """Each curve's events, with their depth, loss and pace, from `measure_resilience`."""
 
     performance: str
+    """The name of its column."""
     time_unit: str
+    """Of all lengths of time."""
     lower_is_better: bool
+    """Whether the performance counts harm."""
     events: pd.DataFrame
     """One row an event, in time order within each curve. `event` names the curve."""
     shocks: pd.DataFrame
     """One row a fall: two for a W. `number` is that of its event."""
     stages: pd.DataFrame
+    """When each event's stages began and ended."""
     curves: pd.DataFrame
     """One row a curve, over the whole record."""
     within_limits: WithinLimits | None
+    """The chance that an event stays within `max_depth` and `max_time`."""
     series: pd.DataFrame = field(repr=False)
     """Every row: event, time, value, adjusted (without cycles), baseline and recovery_ratio."""
 
@@ -58,36 +64,48 @@ class Resilience(Result):
             return " The overall gain is taken for growth. If it is a recovery, give --baseline."
         if (kinds == "settled").any():
             return " With no rows before the shock, the level it settles at is taken for normal."
-        return ""
+        if self.events.empty or kinds.isin(["given", "zero"]).all():
+            return ""
+        return " The times are measured; what is normal is estimated from the curve."
 
     def _findings(self) -> str:
         if self.events.empty:
             return f"No event: {self.performance} never worsens by more than ordinary variation."
         count, still_open = len(self.events), int(self.events.recovered.isna().sum())
-        found = f"{count:,} event{'s' * (count > 1)} in {self.performance}"
-        if len(self.curves) > 1:
-            found += f" over {len(self.curves):,} curves"
-        if still_open and count > 1:
-            found += f", {still_open:,} not over"
-        worst = self.events.nlargest(1, "loss").iloc[0]
-        subject = ("The costliest" if count > 1 else "It") + (
-            f" ({worst.event})" if worst.event else ""
-        )
+        worst, unit = self.events.nlargest(1, "loss").iloc[0], self._unit(self.time_unit)
+        subject = f"The costliest of {count:,} events" if count > 1 else "The one event"
+        whose = f" ({worst.event})" if worst.event else ""
         began = "began after" if worst.start_seen else "was under way at"
-        side = "above" if self.lower_is_better else "below"
-        ended = (
-            "had not recovered by the last row"
-            if pd.isna(worst.recovered)
-            else f"had recovered by {format_time(worst.recovered)}"
+        moved, back = ("rose to", "cleared") if self.lower_is_better else ("fell to", "restored")
+        level = worst.baseline + (worst.depth if self.lower_is_better else -worst.depth)
+        said = (
+            f"{subject}{whose} {began} {format_time(worst.start)}: {self.performance} {moved} "
+            f"{format_cell(level)} at {format_time(worst.trough)}, from a normal "
+            f"{format_cell(worst.baseline)}."
         )
-        lost = (
-            "Its loss is" if worst.start_seen and pd.notna(worst.recovered) else "It lost at least"
-        )
+        if pd.notna(worst.time_to_90):
+            said += f" It was 90% {back} {duration(worst.time_to_90, unit)} after its start."
+        over = pd.notna(worst.recovered)
+        said += f" It was over by {format_time(worst.recovered)}" if over else " It had not ended"
+        lost = rounded(worst.loss, 4)
+        whole = worst.start_seen and over
+        said += f", and lost {'' if whole else 'at least '}{lost} ({self.performance} × {unit}s)."
+        if still_open > (not over):
+            said += f" In all, {counted(still_open, 'event')} had not ended by the last row."
+        return said
+
+    def next_step(self) -> str:
+        if self.events.empty:
+            return (
+                "To count smaller dips, give --min-depth. To set what is normal, give --baseline."
+            )
+        if self.events.recovered.isna().any():
+            return (
+                "`kingpost forecast`, with the same columns, says when what is open will be over."
+            )
         return (
-            f"{found}. {subject} {began} {format_time(worst.start)}, was "
-            f"{format_cell(worst.depth)} {side} its baseline of {format_cell(worst.baseline)} at "
-            f"{format_time(worst.trough)}, and {ended}. {lost} {format_cell(worst.loss)} "
-            f"({self.performance} × {self.time_unit}s)."
+            "Plan for an event like the costliest. During the next, `kingpost forecast` learns "
+            "from these to say when it will be over."
         )
 
     def to_frame(self) -> pd.DataFrame:
@@ -95,11 +113,11 @@ class Resilience(Result):
 
     def tables(self) -> dict[str, pd.DataFrame]:
         events = self.events.sort_values("loss", ascending=False, kind="stable")
-        unit = self.time_unit
+        unit = self._unit(self.time_unit)
         repeated = self.shocks[self.shocks.duplicated("number", keep=False)]
         tables = {
             f"Events, costliest first (loss in {self.performance} × {unit}s)": self._show(
-                events, "event start trough recovered depth loss"
+                events, "event loss depth start trough recovered"
             ),
             f"Pace ({unit}s from the start; rates are per {unit})": self._show(
                 events,

@@ -119,5 +119,5 @@ def _notes(lives: Lives, ratios: pd.DataFrame, columns: int) -> Iterator[str]:
         )
     yield (
         "Each life is taken to have been watched from age 0, and each hazard ratio to hold at all "
-        "ages. Where the Weibull shapes of two levels differ much, it does not."
+        "ages. Where the Weibull shapes of two levels differ much, compare B10 lives."
     )

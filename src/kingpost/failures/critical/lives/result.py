@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from kingpost.failures.critical.result import SET_ASIDE, Ranking, about_doubt
-from kingpost.runtime.result import Row, format_cell, rows_of
-from kingpost.runtime.text import counted, in_words
+from kingpost.runtime.result import Row, rows_of
+from kingpost.runtime.text import counted, in_words, percent, rounded, to_band
 
 _MOST_SAID = 3
 
@@ -17,6 +17,7 @@ class Lifetimes(Ranking):
     """What shortens life and by how much, from `find_critical` with `age`."""
 
     failures: int
+    """The lives that ended in one."""
     hazard_ratios: pd.DataFrame
     """From one Cox model of all inputs, with 95% limits. A number's is for one more of it."""
     weibull: pd.DataFrame
@@ -25,11 +26,7 @@ class Lifetimes(Ranking):
     def summary(self) -> str:
         basis = f"{counted(self.failures, 'failure')} in {self.rows:,} lives"
         life = self.weibull.b10[0]
-        tenth = (
-            f" A tenth of all fail by an age of {format_cell(float(f'{life:.3g}'))}."
-            if life > 0
-            else ""
-        )
+        tenth = f" A tenth of all fail by an age of about {rounded(life)}." if life > 0 else ""
         total = counted(int((self.components.verdict != SET_ASIDE).sum()), "input")
         if total.startswith("0 "):
             return f"There are {basis}.{tenth}"
@@ -40,21 +37,38 @@ class Lifetimes(Ranking):
         tenth += "".join(about_doubt([row.name], row.doubt) for row in rows_of(doubts))
         return (
             f"Life depends on {len(self.named)} of {total}: {in_words(self.named)}. {effects} That "
-            f"rests on {basis}, with at most a {100 * self.alpha:g}% chance of naming an input "
-            f"that is unrelated.{tenth}"
+            f"rests on {basis}, with at most a {100 * self.alpha:g}% chance that any is named "
+            f"by luck.{tenth}"
+        )
+
+    def next_step(self) -> str:
+        if not self.named:
+            return (
+                "Treat all alike for now, and plan replacements by the B10 life under Weibull fits."
+            )
+        return (
+            f"Inspect or replace first where {self.named[0]} raises the risk. Before you change "
+            "it, rule out that it only goes with a cause that is not in the table."
         )
 
     def _effect(self, name: str) -> str:
         own = self.hazard_ratios[self.hazard_ratios.name == name].dropna(subset="ratio")
         when = self.components.set_index("name").risk_when[name]
         if not when.startswith("is "):
-            return f"Risk {'rises' if when == 'higher' else 'falls'} with {name}."
+            steps = own.ratio[own.level.isna() & np.isfinite(own.high)]
+            rises = when == "higher"
+            size = "".join(
+                f", by {percent(abs(ratio - 1))} for each one more"
+                for ratio in steps
+                if (ratio > 1) == rises
+            )
+            return f"Risk {'rises' if rises else 'falls'} with {name}{size}."
         said = f"Risk is highest where {name} {when}"
         if own.level.isna().any() or len(own) < 2 or not np.isfinite(own.high).all():
             return f"{said}."
         worst, best = own[own.level == when.removeprefix("is ")], own.iloc[int(own.ratio.argmin())]
         times = "".join(
-            f": {ratio / best.ratio:.3g} times that of {best.level}" for ratio in worst.ratio
+            f": {rounded(ratio / best.ratio)} times that of {best.level}" for ratio in worst.ratio
         )
         return f"{said}{times}, at the same age."
 
@@ -104,4 +118,4 @@ def _ratio(row: Row) -> str:
 
 
 def _ranged(value: float, low: float, high: float) -> str:
-    return "–" if pd.isna(value) else "{} ({} to {})".format(*map(format_cell, (value, low, high)))
+    return "–" if pd.isna(value) else "{} ({} to {})".format(*to_band(value, low, high))
