@@ -103,3 +103,12 @@ def test_events_are_ordered_apart_and_below_their_baseline(moves, baseline):
         )
         assert values[event.trough] < event.baseline
         previous = event.end
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_shock_after_years_of_slight_decline_starts_with_its_own_fall(seed):
+    days = np.arange(1500.0)
+    normal = 100 - 12 * days.clip(max=1200) / 1200
+    values = normal - 60 * np.interp(days, [1200, 1210, 1499], [0, 1, 0.5])
+    event = find_events(days, values + np.random.default_rng(seed).normal(0, 1, 1500))[-1]
+    assert (event.start, event.baseline) == (pytest.approx(1200, abs=8), pytest.approx(88, abs=1.5))

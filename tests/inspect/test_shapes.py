@@ -133,6 +133,87 @@ def test_what_only_rises_above_a_baseline_of_zero_is_harm(saved):
         kingpost.measure_resilience(frame, performance="value", time="day", baseline=0)
 
 
+def commands(*arguments):
+    return [own["command"] for own in run("inspect", *arguments)["suggestions"]]
+
+
+@pytest.mark.parametrize(
+    ("label", "values", "failures"),
+    [
+        ("censored", ["failed", "censored"], ["failed"]),
+        ("status", ["replaced", "still in service"], ["replaced"]),
+        ("status", ["F", "S"], ["F", "S"]),
+        ("status", [1, 2], ["2", "1"]),
+        ("Censoring", [0, 1], ["0", "1"]),
+    ],
+)
+def test_the_outcome_of_a_life_is_settled_by_its_words_or_left_open(saved, label, values, failures):
+    ages = np.random.default_rng(0).weibull(2, 40)
+    found = commands(saved(pd.DataFrame({"survival": ages, label: values * 20})))
+    assert [own.split()[-1] for own in found] == failures
+
+
+def test_a_list_keeps_its_units(saved):
+    frame = stops().drop(columns="ticket_id").rename(columns={"pump": "press"})
+    assert "--unit press" in commands(saved(frame), "--unit", "press")[0]
+    frame = stops().assign(hours=np.arange(300) % 17, status=["open", "closed", "closed"] * 100)
+    frame.loc[0, "pump"] = None
+    found = answers(saved(frame), most=1)[1]["downtime"]
+    assert (found["count"], found["unit_count"]) == (299, 12)
+
+
+def test_bounds_and_units_are_found_from_the_times_where_names_do_not_tell(saved):
+    off = pd.Timestamp("2024-01-01") + pd.to_timedelta(np.arange(120) * 61, "min")
+    frame = pd.DataFrame(
+        {"lift": [*"ABCDEFGHIJ"] * 12, "reason": ["door", "rope", "door"] * 40, "dateOff": off}
+    ).assign(estDateOn=off + pd.Timedelta(hours=1), dateOn=off + pd.Timedelta(hours=5))
+    assert answers(saved(frame), most=1)[1]["downtime"]["hours"] == 600
+
+
+def test_ticket_numbers_are_no_units(saved):
+    frame = stops().drop(columns="pump").assign(id=np.arange(300) % 298 * 7)
+    assert not any("--unit" in own for own in commands(saved(frame)))
+    log = kingpost.tables.from_events(frame, tag="cause", time="start", unit="id")
+    with pytest.raises(kingpost.InputError, match="exactly one event"):
+        kingpost.estimate_risk(log, failure="failure", time="time", unit="id", within="30d")
+
+
+@pytest.mark.parametrize("marks", [[1], ["seal", "motor"], ["seal", "motor", "belt"]])
+def test_a_label_that_is_blank_while_all_is_well(saved, marks):
+    frame = signals().assign(failure=pd.Series(marks * (6 // len(marks)), range(50, 350, 50)))
+    assert answers(saved(frame), most=1)[1]["critical"]["episode_count"] == 6
+
+
+def test_long_logs_with_a_label_or_with_units(saved):
+    frame = signals().assign(failure=np.arange(400) % 50 == 7).astype({"failure": int})
+    found = answers(saved(frame.melt("time", var_name="tag")))[1]
+    assert found["critical"]["episode_count"] == 8
+    records = signals().melt("time", var_name="tag")
+    both = pd.concat([records.assign(machine=name) for name in "AB"])
+    assert "explain" in answers(saved(both))[1]
+
+
+def test_options_for_reading_go_into_commands_that_take_them(saved):
+    days = pd.DataFrame(
+        {"day": pd.date_range("2024-01-01", periods=30), "value": np.cos(range(30))}
+    )
+    found = answers(saved(days), "--time", "day", "--from", "2024-01-05")[1]
+    assert found.keys() == {"metrics", "forecast"}
+    found = answers(saved(stops(60)), "--tag", "cause", "--time", "start", "--step", "1d")[1]
+    assert found["downtime"]["count"] == 60
+
+
+def test_tickets_are_measured_from_what_is_out_on_an_ordinary_day(saved):
+    rng = np.random.default_rng(3)
+    hours = np.r_[rng.uniform(0, 2400, 6000), rng.uniform(1200, 1206, 300)]
+    start = pd.Timestamp("2024-01-01") + pd.to_timedelta(hours.round(2), "h")
+    sizes = np.r_[rng.integers(1, 20, 6000), np.full(300, 30)]
+    frame = pd.DataFrame({"start": start, "end": start + pd.Timedelta(hours=8), "customers": sizes})
+    worst = max(answers(saved(frame), most=1)[1]["metrics"]["events"], key=lambda own: own["loss"])
+    assert worst["baseline"] == pytest.approx(2.5 * 8 * 10, rel=0.1)
+    assert worst["loss"] == pytest.approx(300 * 30 * 8, rel=0.1)
+
+
 PUBLIC = {  # the shape, and words in the answer to the first question
     "critical/ai4i2020/ai4i2020.csv": ("log", "Torque"),
     "critical/azure_fleet/PdM_errors.csv": ("events", "3,919"),

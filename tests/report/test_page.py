@@ -107,8 +107,7 @@ def test_the_numbers_are_those_of_the_json(visit, kind):
     known = numbers_in(document)
     if kind == "compare":  # Its table shows the roots of squared errors.
         known += [number**0.5 for number in known if number > 0]
-    if kind == "harden":  # Its savings have two digits.
-        known += [float(f"{number:.2g}") for number in known]
+    known += [float(f"{number:.3g}") for number in known]  # Estimates have three digits.
     cells = [re.sub(r"(over|under) \d+%", "", c) for c in page.locator("td").all_inner_texts()]
     shown = [read(word) for cell in cells for word in NUMBER.findall(cell)]
     assert len(shown) > 5

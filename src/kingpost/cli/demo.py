@@ -15,13 +15,14 @@ from kingpost.runtime.text import in_words
 if TYPE_CHECKING:
     from kingpost.simulate.utility import Utility
 
+_SETTING = "A water utility has twelve pumping stations, and a network that storms hit."
 _STORY = {
-    "downtime": "A water utility has twelve pumping stations. What have their stops cost?",
+    "downtime": f"{_SETTING} What have the stations' stops cost?",
     "critical": "Operators blame whatever failed last. What is really behind the stops?",
     "explain": "What happened before the last stop that was put down to a bearing?",
     "risk": "Which station is likely to stop in the next day?",
     "harden": "There is money to fix three things. Which?",
-    "metrics": "Storms hit its network too. How bad have they been?",
+    "metrics": "How bad have the storms been?",
     "forecast": "Another has just struck. When will it be cleared?",
     "allocate": "For the next one, how should a budget of 80 be split between crews and spending?",
 }
@@ -61,8 +62,9 @@ class Demo(Analysis):
                     terminal.print_heading(f"kingpost {name}", _STORY[name])
                     terminal.print_brief(result, _ROWS_SHOWN)
                 terminal.print_heading("Against the truth", _preface(truth))
+                terminal.print_heading("Next", "Start on a file of your own: kingpost inspect FILE")
         finally:
-            self.write(list(results.values()), _preface(truth))
+            self.write(list(results.values()), f"{_SETTING} {_preface(truth)}")
 
 
 def _analyses(utility: "Utility") -> dict[str, Callable[..., Any]]:
@@ -81,6 +83,7 @@ def _analyses(utility: "Utility") -> dict[str, Callable[..., Any]]:
             on="start",
             off="end",
             unit="station",
+            fleet=log.station.nunique(),
             since=log.time.min(),
             until=stops.end.clip(lower=log.time.max()).max(),
         ),

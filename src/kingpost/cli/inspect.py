@@ -30,13 +30,15 @@ class Inspect(LogSource):
         from kingpost.inspect.api import inspect_table
 
         series = [*(self.event or ()), *filter(None, [self.unit])]
+        # The time of a list is not a column of its grid, so the commands need it as it was typed.
+        listed = ["--time", self.time] if self.time and self.tag and not self.value else []
         with terminal.progress_bars():
             table, time = self.widen([self._first_sheet(series)])
             result = inspect_table(
                 table,
                 time=time,
                 series=series,
-                arguments=list(self._words()),
+                arguments=[*self._words(), *listed],
                 neighbours=self._neighbours(),
             )
         if self.as_json:

@@ -23,6 +23,8 @@ _PARTS = 5
 _REST = 2  # Rows at one level before a rise, which show that level to be normal.
 _FEWEST_STEADY = 4  # Rows. In fewer, a count that is not zero cannot show that to be normal.
 _FEWEST_CROSSINGS = 7
+_BRIEF_ROWS, _FAR_LONGER = 15, 10  # Half as many rows are a holiday, and no fall; and times.
+_SAMPLES = 2000
 
 
 class Baseline(NamedTuple):
@@ -78,12 +80,23 @@ def find_baseline(
         (level, spread), kind = steady, "steady"
         level = _raised_to_lead_in(values, level, spread)
     else:
-        return _earlier_peaks(values, noise)
+        return _after_drift(values, _earlier_peaks(values, noise))
     least = max(noise_reach(len(values)) * spread, _MINOR * (level - values.min()))
     levels, leasts, margins = (
         np.full(len(values), float(x)) for x in (level, least, max(2 * noise.jitter, spread))
     )
-    return Baseline(levels, leasts, margins, noise, kind)
+    baseline = Baseline(levels, leasts, margins, noise, kind)
+    return _after_drift(values, baseline) if kind == "steady" else baseline
+
+
+def routine_level(times: Floats, counts: Floats) -> float:
+    """How many are out on an ordinary day, where each count holds until the next.
+
+    It is zero unless the record keeps returning to a level that is small beside its peak.
+    """
+    even = counts[np.searchsorted(times, np.linspace(times[0], times[-1], _SAMPLES), "right") - 1]
+    level = float(np.median(even))
+    return level if level < 0.1 * counts.max() and _keeps_returning(even, level) else 0.0
 
 
 def _starts_out(values: Floats, noise: Noise) -> bool:
@@ -247,6 +260,26 @@ def _earlier_peaks(values: Floats, noise: Noise) -> Baseline:
             done[covered] = True
         done[first:stop] = True
     return Baseline(level, least, margin, noise, "peak")
+
+
+def _after_drift(values: Floats, baseline: Baseline) -> Baseline:
+    """The baseline, moved down with any slight decline that is far longer than the fall after it.
+
+    Normal has then changed, and the shock is measured from where it had got to.
+    """
+    level = baseline.level.copy()
+    lasting = level - median_filter(values, _BRIEF_ROWS, mode="nearest")
+    for first, stop in zip(*runs(lasting > 0), strict=True):
+        shortfall = lasting[first:stop]
+        fallen = int(np.argmax(shortfall > shortfall.max() / 2))
+        rows = int(np.flatnonzero(shortfall[:fallen] < shortfall.max() / 4).max(initial=0))
+        if rows < _FAR_LONGER * max(fallen - rows, _BRIEF_ROWS):
+            continue
+        early, _, late = map(np.median, np.array_split(shortfall[:rows], 3))
+        if late - early > _MINOR * shortfall.max():
+            drifted = median_filter(values[first : first + rows], rows // 10, mode="reflect")
+            level[first:stop] = np.pad(drifted, (0, stop - first - rows), "edge")
+    return baseline._replace(level=level)
 
 
 def _plateau(before: Floats, depth: float, noise: Noise) -> tuple[int, float, float] | None:

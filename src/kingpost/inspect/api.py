@@ -14,7 +14,7 @@ from kingpost.files.table import Table, TableLike, as_table
 from kingpost.inspect.result import Inspection, TimeSummary
 from kingpost.inspect.roles import likely_events, likely_series, likely_time
 from kingpost.inspect.shapes import advise
-from kingpost.inspect.sketch import Sketch
+from kingpost.inspect.sketch import Advice, Sketch
 from kingpost.records.calendar import Step
 from kingpost.records.checksum import checksum, fingerprint
 from kingpost.records.inputs import cell_notes, why_not_an_input
@@ -52,6 +52,7 @@ def inspect_table(
     with nullcontext() if time else questions.gathering():
         if likely := time or likely_time(table):
             times = find_times(table, likely, set(), read_series(table, series)[0])
+    unit = next(iter(series), None)
     if times and not series:
         series = likely_series(table, times)
         series += likely_events(table, times, series)
@@ -66,7 +67,9 @@ def inspect_table(
     )
     columns = columns.astype({"missing": int, "distinct": int})
     columns.loc[columns.name.isin(series), "set_aside"] = None
-    advice = advise(Sketch(table, columns, times, series, rows, arguments, neighbours))
+    advice = Advice("table")
+    with questions.gathering():
+        advice = advise(Sketch(table, columns, times, series, unit, rows, arguments, neighbours))
     if advice.shape in ("log", "curves", "table"):  # Other rows may share a time.
         with questions.gathering():
             arrange(table, times, numbered, "--event or --unit")

@@ -37,6 +37,8 @@ def of_curves(sketch: Sketch) -> Advice | None:
 
 def _advice(sketch: Sketch, name: str, *alone: str) -> Advice:
     table, reading = sketch.table, sketch.reading
+    span = {">=": sketch.option("--from"), "<=": sketch.option("--until")}
+    sketch = sketch.without("--from", "--until")
     numbers = sketch.columns.name[(sketch.columns.kind == "number") & (sketch.columns.name != name)]
     baseline = next((own for own in numbers if words(own) and words(own) <= _BASELINES), None)
     problems, doubts = Questions(), Questions()
@@ -59,6 +61,12 @@ def _advice(sketch: Sketch, name: str, *alone: str) -> Advice:
         reading = replace(found.reading, lower_is_better=None if doubts.open else False)
     options = given(performance=name) + sketch.when
     options += [word for own in sketch.series for word in given(event=own)]
+    options += [
+        word
+        for sign, own in span.items()
+        if own
+        for word in ("--where", f"{reading.time}{sign}{own}")
+    ]
     options += given(baseline=baseline) + ["--lower-is-better"] * bool(doubts.open)
     shock = "rise" if doubts.open else "fall"
     return Advice(

@@ -4,17 +4,20 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from kingpost.files.limits import FEW
 from kingpost.files.names import words
 from kingpost.files.table import Table
 from kingpost.inspect.result import Suggestion
-from kingpost.inspect.roles import UNIT_WORDS, named_bounds
+from kingpost.inspect.roles import UNIT_WORDS, likely_bounds
 from kingpost.inspect.sketch import Advice, Sketch, first_named, given, warning_span
 from kingpost.records.events.journals import edge_column
+from kingpost.records.intervals import read_intervals, started
 from kingpost.records.labels import is_no, is_sound, names_a_failure
 from kingpost.records.times import Times, on_a_line, time_columns
+from kingpost.runtime.errors import InputError
 
 _CAUSES = tuple(  # the likeliest first
     map(
@@ -36,6 +39,7 @@ _LENGTHS = words("hours min mins minutes seconds")
 _NUMBERS_A_WORD = 3  # With more columns of numbers for each of text, it is a log of signals.
 _FEW_CAUSES, _FEW_STATES = 200, 20
 _MANY_EVENTS = 100  # With fewer, spread over causes, little can be tested or foreseen.
+_RECURRING = 0.8  # A column with more values for each row numbers the tickets.
 _DAY = 86_400
 _UNSEEN = (
     "A list does not show what never failed. For a true availability, add --fleet with the number"
@@ -47,7 +51,7 @@ _SAMPLED = 0.5  # of the rows lie one usual step after the last, in a log of sig
 
 def of_tickets(sketch: Sketch) -> Advice | None:
     """Intervals that each have a size, such as the customers who are out."""
-    bounds = named_bounds(sketch.table)
+    bounds = likely_bounds(sketch.table)
     sizes = [name for name in sketch.readings if not words(name) & {"served", "total", "percent"}]
     if not (bounds and (size := first_named(sizes, *_SIZES))):
         return None
@@ -68,7 +72,7 @@ def of_tickets(sketch: Sketch) -> Advice | None:
 def of_events(sketch: Sketch) -> Advice | None:
     """Intervals, starts and ends, or moments at uneven times."""
     table, times, columns = sketch.table, sketch.times, sketch.columns
-    bounds = named_bounds(table)
+    bounds = likely_bounds(table)
     time = times.name if times else first_named(columns.name[columns.kind == "number"], {"time"})
     if not (time or bounds):
         return None
@@ -76,7 +80,12 @@ def of_events(sketch: Sketch) -> Advice | None:
     timed = [part for name in bounds or () for part in time_columns(table, name)]
     taken = [*timed, *(times.columns if times else [time]), edges]
     spare = columns[~columns.name.isin(taken) & (columns.distinct > 1) & (columns.kind != "date")]
-    unit = _unit(spare, len(table))
+    unit = (
+        sketch.given_unit
+        or _unit(spare, len(table))
+        or (bounds and _apart(table, spare, bounds))
+        or None
+    )
     spare = spare[spare.name != unit]
     few = spare[spare.distinct <= _FEW_CAUSES].sort_values(
         "kind", key=lambda own: own != "text", kind="stable"
@@ -85,7 +94,9 @@ def of_events(sketch: Sketch) -> Advice | None:
     only_words = len(texts) == len(spare) and (len(spare) == 1 or unit)
     worded = first_named(texts, *_CAUSES) and len(sketch.readings) <= _NUMBERS_A_WORD * len(texts)
     uneven = times and worded and (sketch.repeats > FEW or _is_uneven(times))
-    tag = first_named(few.name, *_CAUSES) or next(iter(texts), unit if bounds else None)
+    tag = first_named(few.name, *_CAUSES) or next(iter(texts), None)
+    if bounds and not tag:
+        tag = first_named(columns.name[columns.distinct == 1], *_CAUSES) or unit
     if tag is None or not (bounds or edges or only_words or uneven):
         return None
     if times and not (bounds or edges) and (delay := _delay(spare)):
@@ -93,15 +104,21 @@ def of_events(sketch: Sketch) -> Advice | None:
     held = not (bounds or edges) and bool(words(tag) & {"state", "status"})
     unit = unit if unit != tag else None
     when = given(on=bounds[0], off=bounds[1]) if bounds else given(time=time) + ["--held"] * held
+    blanks = int(columns.missing[columns.name == unit].sum())
+    problems = (
+        [f"{blanks:,} event(s) have no {unit!r}. The commands leave them out."] if blanks else []
+    )
     listing = _Listing(
         tag,
         unit,
-        [*given(tag=tag), *when, *given(unit=unit)],
+        [*given(tag=tag), *when, *given(unit=unit, where=f"{unit}!=" if blanks else None)],
         _marks(table, few[few.distinct <= _FEW_STATES], tag),
         first_named(spare.name[spare.kind == "number"], _COSTS),
         lasting=bool(bounds or edges or held),
     )
-    return Advice("events", list(_questions(sketch, listing)), [_UNSEEN] if unit else [])
+    return Advice(
+        "events", list(_questions(sketch, listing)), [_UNSEEN] if unit else [], problems=problems
+    )
 
 
 class _Listing(NamedTuple):
@@ -148,9 +165,30 @@ def _questions(sketch: Sketch, listing: _Listing) -> Iterator[Suggestion]:
 def _unit(spare: pd.DataFrame, rows: int) -> str | None:
     """The column that names each event's machine, and not the event itself or its kind."""
     others = set.union(*_CAUSES, _RECORD_WORDS)
-    recurring = spare.name[(spare.missing == 0) & (spare.distinct < rows)]
+    recurring = spare.name[(spare.missing < rows / 2) & (spare.distinct < _RECURRING * rows)]
     named = [name for name in recurring if not words(name) & others]
     return first_named(named, UNIT_WORDS - {"id"}, {"id"})
+
+
+def _apart(table: Table, spare: pd.DataFrame, bounds: tuple[str, str]) -> str | None:
+    """If most events overlap: the column of names within which they hardly do."""
+    try:
+        table, times = started(table, bounds[0], "--on")
+        read = read_intervals(table, times, bounds[1], None, np.arange(len(table)))
+    except InputError:
+        return None
+    spans = pd.DataFrame({"start": read.starts, "end": read.ends}).sort_values("start")
+
+    def overlap(keys: pd.Series) -> float:
+        return float((spans.start < spans.end.groupby(keys, observed=True).shift()).mean())
+
+    names = spare.name[(spare.kind == "text") & (spare.distinct < len(table) / 3)]
+    overlaps = {
+        name: overlap(table.text(name)) for name in names if not words(name) & set.union(*_CAUSES)
+    }
+    best = min(overlaps, key=overlaps.__getitem__, default=None)
+    at_all = overlap(pd.Series(0, spans.index))
+    return best if best and at_all > 0.5 and overlaps[best] < at_all / 5 else None
 
 
 def _delay(spare: pd.DataFrame) -> str | None:

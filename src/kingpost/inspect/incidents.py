@@ -1,5 +1,6 @@
 """What to ask of signals that have no failures marked: one incident, in wide or long form."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +11,9 @@ from kingpost.files.names import words
 from kingpost.inspect.result import Suggestion
 from kingpost.inspect.sketch import Advice, Sketch, first_named, given
 from kingpost.records.events.long import from_records
+from kingpost.records.labels import choose_rows, names_a_failure
 from kingpost.records.rows import Rows
+from kingpost.records.times import read_times
 from kingpost.runtime.arrays import Floats
 
 _TAGS = words("channel metric node parameter point sensor signal tag variable")
@@ -18,12 +21,11 @@ _VALUES = words("reading state val value")
 _MANY_SIGNALS, _LONG_COLUMNS = 4, 5
 _LEAST_BEFORE = 14  # rows, from which `explain` can take normal running
 _LEAST_VARIANCE = 0.05  # so that a still stretch is not infinitely likely
+_LEAST_UNTIMED = 100  # rows. Fewer, with no times, are likelier to be items than moments.
 _MOST_SCANNED = 200  # signals
 _YOUR_OWN = "No failure is marked, so --at is a guess. Put the time of your own incident there."
 _LABELS = "If another file lists the failures, give it to `kingpost critical` as --labels."
-_RUNNING = (
-    "If these units are still running, give this to `risk` as --now, beside a log of failures."
-)
+_RUNNING = "If these units are still running, give this to `kingpost risk` as --now."
 
 
 def of_long_log(sketch: Sketch) -> Advice | None:
@@ -40,16 +42,24 @@ def of_long_log(sketch: Sketch) -> Advice | None:
         or _is_coarse(sketch)
     ):
         return None
-    wide = from_records(sketch.table, time=times.name, tag=tag, value=value)
-    grid = pd.Index(wide[wide.columns[0]].clip(upper=times.index.max()))
-    laid_out = replace(
-        sketch,
-        rows=Rows(np.arange(len(grid)), np.zeros(len(grid)), [()], grid, []),
-        arguments=[*sketch.arguments, *given(tag=tag, value=value)],
-    )
-    return _of_signals(
-        laid_out, [_as_numbers(wide[name]) for name in wide.columns[1 : _MOST_SCANNED + 1]]
-    )
+    unit = sketch.given_unit or next((own for own in sketch.series if own != tag), None)
+    laid_out = replace(sketch, arguments=[*sketch.arguments, *given(tag=tag, value=value)])
+    tags = sketch.table.text(tag).cat.categories
+    if label := next((own for own in tags if names_a_failure(own) and own.isalpha()), None):
+        options = given(failure=label, time=times.name, unit=unit)
+        return Advice("log", [laid_out.ask(f"What is behind {label!r}?", "critical", *options)])
+    table = sketch.table
+    if unit:  # `explain` looks at one.
+        first = f"{unit}={table.text(unit)[0]}"
+        table, laid_out = (
+            choose_rows(table, first),
+            replace(laid_out, arguments=[*laid_out.arguments, "--where", first]),
+        )
+    wide = from_records(table, time=times.name, tag=tag, value=value)
+    grid = pd.Index(wide[wide.columns[0]].clip(upper=read_times(table, times.name).index.max()))
+    rows = Rows(np.arange(len(grid)), np.zeros(len(grid)), [()], grid, [])
+    signals = (_as_numbers(wide[name]) for name in wide.columns[1 : _MOST_SCANNED + 1])
+    return _of_signals(replace(laid_out, rows=rows), signals)
 
 
 def of_incident(sketch: Sketch) -> Advice | None:
@@ -57,6 +67,8 @@ def of_incident(sketch: Sketch) -> Advice | None:
     inputs = sketch.inputs
     names = inputs.name[(inputs.kind == "number") | (inputs.distinct == 2)][:_MOST_SCANNED]
     if len(names) < max(_MANY_SIGNALS, len(inputs[:_MOST_SCANNED]) / 2) or _is_coarse(sketch):
+        return None
+    if not sketch.times and len(sketch.table) < _LEAST_UNTIMED:
         return None
     if sketch.series:
         options = sketch.when + given(unit=sketch.series[0])
@@ -67,7 +79,7 @@ def of_incident(sketch: Sketch) -> Advice | None:
             [_RUNNING, _LABELS],
         )
     columns = (sketch.table.read(name, rare_words=True).values for name in names)
-    return _of_signals(sketch, [_as_numbers(own[sketch.rows.order]) for own in columns])
+    return _of_signals(sketch, (_as_numbers(own[sketch.rows.order]) for own in columns))
 
 
 def explain_at(
@@ -88,8 +100,8 @@ def explain_at(
     return [sketch.ask(question, "explain", *options, *files)]
 
 
-def _of_signals(sketch: Sketch, signals: list[Floats]) -> Advice:
-    rows = len(signals[0])
+def _of_signals(sketch: Sketch, signals: Iterable[Floats]) -> Advice:
+    rows = len(sketch.rows.order)
     if sketch.beside({"normal"}, sketch.table.columns):
         # The whole log may be the incident, and `explain` searches back.
         found = explain_at(
@@ -97,7 +109,9 @@ def _of_signals(sketch: Sketch, signals: list[Floats]) -> Advice:
         )
     elif rows > _LEAST_BEFORE:
         found = explain_at(
-            sketch, "What is behind its sharpest change?", _change_point(signals, _LEAST_BEFORE)
+            sketch,
+            "What is behind its sharpest change?",
+            _change_point(signals, rows, _LEAST_BEFORE),
         )
     else:
         return Advice("incident")
@@ -119,9 +133,9 @@ def _as_numbers(column: pd.Series) -> Floats:
     return np.asarray(finite.ffill().bfill().fillna(0), np.float64)
 
 
-def _change_point(signals: list[Floats], least: int) -> int:
+def _change_point(signals: Iterable[Floats], rows: int, least: int) -> int:
     """The row, from `least` on, where one change in all means and variances is likeliest."""
-    counts = np.arange(1, len(signals[0]))
+    counts = np.arange(1, rows)
 
     def cost(scores: Floats) -> Floats:
         """Twice the negative Gaussian log-likelihood of the first 1, 2, ... rows."""

@@ -1,16 +1,21 @@
 """What to ask of a table of lives."""
 
+from collections.abc import Sequence
+
 import pandas as pd
 
 from kingpost.files.limits import FEW
 from kingpost.files.names import words
+from kingpost.inspect.roles import likely_bounds
 from kingpost.inspect.sketch import Advice, Sketch, first_named, given
-from kingpost.records.labels import failed_state, is_yes, names_a_failure
+from kingpost.records.labels import failed_state, is_yes, is_yes_or_no, names_a_failure
 from kingpost.records.lives import AGE_WORDS
 from kingpost.records.reading import Reading
 
-_ENDED = words("cens dead death delta died event observed status")
-_CENSORED = words("censored running suspended")
+_ENDED = words("dead death died event observed")
+_LASTED = words("censored censoring running service still survived suspended")
+_EITHER = words("cens delta status")
+_OF_STOPS = words("cause fault")
 
 
 def of_lives(sketch: Sketch) -> Advice | None:
@@ -21,21 +26,45 @@ def of_lives(sketch: Sketch) -> Advice | None:
     ages = [name for name in numbers if words(name) & AGE_WORDS]
     age = first_named(ages, AGE_WORDS - {"age"}, {"age"})  # Beside a life, that is at its start.
     two = columns[columns.distinct == 2]
-    label = next(filter(names_a_failure, two.name), first_named(two.name, _ENDED, _CENSORED))
+    label = next(filter(names_a_failure, two.name), first_named(two.name, _ENDED, _LASTED, _EITHER))
     if not label and sketch.repeats and age == sketch.reading.time:
         label = next(iter(two.name[columns.name.shift()[two.index] == age]), None)
     if not (age and label) or _is_a_log(sketch, ages):
         return None
-    states = two.states[two.name == label].item()
-    ended = failed_state(states) or next(filter(is_yes, states), states[-1])
-    if words(label) & _CENSORED:
-        ended = next(state for state in states if state != ended)
-    question = f"What shortens {age!r}, if {ended} in {label!r} is a failure?"
+    if likely_bounds(sketch.table) and first_named(columns.name, _OF_STOPS):
+        return None
+    ended = _failed_first(label, two.states[two.name == label].item())
+    doubt = (
+        f"Either value of {label!r} could be the failure. Run the command that has the right one."
+    )
     return Advice(
         "lives",
-        [sketch.ask(question, "critical", *given(age=age, failure=label, failed_when=ended))],
-        reading=Reading(None, "lives", label, ended, age=age),
+        [
+            sketch.ask(
+                f"What shortens {age!r}, if {state} in {label!r} is a failure?",
+                "critical",
+                *given(age=age, failure=label, failed_when=state),
+            )
+            for state in ended
+        ],
+        reading=Reading(None, "lives", label, ended[0], age=age),
+        problems=[doubt] * (len(ended) > 1),
     )
+
+
+def _failed_first(label: str, states: Sequence[str]) -> list[str]:
+    """The state that is a failure; or both, the likelier first, if the words leave it open."""
+    if failed := failed_state(states):
+        return [failed]
+    lasted = [own for own in states if words(own) & _LASTED]
+    if len(lasted) == 1:
+        return [own for own in states if own not in lasted]
+    if not is_yes_or_no(states):
+        return sorted(states, reverse=states[0].isdigit())
+    yes, no = sorted(states, key=is_yes, reverse=True)
+    if words(label) & _LASTED:
+        return [no, yes][: 1 + ("censoring" in words(label))]
+    return [yes] if names_a_failure(label) or words(label) & _ENDED else [yes, no]
 
 
 def _is_a_log(sketch: Sketch, ages: list[str]) -> bool:

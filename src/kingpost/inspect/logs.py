@@ -57,6 +57,8 @@ def _questions(
     firsts = np.r_[True, np.diff(rows.series) != 0]
     onsets = np.flatnonzero(failed & (firsts | ~np.roll(failed, 1)))
     options = [*given(failure=name, failed_when=failed_when), *sketch.when, *given(unit=unit)]
+    for key in sketch.series[1:]:  # --unit takes one column, so another is held to one value.
+        options += given(where=f"{key}={sketch.table.text(key)[0]}")
     taking = (
         f", if that is {failed_when.replace('!=', 'all but ')} in {name!r}" if failed_when else ""
     )
@@ -99,9 +101,8 @@ def _questions(
 def _label(sketch: Sketch) -> str | None:
     """The likeliest column of failures."""
     inputs = sketch.inputs
-    few = inputs.name[
-        (inputs.distinct == 2) | (inputs.kind == "text") & (inputs.distinct <= _FEW_STATES)
-    ]
+    two = (inputs.distinct == 2) | (inputs.distinct == 1) & (inputs.missing > 0)
+    few = inputs.name[two | (inputs.kind == "text") & (inputs.distinct <= _FEW_STATES)]
     named = [*filter(names_a_failure, few)] or [
         name for name in few if words(name) & _STATUS and words(name) <= _STATUS | _WHOLE
     ]
@@ -119,6 +120,8 @@ def _failed_when(sketch: Sketch, name: str) -> str | None:
         read_label(sketch.table, name, None)
         return None
     states = list(map(str, sketch.table.text(name).value_counts().index))
+    if sketch.table.text(name).isna().mean() > 0.5 and not any(map(is_sound, states)):
+        return "*"
     if len(states) == 2:
         return failed_state(states) or states[-1]
     return "!=" + ",".join(

@@ -13,6 +13,7 @@ _PART, _PARTS = 20, 7
 _SHAPES = {
     "log": "A log of signals and failures",
     "events": "A list of events",
+    "grid": "A list of events, laid out as the models see it",
     "lives": "A table of lives",
     "incident": "A log of signals with no failures marked",
     "curves": "Performance over time",
@@ -60,7 +61,7 @@ class Inspection(Result):
     """A table's columns and times, what is in doubt, and commands to try."""
 
     shape: str
-    """log, events, lives, incident, curves, tickets, register, graph; or table, if none fits."""
+    """Such as log, events or curves. It is table if none fits."""
     rows: int
     columns: pd.DataFrame
     """name, kind, missing, distinct, low, high, states and set_aside."""

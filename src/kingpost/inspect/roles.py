@@ -11,9 +11,16 @@ import pandas as pd
 from kingpost.files.names import match, words
 from kingpost.files.table import Table
 from kingpost.records.inputs import TIME_NAMES
-from kingpost.records.intervals import END_WORDS, find_bounds
+from kingpost.records.intervals import find_bounds
 from kingpost.records.rows import read_series
-from kingpost.records.times import Times, find_stamps, holds_dated_numbers, on_a_line, time_columns
+from kingpost.records.times import (
+    Times,
+    find_stamps,
+    holds_dated_numbers,
+    on_a_line,
+    read_times,
+    time_columns,
+)
 from kingpost.runtime.errors import InputError
 
 UNIT_WORDS = words(
@@ -21,24 +28,41 @@ UNIT_WORDS = words(
     " vehicle"
 )
 _EVENT_WORDS = words("event hurricane incident storm")
+_UNSURE = words("due est estimated eta etr expected planned scheduled updated")
 _EVENT_STEPS = 5
 _GLANCE = 10_000  # rows
 _TRIED = 5  # columns, alone and in pairs
 _SHARED = 0.05  # of the rows may have the time of another in their series
 
 
-def named_bounds(table: Table) -> tuple[str, str] | None:
-    """A start and an end, unless the second is named as a start, as after a date of purchase."""
+def likely_bounds(table: Table) -> tuple[str, str] | None:
+    """A start, and an end or a length: by their names, or as the only two actual times."""
+    stamps, bounds = find_stamps(table, table.columns), None
     with suppress(InputError):
-        if (bounds := find_bounds(table)) and bounds[0] != bounds[1]:
-            return None if "start" in words(bounds[1]) else bounds
-    return None
+        bounds = find_bounds(table)
+    if bounds is None and len(actual := [own for own in stamps if not words(own) & _UNSURE]) == 2:
+        bounds = actual[0], actual[1]
+    # A second date that is named as a start follows one of purchase.
+    if bounds is None or bounds[0] == bounds[1] or "start" in words(bounds[1]):
+        return None
+    return bounds[::-1] if {*bounds} <= {*stamps} and _runs_backwards(table, *bounds) else bounds
+
+
+def _runs_backwards(table: Table, start: str, end: str) -> bool:
+    """Whether most ends come first, as when the power goes off and then on."""
+    with suppress(InputError):
+        glance = table.take(np.arange(min(len(table), _GLANCE)))
+        first, second = (
+            pd.to_datetime(read_times(glance, own).index, utc=True) for own in (start, end)
+        )
+        return bool(np.sum(second < first) > np.sum(second > first))
+    return False
 
 
 def likely_time(table: Table) -> str | None:
     if stamps := find_stamps(table, table.columns):
-        bounds = named_bounds(table)
-        if bounds and bounds[0] in stamps and words(bounds[1]) & END_WORDS:
+        bounds = likely_bounds(table)
+        if bounds and bounds[0] in stamps and _varies_as_much(table, *bounds):
             return bounds[0]
 
         # An event may be named after the date on which it began. The time has more values.
@@ -59,6 +83,14 @@ def likely_time(table: Table) -> str | None:
     rising = (name for name in table.columns if "time" in words(name) and _rises(table, name))
     counting = (name for name in table.columns[1:2] if _restarts(table, name))
     return next(chain(named, dated, rising, counting), None)
+
+
+def _varies_as_much(table: Table, start: str, end: str) -> bool:
+    """Whether the start has values of its own, and is not the date that a curve is named after."""
+    first, second = (
+        table.loaders[time_columns(table, own)[-1]]().nunique() for own in (start, end)
+    )
+    return bool(3 * first >= second)
 
 
 def _steps(table: Table, name: str) -> pd.Series:

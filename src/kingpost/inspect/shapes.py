@@ -15,23 +15,29 @@ def advise(sketch: Sketch) -> Advice:
     listings = _of_laid_out, _of_graph, of_tickets, of_lives, of_long_log, of_events
     series = of_log, of_named_curves, _of_register, of_incident, of_curves
     # Where many rows share a time, to keep one of each would mix up units that are not told apart.
-    for attempt in (*listings, *(series if sketch.repeats <= FEW else ())):
+    for attempt in (
+        *listings,
+        *(series if sketch.repeats <= FEW and len(sketch.table) > 2 else ()),
+    ):
         if advice := attempt(sketch):
             return advice
     return Advice("table")
 
 
 def _of_laid_out(sketch: Sketch) -> Advice | None:
-    """A list or a long log whose columns the user has named."""
-    if "--tag" not in sketch.arguments:
+    """A list or a long log whose columns the user has named. The table is then its grid."""
+    if not sketch.option("--tag"):
         return None
-    if "--value" in sketch.arguments:
+    if sketch.option("--value"):
         return of_log(sketch) or of_incident(sketch) or Advice("table")
-    options = given(unit=next(iter(sketch.series), None))
-    options += (
-        given(time=sketch.times.name) if sketch.times and "--on" not in sketch.arguments else []
+    unit = given(unit=sketch.given_unit)
+    return Advice(
+        "grid",
+        [
+            sketch.without("--step").ask("What has each cause cost?", "downtime", *unit),
+            sketch.ask("What is behind the stops?", "critical", *unit),
+        ],
     )
-    return Advice("events", [sketch.ask("What is behind the stops?", "critical", *options)])
 
 
 def _of_graph(sketch: Sketch) -> Advice | None:

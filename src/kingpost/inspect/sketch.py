@@ -3,8 +3,9 @@
 import shlex
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,7 +20,22 @@ from kingpost.records.rows import Rows
 from kingpost.records.times import Times
 from kingpost.runtime.errors import InputError
 
-_SPANS = "1min", "5min", "15min", "1h", "4h", "12h", "1d", "3d", "7d", "30d", "90d", "365d"
+_SPANS = (
+    "1s",
+    "10s",
+    "1min",
+    "5min",
+    "15min",
+    "1h",
+    "4h",
+    "12h",
+    "1d",
+    "3d",
+    "7d",
+    "30d",
+    "90d",
+    "365d",
+)
 _SPANS_IN_A_LIFE = 10
 _SMALL_FILE = 100_000_000  # bytes. A larger neighbour is not worth the wait.
 
@@ -43,6 +59,8 @@ class Sketch:
     """As in `Inspection`."""
     times: Times | None
     series: Sequence[str]
+    given_unit: str | None
+    """The first of them, if the user named it."""
     rows: Rows
     arguments: Sequence[str]
     """The files, and the options that they were read with."""
@@ -94,6 +112,18 @@ class Sketch:
 
     def ask(self, question: str, command: str, *options: str) -> Suggestion:
         return Suggestion(question, shlex.join(["kingpost", command, *self.arguments, *options]))
+
+    def without(self, *options: str) -> "Sketch":
+        """The same, less these options and their values."""
+        before = ["", *self.arguments]
+        pairs = zip(before, self.arguments, strict=False)
+        return replace(
+            self, arguments=[word for last, word in pairs if not {last, word} & {*options}]
+        )
+
+    def option(self, name: str) -> str | None:
+        """The value that the user gave it."""
+        return dict(pairwise(self.arguments)).get(name)
 
 
 def given(**options: object) -> list[str]:

@@ -27,7 +27,7 @@ from kingpost.runtime.arrays import Array, Flags, Floats
 from kingpost.runtime.errors import InputError
 
 _STARTS = words("began begin created first from on onset opened raised start started starts")
-END_WORDS = words(
+_ENDS = words(
     "cleared closed end ended ends finish last off resolved restoration restored stop to until"
 )
 _STILL_OPEN = words("active current now ongoing open present still")
@@ -55,7 +55,7 @@ def find_bounds(table: Table) -> tuple[str, str] | None:
     lengths = [name for name in lengths if "duration" in words(name)] or lengths
     starts, ends = (
         [name for name in stamps or table.columns if words(name) & kind and name not in lengths]
-        for kind in (_STARTS, END_WORDS)
+        for kind in (_STARTS, _ENDS)
     )
     ends = [
         name for name in ends if "last" not in words(name) or "first" in words(" ".join(starts))
@@ -129,7 +129,7 @@ def read_intervals(
         read = comparable(read_times(table, off, option).index, clock, table.name)
         ends = np.where(read.isna(), np.nan, on_a_line(read))
         if len(columns) < len(time_columns(table, off)):  # One date serves both clock times.
-            if np.mean(overnight := ends < starts) > 0.5 and not words(off) & END_WORDS - {"to"}:
+            if np.mean(overnight := ends < starts) > 0.5 and not words(off) & _ENDS - {"to"}:
                 raise InputError(
                     f"In {table.name}, {off!r} may be an end or a duration. Name it so."
                 )
@@ -149,7 +149,7 @@ def _is_length(table: Table, name: str) -> bool:
     """Whether a column holds durations, by its type or its name. "end_hours" holds ends."""
     if not words(name) & LASTING:
         return name not in table.numeric and table.loaders[name]().dtype.kind == "m"
-    bounding = words(name) & (_STARTS | END_WORDS) - {"to", "off"}
+    bounding = words(name) & (_STARTS | _ENDS) - {"to", "off"}
     return not bounding and not holds_dates(table.loaders[name]())
 
 

@@ -33,8 +33,8 @@ _NEARLY_ALL, _FAR_FEWER = (
 _NO_COINCIDENCE = 1e-6
 _SMALL_BATCH = 200  # lives. Of more, some would have been too young to fail.
 AGE_WORDS = words(
-    "age cycles days duration futime hours life lifetime mileage miles months tenure time week"
-    " weeks years"
+    "age cycles days duration futime hours life lifetime mileage miles months survival tenure time"
+    " week weeks years"
 )
 
 

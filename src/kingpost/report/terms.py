@@ -8,7 +8,7 @@ _TERMS = {
     },
     "critical": {
         "Adjusted p": "How often chance gives some unrelated component this much evidence.",
-        "Stability": "How often the verdict holds when the episodes are redrawn. 1 is always.",
+        "Same in rechecks": "How often the verdict holds when the failures are drawn again.",
         "Role": "A part fails; a gauge only shows or warns; an attribute is fixed for a unit.",
         "Lead": "The usual time from its turning abnormal to the failure.",
         "Hazard ratio": "How many times as often it fails as the reference, at the same age.",

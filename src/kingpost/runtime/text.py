@@ -77,5 +77,5 @@ def duration(amount: float, unit: str, largest: str = "year") -> str:
         ]
         unit = [own for own in ["second", *fits] if own != "week" or unit == "week"][-1]
         amount = seconds / _SECONDS[unit]
-    words = rounded(amount, 2 if abs(amount) < 99.5 else 3)
+    words = rounded(amount) if abs(amount) < 99.5 else f"{amount:,.0f}"
     return f"{words} {unit}{'' if words == '1' else 's'}"

@@ -14,6 +14,7 @@ import kingpost
 from benchmarks import risk
 from kingpost import InputError, estimate_risk
 from kingpost.failures.risk.runs import kaplan_meier
+from kingpost.simulate.utility import simulate_utility
 
 
 @cache
@@ -170,3 +171,12 @@ def test_a_budget_that_was_not_kept_is_owned_up_to():
     missed = replace(result, alarm=replace(result.alarm, false_alarms=3))
     assert "more than you asked" in missed.summary()
     assert "far off" not in result.summary()
+
+
+def test_chances_hold_where_only_some_failures_give_warning():
+    result = kingpost.estimate_risk(
+        simulate_utility(0).log, failure="down", time="time", unit="station", within="1d"
+    )
+    check = result.calibration[result.calibration.rows > 300]
+    assert check.predicted.max() > 0.8
+    assert (check.predicted - check.observed).abs().max() < 0.12

@@ -2,13 +2,16 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import kingpost
 from kingpost.cli.common.analysis import Analysis
 from kingpost.cli.common.options import option
 from kingpost.cli.common.sources import LOWER_IS_BETTER, FileSource, Inputs, column
 from kingpost.runtime.errors import InputError
+
+if TYPE_CHECKING:
+    from kingpost.files.table import Table
 
 EVENT = column("The column that tells curves apart. Repeatable.")
 
@@ -44,7 +47,10 @@ class CurveAnalysis(Analysis, Inputs, FileSource):
                 table, **roles, until=self.until, step=self.step or self.even_rows
             )
             self.time, self.lower_is_better = "time", self.lower_is_better is not False
-            read = {"held": not self.step or None, "baseline": self.baseline or 0.0}
+            read = {
+                "held": not self.step or None,
+                "baseline": self.baseline or self._routine(table),
+            }
         elif self.on or self.off or self.until or self.step:
             raise InputError("Tickets need both --on and --off. --until and --step go with those.")
         if self.covariates:
@@ -54,3 +60,13 @@ class CurveAnalysis(Analysis, Inputs, FileSource):
                 table, self.beside(self.covariates), time=self.time, event=events
             )
         return read | {"data": table, "ignore": self.ignored(table)}
+
+    def _routine(self, summed: "Table") -> float:
+        """The baseline of tickets. A large network always has some out."""
+        from kingpost.curves.baseline import routine_level
+        from kingpost.records.times import on_a_line, read_times
+
+        if self.event:
+            return 0.0
+        counts = summed.numbers(summed.find(self.performance, "--performance"))
+        return routine_level(on_a_line(read_times(summed, "time").index) * 1.0, counts)

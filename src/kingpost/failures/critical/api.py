@@ -14,7 +14,7 @@ from kingpost.failures.critical.inference.uncertainty import detection_limit
 from kingpost.failures.critical.inference.verdicts import DEFAULT_ALPHA, VICTIM, check_alpha
 from kingpost.failures.critical.lives.analysis import analyse_lives
 from kingpost.failures.critical.lives.result import Lifetimes
-from kingpost.failures.critical.notes import caveats, doubts, reading_notes, skill_notes
+from kingpost.failures.critical.notes import caveats, doubts, reading_notes
 from kingpost.failures.critical.published import select_as_published
 from kingpost.failures.critical.result import (
     SET_ASIDE,
@@ -226,9 +226,7 @@ def find_critical(
     result, skill = together(
         partial(_answer, design, level, provenance), partial(held_out_skill, design, level)
     )
-    return replace(
-        result, skill=skill, notes=(*result.notes, *skill_notes(skill, bool(result.named)))
-    )
+    return replace(result, skill=skill)
 
 
 def _refuse(given: Mapping[str, object], why: str) -> None:

@@ -6,18 +6,15 @@ import numpy as np
 
 from kingpost.failures.critical.design.study import Design
 from kingpost.failures.critical.inference.verdicts import CRITICAL, REPEATS_LABEL, VICTIM, Selection
-from kingpost.failures.critical.skill import HELD_OUT
 from kingpost.failures.critical.structure.fault_tree import Structure
 from kingpost.failures.exposures.components import NORMAL, PART, REPAIR
 from kingpost.failures.exposures.features import CHANGE
-from kingpost.failures.outcome import Skill
 from kingpost.kernels.bins import MISSING
 from kingpost.records.labels import is_yes
 from kingpost.records.log import Log
 from kingpost.runtime.text import counted, in_words
 
 _UNEXPLAINED = 0.05  # A smaller share of the downtime is not worth a note.
-_SKILFUL, _LEAST_R2 = 2, 0.05  # times the base rate; and for an output
 _MANY_EPISODES = 15  # Among fewer, three will often make up half of the downtime.
 
 
@@ -73,20 +70,6 @@ def caveats(
                 f"{counted(rest, 'failure')} of a rare mode, or of two at once, count only in the "
                 "analysis of all modes together."
             )
-
-
-def skill_notes(skill: Skill | None, named: bool) -> list[str]:
-    """A warning, if what is named does little to foretell the rows that were held out."""
-    if (
-        not named
-        or skill is None
-        or skill.value > max(_SKILFUL * skill.base, _LEAST_R2 * (not skill.base))
-    ):
-        return []
-    return [
-        f"On the {HELD_OUT:.0%} of the rows that were held out, the method did little better than "
-        "chance. If the system has changed, analyse its latest stretch alone, with --from."
-    ]
 
 
 def doubts(design: Design, selection: Selection, structure: Structure) -> Iterator[str]:

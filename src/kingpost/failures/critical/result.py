@@ -21,6 +21,7 @@ from kingpost.runtime.text import counted, duration, in_words, percent
 
 SET_ASIDE = "set aside"
 _RUNNERS_UP, _MOST_DOUBTS = 3, 3
+_SKILFUL, _LEAST_R2 = 2, 0.05  # times the base rate; and for an output
 _IMPORTANCE = (
     "name birnbaum criticality risk_achievement_worth risk_reduction_worth loss_while_failed"
 )
@@ -40,9 +41,10 @@ _TITLES = {  # where they are not the columns' own names
     "duration": "Length ({}s)",
     "lead": "Lead ({}s)",
     "seen_before": "Seen before",
+    "stability": "Same in rechecks",
 }
 _WITH_RANGE = "birnbaum", "loss_while_failed"
-_SHARES = "downtime_share", "chance"
+_SHARES = "downtime_share", "chance", "stability"
 _EXACT = ("p_value", "availability", "inclusion", "threshold", "average_loss")
 
 
@@ -170,13 +172,16 @@ class CriticalComponents(Ranking):
         episodes = counted(self.episode_count, self._noun)
         total, named = counted(len(self._judged), "component"), self.named
         if named:
-            if self._in_role(GAUGE) == named and not self.continuous:
-                verb, what = "give", "warning of failure"
-            verb += "s" if len(named) == 1 else ""
+            if not (self._in_role(PART) or self.continuous):
+                only_gauges = self._in_role(GAUGE) == named
+                verb, what = (
+                    ("give", "warning of failure") if only_gauges else ("go", "with failure")
+                )
+            verb += ("es" if verb == "go" else "s") * (len(named) == 1)
             return (
                 f"{len(named)} of {total} {verb} {what}: {in_words(named)}.{self._costliest()} "
                 f"That rests on {episodes}, with at most a {100 * self.alpha:g}% chance that any "
-                f"is named by luck.{self._gauges()}{self._doubts()}"
+                f"is named by luck.{self._weakness()}{self._gauges()}{self._doubts()}"
             )
         said = f"None of the {total} can be shown to {verb} {what}, on {episodes}."
         if copies := self._having(REPEATS_LABEL):
@@ -201,7 +206,10 @@ class CriticalComponents(Ranking):
         if not self.named and self.clock_lag:
             return "Check how the label and the signals get their times."
         if not self.named:
-            return "Spend nothing on this evidence. `kingpost explain` looks into a single failure."
+            return (
+                "This blames nothing, and clears nothing. Keep logging. Meanwhile, `kingpost "
+                "explain` looks into a single failure."
+            )
         check = (
             "Check these on the plant, since a cause that was not logged can make its companions "
             "look guilty."
@@ -222,7 +230,15 @@ class CriticalComponents(Ranking):
         if self.downtime is None:
             return f" {subject} {verb} {percent(share)} of the failures."
         down = duration(self.episodes.duration.sum(), self._unit(self.time_unit), "hour")
-        return f" {subject} {verb} {percent(share)} of the {down} down."
+        overlap = (self.cut_sets.components.map(len) > 1).any()
+        shared = " Some outages take several at once, so shares overlap." * bool(overlap)
+        return f" {subject} {verb} {percent(share)} of the {down} down.{shared}"
+
+    def _weakness(self) -> str:
+        skill = self.skill
+        if not skill or skill.value > (_SKILFUL * skill.base or _LEAST_R2):
+            return ""
+        return " On rows held out, though, this foretold little more than chance does."
 
     def _in_role(self, role: str) -> list[str]:
         """Of the critical ones. In a result that version 0.1.0 saved, all count as parts."""
@@ -289,6 +305,7 @@ class CriticalComponents(Ranking):
             "Reliability": show(
                 named.dropna(subset=["availability", "failures"], how="all"),
                 "name availability failures mtbf mttr",
+                failures="Own failures" if self._in_role(PART) else "Times raised",
             ),
             "How sure each verdict is": show(shown, "name verdict p_value stability"),
             "Importance": show(named, _IMPORTANCE),
@@ -303,7 +320,7 @@ def _show(frame: pd.DataFrame, columns: str, unit: str = "", **titles: str) -> p
             continue
         if name in _WITH_RANGE:
             limits = frame[[name, f"{name}_low", f"{name}_high"]].dropna()
-            column = limits.apply(lambda row: "{:.2f} ({:.2f} to {:.2f})".format(*row), axis=1)
+            column = limits.apply(lambda row: "{:z.2f} ({:z.2f} to {:z.2f})".format(*row), axis=1)
         elif name == "lost":
             column = column.round(0 if column.max() >= 100 else 1)
         elif name in _SHARES:

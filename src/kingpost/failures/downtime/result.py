@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+import numpy as np
 import pandas as pd
 
 from kingpost.curves.clock import format_time
@@ -13,8 +14,9 @@ from kingpost.runtime.text import counted, in_words
 
 _LEADING, _UNITS_SHOWN = 3, 10
 _ENOUGH_TO_PLAN = 12  # outages
+_OVERLAPPING = 3  # events an outage
 _OVERLAP = 0.01  # of the top cause's hours. With less, first causes tell nothing new.
-_SWOLLEN = 0.25  # of the hours: so much from alarms that were left open belongs in the summary
+_SWOLLEN = 0.1  # of the hours: so much from alarms that were left open belongs in the summary
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -71,15 +73,26 @@ class DowntimeAccount(Result):
             said += f" The commonest: {leading}."
         else:
             leading = in_words(f"{row.name} ({format_cell(row.hours)})" for row in top)
-            said = (
-                f"{fleet} lost {format_cell(self.hours)} {self.time_unit}s in "
-                f"{counted(self.outages, 'outage')} {span}, for an availability of "
-                f"{self.availability:.2%}.{cost} Most {self.time_unit}s went to {leading}. These "
-                f"are exact counts; in the long run, expect an availability of "
-                f"{self.availability_low:.2%} to {self.availability_high:.2%} (95% range)."
+            unit = self.time_unit + "s" * (self.hours != 1)
+            places = int(
+                np.clip(1 - np.floor(np.log10(max(100 - 100 * self.availability, 0) or 1)), 2, 6)
             )
-            if self._is_swollen:
-                said += " Much of that is from events that may only have been left open."
+            now, low, high = (
+                f"{own:z.{places}%}"
+                for own in (self.availability, self.availability_low, self.availability_high)
+            )
+            said = (
+                f"{fleet} lost {format_cell(self.hours)} {unit} in "
+                f"{counted(self.outages, 'outage')} {span}, for an availability of "
+                f"{now}.{cost} The costliest, in {self.time_unit}s: {leading}. These "
+                f"are counted from the records; in the long run, expect an availability of "
+                f"{low} to {high} (95% range)."
+            )
+            if doubtful := self._left_open:
+                said += (
+                    f" But {format_cell(min(doubtful, self.hours))} of the {self.time_unit}s are "
+                    "from events so long that they may only have been left open."
+                )
         compared = len(self.changes) > 0
         verdicts = self.changes.verdict if compared else self.causes.trend
         for verdict in (WORSE, BETTER):
@@ -93,16 +106,19 @@ class DowntimeAccount(Result):
         return said
 
     @property
-    def _is_swollen(self) -> bool:
+    def _left_open(self) -> float:
+        """The hours of events that may have been left open, if they are enough to matter."""
         odd = self.nuisances
-        left_open = odd[(odd.problem == LEFT_OPEN) & odd.name.isin(self.causes.name)]
-        return bool(self.hours and left_open.hours.sum() > _SWOLLEN * self.hours)
+        hours = odd.hours[(odd.problem == LEFT_OPEN) & odd.name.isin(self.causes.name)].sum()
+        return float(hours) if self.hours and hours > _SWOLLEN * self.hours else 0
 
     def next_step(self) -> str:
-        if self._is_swollen:
+        if self.unit_count == 1 and self.count > _OVERLAPPING * self.outages:
+            return "Most events overlap. If they befell different machines, name those with --unit."
+        if self._left_open:
             return (
-                "Check the ends of the events under 'Alarms to look at'. Correct them, or leave "
-                "those causes out with --where."
+                "Check the ends of the events under 'Alarms to look at', and correct any that are "
+                f"wrong. If they stand, start with {self.causes.name.iloc[0]}."
             )
         start = f"Start with {self.causes.name.iloc[0]}." if len(self.causes) else ""
         if self.hours is None:
@@ -132,7 +148,8 @@ class DowntimeAccount(Result):
 
         def shown(table: pd.DataFrame, **names: str) -> pd.DataFrame:
             kept = [name for name in names if name in table and table[name].notna().any()]
-            return table[kept].rename(columns=names)
+            means = table.filter(["mtbf", "mttr"]).map(lambda own: float(f"{own:.3g}"), "ignore")
+            return table.assign(**means)[kept].rename(columns=names)
 
         causes = self.causes.assign(
             trend=self.causes.trend.where(self.causes.trend.isin([WORSE, BETTER]))

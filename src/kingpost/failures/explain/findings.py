@@ -67,7 +67,7 @@ def _of_reading(values: Floats, normal: Floats, before: Floats) -> tuple[str, st
     usual = format_cell(low) if low == high else f"{format_cell(low)} to {format_cell(high)}"
     lately = np.nanmedian(before) if np.isfinite(before).any() else np.nanmedian(normal)
     if not low <= lately <= high:
-        usual += f", but {format_cell(lately)} before the search"
+        usual += f", but already {format_cell(lately)} earlier on"
     values = values[np.isfinite(values)] if np.isfinite(values).any() else np.array([lately])
     least, most = map(format_cell, (values.min(), values.max()))
     rise, fall = values.max() - lately, lately - values.min()

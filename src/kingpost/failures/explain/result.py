@@ -55,7 +55,7 @@ class Incident(Result):
         rivals = f" The log points almost as much to {in_words(close)}." if close else ""
         return (
             f"The likeliest cause is {first.name}. {evidence} It has {first.blame:.0%} of the "
-            f"blame, but one incident cannot prove a cause.{rivals}"
+            f"evidence, which is a lead and no proof.{rivals}"
         )
 
     def next_step(self) -> str:

@@ -81,7 +81,7 @@ class Hardening(Result):
         if self.saving is not None:
             saving = f", or about {rounded(self.saving)} over this log"
         elif self.measure == "downtime":
-            amount = float(f"{self.downtime_avoided * lost.loss:.2g}")
+            amount = min(float(f"{self.downtime_avoided * lost.loss:.2g}"), lost.loss)
             saving = (
                 f", or about {duration(amount, self._unit(self.time_unit), 'hour')} over this log"
             )
@@ -109,7 +109,7 @@ class Hardening(Result):
             )
         if self.critical and self.hardenable != ():
             return "Try a larger --count or --budget: an outage may need several parts fixed."
-        return "Spend nothing on this evidence. `kingpost critical` gives every verdict."
+        return "Keep logging. `kingpost critical` says how large a cause could have been missed."
 
     def to_frame(self) -> pd.DataFrame:
         return self.gain_curve.copy()
@@ -123,7 +123,7 @@ class Hardening(Result):
             self.measure, "Fewer failures"
         )
         # A result that version 0.1.0 saved has only shares.
-        amounts = self.gain_curve.filter(["saved"]).map(lambda own: float(f"{own:.2g}"))
+        amounts = self.gain_curve.filter(["saved"]).map(lambda own: float(f"{own:.3g}"))
         curve = pd.DataFrame(
             {
                 "Count" if self.by_count else "Cost": self.gain_curve.cost,
@@ -152,8 +152,8 @@ class Hardening(Result):
         )
         return {
             "Gain against budget": curve,
-            "Equally good": swaps,
-            "Before and after, with no allowance for luck in the choice": metrics
+            "Too close to call": swaps,
+            "This log replayed, which flatters the choice a little": metrics
             if self.chosen
             else metrics[:0],
         }

@@ -14,16 +14,17 @@ from kingpost.failures.risk.intake import Intake
 from kingpost.failures.risk.result import AGE, BASE_RATE, SIGNALS, Risk, scored
 from kingpost.failures.risk.runs import Waits
 from kingpost.failures.timeline import Timeline
-from kingpost.files.table import TableLike, as_table
-from kingpost.records.events.grid import read_step
+from kingpost.files.table import Table, TableLike, as_table
+from kingpost.records.events.grid import States, read_step
 from kingpost.records.inputs import aside_notes
-from kingpost.records.log import as_log
+from kingpost.records.log import Log, as_log
 from kingpost.runtime.analysis import analysis
 from kingpost.runtime.errors import InputError
 from kingpost.runtime.result import Provenance
 
 _LONGEST_MONTH = 31  # days. With monthly rows, a span takes in whole months.
 _FEWEST_FAILURES, _FEW_FAILURES = 5, 30
+_ALONE = 0.9  # of the units
 
 
 @analysis
@@ -85,6 +86,7 @@ def estimate_risk(
     """
     cost_ratio, table = _cost_ratio(false_alarms, miss_cost, visit_cost), as_table(data)
     log = as_log(table, failure, None, failed_when, time, unit, ignore, planned)
+    _check_units(table, log)
     intake, runs = Intake.of(log, table, unit, None if failed_when is None else str(failed_when))
     span = read_step(within, intake.dated, "--within") / intake.scale
     if (step := Timeline.of(log).step) and step.kind == "month":
@@ -130,6 +132,19 @@ def _cost_ratio(
         if amount is not None and not 0 < amount < inf:
             raise InputError(f"{flag} must be a number above zero, not {amount}.")
     return visit_cost / miss_cost if miss_cost and visit_cost else None
+
+
+def _check_units(table: Table, log: Log) -> None:
+    """Refuse a list whose units are really its tickets. Each would seem bound to fail once."""
+    if not (isinstance(table, States) and table.origin) or len(log.unit_names) < _FEW_FAILURES:
+        return
+    causes = [own.stretch for name, own in table.tracks.items() if name != log.outcome_name]
+    events = np.bincount(np.concatenate([[], *causes]).astype(int), minlength=len(log.unit_names))
+    if np.mean(events == 1) > _ALONE:
+        raise InputError(
+            "Nearly every unit has exactly one event, so --unit may number the events. Name the "
+            "column of the machines; or, if it is that, give --fleet with those that had none."
+        )
 
 
 def _count_failures(waits: Waits, span: float) -> int:

@@ -15,6 +15,7 @@ from kingpost.failures.exposures.trends import Spans
 from kingpost.failures.risk.learners import (
     Ensemble,
     Landmarks,
+    calibrated,
     clearly_lower,
     fit_ensemble,
     log_odds,
@@ -117,11 +118,10 @@ def fit_model(
         among = among & sampled if (among & sampled).any() else sampled
         return platt(scores[among], happened[among], (stands_for * weights(own, within))[among])
 
-    fold, by_fold = (
-        table.fold[judged],
-        np.array([calibration(table.fold != k) for k in range(FOLDS)]),
-    )
-    probability = expit(by_fold[fold, 0] + by_fold[fold, 1] * scores[judged])
+    fold, probability = table.fold[judged], np.empty(len(judged))
+    for k in range(FOLDS):
+        own_scores = scores[judged[fold == k]]
+        probability[fold == k] = expit(calibrated(calibration(table.fold != k), own_scores))
     sound = np.median(table.codes[:, controls if len(controls) else cases], 1).astype(np.uint8)
     kinds = {} if modes is None else _fit_modes(table, modes[own.ending], own.ending, cases, seed)
     model = SurvivalModel(
@@ -159,8 +159,7 @@ def _fit_soon(
     rows, best = np.flatnonzero(weights), (Ensemble(0, ()), np.zeros(len(weights)))
 
     def loss(scores: Floats) -> Floats:
-        intercept, slope = platt(scores[rows], happened[rows], weights[rows])
-        logits = intercept + slope * scores[rows]
+        logits = calibrated(platt(scores[rows], happened[rows], weights[rows]), scores[rows])
         return np.asarray(weights[rows] * (np.logaddexp(0, logits) - happened[rows] * logits))
 
     # Each failure has a span of rows before it, but is one case.

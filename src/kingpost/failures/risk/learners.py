@@ -17,6 +17,7 @@ _SETTINGS = Settings(n_trees=100, n_burn=400, n_draws=20, thin=20)
 _SMALL = Settings(n_trees=20, n_burn=100, n_draws=20, thin=5)
 _CLEARLY = 0.975  # the confidence that more inputs predict better, for them to be used
 _EXTREME = 4.0  # probits, beyond which the model's order of rows means little
+_KNEE = 0.9  # of the rows have a score below the knee
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,18 +87,33 @@ def log_odds(probits: Floats) -> Floats:
 
 
 def platt(scores: Floats, happened: Flags, weights: Floats) -> Floats:
-    """(2,) The intercept and the slope of a logistic regression on a score (Platt 1999)."""
-    x, weights = np.array([np.ones(len(scores)), scores]), weights / weights.sum()
+    """(4,) A logistic regression on a score (Platt 1999): a knee, and three coefficients.
+
+    The line may steepen at the knee: failures that give no warning put a floor under the risk.
+    """
+    weights = weights / weights.sum()
+    knee = np.quantile(scores, _KNEE, weights=weights, method="inverted_cdf")
+    x = _segments(knee, scores)
 
     def loss(beta: Floats) -> tuple[float, Floats]:
         logits = beta @ x
         value = weights @ (np.logaddexp(0, logits) - happened * logits)
         return float(value), x @ (weights * (expit(logits) - happened))
 
-    bounds = (-30, 30), (0, 3)
-    return np.asarray(
-        minimize(loss, [0.0, 1.0], jac=True, bounds=bounds, options={"ftol": 1e-13, "gtol": 1e-9}).x
+    bounds = (-30, 30), (0, 3), (0, 3)
+    fit = minimize(
+        loss, [0.0, 1.0, 0.0], jac=True, bounds=bounds, options={"ftol": 1e-13, "gtol": 1e-9}
     )
+    return np.append(knee, fit.x)
+
+
+def calibrated(calibration: Floats, scores: Floats) -> Floats:
+    """The log odds that a result of `platt` gives these scores."""
+    return np.asarray(calibration[1:] @ _segments(calibration[0], scores))
+
+
+def _segments(knee: float, scores: Floats) -> Floats:
+    return np.array([np.ones(len(scores)), scores, (scores - knee).clip(0)])
 
 
 def _fit(shared: tuple[Inputs, Array, Settings], task: tuple[Integers, list[int]]) -> Posterior:

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.special import expit
 
 from kingpost.failures.exposures.trends import Spans, trend_features
-from kingpost.failures.risk.learners import Ensemble, log_odds
+from kingpost.failures.risk.learners import Ensemble, calibrated, log_odds
 from kingpost.failures.risk.runs import Runs
 from kingpost.kernels.bins import Bins
 from kingpost.runtime.arrays import Codes, Floats, Integers
@@ -67,7 +67,7 @@ class SurvivalModel:
     soon: Ensemble
     """Of failing within the span, in probits."""
     calibration: Floats
-    """The intercept and the slope that turn that into log odds."""
+    """What turns that into log odds, from `platt`."""
     life: Ensemble
     """Of the remaining life, up to a horizon."""
     knots: Floats
@@ -80,9 +80,7 @@ class SurvivalModel:
     """(features,) A typical row that was far from failing."""
 
     def probability(self, codes: Codes) -> Floats:
-        return np.asarray(
-            expit(self.calibration @ [np.ones(codes.shape[1]), log_odds(self.soon(codes))])
-        )
+        return np.asarray(expit(calibrated(self.calibration, log_odds(self.soon(codes)))))
 
     def remaining(self, codes: Codes, probability: Floats) -> Floats:
         """(3, rows) The 10%, 50% and 90% points of the remaining life.

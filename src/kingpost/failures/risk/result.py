@@ -91,9 +91,11 @@ class Risk(Result):
         if self.basis == BASE_RATE:
             return "Keep to routine maintenance. To foresee failures, log other signals."
         again = "Score again as new rows come: --save keeps the model, and --now takes the rows."
+        if self.units.empty:
+            return "Give the units that are running as --now."
         if not len(alarmed := self.units.unit[self.units.alarm]):
             return f"No visit is needed now. {again}"
-        order = ", ".join(alarmed[:_TO_VISIT]) + " first" if len(self.units) > 1 else "the unit"
+        order = in_words(alarmed[:_TO_VISIT]) + " first" if len(self.units) > 1 else "the unit"
         return f"Inspect {order}. {again}"
 
     def _length(self, amount: float) -> str:
@@ -104,11 +106,14 @@ class Risk(Result):
         alarm, check = self.alarm, self.calibration
         lead = f", typically {self._length(alarm.lead)} ahead" if alarm.caught else ""
         said = (
-            f"On past rows that it had not learnt from, this alarm caught "
+            f"That rests on {self.failures:,} failures. On rows held out, this alarm caught "
             f"{percent(alarm.caught)} of failures{lead}."
         )
         if alarm.standing:
-            said += f" While it was on, one came within the span {alarm.precision:.0%} of the time."
+            said += (
+                f" While it was on, a failure followed within {self._length(self.within)} "
+                f"{alarm.precision:.0%} of the time."
+            )
         if alarm.budget and alarm.false_alarms > _OVER_BUDGET * alarm.budget:
             said += (
                 " Its false alarms were more than you asked for, so this log cannot promise that."
@@ -124,7 +129,7 @@ class Risk(Result):
         return self.units.copy()
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        shown = self.units[:_SHOWN]
+        shown = self.units[: max(_SHOWN, self.units.alarm.sum())]
         table = pd.DataFrame(
             {
                 "Unit": shown.unit,
@@ -136,7 +141,7 @@ class Risk(Result):
         )
         alarm = self.alarm
         period = "month" if self.intake.dated else self._length(self.intake.month)
-        check = self.calibration.rename(columns=str.capitalize).round(3)
+        check = self.calibration.astype(float).rename(columns=str.capitalize).round(3)
         return {
             "Riskiest units": table.dropna(axis=1, how="all"),
             "The alarm, on held-out rows": pd.DataFrame(

@@ -55,9 +55,13 @@ class Allocation(Result):
     def summary(self) -> str:
         if self.plan is None:
             return f"No plan: {self.reason}"
-        amounts = in_words(f"{name} at about {rounded(x)}" for name, x in self.plan.items())
+        usual = self.options.plan.iloc[2]
+        amounts = in_words(
+            f"{name} at about {rounded(x)} (usually {rounded(usual[name])})"
+            for name, x in self.plan.items()
+        )
         chosen, even = self.options.iloc[0], self.options.iloc[1]
-        text = f"Keep {amounts}, for a cost of {rounded(self.cost or 0, 3)}."
+        text = f"Put {amounts}, for a total cost of {rounded(self.cost or 0, 3)}."
         budget = self.provenance.settings["budget"]
         if budget and (left := budget - self.cost) > 1e-6 * budget:
             text += (

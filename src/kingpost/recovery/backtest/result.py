@@ -8,7 +8,7 @@ import pandas as pd
 
 from kingpost.curves.clock import format_time
 from kingpost.runtime.result import Result
-from kingpost.runtime.text import counted, rounded
+from kingpost.runtime.text import counted, duration, rounded
 
 _ROWS_SHOWN = 12
 _TOO_NARROW = 0.65  # of the outcomes, in a range that promises 80%
@@ -57,7 +57,11 @@ class Backtest(Result):
             return "Do not plan on the forecast so far ahead. Try a shorter --horizon."
         if self.overall["coverage_80"] < _TOO_NARROW:
             return "Use `kingpost forecast`, but plan on its 95% range: the 80% is too narrow."
-        return "Use `kingpost forecast` as far ahead as the ratio in the first table stays under 1."
+        better = self.by_horizon.step[(self.by_horizon.ratio < 1).cummin()]
+        if better.empty:
+            return "Use `kingpost forecast`, but for the next row take the last value."
+        ahead = duration(better.max(), self.step)
+        return f"Use `kingpost forecast` up to {ahead} ahead, as far as it has been seen to help."
 
     @property
     def _helps(self) -> bool:

@@ -92,7 +92,10 @@ class Comparison(Result):
                 ],
                 "Covariates": subsets["covariates"].map(len),
                 "Adds": [names[-1] for names in subsets["covariates"]],
-                "Merit": [f"{merit:.7f}" for merit in subsets["merit"]],
+                "Merit": [
+                    f"{merit:.{7 if self.method == 'published' else 3}f}"
+                    for merit in subsets["merit"]
+                ],
                 "Trained": subsets["trained"],
             }
         )
@@ -101,7 +104,7 @@ class Comparison(Result):
         chosen = list(self.best[self.best["chosen"]].itertuples())
         wins = sum(map(self._beats_naive, chosen))
         verdict = (
-            "No chosen model was clearly better than repeating the last value or its trend.",
+            "No chosen model clearly beat both the last value and a simple trend.",
             "In only one test of two did the chosen model clearly beat the last value and trend.",
             "In both tests the chosen model clearly beat the last value and its trend.",
         )[wins]

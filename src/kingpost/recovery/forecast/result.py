@@ -61,11 +61,11 @@ class Forecast(Result):
         verb = "is" if len(mostly) == 1 else "are"
         said = f"Of {len(events):,} curves, {len(mostly):,} {verb} in an event."
         if unseen := list(mostly.event[mostly.date.isna()]):
-            return (
-                f"{said} No date by which 90% is {self._done} is in sight for {in_words(unseen)}."
-            )
+            return f"{said} No date by which 90% is {self.back} is in sight for {in_words(unseen)}."
+        if self._is_past(mostly, "date").all():
+            return f"{said} Each is already 90% {self.back}."
         last = mostly.sort_values("date").iloc[-1]
-        return f"{said} The last, {last.event}, should be 90% {self._done} {_estimate(last)}."
+        return f"{said} The last, {last.event}, should be 90% {self.back} {_estimate(last)}."
 
     def next_step(self) -> str:
         mostly = self._headline()[1]
@@ -76,10 +76,11 @@ class Forecast(Result):
         if ahead.latest_80.isna().any():
             return f"Promise no date yet, as the range has no late end. {again}"
         late = _dates(ahead.sort_values("latest_80").iloc[-1])[2]
-        return f"If you must promise a date, give {late}: nine in ten should be sooner. {again}"
+        return f"To promise a date for 90%, give {late}: nine times in ten it is sooner. {again}"
 
     @property
-    def _done(self) -> str:
+    def back(self) -> str:
+        """The word for having come back."""
         return "cleared" if self.lower_is_better else "restored"
 
     def _headline(self) -> tuple[set[str], pd.DataFrame]:
@@ -108,11 +109,17 @@ class Forecast(Result):
         most = f"90% of the {'rise' if self.lower_is_better else 'fall'} in {name}"
         if pd.isna(milestone.date):
             chance = _percent(milestone.probability)
-            unseen = f"No date is in sight by which {most} is {self._done}."
+            unseen = f"No date is in sight by which {most} is {self.back}."
             return f"{unseen} The chance by {then} is {chance}. Expect then {level}"
         if self._is_past(mostly, "date").all():
-            return f"{most} was {self._done} {_date(milestone.date, past=True)}.{later}"
-        return f"Expect {most} to be {self._done} {_estimate(milestone)}.{later}"
+            return f"{most} was {self.back} {_date(milestone.date, past=True)}.{later}"
+        if pd.isna(milestone.latest_80):
+            likely, early, _ = _dates(milestone)
+            return (
+                f"There is no reliable date by which {most} is {self.back}: probably not before "
+                f"{early}, at a guess {likely}, and perhaps much later."
+            )
+        return f"Expect {most} to be {self.back} {_estimate(milestone)}.{later}"
 
     def _is_past(self, rows: pd.DataFrame, column: str) -> np.ndarray:
         last = dict(zip(self.curves.event, self.curves.last_time, strict=True))
@@ -155,20 +162,22 @@ class Forecast(Result):
         rows = rows[rows.event.isin(self._present() | set(self.system.get("event", ())))]
         if len(rows) > 2 * _ROWS_SHOWN:
             rows = rows[rows.share == 0.9]
+        ends = self.forecast[self.forecast.event.isin(self._present())].groupby("event").time.max()
+        by = "chance by " + (format_time(ends.iloc[0]) if ends.nunique() == 1 else "the horizon")
         table = pd.DataFrame(
             {
                 "event": rows.event,
-                self._done: [f"{share:.0%}" for share in rows.share],
+                self.back: [f"{share:.0%}" for share in rows.share],
                 "likely": [
-                    _date(row.date, past) if past else _dates(row)[0]
+                    _date(row.date, past) if past else _likely(row)
                     for row, past in zip(rows_of(rows), self._is_past(rows, "date"), strict=True)
                 ],
                 "80% range": list(map(_range, rows_of(rows))),
-                "within the horizon": [_percent(chance) for chance in rows.probability],
+                by: [_percent(chance) for chance in rows.probability],
             },
             dtype=object,
         )
-        table.loc[self._is_past(rows, "latest_80"), ["80% range", "within the horizon"]] = "–"
+        table.loc[self._is_past(rows, "latest_80"), ["80% range", by]] = "–"
         return table
 
     def _scenarios(self) -> pd.DataFrame:
@@ -176,7 +185,7 @@ class Forecast(Result):
         dated = rows.state.isin(["in an event", "event ahead"])
         dates = list(map(_date, rows.date_90, self._is_past(rows, "date_90")))
         shown = rows.assign(date_90=np.where(dated, dates, rows.state))
-        names = {"date_90": f"90% {self._done}", "later_by": f"{self.time_unit}s later"}
+        names = {"date_90": f"90% {self.back}", "later_by": f"{self.time_unit}s later"}
         return shown.drop(columns="state").rename(columns=names | {"extra_loss": "extra loss"})
 
     def _losses(self) -> pd.DataFrame:
@@ -234,6 +243,11 @@ def _dates(row: Row) -> tuple[str, str, str]:
         for own in times
     )
     return likely, early, late
+
+
+def _likely(row: Row) -> str:
+    unsure = bool(pd.notna(row.date) and pd.isna(row.latest_80))
+    return _dates(row)[0] + ", at a guess" * unsure
 
 
 def _range(row: Row) -> str:

@@ -8,6 +8,8 @@ from kingpost.curves.clock import format_time
 from kingpost.runtime.result import Result, format_cell
 from kingpost.runtime.text import counted, duration, rounded
 
+_IN_DETAIL = 10  # events, the costliest
+
 
 @dataclass(frozen=True)
 class WithinLimits:
@@ -113,21 +115,22 @@ class Resilience(Result):
 
     def tables(self) -> dict[str, pd.DataFrame]:
         events = self.events.sort_values("loss", ascending=False, kind="stable")
-        unit = self._unit(self.time_unit)
+        unit, worst = self._unit(self.time_unit), events[:_IN_DETAIL]
+        indices = self._show(worst, "robustness preserved recovery_ratio zobel saidi")
         repeated = self.shocks[self.shocks.duplicated("number", keep=False)]
         tables = {
             f"Events, costliest first (loss in {self.performance} × {unit}s)": self._show(
                 events, "event loss depth start trough recovered"
             ),
             f"Pace ({unit}s from the start; rates are per {unit})": self._show(
-                events,
+                worst,
                 "time_to_trough time_to_50 time_to_90 time_to_95 time_to_99 time_to_recover "
                 "rapidity",
             ),
-            "Trapezoid": self._show(events, "fall_rate time_degraded recovery_rate settles"),
-            "Indices (1 is best; SAIDI in minutes a customer)": self._show(
-                events, "robustness preserved recovery_ratio zobel saidi"
+            "Speed of the loss and of the recovery": self._show(
+                worst, "fall_rate time_degraded recovery_rate settles"
             ),
+            "Indices": indices if indices.shape[1] > 2 else indices[:0],
             "Events with several shocks": self._show(repeated, "start trough fall"),
             "Whole record": self._show(self.curves, "event events min_depth loss preserved saidi"),
         }

@@ -35,7 +35,7 @@ def forecast_charts(result: Forecast) -> Iterator[Chart]:
         caption = "The likely date and its 80% range. An arrow marks a range with no end in sight."
         if len(dates) < len(mostly):
             caption += f" These are the earliest {len(dates)} of {len(mostly):,}."
-        title = "When 90% is restored"
+        title = f"When 90% is {result.back}"
         yield Chart("dates", title, caption, partial(_dates, result, dates))
     if len(result.scenario_forecasts):
         name = next(name for name in names if name != SYSTEM)
@@ -91,7 +91,7 @@ def _fan(result: Forecast, name: str, ax: Axes) -> None:
     x = d.places(ahead.time)
     ax.plot(x, ahead.value, color=d.BLUE, marker="o" if len(x) < 4 else "", label="Forecast")
     _bands(ax, x, ahead)
-    _milestones(result.recovery[result.recovery.event == name], x[-1], ax)
+    _milestones(result.recovery[result.recovery.event == name], result.back, x[-1], ax)
     _frame(result, ax)
 
 
@@ -114,7 +114,7 @@ def _past(result: Forecast, name: str, horizon: int, ax: Axes) -> None:
         ax.axhline(baseline, color=d.GREY, linestyle="--", linewidth=1, label="Baseline")
 
 
-def _milestones(recovery: pd.DataFrame, end: float, ax: Axes) -> None:
+def _milestones(recovery: pd.DataFrame, back: str, end: float, ax: Axes) -> None:
     """Each in a lane of its own beneath the curve, so that none covers another."""
     low, high = ax.get_ylim()
     ax.set_yticks([tick for tick in ax.get_yticks() if low <= tick <= high])
@@ -127,7 +127,7 @@ def _milestones(recovery: pd.DataFrame, end: float, ax: Axes) -> None:
             if not late <= end:
                 ax.plot(end, y, ">", color=d.RED, alpha=0.45, markersize=4, transform=lanes)
         when = "not in sight" if np.isnan(likely) else format_time(row.date)
-        name = f"{row.share:.0%} restored: {when}"
+        name = f"{row.share:.0%} {back}: {when}"
         x = likely if likely <= end else np.nan
         ax.plot(x, y, marker, color=d.RED, markersize=5, transform=lanes, label=name)
 

@@ -53,6 +53,7 @@ def _signal(result: Incident, ax: Axes) -> None:
     trace, times = result.trace, d.places(result.trace.time)
     if "state" in trace:
         states = list(trace.state.value_counts().index[:_MOST_STATES]) or ["(blank)"]
+        states = sorted(states, reverse=True)  # So that 1 is above 0.
         d.rows(ax, states)
         ax.step(
             times,

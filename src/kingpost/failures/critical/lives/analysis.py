@@ -109,8 +109,9 @@ def _hazard_ratios(
 def _notes(lives: Lives, ratios: pd.DataFrame, columns: int) -> Iterator[str]:
     if (failures := int(lives.failed.sum())) < _FEWEST_FAILURES * max(columns, 1):
         yield (
-            f"{failures:,} failure(s) are few for so many inputs and levels, and the limits are "
-            "rough. `kingpost downtime` counts failures, however few they are."
+            f"{failures:,} failure(s) are few for so many inputs and levels. The hazard ratios are "
+            "rough, and may differ from the verdicts, which take the inputs one at a time. Leave "
+            "some out with --ignore. `kingpost downtime` counts failures, however few they are."
         )
     if len(aliased := ratios.name[ratios.ratio.isna()].unique()):
         yield (

@@ -7,7 +7,7 @@ import pandas as pd
 
 from kingpost.failures.critical.result import SET_ASIDE, Ranking, about_doubt
 from kingpost.runtime.result import Row, rows_of
-from kingpost.runtime.text import counted, in_words, percent, rounded, to_band
+from kingpost.runtime.text import counted, in_words, percent, rounded
 
 _MOST_SAID = 3
 
@@ -26,7 +26,13 @@ class Lifetimes(Ranking):
     def summary(self) -> str:
         basis = f"{counted(self.failures, 'failure')} in {self.rows:,} lives"
         life = self.weibull.b10[0]
-        tenth = f" A tenth of all fail by an age of about {rounded(life)}." if life > 0 else ""
+        tenth = (
+            " A tenth of all fail by an age of about {} (95% range: {} to {}).".format(
+                *map(rounded, self.weibull[["b10", "b10_low", "b10_high"]].to_numpy()[0])
+            )
+            if life > 0
+            else ""
+        )
         total = counted(int((self.components.verdict != SET_ASIDE).sum()), "input")
         if total.startswith("0 "):
             return f"There are {basis}.{tenth}"
@@ -55,10 +61,10 @@ class Lifetimes(Ranking):
         own = self.hazard_ratios[self.hazard_ratios.name == name].dropna(subset="ratio")
         when = self.components.set_index("name").risk_when[name]
         if not when.startswith("is "):
-            steps = own.ratio[own.level.isna() & np.isfinite(own.high)]
+            steps = own.ratio[own.level.isna() & own.ratio.between(0.1, 10)]
             rises = when == "higher"
             size = "".join(
-                f", by {percent(abs(ratio - 1))} for each one more"
+                f", by {percent(abs(ratio - 1))} for each unit more"
                 for ratio in steps
                 if (ratio > 1) == rises
             )
@@ -87,7 +93,7 @@ class Lifetimes(Ranking):
                     "Risk rises when": judged.risk_when,
                 }
             ),
-            "Hazard ratios": pd.DataFrame(
+            "Hazard ratios, with all other inputs held equal": pd.DataFrame(
                 {
                     "Input": ratios.name,
                     "Level": ratios.level.fillna("one more"),
@@ -100,7 +106,7 @@ class Lifetimes(Ranking):
                     "Lives": fits.lives,
                     "Failures": fits.failures,
                     "Shape": fits["shape"].round(2),
-                    "Scale": fits.scale,
+                    "Scale": fits.scale.map(lambda own: float(f"{own:.2g}")),
                     "B10 life": [
                         _ranged(row.b10, row.b10_low, row.b10_high) for row in rows_of(fits)
                     ],
@@ -118,4 +124,8 @@ def _ratio(row: Row) -> str:
 
 
 def _ranged(value: float, low: float, high: float) -> str:
-    return "–" if pd.isna(value) else "{} ({} to {})".format(*to_band(value, low, high))
+    return (
+        "–"
+        if pd.isna(value)
+        else "{} ({} to {})".format(*(rounded(own, 3) for own in (value, low, high)))
+    )
