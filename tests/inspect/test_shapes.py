@@ -219,6 +219,7 @@ PUBLIC = {  # the shape, and words in the answer to the first question
     "critical/azure_fleet/PdM_errors.csv": ("events", "3,919"),
     "critical/batadal/BATADAL_dataset04.csv": ("log", "5 failures"),
     "critical/gpu_cluster/faults.csv": ("events", "77,552"),
+    "critical/gpu_cluster/fault_trace.json": ("events", "582 outages"),
     "critical/lathe/incidents/coolant_exp_22_run_1.csv": ("incident", "_Ok"),
     "critical/pet_shop/high/train_issue_0.csv": ("incident", "PetSearch"),
     "critical/skab/other/14.csv": ("log", "Thermocouple"),

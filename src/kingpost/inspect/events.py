@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from kingpost.files.limits import FEW
-from kingpost.files.names import words
+from kingpost.files.names import match, words
 from kingpost.files.table import Table
 from kingpost.inspect.result import Suggestion
 from kingpost.inspect.roles import UNIT_WORDS, likely_bounds
@@ -32,7 +32,7 @@ _CAUSES = tuple(  # the likeliest first
 _RECORD_WORDS = words("case event incident order record report ticket")
 _SIZES = (
     words("affected customers cust households meters people population users"),
-    words("kw load mw size"),
+    words("kw mw"),
 )
 _COSTS = words("cost costs damage damages")
 _LENGTHS = words("hours min mins minutes seconds")
@@ -45,6 +45,7 @@ _UNSEEN = (
     "A list does not show what never failed. For a true availability, add --fleet with the number"
     " of units, and --from and --until for the time that it covers."
 )
+_ONE_SYSTEM = "All events are taken to befall one system. If there are several, add --unit."
 _JITTER = 0.1
 _SAMPLED = 0.5  # of the rows lie one usual step after the last, in a log of signals
 
@@ -53,7 +54,8 @@ def of_tickets(sketch: Sketch) -> Advice | None:
     """Intervals that each have a size, such as the customers who are out."""
     bounds = likely_bounds(sketch.table)
     sizes = [name for name in sketch.readings if not words(name) & {"served", "total", "percent"}]
-    if not (bounds and (size := first_named(sizes, *_SIZES))):
+    size = first_named(sizes, *_SIZES) or match("size", sizes)
+    if not (bounds and size):
         return None
     options = given(performance=size, on=bounds[0], off=bounds[1])
     events = of_events(sketch)
@@ -95,7 +97,7 @@ def of_events(sketch: Sketch) -> Advice | None:
     worded = first_named(texts, *_CAUSES) and len(sketch.readings) <= _NUMBERS_A_WORD * len(texts)
     uneven = times and worded and (sketch.repeats > FEW or _is_uneven(times))
     tag = first_named(few.name, *_CAUSES) or next(iter(texts), None)
-    if bounds and not tag:
+    if (bounds or edges) and not tag:
         tag = first_named(columns.name[columns.distinct == 1], *_CAUSES) or unit
     if tag is None or not (bounds or edges or only_words or uneven):
         return None
@@ -117,7 +119,10 @@ def of_events(sketch: Sketch) -> Advice | None:
         lasting=bool(bounds or edges or held),
     )
     return Advice(
-        "events", list(_questions(sketch, listing)), [_UNSEEN] if unit else [], problems=problems
+        "events",
+        list(_questions(sketch, listing)),
+        [_UNSEEN if unit else _ONE_SYSTEM],
+        problems=problems,
     )
 
 
@@ -165,7 +170,7 @@ def _questions(sketch: Sketch, listing: _Listing) -> Iterator[Suggestion]:
 def _unit(spare: pd.DataFrame, rows: int) -> str | None:
     """The column that names each event's machine, and not the event itself or its kind."""
     others = set.union(*_CAUSES, _RECORD_WORDS)
-    recurring = spare.name[(spare.missing < rows / 2) & (spare.distinct < _RECURRING * rows)]
+    recurring = spare.name[(spare.missing <= FEW * rows) & (spare.distinct < _RECURRING * rows)]
     named = [name for name in recurring if not words(name) & others]
     return first_named(named, UNIT_WORDS - {"id"}, {"id"})
 

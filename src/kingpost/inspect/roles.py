@@ -78,7 +78,9 @@ def likely_time(table: Table) -> str | None:
     ]
     if len(parts) > 1 and parts[0].lower() == "year":
         return ",".join(parts)
-    named = filter(None, (match(name, table.columns) for name in (*TIME_NAMES, "cycle")))
+    alike = [*filter(None, (match(name, table.columns) for name in (*TIME_NAMES, "cycle")))]
+    # One that counts up comes first, since "t" may be a temperature.
+    named = sorted(alike, key=lambda name: (_steps(table, name) > 0).mean() < 0.9)
     dated = filter(partial(holds_dated_numbers, table), table.columns)
     rising = (name for name in table.columns if "time" in words(name) and _rises(table, name))
     counting = (name for name in table.columns[1:2] if _restarts(table, name))

@@ -21,21 +21,8 @@ from kingpost.records.times import Times
 from kingpost.runtime.errors import InputError
 
 _SPANS = (
-    "1s",
-    "10s",
-    "1min",
-    "5min",
-    "15min",
-    "1h",
-    "4h",
-    "12h",
-    "1d",
-    "3d",
-    "7d",
-    "30d",
-    "90d",
-    "365d",
-)
+    "1s", "10s", "1min", "5min", "15min", "1h", "4h", "12h", "1d", "3d", "7d", "30d", "90d", "365d",
+)  # fmt: skip
 _SPANS_IN_A_LIFE = 10
 _SMALL_FILE = 100_000_000  # bytes. A larger neighbour is not worth the wait.
 
@@ -60,7 +47,7 @@ class Sketch:
     times: Times | None
     series: Sequence[str]
     given_unit: str | None
-    """The first of them, if the user named it."""
+    """The first of `series`, if the user named it."""
     rows: Rows
     arguments: Sequence[str]
     """The files, and the options that they were read with."""

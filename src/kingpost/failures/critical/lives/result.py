@@ -37,7 +37,7 @@ class Lifetimes(Ranking):
         if total.startswith("0 "):
             return f"There are {basis}.{tenth}"
         if not self.named:
-            return f"None of the {total} can be shown to shorten life, on {basis}.{tenth}"
+            return f"No input can be shown to shorten life, on {basis}.{tenth}"
         effects = " ".join(filter(None, map(self._effect, self.named[:_MOST_SAID])))
         doubts = self.components.dropna(subset="doubt")[:_MOST_SAID]
         tenth += "".join(about_doubt([row.name], row.doubt) for row in rows_of(doubts))
