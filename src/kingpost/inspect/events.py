@@ -97,7 +97,7 @@ def of_events(sketch: Sketch) -> Advice | None:
     worded = first_named(texts, *_CAUSES) and len(sketch.readings) <= _NUMBERS_A_WORD * len(texts)
     uneven = times and worded and (sketch.repeats > FEW or _is_uneven(times))
     tag = first_named(few.name, *_CAUSES) or next(iter(texts), None)
-    if (bounds or edges) and not tag:
+    if bounds and not tag:
         tag = first_named(columns.name[columns.distinct == 1], *_CAUSES) or unit
     if tag is None or not (bounds or edges or only_words or uneven):
         return None

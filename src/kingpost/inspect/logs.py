@@ -103,10 +103,18 @@ def _label(sketch: Sketch) -> str | None:
     inputs = sketch.inputs
     two = (inputs.distinct == 2) | (inputs.distinct == 1) & (inputs.missing > 0)
     few = inputs.name[two | (inputs.kind == "text") & (inputs.distinct <= _FEW_STATES)]
-    named = [*filter(names_a_failure, few)] or [
-        name for name in few if words(name) & _STATUS and words(name) <= _STATUS | _WHOLE
-    ]
-    return min(named, key=_oddness, default=None)
+    statuses = (
+        name
+        for name in few
+        if words(name) & _STATUS and words(name) <= _STATUS | _WHOLE and _tells_health(sketch, name)
+    )
+    return min([*filter(names_a_failure, few)] or statuses, key=_oddness, default=None)
+
+
+def _tells_health(sketch: Sketch, name: str) -> bool:
+    """Whether its states are numbers or words such as "running", unlike "open" and "closed"."""
+    states = sketch.table.text(name).cat.categories
+    return any(own.isdigit() or is_sound(own) or names_a_failure(own) for own in states)
 
 
 def _oddness(name: str) -> tuple[int, bool]:
