@@ -26,7 +26,8 @@ def call(*command: object, cwd: Path = Path()) -> None:
 def install(extra: str) -> None:
     """Once for each state of the requirements."""
     pins = ROOT / "constraints.txt"
-    state = (ROOT / "pyproject.toml").read_bytes() + pins.read_bytes() + extra.encode()
+    files = ROOT / "pyproject.toml", pins, ROOT / "src" / "kingpost" / "_version.py"
+    state = b"".join(own.read_bytes() for own in files) + extra.encode()
     done = HOME / f"installed-{hashlib.sha256(state).hexdigest()[:12]}"
     if done.exists():
         return

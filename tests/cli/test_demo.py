@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 from typer.testing import CliRunner
 
@@ -34,3 +35,8 @@ def test_mistakes_are_named():
     assert _preface(truth).endswith(
         "1 of the 2 components that are really critical, missed b, and wrongly named z."
     )
+
+
+def test_the_version_is_the_one_that_is_cited(command):
+    cited = (Path(__file__).parents[2] / "CITATION.cff").read_text(encoding="utf-8")
+    assert command("--version").stdout.replace("kingpost", "\nversion:") in cited

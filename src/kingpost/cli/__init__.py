@@ -10,6 +10,7 @@ import sys
 
 import typer
 
+from kingpost._version import __version__
 from kingpost.cli.allocate import Allocate
 from kingpost.cli.backtest import Backtest
 from kingpost.cli.common.options import Command, Commands
@@ -45,7 +46,7 @@ COMMANDS = (
 
 app = typer.Typer(
     help="Find the components that bring a system down, and forecast how it recovers.",
-    epilog="Example: kingpost demo",
+    epilog="Example: kingpost demo. With a file of your own, start with: kingpost inspect FILE",
     no_args_is_help=True,
     rich_markup_mode=None,
     cls=Commands,
@@ -54,6 +55,21 @@ app = typer.Typer(
 )
 for _command in COMMANDS:
     app.command(_command.__name__.lower(), cls=Command)(_command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"kingpost {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: bool = typer.Option(
+        False, "--version", help="Show the version.", callback=_print_version
+    ),
+) -> None:
+    """The options before a command."""
 
 
 def main() -> None:

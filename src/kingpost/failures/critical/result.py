@@ -6,6 +6,7 @@ from functools import partial
 
 import pandas as pd
 
+from kingpost.failures.critical.headings import titled
 from kingpost.failures.critical.inference.verdicts import (
     BYSTANDER,
     NO_EVIDENCE,
@@ -25,27 +26,6 @@ _SKILFUL, _LEAST_R2 = 2, 0.05  # times the base rate; and for an output
 _IMPORTANCE = (
     "name birnbaum criticality risk_achievement_worth risk_reduction_worth loss_while_failed"
 )
-_TITLES = {  # where they are not the columns' own names
-    "name": "Component",
-    "critical": "Selected",
-    "inclusion": "Share of splits",
-    "p_value": "Adjusted p",
-    "risk_when": "Risk rises when",
-    "risk_achievement_worth": "RAW",
-    "risk_reduction_worth": "RRW",
-    "mtbf": "MTBF ({}s)",
-    "mttr": "MTTR ({}s)",
-    "order": "Order of failure",
-    "label": "Combination",
-    "chance": "Chance of failure",
-    "duration": "Length ({}s)",
-    "lead": "Lead ({}s)",
-    "seen_before": "Seen before",
-    "stability": "Same in rechecks",
-}
-_WITH_RANGE = "birnbaum", "loss_while_failed"
-_SHARES = "downtime_share", "chance", "stability"
-_EXACT = ("p_value", "availability", "inclusion", "threshold", "average_loss")
 
 
 def about_repeats(names: Sequence[str]) -> str:
@@ -107,7 +87,7 @@ class PublishedSelection(Ranking):
         shown = self.components.head(len(self.named) + _RUNNERS_UP)
         choice = pd.DataFrame(self.validation_f1.items(), columns=["α", "Validation F1"])
         return {
-            "Ranking": _show(shown, "name critical inclusion threshold", name="Signal"),
+            "Ranking": titled(shown, "name critical inclusion threshold", name="Signal"),
             "Choice of α": choice,
         }
 
@@ -280,7 +260,7 @@ class CriticalComponents(Ranking):
             shown = shown.drop(columns="role")
         named = parts[parts.critical]
         longest = self.episodes.sort_values("duration", ascending=False, kind="stable")
-        show = partial(_show, unit=self._unit(self.time_unit))
+        show = partial(titled, unit=self._unit(self.time_unit))
         shown = shown.assign(**shown.filter(["lost", "downtime_share"])[shown.critical])
         lasting = self.downtime is not None
         shares = {"downtime_share": "Share of downtime" if lasting else "Share of failures"}
@@ -310,24 +290,3 @@ class CriticalComponents(Ranking):
             "How sure each verdict is": show(shown, "name verdict p_value stability"),
             "Importance": show(named, _IMPORTANCE),
         }
-
-
-def _show(frame: pd.DataFrame, columns: str, unit: str = "", **titles: str) -> pd.DataFrame:
-    """Those of the columns that have something to show, under their titles, and rounded."""
-    shown = {}
-    for name in columns.split():
-        if name not in frame or (column := frame[name]).isna().all():
-            continue
-        if name in _WITH_RANGE:
-            limits = frame[[name, f"{name}_low", f"{name}_high"]].dropna()
-            column = limits.apply(lambda row: "{:z.2f} ({:z.2f} to {:z.2f})".format(*row), axis=1)
-        elif name == "lost":
-            column = column.round(0 if column.max() >= 100 else 1)
-        elif name in _SHARES:
-            column = column.map(percent, na_action="ignore")
-        elif column.dtype == float and name not in _EXACT:
-            column = column.round(2)
-        shown[(_TITLES | titles).get(name, name.replace("_", " ").capitalize()).format(unit)] = (
-            column
-        )
-    return pd.DataFrame(shown, frame.index).reset_index(drop=True)

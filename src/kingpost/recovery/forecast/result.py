@@ -6,13 +6,17 @@ import numpy as np
 import pandas as pd
 
 from kingpost.curves.clock import format_time
-from kingpost.records.calendar import Time
-from kingpost.runtime.result import Result, Row, rows_of
+from kingpost.recovery.forecast.dates import (
+    date_estimate,
+    date_range,
+    likely_date,
+    one_date,
+    rounded_dates,
+)
+from kingpost.runtime.result import Result, rows_of
 from kingpost.runtime.text import in_words, to_band
 
-_BEYOND = "not in sight"
 _ROWS_SHOWN = 12
-_COARSE = (1825, "%Y"), (150, "%Y-%m"), (5, "%Y-%m-%d")  # for a range of so many days or more
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -65,7 +69,7 @@ class Forecast(Result):
         if self._is_past(mostly, "date").all():
             return f"{said} Each is already 90% {self.back}."
         last = mostly.sort_values("date").iloc[-1]
-        return f"{said} The last, {last.event}, should be 90% {self.back} {_estimate(last)}."
+        return f"{said} The last, {last.event}, should be 90% {self.back} {date_estimate(last)}."
 
     def next_step(self) -> str:
         mostly = self._headline()[1]
@@ -75,7 +79,7 @@ class Forecast(Result):
             return f"Plan for the whole range, and not the one value. {again}"
         if ahead.latest_80.isna().any():
             return f"Promise no date yet, as the range has no late end. {again}"
-        late = _dates(ahead.sort_values("latest_80").iloc[-1])[2]
+        late = rounded_dates(ahead.sort_values("latest_80").iloc[-1])[2]
         return f"To promise a date for 90%, give {late}: nine times in ten it is sooner. {again}"
 
     @property
@@ -112,14 +116,14 @@ class Forecast(Result):
             unseen = f"No date is in sight by which {most} is {self.back}."
             return f"{unseen} The chance by {then} is {chance}. Expect then {level}"
         if self._is_past(mostly, "date").all():
-            return f"{most} was {self.back} {_date(milestone.date, past=True)}.{later}"
+            return f"{most} was {self.back} {one_date(milestone.date, past=True)}.{later}"
         if pd.isna(milestone.latest_80):
-            likely, early, _ = _dates(milestone)
+            likely, early, _ = rounded_dates(milestone)
             return (
                 f"There is no reliable date by which {most} is {self.back}: probably not before "
                 f"{early}, at a guess {likely}, and perhaps much later."
             )
-        return f"Expect {most} to be {self.back} {_estimate(milestone)}.{later}"
+        return f"Expect {most} to be {self.back} {date_estimate(milestone)}.{later}"
 
     def _is_past(self, rows: pd.DataFrame, column: str) -> np.ndarray:
         last = dict(zip(self.curves.event, self.curves.last_time, strict=True))
@@ -169,10 +173,10 @@ class Forecast(Result):
                 "event": rows.event,
                 self.back: [f"{share:.0%}" for share in rows.share],
                 "likely": [
-                    _date(row.date, past) if past else _likely(row)
+                    one_date(row.date, past) if past else likely_date(row)
                     for row, past in zip(rows_of(rows), self._is_past(rows, "date"), strict=True)
                 ],
-                "80% range": list(map(_range, rows_of(rows))),
+                "80% range": list(map(date_range, rows_of(rows))),
                 by: [_percent(chance) for chance in rows.probability],
             },
             dtype=object,
@@ -183,7 +187,7 @@ class Forecast(Result):
     def _scenarios(self) -> pd.DataFrame:
         rows = self.scenarios
         dated = rows.state.isin(["in an event", "event ahead"])
-        dates = list(map(_date, rows.date_90, self._is_past(rows, "date_90")))
+        dates = list(map(one_date, rows.date_90, self._is_past(rows, "date_90")))
         shown = rows.assign(date_90=np.where(dated, dates, rows.state))
         names = {"date_90": f"90% {self.back}", "later_by": f"{self.time_unit}s later"}
         return shown.drop(columns="state").rename(columns=names | {"extra_loss": "extra loss"})
@@ -220,45 +224,6 @@ def _bands(table: pd.DataFrame) -> pd.DataFrame:
 def _rounded(row: pd.Series) -> pd.Series:
     """A value and then its limits, to the digits that the first two limits support."""
     return row.map(lambda own: float(to_band(own, *row.iloc[1:3])[0].replace(",", "")))
-
-
-def _date(date: Time, past: bool) -> str:
-    if pd.isna(date):
-        return _BEYOND
-    text = format_time(date)
-    is_year = text.isdigit() and len(text) == 4
-    return f"already, {'in' if is_year else 'at'} {text}" if past else text
-
-
-def _dates(row: Row) -> tuple[str, str, str]:
-    """A likely date and its limits, to the minute, day, month or year that their range supports."""
-    times = row.date, row.earliest_80, row.latest_80
-    known = [own for own in times if pd.notna(own)]
-    form = None
-    if known and isinstance(known[0], pd.Timestamp):
-        days = (max(known) - min(known)).days
-        form = next((own for least, own in _COARSE if days >= least), None)
-    likely, early, late = (
-        _BEYOND if pd.isna(own) else own.strftime(form) if form else format_time(own)
-        for own in times
-    )
-    return likely, early, late
-
-
-def _likely(row: Row) -> str:
-    unsure = bool(pd.notna(row.date) and pd.isna(row.latest_80))
-    return _dates(row)[0] + ", at a guess" * unsure
-
-
-def _range(row: Row) -> str:
-    _, early, late = _dates(row)
-    if pd.isna(row.earliest_80):
-        return "later"
-    return f"{early} or later" if pd.isna(row.latest_80) else f"{early} to {late}"
-
-
-def _estimate(row: Row) -> str:
-    return f"around {_dates(row)[0]} (80% range: {_range(row)})"
 
 
 def _percent(chance: float) -> str:

@@ -1,0 +1,49 @@
+"""Restoration dates in words, no finer than their ranges support."""
+
+import pandas as pd
+
+from kingpost.curves.clock import format_time
+from kingpost.records.calendar import Time
+from kingpost.runtime.result import Row
+
+_BEYOND = "not in sight"
+_COARSE = (1825, "%Y"), (150, "%Y-%m"), (5, "%Y-%m-%d")  # for a range of so many days or more
+
+
+def one_date(date: Time, past: bool) -> str:
+    if pd.isna(date):
+        return _BEYOND
+    text = format_time(date)
+    is_year = text.isdigit() and len(text) == 4
+    return f"already, {'in' if is_year else 'at'} {text}" if past else text
+
+
+def rounded_dates(row: Row) -> tuple[str, str, str]:
+    """A likely date and its limits, to the minute, day, month or year that their range supports."""
+    times = row.date, row.earliest_80, row.latest_80
+    known = [own for own in times if pd.notna(own)]
+    form = None
+    if known and isinstance(known[0], pd.Timestamp):
+        days = (max(known) - min(known)).days
+        form = next((own for least, own in _COARSE if days >= least), None)
+    likely, early, late = (
+        _BEYOND if pd.isna(own) else own.strftime(form) if form else format_time(own)
+        for own in times
+    )
+    return likely, early, late
+
+
+def likely_date(row: Row) -> str:
+    unsure = bool(pd.notna(row.date) and pd.isna(row.latest_80))
+    return rounded_dates(row)[0] + ", at a guess" * unsure
+
+
+def date_range(row: Row) -> str:
+    _, early, late = rounded_dates(row)
+    if pd.isna(row.earliest_80):
+        return "later"
+    return f"{early} or later" if pd.isna(row.latest_80) else f"{early} to {late}"
+
+
+def date_estimate(row: Row) -> str:
+    return f"around {rounded_dates(row)[0]} (80% range: {date_range(row)})"
