@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from kingpost.cli.common.analysis import Analysis
-from kingpost.cli.common.on_logs import COMPONENTS, TABLES
+from kingpost.cli.common.on_logs import COMPONENTS, read_components
 from kingpost.cli.common.options import LONG_FORM, option
 from kingpost.cli.common.sources import FileSource, Inputs, column
 
@@ -44,6 +44,4 @@ class Explain(Analysis, Inputs, FileSource):
         if self.normal:
             other = turned(self._stacked([self.normal], []), self.value, time)[0]
             read["normal"] = self._chosen(other)
-        if self.components and self.components.lower().endswith(TABLES):
-            read["components"] = self.beside(self.components)
-        return read
+        return read | read_components(self, self.components)

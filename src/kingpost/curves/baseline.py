@@ -269,7 +269,9 @@ def _after_drift(values: Floats, baseline: Baseline) -> Baseline:
     """
     level = baseline.level.copy()
     lasting = level - median_filter(values, _BRIEF_ROWS, mode="nearest")
-    for first, stop in zip(*runs(lasting > 0), strict=True):
+    spells = np.column_stack(runs(lasting > 0))
+    # Noise makes thousands of spells, which are too short to hold a drift.
+    for first, stop in spells[spells[:, 1] - spells[:, 0] > _FAR_LONGER * _BRIEF_ROWS]:
         shortfall = lasting[first:stop]
         fallen = int(np.argmax(shortfall > shortfall.max() / 2))
         rows = int(np.flatnonzero(shortfall[:fallen] < shortfall.max() / 4).max(initial=0))

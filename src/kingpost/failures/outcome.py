@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import ClassVar, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from kingpost.failures.timeline import Timeline, Trials
 from kingpost.records.log import Log
@@ -22,6 +23,7 @@ _RELAPSE = 0.1  # Of the usual spacing: so soon after an episode, another is har
 _TOLERANCE, _AFTERMATH = (1, 64), (4, 1024)
 _MISMATCHES = 0.01  # For each row of downtime: a copy may miss a few to a logger's timing.
 _LOW_OUTPUT = 0.05  # The share of rows in which an output counts as down.
+_FEWEST_OF_A_MODE, _MOST_MODES = 5, 12
 _WORST_FALLS = 0.1  # The share of its rows that stand in for onsets, in the search for cycles.
 
 
@@ -263,3 +265,9 @@ class Output(Outcome):
             "loss_while_failed": effect.failed - effect.sound,
             "average_loss": effect.usual - effect.sound,
         }
+
+
+def common_modes(modes: pd.Categorical) -> list[str]:
+    """Of each failure's mode: those that occur often enough to be studied, the commonest first."""
+    counts = modes.value_counts()
+    return list(counts[counts >= _FEWEST_OF_A_MODE].nlargest(_MOST_MODES).index)

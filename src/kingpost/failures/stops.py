@@ -7,10 +7,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from kingpost.failures.timeline import Timeline
 from kingpost.records.events.exact import Exact
+from kingpost.records.events.grid import sum_by_row
 from kingpost.runtime.arrays import Flags, Floats, Integers, covered
 
 
@@ -55,8 +55,7 @@ class Stops:
         costs = [
             np.full(len(own.start), np.nan) if own.cost is None else own.cost for own in tracks
         ]
-        by_piece = pd.Series(np.concatenate(costs)).groupby(before[np.concatenate(firsts)])
-        cost = by_piece.sum(min_count=1).reindex(range(len(pieces))).to_numpy(np.float64)
+        cost = sum_by_row(np.concatenate(costs), before[np.concatenate(firsts)], len(pieces))
         counted = timeline.counted_shares(timeline.usable)[outage]
         return cls(events, outage, rows, duration * counted, cost * counted)
 

@@ -46,11 +46,11 @@ def inspect_table(
     `neighbours`, which are the files beside it.
     """
     table, questions = as_table(data), Questions()
-    if not likely_time(table):
+    if not (guess := likely_time(table)):
         table, _ = turned(table, "value", time)
     series, times = table.find_all(series, "--event"), None
     with nullcontext() if time else questions.gathering():
-        if likely := time or likely_time(table):
+        if likely := time or guess or likely_time(table):
             times = find_times(table, likely, set(), read_series(table, series)[0])
     unit = next(iter(series), None)
     if times and not series:

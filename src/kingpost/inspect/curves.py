@@ -60,7 +60,7 @@ def _advice(sketch: Sketch, name: str, *alone: str) -> Advice:
             check_direction(name, curves, normal if fits else np.nan, row_lengths(sketch.rows))
         reading = replace(found.reading, lower_is_better=None if doubts.open else False)
     options = given(performance=name) + sketch.when
-    options += [word for own in sketch.series for word in given(event=own)]
+    options += given(event=list(sketch.series))
     options += [
         word
         for sign, own in span.items()

@@ -11,11 +11,19 @@ from kingpost.files.limits import FEW
 from kingpost.files.names import match, words
 from kingpost.files.table import Table
 from kingpost.inspect.result import Suggestion
-from kingpost.inspect.roles import UNIT_WORDS, likely_bounds
-from kingpost.inspect.sketch import Advice, Sketch, first_named, given, warning_span
+from kingpost.inspect.roles import UNIT_WORDS
+from kingpost.inspect.sketch import (
+    FEW_STATES,
+    Advice,
+    Sketch,
+    first_named,
+    given,
+    sound_states,
+    warning_span,
+)
 from kingpost.records.events.journals import edge_column
 from kingpost.records.intervals import read_intervals, started
-from kingpost.records.labels import is_no, is_sound, names_a_failure
+from kingpost.records.labels import names_a_failure
 from kingpost.records.times import Times, on_a_line, time_columns
 from kingpost.runtime.errors import InputError
 
@@ -37,7 +45,7 @@ _SIZES = (
 _COSTS = words("cost costs damage damages")
 _LENGTHS = words("hours min mins minutes seconds")
 _NUMBERS_A_WORD = 3  # With more columns of numbers for each of text, it is a log of signals.
-_FEW_CAUSES, _FEW_STATES = 200, 20
+_FEW_CAUSES = 200
 _MANY_EVENTS = 100  # With fewer, spread over causes, little can be tested or foreseen.
 _RECURRING = 0.8  # A column with more values for each row numbers the tickets.
 _DAY = 86_400
@@ -52,7 +60,7 @@ _SAMPLED = 0.5  # of the rows lie one usual step after the last, in a log of sig
 
 def of_tickets(sketch: Sketch) -> Advice | None:
     """Intervals that each have a size, such as the customers who are out."""
-    bounds = likely_bounds(sketch.table)
+    bounds = sketch.bounds
     sizes = [name for name in sketch.readings if not words(name) & {"served", "total", "percent"}]
     size = first_named(sizes, *_SIZES) or match("size", sizes)
     if not (bounds and size):
@@ -74,7 +82,7 @@ def of_tickets(sketch: Sketch) -> Advice | None:
 def of_events(sketch: Sketch) -> Advice | None:
     """Intervals, starts and ends, or moments at uneven times."""
     table, times, columns = sketch.table, sketch.times, sketch.columns
-    bounds = likely_bounds(table)
+    bounds = sketch.bounds
     time = times.name if times else first_named(columns.name[columns.kind == "number"], {"time"})
     if not (time or bounds):
         return None
@@ -114,7 +122,7 @@ def of_events(sketch: Sketch) -> Advice | None:
         tag,
         unit,
         [*given(tag=tag), *when, *given(unit=unit, where=f"{unit}!=" if blanks else None)],
-        _marks(table, few[few.distinct <= _FEW_STATES], tag),
+        _marks(table, few[few.distinct <= FEW_STATES], tag),
         first_named(spare.name[spare.kind == "number"], _COSTS),
         lasting=bool(bounds or edges or held),
     )
@@ -213,7 +221,7 @@ def _marks(table: Table, few: pd.DataFrame, tag: str) -> list[str]:
     """The options that pick the failures, if a column calls some events "ok" or "running"."""
     for name in sorted(few.name[few.kind == "text"], key=lambda name: name != tag):
         states = list(table.text(name).cat.categories)
-        sound = [state for state in states if is_sound(state) and not is_no(state)]
+        sound = sound_states(states)
         if 0 < len(sound) < len(states):
             failed = _pattern([*filter(names_a_failure, states)], states)
             return given(failure=name, failed_when=failed or "!=" + ",".join(sound))

@@ -6,7 +6,6 @@ import pandas as pd
 
 from kingpost.files.limits import FEW
 from kingpost.files.names import words
-from kingpost.inspect.roles import likely_bounds
 from kingpost.inspect.sketch import Advice, Sketch, first_named, given
 from kingpost.records.events.journals import edge_column
 from kingpost.records.labels import failed_state, is_yes, is_yes_or_no, names_a_failure
@@ -32,7 +31,7 @@ def of_lives(sketch: Sketch) -> Advice | None:
         label = next(iter(two.name[columns.name.shift()[two.index] == age]), None)
     if not (age and label) or _is_a_log(sketch, ages):
         return None
-    stops = likely_bounds(sketch.table) and first_named(columns.name, _OF_STOPS)
+    stops = sketch.bounds and first_named(columns.name, _OF_STOPS)
     if stops or edge_column(sketch.table):
         return None
     ended = _failed_first(label, two.states[two.name == label].item())

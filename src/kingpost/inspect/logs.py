@@ -10,11 +10,10 @@ import pandas as pd
 from kingpost.files.names import words
 from kingpost.inspect.incidents import explain_at
 from kingpost.inspect.result import Suggestion
-from kingpost.inspect.sketch import Advice, Sketch, given, warning_span
+from kingpost.inspect.sketch import FEW_STATES, Advice, Sketch, given, sound_states, warning_span
 from kingpost.records.labels import (
     check_uptime,
     failed_state,
-    is_no,
     is_sound,
     names_a_failure,
     read_label,
@@ -26,7 +25,6 @@ from kingpost.runtime.errors import InputError
 
 _WHOLE = words("is line machine plant system")
 _STATUS = words("class condition health running state status target up")
-_FEW_STATES = 20
 _LEAST_FAILURES = 5  # With fewer, nothing can be tested, and each is best explained by itself.
 
 
@@ -73,9 +71,8 @@ def _questions(
         yield from latest or [behind]
         return
     if rows.time is None and sketch.readings and (flags := _only_in_failures(sketch, name, failed)):
-        ignored = [word for own in flags for word in given(ignore=own)]
         question = f"What is behind failure{taking}, less the flags that only name its kind?"
-        yield from (sketch.ask(question, "critical", *options, *ignored), behind)
+        yield from (sketch.ask(question, "critical", *options, *given(ignore=flags)), behind)
         return
     worn_out = unit and np.roll(firsts, -1)[failed].all()
     now = sketch.beside({"now", "current"}, sketch.table.columns)
@@ -102,7 +99,7 @@ def _label(sketch: Sketch) -> str | None:
     """The likeliest column of failures."""
     inputs = sketch.inputs
     two = (inputs.distinct == 2) | (inputs.distinct == 1) & (inputs.missing > 0)
-    few = inputs.name[two | (inputs.kind == "text") & (inputs.distinct <= _FEW_STATES)]
+    few = inputs.name[two | (inputs.kind == "text") & (inputs.distinct <= FEW_STATES)]
     statuses = (
         name
         for name in few
@@ -132,9 +129,7 @@ def _failed_when(sketch: Sketch, name: str) -> str | None:
         return "*"
     if len(states) == 2:
         return failed_state(states) or states[-1]
-    return "!=" + ",".join(
-        [own for own in states if is_sound(own) and not is_no(own)] or states[:1]
-    )
+    return "!=" + ",".join(sound_states(states) or states[:1])
 
 
 def _only_in_failures(sketch: Sketch, label: str, failed: Flags) -> list[str]:

@@ -8,11 +8,12 @@ from itertools import chain, combinations, islice
 import numpy as np
 import pandas as pd
 
+from kingpost.files.limits import FEW
 from kingpost.files.names import match, words
 from kingpost.files.table import Table
 from kingpost.records.inputs import TIME_NAMES
 from kingpost.records.intervals import find_bounds
-from kingpost.records.rows import read_series
+from kingpost.records.rows import read_series, share_repeated
 from kingpost.records.times import (
     Times,
     find_stamps,
@@ -32,7 +33,6 @@ _UNSURE = words("due est estimated eta etr expected planned scheduled updated")
 _EVENT_STEPS = 5
 _GLANCE = 10_000  # rows
 _TRIED = 5  # columns, alone and in pairs
-_SHARED = 0.05  # of the rows may have the time of another in their series
 
 
 def likely_bounds(table: Table) -> tuple[str, str] | None:
@@ -107,7 +107,7 @@ def _rises(table: Table, name: str) -> bool:
 def _restarts(table: Table, name: str) -> bool:
     """Whether it counts up, and starts again whenever the first column changes."""
     steps, same = _steps(table, name), _steps(table, table.columns[0]) == 0
-    return bool(1 - _SHARED < same.mean() < 1 and (steps[same] == 1).all())
+    return bool(1 - FEW < same.mean() < 1 and (steps[same] == 1).all())
 
 
 def likely_series(table: Table, times: Times) -> list[str]:
@@ -116,15 +116,15 @@ def likely_series(table: Table, times: Times) -> list[str]:
         return []
     spare = [name for name in table.columns if name not in times.columns]
     names = [name for name in spare if name not in table.numeric or words(name) & UNIT_WORDS]
-    if at_first < _SHARED:  # A few may be a change of the clocks, which no name should explain.
+    if at_first < FEW:  # A few may be a change of the clocks, which no name should explain.
         names, spare = [name for name in names if words(name) & _EVENT_WORDS], []
     varied = (name for name in dict.fromkeys(names + spare[:1]) if table.text(name).nunique() > 1)
     names, nearly = list(islice(varied, _TRIED)), []
     for tried in chain(combinations(names, 1), combinations(names, 2)):
         with suppress(InputError):
             codes, keys = read_series(table, tried)
-            shared = pd.MultiIndex.from_arrays([codes, times.index]).duplicated().mean()
-            if shared < _SHARED * at_first and len(keys) * 3 <= len(table):
+            shared = share_repeated(codes, times.index)
+            if shared < FEW * at_first and len(keys) * 3 <= len(table):
                 if not shared:
                     return list(tried)
                 nearly.append(list(tried))

@@ -15,14 +15,18 @@ from kingpost.files.names import words
 from kingpost.files.sources import open_table
 from kingpost.files.table import Table
 from kingpost.inspect.result import Suggestion
+from kingpost.inspect.roles import likely_bounds
+from kingpost.records.labels import is_no, is_sound
 from kingpost.records.reading import Reading
-from kingpost.records.rows import Rows
+from kingpost.records.rows import Rows, share_repeated
 from kingpost.records.times import Times
 from kingpost.runtime.errors import InputError
+from kingpost.runtime.text import significant
 
 _SPANS = (
     "1s", "10s", "1min", "5min", "15min", "1h", "4h", "12h", "1d", "3d", "7d", "30d", "90d", "365d",
 )  # fmt: skip
+FEW_STATES = 20  # A column with more says nothing so simple as up or down.
 _SPANS_IN_A_LIFE = 10
 _SMALL_FILE = 100_000_000  # bytes. A larger neighbour is not worth the wait.
 
@@ -72,11 +76,12 @@ class Sketch:
     @cached_property
     def repeats(self) -> float:
         """The share of rows that have the time of another in their series."""
-        if self.rows.time is None:
-            return 0.0
-        return float(
-            pd.MultiIndex.from_arrays([self.rows.series, self.rows.time]).duplicated().mean()
-        )
+        return 0.0 if self.rows.time is None else share_repeated(self.rows.series, self.rows.time)
+
+    @cached_property
+    def bounds(self) -> tuple[str, str] | None:
+        """The likely columns of each row's start, and of its end or length."""
+        return likely_bounds(self.table)
 
     @property
     def when(self) -> list[str]:
@@ -114,10 +119,11 @@ class Sketch:
 
 
 def given(**options: object) -> list[str]:
-    """Options as they are typed, less those that have no value."""
+    """Options as they are typed, less those that have no value. A list repeats its option."""
     pairs = (
         (f"--{name.replace('_', '-')}", str(own))
-        for name, own in options.items()
+        for name, values in options.items()
+        for own in (values if isinstance(values, list) else [values])
         if own is not None
     )
     return [
@@ -132,11 +138,16 @@ def first_named(names: Sequence[str] | pd.Series, *kinds: set[str]) -> str | Non
     return next((name for kind in kinds for name in names if words(name) & kind), None)
 
 
+def sound_states(states: Sequence[str]) -> list[str]:
+    """Those such as "ok" or "running". A bare "no" or 0 could answer anything."""
+    return [own for own in states if is_sound(own) and not is_no(own)]
+
+
 def warning_span(life: float, step: float, dated: bool) -> str:
     """A round `--within`, for units that last about a `life`. Dated lengths are in seconds."""
     wanted = max(life / _SPANS_IN_A_LIFE, step)
     if not dated:
-        return f"{max(float(f'{wanted:.1g}'), step):g}"
+        return f"{max(significant(wanted, 1), step):g}"
     enough = (
         own for own in _SPANS if pd.Timedelta(own.replace("d", "D")).total_seconds() >= wanted
     )

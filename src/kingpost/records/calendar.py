@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from kingpost.runtime.arrays import Array, Flags, Floats
+from kingpost.runtime.text import significant
 
 Time: TypeAlias = Any
 """A timestamp or a number, as a table's times are."""
@@ -53,7 +54,7 @@ class Step:
         within = np.diff(np.repeat(np.arange(len(series)), list(map(len, series)))) == 0
         if isinstance(times, pd.DatetimeIndex):
             return cls._of_dates(times, within)
-        return cls("number", float(f"{_usual(cls('number', 1)._gaps(times, within), 1):.10g}"))
+        return cls("number", significant(_usual(cls("number", 1)._gaps(times, within), 1), 10))
 
     @classmethod
     def _of_dates(cls, times: pd.DatetimeIndex, within: Flags) -> "Step":

@@ -14,7 +14,7 @@ from kingpost.files.table import Table, TableLike, as_table
 from kingpost.kernels.bins import Binned
 from kingpost.records.checksum import checksum, fingerprint
 from kingpost.records.events.exact import Exact, evened
-from kingpost.records.events.grid import Grid, States, Track
+from kingpost.records.events.grid import Grid, States, Track, sum_by_row
 from kingpost.records.inputs import cell_notes, check_order
 from kingpost.records.joins import in_intervals
 from kingpost.records.labels import check_uptime, read_flags, read_label, read_modes
@@ -220,8 +220,7 @@ def _on_a_grid(log: Log, time: pd.Index) -> Log:
 def _moved(amounts: Floats, shown: Integers) -> Floats:
     """Rows' amounts, each in the first row of a grid that has `shown` it or a later one."""
     places = np.searchsorted(np.maximum.accumulate(shown), np.arange(len(amounts)))
-    by_row = pd.Series(amounts).groupby(places).sum(min_count=1)
-    return np.asarray(by_row.reindex(range(len(shown))), np.float64)
+    return sum_by_row(amounts, places, len(shown))
 
 
 def _planned(

@@ -103,7 +103,7 @@ def find_times(table: Table, name: str | None, taken: Set[str], series: Array) -
             apart = (  # A date may need no clock time.
                 ",".join(columns)
                 for columns in (parts[:1], parts)
-                if _repeats(series, *(table.loaders[own]() for own in columns)) <= FEW
+                if share_repeated(series, *(table.loaders[own]() for own in columns)) <= FEW
             )
             found += islice(apart, 1)
         return find_times(table, found[0], taken, series) if len(found) == 1 else None
@@ -119,7 +119,7 @@ def find_times(table: Table, name: str | None, taken: Set[str], series: Array) -
     )
 
 
-def _repeats(series: Array, *parts: pd.Index | pd.Series) -> float:
+def share_repeated(series: Array, *parts: pd.Index | pd.Series) -> float:
     """The share of rows that have the time of another in their series."""
     return float(
         pd.DataFrame(dict(enumerate([series, *(own.array for own in parts)]))).duplicated().mean()

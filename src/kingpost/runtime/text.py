@@ -36,9 +36,14 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def significant(value: float, digits: int) -> float:
+    """The value, to so many significant digits."""
+    return float(f"{value:.{digits}g}")
+
+
 def rounded(value: float, digits: int = 2) -> str:
     """So many significant digits, written out: "8,200" and not "8.2e+03"."""
-    short = float(f"{value:.{digits}g}")
+    short = significant(value, digits)
     whole = 1000 <= abs(short) < 1e15 and short % 1 == 0
     return f"{short:,.0f}" if whole else f"{short + 0:,.12g}"
 

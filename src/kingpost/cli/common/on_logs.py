@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 import kingpost
 from kingpost.cli.common.analysis import Analysis
 from kingpost.cli.common.options import COLUMNS, flag, option, pairs
-from kingpost.cli.common.sources import Inputs, LogSource, column
+from kingpost.cli.common.sources import FileSource, Inputs, LogSource, column
 from kingpost.runtime.errors import InputError
 
 if TYPE_CHECKING:
     from kingpost.files.table import Table
 
-TABLES = ".csv", ".tsv", ".txt", ".xlsx", ".parquet"
+_TABLES = ".csv", ".tsv", ".txt", ".xlsx", ".parquet"
 COMPONENTS = option(
     "Judge signals together: a table of signal and component, or a regular expression that "
     "finds the component in a signal's name, such as '^(.+)_'.",
@@ -110,7 +110,9 @@ class LogAnalysis(FailureLog):
 
     def read(self) -> dict[str, object]:
         roles = pairs(self.role or [], str, "--role", "pressure=gauge")
-        read = super().read() | {"roles": roles or None}
-        if self.components and self.components.lower().endswith(TABLES):
-            read["components"] = self.beside(self.components)
-        return read
+        return super().read() | {"roles": roles or None} | read_components(self, self.components)
+
+
+def read_components(source: FileSource, typed: str | None) -> dict[str, object]:
+    """The table that --components names, if it is not a pattern."""
+    return {"components": source.beside(typed)} if typed and typed.lower().endswith(_TABLES) else {}

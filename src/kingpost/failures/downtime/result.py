@@ -10,7 +10,7 @@ from kingpost.failures.downtime.nuisances import LEFT_OPEN
 from kingpost.failures.downtime.rates import BETTER, WORSE
 from kingpost.records.calendar import Time
 from kingpost.runtime.result import Result, format_cell, rows_of
-from kingpost.runtime.text import counted, in_words
+from kingpost.runtime.text import counted, in_words, significant
 
 _LEADING, _UNITS_SHOWN = 3, 10
 _ENOUGH_TO_PLAN = 12  # outages
@@ -148,7 +148,7 @@ class DowntimeAccount(Result):
 
         def shown(table: pd.DataFrame, **names: str) -> pd.DataFrame:
             kept = [name for name in names if name in table and table[name].notna().any()]
-            means = table.filter(["mtbf", "mttr"]).map(lambda own: float(f"{own:.3g}"), "ignore")
+            means = table.filter(["mtbf", "mttr"]).map(lambda own: significant(own, 3), "ignore")
             return table.assign(**means)[kept].rename(columns=names)
 
         causes = self.causes.assign(

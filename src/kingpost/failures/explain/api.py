@@ -85,7 +85,7 @@ def explain_incident(
     (True, True)
     """
     traces = read_traces(data, normal, time, tag, value, ignore)
-    windows, signals = Window.choices(traces, at, until, normal is not None), list(traces.signals)
+    windows, signals = Window.choices(traces, at, until), list(traces.signals)
     links, grouping = None if graph is None else read_graph(graph), read_grouping(components)
     owners = dict(zip(signals, find_owners(signals, grouping), strict=True))
     if links is not None and grouping is None:

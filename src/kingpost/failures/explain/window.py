@@ -27,9 +27,7 @@ class Window(NamedTuple):
     stop: int
 
     @classmethod
-    def choices(
-        cls, traces: Traces, at: Time, until: Time | None, has_normal: bool
-    ) -> list["Window"]:
+    def choices(cls, traces: Traces, at: Time, until: Time | None) -> list["Window"]:
         """The usual window; then ones that reach further back, and that end sooner if they may."""
         line = traces.line
         noticed = _moment(traces, at, "--at")
@@ -41,8 +39,8 @@ class Window(NamedTuple):
             raise InputError("--until must not be earlier than --at.")
         row = int(np.searchsorted(line, noticed))
         after = max(int(np.searchsorted(line, end, "right")) - row, 1)
-        most = row - int(np.ceil(_SPARE * row)) if has_normal else int(_SPARE * row)
-        if not has_normal and row - most < LEAST_NORMAL:
+        most = row - int(np.ceil(_SPARE * row)) if traces.has_normal else int(_SPARE * row)
+        if not traces.has_normal and row - most < LEAST_NORMAL:
             raise InputError(
                 f"Only {row:,} rows come before --at, too few to learn normal running from. Give a "
                 "longer log, or --normal."

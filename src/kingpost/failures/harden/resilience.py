@@ -41,9 +41,10 @@ def before_and_after(
 
 def _exactly(timeline: Timeline, downtime: Downtime, avoided: Flags) -> pd.DataFrame:
     """The same for a list of stops, from the pieces that each replay leaves of each outage."""
+    counted = timeline.counted_shares(timeline.usable)[downtime.episode] > 0
 
     def metrics(left: Flags) -> dict[str, float]:
-        left = left & (timeline.counted_shares(timeline.usable)[downtime.episode] > 0)
+        left = left & counted
         lengths = np.bincount(downtime.episode, downtime.duration * left)
         lengths = lengths[np.bincount(downtime.episode, left) > 0]
         return _metrics(timeline, np.where(timeline.outages_last, lengths, np.nan))

@@ -6,7 +6,7 @@ import pandas as pd
 
 from kingpost.failures.critical.result import about_doubt, about_repeats
 from kingpost.runtime.result import Result
-from kingpost.runtime.text import duration, in_words, rounded
+from kingpost.runtime.text import duration, in_words, rounded, significant
 
 _MOST_DOUBTS = 3
 
@@ -81,7 +81,7 @@ class Hardening(Result):
         if self.saving is not None:
             saving = f", or about {rounded(self.saving)} over this log"
         elif self.measure == "downtime":
-            amount = min(float(f"{self.downtime_avoided * lost.loss:.2g}"), lost.loss)
+            amount = min(significant(self.downtime_avoided * lost.loss, 2), lost.loss)
             saving = (
                 f", or about {duration(amount, self._unit(self.time_unit), 'hour')} over this log"
             )
@@ -123,7 +123,7 @@ class Hardening(Result):
             self.measure, "Fewer failures"
         )
         # A result that version 0.1.0 saved has only shares.
-        amounts = self.gain_curve.filter(["saved"]).map(lambda own: float(f"{own:.3g}"))
+        amounts = self.gain_curve.filter(["saved"]).map(lambda own: significant(own, 3))
         curve = pd.DataFrame(
             {
                 "Count" if self.by_count else "Cost": self.gain_curve.cost,

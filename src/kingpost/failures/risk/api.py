@@ -87,9 +87,10 @@ def estimate_risk(
     cost_ratio, table = _cost_ratio(false_alarms, miss_cost, visit_cost), as_table(data)
     log = as_log(table, failure, None, failed_when, time, unit, ignore, planned)
     _check_units(table, log)
-    intake, runs = Intake.of(log, table, unit, None if failed_when is None else str(failed_when))
+    timeline, state = Timeline.of(log), None if failed_when is None else str(failed_when)
+    intake, runs = Intake.of(log, timeline.time_unit, table, unit, state)
     span = read_step(within, intake.dated, "--within") / intake.scale
-    if (step := Timeline.of(log).step) and step.kind == "month":
+    if timeline.step and timeline.step.kind == "month":
         span = _LONGEST_MONTH * max(round(span / intake.month), 1)
     waits = Waits.of(runs, log.outcome, span)
     failures = _count_failures(waits, span)

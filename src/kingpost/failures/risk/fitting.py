@@ -12,6 +12,7 @@ import pandas as pd
 from scipy.special import expit
 
 from kingpost.failures.exposures.trends import Spans
+from kingpost.failures.outcome import common_modes
 from kingpost.failures.risk.learners import (
     Ensemble,
     Landmarks,
@@ -34,7 +35,6 @@ _SPANS = 16, 5, 2  # so many to the horizon
 _TIMES, _KNOTS, _WIDTH = 200, 61, 0.03  # of the curves; the width is a share of the rows
 _LEAST_FAILURES = 30  # behind a curve. With fewer it takes in more rows.
 _LEAST_FOLLOWED = 0.05  # bounds a row's weight at twenty
-_MOST_MODES, _FEWEST_OF_A_MODE = 12, 5
 
 
 class HeldOut(NamedTuple):
@@ -101,22 +101,17 @@ def fit_model(
         soon.sum() / len(cases),
         np.sum(known & ~soon) / max(len(controls), 1),
     )
-    chance, scores = _fit_soon(
-        table,
-        own.within(within),
-        stands_for * weights(own, within),
-        len(np.unique(own.ending[cases])),
-        seed,
-    )
+    happened, seen = own.within(within), weights(own, within)
+    sampled, weighted = stands_for > 0, stands_for * seen
+    chance, scores = _fit_soon(table, happened, weighted, len(np.unique(own.ending[cases])), seed)
     life, lives = _fit_life(
         table, np.minimum(own.length, horizon), weights(own, horizon), landmarks, seed
     )
     knots, survival = _curves(lives[landmarks], own.at(landmarks), times)
-    sampled, happened = stands_for > 0, own.within(within)
 
     def calibration(among: Flags) -> Floats:
         among = among & sampled if (among & sampled).any() else sampled
-        return platt(scores[among], happened[among], (stands_for * weights(own, within))[among])
+        return platt(scores[among], happened[among], weighted[among])
 
     fold, probability = table.fold[judged], np.empty(len(judged))
     for k in range(FOLDS):
@@ -127,7 +122,7 @@ def fit_model(
     model = SurvivalModel(
         features, within, chance, calibration(sampled), life, knots, times, survival, kinds, sound
     )
-    return model, HeldOut(rows[judged], probability, fold, weights(own, within)[judged])
+    return model, HeldOut(rows[judged], probability, fold, seen[judged])
 
 
 def _stretches(pool: Integers, rng: np.random.Generator) -> Integers:
@@ -212,9 +207,9 @@ def _fit_modes(
 ) -> dict[str, Ensemble]:
     """For each common mode: whether a failure that is near is of that one."""
     cases = cases[pd.notna(modes[cases])]
-    counts = modes[cases[np.unique(ending[cases], return_index=True)[1]]].value_counts()
+    one_each = cases[np.unique(ending[cases], return_index=True)[1]]
     everyone = table._replace(apart=np.ones((1, len(ending)), bool))
     return {
         str(mode): fit_ensemble(everyone, len(table.codes), cases, np.asarray(modes == mode), seed)
-        for mode in counts[counts >= _FEWEST_OF_A_MODE].nlargest(_MOST_MODES).index
+        for mode in common_modes(modes[one_each])
     }

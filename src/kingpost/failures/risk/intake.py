@@ -10,7 +10,6 @@ import pandas as pd
 
 from kingpost.failures.risk.past import Earlier, Past
 from kingpost.failures.risk.runs import Runs, ages
-from kingpost.failures.timeline import Timeline
 from kingpost.files.cells import word
 from kingpost.files.names import listing, match
 from kingpost.files.table import Table, TableLike, as_table
@@ -61,9 +60,10 @@ class Intake:
 
     @classmethod
     def of(
-        cls, log: Log, table: Table, unit: str | None, failed_when: str | None
+        cls, log: Log, step: str, table: Table, unit: str | None, failed_when: str | None
     ) -> tuple["Intake", Runs]:
-        dated, step = isinstance(log.times, pd.DatetimeIndex), Timeline.of(log).time_unit
+        """`step` is the unit of the log's timeline, such as "hour"."""
+        dated = isinstance(log.times, pd.DatetimeIndex)
         time_unit = step if step in _MICROSECONDS or not dated else "day"
         time = on_a_line(log.times) / _MICROSECONDS.get(time_unit, 1)
         firsts = np.searchsorted(log.unit, log.unit)

@@ -211,3 +211,9 @@ def held_track(stretch: Array, time: Floats, state: Array) -> Track:
     stretch, time, state = stretch[changes], time[changes], state[changes]
     end = np.where(np.diff(stretch, append=-1) == 0, np.roll(time, -1), np.inf)
     return Track(stretch, time, end, state)
+
+
+def sum_by_row(amounts: Array | None, rows: Integers, count: int) -> Floats:
+    """(count,) The total of the amounts that fall in each row. NaN where none is known."""
+    totals = pd.Series(amounts).groupby(rows).sum(min_count=1)
+    return np.asarray(totals.reindex(range(count)), np.float64)

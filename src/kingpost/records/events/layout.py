@@ -19,6 +19,7 @@ from kingpost.records.events.grid import (
     choose_step,
     read_step,
     shown_records,
+    sum_by_row,
     written_step,
 )
 from kingpost.records.events.history import HOUR, History, Measurements, read_history
@@ -210,9 +211,13 @@ def lay_out(history: History, roles: Roles, step: str | float | None) -> Table:
     layout = {name: getattr(roles, name) for name in names} | {"step": written_step(size, dated)}
     if history.reading.failed_when:
         layout |= {"failure": roles.failure, "failed_when": roles.failed_when}
-    table = replace(table, layout=layout)
     return replace(
-        table, outages=frozenset(tracks), origin=history.reading, modes=modes, stops=stops
+        table,
+        layout=layout,
+        outages=frozenset(tracks),
+        origin=history.reading,
+        modes=modes,
+        stops=stops,
     )
 
 
@@ -223,8 +228,7 @@ def _shown(grid: Grid, track: Track) -> pd.Series:
 
 def _costs(grid: Grid, track: Track) -> pd.Series:
     """The events' costs, each in the first row that shows it."""
-    by_row = pd.Series(track.cost).groupby(grid.rows_from(track.stretch, track.start))
-    return by_row.sum(min_count=1).reindex(range(len(grid)))
+    return pd.Series(sum_by_row(track.cost, grid.rows_from(track.stretch, track.start), len(grid)))
 
 
 def _repeated(column: pd.Series, order: Array, grid: Grid) -> pd.Series:

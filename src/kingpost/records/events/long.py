@@ -12,7 +12,7 @@ from kingpost.records.calendar import Step
 from kingpost.records.events.grid import Grid, choose_step, held_track, read_step, written_step
 from kingpost.records.events.journals import find_acknowledgements
 from kingpost.records.events.layout import held_column, laid_out
-from kingpost.records.rows import arrange, read_series
+from kingpost.records.rows import arrange, read_series, share_repeated
 from kingpost.records.times import on_a_line, read_times, whole_stamp
 
 _SHARED_TIMES = 0.25  # of the records. More than that are another series, and no quick succession.
@@ -57,7 +57,7 @@ def from_records(
     units = table.find_all(unit, "--unit")
     series = read_series(table, [tag, *units])
     times = read_times(table, whole_stamp(table, time, "--time"), within=series[0])
-    shared = pd.MultiIndex.from_arrays([series[0], times.index]).duplicated().mean()
+    shared = share_repeated(series[0], times.index)
     in_turn = shared <= _SHARED_TIMES and not table.options.get("duplicates")
     rows = arrange(table.select([value]), times, series, "--unit", keep_repeats=in_turn)
     table, index = table.take(rows.order).noting(*rows.notes), times.index[rows.order]

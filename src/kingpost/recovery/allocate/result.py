@@ -6,7 +6,7 @@ import pandas as pd
 
 from kingpost.records.calendar import Time
 from kingpost.runtime.result import Result, format_cell
-from kingpost.runtime.text import in_words, percent, rounded
+from kingpost.runtime.text import in_words, percent, rounded, significant
 
 
 @dataclass(frozen=True)
@@ -135,4 +135,4 @@ class Allocation(Result):
 
 def _short(table: pd.DataFrame) -> pd.DataFrame:
     """With three digits, which is as many as a fitted law supports."""
-    return table.map(lambda own: float(f"{own:.3g}") if isinstance(own, float) else own)
+    return table.map(lambda own: significant(own, 3) if isinstance(own, float) else own)

@@ -10,7 +10,7 @@ from scipy.special import fdtri
 from kingpost.files.names import listing
 from kingpost.runtime.arrays import Floats
 from kingpost.runtime.result import Result, Row
-from kingpost.runtime.text import rounded
+from kingpost.runtime.text import rounded, significant
 
 _CLEARLY = 0.9  # of the better naive error; a smaller gain on so few rows means nothing
 _BY_LUCK = 0.1
@@ -179,7 +179,7 @@ def _published_table(rows: pd.DataFrame) -> pd.DataFrame:
         {
             **_identity(rows),
             "Choice": np.select([fit & alike, fit, alike], ["both", "fit", "alike"], ""),
-            "PMSE": rows["pmse"].map(lambda value: float(f"{value:.3g}")),
+            "PMSE": rows["pmse"].map(lambda value: significant(value, 3)),
             "MAPE": rows["mape"].round(2),
             "Adj. R²": rows["r2_adj"].round(4),
             "Epochs": rows["epochs"].round(),

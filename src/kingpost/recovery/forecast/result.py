@@ -134,16 +134,16 @@ class Forecast(Result):
         return self.forecast.copy()
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        unit = f"{self.performance} × {self.time_unit}s"
+        unit, events = f"{self.performance} × {self.time_unit}s", self._present()
         tables = {
-            "Recovery dates": self._dates(),
+            "Recovery dates": self._dates(events),
             "Scenarios, beside the first": self._scenarios(),
             "Chance of reaching the level": self.chances.assign(
                 by=self.chances.by.map(format_time),
                 probability=self.chances.probability.map(_percent),
             ),
             "The system": _bands(self.system.assign(event="")),
-            "Forecast": _bands(self.forecast[self.forecast.event.isin(self._present())]),
+            "Forecast": _bands(self.forecast[self.forecast.event.isin(events)]),
             f"Loss still to come within the horizon ({unit})": self._losses(),
             "What moves the forecast, which need not be cause": self.drivers.rename(
                 columns={"size": "moves it by", "net_effect": "on balance"}
@@ -152,7 +152,6 @@ class Forecast(Result):
             .round(2)
             .rename(columns={"error_ratio": "error"}),
         }
-        events = self._present()
         earlier = set(self.forecast.event) - events
         for title, table in tables.items():
             if "event" in table:
@@ -161,12 +160,12 @@ class Forecast(Result):
                 tables[title] = rows if named else rows.drop(columns="event")
         return tables
 
-    def _dates(self) -> pd.DataFrame:
+    def _dates(self, events: set[str]) -> pd.DataFrame:
         rows = self.recovery
-        rows = rows[rows.event.isin(self._present() | set(self.system.get("event", ())))]
+        rows = rows[rows.event.isin(events | set(self.system.get("event", ())))]
         if len(rows) > 2 * _ROWS_SHOWN:
             rows = rows[rows.share == 0.9]
-        ends = self.forecast[self.forecast.event.isin(self._present())].groupby("event").time.max()
+        ends = self.forecast[self.forecast.event.isin(events)].groupby("event").time.max()
         by = "chance by " + (format_time(ends.iloc[0]) if ends.nunique() == 1 else "the horizon")
         table = pd.DataFrame(
             {

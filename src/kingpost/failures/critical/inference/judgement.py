@@ -20,10 +20,10 @@ from kingpost.failures.critical.inference.verdicts import (
 )
 from kingpost.failures.exposures.components import ATTRIBUTE, NORMAL, PART, REPAIR
 from kingpost.failures.exposures.features import HIGH, NOW, Condition
+from kingpost.failures.outcome import common_modes
 from kingpost.runtime.arrays import Floats, covered
 from kingpost.runtime.parallel import run_here, together
 
-_FEWEST_OF_A_MODE, _MOST_MODES = 5, 12
 _RECORDED = 0.01  # of the downtime
 
 
@@ -111,8 +111,7 @@ def _common_modes(design: Design) -> list[str]:
     """The modes that start enough failures on their own to be studied."""
     if (modes := design.log.modes) is None:
         return []
-    counts = modes[design.episodes.onsets].value_counts()
-    return sorted(counts[counts >= _FEWEST_OF_A_MODE].nlargest(_MOST_MODES).index)
+    return sorted(common_modes(modes[design.episodes.onsets]))
 
 
 def _of_one_mode(design: Design, mode: str) -> Design | None:

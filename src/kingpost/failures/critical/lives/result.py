@@ -7,7 +7,7 @@ import pandas as pd
 
 from kingpost.failures.critical.result import SET_ASIDE, Ranking, about_doubt
 from kingpost.runtime.result import Row, rows_of
-from kingpost.runtime.text import counted, in_words, percent, rounded
+from kingpost.runtime.text import counted, in_words, percent, rounded, significant
 
 _MOST_SAID = 3
 
@@ -106,7 +106,7 @@ class Lifetimes(Ranking):
                     "Lives": fits.lives,
                     "Failures": fits.failures,
                     "Shape": fits["shape"].round(2),
-                    "Scale": fits.scale.map(lambda own: float(f"{own:.2g}")),
+                    "Scale": fits.scale.map(lambda own: significant(own, 2)),
                     "B10 life": [
                         _ranged(row.b10, row.b10_low, row.b10_high) for row in rows_of(fits)
                     ],
