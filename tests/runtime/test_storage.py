@@ -12,10 +12,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import kingpost
-from kingpost.kernels.bins import Binned
+from kingpost.kernels.bins import Bins
 from kingpost.runtime.errors import InputError
 from kingpost.runtime.result import Provenance
+from kingpost.runtime.saved_forms import FORMAT, FORMS
 from kingpost.runtime.storage import load, save
+from tests.saved.samples import X
 
 
 def assert_same(got, wanted):
@@ -72,7 +74,7 @@ def test_tables_times_and_arrays_come_back_exactly(tmp_path):
         *(frame, frame["text"], frame[:0], frame.set_index(["text", "grade"]), pd.DataFrame()),
         *(times[0], pd.Timestamp("2020-01-01T00:00+02:00"), pd.NaT, pd.Timedelta(1.5, "s")),
         *(dt.date(2020, 1, 2), pd.RangeIndex(2, 9, 3), np.float64(0.1), np.str_("a"), np.True_),
-        *(np.array(["a", 1], object), Binned.from_frame(frame[["text", 3]])),
+        *(np.array(["a", 1], object), Bins.learn(frame["text"]), Bins.learn(frame[3])),
     ]
     save(value, tmp_path / "a")
     assert_same(load(tmp_path / "a"), value)
@@ -90,9 +92,26 @@ def test_plain_values_come_back_exactly(tmp_path_factory, value):
     assert_same(load(path), value)
 
 
-def test_a_class_is_found_after_it_has_moved(saved):
-    rewrite(saved, lambda text: text.replace("kingpost.runtime.result", "kingpost.long.gone"))
-    assert load(saved).seed == 7
+@pytest.mark.parametrize("kind", FORMS)
+def test_a_saved_form_has_every_field_of_its_class(kind):
+    """If this fails, a field is new and belongs in the form, or is gone and needs a migration."""
+    cls, saved = FORMS[kind].cls, set(FORMS[kind].fields.split())
+    if hasattr(cls, "get_params"):
+        fitted = cls(**({} if "cfs" in kind else {"n_draws": 10})).fit(X, X.pump)
+        assert vars(fitted).keys() <= saved
+    else:
+        assert saved == set(getattr(cls, "_fields", None) or cls.__dataclass_fields__)
+
+
+def test_every_result_has_a_saved_form():
+    public = [getattr(kingpost, name) for name in kingpost.__all__]
+    results = {one for one in public if isinstance(one, type) and issubclass(one, kingpost.Result)}
+    assert results - {form.cls for form in FORMS.values()} == {kingpost.Result}
+
+
+def test_a_file_names_no_class_and_no_module(saved):
+    document = zipfile.ZipFile(saved).read("kingpost.json").decode()
+    assert ("Provenance" in document, "runtime" in document) == (False, False)
 
 
 @pytest.mark.parametrize(
@@ -113,7 +132,7 @@ def test_a_pickled_array_is_refused(saved):
 
 
 def test_a_newer_file_asks_for_an_upgrade(saved):
-    rewrite(saved, lambda text: text.replace('"format": 1', '"format": 2'))
+    rewrite(saved, lambda text: text.replace(f'"format": {FORMAT}', f'"format": {FORMAT + 1}'))
     with pytest.raises(InputError, match="Upgrade"):
         load(saved)
 

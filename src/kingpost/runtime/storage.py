@@ -1,21 +1,17 @@
 """The saved format: a ZIP file of one JSON document and NumPy arrays, without pickle.
 
 In the document, null, booleans, integers, finite floats, text and lists stand for themselves.
-Anything else is `{kind: parts}`.
+Anything else is `{kind: parts}`. Kingpost's own objects have the forms of `saved_forms`.
 """
 
-import dataclasses
 import datetime as dt
 import json
 import math
 import re
-import sys
 import zipfile
 import zlib
 import zoneinfo
 from collections.abc import Callable
-from functools import cache
-from importlib import import_module
 from os import PathLike
 from pathlib import Path, PurePath
 from typing import Any, TypeVar, overload
@@ -27,12 +23,13 @@ from kingpost._version import __version__
 from kingpost.runtime import writing
 from kingpost.runtime.arrays import Array
 from kingpost.runtime.errors import InputError
+from kingpost.runtime.saved_forms import FORMAT, FORMS, Fields, migrated
 
 Saved = TypeVar("Saved")
 
-FORMAT = 1
 MAX_BYTES = 16 * 2**30
 _DOCUMENT = "kingpost.json"
+_KINDS = {f"kingpost.{form.home}": kind for kind, form in FORMS.items()}
 _DAMAGE = (
     *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, MemoryError),
     *(ArithmeticError, AttributeError, LookupError, TypeError, ValueError),
@@ -100,7 +97,8 @@ def load(path: str | PathLike[str], kind: type[object] = object) -> object:
             document = json.loads(archive.read(_DOCUMENT))
             if document["format"] > FORMAT:
                 raise InputError(f"Kingpost {document['kingpost']} wrote it. Upgrade Kingpost")
-            if not isinstance(value := _decode(document["value"], archive), kind):
+            value = _decode(document["value"], archive, document["format"])
+            if not isinstance(value, kind):
                 raise InputError(f"it holds a {type(value).__name__}, and not a {kind.__name__}")
             return value
     except InputError as error:
@@ -131,14 +129,18 @@ def _encode(value: object, arrays: list[Array]) -> object:
     return {kind: _encode(parts, arrays)}
 
 
-def _decode(node: object, archive: zipfile.ZipFile) -> Any:
+def _decode(node: object, archive: zipfile.ZipFile, written_in: int) -> Any:
     if isinstance(node, list):
-        return [_decode(item, archive) for item in node]
+        return [_decode(item, archive, written_in) for item in node]
     if not isinstance(node, dict):
         return node
     ((kind, parts),) = node.items()
+    if kind == "object":
+        # Format 1 has a module's name between these two, which is of no use.
+        name, *_, fields = _decode(parts, archive, written_in)
+        return _object(*migrated(name, fields, written_in))
     if kind != "array":
-        return _BUILDERS[kind](*_decode(parts, archive))
+        return _BUILDERS[kind](*_decode(parts, archive, written_in))
     with archive.open(f"{parts}.npy") as member:
         array = np.lib.format.read_array(member, allow_pickle=False)
         member.read()  # The checksum is verified at the end of the member.
@@ -148,8 +150,10 @@ def _decode(node: object, archive: zipfile.ZipFile) -> Any:
 def _take_apart(value: object) -> tuple[object, ...]:
     """The value's kind, then the arguments from which `_BUILDERS` makes it again."""
     cls = type(value)
-    if _is_own(cls):
-        return "object", cls.__name__, cls.__module__, _state(value)
+    if kind := _KINDS.get(f"{cls.__module__}.{cls.__name__}"):
+        # An estimator has its fitted attributes only once it is fitted.
+        names = [name for name in FORMS[kind].fields.split() if hasattr(value, name)]
+        return "object", kind, {name: getattr(value, name) for name in names}
     match value:
         case tuple() | set() | frozenset() if cls in (tuple, set, frozenset):
             return cls.__name__, list(value)
@@ -233,58 +237,21 @@ def _random_state(state: Any) -> np.random.RandomState:
     return generator
 
 
-def _is_own(cls: Any) -> bool:
-    """Whether this is one of Kingpost's dataclasses, named tuples or estimators."""
-    if not isinstance(cls, type) or not cls.__module__.startswith("kingpost."):
-        return False
-    return issubclass(cls, tuple) or dataclasses.is_dataclass(cls) or _is_estimator(cls)
-
-
-def _is_estimator(cls: type) -> bool:
-    return hasattr(cls, "get_params")
-
-
-def _state(value: object) -> dict[str, object]:
-    if _is_estimator(type(value)):
-        return dict(vars(value))
-    return {name: getattr(value, name) for name in _field_names(type(value))}
-
-
-def _field_names(cls: Any) -> list[str]:
-    return list(getattr(cls, "_fields", None) or (f.name for f in dataclasses.fields(cls)))
-
-
-def _object(name: str, module: str, state: dict[str, object]) -> object:
-    # The module is only where to look first, so that a class may move.
-    for home in sorted(_modules(), key=lambda home: (home != module, home not in sys.modules)):
-        cls: Any = vars(import_module(home)).get(name)
-        if not _is_own(cls):
-            continue
-        if _is_estimator(cls):
-            # Parameters that were added since the file was written take their defaults.
-            parameters = {key: state[key] for key in cls._get_param_names() if key in state}
-            estimator = cls(**parameters)
-            vars(estimator).update({key: state[key] for key in state if not hasattr(cls, key)})
-            return estimator
-        if state.keys() <= set(_field_names(cls)):
-            return cls(**state)
-    raise InputError(
-        f"this version of Kingpost has no {name!r} like the one in it. Upgrade Kingpost"
-    )
-
-
-@cache
-def _modules() -> list[str]:
-    root = Path(__file__).parents[1]
-    return [
-        ".".join(path.relative_to(root.parent).with_suffix("").parts).removesuffix(".__init__")
-        for path in sorted(root.rglob("*.py"))
-        if path.stem != "__main__" and "cli" not in path.relative_to(root).parts
-    ]
+def _object(kind: str, fields: Fields) -> object:
+    """One of Kingpost's objects. Fields that are newer than the file take their defaults."""
+    if kind not in FORMS or not fields.keys() <= set(FORMS[kind].fields.split()):
+        raise InputError(
+            f"this version of Kingpost has no {kind!r} like the one in it. Upgrade Kingpost"
+        )
+    cls = FORMS[kind].cls
+    if not hasattr(cls, "get_params"):
+        return cls(**fields)
+    estimator = cls()
+    vars(estimator).update(fields)
+    return estimator
 
 
 _BUILDERS: dict[str, Callable[..., object]] = {
-    "object": _object,
     "float": float,
     "tuple": tuple,
     "set": set,
