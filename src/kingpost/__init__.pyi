@@ -15,6 +15,11 @@ from .failures.harden.api import choose_hardening as choose_hardening
 from .failures.harden.result import Hardening as Hardening
 from .failures.risk.api import estimate_risk as estimate_risk
 from .failures.risk.result import Risk as Risk
+from .inspect.api import inspect_table as inspect_table
+from .inspect.result import Inspection as Inspection
+from .records.history import History as History
+from .records.history import read_history as read_history
+from .records.schema import Schema as Schema
 from .recovery.allocate.api import allocate_effort as allocate_effort
 from .recovery.allocate.result import Allocation as Allocation
 from .recovery.backtest.api import backtest as backtest

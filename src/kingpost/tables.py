@@ -8,14 +8,16 @@ import pandas as pd
 
 from kingpost.files.sources import Source, open_table
 from kingpost.files.table import ReadOptions, Table
-from kingpost.records.events.fleet import add_attributes
-from kingpost.records.events.layout import from_events, from_intervals
-from kingpost.records.events.long import from_records
-from kingpost.records.events.tickets import from_tickets
+from kingpost.records.fleet import add_attributes
+from kingpost.records.history import Records, read_history
 from kingpost.records.inputs import cell_notes
 from kingpost.records.joins import add_covariates, add_labels, fail_at_end
 from kingpost.records.labels import choose_rows
+from kingpost.records.layout import grid_table
+from kingpost.records.schema import HistoryOptions, Names
+from kingpost.records.shapes.tickets import from_tickets
 from kingpost.records.times import holds_dates, read_times
+from kingpost.runtime.analysis import spelled_out
 from kingpost.runtime.errors import InputError
 
 __all__ = [
@@ -67,6 +69,129 @@ def read_table(source: Source, **options: Unpack[ReadOptions]) -> pd.DataFrame:
     later = {name: options.get(name) for name in ("time_zone", "duplicates") if options.get(name)}
     frame.attrs = {key: own for key, own in (("notes", tuple(notes)), ("options", later)) if own}
     return frame
+
+
+def from_intervals(
+    data: Source,
+    *,
+    tag: Names,
+    on: str,
+    off: str,
+    unit: Names | None = None,
+    step: str | float | None = None,
+    failure: str | None = None,
+    failed_when: str | None = None,
+) -> Table:
+    """Lay out alarms that go on and off with a column `time`, and a 0/1 column for each tag.
+
+    Parameters
+    ----------
+    data
+        One row for each alarm.
+    tag, on, off
+        The columns of each alarm's name, of its beginning, and of its end or its duration.
+    unit
+        The column that tells units apart.
+    step
+        From row to row, such as ``"10min"``. A round one that resolves most alarms unless given.
+    failure, failed_when
+        A column that marks some alarms as failures, and its values that do so. Those alarms
+        together form one more 0/1 column, of that name.
+
+    Returns
+    -------
+    Table
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from kingpost import tables
+    >>> log = pd.DataFrame({"alarm": ["pump", "fan"], "from": [0, 2], "to": [2, 3]})
+    >>> tables.from_intervals(log, tag="alarm", on="from", off="to", step=1)["pump"].tolist()
+    [1, 1, 0, 0]
+    """
+    history = read_history(
+        data,
+        tag=tag,
+        on=on,
+        off=off,
+        unit=unit,
+        step=step,
+        failure=failure,
+        failed_when=failed_when,
+    )
+    return grid_table(history, labelled=failure is not None)
+
+
+@spelled_out
+def from_events(
+    data: Records, *, cost: str | None = None, **keywords: Unpack[HistoryOptions]
+) -> Table:
+    """Lay out events in any form with a column `time`, and a 0/1 column for each cause.
+
+    Parameters
+    ----------
+    data, **keywords
+        As for `read_history`. Tables of readings, and a register, add their columns. The failures
+        together form one more 0/1 column, which has the name that `failure` gives, or "failure".
+    cost
+        The column of what each event cost. A column of that name has the failures' costs.
+
+    Returns
+    -------
+    Table
+        The events as models see them. An analysis of it takes counts and hours from the exact times.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from kingpost import tables
+    >>> log = pd.DataFrame({"t": [0, 2, 3], "error": ["heat", "jam", "heat"]})
+    >>> tables.from_events(log, tag="error", time="t")["heat"].tolist()
+    [1, 0, 0, 1]
+    """
+    keywords["shape"] = "events"
+    return grid_table(read_history(data, cost=cost, **keywords))
+
+
+def from_records(
+    data: Source,
+    *,
+    time: str,
+    tag: Names,
+    value: str,
+    unit: Names | None = None,
+    step: str | float | None = None,
+) -> Table:
+    """Lay out records of time, tag and value with a column for each tag. Values hold till the next.
+
+    Parameters
+    ----------
+    data
+        One row for each record.
+    time, tag, value
+        The columns of each record's time, of its signal's name, and of its reading.
+    unit
+        The column that tells units apart.
+    step
+        From row to row, such as ``"10min"``. The records' own, or a round one, unless given.
+
+    Returns
+    -------
+    Table
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from kingpost import tables
+    >>> log = pd.DataFrame({"at": [0, 3], "tag": "pump", "state": ["up", "down"]})
+    >>> tables.from_records(log, time="at", tag="tag", value="state", step=1)["pump"].tolist()
+    ['up', 'up', 'up', 'down']
+    """
+    history = read_history(
+        data, time=time, tag=tag, value=value, unit=unit, step=step, shape="long"
+    )
+    return grid_table(history, labelled=False)
 
 
 def _best_reading(table: Table, name: str, notes: list[str]) -> pd.Series | pd.Index:

@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from kingpost.failures.reliability import reliability
 
 from kingpost.failures.critical.api import find_critical
-from kingpost.failures.reliability import reliability
 from kingpost.failures.timeline import Timeline
 
 

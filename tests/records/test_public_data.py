@@ -5,11 +5,11 @@ import shlex
 
 import pandas as pd
 import pytest
+from kingpost.records.events.layout import from_intervals
 from typer.testing import CliRunner
 
 from kingpost.cli import app
 from kingpost.files.sources import open_table
-from kingpost.records.events.layout import from_intervals
 from kingpost.records.joins import add_labels
 from kingpost.records.log import as_log
 

@@ -30,13 +30,13 @@ class Allocate(CurveAnalysis):
     for_event: str | None = option("Plan for this event, from its last row.", "EVENT", name="--for")
     horizon: float | None = option("Count loss for so long. The longest recovery unless given.")
 
-    def read(self) -> dict[str, object]:
+    def parsed(self) -> dict[str, object]:
         priced = [text if "=" in text else f"{text}=1" for text in self.effort]
         return {
             "efforts": pairs(priced, float, "--effort", "crews=250"),
             "limits": pairs(self.limit or [], _range, "--limit", "crews=5:30"),
             "signs": pairs(self.sign or [], _SIGNS.__getitem__, "--sign", "crews=+"),
-        } | super().read()
+        }
 
 
 def _range(text: str) -> tuple[float, float]:

@@ -16,6 +16,7 @@ class Critical(LogAnalysis):
 
     function = "find_critical"
 
+    performance: str | None = column("A continuous output, in place of --failure.")
     lower_is_better: bool | None = LOWER_IS_BETTER
     age: str | None = column("Each row is one life, which failed or was last seen at this age.")
     alpha: float | None = option(
@@ -25,5 +26,5 @@ class Critical(LogAnalysis):
     method: str = option("default, or published (Lu et al. 2019).", default="default")
     rule: str = option("For the published method: local, global-max or global-se.", default="local")
 
-    def read(self) -> dict[str, object]:
-        return super().read() | {"rule": self.rule.lower()}
+    def parsed(self) -> dict[str, object]:
+        return super().parsed() | {"rule": self.rule.lower()}

@@ -1,19 +1,12 @@
 """`kingpost demo`"""
 
 import json
-from collections.abc import Callable
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
-import kingpost
 from kingpost.cli.common import terminal
 from kingpost.cli.common.analysis import Analysis
-from kingpost.runtime import progress
+from kingpost.runtime.errors import in_flags
 from kingpost.runtime.text import in_words
-
-if TYPE_CHECKING:
-    from kingpost.simulate.utility import Utility
 
 _SETTING = "A water utility has twelve pumping stations, and a network that storms hit."
 _STORY = {
@@ -38,21 +31,11 @@ class Demo(Analysis):
     """
 
     def __post_init__(self) -> None:
-        from kingpost.failures.critical.examination import examining_once
-        from kingpost.simulate.utility import CRITICAL, simulate_utility
+        from kingpost.demo import run_demo
 
-        self.out, results = self.out or Path("kingpost-demo"), dict[str, Any]()
-        with self.working(list(_STORY)), examining_once():
-            for name, analyse in _analyses(simulate_utility(self.seed)).items():
-                progress.advance("Questions answered", len(results), len(_STORY))
-                results[name] = analyse(seed=self.seed, jobs=self.jobs)
-        named = results["critical"].named
-        truth = {
-            "critical": list(CRITICAL),
-            "found": [name for name in CRITICAL if name in named],
-            "missed": [name for name in CRITICAL if name not in named],
-            "wrongly_named": [name for name in named if name not in CRITICAL],
-        }
+        self.out = self.out or Path("kingpost-demo")
+        with self.working(list(_STORY)), in_flags():
+            results, truth = run_demo(self.seed, self.jobs)
         try:
             if self.as_json:
                 document = {name: result.to_dict() for name, result in results.items()}
@@ -65,50 +48,6 @@ class Demo(Analysis):
                 terminal.print_heading("Next", "Start on a file of your own: kingpost inspect FILE")
         finally:
             self.write(list(results.values()), f"{_SETTING} {_preface(truth)}")
-
-
-def _analyses(utility: "Utility") -> dict[str, Callable[..., Any]]:
-    log, stops, storms, plan = utility
-    hourly: dict[str, Any] = {"failure": "down", "time": "time", "unit": "station"}
-    daily: dict[str, Any] = {"performance": "customers out", "time": "date", "event": "event"}
-    daily |= {"lower_is_better": True, "baseline": 0}
-    last = stops[stops.cause == "bearing"].nlargest(1, "start").iloc[0]
-    station = log[log.station == last.station].drop(columns="station")
-    calm = station[(station.time < last.start) & (station.down == 0) & (station.vibration < 3)]
-    return {
-        "downtime": partial(
-            kingpost.measure_downtime,
-            stops,
-            tag="cause",
-            on="start",
-            off="end",
-            unit="station",
-            fleet=log.station.nunique(),
-            since=log.time.min(),
-            until=stops.end.clip(lower=log.time.max()).max(),
-        ),
-        "critical": partial(kingpost.find_critical, log, **hourly),
-        "explain": partial(
-            kingpost.explain_incident,
-            station,
-            time="time",
-            at=last.start,
-            until=last.end,
-            symptom="down",
-            normal=calm,
-        ),
-        "risk": partial(kingpost.estimate_risk, log, **hourly, within="1d"),
-        "harden": partial(kingpost.choose_hardening, log, **hourly, count=3),
-        "metrics": partial(kingpost.measure_resilience, storms, **daily),
-        "forecast": partial(kingpost.forecast, storms, **daily, future=plan),
-        "allocate": partial(
-            kingpost.allocate_effort,
-            storms,
-            **daily,
-            efforts={"crews": 2.5, "spending": 1},
-            budget=80,
-        ),
-    }
 
 
 def _preface(truth: dict[str, list[str]]) -> str:

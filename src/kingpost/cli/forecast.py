@@ -33,10 +33,3 @@ class Forecast(CurveAnalysis):
     reach: float | None = option("Give the chance of reaching this level.", "LEVEL")
     by: str | None = option("For --reach: by when, as in 2024-05-31.", "TIME")
     model: list[str] | None = MODEL
-
-    def read(self) -> dict[str, object]:
-        """A scenario has its file's name, or its whole path if two names are alike."""
-        read, paths = super().read(), self.future or []
-        distinct = len({path.stem for path in paths}) == len(paths)
-        scenarios = {path.stem if distinct else str(path): self.beside(path) for path in paths}
-        return read | {"future": scenarios or None}

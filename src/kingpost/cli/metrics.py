@@ -14,7 +14,6 @@ class Metrics(CurveAnalysis):
     """
 
     function = "measure_resilience"
-    even_rows = False
 
     min_depth: float | None = option("Shallower dips are not events. Estimated unless given.")
     held: bool | None = option(

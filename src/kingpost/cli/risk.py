@@ -4,17 +4,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import kingpost
-from kingpost.cli.common.on_logs import FailureLog
+from kingpost.cli.common.analysis import Analysis
 from kingpost.cli.common.options import option
-from kingpost.runtime.errors import InputError
+from kingpost.cli.common.sources import HistorySource
 
 if TYPE_CHECKING:
     from kingpost.runtime.result import Result
 
 
 @dataclass(kw_only=True)
-class Risk(FailureLog):
+class Risk(Analysis, HistorySource):
     """Say which units are likely to fail soon, and how long each has left.
 
     Example: kingpost risk log.csv --failure failure --time time --unit unit --within 3d
@@ -30,28 +29,7 @@ class Risk(FailureLog):
     visit_cost: float | None = option("What answering an alarm costs.", "AMOUNT")
 
     def answer(self) -> "Result":
-        from kingpost.runtime.storage import is_saved_file
-
-        if self.files[0].is_file() and is_saved_file(self.files[0]):
-            result: Result = self._from_saved()
-        elif self.within and (self.failure or self.labels or self.tag or self.run_to_failure):
-            result = super().answer()
-        else:
-            raise InputError("Give --failure and --within; or a saved result and --now.")
+        result = super().answer()
         if self.save:
             result.save(self.save)
         return result
-
-    def read(self) -> dict[str, object]:
-        return super().read() | {"now": self.now and self._stacked([self.now], [self.unit])}
-
-    def _from_saved(self) -> "Result":
-        if self.within or self.false_alarms or self.miss_cost or self.visit_cost:
-            raise InputError("A saved result keeps its span and its alarm. Fit again for others.")
-        if self.files[1:]:
-            raise InputError(f"{self.files[1]} stands after a saved result. New rows go in --now.")
-        saved = kingpost.load(self.files[0], kingpost.Risk)
-        if not self.now:
-            return saved
-        now = self._chosen(self._stacked([self.now], [saved.intake.unit]))
-        return saved.score(now, until=self.until, jobs=self.jobs)

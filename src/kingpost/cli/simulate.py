@@ -1,12 +1,10 @@
 """`kingpost simulate`"""
 
-import inspect
 import json
 import shlex
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import typer
 
@@ -39,11 +37,17 @@ class Simulate:
     quiet: bool = flag("--quiet", "Print nothing.")
 
     def __post_init__(self) -> None:
+        from kingpost.simulate.scenarios import simulate_scenario
+
         if (suffix := self.out.suffix.lower()) not in (".csv", ".parquet"):
             raise InputError(f"--out must end in .csv or .parquet, which {self.out} does not.")
         paths = self.out, self.out.with_suffix(".truth.json")
         writing.check_files(*paths)
-        made = self._run()
+        given = {"components": self.components, "rows": self.rows}
+        sizes = given | dict(map(_setting, self.settings or ()))
+        made = simulate_scenario(
+            self.scenario, self.seed, {k: v for k, v in sizes.items() if v is not None}
+        )
         with writing.files(*paths) as (table, truth):
             (made.data.to_csv if suffix == ".csv" else made.data.to_parquet)(table, index=False)
             truth.write_text(json.dumps(made.truth, indent=1), encoding="utf-8")
@@ -52,36 +56,6 @@ class Simulate:
                 f"Wrote {len(made.data):,} rows to {paths[0]}, and the truth to {paths[1]}. "
                 f"Next: kingpost inspect {shlex.quote(str(paths[0]))}"
             )
-
-    def _run(self) -> Any:
-        from kingpost.files.names import find
-        from kingpost.simulate.incidents import simulate_incident
-        from kingpost.simulate.plants import PLANTS, SimulatedLog, simulate_plant
-        from kingpost.simulate.recoveries import SCENARIOS, simulate_recoveries
-        from kingpost.simulate.utility import CRITICAL, simulate_utility
-
-        given = {"components": self.components, "rows": self.rows} | dict(
-            map(_setting, self.settings or ())
-        )
-        sizes: dict[str, Any] = {name: size for name, size in given.items() if size is not None}
-        scenario = find(
-            self.scenario, [*PLANTS, *SCENARIOS, "incident", "stations"], "simulate", "scenario"
-        )
-        if scenario == "stations":
-            if sizes:
-                raise InputError("The stations have no sizes to set.")
-            return SimulatedLog(simulate_utility(self.seed).log, {"critical": CRITICAL})
-        if scenario == "incident":
-            sizes = {
-                find(k, ["components", "rows"], "--set", "size"): int(v) for k, v in sizes.items()
-            }
-            return simulate_incident(seed=self.seed, **sizes)
-        if scenario not in PLANTS:
-            sizes = {find(k, ["events", "days"], "--set", "size"): int(v) for k, v in sizes.items()}
-            return simulate_recoveries(scenario, seed=self.seed, **sizes)
-        if clash := sizes.keys() & inspect.signature(simulate_plant).parameters.keys():
-            raise InputError(f"--set: {min(clash)} is not a size or a rate.")
-        return simulate_plant(scenario, seed=self.seed, **sizes)
 
 
 def _setting(text: str) -> tuple[str, float]:

@@ -6,8 +6,10 @@ from math import inf, isfinite, nan
 
 import numpy as np
 
+from kingpost.curves.baseline import routine_level
 from kingpost.curves.seasonality import Pattern
 from kingpost.records.curves import Curve, Curves
+from kingpost.records.times import on_a_line
 from kingpost.records.values import WHOLES, find_quantity, looks_like_harm, names_harm
 from kingpost.runtime.arrays import Floats
 from kingpost.runtime.errors import InputError
@@ -29,6 +31,10 @@ class Scale:
         """What the user says of the curves, checked. A baseline in text becomes its number."""
         if isinstance(baseline, str) and curves.baseline_name is None:
             baseline = float(baseline)
+        if baseline is None and curves.from_tickets:  # A large network always has some out.
+            first = curves.curves[0]
+            times = on_a_line(first.time) * 1.0
+            baseline = 0.0 if curves.event_names else routine_level(times, first.performance)
         scale = cls(baseline, bool(curves.reading.lower_is_better), bounds)
         scale.check(curves)
         return scale

@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 
 from kingpost.curves.baseline import Baseline, find_baseline
-from kingpost.curves.clock import Clock
 from kingpost.curves.events import Event, as_steps, find_events, find_shocks, outline
 from kingpost.curves.scale import Scale
 from kingpost.curves.seasonality import Cycle, Pattern, find_seasonality
+from kingpost.curves.timescale import Timescale
 from kingpost.records.curves import Curve
 from kingpost.runtime.arrays import Floats
 from kingpost.runtime.errors import InputError
+from kingpost.runtime.spans import DAY, MINUTE
 
 BASELINES = {
     "zero": "The curve starts in an event and is taken for a count of things out, so its baseline "
@@ -31,7 +32,7 @@ BASELINES = {
 """What to tell the user of each kind of baseline."""
 
 _MOST_EVENTS = 200_000
-_YEAR = 365 * 1440  # Minutes.
+_YEAR = 365 * DAY / MINUTE  # minutes
 _FEW_STEPS = 30
 
 
@@ -44,7 +45,7 @@ class Survey:
     whole: float | None
     """1 for a share and 100 for a percentage."""
     scale: Scale
-    clock: Clock
+    clock: Timescale
     dates: pd.Index
     times: Floats
     observed: Floats
@@ -74,7 +75,7 @@ class Survey:
 def survey(
     curve: Curve,
     scale: Scale,
-    clock: Clock,
+    clock: Timescale,
     *,
     whole: float | None = None,
     min_depth: float | None = None,
@@ -137,7 +138,7 @@ def survey(
     )
 
 
-def _is_slow(dates: pd.Index, clock: Clock) -> bool:
+def _is_slow(dates: pd.Index, clock: Timescale) -> bool:
     """Whether the rows are months or years.
 
     Things out are counted by the hour or the day. Harm by the month or the year is a rate.
@@ -147,7 +148,7 @@ def _is_slow(dates: pd.Index, clock: Clock) -> bool:
     )
 
 
-def _years(dates: pd.Index, clock: Clock) -> float:
+def _years(dates: pd.Index, clock: Timescale) -> float:
     """The record's length. A few bare numbers that are not years are taken for days."""
     if clock.minutes is not None:
         return float(clock.elapsed(dates)[-1]) * clock.minutes / _YEAR

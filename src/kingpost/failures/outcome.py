@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from kingpost.failures.timeline import Timeline, Trials
+from kingpost.records.intervals import Intervals
 from kingpost.records.log import Log
 from kingpost.runtime.arrays import Array, Flags, Floats, Integers, at_most
 from kingpost.runtime.cluster import Bulk
@@ -72,6 +73,10 @@ class Outcome(Bulk, ABC):
     loss: Array
     """(rows,) Higher is worse: True while the system is down, or the output's negative."""
     timeline: Timeline
+    recorded: Intervals | None = None
+    """The outages at their exact times. Without them, those are the runs of rows that are down."""
+    lasting: bool = True
+    """False if failures are moments. Then there is no downtime, and shares are of their number."""
 
     continuous: ClassVar[bool]
     exact_onsets: ClassVar[bool]
@@ -84,8 +89,17 @@ class Outcome(Bulk, ABC):
     @staticmethod
     def of(log: Log, independent_rows: bool) -> "Outcome":
         timeline = (Trials if independent_rows else Timeline).of(log)
-        labelled = log.outcome.dtype == bool
-        return Failures(log.outcome, timeline) if labelled else Output(-log.outcome, timeline)
+        if log.outcome.dtype != bool:
+            return Output(-log.outcome, timeline)
+        recorded = None if independent_rows else log.failures.merged()
+        return Failures(log.outcome, timeline, recorded, log.lasting)
+
+    @cached_property
+    def outages(self) -> Intervals:
+        """When the system was down."""
+        if self.recorded is not None:
+            return self.recorded
+        return self.timeline.grid.spells(np.flatnonzero(self.episodes.down))
 
     @cached_property
     def episodes(self) -> Episodes:
@@ -160,12 +174,11 @@ class Failures(Outcome):
         return self.loss, self.timeline.at_risk(self.loss)
 
     def harm(self) -> tuple[Array, Flags]:
-        """The failures that start in each row. Where their exact times are known, several may."""
-        timeline, (down, at_risk) = self.timeline, self.target()
-        if not timeline.exact:
-            return down, at_risk
-        starts = np.bincount(timeline.outages(down).first, minlength=len(down))
-        return starts, (at_risk | (starts > 0) | (not timeline.outages_last)) & timeline.usable
+        """The number of outages that start in each row, and the rows in which one could be seen to."""
+        timeline, (_, at_risk) = self.timeline, self.target()
+        starts = np.bincount(timeline.grid.showing(self.outages)[0], minlength=len(at_risk))
+        counted = at_risk | ((starts > 0) & timeline.follows) | (not self.lasting)
+        return starts, counted & timeline.usable
 
     def cases(
         self, target: Array, rows: Integers, rng: np.random.Generator

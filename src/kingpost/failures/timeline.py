@@ -1,64 +1,62 @@
 """The rows of a log in time: which row follows which, and how long each lasts."""
 
-import math
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from kingpost.files import cells
 from kingpost.records.calendar import Step
-from kingpost.records.events.exact import Exact, find_gaps
-from kingpost.records.events.grid import read_step
+from kingpost.records.clock import count_steps
+from kingpost.records.grid import Grid
+from kingpost.records.intervals import Intervals
 from kingpost.records.log import Log
-from kingpost.runtime.arrays import Flags, Floats, Integers
+from kingpost.runtime.arrays import Array, Flags, Floats, Integers
 from kingpost.runtime.cluster import Bulk
 from kingpost.runtime.errors import InputError
 from kingpost.runtime.text import duration
 
-DAY = 86_400
-_SECONDS = {"day": DAY, "hour": 3600, "minute": 60}
 _MEMORY = 6  # A row looks back over one in so many of a unit's rows, so that most can.
 _MOST_HISTORY = 30_000  # rows: more than any lookback, and within two bytes
 
 
-class Outages(NamedTuple):
-    """Each outage's first row, the row after its last, and its length in steps."""
-
-    first: Integers
-    stop: Integers
-    lengths: Floats
-    spells: Flags | None
-    """Which of the exact outages these are."""
-
-
 @dataclass(frozen=True, eq=False)
 class Timeline(Bulk):
-    """Rows in time order, one unit after another."""
+    """The rows of a log in time order, one unit after another, of which some are usable."""
 
-    step: Step | None
-    """None if the log has no times."""
+    grid: Grid
+    windows: Intervals
+    """When each unit was observed."""
     position: Floats
     """(rows,) The time, in steps."""
-    unit: NDArray[np.int32]
     usable: Flags
-    follows: Flags
-    """(rows,) Whether the row before is the same unit's, usable, and not long ago."""
-    exact: Exact | None = None
+    time_unit: str = "row"
+    """The unit in which results give lengths of time."""
+    unit_length: float = 1.0
+    """The length of that unit on the clock's line."""
 
     @classmethod
     def of(cls, log: Log) -> Self:
-        step, position = None, np.arange(len(log.usable), dtype=float)
-        if log.time is not None:
-            step = Step.infer(*(log.time[rows] for rows in _by_unit(log.unit)))
-            position = step.positions(log.time, log.time.min())
-        within = np.diff(log.unit) == 0
-        near = ~find_gaps(np.where(within, np.diff(position), 1).clip(1e-9))
-        follows = near & within & log.usable[:-1] & log.usable[1:]
-        return cls(step, position, log.unit, log.usable, np.append(False, follows), log.exact)
+        step, times = log.grid.step, log.times
+        position = step.positions(times, times.min()) if step else log.grid.start - 1
+        length = log.clock.length(log.time_unit) if log.clock.length("hour") else None
+        return cls(log.grid, log.windows, position, log.usable, log.time_unit, length or 1.0)
+
+    @property
+    def step(self) -> Step | None:
+        """The usual distance between rows. None if the log has no times."""
+        return self.grid.step
+
+    @property
+    def unit(self) -> Array:
+        """(rows,) The number of each row's unit."""
+        return self.grid.unit
+
+    @cached_property
+    def follows(self) -> Flags:
+        """(rows,) Whether the row and the one before it are usable, and have no gap between."""
+        return self.grid.follows & self.usable & np.roll(self.usable, 1)
 
     @cached_property
     def units(self) -> list[slice]:
@@ -86,44 +84,8 @@ class Timeline(Bulk):
 
     @cached_property
     def durations(self) -> Floats:
-        """(rows,) The steps for which each row stands: until the next, or one before a gap."""
-        if self.exact:
-            return np.where(self.usable, self.exact.grid.lengths / self.exact.grid.step, 0)
-        until_next = np.where(self.follows[1:], np.diff(self.position), 1)
-        return np.where(self.usable, np.append(until_next, 1.0), 0)
-
-    @property
-    def outages_last(self) -> bool:
-        """False if failures are moments. Then there is no downtime, and shares are of failures."""
-        spells = self.exact and self.exact.outages
-        return not spells or bool((spells.end > spells.start).any())
-
-    @cached_property
-    def down_durations(self) -> Floats:
-        """(rows,) The steps of downtime in a row in which the system is down; or its failures."""
-        if self.exact and (spells := self.exact.outages):
-            if self.outages_last:
-                return self.exact.spread(spells) * self.usable
-            return self.exact.shared(spells, np.ones(len(spells.start))) * self.usable
-        return self.durations
-
-    def counted_shares(self, counted: Flags) -> Floats:
-        """(exact outages,) The share of each one's rows that are `counted`."""
-        spells, rows = self.exact and self.exact.outages, np.r_[0, np.cumsum(counted)]
-        assert spells
-        return np.asarray((rows[spells.stop] - rows[spells.first]) / (spells.stop - spells.first))
-
-    def outages(self, down: Flags) -> Outages:
-        """The outages within some rows of downtime, at their exact times if those are known."""
-        if self.exact and (spells := self.exact.outages):
-            share = self.counted_shares(down & self.usable)
-            kept = share > 0
-            lengths = share * (spells.end - spells.start) / self.exact.grid.step
-            lengths *= 1 if self.outages_last else np.nan
-            return Outages(spells.first[kept], spells.stop[kept], lengths[kept], kept)
-        starts, stops = self.runs(down)
-        elapsed = np.append(0, np.cumsum(self.durations))
-        return Outages(starts, stops, elapsed[stops] - elapsed[starts], None)
+        """(rows,) The time under observation for which each usable row stands, in steps."""
+        return self.windows.overlap(self.grid.territories()) / self.grid.tick * self.usable
 
     @cached_property
     def length(self) -> float:
@@ -131,18 +93,9 @@ class Timeline(Bulk):
         return float(self.durations.sum())
 
     @property
-    def time_unit(self) -> str:
-        """The unit in which results give lengths of time."""
-        if self.step is None:
-            return "row"
-        if self.step.kind == "clock":
-            return "day" if self.step.size >= DAY else "hour" if self.step.size >= 60 else "minute"
-        return "time unit" if self.step.kind == "number" else self.step.kind
-
-    @property
     def step_length(self) -> float:
-        """One step, in `time_unit`."""
-        return self.step.size / _SECONDS.get(self.time_unit, 1) if self.step else 1.0
+        """The length of one step, in `time_unit`."""
+        return self.grid.tick / self.unit_length
 
     def in_words(self, rows: float) -> str:
         """So many rows as a length of time, such as "3 hours"."""
@@ -153,21 +106,13 @@ class Timeline(Bulk):
 
     def rows_in(self, span: str | float, option: str) -> int:
         """The rows that cover a span such as "2h". A bare number counts rows."""
-        rows = cells.number(str(span))
-        if rows is None and self.step and self.step.kind == "clock":
-            with suppress(InputError):
-                rows = read_step(span, dated=True) / 1e6 / self.step.size
-        if rows is None or not 0 <= rows <= self.memory:
-            raise InputError(
-                f"{option} is a number of rows up to {self.memory:,} or, in a log with dates, a "
-                f"span such as 10min. It cannot be {span!r}."
-            )
-        return math.ceil(rows)
+        if not 0 <= (rows := count_steps(span, self.step, option)) <= self.memory:
+            raise InputError(f"{option} may cover up to {self.memory:,} rows, so not {span!r}.")
+        return int(np.ceil(rows))
 
     def within(self, rows: Flags) -> Self:
         """The timeline in which only some of its usable rows are."""
-        follows = self.follows & rows & np.roll(rows, 1)
-        return replace(self, usable=self.usable & rows, follows=follows)
+        return replace(self, usable=self.usable & rows)
 
     def shifted(self, rows: Integers, by: int | Integers) -> Integers:
         """The rows so many later, as far as their unit's rows go. The arguments broadcast."""
@@ -205,8 +150,8 @@ class Trials(Timeline):
 
     @classmethod
     def of(cls, log: Log) -> Self:
-        rows = np.arange(len(log.usable), dtype=np.int32)
-        return cls(None, rows.astype(float), rows, log.usable, np.zeros(len(rows), bool))
+        grid = Grid.numbered(np.arange(len(log.usable), dtype=np.int32))
+        return cls(grid, grid.windows(np.flatnonzero(log.usable)), grid.start - 1, log.usable)
 
     def at_risk(self, down: Flags) -> Flags:
         return self.usable
@@ -215,6 +160,6 @@ class Trials(Timeline):
         return rng.random(len(self.usable)) < share
 
 
-def _by_unit(unit: NDArray[np.int32]) -> list[slice]:
+def _by_unit(unit: Array) -> list[slice]:
     limits = [0, *(np.flatnonzero(np.diff(unit)) + 1), len(unit)]
     return list(map(slice, limits[:-1], limits[1:]))

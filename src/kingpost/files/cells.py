@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from decimal import Decimal
-from typing import Final, Literal, NamedTuple, SupportsIndex, TypeAlias
+from typing import TYPE_CHECKING, Any, Final, Literal, NamedTuple, SupportsIndex, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -20,6 +20,10 @@ from kingpost.runtime.arrays import Array, Flags, Floats, Integers
 
 Mark: TypeAlias = Literal[".", ",", "?"] | None
 """A decimal mark. If None, 1,234 is in doubt; if `EITHER`, 1.234 is too."""
+if TYPE_CHECKING:
+    Categories: TypeAlias = pd.Categorical[Any]
+else:
+    Categories = pd.Categorical
 EITHER: Final = "?"
 _MARKS: tuple[Literal[".", ","], ...] = ".", ","
 

@@ -55,10 +55,19 @@ def find_all(
     """As `find`, for one name or several, in which `*` stands for any text."""
     names, found = list(names), []
     for name in map(str, as_list(wanted)):
-        pattern = fold(name).replace("[", "[[]")
-        wild = "*" in name and match(name, names) is None
-        fitting = [other for other in names if wild and fnmatchcase(fold(other), pattern)]
-        found += fitting or [find(name, names, option, noun, where)]
+        found += matching(name, names) or [find(name, names, option, noun, where)]
+    return list(dict.fromkeys(found))
+
+
+def matching(wanted: object, names: Iterable[str]) -> list[str]:
+    """As `find_all`, but a name that is not there is passed over."""
+    names, found = list(names), []
+    for name in map(str, as_list(wanted)):
+        if (exact := match(name, names)) is not None:
+            found.append(exact)
+        elif "*" in name:
+            pattern = fold(name).replace("[", "[[]")
+            found += [other for other in names if fnmatchcase(fold(other), pattern)]
     return list(dict.fromkeys(found))
 
 
@@ -83,7 +92,11 @@ def unique(names: list[str]) -> list[str]:
 
 def words(name: str) -> set[str]:
     """The words in a name such as "pumpID" or "time_on"."""
-    return set(re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower()))
+    return set(words_in_order(name))
+
+
+def words_in_order(name: str) -> list[str]:
+    return re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower())
 
 
 def listing(items: Iterable[object], last: str = "and") -> str:

@@ -17,7 +17,7 @@ import pandas as pd
 
 from kingpost.files import json_records, workbook
 from kingpost.files.delimited import open_text
-from kingpost.files.names import fold, listing
+from kingpost.files.names import find_all, fold, listing, match, matching
 from kingpost.files.parquet import open_parquet
 from kingpost.files.table import ReadOptions, Table, TableLike, as_table, named
 from kingpost.files.workbook import SeveralSheets as SeveralSheets
@@ -25,6 +25,7 @@ from kingpost.runtime import writing
 from kingpost.runtime.errors import InputError
 
 Source = str | PathLike[str] | Sequence[str | PathLike[str]] | TableLike
+_SPELLING = "encoding", "decimal", "missing", "day_first", "time_zone", "duplicates"
 _CHOICES = {"decimal": (".", ","), "duplicates": ("first", "last", "keep")}
 
 
@@ -50,7 +51,7 @@ def open_table(source: Source, **options: Unpack[ReadOptions]) -> Table:
     header_row
         The row of column names, from 1; 0 if there is none.
     names
-        Names for all the columns, in their order.
+        Names for all the columns, in their order; or a file that has them in a column `name`.
     decimal
         The decimal mark.
     missing
@@ -96,8 +97,38 @@ def open_table(source: Source, **options: Unpack[ReadOptions]) -> Table:
     else:
         table = as_table(cast(TableLike, source))
         table = _renamed(replace(table, options=table.options | options))
-    coded = table.find_all(options.get("categorical", ()), "--categorical")
+    coded = table.find_all(table.options.get("categorical", ()), "--categorical")
     return replace(table, options=table.options | {"categorical": coded})
+
+
+def open_each(source: "Source | Sequence[Source]", options: ReadOptions) -> tuple[Table, ...]:
+    """A table for each file or frame. A column of codes need only be in one of them."""
+    if not isinstance(source, list | tuple) or len(source) < 2:
+        only = source[0] if isinstance(source, list | tuple) and source else source
+        return (open_table(cast(Source, only), **options),)
+    codes, tables = options.get("categorical", ()), []
+    for number, one in enumerate(source, 1):
+        one = one if isinstance(one, str | PathLike) else as_table(one, f"table {number}")
+        table = open_table(
+            one, **options | {"categorical": getattr(one, "options", {}).get("categorical", ())}
+        )
+        coded = table.categorical + matching(codes, table.columns)
+        tables.append(replace(table, options=table.options | {"categorical": coded}))
+    find_all(codes, [name for table in tables for name in table.columns], "--categorical")
+    return tuple(tables)
+
+
+def open_beside(source: Source, options: ReadOptions) -> Table:
+    """A second table, which is spelled as the main one is, but laid out in its own way."""
+    spelling = {name: value for name, value in options.items() if name in _SPELLING}
+    return open_table(source, **cast(ReadOptions, spelling))
+
+
+def with_file_column(table: Table, names: Sequence[str]) -> Table:
+    """The table with each row's file as a column "file", if `names` has that and the table has not."""
+    if "file" not in names or match("file", table.columns):
+        return table
+    return table.assign("file", table.rows.get_level_values(0))
 
 
 def _open(path: Path, options: ReadOptions) -> Table:
@@ -135,6 +166,9 @@ def _open_stream(path: Path, file: str, options: ReadOptions) -> Table:
 def _renamed(table: Table) -> Table:
     names = table.options.get("names", ())
     names = names.split(",") if isinstance(names, str) and names else names
+    if len(names) == 1 and Path(names[0]).suffix and len(table.columns) > 1:
+        listed = open_table(names[0])
+        names = list(listed.text(listed.find("name", "--names")))
     if names and len(names) != len(table.columns):
         raise InputError(
             f"--names has {len(names)}, and {table.name} {len(table.columns)} columns."

@@ -63,8 +63,8 @@ class Table:
     notes: tuple[str, ...] = ()
     numeric: frozenset[str] = frozenset()
     """Columns known to hold numbers, which a search for dates need not load."""
-    outages: frozenset[str] = frozenset()
-    """Columns that were made from intervals, and so are known to be true during them."""
+    outages: Mapping[str, "Table | None"] = field(default_factory=dict)
+    """Columns that are known to be true during outages, each with any list that it was made from."""
     bounds: tuple[str, str] | None = None
     """Of a table of intervals: the columns that the user has named as their start and their end."""
 
@@ -141,7 +141,14 @@ class Table:
         return replace(self, loaders={name: self.loaders[name] for name in names})
 
     def assign(self, name: str, values: Array | pd.Series | pd.Index | ExtensionArray) -> "Table":
-        return replace(self, loaders={**self.loaders, name: partial(plain, pd.Series(values))})
+        loaders: dict[str, Loader] = {**self.loaders, name: partial(plain, pd.Series(values))}
+        outages = {own: listed for own, listed in self.outages.items() if own != name}
+        return replace(self, loaders=loaders, outages=outages)
+
+    def renamed(self, old: str, new: str) -> "Table":
+        """The one column `old`, under a new name."""
+        options = self.options | {"categorical": [new] * (old in self.categorical)}
+        return replace(self, loaders={new: self.loaders[old]}, options=options)
 
     def noting(self, *notes: str) -> "Table":
         return replace(self, notes=tuple(dict.fromkeys([*self.notes, *notes])))

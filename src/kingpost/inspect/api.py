@@ -1,16 +1,17 @@
 """What was understood of a table, before any analysis."""
 
-from collections.abc import Sequence
 from contextlib import nullcontext
 from itertools import pairwise
-from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
 
 from kingpost.files.cells import Typed, tidy
-from kingpost.files.table import Table, TableLike, as_table
+from kingpost.files.names import as_list
+from kingpost.files.sources import Source
+from kingpost.files.table import Table
+from kingpost.inspect.opening import open_for_inspection
 from kingpost.inspect.result import Inspection, TimeSummary
 from kingpost.inspect.roles import likely_events, likely_series, likely_time
 from kingpost.inspect.shapes import advise
@@ -19,40 +20,57 @@ from kingpost.records.calendar import Step
 from kingpost.records.checksum import checksum, fingerprint
 from kingpost.records.inputs import cell_notes, why_not_an_input
 from kingpost.records.reading import Questions, Reading
-from kingpost.records.rows import Rows, arrange, find_times, read_series
+from kingpost.records.rows import Rows, arrange, find_times, key_columns, read_series
+from kingpost.records.sampling import skips_rows
+from kingpost.records.schema import Names, RecordOptions
 from kingpost.records.times import (
     Times,
     holds_dates,
     on_a_line,
 )
-from kingpost.records.wide import turned
+from kingpost.records.transposed import turned
+from kingpost.runtime.analysis import spelled_out
+from kingpost.runtime.errors import worded
 from kingpost.runtime.result import Provenance
 
-_GAP_STEPS = 1.5
 _LISTED_STATES = 4
 
 
+@spelled_out
 def inspect_table(
-    data: TableLike,
-    *,
-    time: str | None = None,
-    series: Sequence[str] = (),
-    arguments: Sequence[str] = ("FILE",),
-    neighbours: Sequence[Path] = (),
+    data: Source, *, event: Names = (), **keywords: Unpack[RecordOptions]
 ) -> Inspection:
-    """Describe a table, and suggest commands for it.
+    """Say what a file is and which questions it can answer, with a command for each.
 
-    `series` names its units or events. `arguments` go into each command, as may some of the
-    `neighbours`, which are the files beside it.
+    Parameters
+    ----------
+    data
+        A file, several files to stack, or a frame.
+    event
+        The columns that tell curves apart, if they are known.
+    **keywords
+        What is known of the other columns, as for `read_history`. The rest is guessed.
+
+    Returns
+    -------
+    Inspection
+
+    Examples
+    --------
+    >>> import kingpost
+    >>> kingpost.inspect_table(kingpost.simulate_plant("logic", components=30).data).command
+    'kingpost critical FILE --failure failure --time time'
     """
-    table, questions = as_table(data), Questions()
+    table, time, arguments, neighbours = open_for_inspection(data, as_list(event), keywords)
+    questions = Questions()
     if not (guess := likely_time(table)):
         table, _ = turned(table, "value", time)
-    series, times = table.find_all(series, "--event"), None
+    units = key_columns(table, keywords.get("unit"), "--unit")
+    series, times = table.find_all(event, "--event") + units, None
     with nullcontext() if time else questions.gathering():
         if likely := time or guess or likely_time(table):
             times = find_times(table, likely, set(), read_series(table, series)[0])
-    unit = next(iter(series), None)
+    unit = ",".join(units) or next(iter(series), None)
     if times and not series:
         series = likely_series(table, times)
         series += likely_events(table, times, series)
@@ -79,7 +97,7 @@ def inspect_table(
     return Inspection(
         provenance=Provenance({"time": time, "series": series}, 0, checksum(marks)),
         reading=advice.reading or Reading(times.name if times else None, rows.came),
-        notes=(*advice.notes, *table.notes, *rows.notes, *cell_notes(typed)),
+        notes=tuple(map(worded, (*advice.notes, *table.notes, *rows.notes, *cell_notes(typed)))),
         shape=advice.shape,
         rows=len(table),
         columns=columns,
@@ -137,7 +155,7 @@ def _summarise_time(name: str, time: pd.Index, rows: Rows) -> TimeSummary:
     step = Step.infer(*(time[start:stop] for start, stop in pairwise(bounds)))
     within = np.diff(rows.series) == 0
     distances = np.diff(step.positions(time))[within]
-    gaps = distances[distances > _GAP_STEPS]
+    gaps = distances[skips_rows(distances)]
     span = (lambda steps: f"{steps * step.size:g}") if step.kind == "number" else step.span
     return TimeSummary(
         column=name,

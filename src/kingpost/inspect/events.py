@@ -21,11 +21,14 @@ from kingpost.inspect.sketch import (
     sound_states,
     warning_span,
 )
-from kingpost.records.events.journals import edge_column
-from kingpost.records.intervals import read_intervals, started
+from kingpost.records.bounds import read_bounds, started
+from kingpost.records.clock import Clock
 from kingpost.records.labels import names_a_failure
-from kingpost.records.times import Times, on_a_line, time_columns
+from kingpost.records.sampling import is_uneven
+from kingpost.records.shapes.journals import edge_column
+from kingpost.records.times import on_a_line, time_columns
 from kingpost.runtime.errors import InputError
+from kingpost.runtime.spans import DAY
 
 _CAUSES = tuple(  # the likeliest first
     map(
@@ -48,14 +51,11 @@ _NUMBERS_A_WORD = 3  # With more columns of numbers for each of text, it is a lo
 _FEW_CAUSES = 200
 _MANY_EVENTS = 100  # With fewer, spread over causes, little can be tested or foreseen.
 _RECURRING = 0.8  # A column with more values for each row numbers the tickets.
-_DAY = 86_400
 _UNSEEN = (
     "A list does not show what never failed. For a true availability, add --fleet with the number"
     " of units, and --from and --until for the time that it covers."
 )
 _ONE_SYSTEM = "All events are taken to befall one system. If there are several, add --unit."
-_JITTER = 0.1
-_SAMPLED = 0.5  # of the rows lie one usual step after the last, in a log of signals
 
 
 def of_tickets(sketch: Sketch) -> Advice | None:
@@ -103,7 +103,14 @@ def of_events(sketch: Sketch) -> Advice | None:
     texts = few.name[few.kind == "text"]
     only_words = len(texts) == len(spare) and (len(spare) == 1 or unit)
     worded = first_named(texts, *_CAUSES) and len(sketch.readings) <= _NUMBERS_A_WORD * len(texts)
-    uneven = times and worded and (sketch.repeats > FEW or _is_uneven(times))
+    uneven = (
+        times
+        and worded
+        and (
+            sketch.repeats > FEW
+            or is_uneven(np.diff(np.unique(on_a_line(times.index.dropna()))) * 1.0)
+        )
+    )
     tag = first_named(few.name, *_CAUSES) or next(iter(texts), None)
     if bounds and not tag:
         tag = first_named(columns.name[columns.distinct == 1], *_CAUSES) or unit
@@ -171,7 +178,7 @@ def _questions(sketch: Sketch, listing: _Listing) -> Iterator[Suggestion]:
             * sketch.table.text(unit).nunique()
             / len(times)
         )
-        within = given(within=warning_span(life, _DAY, dated=True))
+        within = given(within=warning_span(life, DAY, dated=True))
         yield sketch.ask(f"Which {unit!r} is likely to fail next?", "risk", *options, *within)
 
 
@@ -187,7 +194,9 @@ def _apart(table: Table, spare: pd.DataFrame, bounds: tuple[str, str]) -> str | 
     """If most events overlap: the column of names within which they hardly do."""
     try:
         table, times = started(table, bounds[0], "--on")
-        read = read_intervals(table, times, bounds[1], None, np.arange(len(table)))
+        read = read_bounds(
+            table, times, bounds[1], Clock.of_table(table, times), np.arange(len(table))
+        )
     except InputError:
         return None
     spans = pd.DataFrame({"start": read.starts, "end": read.ends}).sort_values("start")
@@ -226,9 +235,3 @@ def _marks(table: Table, few: pd.DataFrame, tag: str) -> list[str]:
             failed = _pattern([*filter(names_a_failure, states)], states)
             return given(failure=name, failed_when=failed or "!=" + ",".join(sound))
     return []
-
-
-def _is_uneven(times: Times) -> bool:
-    """Whether the waits between rows vary by more than a logger's jitter."""
-    steps = pd.Series(on_a_line(times.index.dropna().unique().sort_values())).diff().dropna()
-    return bool(((steps / steps.median() - 1).abs() < _JITTER).mean() < _SAMPLED)

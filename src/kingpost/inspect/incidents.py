@@ -6,12 +6,13 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from kingpost.curves.clock import format_time
+from kingpost.curves.timescale import format_time
 from kingpost.files.names import words
 from kingpost.inspect.result import Suggestion
 from kingpost.inspect.sketch import Advice, Sketch, first_named, given
-from kingpost.records.events.long import from_records
+from kingpost.records.history import read_history
 from kingpost.records.labels import choose_rows, names_a_failure
+from kingpost.records.layout import grid_table
 from kingpost.records.rows import Rows
 from kingpost.records.times import read_times
 from kingpost.runtime.arrays import Floats
@@ -55,7 +56,8 @@ def of_long_log(sketch: Sketch) -> Advice | None:
             choose_rows(table, first),
             replace(laid_out, arguments=[*laid_out.arguments, "--where", first]),
         )
-    wide = from_records(table, time=times.name, tag=tag, value=value)
+    history = read_history(table, time=times.name, tag=tag, value=value, shape="long")
+    wide = grid_table(history, labelled=False)
     grid = pd.Index(wide[wide.columns[0]].clip(upper=read_times(table, times.name).index.max()))
     rows = Rows(np.arange(len(grid)), np.zeros(len(grid)), [()], grid, [])
     signals = (_as_numbers(wide[name]) for name in wide.columns[1 : _MOST_SCANNED + 1])

@@ -51,12 +51,10 @@ def _questions(
     sketch: Sketch, name: str, failed_when: str | None, failed: Flags
 ) -> Iterator[Suggestion]:
     """`failed` has the rows in their order."""
-    rows, unit = sketch.rows, next(iter(sketch.series), None)
+    rows, unit = sketch.rows, ",".join(sketch.series) or None
     firsts = np.r_[True, np.diff(rows.series) != 0]
     onsets = np.flatnonzero(failed & (firsts | ~np.roll(failed, 1)))
     options = [*given(failure=name, failed_when=failed_when), *sketch.when, *given(unit=unit)]
-    for key in sketch.series[1:]:  # --unit takes one column, so another is held to one value.
-        options += given(where=f"{key}={sketch.table.text(key)[0]}")
     taking = (
         f", if that is {failed_when.replace('!=', 'all but ')} in {name!r}" if failed_when else ""
     )

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
-from itertools import chain, combinations, islice
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -11,9 +11,9 @@ import pandas as pd
 from kingpost.files.limits import FEW
 from kingpost.files.names import match, words
 from kingpost.files.table import Table
+from kingpost.records.bounds import find_bounds
 from kingpost.records.inputs import TIME_NAMES
-from kingpost.records.intervals import find_bounds
-from kingpost.records.rows import read_series, share_repeated
+from kingpost.records.rows import read_series, separating_columns
 from kingpost.records.times import (
     Times,
     find_stamps,
@@ -32,7 +32,6 @@ _EVENT_WORDS = words("event hurricane incident storm")
 _UNSURE = words("due est estimated eta etr expected planned scheduled updated")
 _EVENT_STEPS = 5
 _GLANCE = 10_000  # rows
-_TRIED = 5  # columns, alone and in pairs
 
 
 def likely_bounds(table: Table) -> tuple[str, str] | None:
@@ -118,17 +117,9 @@ def likely_series(table: Table, times: Times) -> list[str]:
     names = [name for name in spare if name not in table.numeric or words(name) & UNIT_WORDS]
     if at_first < FEW:  # A few may be a change of the clocks, which no name should explain.
         names, spare = [name for name in names if words(name) & _EVENT_WORDS], []
-    varied = (name for name in dict.fromkeys(names + spare[:1]) if table.text(name).nunique() > 1)
-    names, nearly = list(islice(varied, _TRIED)), []
-    for tried in chain(combinations(names, 1), combinations(names, 2)):
-        with suppress(InputError):
-            codes, keys = read_series(table, tried)
-            shared = share_repeated(codes, times.index)
-            if shared < FEW * at_first and len(keys) * 3 <= len(table):
-                if not shared:
-                    return list(tried)
-                nearly.append(list(tried))
-    return next(iter(nearly), [])
+    return separating_columns(
+        table, dict.fromkeys(names + spare[:1]), np.zeros(len(table)), times.index
+    )
 
 
 def likely_events(table: Table, times: Times, series: Sequence[str]) -> list[str]:

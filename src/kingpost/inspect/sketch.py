@@ -21,6 +21,7 @@ from kingpost.records.reading import Reading
 from kingpost.records.rows import Rows, share_repeated
 from kingpost.records.times import Times
 from kingpost.runtime.errors import InputError
+from kingpost.runtime.spans import TYPED, seconds_in
 from kingpost.runtime.text import significant
 
 _SPANS = (
@@ -148,7 +149,5 @@ def warning_span(life: float, step: float, dated: bool) -> str:
     wanted = max(life / _SPANS_IN_A_LIFE, step)
     if not dated:
         return f"{max(significant(wanted, 1), step):g}"
-    enough = (
-        own for own in _SPANS if pd.Timedelta(own.replace("d", "D")).total_seconds() >= wanted
-    )
+    enough = (own for own in _SPANS if seconds_in(own, TYPED) >= wanted)
     return next(enough, _SPANS[-1])

@@ -8,26 +8,25 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from kingpost.runtime.arrays import Array, Flags, Floats
+from kingpost.runtime.spans import DAY, HOUR, MINUTE, MONTH, SECONDS
 from kingpost.runtime.text import significant
 
 Time: TypeAlias = Any
 """A timestamp or a number, as a table's times are."""
 
-_DAY = 86_400.0
-_MONTH = 365.25 / 12 * _DAY
 _UNITS = {
     "number": {"step": 1.0},
-    "clock": {"week": 7 * _DAY, "day": _DAY, "hour": 3600.0, "minute": 60.0, "second": 1.0},
+    "clock": {unit: SECONDS[unit] for unit in ("week", "day", "hour", "minute", "second")},
     "business day": {"business day": 1.0},
     "half month": {"half month": 1.0},
     "month": {"year": 12.0, "quarter": 3.0, "month": 1.0},
 }
-_SECONDS = {
+_SECONDS_IN_A_SIZE = {
     "number": np.nan,
     "clock": 1.0,
-    "business day": 1.4 * _DAY,
-    "half month": _MONTH / 2,
-    "month": _MONTH,
+    "business day": 1.4 * DAY,
+    "half month": MONTH / 2,
+    "month": MONTH,
 }
 _EPOCH = np.datetime64(0, "s")
 _MONTH_END = 31
@@ -51,32 +50,35 @@ class Step:
         """The step that one or more series of dates or numbers share."""
         series = tuple(map(_rising, series))
         times = series[0].append(list(series[1:]))
-        within = np.diff(np.repeat(np.arange(len(series)), list(map(len, series)))) == 0
+        return cls.infer_within(times, np.repeat(np.arange(len(series)), list(map(len, series))))
+
+    @classmethod
+    def infer_within(cls, times: pd.Index, series: Array) -> "Step":
+        """As `infer`, for times that are sorted by the number of their series and then rising."""
+        within = np.diff(series) == 0
         if isinstance(times, pd.DatetimeIndex):
             return cls._of_dates(times, within)
         return cls("number", significant(_usual(cls("number", 1)._gaps(times, within), 1), 10))
 
     @classmethod
     def _of_dates(cls, times: pd.DatetimeIndex, within: Flags) -> "Step":
-        seconds = _usual(cls("clock", 1)._gaps(times, within), _DAY)
-        months, dates = round(seconds / _MONTH), times.nunique()
+        seconds = _usual(cls("clock", 1)._gaps(times, within), DAY)
+        months, dates = round(seconds / MONTH), times.nunique()
         days = np.unique(np.where(times.is_month_end, _MONTH_END, times.day)).tolist()
-        if months and abs(seconds - months * _MONTH) < 4 * _DAY:
+        if months and abs(seconds - months * MONTH) < 4 * DAY:
             one_day = times.day.nunique() == 1
             for edge in (1, _MONTH_END) if len(days) > 1 and not one_day else ():
                 step = cls("month", months, (edge,), weekdays=True)
                 if not (step._measure(times) % 1).any():
                     return step
             day = _MONTH_END if days == [_MONTH_END] else int(np.bincount(times.day).argmax())
-            in_weeks = (
-                len(times) > 3 and not (cls("clock", 7 * _DAY)._gaps(times, within) % 1).any()
-            )
+            in_weeks = len(times) > 3 and not (cls("clock", 7 * DAY)._gaps(times, within) % 1).any()
             if one_day or day == _MONTH_END or not in_weeks:
                 return cls("month", months, (day,))
-        if len(days) == 2 and 14 <= days[1] - days[0] <= 16 and seconds < 18 * _DAY and dates > 3:
+        if len(days) == 2 and 14 <= days[1] - days[0] <= 16 and seconds < 18 * DAY and dates > 3:
             return cls("half month", 1, tuple(days))
         seconds = _tidy(seconds)
-        if seconds == _DAY and dates >= _WEEKDAYS_TO_BE_SURE and (times.day_of_week < 5).all():
+        if seconds == DAY and dates >= _WEEKDAYS_TO_BE_SURE and (times.day_of_week < 5).all():
             return cls("business day", 1)
         return cls("clock", seconds)
 
@@ -87,9 +89,18 @@ class Step:
         return name if count == 1 else f"{count:g}-{name} step"
 
     @property
+    def reporting_unit(self) -> str | None:
+        """The unit in which results give lengths of time, such as "hour". None for bare numbers."""
+        if self.kind in ("number", "month"):
+            return None if self.kind == "number" else "month"
+        if self.kind != "clock" or self.size >= DAY:
+            return "day"
+        return "hour" if self.size >= MINUTE else "minute" if self.size >= 1 else "second"
+
+    @property
     def hours(self) -> float:
         """The hours in a usual step. NaN if the times are bare numbers."""
-        return self.size * _SECONDS[self.kind] / 3600
+        return self.size * _SECONDS_IN_A_SIZE[self.kind] / HOUR
 
     def span(self, steps: float) -> str:
         """So many steps in words: "3 months", "45 minutes"."""
@@ -141,7 +152,7 @@ class Step:
     @property
     def _by_wall_clock(self) -> bool:
         """Whether steps are days or longer, which stay whole when the clocks change."""
-        return self.kind != "clock" or self.size % _DAY == 0
+        return self.kind != "clock" or self.size % DAY == 0
 
     def _dates(self, numbers: Floats) -> Array:
         """The calendar's dates of these numbers, counting from its first in 1970."""

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
+from kingpost.files.table import Table
 from kingpost.runtime.arrays import Array
 
 
@@ -22,3 +23,9 @@ def fingerprint(name: str, values: Array | pd.Series) -> str:
 def checksum(fingerprints: Iterable[str]) -> str:
     """One digest of some columns' fingerprints."""
     return hashlib.sha256("".join(fingerprints).encode()).hexdigest()
+
+
+def table_checksum(table: Table) -> str:
+    """One digest of all the names and cells of a table."""
+    hashes = (pd.util.hash_pandas_object(load(), index=False) for load in table.loaders.values())
+    return checksum(map(fingerprint, table.columns, hashes))

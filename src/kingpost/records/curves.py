@@ -3,23 +3,29 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from functools import reduce
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 import pandas as pd
 
 from kingpost.files import cells, limits
 from kingpost.files.cells import Typed
-from kingpost.files.names import listing, match
+from kingpost.files.names import as_list, listing, match
+from kingpost.files.sources import Source, open_beside, open_table, with_file_column
 from kingpost.files.table import Table, TableLike, as_table
 from kingpost.records.checksum import checksum, fingerprint
 from kingpost.records.flags import Flag, is_flag
 from kingpost.records.inputs import cell_notes, check_order, why_not_an_input
+from kingpost.records.joins import add_covariates
+from kingpost.records.labels import choose_rows
 from kingpost.records.reading import Questions, Reading
-from kingpost.records.rows import Rows, arrange, read_rows, read_series, row_lengths
+from kingpost.records.rows import Rows, arrange, key_name, read_rows, read_series, row_lengths
+from kingpost.records.schema import CurveOptions, read_options
+from kingpost.records.shapes.tickets import TicketSum, from_tickets
 from kingpost.records.times import comparable, on_a_line, read_times
+from kingpost.records.transposed import turned
 from kingpost.records.values import check_direction, find_held, find_quantity
-from kingpost.records.wide import turned
 from kingpost.runtime.arrays import Array, Floats
 from kingpost.runtime.errors import InputError
 
@@ -68,6 +74,8 @@ class Curves:
     baseline_name: str | None = None
     flags: Mapping[str, Flag] = field(default_factory=dict)
     """The covariates that are two words, or one value or blank."""
+    from_tickets: bool = False
+    """Whether they were added up from tickets."""
 
     @property
     def performance_name(self) -> str:
@@ -79,7 +87,7 @@ class Curves:
 
 
 def as_curves(
-    data: TableLike,
+    data: Source,
     performance: str,
     time: str | None = None,
     event: str | Sequence[str] = (),
@@ -93,16 +101,23 @@ def as_curves(
     summed: bool = False,
     with_covariates: bool = True,
     keep_repeats: bool = False,
+    even_rows: bool = True,
+    **options: Unpack[CurveOptions],
 ) -> Curves:
     """Check a table, settle what it means, and split it into curves.
 
     `baseline` is a number or a column. None for `lower_is_better` or `held` leaves it to the data.
     If the curves are to be `summed`, amounts must be told from percentages. Unless it is
-    `with_covariates`, those raise no question. The published protocol must `keep_repeats`.
+    `with_covariates`, those raise no question. The published protocol must `keep_repeats`. Tickets
+    are added up in `even_rows`, or else with a row for each change.
     """
     if bounds is not None and (np.shape(bounds) != (2,) or None in bounds):
         raise InputError("--bounds takes two numbers. For no limit, give inf or -inf.")
-    table, time = turned(as_table(data), performance, time)
+    table, time = _opened(data, performance, time, event, even_rows, options)
+    if isinstance(table, TicketSum):
+        lower_is_better, held = lower_is_better is not False, table.exact if held is None else held
+    used = table.find_all(options.get("use"), "--use") or table.columns
+    ignore = table.find_all(ignore, "--ignore")
     if table.options.get("duplicates") == "keep":
         raise InputError("A curve has one value for each time. Give --duplicates=first or last.")
     name, events = table.find(performance, "--performance"), table.find_all(event or (), "--event")
@@ -113,6 +128,7 @@ def as_curves(
     rows, times, inputs = read_rows(
         table, time, roles, ignore, questions, keep_repeats=keep_repeats
     )
+    inputs = [name for name in inputs if name in used]
     limits.check(len(rows.keys), limits.CURVES, "events", table.name, "Check --event.")
     unordered = not (time or questions.open)
     typed, set_aside, covariates, flags = _covariates(
@@ -164,7 +180,47 @@ def as_curves(
         checksum=_checksum(rows, {name: values, **covariates, "": served, **normals}),
         baseline_name=next(iter(normal), None),
         flags=flags,
+        from_tickets=isinstance(table, TicketSum),
     )
+
+
+def _opened(
+    data: Source,
+    performance: str,
+    time: str | None,
+    event: str | Sequence[str],
+    even_rows: bool,
+    options: CurveOptions,
+) -> tuple[Table, str | None]:
+    """The table of curves and its column of times: filtered, added up, and with its covariates."""
+    if unknown := options.keys() - CurveOptions.__annotations__.keys():
+        raise TypeError(f"There is no keyword {min(unknown)!r}.")
+    reading = read_options(options)
+    table = with_file_column(open_table(data, **reading), as_list(event))
+    table, time = turned(table, performance, time)
+    table = reduce(choose_rows, as_list(options.get("where")), table)
+    on, off, until, step = (options.get(name) for name in ("on", "off", "until", "step"))
+    if on and off:
+        columns: dict[str, Any] = {"size": performance, "on": on, "off": off, "event": event or ()}
+        table = from_tickets(
+            table,
+            **columns,
+            until=until,
+            step=options.get("step") or even_rows,
+            time_unit=options.get("time_unit"),
+        )
+        time = "time"
+    elif on or off or until or step or options.get("time_unit"):
+        raise InputError(
+            "Tickets need both --on and --off. --until, --step and --time-unit go with those."
+        )
+    if (covariates := options.get("covariates")) is not None:
+        if not time:
+            raise InputError("--covariates are joined by time, so give --time.")
+        table = add_covariates(
+            table, open_beside(covariates, reading), time=time, event=event or ()
+        )
+    return table, time
 
 
 class _Covariates(NamedTuple):
@@ -302,7 +358,7 @@ def _split(
         if len(own := rows.order[start:stop]):
             time = pd.RangeIndex(len(own)) if rows.time is None else rows.time[start:stop]
             # The first that is known, so that a backtest learns nothing from a later one.
-            event, total = " / ".join(key), next(map(float, served[own][served[own] > 0]), None)
+            event, total = key_name(key), next(map(float, served[own][served[own] > 0]), None)
             normal = _filled(baseline[0][own], event) if baseline else None
             curves.append(Curve(event, time, values[own], matrix[own], total, key, normal))
     return tuple(curves)

@@ -10,12 +10,15 @@ from kingpost.files.cells import is_numeral, word
 from kingpost.files.limits import FEW
 from kingpost.files.names import as_list, listing, match
 from kingpost.files.table import Table, TableLike, as_table
+from kingpost.records.bounds import find_bounds, read_bounds, started
 from kingpost.records.calendar import Step
+from kingpost.records.clock import SECOND, Clock
 from kingpost.records.flags import is_flag
+from kingpost.records.grid import Grid
 from kingpost.records.inputs import cell_notes
-from kingpost.records.intervals import find_bounds, read_intervals, started
+from kingpost.records.intervals import Intervals
 from kingpost.records.labels import is_sound
-from kingpost.records.rows import arrange, find_times, read_series
+from kingpost.records.rows import arrange, find_times, key_columns, key_table, read_series
 from kingpost.records.times import (
     Times,
     comparable,
@@ -24,8 +27,9 @@ from kingpost.records.times import (
     read_times,
     whole_stamp,
 )
-from kingpost.runtime.arrays import Array, Flags, Integers, covered
+from kingpost.runtime.arrays import Array, Flags, Integers
 from kingpost.runtime.errors import InputError
+from kingpost.runtime.spans import DAY
 
 _SLACK = 0.05  # of a step: a label that is so near a row is that row's
 
@@ -71,19 +75,18 @@ def add_labels(
     name = match(name, table.columns) or name
     if on and off:
         labels = replace(labels, bounds=(on, off))
-    if labels.bounds or (
-        not (match(name, labels.columns) and match(time or "", labels.columns))
-        and find_bounds(labels)
-    ):
+    if lists_intervals(labels, name, time):
         labels = _failures_among(labels, name)
         inside, notes = in_intervals(table, labels, time, unit, "--labels")
-        return replace(table.assign(name, inside), outages=table.outages | {name}).noting(*notes)
+        return replace(table.assign(name, inside), outages={**table.outages, name: labels}).noting(
+            *notes
+        )
     stamps = (
         [] if time or not find_stamps(labels, labels.columns) else find_stamps(table, table.columns)
     )
     times, _ = _clock(table, stamps[0] if len(stamps) == 1 else time, unit)
     theirs = _their_time(labels, times) if times and len(labels.columns) > 1 else None
-    units = _shared(table, labels, [unit] if unit else [], "--unit")
+    units = _shared(table, labels, key_columns(table, unit, "--unit"), "--unit")
     spare = [
         c for c in labels.columns if c not in (*(theirs.columns if theirs else ()), *units.values())
     ]
@@ -100,6 +103,12 @@ def add_labels(
             " Give one label a row, or times with the labels and --time."
         )
     return table.assign(name, labels.loaders[column]().reindex(found)).noting(*notes)
+
+
+def lists_intervals(labels: Table, name: str, time: str | None) -> bool:
+    """Whether a table of labels lists outages, and not the value of the label `name` at each time."""
+    by_time = match(name, labels.columns) and match(time or "", labels.columns)
+    return bool(labels.bounds or (not by_time and find_bounds(labels)))
 
 
 def fail_at_end(
@@ -128,12 +137,12 @@ def fail_at_end(
     [False, True, True]
     """
     table = as_table(data)
-    series = read_series(table, table.find_all(unit, "--unit"))
+    series = read_series(table, key_columns(table, unit, "--unit"))
     rows = arrange(
         table, find_times(table, time, set(), series[0]), series, "--unit", keep_repeats=True
     )
     last = np.isin(np.arange(len(table)), rows.order[np.diff(rows.series, append=-1) != 0])
-    return replace(table.assign(name, last), outages=table.outages | {name})
+    return replace(table.assign(name, last), outages={**table.outages, name: None})
 
 
 def _failures_among(intervals: Table, name: str) -> Table:
@@ -201,49 +210,87 @@ def add_covariates(
     return table.noting(*other.notes, *notes, *cell_notes(columns), note)
 
 
+def match_intervals(
+    keys: pd.DataFrame,
+    name: str,
+    windows: Intervals,
+    listed: Table,
+    clock: Clock,
+    option: str,
+    *,
+    inclusive: bool = False,
+) -> tuple[Intervals, list[str]]:
+    """A second table's intervals, on the units and the clock of the records `name`, with notes.
+
+    `keys` names those units, and `windows` says when each was observed. An interval that names no
+    unit is on all. One between bare dates lasts through its last day: up to the next midnight, or
+    if the ends are to be `inclusive`, to just before it.
+    """
+    if not (bounds := find_bounds(listed)):
+        raise InputError(
+            f"{option}: {listed.name} needs columns named start and end, or start and duration."
+        )
+    fleet = as_table(keys, name)
+    shared = _shared(fleet, listed, fleet.columns, "--unit")
+    listed, begun = started(listed, bounds[0], option, list(shared.values()))
+    ours, theirs = _paired(fleet, listed, shared)
+    read = read_bounds(listed, begun, bounds[1], clock, theirs)
+    ends = read.ends
+    if read.dates_only:
+        ends = ends + DAY * SECOND * (not read.by_length) - inclusive
+    extents = windows.extents()
+    pairs = pd.merge(
+        pd.DataFrame({"series": ours[extents.unit], "extent": range(len(extents))}),
+        pd.DataFrame({"series": theirs, "row": range(len(theirs))}),
+    )
+    extents, row = extents[pairs.extent.to_numpy()], pairs.row.to_numpy()
+    found = Intervals(extents.unit, read.starts[row], ends[row])
+    meets = (found.end >= extents.start) & (found.start <= extents.end)
+    met, notes = np.isin(np.arange(len(listed)), row[meets]), [*listed.notes, *read.notes]
+    if fleet.columns and not shared:
+        notes.append(
+            f"{listed.name} names no {listing(fleet.columns)}, so each interval counts for all."
+        )
+    return Intervals.sorted(found[meets]), notes + _unmatched(fleet, listed, met, ours, theirs)
+
+
 def in_intervals(
-    table: Table, intervals: Table, time: str | None, unit: str | None, option: str
+    table: Table, listed: Table, time: str | None, unit: str | None, option: str
 ) -> tuple[Flags, list[str]]:
     """The rows that lie in an interval, ends included, and notes. Untimed rows count from 1.
 
     An interval that falls between two rows marks the later one.
     """
-    if not (bounds := find_bounds(intervals)):
-        raise InputError(
-            f"{option}: {intervals.name} needs columns named start and end, or start and duration."
-        )
-    intervals, begun = started(intervals, bounds[0], option)
-    units = _shared(table, intervals, [unit] if unit else [], "--unit")
-    ours, theirs = _paired(table, intervals, units)
-    times, within = _clock(table, time or _dated(table, begun, option), unit)
-    index = times.index if times else pd.RangeIndex(1, len(table) + 1)
-    starts, _, ends, notes = read_intervals(intervals, begun, bounds[1], index, theirs)
-    line = on_a_line(index)
-    inside, met = np.zeros(len(table), bool), np.zeros(len(intervals), bool)
+    columns = key_columns(table, unit, "--unit")
+    times, within = _clock(table, time or _implied_time(table, listed, option), unit)
+    clock = Clock.of_table(table, times) if times else Clock(False)
+    line = clock.line(times.index, table.name) if times else np.arange(1.0, len(table) + 1)
     order = np.lexsort((line, within))
-    order = order[pd.notna(index)[order]]
-    for rows in np.split(order, np.flatnonzero(np.diff(within[order])) + 1):
-        own = (theirs == ours[rows[0]]) & (ends >= line[rows[0]]) & (starts <= line[rows[-1]])
-        first = np.searchsorted(line[rows], starts[own])
-        last = np.maximum(np.searchsorted(line[rows], ends[own], "right"), first + 1)
-        inside[rows], met = covered(first, last, len(rows)), met | own
-    if unit and not units:
-        notes.append(f"{intervals.name} names no {unit!r}, so each interval counts for them all.")
-    return inside, [*intervals.notes, *notes, *_unmatched(table, intervals, met, ours, theirs)]
+    order = order[~np.isnan(line[order])]
+    rows, keys = (
+        Grid.held(within[order], line[order]),
+        key_table(columns, read_series(table, columns)[1]),
+    )
+    extents = Intervals(rows.unit, rows.start, rows.start)
+    found, notes = match_intervals(keys, table.name, extents, listed, clock, option, inclusive=True)
+    inside = np.zeros(len(table), bool)
+    inside[order] = rows.marked(found)
+    return inside, notes
 
 
-def _dated(table: Table, starts: Times, option: str) -> str | None:
-    """The log's only time, if the intervals have dates and so cannot be row numbers."""
-    if not isinstance(starts.index, pd.DatetimeIndex):
+def _implied_time(table: Table, listed: Table, option: str) -> str | None:
+    """The log's only column of dates, if the intervals have dates and so are no row numbers."""
+    bounds = find_bounds(listed)
+    if not bounds or not isinstance(started(listed, bounds[0], option)[1].index, pd.DatetimeIndex):
         return None
     if len(stamps := find_stamps(table, table.columns)) != 1:
-        raise InputError(f"{option}: {starts.name!r} has dates, so name the log's with --time.")
+        raise InputError(f"{option}: {bounds[0]!r} has dates, so name the log's with --time.")
     return stamps[0]
 
 
 def _clock(table: Table, time: str | None, unit: str | None) -> tuple[Times | None, Array]:
     """A log's times, if they are named, and the number of each row's unit."""
-    within = read_series(table, table.find_all(unit, "--unit"))[0]
+    within = read_series(table, key_columns(table, unit, "--unit"))[0]
     return read_times(table, time, within=within) if time else None, within
 
 

@@ -3,7 +3,6 @@
 import operator
 import re
 from collections.abc import Iterable
-from dataclasses import replace
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
@@ -14,7 +13,8 @@ from kingpost.files import cells
 from kingpost.files.names import fold, listing, match, words
 from kingpost.files.table import Table, TableLike, as_table
 from kingpost.records.calendar import Time
-from kingpost.records.times import comparable, holds_dates, read_times
+from kingpost.records.clock import Clock
+from kingpost.records.times import holds_dates, read_times
 from kingpost.runtime.arrays import Array, Flags
 from kingpost.runtime.errors import InputError
 
@@ -250,15 +250,8 @@ def _by_meaning(table: Table, name: str, states: list[str]) -> tuple[list[str], 
 def _ordered(table: Table, name: str, threshold: str, option: str) -> tuple[Array | pd.Index, Time]:
     """A column and a threshold, both as numbers or both as times."""
     if name not in table.loaders or holds_dates(table.loaders[name]()):
-        times = read_times(table, name, option).index
-        written = replace(as_table(pd.DataFrame({name: [threshold]})), options=table.options)
-        try:
-            limit = read_times(written, name).index
-        except InputError:
-            limit = None
-        if not isinstance(limit, pd.DatetimeIndex):
-            raise InputError(f"{option}: write the time {threshold!r} like 2024-01-31 14:00.")
-        return times, comparable(limit, times, option)[0]
+        times = read_times(table, name, option, simultaneous=True)
+        return times.index, Clock.of_table(table, times).time(threshold, option)
     if (value := cells.number(threshold)) is None:
         raise InputError(f"{option}: {threshold!r} is not a number.")
     return table.numbers(name), value

@@ -1,8 +1,9 @@
 """A table of lives: a row for each item, with the age at which it failed or was last seen."""
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 import pandas as pd
@@ -11,14 +12,16 @@ from scipy.special import bdtrc
 from kingpost.files import cells, limits
 from kingpost.files.cells import tidy
 from kingpost.files.names import check_roles, listing, words
-from kingpost.files.table import Table, TableLike, as_table
+from kingpost.files.sources import stacked
+from kingpost.files.table import Table
 from kingpost.kernels.bins import MAX_CATEGORIES
 from kingpost.records.checksum import checksum, fingerprint
-from kingpost.records.events.lists import BLANK
+from kingpost.records.fleet import add_attributes
 from kingpost.records.inputs import cell_notes, why_not_an_input
-from kingpost.records.labels import names_a_failure, read_label
+from kingpost.records.labels import choose_rows, names_a_failure, read_label
 from kingpost.records.reading import Questions, Reading
-from kingpost.records.rows import Rows, read_series
+from kingpost.records.rows import BLANK, Rows, key_columns, read_series
+from kingpost.records.schema import Schema
 from kingpost.runtime.arrays import Array, Flags, Floats
 from kingpost.runtime.errors import InputError
 
@@ -55,25 +58,27 @@ class Lives:
     checksum: str
 
 
-def read_lives(
-    data: TableLike,
-    age: str,
-    failure: str,
-    failed_when: str | float | None,
-    unit: str | None,
-    ignore: str | Sequence[str],
-) -> Lives:
-    table = as_table(data)
-    age, failure = table.find(age, "--age"), table.find(failure, "--failure")
-    units = table.find_all(unit, "--unit")
+def read_lives(sources: tuple[Table, ...], age: str, schema: Schema) -> Lives:
+    """The lives in some tables, whose column `age` has the age at which each ended."""
+    if schema.failure is None:
+        raise InputError("--age needs --failure, the column that tells failures from survivors.")
+    table, failed_when = (
+        reduce(choose_rows, schema.where, stacked(list(sources))),
+        schema.failed_when,
+    )
+    if isinstance(schema.fleet, Table):
+        table = add_attributes(table, schema.fleet, unit=schema.unit)
+    age, failure = table.find(age, "--age"), table.find(schema.failure, "--failure")
+    units = key_columns(table, schema.unit, "--unit")
+    schema.check_inputs(table.columns)
     check_roles({"--age": [age], "--failure": [failure], "--unit": units})
     ages, failed, kept, condition = _outcomes(table, age, failure, failed_when)
     notes = list(table.notes)
     if not kept.all():
         notes.append(f"{np.sum(~kept):,} row(s) with no age or no outcome are left out.")
-    taken = {age, failure, *units, *table.find_all(ignore, "--ignore")}
+    names = [name for name in table.columns if name not in (age, failure, *units)]
     table, ages, failed = table.take(np.flatnonzero(kept)), ages[kept], failed[kept]
-    inputs, set_aside = _inputs(table, [name for name in table.columns if name not in taken], notes)
+    inputs, set_aside = _inputs(table, schema.inputs_among(names), notes)
     for name, column in inputs.items():
         if column.dtype != "category" and _is_age(column[failed], ages[failed]):
             set_aside[name] = "the age in another form"

@@ -7,15 +7,20 @@ from typing import Any
 import pandas as pd
 
 from kingpost.files.names import match
-from kingpost.files.table import TableLike, as_table
+from kingpost.files.sources import Source, open_beside
+from kingpost.files.table import ReadOptions
 from kingpost.runtime.errors import InputError
 
+_TABLES = ".csv", ".tsv", ".txt", ".xlsx", ".parquet"
 
-def by_name(data: Mapping[str, Any] | TableLike, heading: str, option: str) -> dict[str, Any]:
+
+def by_name(
+    data: Mapping[str, Any] | Source, heading: str, option: str, options: ReadOptions
+) -> dict[str, Any]:
     """The values by name. In a table they are under `heading`, or in the second of two columns."""
     if isinstance(data, Mapping | pd.Series):
         return {str(name): value for name, value in data.items()}
-    table, found = as_table(data), dict[str, Any]()
+    table, found = open_beside(data, options), dict[str, Any]()
     own = match(heading, table.columns) or (table.columns[1] if len(table.columns) == 2 else "")
     others = [name for name in table.columns if name != own]
     if not own or not others:
@@ -31,10 +36,12 @@ def by_name(data: Mapping[str, Any] | TableLike, heading: str, option: str) -> d
     return found
 
 
-def read_grouping(given: Mapping[str, str] | TableLike | str | None) -> dict[str, str] | str | None:
-    """`--components`, as a pattern or as each signal's component."""
-    if given is None or isinstance(given, str):
+def read_grouping(
+    given: Mapping[str, str] | Source | None, options: ReadOptions
+) -> dict[str, str] | str | None:
+    """The `components` keyword: a regular expression, or each signal's component from a table."""
+    if given is None or (isinstance(given, str) and not given.lower().endswith(_TABLES)):
         return given
     if isinstance(given, re.Pattern):
         return given.pattern
-    return by_name(given, "component", "--components")
+    return by_name(given, "component", "--components", options)

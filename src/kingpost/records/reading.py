@@ -6,13 +6,16 @@ name may give its role or its unit, and may prompt a question, but settles nothi
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
 from kingpost.files.names import fold
 from kingpost.runtime.errors import InputError
+from kingpost.runtime.result import SPARSE
 
-Order: TypeAlias = Literal["oldest first", "newest first", "mixed", "separate trials", "lives"]
+Order: TypeAlias = Literal[
+    "oldest first", "newest first", "mixed", "separate trials", "lives", "events"
+]
 Quantity: TypeAlias = Literal["amounts", "out of 1", "out of 100", "an index"]
 _MOST_QUESTIONS = 10
 _COUNTED = {"cycle", "day", "hour", "minute", "month", "second", "step", "week", "year"}
@@ -25,7 +28,7 @@ class Reading:
     time: str | None
     """The column or columns of the time. Without one, the rows' order stands for it."""
     order: Order
-    """Of the rows, as they came."""
+    """How the rows came: in which order of time, or as separate trials, lives or events."""
     column: str | None = None
     """The label, or the performance."""
     failed_when: str | None = None
@@ -38,6 +41,19 @@ class Reading:
     """In a table of lives, the column of the age at which each failed or was last seen."""
     events: str | None = None
     """In a list of events, the column of their causes."""
+    end: str | None = field(default=None, metadata=SPARSE)
+    """And the column of their ends or their durations."""
+    duration_unit: str | None = field(default=None, metadata=SPARSE)
+    """What those durations count, such as "minute", if they are bare numbers."""
+    units: str | None = field(default=None, metadata=SPARSE)
+    """The column or columns that name each row's unit."""
+    inferred: tuple[str, ...] | None = field(default=None, metadata=SPARSE)
+    """Those of these fields that were not given, but settled by the data or by a column's name."""
+
+    @property
+    def is_list(self) -> bool:
+        """Whether the table was a list of events."""
+        return self.order == "events"
 
     def unit(self, time_unit: str) -> str:
         """What to call a unit of bare numbers: as their column is called, if that is "cycle"."""
@@ -49,17 +65,24 @@ class Reading:
         if self.order == "lives":
             failed = f"failed when {self.column!r} is {self.failed_when}"
             return f"Read as: lives of length {self.age!r}; {failed}."
-        if self.order != "oldest first":
+        if self.order not in ("oldest first", "events"):
             parts = [self.order if self.order == "separate trials" else f"{parts[0]}, sorted"]
+        if self.duration_unit:
+            how = "by its name" if "duration_unit" in (self.inferred or ()) else "as given"
+            parts.append(f"lengths from {self.end!r} in {self.duration_unit}s, {how}")
+        elif self.end:
+            parts[0] += f" to {self.end!r}"
         if self.events:
             parts.insert(0, f"events by {self.events!r}")
+        if self.units:
+            parts.append(f"a unit for each {self.units!r}")
         if self.failed_when is not None:
             parts.append(f"down when {self.column!r} is {self.failed_when}")
-        elif self.events and self.lower_is_better is None:
+        elif (self.events or self.is_list) and self.lower_is_better is None:
             parts.append("each is a failure")
         if self.lower_is_better is not None:
             parts.append(f"{'less' if self.lower_is_better else 'more'} {self.column!r} is better")
-        if self.held and not self.quantity and self.column is None:
+        if self.held and not self.quantity:
             parts.append("each record holds until the next")
         if self.quantity:
             joined = "held until the next row" if self.held else "joined by lines"

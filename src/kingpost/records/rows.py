@@ -1,14 +1,14 @@
 """Put rows in order: by unit or event, then by time, each time once."""
 
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
-from itertools import chain, islice
+from itertools import chain, combinations, islice
 
 import numpy as np
 import pandas as pd
 
 from kingpost.files.limits import FEW
-from kingpost.files.names import check_roles
+from kingpost.files.names import as_list, check_roles, matching
 from kingpost.files.table import Table
 from kingpost.records.reading import Order, Questions
 from kingpost.records.times import (
@@ -23,7 +23,22 @@ from kingpost.records.times import (
 from kingpost.runtime.arrays import Array, Flags, Floats, Integers
 from kingpost.runtime.errors import InputError
 
+BLANK = "(blank)"
+"""What stands for an empty cell in the name of a cause, a unit or a level."""
+KEY_SEPARATOR = " / "
+_COLUMNS_TRIED = 5  # alone and in pairs
+_INTERLEAVED = 1 / 3  # of the records. Two series that are mixed at random switch at half of them.
 _LONGEST_ROW = 0.9  # A row stands for no longer than this quantile of the waits. More is a gap.
+
+
+class SeveralSeries(InputError):
+    """Rows that were taken for one series belong to several, which some `columns` tell apart."""
+
+    def __init__(
+        self, message: str, units: Sequence[str] = (), columns: Sequence[str] = ()
+    ) -> None:
+        super().__init__(message)
+        self.units, self.columns = units, columns
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,22 +60,95 @@ class Rows:
         return "oldest first" if onward.all() else "mixed" if onward.any() else "newest first"
 
 
+def key_columns(table: Table, names: str | Sequence[str] | None, option: str) -> list[str]:
+    """The columns that name a unit, a signal or a cause. One name may list several: "site,pump"."""
+    found = (
+        table.find_all(name, option) if "*" in name else time_columns(table, name, option)
+        for name in as_list(names)
+    )
+    return list(dict.fromkeys(chain(*found)))
+
+
+def key_name(cells: Iterable[str]) -> str:
+    """The name of a series that these cells identify together, such as "North / 3"."""
+    return KEY_SEPARATOR.join(cells)
+
+
+def key_table(columns: list[str], keys: list[tuple[str, ...]]) -> pd.DataFrame:
+    """The keys that `read_series` gives, as a table with a row for each series."""
+    return pd.DataFrame(keys if columns else [], range(len(keys)), columns, dtype=object)
+
+
+def combine(columns: Sequence[pd.Series]) -> tuple[Array, list[tuple[str, ...]]]:
+    """Number the combinations of some categorical columns in sorted order, and list them."""
+    codes = np.zeros(len(columns[0]), np.int64)
+    for column in columns:
+        codes = codes * (len(column.cat.categories) + 1) + column.cat.codes.to_numpy() + 1
+        codes = pd.factorize(codes, sort=True)[0]
+    examples = np.empty(codes.max(initial=-1) + 1, np.int64)
+    examples[codes] = np.arange(len(codes))
+    return codes.astype(np.int32), list(zip(*(own[examples] for own in columns), strict=True))
+
+
 def read_series(table: Table, names: Sequence[str]) -> tuple[Array, list[tuple[str, ...]]]:
-    """Number the units or events that these columns tell apart, in the order of their names."""
+    """Number the units or events that these columns tell apart, and list each one's cells.
+
+    Of several columns some may be empty, and count as `BLANK`. A row with none filled is refused.
+    """
     if not names:
         return np.zeros(len(table), np.int32), [()]
     columns = [table.text(name) for name in names]
-    for name, column in zip(names, columns, strict=True):
-        if column.hasnans:
-            problem = (
-                f"the cell is empty. Fill it in, or leave such rows out by --where '{name}!='."
-            )
-            raise table.error(name, column.isna().argmax(), problem)
-    codes = np.zeros(len(table), np.int64)
-    for column in columns:
-        codes = pd.factorize(codes * len(column.cat.categories) + column.cat.codes, sort=True)[0]
-    firsts = np.unique(codes, return_index=True)[1]
-    return codes.astype(np.int32), list(zip(*(column[firsts] for column in columns), strict=True))
+    if (empty := np.all([column.isna() for column in columns], 0)).any():
+        problem = (
+            f"the cell is empty. Fill it in, or leave such rows out by --where '{names[0]}!='."
+        )
+        raise table.error(names[0], empty.argmax(), problem)
+    codes, keys = combine(columns)
+    if any(column.hasnans for column in columns):
+        keys = [tuple(BLANK if pd.isna(cell) else cell for cell in key) for key in keys]
+    return codes, keys
+
+
+def separating_columns(
+    table: Table, names: Iterable[str], series: Array, times: pd.Index
+) -> list[str]:
+    """The first one or two of these columns that tell apart the rows of a series that share a time."""
+    if not (at_first := share_repeated(series, times)):
+        return []
+    varied = (name for name in names if table.text(name).nunique() > 1)
+    tried, nearly = list(islice(varied, _COLUMNS_TRIED)), []
+    for columns in chain(combinations(tried, 1), combinations(tried, 2)):
+        codes, keys = combine([table.text(name) for name in columns])
+        shared = share_repeated(series, times, pd.Series(codes))
+        if shared < FEW * at_first and len(keys) <= len(table) / 3:
+            if not shared:
+                return list(columns)
+            nearly.append(list(columns))
+    return next(iter(nearly), [])
+
+
+def hidden_series(table: Table, series: Array, times: pd.Index, value: str) -> list[str]:
+    """The columns by which the records of one signal are really several, as those of hosts are.
+
+    They tell apart records that share a time, or are text that alternates from record to record.
+    One that only restates the `value`, as a message does, is none.
+    """
+    spare = [name for name in table.columns if name != value]
+    texts = [name for name in spare if table.loaders[name]().dtype.kind == "O"]
+    if spare and share_repeated(series, times) > FEW:
+        names = dict.fromkeys(texts + spare)
+        if found := separating_columns(table, names, series, times):
+            return found
+    order = np.lexsort((on_a_line(times), series)) if texts else series
+    for name in texts:
+        codes = table.text(name).cat.codes.to_numpy()
+        switches = np.diff(codes[order])[np.diff(series[order]) == 0] != 0
+        if codes.max() < len(table) / 3 and switches.sum() > _INTERLEAVED * len(switches):
+            pairs = pd.DataFrame({"series": series, "value": table.loaders[value](), "code": codes})
+            repeated = pairs.duplicated(["series", "value"]).sum()
+            if repeated < len(table) / 2 or pairs.duplicated().sum() < repeated:
+                return [name]
+    return []
 
 
 def read_rows(
@@ -78,7 +166,7 @@ def read_rows(
     the time is in question, rows keep the table's order, so that other questions can be found.
     """
     (_, outcome), (option, keys), *_ = roles.items()
-    taken = {*chain(*roles.values()), *table.find_all(ignore, "--ignore")}
+    taken = {*chain(*roles.values()), *matching(ignore, table.columns)}
     series, times = read_series(table, keys), None
     with questions.gathering():
         times = find_times(table, time, taken, series[0])

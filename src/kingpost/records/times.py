@@ -1,6 +1,5 @@
 """A table's time: one column or several, of dates or of numbers."""
 
-import datetime as dt
 import re
 from collections.abc import Sequence
 from contextlib import suppress
@@ -15,6 +14,7 @@ from kingpost.files import dates
 from kingpost.files.cells import CellError, is_marker, tidy
 from kingpost.files.names import match, words
 from kingpost.files.table import Table
+from kingpost.records.zones import in_zone, with_offsets
 from kingpost.runtime.arrays import Array, Floats
 from kingpost.runtime.errors import InputError
 
@@ -48,10 +48,25 @@ def time_columns(table: Table, name: str, option: str = "--time") -> list[str]:
     return [table.find(part, option) for part in parts]
 
 
-def read_times(table: Table, name: str, option: str = "--time", within: Array | int = 0) -> Times:
+def has_columns(table: Table, name: str) -> bool:
+    """Whether the table has this column, or all those of a name like "Date,Time"."""
+    with suppress(InputError):
+        return bool(time_columns(table, name))
+    return False
+
+
+def read_times(
+    table: Table,
+    name: str,
+    option: str = "--time",
+    within: Array | int = 0,
+    *,
+    simultaneous: bool = False,
+) -> Times:
     """Read a column of times, or several that hold its parts.
 
-    `within` numbers each row's series, in which an hour that comes twice is told apart.
+    `within` numbers each row's series, and `simultaneous` says whether rows of one series may share
+    a time. Both serve to settle the hour that comes twice when clocks go back.
     """
     columns = time_columns(table, name, option)
     name, notes = ",".join(columns), list[str]()
@@ -66,7 +81,7 @@ def read_times(table: Table, name: str, option: str = "--time", within: Array | 
             index = _of_text(cells, table, notes)
         if isinstance(index, pd.DatetimeIndex):
             zone, index = table.options.get("time_zone"), _without_drift(index)
-            index = _in_zone(index, zone, within) if zone else index
+            index = in_zone(index, ZoneInfo(zone), within, simultaneous) if zone else index
     return Times(name, columns, index, tuple(notes))
 
 
@@ -262,50 +277,8 @@ def _of_text(cells: pd.Series, table: Table, notes: list[str]) -> pd.DatetimeInd
         raise CellError(0, "the column holds no times.")
     try:
         index, offsets, note = dates.parse(list(texts[known]), table.options.get("day_first"))
-        index = _with_offsets(index, offsets)
+        index = with_offsets(index, offsets)
     except CellError as error:
         raise CellError((codes == known[error.position]).argmax(), error.problem) from None
     notes += [note] if note else []
     return pd.DatetimeIndex(pd.Series(index, known).reindex(codes))
-
-
-def _with_offsets(local: pd.DatetimeIndex, offsets: pd.TimedeltaIndex) -> pd.DatetimeIndex:
-    if offsets.isna().all():
-        return local
-    if offsets.hasnans:
-        raise CellError(
-            offsets.isna().argmax(), "the time has no zone, as others do. Use one form."
-        )
-    if offsets.nunique() == 1:
-        return local.tz_localize(dt.timezone(offsets[0].to_pytimedelta()))
-    # Midnights in winter and in summer are plain dates. In UTC some would fall on the day before.
-    return local if local.is_normalized else (local - offsets).tz_localize("UTC")
-
-
-def _in_zone(index: pd.DatetimeIndex, name: str, within: Array | int) -> pd.DatetimeIndex:
-    zone = ZoneInfo(name)
-    if index.tz is not None:
-        return index.tz_convert(zone)
-    summer = np.ones(len(index), bool)
-    zoned = index.tz_localize(zone, ambiguous=summer, nonexistent="NaT")
-    if (skipped := pd.isna(zoned) & pd.notna(index)).any():
-        problem = f"clocks in {name} skipped {index[skipped][0]}. Check --time-zone."
-        raise CellError(skipped.argmax(), problem)
-    twice = index.notna() & (zoned != index.tz_localize(zone, ambiguous=~summer))
-    newest_first = (np.diff(on_a_line(index)) < 0).mean() > 0.5 if len(index) > 1 else False
-    rows = pd.DataFrame({"time": index, "day": index.normalize(), "series": within})[twice]
-    for _, hour in rows[:: -1 if newest_first else 1].groupby(["series", "day"]).time:
-        turns = (hour.diff() <= pd.Timedelta(0)).cumsum()
-        if turns.max() > 1:
-            problem = "this hour came twice, and its rows are not in order. Export times in UTC."
-            raise CellError(hour.index[0], problem)
-        summer[hour.index] = turns == 0
-    return index.tz_localize(zone, ambiguous=summer)
-
-
-def from_line(line: Array, clock: pd.Index) -> pd.Index:
-    """The reverse of `on_a_line`, for times like those of `clock`."""
-    if not isinstance(clock, pd.DatetimeIndex):
-        return pd.Index(line if (line % 1).any() else line.astype(np.int64))
-    index = pd.DatetimeIndex(np.round(line).astype(np.int64).view("M8[us]"))
-    return index.tz_localize("UTC").tz_convert(clock.tz) if clock.tz else index

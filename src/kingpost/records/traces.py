@@ -1,36 +1,38 @@
-"""The signals of an incident's log and of normal running, wide or long, as rows of like length."""
+"""An incident's signals beside their normal running, each as an array over the same even times."""
 
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from kingpost.files import cells, limits
-from kingpost.files.names import as_list, find_all, finder, fold, listing
-from kingpost.files.table import Table, TableLike, as_table
+from kingpost.files.names import find_all, finder, fold, listing, matching
 from kingpost.kernels.bins import MOST_STATES
 from kingpost.records.checksum import checksum, fingerprint
-from kingpost.records.events.grid import shown_records
+from kingpost.records.clock import Clock
+from kingpost.records.grid import Grid
+from kingpost.records.history import History, Records, as_history
 from kingpost.records.inputs import cell_notes
 from kingpost.records.labels import state_key
+from kingpost.records.ledger import Ledger
 from kingpost.records.reading import Questions, Reading
-from kingpost.records.rows import arrange, find_times, read_series
-from kingpost.records.times import from_line, holds_clock_times, holds_dates, on_a_line
-from kingpost.runtime.arrays import Array, Floats
+from kingpost.records.rows import SeveralSeries, key_name
+from kingpost.records.sampling import ALIKE, choose_step, is_uneven
+from kingpost.records.schema import Schema
+from kingpost.records.shapes.part import Readings
+from kingpost.records.times import holds_clock_times, holds_dates
+from kingpost.runtime.arrays import Floats
 from kingpost.runtime.errors import InputError
 
 _MOST_ROWS, _MOST_CELLS = 200_000, 20_000_000  # of a grid over a long log. More add only time.
 _MOST_SIGNALS = 10_000
-_EVEN, _UNEVEN, _FEWEST_WAITS = 1.5, 0.25, 8  # If that share of waits is off by that factor.
-_BRIEF = 0.1  # the quantile of uneven waits that a grid resolves
 
 
 class Trace(NamedTuple):
-    """One signal. A blank is NaN."""
+    """One signal's values in the incident's log and in normal running. A blank is NaN."""
 
     log: Floats
     normal: Floats | None
@@ -38,21 +40,22 @@ class Trace(NamedTuple):
     states: list[str] | None
     """What its codes stand for, unless its values are readings."""
     written: Floats | None
-    """In a long log: when the record that each row shows was written."""
+    """If the rows are an even grid: when the record that each shows was written."""
 
 
 @dataclass(frozen=True, eq=False)
 class Traces:
-    """The log's signals, each beside its normal running."""
+    """The signals of an incident's log, each beside its normal running."""
 
     signals: dict[str, Trace]
+    """By name. If there are several units, a name has the unit first, as "db / cpu" has."""
+    bare_names: dict[str, str]
+    """Each signal's name without its unit."""
     line: Floats
-    """The time of each row of the log, on a line; or its number from 1."""
+    """The time of each row of the log, on the clock's line; or its number from 1."""
     by_row: Floats | None
-    """That of each row of the table as it came, unless the log is long."""
-    clock: pd.Index
-    """Some of the times as they were read, which show their kind and their zone."""
-    table: Table
+    """The time of each row of the file as it came, if that is a wide log."""
+    clock: Clock
     reading: Reading
     notes: tuple[str, ...]
     checksum: str
@@ -61,103 +64,207 @@ class Traces:
     def has_normal(self) -> bool:
         return any(own.normal is not None for own in self.signals.values())
 
-    def times(self, line: Array | Sequence[float]) -> pd.Index:
-        return from_line(np.asarray(line, np.float64).round(9), self.clock)
+    def find(self, wanted: object, option: str) -> list[str]:
+        """The signals that some names mean. One without a unit means that signal of every unit."""
+        found = find_all(wanted, [*self.signals, *self.bare_names.values()], option, "signal")
+        return [name for name, bare in self.bare_names.items() if name in found or bare in found]
+
+
+class _Series(NamedTuple):
+    """One signal of one unit: the times of its cells, and those."""
+
+    bare_name: str
+    times: Floats
+    cells: pd.Series
 
 
 @dataclass(frozen=True, eq=False)
-class _Records:
-    """One table's signals, each with the times of its cells, in order."""
+class _Logged:
+    """A history's signals as they were logged."""
 
-    columns: dict[str, tuple[Floats, pd.Series]]
-    line: Floats
-    by_row: Floats | None
-    clock: pd.Index
-    reading: Reading
+    ledger: Ledger
+    series: dict[str, _Series]
+
+    @cached_property
+    def line(self) -> Floats:
+        """Every time at which something was logged."""
+        grids = dict.fromkeys(one.grid for one in self.ledger.readings.values())
+        return np.unique(
+            np.concatenate(
+                [grid.start for grid in grids] or [one.times for one in self.series.values()]
+            )
+        )
 
     @cached_property
     def waits(self) -> Floats:
         """From each cell of a signal to its next."""
-        each = [line for line, _ in self.columns.values()] if self.by_row is None else [self.line]
-        waits = np.concatenate([np.diff(line) for line in each])
+        lines = [self.line] if self.ledger.rows else [one.times for one in self.series.values()]
+        waits = np.concatenate([np.diff(line) for line in lines])
         return waits[waits > 0]
 
     @property
-    def uneven(self) -> bool:
-        """Whether it was written on change, and not at a rate."""
-        ratios = (
-            self.waits / np.median(self.waits) if len(self.waits) >= _FEWEST_WAITS else np.ones(1)
-        )
-        return bool(np.mean((ratios > _EVEN) | (ratios < 1 / _EVEN)) > _UNEVEN)
+    def has_even_rows(self) -> bool:
+        """Whether all the signals were sampled together, at one rate."""
+        return self.ledger.rows is not None and not is_uneven(np.diff(self.line))
 
 
-def read_traces(
-    data: TableLike,
-    normal: TableLike | None,
-    time: str | None,
-    tag: str | None,
-    value: str | None,
-    ignore: str | Sequence[str],
-) -> Traces:
-    """Read a log, and its normal running alike. With `tag`, a value holds until the next."""
-    if bool(tag) != bool(value) or (tag and not time):
-        raise InputError("A long log needs --tag, --value and --time.")
-    table, notes = as_table(data, "the log"), list[str]()
-    own = _read(table, time, tag, value, ignore, notes)
-    usual = None
+def read_traces(data: Records, normal: Records | None, keywords: Mapping[str, Any]) -> Traces:
+    """Read a log, and its normal running alike. `keywords` are those of `read_history`."""
+    history, notes = _history(data, keywords), list[str]()
+    schema = history.schema
+    own, usual = _logged(history.ledger, schema, notes, strict=True), None
     if normal is not None:
-        other = as_table(normal, "the normal running")
-        usual = _read(
-            other, own.reading.time if tag else time, tag, value, ignore, notes, strict=False
+        alike = {name: getattr(schema, name) for name in ("time", "unit", "tag", "value", "where")}
+        normal = (
+            normal
+            if isinstance(normal, History)
+            else _history(normal, alike | schema.options | {"ignore": schema.ignore})
         )
-    both = [own, *([usual] if usual else [])]
-    held = bool(tag) or any(one.uneven for one in both)
-    lines = _grids(both) if held else _rows(both)
-    twin_of, signals = finder(usual.columns if usual else ()), {}
-    for name, records in own.columns.items():
-        twins = [usual.columns[twin]] if usual and (twin := twin_of(name)) else []
-        signals[name] = _trace([records, *twins], lines, held)
+        usual = _logged(normal.ledger, schema, notes, strict=False)
+    both = [own, *filter(None, [usual])]
+    held = not all(one.has_even_rows for one in both)
+    lines = _even_times(both) if held else _own_times(both)
+    twin_of, signals = finder(usual.series if usual else ()), {}
+    for name, series in own.series.items():
+        twins = [usual.series[twin]] if usual and (twin := twin_of(name)) else []
+        signals[name] = _trace([series, *twins], lines, held)
     if not any(np.isfinite(one.log).any() for one in signals.values()):
-        raise InputError(f"Every signal of {table.name} is blank.")
-    if usual:
-        notes += _unmatched(signals, usual)
-    marks = [
-        fingerprint(name, one)
+        raise InputError(f"Every signal of {history.sources[0].name} is blank.")
+    marks = (
+        fingerprint(name, values)
         for name, trace in signals.items()
-        for one in trace[:2]
-        if one is not None
-    ]
-    reading = replace(own.reading, held=held or None)
+        for values in (trace.log, trace.normal)
+        if values is not None
+    )
     return Traces(
         signals,
+        {name: series.bare_name for name, series in own.series.items()},
         lines[0],
-        own.by_row,
-        own.clock,
-        table,
-        reading,
-        tuple(dict.fromkeys(notes)),
+        _times_by_row(history),
+        history.ledger.clock,
+        replace(history.reading, held=held or None),
+        tuple(dict.fromkeys(notes + (_unmatched(signals, usual) if usual else []))),
         checksum(marks),
     )
 
 
-def _grids(both: list[_Records]) -> list[Floats]:
-    """Even times over each table, which resolve most waits in a bounded number of rows."""
-    waits = np.concatenate([one.waits for one in both])
-    usual = (
-        np.quantile(waits, _BRIEF if any(one.uneven for one in both) else 0.5) if len(waits) else 1
+def _history(data: Records, keywords: Mapping[str, Any]) -> History:
+    """The history of a log. Columns that tell its series apart name units without being asked."""
+    try:
+        return as_history(data, keywords)
+    except SeveralSeries as several:
+        return _history(data, {**keywords, "unit": [*several.units, *several.columns]})
+
+
+def _logged(ledger: Ledger, schema: Schema, notes: list[str], strict: bool) -> _Logged:
+    """The signals that the schema's `use` and `ignore` leave. Adds to `notes`.
+
+    If `strict`, each name in those must be there.
+    """
+    units = ledger.fleet.names
+    names = {
+        key_name([units[unit], name] if len(units) > 1 else [name]): (name, unit)
+        for name in [*ledger.readings, *ledger.causes]
+        for unit in (
+            np.unique(ledger.readings[name].grid.unit)
+            if name in ledger.readings
+            else range(len(units))
+        )
+    }
+    limits.check(
+        len(names), _MOST_SIGNALS, "signals", "The log", "Choose some with --use or --where."
     )
-    rows = min(_MOST_ROWS, _MOST_CELLS // len(both[0].columns))
-    step = max(usual, sum(np.ptp(one.line) for one in both) / rows)
+    known = [*names, *ledger.readings, *ledger.causes]
+    if strict:
+        schema.check_inputs([*known, *ledger.columns])
+    used, ignored = (
+        set(matching(schema.use, known) if schema.use else known),
+        set(matching(schema.ignore, known)),
+    )
+    names = {
+        full: own
+        for full, own in names.items()
+        if {full, own[0]} & used and not {full, own[0]} & ignored
+    }
+    questions, typed = Questions(), {}
+    for name in dict.fromkeys(name for name, _ in names.values() if name in ledger.readings):
+        with questions.gathering():
+            typed[name] = _typed(ledger.readings[name], name)
+    questions.ask()
+    dated = [
+        name
+        for name, (values, *_) in typed.items()
+        if holds_dates(values) or (values.dtype == "category" and holds_clock_times(values))
+    ]
+    notes += [*ledger.notes, *cell_notes(typed)]
+    notes += [f"Set aside {listing(dated)}: dates or times."] * bool(dated)
+    series = {
+        full: _of_unit(ledger.readings[name], typed[name].values, name, unit)
+        if name in typed
+        else _of_events(ledger, name, unit)
+        for full, (name, unit) in names.items()
+        if name not in dated
+    }
+    if not series:
+        raise InputError("No column of the log is left as a signal.")
+    return _Logged(ledger, series)
+
+
+def _typed(readings: Readings, name: str) -> cells.Typed:
+    """A signal's cells, in which True and False stay the words that they were written as."""
+    typed = readings.table.read(name, rare_words=True)
+    if typed.values.dtype != "category" and typed.values.dropna().isin([0, 1]).all():
+        text = readings.table.text(name).where(typed.values.notna())
+        if not all(map(cells.is_numeral, text.dropna().unique())):
+            return typed._replace(values=text)
+    return typed
+
+
+def _of_unit(readings: Readings, column: pd.Series, name: str, unit: int) -> _Series:
+    """One unit's part of a signal's column."""
+    rows = slice(*np.searchsorted(readings.grid.unit, [unit, unit + 1]))
+    return _Series(name, readings.grid.start[rows], column.take(readings.order[rows]))
+
+
+def _of_events(ledger: Ledger, cause: str, unit: int) -> _Series:
+    """A listed cause as a signal that is 1 while one of the unit's events is open, and else 0."""
+    spells = ledger.times[ledger.causes[cause]].merged()
+    spells = spells[spells.unit == unit]
+    times = np.r_[
+        ledger.span[0], np.column_stack([spells.start, spells.end]).ravel(), ledger.span[1]
+    ]
+    return _Series(cause, times, pd.Series(np.r_[0, np.tile([1, 0], len(spells)), 0]))
+
+
+def _times_by_row(history: History) -> Floats | None:
+    """The time of each row of a wide log as it came, with NaN for one that was left out."""
+    readings = next(iter(history.ledger.readings.values()), None)
+    if readings is None or history.schema.value:
+        return None
+    times = np.full(len(readings.table), np.nan)
+    times[readings.order] = readings.grid.start
+    return times
+
+
+def _even_times(both: list[_Logged]) -> list[Floats]:
+    """Times one step apart over the log and over normal running, in a bounded number of rows."""
+    waits, spans = (
+        np.concatenate([one.waits for one in both]),
+        np.array([np.ptp(one.line) for one in both]),
+    )
+    own = both[0]
+    step = choose_step(own.line, waits, spans, len(own.series), own.ledger.clock, polled=True)
+    step = max(step, spans.sum() / min(_MOST_ROWS, _MOST_CELLS // len(own.series)))
     return [one.line[0] + step * np.arange(np.ceil(np.ptp(one.line) / step) + 1) for one in both]
 
 
-def _rows(both: list[_Records]) -> list[Floats]:
-    """Each table's own times. Normal running is thinned, or repeated, to the log's rate."""
+def _own_times(both: list[_Logged]) -> list[Floats]:
+    """The times at which each was logged. Normal running is thinned, or repeated, to the log's rate."""
     own, *normal = both
-    if not (normal and all(one.reading.time and len(one.waits) for one in both)):
+    if not (normal and all(one.ledger.reading.time and len(one.waits) for one in both)):
         return [one.line for one in both]
     stride, line = np.median(own.waits) / np.median(normal[0].waits), normal[0].line
-    if 1 / _EVEN < stride < _EVEN:
+    if 1 / ALIKE < stride < ALIKE:
         return [own.line, line]
     count = min(round(len(line) / stride), _MOST_ROWS)
     return [
@@ -166,103 +273,19 @@ def _rows(both: list[_Records]) -> list[Floats]:
     ]
 
 
-def _read(
-    table: Table,
-    time: str | None,
-    tag: str | None,
-    value: str | None,
-    ignore: str | Sequence[str],
-    notes: list[str],
-    strict: bool = True,
-) -> _Records:
-    """Adds to `notes`. Unless `strict`, what is to be ignored need not be there."""
-    if not len(table):
-        raise InputError(f"{table.name} has no rows.")
-    series = read_series(table, table.find_all(tag, "--tag"))
-    times = find_times(table, time, set(), series[0])
-    names = (
-        [key[0] for key in series[1]]
-        if tag
-        else [n for n in table.columns if not times or n not in times.columns]
-    )
-    ignored = (
-        find_all(ignore, [*names, *table.columns], "--ignore", "signal")
-        if strict
-        else _present(ignore, names)
-    )
-    limits.check(
-        len(names), _MOST_SIGNALS, "signals", table.name, "Choose some with --use or --where."
-    )
-    compared = table.select(
-        [table.find(value, "--value")] if value else [n for n in names if n not in ignored]
-    )
-    rows = arrange(compared, times, series, "--tag and --value", keep_repeats=bool(tag))
-    notes += [*table.notes, *rows.notes]
-    line = np.arange(1.0, len(rows.order) + 1) if rows.time is None else on_a_line(rows.time) * 1.0
-    if tag:
-        (column,) = compared.columns
-        stored = table.select([]).assign(column, table.loaders[column]())
-        bounds = np.searchsorted(rows.series, np.arange(len(names) + 1))
-        parts = {name: (slice(*bounds[k : k + 2]), stored, column) for k, name in enumerate(names)}
-    else:
-        parts = {name: (slice(None), table, name) for name in names}
-    questions, typed, dated = Questions(), {}, []
-    for name, (own, source, column) in parts.items():
-        if name not in ignored and len(line[own]):
-            with questions.gathering():
-                typed[name] = _typed(source.select([column]).take(rows.order[own]), column)
-    questions.ask()
-    for name, (values, *_) in typed.items():
-        if holds_dates(values) or (values.dtype == "category" and holds_clock_times(values)):
-            dated.append(name)
-    notes += cell_notes(typed) + [f"Set aside {listing(dated)}: dates or times."] * bool(dated)
-    columns = {
-        name: (line[parts[name][0]], own.values) for name, own in typed.items() if name not in dated
-    }
-    if not columns:
-        raise InputError(f"No column of {table.name} is left as a signal.")
-    by_row = None if tag else on_a_line(times.index) * 1.0 if times else line
-    clock = pd.Index([0]) if rows.time is None else rows.time[:1]
-    return _Records(
-        columns, np.sort(line), by_row, clock, Reading(times.name if times else None, rows.came)
-    )
-
-
-def _typed(table: Table, name: str) -> cells.Typed:
-    """A column, in which True and False stay the words that they were written as."""
-    typed = table.read(name, rare_words=True)
-    if typed.values.dtype != "category" and typed.values.dropna().isin([0, 1]).all():
-        text = table.text(name).where(typed.values.notna())
-        return (
-            typed
-            if all(map(cells.is_numeral, text.dropna().unique()))
-            else typed._replace(values=text)
-        )
-    return typed
-
-
-def _present(wanted: str | Sequence[str], names: list[str]) -> list[str]:
-    found = []
-    for one in as_list(wanted):
-        with suppress(InputError):
-            found += find_all(one, names, "--ignore")
-    return found
-
-
-def _trace(records: list[tuple[Floats, pd.Series]], lines: list[Floats], held: bool) -> Trace:
+def _trace(both: list[_Series], lines: list[Floats], held: bool) -> Trace:
     """A signal from its cells in the log, and any in normal running, at the times of `lines`."""
-    values, states = _coded([column for _, column in records])
+    values, states = _coded([series.cells for series in both])
     shown = []
-    for (times, _), own, line in zip(records, values, lines, strict=False):
-        rows = np.searchsorted(line, times).clip(max=len(line) - 1)
-        if held:
-            codes = np.nan_to_num(own, nan=-1).astype(int) if states else rows
-            shown.append(shown_records(codes, rows, np.zeros(len(line), int), bool(states)))
-        else:
-            shown.append(np.searchsorted(times, line))
+    for series, own, line in zip(both, values, lines, strict=False):
+        rows, records = (
+            Grid.held(np.zeros(len(times), int), times) for times in (line, series.times)
+        )
+        codes = np.nan_to_num(own, nan=-1).astype(int) if states and held else None
+        shown.append(rows.shown_records(records, codes))
     log, *normal = (np.append(own, np.nan)[rows] for own, rows in zip(values, shown, strict=True))
     known = normal[0] if normal and np.isfinite(normal[0]).any() else None
-    return Trace(log, known, states, records[0][0][shown[0]] if held else None)
+    return Trace(log, known, states, both[0].times[shown[0]] if held else None)
 
 
 def _coded(columns: list[pd.Series]) -> tuple[list[Floats], list[str] | None]:
@@ -285,14 +308,13 @@ def _coded(columns: list[pd.Series]) -> tuple[list[Floats], list[str] | None]:
     return found, states or ["(blank)"]
 
 
-def _unmatched(signals: dict[str, Trace], usual: _Records) -> list[str]:
+def _unmatched(signals: dict[str, Trace], usual: _Logged) -> list[str]:
+    """Notes on the signals that are only in the log, or only in normal running."""
     new = [name for name, own in signals.items() if own.normal is None]
     if len(new) == len(signals):
-        raise InputError(
-            f"--normal has none of the log's signals. It has {listing(usual.columns)}."
-        )
+        raise InputError(f"--normal has none of the log's signals. It has {listing(usual.series)}.")
     known = set(map(fold, signals))
-    gone = [name for name in usual.columns if fold(name) not in known]
+    gone = [name for name in usual.series if fold(name) not in known]
     return [
         text
         for names, text in (

@@ -9,6 +9,7 @@ from scipy.ndimage import median_filter
 from kingpost.files.names import words
 from kingpost.records.reading import Quantity
 from kingpost.records.rows import share_of_time
+from kingpost.records.sampling import is_on_change
 from kingpost.runtime.arrays import Array, Floats
 from kingpost.runtime.errors import InputError
 
@@ -123,7 +124,7 @@ def find_held(name: str, curves: Sequence[Floats], times: Sequence[Array]) -> bo
             by_steps += away[:-1] @ lengths
             by_lines += (away[:-1] + away[1:]) @ lengths / 2
             returns = max(returns, int(np.sum(away == 0)) - 1)
-            changes.append(np.mean(np.diff(values) != 0) > _MOSTLY)
+            changes.append(is_on_change([values]))
             is_state &= bool(np.isin(values, (0, 1)).all())
     on_change = returns > 0 and np.mean(changes) > 0.5
     if by_lines <= (_MORE if on_change and returns > 1 else _FAR_MORE) * by_steps:

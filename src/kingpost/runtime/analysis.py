@@ -1,22 +1,24 @@
 """What every public analysis does with its arguments."""
 
 import inspect
+import os
 from collections.abc import Callable, Iterator, Set, ValuesView
 from dataclasses import replace
 from datetime import timedelta
 from functools import wraps
 from numbers import Integral
-from typing import ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar, get_args
 
 import numpy as np
 import pandas as pd
 
-from kingpost.runtime.errors import InputError
+from kingpost.runtime.errors import InputError, worded
 from kingpost.runtime.parallel import team
 from kingpost.runtime.result import Result
 
 Arguments = ParamSpec("Arguments")
 Answer = TypeVar("Answer", bound=Result)
+Function = TypeVar("Function", bound=Callable[..., object])
 
 
 def analysis(function: Callable[Arguments, Answer]) -> Callable[Arguments, Answer]:
@@ -24,27 +26,60 @@ def analysis(function: Callable[Arguments, Answer]) -> Callable[Arguments, Answe
 
     It gets NumPy's numbers as Python's, arrays, sets and iterators as lists, and spans as text.
     The settings that it records itself stand for arguments that it resolved, or that are tables.
+    Its notes name keywords in place of flags.
     """
+    signature = inspect.signature(spelled_out(function))
 
     @wraps(function)
     def run(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Answer:
-        call = inspect.signature(function).bind(
-            *arguments, **{k: _plain(v) for k, v in keywords.items()}
-        )
+        plain: dict[str, Any] = {name: _plain(value) for name, value in keywords.items()}
+        call = signature.bind(*arguments, **plain)
         call.apply_defaults()
         check_seed(call.arguments["seed"])
         with team(call.arguments["jobs"]):
-            result = function(*call.args, **call.kwargs)
-        given = {k: v for k, v in call.arguments.items() if k not in ("data", "seed", "jobs")}
-        settings = given | result.provenance.settings
-        return replace(result, provenance=replace(result.provenance, settings=settings))
+            result = function(*arguments, **plain)
+        recorded = result.provenance.settings
+        given = {
+            name: _recordable(value)
+            for name, value in call.arguments.items()
+            if name not in ("data", "seed", "jobs", *recorded)
+        }
+        provenance = replace(result.provenance, settings=given | recorded)
+        return replace(result, provenance=provenance, notes=tuple(map(worded, result.notes)))
 
     return run
+
+
+def spelled_out(function: Function) -> Function:
+    """Give a function whose last parameter is `**keywords: Unpack[...]` a signature with each of those.
+
+    `help()` and the command line then see them by name.
+    """
+    signature = inspect.signature(function)
+    *named, last = signature.parameters.values()
+    (options,) = get_args(last.annotation)
+    more = [
+        inspect.Parameter(name, last.KEYWORD_ONLY, default=None, annotation=kind)
+        for name, kind in options.__annotations__.items()
+    ]
+    function.__signature__ = signature.replace(parameters=named + more)  # type: ignore[attr-defined]
+    return function
 
 
 def check_seed(seed: object) -> None:
     if not isinstance(seed, Integral) or int(seed) < 0:
         raise InputError(f"--seed must be a whole number, zero or more, not {seed!r}.")
+
+
+def _recordable(value: object) -> object:
+    """An argument as a result can keep it. A second table is only said to have been given."""
+    return (
+        "a table"
+        if hasattr(value, "columns")
+        else os.fspath(value)
+        if isinstance(value, os.PathLike)
+        else value
+    )
 
 
 def _plain(value: object) -> object:

@@ -1,4 +1,4 @@
-"""Names for the kinds of array that Kingpost passes around, and three operations on rows."""
+"""Names for the kinds of array that Kingpost passes around, and some operations on rows."""
 
 from typing import Any
 
@@ -29,3 +29,10 @@ def covered(first: Integers, stop: Integers, rows: int) -> Flags:
     """Which of so many rows lie in any of the ranges first <= row < stop."""
     opened, closed = (np.bincount(np.minimum(at, rows), minlength=rows + 1) for at in (first, stop))
     return np.cumsum(opened - closed)[:rows] > 0
+
+
+def ranges(first: Integers, stop: Integers) -> tuple[Integers, Integers]:
+    """All the ranges first <= row < stop, end to end: each row's range, and the row."""
+    counts = stop - first
+    owner = np.repeat(np.arange(len(counts)), counts)
+    return owner, np.arange(len(owner)) + (stop - np.cumsum(counts))[owner]

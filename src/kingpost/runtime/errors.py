@@ -1,18 +1,19 @@
 """The error that a user can put right.
 
-Messages are written with the command's flags, as `--failed-when`, and with values as
+Messages and notes are written with the command's flags, as `--failed-when`, and with values as
 `--encoding=cp1252`. In Python they name the keywords instead.
 """
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 _QUOTED = r"""(?<![^\s(])(?:'[^']*'|"[^"]*"|`[^`]*`)"""  # users' text, or another program's
 _FLAG = re.compile(_QUOTED + r"|(?<![^\s(])--([a-z][a-z-]*)(?:=([^\s,]*[^\s,.]))?")
-_OF_READ_TABLE = {"sheet", "encoding", "separator", "header_row", "names", "decimal", "missing"}
-_OF_READ_TABLE |= {"categorical", "time_zone", "duplicates"}
 _IN_PYTHON = {
-    "day-first": "`read_table(day_first=True)`",
-    "month-first": "`read_table(day_first=False)`",
+    "day-first": "`day_first=True`",
+    "month-first": "`day_first=False`",
     "lower-is-better": "`lower_is_better=True`",
     "higher-is-better": "`lower_is_better=False`",
     "held": "`held=True`",
@@ -23,10 +24,8 @@ _IN_PYTHON = {
     "sign": "`signs`",
     "role": "`roles`",
     "for": "`for_event`",
-    "where": "`tables.choose_rows`",
-    "labels": "`tables.add_labels`",
-    "covariates": "`tables.add_covariates`",
 }
+_on_command_line = ContextVar("on_command_line", default=False)
 
 
 class InputError(ValueError):
@@ -50,12 +49,25 @@ class InputError(ValueError):
         self.with_flags = with_flags
 
 
+def worded(text: str) -> str:
+    """A note that is written with flags, as its reader needs it: with keywords, unless `in_flags`."""
+    return text if _on_command_line.get() else _FLAG.sub(_as_keyword, text)
+
+
+@contextmanager
+def in_flags() -> Iterator[None]:
+    """A block whose results are for the command line, so that their notes keep their flags."""
+    token = _on_command_line.set(True)
+    try:
+        yield
+    finally:
+        _on_command_line.reset(token)
+
+
 def _as_keyword(flag: re.Match[str]) -> str:
     name, value = flag.groups()
     if name is None:
         return flag[0]
     value = value and (value if re.fullmatch(r"'.*'|-?[\d.]*\d", value) else repr(value))
     keyword = name.replace("-", "_")
-    if keyword in _OF_READ_TABLE:
-        return f"`read_table({keyword}={value or '...'})`"
     return _IN_PYTHON.get(name) or (f"`{keyword}={value}`" if value else f"`{keyword}`")

@@ -16,6 +16,7 @@ import numpy as np
 import pandas as pd
 
 from kingpost._version import __version__
+from kingpost.runtime.errors import worded
 from kingpost.runtime.text import visible
 
 if TYPE_CHECKING:
@@ -26,6 +27,8 @@ if TYPE_CHECKING:
 Row: TypeAlias = Any
 """A row of a result's table: its cells as attributes, of types that only the table knows."""
 
+SPARSE = {"sparse": True}
+"""The metadata of a field that is left out of the JSON document while it is None."""
 _ROWS_IN_REPR = 20
 
 
@@ -125,11 +128,8 @@ class Result(ABC):
             if len(table)
         ]
         opening = [str(self.reading)] if self.reading else []
-        return visible(
-            "\n\n".join(
-                [*opening, self.summary(), f"Next: {self.next_step()}", *tables, *self.notes]
-            )
-        )
+        said = self.summary(), f"Next: {self.next_step()}"
+        return visible("\n\n".join([*opening, *map(worded, said), *tables, *self.notes]))
 
     def _unit(self, time_unit: str) -> str:
         return self.reading.unit(time_unit) if self.reading else time_unit
@@ -143,7 +143,10 @@ class Result(ABC):
 def to_plain(value: Any) -> Any:
     """The value as JSON holds it: tables as records, times in ISO 8601, NaN as null."""
     if is_dataclass(value):
-        return {f.name: to_plain(getattr(value, f.name)) for f in fields(value) if f.repr}
+        shown = ((f, getattr(value, f.name)) for f in fields(value) if f.repr)
+        return {
+            f.name: to_plain(own) for f, own in shown if own is not None or f.metadata != SPARSE
+        }
     if isinstance(value, pd.DataFrame):
         return to_plain(value.to_dict("records"))
     if isinstance(value, Mapping):

@@ -60,7 +60,8 @@ FORMS = {
     "downtime": Form(
         "failures.downtime.result.DowntimeAccount",
         f"{_RESULT} availability availability_low availability_high hours count outages cost mtbf"
-        " mttr unit_count observed span time_unit causes units outliers changes nuisances timeline",
+        " mttr unit_count observed span time_unit causes units outliers changes nuisances timeline"
+        " summed_hours categories",
     ),
     "explain": Form(
         "failures.explain.result.Incident",
@@ -120,7 +121,8 @@ FORMS = {
     "provenance": Form("runtime.result.Provenance", "settings seed checksum version"),
     "reading": Form(
         "records.reading.Reading",
-        "time order column failed_when lower_is_better quantity held age events",
+        "time order column failed_when lower_is_better quantity held age events end duration_unit"
+        " units inferred",
     ),
     "risk ensemble": Form("failures.risk.learners.Ensemble", "features members"),
     "risk features": Form("failures.risk.model.Features", "signals spans bins"),
@@ -185,7 +187,9 @@ _KINDS_OF_FORMAT_1 = {
 
 
 def _from_format_1(kind: str, fields: Fields) -> tuple[str, Fields]:
-    """Format 1 called each object by the name of its class."""
+    """Format 1 called each object by its class's name, and a layout did not state its shape."""
+    if kind == "Intake" and (layout := fields["layout"]):
+        fields = fields | {"layout": layout | {"shape": "events" if "held" in layout else "long"}}
     return _KINDS_OF_FORMAT_1.get(kind, kind), fields
 
 

@@ -4,18 +4,13 @@ import math
 import re
 from collections.abc import Iterable
 
+from kingpost.runtime.spans import SECONDS
+
 _CONTROL = re.compile(
     "[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
 _MOST_LISTED = 12
-_SECONDS = {
-    "second": 1,
-    "minute": 60,
-    "hour": 3600,
-    "day": 86_400,
-    "week": 604_800,
-    "year": 31_557_600,
-}
+_SECONDS = {unit: SECONDS[unit] for unit in ("second", "minute", "hour", "day", "week", "year")}
 
 
 def visible(text: str) -> str:

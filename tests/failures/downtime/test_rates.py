@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
+from kingpost.failures.downtime.accounts import account
 from scipy.stats import binomtest, chi2
 
 from benchmarks.fleets import outcomes
 from kingpost.failures.downtime import rates
-from kingpost.failures.downtime.accounts import account
 
 
 def test_a_count_has_the_exact_poisson_limits():

@@ -17,6 +17,7 @@ import typer
 import kingpost
 from kingpost.cli.common import terminal
 from kingpost.cli.common.options import RUNNING, TYPED, flag, option
+from kingpost.runtime.errors import in_flags
 
 if TYPE_CHECKING:
     from kingpost.runtime.result import Result
@@ -24,8 +25,20 @@ if TYPE_CHECKING:
 _option = partial(option, panel=RUNNING)
 
 
+def call(name: str, options: dict[str, object]) -> "Result":
+    """Call a public function with the files as its data, and each option as its like-named keyword."""
+    function = getattr(kingpost, name)
+    keywords = inspect.signature(function).parameters
+    given = {key: own for key, own in options.items() if key in keywords and own is not None}
+    with in_flags():
+        result: Result = function(options["files"], **given)
+    return result
+
+
 @dataclass(kw_only=True)
 class Analysis:
+    """A command that runs one analysis, prints the result and writes its report."""
+
     function: ClassVar[str]
     """The public function that answers. An option goes to its keyword of the same name."""
 
@@ -49,14 +62,10 @@ class Analysis:
             self.write([result])
 
     def answer(self) -> "Result":
-        function = getattr(kingpost, self.function)
-        keywords, read = inspect.signature(function).parameters, self.read()
-        given = vars(self) | read
-        result: Result = function(**{k: given[k] for k in keywords if given.get(k) is not None})
-        return result
+        return call(self.function, vars(self) | self.parsed())
 
-    def read(self) -> dict[str, object]:
-        """The keywords that are not an option as it stands, such as `data`."""
+    def parsed(self) -> dict[str, object]:
+        """The keywords whose options have a syntax of their own, such as NAME=VALUE."""
         return {}
 
     @property
@@ -70,7 +79,7 @@ class Analysis:
     @contextmanager
     def working(self, commands: Sequence[str]) -> Iterator[None]:
         """Around the long work, which starts only if its report can be written."""
-        from kingpost.runtime import cluster, parallel
+        from kingpost.runtime import cluster
 
         if self.out:
             from kingpost import report
@@ -78,7 +87,6 @@ class Analysis:
             report.check(self.out, commands, self.inputs)
         with (
             cluster.connected(self.scheduler) if self.scheduler else nullcontext(),
-            parallel.team(self.jobs),  # for reading; an analysis has its own
             nullcontext() if self.quiet else terminal.progress_bars(),
         ):
             yield

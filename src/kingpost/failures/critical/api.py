@@ -1,10 +1,9 @@
 """Which components bring the system down."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
-from typing import Literal, overload
+from typing import Literal, Unpack, overload
 
 from kingpost.bart.selection import Procedure, Rule
 from kingpost.failures.critical.design.study import Design, design_study
@@ -32,10 +31,12 @@ from kingpost.failures.critical.result_tables import (
 )
 from kingpost.failures.critical.skill import held_out_skill
 from kingpost.failures.exposures.components import read_roles
-from kingpost.files.table import TableLike
+from kingpost.files.sources import Source
+from kingpost.records.history import Records, sources_of
 from kingpost.records.lives import ask_about_outcomes, read_lives
 from kingpost.records.log import as_log
 from kingpost.records.lookups import read_grouping
+from kingpost.records.schema import HistoryOptions, read_options
 from kingpost.runtime.analysis import analysis
 from kingpost.runtime.errors import InputError
 from kingpost.runtime.parallel import together
@@ -45,18 +46,11 @@ from kingpost.runtime.text import in_words
 
 @overload
 def find_critical(
-    data: TableLike,
+    data: Records,
     *,
-    failure: str | None = None,
     performance: str | None = None,
     lower_is_better: bool | None = None,
-    failed_when: str | float | None = None,
-    time: str | None = None,
-    unit: str | None = None,
-    ignore: str | Sequence[str] = (),
-    planned: str | Path | TableLike | None = None,
-    components: Mapping[str, str] | TableLike | str | None = None,
-    failed_state: str | float | None = None,
+    components: Mapping[str, str] | Source | None = None,
     roles: Mapping[str, str] | None = None,
     tolerance: str | float | None = None,
     independent_rows: bool = False,
@@ -64,53 +58,39 @@ def find_critical(
     alpha: float | None = None,
     seed: int = 0,
     jobs: int | None = None,
+    **keywords: Unpack[HistoryOptions],
 ) -> CriticalComponents: ...
 @overload
 def find_critical(
-    data: TableLike,
+    data: Records,
     *,
-    failure: str | None = None,
     performance: str | None = None,
     lower_is_better: bool | None = None,
-    failed_when: str | float | None = None,
-    time: str | None = None,
-    unit: str | None = None,
-    ignore: str | Sequence[str] = (),
-    planned: str | Path | TableLike | None = None,
     method: Literal["published"],
     alpha: float | None = None,
     rule: Rule = "local",
     seed: int = 0,
     jobs: int | None = None,
+    **keywords: Unpack[HistoryOptions],
 ) -> PublishedSelection: ...
 @overload
 def find_critical(
-    data: TableLike,
+    data: Records,
     *,
     age: str,
-    failure: str,
-    failed_when: str | float | None = None,
-    unit: str | None = None,
-    ignore: str | Sequence[str] = (),
     roles: Mapping[str, str] | None = None,
     alpha: float | None = None,
     seed: int = 0,
     jobs: int | None = None,
+    **keywords: Unpack[HistoryOptions],
 ) -> Lifetimes: ...
 @analysis
 def find_critical(
-    data: TableLike,
+    data: Records,
     *,
-    failure: str | None = None,
     performance: str | None = None,
     lower_is_better: bool | None = None,
-    failed_when: str | float | None = None,
-    time: str | None = None,
-    unit: str | None = None,
-    ignore: str | Sequence[str] = (),
-    planned: str | Path | TableLike | None = None,
-    components: Mapping[str, str] | TableLike | str | None = None,
-    failed_state: str | float | None = None,
+    components: Mapping[str, str] | Source | None = None,
     roles: Mapping[str, str] | None = None,
     tolerance: str | float | None = None,
     independent_rows: bool = False,
@@ -120,30 +100,17 @@ def find_critical(
     rule: Rule = "local",
     seed: int = 0,
     jobs: int | None = None,
+    **keywords: Unpack[HistoryOptions],
 ) -> CriticalComponents | PublishedSelection | Lifetimes:
     """Rank a log's components, and name those that bring the system down or lower its output.
 
     Parameters
     ----------
     data
-        A pandas or Polars frame, or a table from `tables.open_table`, with a row for each time.
-    failure
-        The column that says when the system is down.
-    failed_when
-        What a failure is in that column, unless its values say so: ``"FAIL"``, ``"2,3"``,
-        ``"!=OK"`` or ``">0.5"``.
-    time, unit
-        The columns of the times, and of the names that tell turbines or lines apart.
-    ignore
-        Columns that are not signals: one name or several, in which ``*`` is any text.
-    planned
-        Outages to leave out: a yes-or-no column, or a table or `Path` of starts and ends.
+        A `History`, or the files or frames of a log of signals or a list of events.
     components
         Judge signals together: a mapping or a table of signals and components, or a regular
         expression whose first group is the component in a signal's name.
-    failed_state
-        The value that a failed component shows. Otherwise it is the state in which risk rises or,
-        if none does, a word such as FAIL or the rarer of two.
     roles
         What some components are, where the log would mislead: ``"part"``, ``"gauge"``,
         ``"normal"`` for a running state, or ``"repair"``. In a name, ``*`` is any text.
@@ -167,6 +134,8 @@ def find_critical(
     seed, jobs
         The seed, and the number of threads: one a core if None or -1, and one fewer if -2. The
         result is the same for any `jobs`.
+    **keywords
+        What the columns mean, as for `read_history`: `failure`, `time`, `unit`, `tag` and the rest.
 
     Returns
     -------
@@ -191,38 +160,39 @@ def find_critical(
     if method == "default" and rule != "local":
         raise InputError("--rule goes with --method=published.")
     if age is not None:
-        others = {"--time": time, "--performance": performance, "--planned": planned}
+        sources, schema = sources_of(data, keywords)
+        others: dict[str, object] = {
+            "--time": schema.time,
+            "--performance": performance,
+            "--planned": schema.planned,
+        }
+        others |= {
+            "--failed-state": schema.failed_state,
+            "--labels": schema.labels,
+            "--on": schema.on,
+        }
         _refuse(
-            settings | others | {"--failed-state": failed_state, "--role": None},
+            settings | others | {"--role": None, "--tag": schema.tag or None},
             "With --age, each row is one life.",
         )
-        if failure is None:
-            raise InputError(
-                "--age needs --failure, the column that tells failures from survivors."
-            )
-        lives = read_lives(data, age, failure, failed_when, unit, ignore)
+        lives = read_lives(sources, age, schema)
         ask_about_outcomes(lives, read_roles(roles, [*lives.inputs, *lives.set_aside]))
         level = check_alpha(DEFAULT_ALPHA if alpha is None else alpha)
-        return analyse_lives(lives, level, Provenance({}, seed, lives.checksum))
+        return analyse_lives(lives, level, Provenance(schema.settings(), seed, lives.checksum))
     log = as_log(
         data,
-        failure,
-        performance,
-        failed_when,
-        time,
-        unit,
-        ignore,
-        planned,
+        performance=performance,
         lower_is_better=lower_is_better,
-        independent_rows=independent_rows,
+        independent_rows=independent_rows or None,
         spread=method == "default" and tolerance is None,
+        **keywords,
     )
-    grouping = read_grouping(components)
-    provenance = Provenance({"planned": log.planned, "components": grouping}, seed, log.checksum)
+    grouping = read_grouping(components, read_options(keywords))
+    provenance = Provenance(log.settings | {"components": grouping}, seed, log.checksum)
     if method == "published":
         return select_as_published(log, Procedure(rule, alpha), provenance)
     level = check_alpha(DEFAULT_ALPHA if alpha is None else alpha)
-    design = design_study(log, grouping, failed_state, independent_rows, seed, roles, tolerance)
+    design = design_study(log, grouping, independent_rows, seed, roles, tolerance)
     result, skill = together(
         partial(_answer, design, level, provenance), partial(held_out_skill, design, level)
     )
@@ -246,7 +216,7 @@ def _answer(design: Design, alpha: float, provenance: Provenance) -> CriticalCom
     ranking = component_table(design, selection, structure, limit)
     episodes = episode_table(design, structure)
     if "downtime_share" in ranking:
-        whole = episodes.duration.sum() if design.timeline.outages_last else len(episodes)
+        whole = episodes.duration.sum() if log.lasting else len(episodes)
         ranking["lost"] = ranking.downtime_share * whole
     notes = *caveats(design, selection, structure, limit), *doubts(design, selection, structure)
     return CriticalComponents(
@@ -262,7 +232,7 @@ def _answer(design: Design, alpha: float, provenance: Provenance) -> CriticalCom
         episode_count=len(episodes),
         independent_episodes=design.episodes.independent,
         downtime=float(structure.downtime.duration.sum() / design.timeline.length)
-        if design.timeline.outages_last
+        if log.lasting
         else None,
         time_unit=design.timeline.time_unit,
         threshold=selection.test.threshold,
@@ -273,7 +243,7 @@ def _answer(design: Design, alpha: float, provenance: Provenance) -> CriticalCom
         cut_sets=cut_set_table(design, selection, structure),
         episodes=episodes,
         profiles=profile_table(design, selection, structure, ranking.index),
-        span=(log.times.min(), log.times.max()),
+        span=tuple(log.clock.times([log.windows.start.min(), log.windows.end.max()])),
         modes=mode_table(selection),
         clock_lag=find_clock_lag(design, victims),
     )

@@ -23,7 +23,7 @@ def caveats(
 ) -> Iterator[str]:
     """Notes on the evidence for the verdicts. The first says what it could not have shown."""
     episodes, lookbacks = design.episodes, design.sample.lookbacks
-    total = len(design.timeline.outages(episodes.down).first)
+    total = len(design.outcome.outages)
     count = counted(total, "episode" if design.outcome.continuous else "failure")
     if total == 1:
         yield (

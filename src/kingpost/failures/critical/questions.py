@@ -54,7 +54,7 @@ def _marks_onsets(design: Design, component: int, condition: Condition) -> bool:
 
 def _may_be_ages(design: Design, column: int) -> bool:
     """A counter in a log moves little from row to row, unlike the ages of separate lives."""
-    if design.log.time is not None or design.outcome.continuous:
+    if design.timeline.step or design.outcome.continuous:
         return False
     codes = design.log.signals.codes[column].astype(float)
     in_turn = design.timeline.memory and np.var(np.diff(codes)) < np.var(codes) / 2

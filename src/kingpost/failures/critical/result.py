@@ -122,7 +122,7 @@ class CriticalComponents(Ranking):
     """Each outage, and the components that explain its start."""
     profiles: pd.DataFrame = field(repr=False)
     """For each component with a verdict: how often it is abnormal at each lag from a start."""
-    span: tuple[object, object] = field(repr=False)
+    span: tuple[object, ...] = field(repr=False)
     """The log's first and last time."""
     modes: pd.DataFrame | None = None
     """With several failure modes: the critical components of each, and their leads."""

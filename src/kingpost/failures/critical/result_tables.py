@@ -22,7 +22,6 @@ from kingpost.failures.critical.structure.importance import measure_importance
 from kingpost.failures.exposures.components import PART
 from kingpost.failures.exposures.features import Condition
 from kingpost.records.log import Log
-from kingpost.records.times import from_line
 from kingpost.runtime.arrays import at_most
 
 _MOST_PROFILES, _PROFILE_LAGS, _PROFILE_ONSETS = 24, 20, 2000
@@ -128,21 +127,18 @@ def cut_set_table(design: Design, selection: Selection, structure: Structure) ->
 
 
 def episode_table(design: Design, structure: Structure) -> pd.DataFrame:
-    log, outages = design.log, design.timeline.outages(design.episodes.down)
-    start, end = log.times[outages.first], log.times[outages.stop - 1]
-    if log.exact and (exact := log.exact.outages):
-        start, end = (from_line(own[outages.spells], log.times) for own in (exact.start, exact.end))
-    behind, firsts = sorted(structure.explains.items()), structure.downtime.firsts(outages)
+    log, outages, downtime = design.log, design.outcome.outages, structure.downtime
+    behind, firsts = sorted(structure.explains.items()), downtime.pieces.firsts
     table = pd.DataFrame(
         {
-            "start": start,
-            "end": end,
-            "duration": outages.lengths * design.timeline.step_length,
-            "explained_by": [design.names(c for c, own in behind if own[row]) for row in firsts],
+            "start": log.clock.times(outages.start),
+            "end": log.clock.times(outages.end),
+            "duration": downtime.lengths * (design.timeline.step_length if log.lasting else np.nan),
+            "explained_by": [design.names(c for c, own in behind if own[at]) for at in firsts],
         }
     )
     if len(log.unit_names) > 1:
-        table.insert(0, "unit", np.array(log.unit_names)[log.unit[outages.first]])
+        table.insert(0, "unit", np.array(log.unit_names)[log.grid.unit[downtime.rows[firsts]]])
     return table
 
 

@@ -3,20 +3,20 @@
 import numpy as np
 import pandas as pd
 
-from kingpost.records.events.history import History
+from kingpost.records.ledger import Ledger
 
 CHATTERS, LEFT_OPEN = "chatters", "left open"
 _MINUTE = 1 / 60  # hours. An alarm chatters if it comes three times in one, as ISA-18.2 has it.
 _STALE_HOURS, _TIMES_USUAL = 24, 100  # A day makes an alarm stale, if that is far from its usual.
 
 
-def find_nuisances(history: History) -> pd.DataFrame:
+def find_nuisances(ledger: Ledger) -> pd.DataFrame:
     """A row for each cause and kind: its name, the problem, and the events and hours concerned."""
-    events, hour = history.events, history.hour
-    tag, lengths = events.tag.cat.codes.to_numpy(), (events.end - events.start).to_numpy()
+    events, hour = ledger.events, ledger.clock.length("hour")
+    tag, lengths = events.cause.cat.codes.to_numpy(), (events.end - events.start).to_numpy()
     chatters, stale = (
         np.zeros(len(events), bool),
-        events.unfinished.to_numpy() & (not history.reading.held),
+        events.unfinished.to_numpy() & (not ledger.reading.held),
     )
     if hour:
         order = np.argsort(tag, kind="stable")
@@ -28,11 +28,11 @@ def find_nuisances(history: History) -> pd.DataFrame:
         chatters[order[first[:, None] + np.arange(3)]] = True
         usual = pd.Series(lengths).groupby(tag).median().to_numpy()
         long = lengths > np.maximum(_STALE_HOURS * hour, _TIMES_USUAL * usual)[tag]
-        stale = stale | (long & (not history.reading.held))
+        stale = stale | (long & (not ledger.reading.held))
     tables = [
         pd.DataFrame(
             {
-                "name": events.tag[rows].astype(str),
+                "name": events.cause[rows].astype(str),
                 "problem": problem,
                 "hours": lengths[rows] / (hour or 1),
             }

@@ -3,17 +3,17 @@
 import numpy as np
 import pandas as pd
 
-from kingpost.records.events.history import History
+from kingpost.records.ledger import Ledger
 from kingpost.runtime.arrays import Array, Floats
 
 _PERIODS, _CAUSES_SHOWN = 48, 5
 
 
 def by_lane(
-    history: History, names: pd.Series, cause: Array, start: Floats, hours: Floats | None
+    ledger: Ledger, names: pd.Series, cause: Array, start: Floats, hours: Floats | None
 ) -> pd.DataFrame:
     """The hours, or else the events, in equal periods, for the costliest causes."""
-    edges = np.linspace(*history.span, _PERIODS + 1)
+    edges = np.linspace(*ledger.span, _PERIODS + 1)
     width, shown = edges[1] - edges[0], names[:_CAUSES_SHOWN]
     lane = np.full(len(names), len(shown))
     lane[shown.index] = np.arange(len(shown))
@@ -28,14 +28,14 @@ def by_lane(
         )
         return count.astype(np.float64), np.cumsum(count, 1) - count + rest
 
-    at, step = (start - edges[0]) / width, width / (history.hour or 1)
+    at, step = (start - edges[0]) / width, width / (ledger.clock.length("hour") or 1)
     amounts, begun = so_far(at)
     if hours is not None:
         amounts = (begun - so_far(at + hours / step)[1]).clip(0) * step
     return pd.DataFrame(
         {
             "name": np.repeat(labels, _PERIODS),
-            "time": history.times(np.tile(edges[:-1], len(labels))),
+            "time": ledger.clock.times(np.tile(edges[:-1], len(labels))),
             "amount": amounts.ravel(),
         }
     )

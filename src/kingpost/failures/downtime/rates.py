@@ -11,7 +11,8 @@ import pandas as pd
 from scipy.special import bdtrc, betainc, betaincinv, ndtri, stdtr, stdtrit
 
 from kingpost.files.cells import tidy
-from kingpost.records.events.fleet import Fleet
+from kingpost.records.fleet import Fleet
+from kingpost.records.intervals import Intervals
 from kingpost.runtime.arrays import Array, Floats
 
 ALPHA = 0.05
@@ -28,8 +29,8 @@ class Exposure(NamedTuple):
     total: Floats
 
     @classmethod
-    def of(cls, fleet: Fleet) -> "Exposure":
-        moves = pd.Series(np.repeat([1, -1], len(fleet.begins)), np.r_[fleet.begins, fleet.ends])
+    def of(cls, windows: Intervals) -> "Exposure":
+        moves = pd.Series(np.repeat([1, -1], len(windows)), np.r_[windows.start, windows.end])
         running = moves.groupby(level=0).sum().cumsum()
         times = running.index.to_numpy()
         return cls(times, np.r_[0, np.cumsum(running.to_numpy()[:-1] * np.diff(times))])
@@ -116,7 +117,7 @@ def outliers(fleet: Fleet, counts: Array, running: Floats) -> pd.DataFrame:
         pd.DataFrame(units).assign(p_value=np.where(counts > 0, bdtrc(counts - 1, total, share), 1))
     ]
     served = running > 0
-    for name, column in fleet.attributes[served].items():
+    for name, column in fleet.attributes[served[: len(fleet.attributes)]].items():
         if column.dtype.kind in "iuf" and column.nunique() > _MOST_LEVELS:
             middle = column.median()
             column = (

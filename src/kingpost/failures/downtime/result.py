@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from kingpost.curves.clock import format_time
+from kingpost.curves.timescale import format_time
 from kingpost.failures.downtime.nuisances import LEFT_OPEN
 from kingpost.failures.downtime.rates import BETTER, WORSE
 from kingpost.records.calendar import Time
@@ -50,9 +50,9 @@ class DowntimeAccount(Result):
     time_unit: str
     """Of all lengths of time."""
     causes: pd.DataFrame
-    """Costliest first: count, hours, cost, mtbf and mttr with limits; opened_hours; trend."""
+    """Costliest first: count, hours, cost, mtbf and mttr with limits; summed_hours; trend."""
     units: pd.DataFrame
-    """Likewise, with availability. Units that have no name in the records have no row."""
+    """Likewise, with availability; its mtbf and mttr are for its outages. Unnamed units have no row."""
     outliers: pd.DataFrame
     """Units, and kinds of unit, with more outages than their running time explains."""
     changes: pd.DataFrame
@@ -61,6 +61,10 @@ class DowntimeAccount(Result):
     """Causes that chatter or were left open."""
     timeline: pd.DataFrame = field(repr=False)
     """name, time and amount: hours, or else events, in equal periods."""
+    summed_hours: float | None = None
+    """The plain sum of the events' lengths, in which overlaps count twice."""
+    categories: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """If causes are spread over several columns: the same figures as `causes` for each column."""
 
     def summary(self) -> str:
         span = f"from {format_time(self.span[0])} to {format_time(self.span[1])}"
@@ -161,6 +165,7 @@ class DowntimeAccount(Result):
         )
         return {
             "By cause": shown(causes, name="Cause", **titles, trend="Trend"),
+            "By category": shown(self.categories, name="Category", **titles),
             "Since the change": shown(
                 changes,
                 name="Cause",

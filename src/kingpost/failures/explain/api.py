@@ -1,6 +1,7 @@
 """What is behind one incident."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Unpack
 
 import numpy as np
 import pandas as pd
@@ -13,48 +14,46 @@ from kingpost.failures.explain.links import Graph, owners_by_prefix, read_graph
 from kingpost.failures.explain.result import Incident
 from kingpost.failures.explain.window import LEAST_NORMAL, Window
 from kingpost.failures.exposures.components import find_owners
-from kingpost.files.names import find_all, fold, listing
-from kingpost.files.table import TableLike
+from kingpost.files.names import as_list, fold, listing
+from kingpost.files.sources import Source, open_beside
 from kingpost.records.calendar import Time
+from kingpost.records.history import Records
 from kingpost.records.lookups import read_grouping
+from kingpost.records.sampling import find_gaps
+from kingpost.records.schema import SignalOptions, read_options
 from kingpost.records.traces import read_traces
 from kingpost.runtime.analysis import analysis
 from kingpost.runtime.errors import InputError
 from kingpost.runtime.result import Provenance, format_cell
 
 _MOST_EVENTS, _TRACE_POINTS = 200, 2000
-_SHORT_NORMAL, _GAP = 100, 5  # rows
+_SHORT_NORMAL = 100  # rows
 _FAR_OFF = 2  # widths of its normal range
 
 
 @analysis
 def explain_incident(
-    data: TableLike,
+    data: Records,
     *,
     at: Time,
-    time: str | None = None,
     until: Time | None = None,
-    normal: TableLike | None = None,
+    normal: Records | None = None,
     symptom: str | Sequence[str] = (),
-    graph: TableLike | None = None,
-    components: Mapping[str, str] | TableLike | str | None = None,
-    tag: str | None = None,
-    value: str | None = None,
-    ignore: str | Sequence[str] = (),
+    graph: Source | None = None,
+    components: Mapping[str, str] | Source | None = None,
     seed: int = 0,
     jobs: int | None = None,
+    **keywords: Unpack[SignalOptions],
 ) -> Incident:
     """Rank the components that may be behind one incident, against normal running.
 
     Parameters
     ----------
     data
-        A pandas or Polars frame, or a table from `tables.open_table`, that holds the incident.
+        A `History`, or the files or frames of a log, that holds the incident.
     at, until
         When it was noticed, and when it was over: times like the log's, or row numbers from 1. Its
         cause may be earlier than `at`. `until` is the last row unless given.
-    time
-        The column of times.
     normal
         A log of normal running, laid out like `data`. Without it, the earlier rows serve.
     symptom
@@ -65,12 +64,11 @@ def explain_incident(
         Judge signals together: a mapping or a table of signals and components, or a regular
         expression whose first group is the component in a signal's name. Without it, a signal
         belongs to the component of the graph that its name begins with.
-    tag, value
-        For a long log: the columns of each record's signal, and of its value.
-    ignore
-        Signals to leave out: one name or several, in which ``*`` is any text.
     seed, jobs
         The seed, which plays no part here, and the number of threads: one a core if None or -1.
+    **keywords
+        What the columns mean, as for `read_history`: `time`, `tag`, `value`, `unit`, `ignore`, `use`
+        and `where`. With several units, each has its own signals, such as "db / cpu".
 
     Returns
     -------
@@ -84,13 +82,18 @@ def explain_incident(
     >>> result.unusual, result.suspects.name[0] == made.truth["cause"]
     (True, True)
     """
-    traces = read_traces(data, normal, time, tag, value, ignore)
+    if use := as_list(keywords.get("use")):
+        keywords["use"] = use + as_list(symptom)
+    traces, options = read_traces(data, normal, keywords), read_options(keywords)
     windows, signals = Window.choices(traces, at, until), list(traces.signals)
-    links, grouping = None if graph is None else read_graph(graph), read_grouping(components)
+    links, grouping = (
+        None if graph is None else read_graph(open_beside(graph, options)),
+        read_grouping(components, options),
+    )
     owners = dict(zip(signals, find_owners(signals, grouping), strict=True))
     if links is not None and grouping is None:
         owners = owners_by_prefix(signals, links)
-    symptoms = find_all(symptom, signals, "--symptom", "signal")
+    symptoms = traces.find(symptom, "--symptom")
     if len(symptoms) == len(signals):
         raise InputError("Every signal is a symptom, so none is left to suspect.")
     if any(
@@ -99,7 +102,9 @@ def explain_incident(
         raise InputError(f"--normal has too few rows: {LEAST_NORMAL} are needed.")
     inquiry = rank_components(traces, windows, owners, links, symptoms)
     window, suspects = inquiry.window, _suspects(inquiry)
-    first, noticed, last = traces.times(traces.line[[window.start, window.at, window.stop - 1]])
+    first, noticed, last = traces.clock.times(
+        traces.line[[window.start, window.at, window.stop - 1]]
+    )
     settings = {"normal": normal is not None, "graph": links, "components": grouping}
     return Incident(
         provenance=Provenance(
@@ -144,7 +149,7 @@ def _suspects(inquiry: Inquiry) -> pd.DataFrame:
         )
     table = pd.DataFrame(records)
     return table.assign(
-        **{own: inquiry.traces.times(table[own].to_numpy()) for own in ("since", "until")}
+        **{own: inquiry.traces.clock.times(table[own].to_numpy()) for own in ("since", "until")}
     )
 
 
@@ -157,8 +162,10 @@ def _events(inquiry: Inquiry, owners: Mapping[str, str], symptoms: list[str]) ->
         {
             "signal": pd.Series(names, dtype=object),
             "name": [owners[name] for name in names],
-            "since": traces.times([inquiry.since(name) for name in names]),
-            "until": traces.times([traces.line[evidence[name].rows.stop - 1] for name in names]),
+            "since": traces.clock.times([inquiry.since(name) for name in names]),
+            "until": traces.clock.times(
+                [traces.line[evidence[name].rows.stop - 1] for name in names]
+            ),
             "finding": [describe(inquiry, name)[0] for name in names],
             "strength": np.array([evidence[name].strength for name in names], float),
             "symptom": np.isin(names, symptoms),
@@ -170,7 +177,7 @@ def _trace(inquiry: Inquiry, signal: str) -> pd.DataFrame:
     trace, window = inquiry.traces.signals[signal], inquiry.window
     rows = np.unique(np.linspace(window.before.start, window.stop - 1, _TRACE_POINTS).astype(int))
     table = pd.DataFrame(
-        {"time": inquiry.traces.times(inquiry.traces.line[rows]), "value": trace.log[rows]}
+        {"time": inquiry.traces.clock.times(inquiry.traces.line[rows]), "value": trace.log[rows]}
     )
     if trace.states is not None:
         return table.assign(state=table.value.map(dict(enumerate(trace.states))))
@@ -208,6 +215,6 @@ def _on_the_search(inquiry: Inquiry) -> Iterator[str]:
             f"{listing(moved)}. If the fault began so early, give an earlier --at."
         )
     waits = np.diff(traces.line[max(window.start - 1, 0) : window.stop])
-    if len(waits) and waits.max() > _GAP * np.median(waits):
-        last = traces.times([traces.line[max(window.start - 1, 0) + waits.argmax()]])[0]
+    if find_gaps(waits).any():
+        last = traces.clock.times([traces.line[max(window.start - 1, 0) + waits.argmax()]])[0]
         yield f"The log has a gap after {format_cell(last)}. Lengths of time count only its rows."

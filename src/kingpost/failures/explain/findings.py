@@ -83,8 +83,8 @@ def _length(inquiry: Inquiry, rows: float) -> str:
     """So many rows as a length of time, in a unit that suits it."""
     traces = inquiry.traces
     amount, unit = rows * np.median(np.diff(traces.line)) if len(traces.line) > 1 else rows, "row"
-    if traces.clock.dtype.kind == "M":
-        amount, unit = amount / 1e6, "second"
+    if second := traces.clock.length("second"):
+        amount, unit = amount / second, "second"
     elif traces.reading.time:
         unit = traces.reading.unit("time unit")
     return duration(amount, unit)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from kingpost.failures.explain.window import Window
 from kingpost.files.names import finder, listing
-from kingpost.files.table import TableLike, as_table
+from kingpost.files.table import Table
 from kingpost.records.traces import Traces
 from kingpost.runtime.errors import InputError
 
@@ -20,8 +20,7 @@ _DELAYS = 1, 2, 4, 8  # rows
 _MOST_SWITCHES, _MOST_PRODUCTS = 500, 2_000_000_000  # These bound the time.
 
 
-def read_graph(given: TableLike) -> Graph:
-    table = as_table(given, "the graph")
+def read_graph(table: Table) -> Graph:
     edges = pd.DataFrame(
         {own: table.text(table.find(own, "--graph")) for own in ("cause", "effect")}
     )

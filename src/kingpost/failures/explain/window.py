@@ -6,7 +6,6 @@ import numpy as np
 
 from kingpost.files import cells
 from kingpost.records.calendar import Time
-from kingpost.records.events.fleet import read_moment
 from kingpost.records.traces import Trace, Traces
 from kingpost.runtime.arrays import Floats
 from kingpost.runtime.errors import InputError
@@ -33,7 +32,7 @@ class Window(NamedTuple):
         noticed = _moment(traces, at, "--at")
         end = line[-1] if until is None else _moment(traces, until, "--until")
         if not line[0] <= noticed <= line[-1]:
-            first, last = traces.times(line[[0, -1]])
+            first, last = traces.clock.times(line[[0, -1]])
             raise InputError(f"--at {at} lies outside the log, which runs from {first} to {last}.")
         if end < noticed:
             raise InputError("--until must not be earlier than --at.")
@@ -82,7 +81,7 @@ class Window(NamedTuple):
 def _moment(traces: Traces, moment: Time, option: str) -> float:
     """A time on the line. Beside dates, a small whole number is that of a row."""
     number, by_row = cells.number(str(moment)), traces.by_row
-    counts_rows = traces.clock.dtype.kind == "M" and number and number % 1 == 0
+    counts_rows = traces.clock.dated and number and number % 1 == 0
     if counts_rows and number and by_row is not None and 1 <= number <= len(by_row):
         return float(by_row[int(number) - 1])
-    return read_moment(moment, traces.table, traces.clock, option)
+    return traces.clock.moment(moment, option)

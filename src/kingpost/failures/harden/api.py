@@ -1,9 +1,9 @@
 """Which components to harden first, and what that buys."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from math import inf
-from pathlib import Path
+from typing import Unpack
 
 import numpy as np
 import pandas as pd
@@ -24,9 +24,12 @@ from kingpost.failures.harden.replay import Action, Replay
 from kingpost.failures.harden.resilience import before_and_after
 from kingpost.failures.harden.result import Hardening
 from kingpost.failures.harden.stakes import in_money
-from kingpost.files.table import TableLike
+from kingpost.files.cells import number
+from kingpost.files.sources import Source
+from kingpost.records.history import Records
 from kingpost.records.log import as_log
 from kingpost.records.lookups import by_name, read_grouping
+from kingpost.records.schema import HistoryOptions, read_options
 from kingpost.runtime.analysis import analysis
 from kingpost.runtime.errors import InputError
 from kingpost.runtime.parallel import run_tasks
@@ -40,36 +43,30 @@ _MOST_SOLVED_AGAIN = 25  # components
 
 @analysis
 def choose_hardening(
-    data: TableLike,
+    data: Records,
     *,
-    failure: str,
     count: int | None = None,
-    costs: Mapping[str, float] | TableLike | None = None,
+    costs: Mapping[str, float] | Source | None = None,
     budget: float | None = None,
     fewer_failures: float | None = None,
     shorter_repairs: float | None = None,
     cost: str | float | None = None,
     hour_cost: float | None = None,
-    failed_when: str | float | None = None,
-    time: str | None = None,
-    unit: str | None = None,
-    ignore: str | Sequence[str] = (),
-    planned: str | Path | TableLike | None = None,
-    components: Mapping[str, str] | TableLike | str | None = None,
-    failed_state: str | float | None = None,
+    components: Mapping[str, str] | Source | None = None,
     roles: Mapping[str, str] | None = None,
     tolerance: str | float | None = None,
     independent_rows: bool = False,
     alpha: float = DEFAULT_ALPHA,
     seed: int = 0,
     jobs: int | None = None,
+    **keywords: Unpack[HistoryOptions],
 ) -> Hardening:
     """Choose the critical components whose hardening avoids the most downtime.
 
     Parameters
     ----------
     data
-        A pandas or Polars frame, or a table from `tables.open_table`, with a row for each time.
+        A `History`, or the files or frames of a log of signals or a list of events.
     count
         Harden at most so many components.
     costs, budget
@@ -81,23 +78,9 @@ def choose_hardening(
     cost, hour_cost
         Save the most money, in place of downtime: what each outage costs, as an amount or as the
         name of a column that is summed over its rows; and what an hour down costs.
-    failure
-        The column that says when the system is down.
-    failed_when
-        What a failure is in that column, unless its values say so: ``"FAIL"``, ``"2,3"``,
-        ``"!=OK"`` or ``">0.5"``.
-    time, unit
-        The columns of the times, and of the names that tell turbines or lines apart.
-    ignore
-        Columns that are not signals: one name or several, in which ``*`` is any text.
-    planned
-        Outages to leave out: a yes-or-no column, or a table or `Path` of starts and ends.
     components
         Judge signals together: a mapping or a table of signals and components, or a regular
         expression whose first group is the component in a signal's name.
-    failed_state
-        The value that a failed component shows. Otherwise it is the state in which risk rises or,
-        if none does, a word such as FAIL or the rarer of two.
     roles
         What some components are, where the log would mislead: ``"part"``, ``"gauge"``,
         ``"normal"`` for a running state, or ``"repair"``. In a name, ``*`` is any text.
@@ -110,6 +93,8 @@ def choose_hardening(
     seed, jobs
         The seed, and the number of threads: one a core if None or -1, and one fewer if -2. The
         result is the same for any `jobs`.
+    **keywords
+        What the columns mean, as for `read_history`: `failure`, `time`, `unit`, `tag` and the rest.
 
     Returns
     -------
@@ -123,32 +108,31 @@ def choose_hardening(
     >>> kingpost.choose_hardening(log, failure="failure", costs=costs, budget=20).chosen
     ('C6',)
     """
-    costs = None if costs is None else by_name(costs, "cost", "--costs")
-    grouping = read_grouping(components)
+    options = read_options(keywords)
+    costs = None if costs is None else by_name(costs, "cost", "--costs", options)
+    grouping, amount = (
+        read_grouping(components, options),
+        number(cost) if isinstance(cost, str) else cost,
+    )
     limit, alpha = _limit(count, costs, budget), check_alpha(alpha)
     action = Action.of(fewer_failures, shorter_repairs)
     if shorter_repairs and independent_rows:
         raise InputError("Separate trials have no repairs. Leave out --shorter-repairs.")
-    if shorter_repairs and cost is not None:
+    column = cost if amount is None else None
+    log = as_log(data, cost=column, independent_rows=independent_rows or None, **keywords)
+    if log.outcome.dtype != bool:
+        raise InputError("harden counts downtime, so it needs --failure, not --performance.")
+    if shorter_repairs and (amount is not None or log.costs is not None):
         raise InputError("A quicker repair saves hours, and no event. Leave out --cost.")
-    log = as_log(
-        data,
-        failure,
-        None,
-        failed_when,
-        time,
-        unit,
-        ignore,
-        planned,
-        independent_rows=independent_rows,
-        cost=cost if isinstance(cost, str) else None,
-    )
-    design = design_study(log, grouping, failed_state, independent_rows, seed, roles, tolerance)
+    design = design_study(log, grouping, independent_rows, seed, roles, tolerance)
     (selection, structure), rng = examine(design, alpha), np.random.default_rng(seed)
     prices, notes = price_candidates(design, structure, costs)
-    stakes, priced = structure.downtime, cost is not None or hour_cost is not None
+    stakes, priced = (
+        structure.downtime,
+        any(own is not None for own in (log.costs, amount, hour_cost)),
+    )
     if priced:
-        stakes = in_money(design, stakes, None if isinstance(cost, str) else cost, hour_cost)
+        stakes = in_money(design, stakes, amount, hour_cost)
     replay = Replay.of(design, structure, stakes, action, rng)
     gains = Gains.of(replay, prices, stakes, rng)
     chosen, gap = gains.best(limit)
@@ -164,11 +148,7 @@ def choose_hardening(
     avoided, low, high = promises[chosen]
     resilience = before_and_after(design, structure, replay, chosen, rng)
     before = resilience.set_index("metric").before
-    whole = (
-        float(stakes.duration.sum())
-        if priced
-        else before["loss" if design.timeline.outages_last else "events"]
-    )
+    whole = float(stakes.duration.sum()) if priced else before["loss" if log.lasting else "events"]
     curve = [
         (gains.cost(c), design.names(c), *gain, gain[0] * whole)
         for c, gain in promises.items()
@@ -178,10 +158,10 @@ def choose_hardening(
         (design.names([out])[0], design.names(others), avoided - given_up)
         for (out, given_up), others in gains.swaps(chosen, limit).items()
     ]
-    unpriced = "downtime" if design.timeline.outages_last else "the number of failures"
+    unpriced = "downtime" if log.lasting else "the number of failures"
     return Hardening(
         provenance=Provenance(
-            {"planned": log.planned, "costs": costs, "components": grouping},
+            log.settings | {"costs": costs, "components": grouping},
             seed,
             log.checksum,
         ),

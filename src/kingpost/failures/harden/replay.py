@@ -138,7 +138,7 @@ def _clause(
         members = structure.elements[e].members
         # Any member can keep a group from failing, but its repair helps only once it is the last.
         last = np.sum([structure.abnormal[c][rows] for c in members], 0) == 1
-        last = np.full(len(rows), len(members) == 1) if structure.downtime.stops else last
+        last = np.full(len(rows), len(members) == 1) if structure.downtime.recorded else last
         for c in members:
             breakers[c] = luck[e] < action.fewer_failures
             if action.shorter_repairs and structure.downtime.waits_for_repair[k]:
@@ -150,7 +150,7 @@ def _clause(
 
 def _repair_done(timeline: Timeline, structure: Structure, component: int, phase: Floats) -> Floats:
     """(replays, down) the share of its repair that is over; zero where there is none to hasten."""
-    if structure.downtime.stops:
+    if structure.downtime.recorded:
         return _stop_done(structure.downtime, structure.explains[component], phase)
     rows, abnormal = structure.downtime.rows, structure.abnormal[component]
     starts, stops = timeline.runs(abnormal)

@@ -1,4 +1,4 @@
-"""What each row of downtime costs, where money counts and not only time."""
+"""What each piece of downtime costs, where money counts and not only time."""
 
 from dataclasses import replace
 from math import inf
@@ -15,23 +15,22 @@ from kingpost.runtime.errors import InputError
 def in_money(
     design: Design, downtime: Downtime, outage_cost: float | None, hour_cost: float | None
 ) -> Downtime:
-    """The downtime with each row's cost in place of its duration.
+    """The downtime with each piece's cost in place of its duration.
 
-    An outage's own cost lies on its first row, so it is saved only if the outage never starts.
+    An outage's own cost lies on its first piece, so it is saved only if the outage never starts.
     """
     timeline, money = design.timeline, np.zeros(len(downtime.rows))
     for flag, amount in ("--cost", outage_cost), ("--hour-cost", hour_cost):
         if amount is not None and not 0 <= amount < inf:
             raise InputError(f"{flag} must be a number, zero or more, not {amount}.")
-    if design.log.costs is not None:
-        stops = downtime.stops
-        money += _listed(stops.cost if stops else design.log.costs[downtime.rows], downtime)
+    if (log := design.log).costs is not None:
+        money += _listed(downtime.pieces.charged(log.failures, log.costs), downtime)
     if outage_cost:
-        np.add.at(money, downtime.firsts(timeline.outages(design.episodes.down)), outage_cost)
+        money[downtime.pieces.firsts] += outage_cost
     if hour_cost:
-        if not (timeline.outages_last and timeline.step and timeline.step.hours > 0):
+        if not (log.lasting and (hour := log.clock.length("hour"))):
             raise InputError("--hour-cost needs failures that last, and times that are dates.")
-        money += hour_cost * timeline.step.hours * downtime.duration
+        money += hour_cost * timeline.grid.tick / hour * downtime.duration
     if (money < 0).any() or not money.any():
         raise InputError("The failures' costs must not be negative, nor all zero. Check --cost.")
     lasts = downtime.duration > 0

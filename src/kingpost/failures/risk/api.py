@@ -1,9 +1,10 @@
 """What is at risk now, and how long it has left."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from math import inf
+from os import PathLike
 from pathlib import Path
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
@@ -13,14 +14,16 @@ from kingpost.failures.risk.fitting import fit_model
 from kingpost.failures.risk.intake import Intake
 from kingpost.failures.risk.result import AGE, BASE_RATE, SIGNALS, Risk, scored
 from kingpost.failures.risk.runs import Waits
-from kingpost.failures.timeline import Timeline
-from kingpost.files.table import Table, TableLike, as_table
-from kingpost.records.events.grid import States, read_step
+from kingpost.records.clock import Clock
+from kingpost.records.history import Records, as_history
 from kingpost.records.inputs import aside_notes
-from kingpost.records.log import Log, as_log
+from kingpost.records.layout import Layout
+from kingpost.records.log import Log, bin_layout
+from kingpost.records.schema import HistoryOptions, read_options
 from kingpost.runtime.analysis import analysis
 from kingpost.runtime.errors import InputError
 from kingpost.runtime.result import Provenance
+from kingpost.runtime.storage import is_saved_file, load
 
 _LONGEST_MONTH = 31  # days. With monthly rows, a span takes in whole months.
 _FEWEST_FAILURES, _FEW_FAILURES = 5, 30
@@ -29,40 +32,28 @@ _ALONE = 0.9  # of the units
 
 @analysis
 def estimate_risk(
-    data: TableLike,
+    data: Records,
     *,
-    failure: str,
-    within: str | float,
-    time: str | None = None,
-    unit: str | None = None,
-    now: TableLike | None = None,
-    failed_when: str | float | None = None,
-    ignore: str | Sequence[str] = (),
-    planned: str | Path | TableLike | None = None,
+    within: str | float | None = None,
+    now: Records | None = None,
     false_alarms: float | None = None,
     miss_cost: float | None = None,
     visit_cost: float | None = None,
     seed: int = 0,
     jobs: int | None = None,
+    **keywords: Unpack[HistoryOptions],
 ) -> Risk:
     """Give each running unit's chance of failing within a span, and its remaining life.
 
     Parameters
     ----------
     data
-        A pandas or Polars frame, or a table from `tables`, with a row for each unit and time.
-    failure, failed_when
-        The column that says when a unit is down, and what a failure is in it unless its values say.
+        A `History`, or the files or frames of a log or a list of events. The path of a saved result
+        scores `now` without fitting again.
     within
         The span: such as ``"36h"`` or ``"3d"``, or a number where times are numbers.
-    time, unit
-        The columns of the times, and of the units' names.
     now
         The units to score, laid out like `data`. Without it, those of `data` that are running.
-    ignore
-        Columns that are not signals: one name or several, in which ``*`` is any text.
-    planned
-        Outages to leave out: a yes-or-no column, or a table or `Path` of starts and ends.
     false_alarms
         Set the alarm for at most so many false ones for each unit and month.
     miss_cost, visit_cost
@@ -70,6 +61,8 @@ def estimate_risk(
     seed, jobs
         The seed, and the number of threads: one a core if None or -1, and one fewer if -2. The
         result is the same for any `jobs`.
+    **keywords
+        What the columns mean, as for `read_history`: `failure`, `time`, `unit`, `tag` and the rest.
 
     Returns
     -------
@@ -84,13 +77,23 @@ def estimate_risk(
     >>> kingpost.estimate_risk(log, within="24h", **options).basis
     'signals'
     """
-    cost_ratio, table = _cost_ratio(false_alarms, miss_cost, visit_cost), as_table(data)
-    log = as_log(table, failure, None, failed_when, time, unit, ignore, planned)
-    _check_units(table, log)
-    timeline, state = Timeline.of(log), None if failed_when is None else str(failed_when)
-    intake, runs = Intake.of(log, timeline.time_unit, table, unit, state)
-    span = read_step(within, intake.dated, "--within") / intake.scale
-    if timeline.step and timeline.step.kind == "month":
+    if saved := _saved_result(data):
+        if within or false_alarms or miss_cost or visit_cost:
+            raise InputError("A saved result keeps its span and its alarm. Fit again for others.")
+        given: dict[str, Any] = {name: keywords.get(name) for name in ("until", "where")}
+        given |= read_options(keywords)
+        return saved if now is None else saved.score(now, jobs=jobs, **given)
+    if within is None:
+        raise InputError("Give --within, the span of the risk; or a saved result and --now.")
+    cost_ratio, history = (
+        _cost_ratio(false_alarms, miss_cost, visit_cost),
+        as_history(data, keywords),
+    )
+    log = bin_layout(layout := Layout.of(history.ledger))
+    _check_units(log)
+    intake, runs = Intake.of(log, layout)
+    span = Clock(intake.dated).span(within, "--within") / intake.scale
+    if log.grid.step and log.grid.step.kind == "month":
         span = _LONGEST_MONTH * max(round(span / intake.month), 1)
     waits = Waits.of(runs, log.outcome, span)
     failures = _count_failures(waits, span)
@@ -100,7 +103,7 @@ def estimate_risk(
     lasting = (rough,) if failures < _FEW_FAILURES else ()
     features = model.soon.features
     result = Risk(
-        provenance=Provenance({"planned": log.planned, "now": now is not None}, seed, log.checksum),
+        provenance=Provenance(log.settings | {"now": now is not None}, seed, log.checksum),
         reading=log.reading,
         notes=(*lasting, *aside_notes(log.set_aside), *log.notes),
         units=pd.DataFrame(),
@@ -117,9 +120,21 @@ def estimate_risk(
         model_notes=lasting,
     )
     if now is not None:
-        new = result.score(now, jobs=jobs)
+        new = result.score(now, jobs=jobs, **history.schema.options)
         return replace(new, notes=tuple(dict.fromkeys((*new.notes, *result.notes))))
     return scored(result, runs, list(log.unit_names), log.times)
+
+
+def _saved_result(data: object) -> Risk | None:
+    """The result that `data` names, if that is the path of a saved one."""
+    first, *others = (data if isinstance(data, list | tuple) else [data]) or [None]
+    if not (
+        isinstance(first, str | PathLike) and Path(first).is_file() and is_saved_file(Path(first))
+    ):
+        return None
+    if others:
+        raise InputError(f"{others[0]} stands after a saved result. New rows go in --now.")
+    return load(first, Risk)
 
 
 def _cost_ratio(
@@ -135,12 +150,12 @@ def _cost_ratio(
     return visit_cost / miss_cost if miss_cost and visit_cost else None
 
 
-def _check_units(table: Table, log: Log) -> None:
+def _check_units(log: Log) -> None:
     """Refuse a list whose units are really its tickets. Each would seem bound to fail once."""
-    if not (isinstance(table, States) and table.origin) or len(log.unit_names) < _FEW_FAILURES:
+    if not log.listed or len(log.unit_names) < _FEW_FAILURES:
         return
-    causes = [own.stretch for name, own in table.tracks.items() if name != log.outcome_name]
-    events = np.bincount(np.concatenate([[], *causes]).astype(int), minlength=len(log.unit_names))
+    units = np.concatenate([events.unit for events in log.listed.values()])
+    events = np.bincount(units, minlength=len(log.unit_names))
     if np.mean(events == 1) > _ALONE:
         raise InputError(
             "Nearly every unit has exactly one event, so --unit may number the events. Name the "

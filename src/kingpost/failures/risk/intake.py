@@ -1,7 +1,9 @@
 """How the log was read, kept so that new rows are read alike."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import reduce
 from itertools import compress
 from typing import Any
 
@@ -12,23 +14,25 @@ from kingpost.failures.risk.past import Earlier, Past
 from kingpost.failures.risk.runs import Runs, ages
 from kingpost.files.cells import word
 from kingpost.files.names import listing, match
-from kingpost.files.table import Table, TableLike, as_table
+from kingpost.files.sources import stacked
+from kingpost.files.table import Table
 from kingpost.kernels.bins import MISSING, Bins
-from kingpost.records.calendar import Time
-from kingpost.records.events.grid import States, read_step
-from kingpost.records.events.layout import from_events
-from kingpost.records.events.long import from_records
-from kingpost.records.labels import read_label, state_key
+from kingpost.records.clock import SECOND, Clock
+from kingpost.records.history import History, Records, as_history, sources_of
+from kingpost.records.labels import choose_rows, read_label, state_key
+from kingpost.records.layout import Layout, grid_table
 from kingpost.records.log import Log
 from kingpost.records.reading import Questions
-from kingpost.records.rows import Rows, read_rows
-from kingpost.records.times import from_line, on_a_line
+from kingpost.records.rows import KEY_SEPARATOR, Rows, key_columns, key_name, read_rows, read_series
+from kingpost.records.shapes.gridded import GridTable
+from kingpost.records.times import has_columns, on_a_line
 from kingpost.runtime.arrays import Array, Codes, Flags, Floats, Integers
 from kingpost.runtime.errors import InputError
 from kingpost.runtime.parallel import run_here
+from kingpost.runtime.spans import MONTH, SECONDS
 
-_MICROSECONDS = {"minute": 6e7, "hour": 3.6e9, "day": 8.64e10}
-_MONTH, _PERIOD = 30.4375 * 8.64e10, 1000
+_PERIOD = 1000  # of times that are bare numbers: what stands for a month
+_OF_A_LAYOUT = "tag", "on", "off", "time", "held", "value", "failed_state", "unit", "time_unit"
 _STALE = 0.4  # of the log's length, beyond its end
 
 
@@ -44,7 +48,7 @@ class Intake:
     failure: str
     failed_when: str | None
     layout: dict[str, Any]
-    """How a list of events or a long log was laid out, if it was one."""
+    """The keywords by which new records are laid out, unless the log's own rows were used."""
     time_unit: str
     zoned: bool
     length: float
@@ -59,46 +63,45 @@ class Intake:
     """If the log was a list of events, with dates."""
 
     @classmethod
-    def of(
-        cls, log: Log, step: str, table: Table, unit: str | None, failed_when: str | None
-    ) -> tuple["Intake", Runs]:
-        """`step` is the unit of the log's timeline, such as "hour"."""
-        dated = isinstance(log.times, pd.DatetimeIndex)
-        time_unit = step if step in _MICROSECONDS or not dated else "day"
-        time = on_a_line(log.times) / _MICROSECONDS.get(time_unit, 1)
-        firsts = np.searchsorted(log.unit, log.unit)
-        time = time - firsts if log.time is None else time
+    def of(cls, log: Log, layout: Layout) -> tuple["Intake", Runs]:
+        """What is to be kept of a log that was binned from this layout, and its rows in time."""
+        dated, step, unit = isinstance(log.times, pd.DatetimeIndex), log.grid.step, log.grid.unit
+        time_unit = (step.reporting_unit or "time unit") if step else "row"
+        time_unit = "day" if time_unit == "month" else time_unit
+        scale = SECONDS[time_unit] * SECOND if dated else 1
+        time, firsts = on_a_line(log.times) / scale, np.searchsorted(unit, unit)
+        time = time - firsts if step is None else time
         origin = float(time[0]) if not dated and np.ptp(time[firsts]) == 0 else None
-        age = ages(log.unit, time, log.outcome, time[firsts])
-        runs = Runs(log.signals.codes, log.unit, time, age, log.usable & ~log.outcome)
+        age = ages(unit, time, log.outcome, time[firsts])
+        runs = Runs(log.signals.codes, unit, time, age, log.usable & ~log.outcome)
         lasts = runs.lasts
-        names = [log.unit_names[own] for own in log.unit[lasts]]
+        names = [log.unit_names[own] for own in unit[lasts]]
         fixed = {
             name: codes[lasts]
             for name, codes in zip(log.signals.names, runs.codes, strict=True)
             if np.array_equal(codes[runs.lasts], codes[firsts[runs.lasts]])
             and np.array_equal(codes, codes[firsts])
         }
-        tracks, layout = (table.tracks, table.layout) if isinstance(table, States) else ({}, {})
-        events, past = frozenset(name for name, own in tracks.items() if own.are_events), None
-        if events and dated:
+        events, past = frozenset(log.listed), None
+        if events and dated and step:
             signals = zip(log.signals.names, log.signals.bins, runs.codes, strict=True)
             shown = {name: own == _code("1", bins) for name, bins, own in signals if name in events}
             past = Past(
-                read_step(layout["step"], dated) / _MICROSECONDS[time_unit],
+                step.size / SECONDS[time_unit],
                 time[firsts[lasts]],
                 np.r_[0, lasts + 1],
                 {name: np.packbits(own) for name, own in shown.items()},
                 np.packbits(log.outcome),
             )
+        keywords, failed_when = _keywords_of(layout), layout.ledger.schema.failed_when
         return cls(
             dict(zip(log.signals.names, log.signals.bins, strict=True)),
             events,
-            table.columns[0] if layout else log.reading.time,
-            unit and table.find(unit, "--unit"),
+            layout.time_name if keywords else log.reading.time,
+            log.reading.units,
             log.outcome_name,
-            failed_when,
-            dict(layout),
+            None if failed_when is None or log.reading.is_list else str(failed_when),
+            keywords,
             time_unit,
             getattr(log.times, "tz", None) is not None,
             float(np.ptp(time)),
@@ -117,25 +120,25 @@ class Intake:
 
     @property
     def dated(self) -> bool:
-        return self.time_unit in _MICROSECONDS
+        return self.time_unit in SECONDS
 
     @property
     def scale(self) -> float:
         """One `time_unit` on the line of times."""
-        return _MICROSECONDS.get(self.time_unit, 1)
+        return SECONDS[self.time_unit] * SECOND if self.dated else 1
 
     @property
     def month(self) -> float:
         """The time for which false alarms are counted."""
-        return _MONTH / self.scale if self.dated else _PERIOD
+        return MONTH * SECOND / self.scale if self.dated else _PERIOD
 
     def read(
-        self, now: TableLike, until: Time | None, uses_age: bool
+        self, now: Records, keywords: Mapping[str, Any], uses_age: bool
     ) -> tuple[Runs, list[str], pd.Index, list[str]]:
         """New rows, with their units' names, their times, and notes."""
-        table, labelled = self._laid_out(as_table(now, "the new rows"), until)
+        table, labelled = self._laid_out(now, keywords)
         rows, clock = self._rows(table)
-        names, time = ["".join(key) for key in rows.keys], on_a_line(clock) / self.scale
+        names, time = list(map(key_name, rows.keys)), on_a_line(clock) / self.scale
         seen = pd.Index(self.units.index.map(word)).get_indexer(pd.Index(map(word, names)))
         unit, codes = rows.series, self._encoded(table, rows, seen)
         down = self._down(table)[rows.order] if labelled else np.zeros(len(unit), bool)
@@ -146,7 +149,7 @@ class Intake:
             codes, unit, time, down = self._continued(
                 self.past.before(seen, first), codes, unit, time, down
             )
-            clock = from_line(time * self.scale, clock)
+            clock = Clock.of(clock).times(time * self.scale)
         # A unit of the log goes on from there, unless its numbered times show that it is another.
         goes_on = (seen >= 0) & (self.dated | ((last >= ended) & (running == 1)))
         origins = time[np.searchsorted(unit, unit)] if self.origin is None else self.origin
@@ -154,7 +157,7 @@ class Intake:
         runs = Runs(codes, unit, time, ages(unit, time, down, origins).clip(0), ~down)
         notes = [
             *self._blanks(runs, table.name),
-            *([] if isinstance(table, States) else [*table.notes, *rows.notes]),
+            *([] if isinstance(table, GridTable) else [*table.notes, *rows.notes]),
         ]
         apart = np.where(goes_on, first - ended > last - first, self.origin is None)
         if uses_age and apart.any():
@@ -170,7 +173,7 @@ class Intake:
         if not len(table):
             raise InputError(f"{table.name} has no rows.")
         roles, questions = (
-            {"--failure": [], "--unit": table.find_all(self.unit, "--now")},
+            {"--failure": [], "--unit": key_columns(table, self.unit, "--now")},
             Questions(),
         )
         rows, _, _ = read_rows(table, self.time, roles, (), questions)
@@ -234,26 +237,33 @@ class Intake:
         note = f"{blank.any(0).sum():,} unit(s) have no known value of {listing(names)}"
         return [f"{note}, so their risk is less sure."] if names else []
 
-    def _laid_out(self, table: Table, until: Time | None) -> tuple[Table, bool]:
+    def _laid_out(self, now: Records, keywords: Mapping[str, Any]) -> tuple[Table, bool]:
         """The new rows in the log's layout, and whether their label means what the log's did."""
-        layout = self.layout
-        if isinstance(table, States) or not match(layout.get("tag") or "", table.columns):
-            if until is not None:
-                raise InputError("--until goes with new rows only if they are a list of events.")
+        if isinstance(now, History | GridTable):
+            history = as_history(now, {**keywords, "step": self.layout.get("step")})
             # A list in which no failure is named takes every event for one.
-            origin = table.origin if isinstance(table, States) else None
-            return table, not origin or bool(origin.failed_when) or "failure" not in layout
-        if "held" not in layout:
-            return from_records(table, **layout), True
-        layout = layout | {"until": until}
-        if self.unit:
-            new = table.text(table.find(self.unit, "--now")).cat.categories
-            names = pd.Series([*self.units.index, *new])
-            layout["fleet"] = pd.DataFrame({self.unit: names[~names.map(word).duplicated()]})
+            return grid_table(
+                history
+            ), history.schema.names_failures or "failure" not in self.layout
+        sources, given = sources_of(now, {**keywords, "unit": self.unit})
+        table, layout = stacked(list(sources)), self.layout
+        if not layout or not has_columns(
+            table, layout.get("tag") or layout["on"] or layout["time"]
+        ):
+            if given.until is not None:
+                raise InputError("--until goes with new rows only if they are a list of events.")
+            return reduce(choose_rows, given.where, table), True
+        layout = layout | {"until": given.until, "where": given.where}
+        if layout["shape"] != "events":
+            return grid_table(as_history(table, layout), labelled=False), True
+        if columns := key_columns(table, self.unit, "--now"):
+            names = pd.Series([*self.units.index, *map(key_name, read_series(table, columns)[1])])
+            names = names[~names.map(word).duplicated()]
+            keys = [name.split(KEY_SEPARATOR, len(columns) - 1) for name in names]
+            layout["fleet"] = pd.DataFrame(keys, columns=columns)
         with suppress(InputError):  # The new list may name no failure. Other faults come up again.
-            return from_events(table, **layout), True
-        layout.update(failure=None, failed_when=None)
-        return from_events(table, **layout), False
+            return grid_table(as_history(table, layout)), True
+        return grid_table(as_history(table, layout | {"failure": None, "failed_when": None})), False
 
     def _down(self, table: Table) -> Flags:
         """The failures, if the new rows have a label."""
@@ -265,6 +275,22 @@ class Intake:
                 return read_label(table, name, self.failed_when).failed
             return np.zeros(len(table), bool)
         return read_label(table, name, self.failed_when).failed
+
+
+def _keywords_of(layout: Layout) -> dict[str, Any]:
+    """The keywords that lay out other records as these were; none if they were a wide log's rows."""
+    schema, reading, step = layout.ledger.schema, layout.ledger.reading, layout.grid.step
+    shape = "events" if reading.is_list else "long" if schema.value else "wide"
+    if step is None or (shape == "wide" and not layout.resampled):
+        return {}
+    settings = schema.settings()
+    keywords = {name: settings[name] for name in _OF_A_LAYOUT} | {"shape": shape}
+    keywords["time"] = None if schema.on else reading.time
+    if layout.resampled:
+        keywords["step"] = f"{step.size:f}s" if step.kind == "clock" else step.size
+    if reading.is_list and reading.failed_when:
+        keywords |= {"failure": schema.failure, "failed_when": schema.failed_when}
+    return keywords
 
 
 def _codes(text: pd.Series, bins: Bins) -> Codes:

@@ -1,6 +1,7 @@
 """The result of `estimate_risk`, which also scores new rows."""
 
 from dataclasses import dataclass, field, replace
+from typing import Unpack
 
 import numpy as np
 import pandas as pd
@@ -10,8 +11,10 @@ from kingpost.failures.risk.intake import Intake
 from kingpost.failures.risk.model import SurvivalModel
 from kingpost.failures.risk.runs import Runs
 from kingpost.files.names import listing
-from kingpost.files.table import TableLike
 from kingpost.records.calendar import Time
+from kingpost.records.history import Records
+from kingpost.records.schema import TableOptions
+from kingpost.runtime.errors import worded
 from kingpost.runtime.parallel import team
 from kingpost.runtime.result import Result, Row, rows_of
 from kingpost.runtime.text import duration, in_words, percent, rounded
@@ -49,22 +52,32 @@ class Risk(Result):
     model_notes: tuple[str, ...] = field(repr=False)
 
     def score(
-        self, now: TableLike, *, until: Time | None = None, jobs: int | None = None
+        self,
+        now: Records,
+        *,
+        until: Time | None = None,
+        jobs: int | None = None,
+        **keywords: Unpack[TableOptions],
     ) -> "Risk":
         """Score other units, or later rows, without fitting again.
 
         Parameters
         ----------
         now
-            Rows laid out like the log's, with no need of a label. Each unit is scored at its last.
+            A `History`, a file or a frame that is laid out like the log, with no need of a label.
+            Each unit is scored at its last row.
         until
             For a list of events: the time to score at, if that is after the last event.
         jobs
             The number of threads: one a core if None or -1.
+        **keywords
+            `where`, and how to read the file, as for `tables.open_table`.
         """
         with team(jobs):
-            runs, names, times, notes = self.intake.read(now, until, self.basis != BASE_RATE)
-            return scored(replace(self, notes=(*self.model_notes, *notes)), runs, names, times)
+            given = {**keywords, "until": until}
+            runs, names, times, notes = self.intake.read(now, given, self.basis != BASE_RATE)
+            notes = [*self.model_notes, *map(worded, notes)]
+            return scored(replace(self, notes=tuple(notes)), runs, names, times)
 
     def summary(self) -> str:
         span, units = self._length(self.within), self.units

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kingpost.records.sampling import find_gaps
 from kingpost.runtime.arrays import Array, Codes, Flags, Floats, Integers
 
-_RECURRING, _GAP = 0.99, 3  # A gap is so many times that quantile of the steps from row to row.
+_RECURRING = 0.99  # Waits up to this quantile are routine, as nights and weekends are.
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,10 +47,11 @@ class Waits(NamedTuple):
     def of(cls, runs: Runs, down: Flags, span: float) -> "Waits":
         """A wait goes on through planned stops, nights and weekends, but not through a long gap."""
         steps, within_unit = np.diff(runs.time), np.diff(runs.unit) == 0
-        usual = np.quantile(steps[within_unit], _RECURRING) if within_unit.any() else 0
-        ends = np.flatnonzero(
-            down | np.append(~within_unit | (steps > max(span, _GAP * usual)), True)
+        broken = ~within_unit
+        broken[within_unit] = find_gaps(steps[within_unit], _RECURRING) & (
+            steps[within_unit] > span
         )
+        ends = np.flatnonzero(down | np.append(broken, True))
         ending = ends[np.searchsorted(ends, np.arange(len(down)))]
         return cls(runs.time[ending] - runs.time, down[ending] & runs.running, ending)
 

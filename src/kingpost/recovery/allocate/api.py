@@ -3,7 +3,7 @@
 import datetime as dt
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
@@ -12,9 +12,10 @@ from scipy.stats import t as student
 
 from kingpost.curves.scale import Scale
 from kingpost.files.names import listing
-from kingpost.files.table import TableLike
+from kingpost.files.sources import Source
 from kingpost.records.curves import as_curves
 from kingpost.records.inputs import aside_notes
+from kingpost.records.schema import CurveOptions
 from kingpost.recovery.allocate.advice import Adviser
 from kingpost.recovery.allocate.fit import Fit, fit_repair
 from kingpost.recovery.allocate.law import Law
@@ -34,7 +35,7 @@ _DRAWS, _CASES = 400, 48
 
 @analysis
 def allocate_effort(
-    data: TableLike,
+    data: Source,
     *,
     performance: str,
     efforts: str | Sequence[str] | Mapping[str, float],
@@ -55,6 +56,7 @@ def allocate_effort(
     bounds: tuple[float, float] | None = None,
     seed: int = 0,
     jobs: int | None = None,
+    **keywords: Unpack[CurveOptions],
 ) -> Allocation:
     """Plan the efforts with the least loss for a budget, or the cheapest to meet a deadline.
 
@@ -63,7 +65,7 @@ def allocate_effort(
     Parameters
     ----------
     data
-        A pandas or Polars frame, or a table from `tables.open_table`, with a row for each time.
+        A file, a pandas or Polars frame, or a table from `tables`, with a row for each time.
     performance, time, event
         The columns of the values, of their times, and of the names that tell curves apart.
     ignore
@@ -93,6 +95,9 @@ def allocate_effort(
         Count loss for so long. The longest recovery on record unless given.
     seed, jobs
         The seed of the simulated events. The work is one small fit, so `jobs` changes nothing.
+    **keywords
+        `where` and `use`; `covariates`, a second table; `on`, `off`, `until`, `step` and `time_unit`
+        for tickets whose size is `performance`; and those of `tables.open_table`, such as `sheet`.
 
     Returns
     -------
@@ -109,7 +114,7 @@ def allocate_effort(
     """
     goal = Goal(budget, reach, by, probability, horizon)
     curves = as_curves(
-        data, performance, time, event, ignore, total, baseline, lower_is_better, bounds
+        data, performance, time, event, ignore, total, baseline, lower_is_better, bounds, **keywords
     )
     scale = Scale.of(curves, baseline, bounds)
     if curves.baseline_name:

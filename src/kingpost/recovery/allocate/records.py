@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from kingpost.curves.clock import Clock
 from kingpost.curves.leakage import restating
 from kingpost.curves.scale import Scale
 from kingpost.curves.survey import Survey, survey
+from kingpost.curves.timescale import Timescale
 from kingpost.files.names import find, listing
 from kingpost.records.calendar import Step, Time
+from kingpost.records.clock import Clock
 from kingpost.records.curves import Curve, Curves
 from kingpost.recovery.allocate.segments import Segment, Segments, find_segments, stack_segments
 from kingpost.runtime.arrays import Floats
@@ -35,7 +36,7 @@ class Present:
 
 @dataclass(frozen=True, eq=False)
 class Records:
-    clock: Clock
+    clock: Timescale
     surveys: list[Survey]
     found: list[Segment]
     covariates: list[Floats]
@@ -79,7 +80,7 @@ class Records:
                     f"--by takes a number of {self.clock.unit}s, or a date if --for names an "
                     "event under way whose times are dates."
                 ) from None
-            by = _date(by, present.date)
+            by = Clock(True, present.date.tz).time(by, "--by")
             elapsed = float(self.clock.elapsed(pd.DatetimeIndex([present.date, by]))[1])
         if not 0 < elapsed < np.inf:
             raise InputError("--by must lie after the start of the plan, the event's last row.")
@@ -97,7 +98,7 @@ def read_records(curves: Curves, efforts: list[str], scale: Scale, keep: str | N
     names = [*efforts, *(name for name in others if name not in restated)]
     if len(names) - len(efforts) > _MOST_CONDITIONS:
         raise InputError(f"There are over {_MOST_CONDITIONS} other covariates. --ignore some.")
-    clock = Clock.of(Step.infer(*(curve.time for curve in usable)))
+    clock = Timescale.of(Step.infer(*(curve.time for curve in usable)))
     surveys, notes = _surveys(usable, scale, clock, scale.whole(usable))
     found = find_segments(surveys)
     if len(found) > _MOST_SEGMENTS:
@@ -123,7 +124,7 @@ def read_records(curves: Curves, efforts: list[str], scale: Scale, keep: str | N
 
 
 def _surveys(
-    curves: list[Curve], scale: Scale, clock: Clock, whole: float | None
+    curves: list[Curve], scale: Scale, clock: Timescale, whole: float | None
 ) -> tuple[list[Survey], list[str]]:
     surveys = [survey(curve, scale, clock, whole=whole) for curve in curves]
     seen = [any(event.start_seen and event.trough > 1 for event in s.events) for s in surveys]
@@ -146,13 +147,3 @@ def _best_end(surveys: list[Survey]) -> float:
     ends = np.array([np.median(s.values[-3:]) for s in surveys])
     noise = np.median([s.baseline.noise.jitter for s in surveys])
     return float(np.median(ends[ends >= ends.max() - 3 * noise]))
-
-
-def _date(text: Time, like: pd.Timestamp) -> pd.Timestamp:
-    try:
-        date = pd.to_datetime(text, format="ISO8601")
-    except (TypeError, ValueError):
-        raise InputError(
-            f"--by: write {text!r} as a number or as a date like 2025-03-31."
-        ) from None
-    return pd.Timestamp(date.tz_convert(like.tz) if date.tz else date.tz_localize(like.tz))

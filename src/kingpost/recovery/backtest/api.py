@@ -2,17 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
-from typing import Literal
+from typing import Literal, Unpack
 
 import numpy as np
 import pandas as pd
 
 from kingpost.curves.scale import Scale
 from kingpost.files.names import listing
-from kingpost.files.table import TableLike
+from kingpost.files.sources import Source
 from kingpost.records.calendar import Step, Time
 from kingpost.records.curves import Curve, Curves, as_curves
 from kingpost.records.inputs import aside_notes
+from kingpost.records.schema import CurveOptions
 from kingpost.recovery.backtest.result import Backtest, score
 from kingpost.recovery.forecast.correction.out_of_fold import episodes
 from kingpost.recovery.forecast.forecaster import learn, model_names
@@ -48,7 +49,7 @@ class _Replay:
 
 @analysis
 def backtest(
-    data: TableLike,
+    data: Source,
     *,
     performance: str,
     time: str | None = None,
@@ -66,13 +67,14 @@ def backtest(
     seen: int | None = None,
     seed: int = 0,
     jobs: int | None = None,
+    **keywords: Unpack[CurveOptions],
 ) -> Backtest:
     """Score `forecast` on rows that it did not see, beside repeating the last value.
 
     Parameters
     ----------
     data
-        A pandas or Polars frame, or a table from `tables.open_table`, with a row for each time.
+        A file, a pandas or Polars frame, or a table from `tables`, with a row for each time.
     performance, time, event
         The columns of the values, of their times, and of the names that tell curves apart.
     ignore
@@ -102,6 +104,9 @@ def backtest(
     seed, jobs
         The seed, and the number of threads: one a core if None or -1, and one fewer if -2. The
         result is the same for any `jobs`.
+    **keywords
+        `where` and `use`; `covariates`, a second table; `on`, `off`, `until`, `step` and `time_unit`
+        for tickets whose size is `performance`; and those of `tables.open_table`, such as `sheet`.
 
     Returns
     -------
@@ -123,7 +128,7 @@ def backtest(
         raise InputError("--seen must be at least 1.")
     names = model_names(model)
     curves = as_curves(
-        data, performance, time, event, ignore, total, baseline, lower_is_better, bounds
+        data, performance, time, event, ignore, total, baseline, lower_is_better, bounds, **keywords
     )
     scale = Scale.of(curves, baseline, bounds)
     step = Step.infer(*(curve.time for curve in curves.curves))

@@ -3,15 +3,16 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, replace
 from math import inf
-from typing import Any, Literal
+from typing import Any, Literal, Unpack
 
 import numpy as np
 import pandas as pd
 
 from kingpost.curves.scale import Scale
 from kingpost.files.names import as_list
-from kingpost.files.table import TableLike
+from kingpost.files.sources import Source
 from kingpost.records.curves import as_curves
+from kingpost.records.schema import CurveOptions
 from kingpost.recovery.compare import choice, mlri
 from kingpost.recovery.compare.grid import MODELS, Candidate, Contest, Grid, evaluate
 from kingpost.recovery.compare.merit import Subset, forward_search
@@ -28,7 +29,7 @@ from kingpost.runtime.result import Provenance
 
 @analysis
 def compare_models(
-    data: TableLike,
+    data: Source,
     *,
     performance: str,
     time: str | None = None,
@@ -48,6 +49,7 @@ def compare_models(
     memory: int = 1,
     seed: int = 0,
     jobs: int | None = None,
+    **keywords: Unpack[CurveOptions],
 ) -> Comparison:
     """Compare regression and four kinds of network at predicting one curve from its covariates.
 
@@ -56,7 +58,7 @@ def compare_models(
     Parameters
     ----------
     data
-        A pandas or Polars frame, or a table from `tables.open_table`, with a row for each time.
+        A file, a pandas or Polars frame, or a table from `tables`, with a row for each time.
     performance, time, event
         The columns of the values, of their times, and of the names that tell curves apart.
     ignore
@@ -89,6 +91,9 @@ def compare_models(
     seed, jobs
         The seed, and the number of threads: one a core if None or -1, and one fewer if -2. The
         result is the same for any `jobs`.
+    **keywords
+        `where` and `use`; `covariates`, a second table; `on`, `off`, `until`, `step` and `time_unit`
+        for tickets whose size is `performance`; and those of `tables.open_table`, such as `sheet`.
 
     Returns
     -------
@@ -120,6 +125,7 @@ def compare_models(
         bool(lower_is_better),
         bounds,
         keep_repeats=published,
+        **keywords,
     )
     scale = Scale.of(curves, baseline, bounds)
     series = as_series(curves, published, _distinct(keep))

@@ -12,6 +12,7 @@ from kingpost.records.calendar import Step
 from kingpost.records.curves import Curves
 from kingpost.records.flags import rarer_as_one
 from kingpost.records.inputs import aside_notes
+from kingpost.records.sampling import skips_rows
 from kingpost.recovery.compare.merit import unit_columns
 from kingpost.recovery.compare.protocol import TRAIN_SHARES, Protocol
 from kingpost.runtime.arrays import Flags, Floats
@@ -89,7 +90,7 @@ def _faults(
     known = np.isfinite(y)
     yield "empty in most of the rows to learn from", np.isnan(x[known]).mean(axis=0) > 0.5
     yield "constant in the rows to learn from", np.ptp(unit_columns(_fill(x)[known]), axis=0) == 0
-    after_gap = np.diff(clock, prepend=clock[0]) > 1.5
+    after_gap = skips_rows(np.diff(clock, prepend=clock[0]))
     copies = np.array(restates(x, y, after_gap), bool)
     yield f"a restatement of {name!r} (--keep overrides this)", copies & ~kept
     if not published:

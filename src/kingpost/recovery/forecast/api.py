@@ -5,29 +5,33 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from itertools import chain
 from math import ceil, isfinite
+from typing import Unpack
 
 import numpy as np
 import pandas as pd
 
-from kingpost.curves.clock import format_time
 from kingpost.curves.scale import Scale
 from kingpost.curves.survey import BASELINES
+from kingpost.curves.timescale import format_time
 from kingpost.files.names import listing
-from kingpost.files.table import TableLike, as_table
+from kingpost.files.sources import Source
 from kingpost.records.calendar import Time
+from kingpost.records.clock import Clock
 from kingpost.records.curves import Curve, Curves, as_curves
 from kingpost.records.inputs import aside_notes
+from kingpost.records.schema import CurveOptions, read_options
 from kingpost.recovery.forecast.forecaster import Forecaster, learn, long_table, model_names
 from kingpost.recovery.forecast.futures import (
     MOST_ROWS,
     MOST_STEPS,
     given_columns,
     note_extrapolation,
+    open_scenarios,
     read_scenarios,
     steps_ahead,
     steps_in,
 )
-from kingpost.recovery.forecast.history import History, note_copies, prepare
+from kingpost.recovery.forecast.history import Observations, note_copies, prepare
 from kingpost.recovery.forecast.result import Forecast, present
 from kingpost.recovery.forecast.scenario import Answer, Scenario
 from kingpost.recovery.forecast.system import SYSTEM, is_averaged
@@ -40,7 +44,7 @@ _LEAST_STEPS = 12  # With no horizon given.
 
 @analysis
 def forecast(
-    data: TableLike,
+    data: Source,
     *,
     performance: str,
     time: str | None = None,
@@ -48,7 +52,7 @@ def forecast(
     ignore: str | Sequence[str] = (),
     total: float | str | None = None,
     horizon: int | str | None = None,
-    future: TableLike | Mapping[str, TableLike] | None = None,
+    future: Source | Mapping[str, Source] | None = None,
     baseline: float | str | None = None,
     lower_is_better: bool | None = None,
     bounds: tuple[float, float] | None = None,
@@ -59,13 +63,14 @@ def forecast(
     by: str | float | dt.date | None = None,
     seed: int = 0,
     jobs: int | None = None,
+    **keywords: Unpack[CurveOptions],
 ) -> Forecast:
     """Forecast each curve from its last row, and date the restoration of any event under way.
 
     Parameters
     ----------
     data
-        A pandas or Polars frame, or a table from `tables.open_table`, with a row for each time.
+        A file, a pandas or Polars frame, or a table from `tables`, with a row for each time.
     performance, time, event
         The columns of the values, of their times, and of the names that tell curves apart.
     ignore
@@ -82,8 +87,8 @@ def forecast(
         A number of steps, or a span such as ``"3d"``. With neither this nor `future`, each curve
         is forecast until it is restored. The restoration times are the same in any case.
     future
-        A table of the times to forecast and their covariates. A mapping from names to such tables
-        gives scenarios, of which the first is the main one.
+        A table of the times to forecast and their covariates. A list of files, or a mapping from
+        names to such tables, gives scenarios, of which the first is the main one.
     past_peak
         The worst is over: no curve falls below its trough so far.
     model
@@ -95,6 +100,9 @@ def forecast(
     seed, jobs
         The seed, and the number of threads: one a core if None or -1, and one fewer if -2. The
         result is the same for any `jobs`.
+    **keywords
+        `where` and `use`; `covariates`, a second table; `on`, `off`, `until`, `step` and `time_unit`
+        for tickets whose size is `performance`; and those of `tables.open_table`, such as `sheet`.
 
     Returns
     -------
@@ -124,11 +132,11 @@ def forecast(
         lower_is_better,
         bounds,
         summed=system,
+        **keywords,
     )
     scale = Scale.of(curves, baseline, bounds)
     scale.check_level(curves, "--reach", reach)
-    given = {} if future is None else future if isinstance(future, Mapping) else {"future": future}
-    tables = {str(name): as_table(table) for name, table in given.items()}
+    tables = open_scenarios(future, read_options(keywords))
     history = prepare(curves, scale, drivers=given_columns(tables, curves), past_peak=past_peak)
     steps = None if horizon is None else steps_in(horizon, history.step)
     read: dict[str, Curves] = {}
@@ -207,18 +215,12 @@ def _deadline(reach: float | None, by: Time, futures: Sequence[Curve]) -> Time:
     first, last = min(f.time[0] for f in futures), max(f.time[-1] for f in futures)
     if by is None:
         return last
-    try:
-        by = pd.Timestamp(str(by)) if isinstance(last, pd.Timestamp) else float(by)
-        if isinstance(by, pd.Timestamp) and by.tz is None:
-            by = by.tz_localize(last.tz)
-        if first <= by <= last:
-            return by
-    except (TypeError, ValueError):
-        pass
+    if first <= (by := Clock.of(futures[0].time).time(by, "--by")) <= last:
+        return by
     raise InputError(f"--by must be a time from {format_time(first)} to {format_time(last)}.")
 
 
-def _compare(answers: Mapping[str, Answer], history: History) -> pd.DataFrame:
+def _compare(answers: Mapping[str, Answer], history: Observations) -> pd.DataFrame:
     """Each scenario's date of 90% recovery and remaining loss, beside the first one's."""
     rows = []
     first: dict[str, tuple[Time, float]] = {}

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from kingpost.curves.clock import format_time
+from kingpost.curves.timescale import format_time
 from kingpost.records.calendar import Time
 from kingpost.runtime.result import Row
 

@@ -10,7 +10,7 @@ from kingpost.files.names import find
 from kingpost.records.curves import Curve
 from kingpost.recovery.forecast.correction.blend import Blend, learn_blend
 from kingpost.recovery.forecast.correction.cases import Query
-from kingpost.recovery.forecast.history import History, Track
+from kingpost.recovery.forecast.history import Observations, Track
 from kingpost.recovery.forecast.models import DEFAULT, MODELS
 from kingpost.recovery.forecast.prior.features import Standing
 from kingpost.recovery.forecast.prior.network import LEVELS, Prior, shipped
@@ -25,7 +25,7 @@ _LONG_RECORD = 24  # Rows, in which a curve that is in no event may show a trend
 
 @dataclass(frozen=True, eq=False)
 class Forecaster:
-    history: History
+    history: Observations
     prior: Prior
     blend: Blend | None
     """None where the history holds nothing to correct the prior with."""
@@ -102,7 +102,7 @@ def model_names(model: str | Sequence[str]) -> tuple[str, ...]:
 
 
 def learn(
-    history: History,
+    history: Observations,
     events: Sequence[str],
     *,
     known_ahead: bool,

@@ -1,53 +1,37 @@
 """The rows to forecast: so many steps on, or those of a table of future covariates."""
 
-import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from math import ceil
+from os import PathLike
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from kingpost.files.names import listing, match
-from kingpost.files.table import Table
+from kingpost.files.sources import Source, open_beside
+from kingpost.files.table import ReadOptions, Table
 from kingpost.records.calendar import Step, Time
+from kingpost.records.clock import count_steps
 from kingpost.records.curves import Curve, Curves, as_future
-from kingpost.recovery.forecast.history import History
+from kingpost.recovery.forecast.history import Observations
 from kingpost.runtime.errors import InputError
 
 MOST_STEPS = 10_000
 MOST_ROWS = 2_000_000
-_SPAN = re.compile(r"(\d+(?:\.\d+)?) *([a-z]*?)s?")
-_HOURS = {"min": 1 / 60, "minute": 1 / 60, "h": 1, "hr": 1, "hour": 1, "d": 24, "day": 24}
-_HOURS |= {"w": 168, "week": 168, "mo": 730.5, "month": 730.5, "y": 8766, "year": 8766}
 
 
 def steps_in(horizon: float | str, step: Step) -> int:
     """A horizon is a number of steps, or a span of time such as `36h` or `3d`."""
-    steps = horizon
-    if isinstance(steps, str):
-        text = steps.strip().lower()
-        if (
-            not (parts := _SPAN.fullmatch(text))
-            or (parts[2] or "h") not in _HOURS
-            or (not parts[2] and text[-1] == "s")
-        ):
-            raise InputError(
-                f"--horizon is a number of steps, or a span such as 90min, 36h, 3d, 2w, 6mo or 1y, "
-                f"not {horizon!r}."
-            )
-        if parts[2] and np.isnan(step.hours):
-            raise InputError(f"--horizon {horizon} needs dates in --time. Give a number of steps.")
-        steps = float(parts[1])
-        if parts[2]:
-            steps = ceil(min(steps * _HOURS[parts[2]] / step.hours, MOST_STEPS + 1) - 1e-9)
+    steps = count_steps(horizon, step, "--horizon")
     if not (1 <= steps <= MOST_STEPS and steps == int(steps)):
         raise InputError(f"--horizon must be a whole number of steps from 1 to {MOST_STEPS:,}.")
     return int(steps)
 
 
 def steps_ahead(
-    history: History, steps: Mapping[str, int], regions: Collection[str]
+    history: Observations, steps: Mapping[str, int], regions: Collection[str]
 ) -> list[Curve]:
     """So many rows for each curve. Regions that lag first catch up, and then all go on together."""
     if sum(steps.values()) > MOST_ROWS:
@@ -66,6 +50,20 @@ def steps_ahead(
     return futures
 
 
+def open_scenarios(
+    future: Source | Mapping[str, Source] | None, options: ReadOptions
+) -> dict[str, Table]:
+    """Each scenario's table. A file's scenario has the file's name, or its path if two are alike."""
+    if isinstance(future, str | PathLike | Sequence):
+        paths = [
+            Path(path) for path in ([future] if isinstance(future, str | PathLike) else future)
+        ]
+        distinct = len({path.stem for path in paths}) == len(paths)
+        future = {path.stem if distinct else str(path): path for path in paths}
+    given = {} if future is None else future if isinstance(future, Mapping) else {"future": future}
+    return {str(name): open_beside(source, options) for name, source in given.items()}
+
+
 def given_columns(tables: Mapping[str, Table], curves: Curves) -> list[int]:
     """The covariates that every table gives a future for."""
     return [
@@ -76,7 +74,7 @@ def given_columns(tables: Mapping[str, Table], curves: Curves) -> list[int]:
 
 
 def read_scenarios(
-    tables: Mapping[str, Table], curves: Curves, history: History
+    tables: Mapping[str, Table], curves: Curves, history: Observations
 ) -> tuple[dict[str, list[Curve]], dict[str, Curves]]:
     """Each table's curves, in the history's order and as read. All must cover the same rows."""
     if not tables:
@@ -94,7 +92,7 @@ def read_scenarios(
 
 
 def note_extrapolation(
-    futures: Sequence[Curve], history: History, names: Sequence[str]
+    futures: Sequence[Curve], history: Observations, names: Sequence[str]
 ) -> Iterator[str]:
     """A warning, if any future covariate lies outside what was seen."""
     seen = np.vstack([track.curve.covariates for track in history.tracks.values()])
@@ -112,7 +110,7 @@ def _rows(futures: Sequence[Curve]) -> list[tuple[str, list[Time]]]:
     return [(future.event, future.time.tolist()) for future in futures]
 
 
-def _read(table: Table, curves: Curves, history: History) -> tuple[list[Curve], Curves]:
+def _read(table: Table, curves: Curves, history: Observations) -> tuple[list[Curve], Curves]:
     names = curves.covariate_names
     needed = [column for column in range(len(names)) if column not in history.copies]
     read = as_future(table, replace(curves, covariate_names=tuple(names[k] for k in needed)))
@@ -134,7 +132,7 @@ def _read(table: Table, curves: Curves, history: History) -> tuple[list[Curve], 
     return futures, read
 
 
-def _checked(future: Curve, curves: Curves, history: History) -> Curve:
+def _checked(future: Curve, curves: Curves, history: Observations) -> Curve:
     last = history.tracks[future.event].curve.time[-1]
     if curves.time_name is None:
         future = replace(future, time=history.step.after(last, len(future.time)))

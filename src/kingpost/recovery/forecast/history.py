@@ -8,12 +8,12 @@ from math import nan
 import numpy as np
 import pandas as pd
 
-from kingpost.curves.clock import Clock
 from kingpost.curves.events import Event
 from kingpost.curves.leakage import restating
 from kingpost.curves.scale import Scale
 from kingpost.curves.seasonality import Pattern, carry_on
 from kingpost.curves.survey import Survey, survey
+from kingpost.curves.timescale import Timescale
 from kingpost.files.names import listing
 from kingpost.records.calendar import Step, Time
 from kingpost.records.curves import Curve, Curves
@@ -101,14 +101,14 @@ class Track:
 
 
 @dataclass(frozen=True, eq=False)
-class History:
+class Observations:
     tracks: dict[str, Track]
     scale: Scale
     whole: float | None
     """1 for a share and 100 for a percentage."""
     bounds: tuple[float, float]
     step: Step
-    clock: Clock
+    clock: Timescale
     columns: list[int]
     """The covariates that vary, and are not copies."""
     copies: list[int]
@@ -125,7 +125,7 @@ class History:
 
 def prepare(
     curves: Curves, scale: Scale, *, drivers: Collection[int] = (), past_peak: bool = False
-) -> History:
+) -> Observations:
     """`drivers` are the covariates that the user has given a future, which are never copies."""
     usable = [curve for curve in curves.curves if np.isfinite(curve.performance).any()]
     known = list(map(_known_rows, usable))
@@ -135,7 +135,7 @@ def prepare(
             f"{curves.performance_name!r}. Check --performance and --event, or add rows."
         )
     step = Step.infer(*(curve.time for curve in known))
-    clock = Clock.of(step)
+    clock = Timescale.of(step)
     whole, bounds = _limits(known, scale)
     covariates = np.vstack([curve.covariates for curve in known])
     columns = np.flatnonzero(np.fmax.reduce(covariates) > np.fmin.reduce(covariates)).tolist()
@@ -151,7 +151,7 @@ def prepare(
         curve.event: as_track(curve, start, step, scale, whole, bounds, setting) for curve in usable
     }
     columns = [column for column in columns if column not in copies]
-    return History(tracks, scale, whole, bounds, step, clock, columns, copies)
+    return Observations(tracks, scale, whole, bounds, step, clock, columns, copies)
 
 
 def as_track(
@@ -164,7 +164,7 @@ def as_track(
     setting: Setting,
 ) -> Track:
     baselines = None if curve.baseline is None else pd.Series(curve.baseline, curve.time)
-    curve, clock = _known_rows(curve), Clock.of(step)
+    curve, clock = _known_rows(curve), Timescale.of(step)
     time = step.positions(curve.time, start)
     if (
         curve.total
@@ -202,7 +202,7 @@ def _limits(curves: Sequence[Curve], scale: Scale) -> tuple[float | None, tuple[
     return whole, (low, top if rests and fixed and low == 0 else high)
 
 
-def _carried_on(baselines: pd.Series, dates: pd.Index, clock: Clock) -> Floats:
+def _carried_on(baselines: pd.Series, dates: pd.Index, clock: Timescale) -> Floats:
     """A seasonal naive forecast, over whichever period best foretells the baseline's past."""
     times, baseline = baselines.index, baselines.to_numpy()
     past, ahead = clock.local(times, times[0]), clock.local(dates, times[0])

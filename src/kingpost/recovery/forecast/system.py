@@ -11,7 +11,7 @@ from kingpost.curves.scale import Scale
 from kingpost.records.curves import Curve
 from kingpost.records.values import WHOLES, find_quantity
 from kingpost.recovery.forecast.forecaster import BANDS
-from kingpost.recovery.forecast.history import History, Track, as_track
+from kingpost.recovery.forecast.history import Observations, Track, as_track
 from kingpost.runtime.arrays import Floats
 from kingpost.runtime.errors import InputError
 
@@ -26,7 +26,7 @@ class System:
     """Of each region."""
 
     @classmethod
-    def of(cls, history: History, events: Sequence[str]) -> "System":
+    def of(cls, history: Observations, events: Sequence[str]) -> "System":
         regions = [history.tracks[event] for event in events]
         weights, scale = np.ones(len(regions)), _for_sum(history.scale, len(regions))
         if is_averaged(history):
@@ -74,7 +74,7 @@ class System:
         return table
 
 
-def is_averaged(history: History) -> bool:
+def is_averaged(history: Observations) -> bool:
     """Whether the curves are shares, or indices."""
     curves = [track.curve.performance for track in history.tracks.values()]
     quantity = find_quantity(curves, history.scale.bounds)

@@ -4,18 +4,20 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import asdict
 from math import inf, nan
+from typing import Unpack
 
 import numpy as np
 import pandas as pd
 from scipy.stats import binomtest
 
-from kingpost.curves.clock import Clock
 from kingpost.curves.scale import Scale
 from kingpost.curves.survey import survey
+from kingpost.curves.timescale import Timescale
 from kingpost.files.names import listing
-from kingpost.files.table import TableLike
+from kingpost.files.sources import Source
 from kingpost.records.calendar import Step
 from kingpost.records.curves import as_curves
+from kingpost.records.schema import CurveOptions
 from kingpost.recovery.metrics.result import Resilience, WithinLimits
 from kingpost.recovery.metrics.tables import Tables
 from kingpost.runtime.analysis import analysis
@@ -25,7 +27,7 @@ from kingpost.runtime.result import Provenance
 
 @analysis
 def measure_resilience(
-    data: TableLike,
+    data: Source,
     *,
     performance: str,
     time: str | None = None,
@@ -43,13 +45,14 @@ def measure_resilience(
     max_time: float | None = None,
     seed: int = 0,
     jobs: int | None = None,
+    **keywords: Unpack[CurveOptions],
 ) -> Resilience:
     """Date the events in each curve, and give their depth, loss, pace and resilience indices.
 
     Parameters
     ----------
     data
-        A pandas or Polars frame, or a table from `tables.open_table`, with a row for each time.
+        A file, a pandas or Polars frame, or a table from `tables`, with a row for each time.
     performance, time, event
         The columns of the values, of their times, and of the names that tell curves apart.
     ignore
@@ -75,6 +78,9 @@ def measure_resilience(
         Give the chance that an event stays within these limits (Chang and Shinozuka).
     seed, jobs
         As in every analysis. Nothing here is random or slow, so they change nothing.
+    **keywords
+        `where` and `use`; `covariates`, a second table; `on`, `off`, `until`, `step` and `time_unit`
+        for tickets whose size is `performance`; and those of `tables.open_table`, such as `sheet`.
 
     Returns
     -------
@@ -104,6 +110,8 @@ def measure_resilience(
         bounds,
         held=held,
         with_covariates=False,
+        even_rows=False,
+        **keywords,
     )
     scale = Scale.of(curves, baseline, bounds)
     usable = [curve for curve in curves.curves if np.isfinite(curve.performance).sum() >= 2]
@@ -116,7 +124,7 @@ def measure_resilience(
     harm = scale.upside_down(usable)
     usable = [curve for curve in usable if curve not in harm]
     whole, held = scale.whole(usable), bool(curves.reading.held)
-    clock = Clock.of(Step.infer(*(curve.time for curve in usable)))
+    clock = Timescale.of(Step.infer(*(curve.time for curve in usable)))
     surveys = [
         survey(
             curve,

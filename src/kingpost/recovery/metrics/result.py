@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from kingpost.curves.clock import format_time
+from kingpost.curves.timescale import format_time
 from kingpost.runtime.result import Result, format_cell
 from kingpost.runtime.text import counted, duration, rounded
 

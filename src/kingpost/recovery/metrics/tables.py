@@ -12,8 +12,9 @@ import pandas as pd
 from kingpost.curves.events import Event
 from kingpost.curves.metrics import Metrics, measure_event
 from kingpost.curves.survey import BASELINES, Survey
+from kingpost.records.sampling import find_gaps
 from kingpost.recovery.metrics.stages import Stages, mark_stages
-from kingpost.runtime.arrays import Floats
+from kingpost.runtime.arrays import Flags, Floats
 
 _AMOUNTS = ["depth", "rapidity", "fall_rate", "recovery_rate"]
 
@@ -183,12 +184,19 @@ class Tables:
         return survey.clock.minutes / (survey.whole or (survey.total if counts else level))
 
     def _has_gap(self, event: Event) -> bool:
-        gaps = np.diff(self.survey.times[event.start : event.end + 1])
-        return bool(len(gaps) > 1 and gaps.max() > max(gaps.sum() / 4, 5 * self._step))
+        """Whether one gap in the record takes up over a quarter of the event."""
+        waits, gaps = (
+            own[event.start : event.end] for own in (np.diff(self.survey.times), self._gaps)
+        )
+        return bool(len(waits) > 1 and np.any(gaps & (waits > waits.sum() / 4)))
 
     @cached_property
     def _step(self) -> float:
         return float(np.median(np.diff(np.unique(self.survey.times))))
+
+    @cached_property
+    def _gaps(self) -> Flags:
+        return find_gaps(np.diff(self.survey.times))
 
     def _dates_at(self, rows: Iterable[int | None]) -> pd.Series:
         known = np.array([row is not None for row in rows], bool)

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 from matplotlib.axes import Axes
 
-from kingpost.curves.clock import format_time
+from kingpost.curves.timescale import format_time
 from kingpost.recovery.metrics.result import Resilience
 from kingpost.report.figures import drawing as d
 from kingpost.report.figures.chart import Chart

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from kingpost.curves.clock import format_time
+from kingpost.curves.timescale import format_time
 from kingpost.recovery.backtest.result import Backtest
 from kingpost.recovery.forecast.result import Forecast
 from kingpost.recovery.forecast.system import SYSTEM

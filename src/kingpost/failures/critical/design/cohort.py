@@ -12,11 +12,12 @@ import numpy as np
 from kingpost.failures.outcome import Outcome
 from kingpost.runtime.arrays import Array, Floats, Integers, at_most
 from kingpost.runtime.cluster import Bulk
+from kingpost.runtime.spans import DAY, HOUR, WEEK, YEAR
 
 _PERIODS, _CELLS = (4, 128), 20_000  # the fewest and the most; and, between those, cells in all
 _LEAST_ROWS = 4  # in a period, on average
 _ROWS_A_STRATUM = 3000
-_CALENDAR, _HARMONICS = (24, 168, 8766), (1, 2, 3)  # the hours of a day, a week and a year
+_CALENDAR, _HARMONICS = (DAY / HOUR, WEEK / HOUR, YEAR / HOUR), (1, 2, 3)
 
 
 @dataclass(frozen=True, eq=False)

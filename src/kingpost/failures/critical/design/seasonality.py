@@ -11,11 +11,12 @@ from numpy.typing import NDArray
 from scipy.ndimage import median_filter
 from scipy.special import chdtrc, smirnov
 
-from kingpost.failures.timeline import DAY, Timeline
+from kingpost.failures.timeline import Timeline
 from kingpost.kernels.bins import MISSING
 from kingpost.records.log import Log
 from kingpost.runtime.arrays import Array, Floats, Integers
 from kingpost.runtime.parallel import run_at_home
+from kingpost.runtime.spans import DAY
 
 FEW_CASES = 40
 """Fewer cannot spare the referents that it costs to match what they show no sign of."""
@@ -109,9 +110,9 @@ def find_season(
 
 
 def _is_yearly(log: Log, onsets: Integers) -> bool:
-    if not isinstance(log.time, pd.DatetimeIndex) or log.time.year.nunique() < _LEAST_YEARS:
+    if not isinstance(log.times, pd.DatetimeIndex) or log.times.year.nunique() < _LEAST_YEARS:
         return False
-    quarter = log.time.quarter.to_numpy()
+    quarter = log.times.quarter.to_numpy()
     return (
         _same_rate(np.bincount(quarter[onsets], minlength=5), np.bincount(quarter, minlength=5))
         < _STRONG

@@ -20,7 +20,7 @@ from kingpost.failures.exposures.features import (
     rank_features,
 )
 from kingpost.failures.outcome import Episodes, Outcome
-from kingpost.failures.stops import Stops
+from kingpost.failures.pieces import Pieces
 from kingpost.failures.timeline import Timeline
 from kingpost.records.log import Log
 from kingpost.runtime.arrays import Codes, Flags, Integers
@@ -71,10 +71,15 @@ class Design:
         return self.outcome.episodes
 
     @cached_property
-    def stops(self) -> Stops | None:
-        """The exact downtime by cause, if the log is a list of stops with several causes."""
-        exact = self.timeline.exact
-        return Stops.of(self.timeline, exact) if exact and exact.stops else None
+    def stops(self) -> Pieces | None:
+        """The downtime, cut wherever a stop starts or ends, if the log's stops state their causes."""
+        log = self.log
+        return Pieces.by_event(log.failures, self.timeline, log.lasting) if log.stops else None
+
+    def stopped_by(self, signals: Iterable[str]) -> Flags:
+        """Which pieces of `stops` lie within a stop that has one of these signals for its cause."""
+        assert self.stops is not None
+        return self.stops.during(*(self.log.stops[n] for n in signals if n in self.log.stops))
 
     def signals(self, components: Iterable[int]) -> tuple[str, ...]:
         return tuple(
@@ -82,9 +87,8 @@ class Design:
         )
 
     def is_stop(self, component: int) -> bool:
-        """Whether such a list itself says that this cause stopped the system."""
-        exact = self.timeline.exact
-        return bool(exact and not exact.stops.keys().isdisjoint(self.signals([component])))
+        """Whether the records themselves say that this component stopped the system."""
+        return not self.log.stops.keys().isdisjoint(self.signals([component]))
 
     def names(self, components: Iterable[int]) -> tuple[str, ...]:
         return tuple(self.components[c].name for c in components)
@@ -122,7 +126,6 @@ class Design:
 def design_study(
     log: Log,
     grouping: Mapping[str, str] | str | None = None,
-    failed_state: object = None,
     independent_rows: bool = False,
     seed: int = 0,
     roles: Mapping[str, str] | None = None,
@@ -136,7 +139,7 @@ def design_study(
         rows = outcome.timeline.shifted(np.arange(len(log.usable)), late)
         log = replace(log, signals=replace(log.signals, codes=log.signals.codes.take(rows, 1)))
     components, cycles = together(
-        partial(list_components, log, outcome.timeline, grouping, failed_state, roles),
+        partial(list_components, log, outcome.timeline, grouping, log.failed_state, roles),
         partial(find_cycles, log, outcome.timeline),
     )
     if (design := Design.of(log, components, cycles, outcome, seed)) is None:

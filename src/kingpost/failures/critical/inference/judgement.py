@@ -86,13 +86,13 @@ def _with_recorded_stops(design: Design, selection: Selection) -> Selection:
     causes = [c for c in range(len(design.components)) if design.is_stop(c)]
     count = np.zeros(len(stops.outage), np.int32)
     for c in causes:
-        count += stops.open(design.signals([c]))
+        count += design.stopped_by(design.signals([c]))
     alone, least = stops.duration * (count == 1), _RECORDED * stops.duration.sum()
     opened = np.bincount(np.searchsorted(stops.outage, stops.outage), stops.duration, len(alone))
     verdicts, added = list(selection.verdicts), {}
     for c in set(causes) - selection.conditions.keys():
         barred = design.components[c].role in (NORMAL, REPAIR)
-        is_open = stops.open(design.signals([c]))
+        is_open = design.stopped_by(design.signals([c]))
         if not barred and max(alone @ is_open, opened @ is_open) >= least > 0:
             ways = [one for one in design.components[c].directions if one.which == HIGH]
             verdicts[c], added[c] = CRITICAL, [Condition(one, NOW, one.levels) for one in ways]

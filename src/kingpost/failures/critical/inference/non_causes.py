@@ -50,8 +50,7 @@ def is_absence(design: Design, condition: Condition) -> bool:
 
 def listed_events(design: Design) -> set[int]:
     """The components that are events of a list, unless the user has given them a role."""
-    tracks = design.log.exact.tracks if design.log.exact else {}
-    names = {name for name, own in tracks.items() if own.are_events}
+    names = design.log.listed
     return {c for c, part in enumerate(design.components) if part.name in names and not part.role}
 
 
@@ -64,7 +63,7 @@ def _is_instant(design: Design, component: int, timing: Timing) -> bool:
 def _repeats_a_mode(design: Design, component: int) -> bool:
     """Whether a second list has an entry of the same name as a failure, as a list of work has."""
     name, modes = design.components[component].name, design.log.modes
-    listed = modes.categories if modes is not None and design.log.exact else ()
+    listed = modes.categories if modes is not None and name in design.log.listed else ()
     return any(name.endswith(f" {mode}") for mode in listed)
 
 

@@ -39,7 +39,7 @@ class Structure:
     """A continuous output has none."""
     downtime: Downtime
     explains: dict[int, Flags]
-    """(down,) for each critical component: the rows of downtime that it stands behind."""
+    """(pieces,) for each critical component: the pieces of downtime that it stands behind."""
     shares: dict[int, float]
     """Of the downtime, for each of them. Empty for a continuous output."""
 
@@ -74,14 +74,14 @@ def find_structure(design: Design, selection: Selection) -> Structure:
     of_states = partial(Structure, conditions, abnormal, unknown, frozenset(trips), roles, elements)
 
     if not design.outcome.has_downtime:
-        downtime = attribute([], [], timeline, episodes)
+        downtime = attribute([], [], design.outcome)
         return of_states([], downtime, {c: abnormal[c][downtime.rows] for c in named}, {})
     if design.stops and all(design.is_stop(c) for own in elements for c in own.members):
         cut_sets, downtime = attribute_stops(design, design.stops, elements)
     else:
         cut_sets = find_cut_sets(elements, timeline, episodes)
         holds = [np.all([elements[e].abnormal for e in cut.elements], 0) for cut in cut_sets]
-        downtime = attribute(cut_sets, holds, timeline, episodes)
+        downtime = attribute(cut_sets, holds, design.outcome)
     explains = {
         c: np.asarray(downtime.behind[[c in cut.components for cut in cut_sets]].any(0))
         for c in named

@@ -1,22 +1,24 @@
 """Each component's reliability statistics and importance measures, with 95% limits."""
 
 from dataclasses import dataclass, replace
+from functools import reduce
 
 import numpy as np
 import pandas as pd
 
+from kingpost.failures.accounts import account_of
 from kingpost.failures.critical.design.study import Design
 from kingpost.failures.critical.inference.verdicts import REPEATS_LABEL, VICTIM, Selection
 from kingpost.failures.critical.structure.fault_tree import Structure
 from kingpost.failures.critical.structure.risk_model import DRAWS, RiskModel
 from kingpost.failures.exposures.components import ATTRIBUTE, NORMAL, REPAIR, Component
 from kingpost.failures.outcome import Effect, Outcome
-from kingpost.failures.reliability import STATISTICS, exact_reliability, reliability
-from kingpost.failures.stops import Stops
-from kingpost.kernels.bins import MISSING
-from kingpost.runtime.arrays import Flags, Integers
+from kingpost.failures.pieces import Pieces
+from kingpost.records.intervals import Intervals
+from kingpost.runtime.arrays import Flags
 from kingpost.runtime.cluster import Bulk
 
+_STATISTICS = "availability", "failures", "mtbf", "mttr"
 _ALIAS = 0.9  # Two states that share so much of their failed time are one, under two names.
 _BATCHES = 200  # of outages, in a bootstrap
 _LEAST_KNOWN = 0.2  # of the downtime. With less, blanks are too many to leave out.
@@ -34,7 +36,7 @@ class _Basis(Bulk):
     model: RiskModel | None
     place: dict[int, int]
     """Of the critical components, among the model's states."""
-    stops: Stops | None
+    stops: Pieces | None
 
 
 def measure_importance(design: Design, selection: Selection, structure: Structure) -> pd.DataFrame:
@@ -47,7 +49,7 @@ def measure_importance(design: Design, selection: Selection, structure: Structur
         ):
             states[c] = parts[c].failed(log.signals)
     distinct, place = _without_aliases(states)
-    stops = structure.downtime.stops
+    stops = structure.downtime.pieces if structure.downtime.recorded else None
     model = (
         RiskModel(distinct, _where_known(design, structure), design.seed) if stops is None else None
     )
@@ -62,7 +64,7 @@ def measure_importance(design: Design, selection: Selection, structure: Structur
     basis = _Basis(parts, selection.verdicts, structure.roles, trips, model, place, stops)
     found = design.each_component(_measure, basis, "Measuring importance", measured)
     records = dict(zip(measured, found, strict=True))
-    blank = dict.fromkeys(STATISTICS, np.nan)
+    blank = dict.fromkeys(_STATISTICS, np.nan)
     return pd.DataFrame([blank | records.get(c, {}) for c in range(len(parts))])
 
 
@@ -71,11 +73,7 @@ def _measure(design: Design, basis: _Basis, c: int) -> dict[str, float]:
     failed = basis.trips[c] if c in basis.trips else part.failed(log.signals)
     if not len(rows := np.flatnonzero(failed & log.usable)):
         return {}
-    record = (
-        {}
-        if basis.roles[c] == ATTRIBUTE
-        else _reliability(design, part, rows, exactly=c not in basis.trips)
-    )
+    record = {} if basis.roles[c] == ATTRIBUTE else _reliability(design, part, basis.trips.get(c))
     if model:
         effect = model.effect(basis.place[c]) if c in basis.place else model.difference(rows)
     elif stops and design.is_stop(c) and record.get("availability", 1) < 1:
@@ -94,28 +92,32 @@ def _measure(design: Design, basis: _Basis, c: int) -> dict[str, float]:
     return record
 
 
-def _exact_effect(design: Design, stops: Stops, component: int, unavailability: float) -> Effect:
+def _exact_effect(design: Design, stops: Pieces, component: int, unavailability: float) -> Effect:
     """The share of time down while a cause is open, and while it is not. Draws reweigh outages."""
     batch = stops.outage * _BATCHES // (stops.outage[-1] + 1)
     draws = np.random.default_rng(design.seed).exponential(size=(DRAWS, _BATCHES))
     weights = np.vstack([np.ones(_BATCHES), draws]) / design.timeline.length
-    amounts = stops.duration, stops.duration * stops.open(design.signals([component]))
+    amounts = stops.duration, stops.duration * design.stopped_by(design.signals([component]))
     usual, own = (weights @ np.bincount(batch, one, _BATCHES) for one in amounts)
     failed = np.full_like(own, min(own[0] / unavailability, 1))
     share = own / failed if own[0] else np.full_like(own, unavailability)
     return Effect(usual, failed, (usual - own) / (1 - share).clip(1e-12), share)
 
 
-def _reliability(
-    design: Design, part: Component, rows: Integers, exactly: bool
-) -> dict[str, float]:
-    log, ((column, codes), *others) = design.log, part.failed_codes.items()
-    if exactly and log.exact and not others and MISSING not in codes:
-        states = map(str, log.signals.bins[column].values[list(codes)])
-        if spells := log.exact.spells(log.signals.names[column], list(states)):
-            return exact_reliability(spells, design.timeline, log.exact)
-    blank = np.setdiff1d(np.flatnonzero(part.blank(log.signals) & log.usable), rows, True)
-    return reliability(rows, blank, design.timeline)
+def _reliability(design: Design, part: Component, trips: Flags | None) -> dict[str, float]:
+    """A component's own record. Of one that takes turns on duty, only its `trips` are failures."""
+    log = design.log
+    spells, known = zip(
+        *(log.failed_spells(*own) for own in part.failed_codes.items()), strict=True
+    )
+    failed = spells[0] if len(spells) == 1 else Intervals.union(*spells)
+    failed = failed if trips is None else log.grid.spells(np.flatnonzero(trips))
+    account = account_of(failed, reduce(Intervals.within, known), design.timeline.unit_length)
+    values = account.availability, account.count, account.mtbf, account.mttr
+    record = {name: own.item() for name, own in zip(_STATISTICS, values, strict=True)}
+    if not design.timeline.memory:  # Separate trials have no repairs.
+        return {"availability": record["availability"]}
+    return record if account.hours.any() else {name: record[name] for name in ("failures", "mtbf")}
 
 
 def _without_aliases(states: dict[int, Flags]) -> tuple[list[Flags], dict[int, int]]:

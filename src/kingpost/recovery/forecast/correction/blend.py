@@ -13,7 +13,7 @@ from kingpost.recovery.forecast.correction.out_of_fold import (
     predict_out_of_fold,
 )
 from kingpost.recovery.forecast.correction.stacking import stack
-from kingpost.recovery.forecast.history import History, Track
+from kingpost.recovery.forecast.history import Observations, Track
 from kingpost.recovery.forecast.models import MODELS
 from kingpost.recovery.forecast.models.base import Predict
 from kingpost.recovery.forecast.models.panel import Cases, Panel
@@ -26,7 +26,7 @@ _REACH = 3  # Covariates foretell no change beyond so many of the widest swing.
 
 @dataclass(frozen=True, eq=False)
 class Blend:
-    history: History
+    history: Observations
     prior: Prior
     known_ahead: bool
     models: dict[str, Predict]
@@ -91,7 +91,7 @@ class Blend:
 
 
 def learn_blend(
-    history: History,
+    history: Observations,
     present: Sequence[Track],
     prior: Prior,
     *,

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kingpost.records.flags import rarer_as_one
-from kingpost.recovery.forecast.history import History, Track
+from kingpost.recovery.forecast.history import Observations, Track
 from kingpost.recovery.forecast.models.panel import Cases, Panel
 from kingpost.recovery.forecast.prior.features import Standing
 from kingpost.recovery.forecast.prior.network import Prior
@@ -30,7 +30,7 @@ class Query(NamedTuple):
 
 
 def past_cases(
-    history: History,
+    history: Observations,
     present: Sequence[Track],
     prior: Prior,
     known_ahead: bool,
@@ -68,7 +68,7 @@ def past_cases(
 
 
 def future_cases(
-    history: History, queries: Sequence[Query], prior: Prior, known_ahead: bool
+    history: Observations, queries: Sequence[Query], prior: Prior, known_ahead: bool
 ) -> tuple[Panel, Cases]:
     panel, origin, target = _lay_out(history, queries, known_ahead)
     which = np.repeat(np.arange(len(queries)), [len(query.leads) for query in queries])
@@ -93,7 +93,7 @@ def _cases(
 
 
 def _lay_out(
-    history: History, queries: Sequence[Query], known_ahead: bool
+    history: Observations, queries: Sequence[Query], known_ahead: bool
 ) -> tuple[Panel, Integers, Integers]:
     """Also the origin and target of each lead of the queries, which are in the history's order."""
     asked = {query.track.curve.event: query for query in queries}
@@ -126,7 +126,7 @@ def _lay_out(
     return panel, np.concatenate([none, *origins]), np.concatenate([none, *targets])
 
 
-def _unit(history: History, track: Track) -> float:
+def _unit(history: Observations, track: Track) -> float:
     """A service's level, or what is served. Counts of things out otherwise share one unit."""
     if history.scale.lower_is_better and not track.curve.total:
         return history.largest or 1.0
@@ -135,7 +135,7 @@ def _unit(history: History, track: Track) -> float:
     return float(np.abs(track.value).max()) or 1.0
 
 
-def _span(history: History) -> float:
+def _span(history: Observations) -> float:
     """Most of a curve's length or, in a long record, a few times that of a large event."""
     tracks = history.tracks.values()
     length = np.quantile([np.ptp(track.time) for track in tracks], 0.75)

@@ -8,9 +8,7 @@ from kingpost.curves.seasonality import CALENDAR
 from kingpost.records.calendar import Step, Time
 from kingpost.runtime.arrays import Floats
 from kingpost.runtime.result import format_cell
-
-_DAY = 86_400
-_MINUTES = {"second": 1 / 60, "minute": 1, "hour": 60, "day": 1440, "month": 43_830}
+from kingpost.runtime.spans import DAY, MINUTE, SECONDS
 
 
 def format_time(time: Time) -> str:
@@ -19,22 +17,17 @@ def format_time(time: Time) -> str:
 
 
 @dataclass(frozen=True)
-class Clock:
+class Timescale:
     """Counts real time in one named unit, whatever the spacing of the rows."""
 
     unit: str
     tick: Step
 
     @classmethod
-    def of(cls, step: Step) -> "Clock":
-        if step.kind == "number":
+    def of(cls, step: Step) -> "Timescale":
+        if (unit := step.reporting_unit) is None:
             return cls("step", Step("number", 1))
-        if step.kind == "month":
-            return cls("month", replace(step, size=1))
-        if step.kind != "clock" or step.size >= _DAY:
-            return cls("day", Step("clock", _DAY))
-        unit = "hour" if step.size >= 60 else "minute" if step.size >= 1 else "second"
-        return cls(unit, Step("clock", 60 * _MINUTES[unit]))
+        return cls(unit, replace(step, size=1) if unit == "month" else Step("clock", SECONDS[unit]))
 
     def elapsed(self, times: pd.Index) -> Floats:
         return self.tick.positions(times)
@@ -48,11 +41,11 @@ class Clock:
     @property
     def minutes(self) -> float | None:
         """The minutes in one unit. None if the times are bare numbers."""
-        return _MINUTES.get(self.unit)
+        return SECONDS[self.unit] / MINUTE if self.unit in SECONDS else None
 
     @property
     def periods(self) -> dict[str, float]:
         """The cycles to look for. Bare numbers may be days, months or hours."""
         if self.minutes is None:
             return {f"{steps}-step": steps for steps in (7, 12, 24)}
-        return {name: days * 1440 / self.minutes for name, days in CALENDAR.items()}
+        return {name: days * DAY / SECONDS[self.unit] for name, days in CALENDAR.items()}

@@ -1,22 +1,30 @@
 """Outage tickets, each with a size, added up to a curve."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from kingpost.files import limits
 from kingpost.files.table import Table, TableLike, as_table
+from kingpost.records.bounds import read_bounds, started
 from kingpost.records.calendar import Time
-from kingpost.records.events.fleet import read_moment
-from kingpost.records.events.grid import choose_step, read_step
-from kingpost.records.intervals import read_intervals, started
+from kingpost.records.clock import Clock
 from kingpost.records.rows import read_series
-from kingpost.records.times import from_line
+from kingpost.records.sampling import choose_step
 from kingpost.runtime.errors import InputError
+from kingpost.runtime.spans import UNITS
 
 _ENOUGH_ROWS = 2000  # of a curve whose step is chosen
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class TicketSum(Table):
+    """A curve that was added up from tickets, and so is known to count what is out."""
+
+    exact: bool
+    """Whether it has a row for each change, whose value holds until the next."""
 
 
 def from_tickets(
@@ -28,6 +36,7 @@ def from_tickets(
     event: str | Sequence[str] = (),
     until: Time | None = None,
     step: str | float | bool = False,
+    time_unit: str | None = None,
 ) -> Table:
     """Add up the tickets that are open at each time, as `metrics --on --off` does.
 
@@ -43,13 +52,15 @@ def from_tickets(
         When the list was taken. Its last time unless given.
     step
         False gives a row for each change, whose value holds until the next: that is exact, and is
-        for `measure_resilience` with ``held=True``. True, or a step such as ``"1h"``, gives the
+        for `measure_resilience`. True, or a step such as ``"1h"``, gives the
         even rows that a forecast needs.
+    time_unit
+        What a duration counts, such as ``"min"``, if its column's name does not say.
 
     Returns
     -------
     Table
-        With the columns `time` and `size`, of which less is better.
+        With the columns `time` and `size`. Analyses know that less of it is better.
 
     Examples
     --------
@@ -61,7 +72,8 @@ def from_tickets(
     """
     table, times = started(as_table(data), on, "--on")
     size, keys = table.find(size, "--performance"), table.find_all(event, "--event")
-    read = read_intervals(table, times, off, None, np.arange(len(table)))
+    clock = Clock.of_table(table, times)
+    read = read_bounds(table, times, off, clock, np.arange(len(table)), UNITS.get(time_unit or ""))
     sizes, notes = table.numbers(size), [*times.notes, *read.notes]
     if (blank := np.isnan(sizes)).mean() > limits.FEW:
         raise table.error(
@@ -78,19 +90,19 @@ def from_tickets(
             "move": np.nan_to_num(np.r_[sizes, -sizes]),
         }
     )
-    now = np.inf if until is None else read_moment(until, table, times.index, "--until")
+    now = np.inf if until is None else clock.moment(until, "--until")
     moves = moves[np.isfinite(moves.time) & (moves.time <= now)]
     if not len(moves):
         raise InputError("No ticket starts by --until.")
-    changes, dated = moves.time.to_numpy(), isinstance(times.index, pd.DatetimeIndex)
+    changes = moves.time.to_numpy()
     lengths = (read.ends - read.starts)[np.isfinite(read.ends)]
     if isinstance(step, bool):
         usual = np.array(
             [max(np.median(lengths) / 4 if len(lengths) else 0, np.ptp(changes) / _ENOUGH_ROWS)]
         )
-        tick = choose_step(changes, usual, np.ptp(changes, keepdims=True), 1, dated)
+        tick = choose_step(changes, usual, np.ptp(changes, keepdims=True), 1, clock, False)
     else:
-        tick = read_step(step, dated)
+        tick = clock.span(step, "--step")
     parts = []
     for code, own in moves.groupby("curve"):
         level = own.groupby("time").move.sum().cumsum().round(9) + 0.0
@@ -114,9 +126,9 @@ def from_tickets(
             )
             rows = pd.Index(last - tick * np.arange(np.ceil((last - first) / tick), -1, -1))
         part = {
-            "time": from_line(rows.to_numpy(), times.index),
+            "time": clock.times(rows.to_numpy()),
             size: level.reindex(rows, method="ffill").fillna(0).to_numpy(),
         }
         parts.append(pd.DataFrame(part | dict(zip(keys, names[int(code)], strict=True))))
     summed = as_table(pd.concat(parts, ignore_index=True), f"the sum of {table.name}")
-    return replace(summed, notes=(*table.notes, *notes))
+    return TicketSum(**vars(summed.noting(*table.notes, *notes)), exact=step is False)

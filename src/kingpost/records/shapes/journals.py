@@ -7,6 +7,7 @@ from kingpost.files import cells
 from kingpost.files.names import listing, words
 from kingpost.files.table import Table
 from kingpost.records.labels import failed_state, is_yes, same_state
+from kingpost.records.schema import Schema
 from kingpost.runtime.arrays import Array, Flags, Integers
 from kingpost.runtime.errors import InputError
 
@@ -14,6 +15,50 @@ _OPENS = words("activated active begin came open opened raise raised set start s
 _CLOSES = words("clear cleared close closed end ended inactive reset resolved went")
 _FEWEST_TURNS, _ONCE_A_TURN = 5, 0.6  # A turn is two rows: on, and off.
 _MOST_SPELLINGS = 10
+_PAIRED = 0.5  # of a journal's ends close an event. The rest repeat a state, or precede the log.
+
+
+def read_journal(
+    table: Table,
+    rows: pd.DataFrame,
+    series: Array,
+    tags: list[str],
+    schema: Schema,
+    notes: list[str],
+) -> tuple[pd.DataFrame | None, str | None]:
+    """The `rows` that start an event, each with its end, and the column that marks those.
+
+    Both are None if the table is no journal. Work orders too are "open" or "closed", but each in
+    one row. `series` numbers each row's unit and cause. Adds to `notes`.
+    """
+    if schema.value:
+        edges: str | None = table.find(schema.value, "--value")
+    else:
+        edges = edge_column(table.select(name for name in table.columns if name not in tags))
+    if edges is None:
+        return None, None
+    order, remarks = in_order(rows.start.to_numpy(), series), [f"{edges!r} marks starts and ends."]
+    rows, series = rows.iloc[order], series[order]
+    signs = _opening_rows(
+        table.take(order), edges, series, rows.start.to_numpy(), schema.failed_state
+    )
+    paired = _pair_edges(rows, series, signs, remarks)
+    if schema.value or np.isfinite(paired.end).sum() >= _PAIRED * np.sum(signs < 0):
+        notes += remarks
+        return paired, edges
+    notes.append(
+        f"The words in {edges!r} do not pair up, so each row is an event. If they are starts "
+        f"and ends, give --value={edges!r}."
+    )
+    return None, None
+
+
+def in_order(times: Array, series: Array) -> Integers:
+    """The rows by series and time. In a file that runs backwards, so do rows that share a time."""
+    rows = np.argsort(series, kind="stable")
+    steps = np.diff(times[rows])[np.diff(series[rows]) == 0]
+    rows = np.arange(len(times))[:: -1 if np.sum(steps < 0) > np.sum(steps > 0) else 1]
+    return rows[np.lexsort((times[rows], series[rows]))]
 
 
 def edge_column(table: Table) -> str | None:
@@ -65,7 +110,7 @@ def find_acknowledgements(table: Table, name: str, series: Array) -> Flags:
     return np.zeros(len(table), bool)
 
 
-def opening_rows(
+def _opening_rows(
     table: Table, name: str, series: Array, times: Array, state: str | float | None
 ) -> Integers:
     """1 for each row that starts an event, -1 for one that ends it, and 0 for any other."""
@@ -89,7 +134,7 @@ def opening_rows(
     return np.where(texts.isna(), 0, np.where(texts == opening[0], 1, -1))
 
 
-def pair_edges(
+def _pair_edges(
     rows: pd.DataFrame, series: Array, signs: Integers, notes: list[str]
 ) -> pd.DataFrame:
     """The starts among some rows in order, each with its end and both costs. Adds to `notes`.

@@ -1,4 +1,4 @@
-"""Counts, hours, cost, MTBF and MTTR by group, with 95% limits.
+"""95% limits for an account's counts, hours, cost, MTBF and MTTR.
 
 The figures themselves are exact. The limits say what the same fleet might show over another such
 span. Counts have Poisson limits, widened by any excess variation, and sums of skewed amounts have
@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import gammaincinv
 
+from kingpost.failures.accounts import Account, Lengths
 from kingpost.runtime.arrays import Array, Floats
 
 _TAIL = 0.025
@@ -17,33 +18,35 @@ _PRIOR_EVENTS = (
 )
 
 
-def account(
-    group: Array, hours: Floats | None, cost: Floats, observed: Floats, dispersion: Floats
+def with_limits(
+    account: Account, group: Array, events: Lengths | None, cost: Floats, dispersion: Floats
 ) -> pd.DataFrame:
-    """A row for each group, from its events' places in it, added hours and costs.
+    """A row for each group of an account, from the lengths and costs of the events in each `group`.
 
-    `observed` is each group's time under observation, and `dispersion` its counts' variance over
-    their mean.
+    `events` is None if they are moments. `dispersion` is each group's ratio of the variance of its
+    counts to their mean.
     """
-    size = len(observed)
-    count = np.bincount(group, minlength=size)
+    size, count, observed = len(account.count), account.count, account.observed
+    events_count, unknown = np.bincount(group, minlength=size), (np.full(size, np.nan),) * 3
     with np.errstate(divide="ignore", invalid="ignore"):
-        counts = _gamma_limits(count, count * dispersion, dispersion)
-        down = _sums(group, hours, dispersion, size)
-        up = observed - np.nan_to_num(down[0])
+        fewest, most = _gamma_limits(count, count * dispersion, dispersion)
+        up = observed - account.hours
         columns = {
-            "count": (count, *counts),
-            "hours": (down[0], down[1], np.minimum(down[2], observed)),
-            "cost": _sums(
-                group, None if np.isnan(cost).all() else np.nan_to_num(cost), dispersion, size
+            "count": (
+                events_count,
+                *_gamma_limits(events_count, events_count * dispersion, dispersion),
             ),
-            "mtbf": (
-                np.where(count, up / count, np.nan),
-                up / counts[1],
-                np.where(count, up / counts[0], np.nan),
-            ),
-            "mttr": _means(group, hours, count),
+            "hours": unknown,
+            "cost": unknown
+            if np.isnan(cost).all()
+            else _sums(group, np.nan_to_num(cost), dispersion, size),
+            "mtbf": (account.mtbf, up / most, np.where(count, up / fewest, np.nan)),
+            "mttr": unknown,
         }
+        if events:
+            _, low, high = _sums(group, events.added, dispersion, size)
+            columns["hours"] = account.hours, low, np.minimum(high, observed)
+            columns["mttr"] = account.mttr, *_mean_limits(account.group, account.repairs, count)
     table = {
         name + suffix: own
         for name, three in columns.items()
@@ -59,21 +62,16 @@ def _gamma_limits(total: Array, variance: Array, most: Array) -> tuple[Floats, F
     return low, variance / total * gammaincinv(total**2 / variance, 1 - _TAIL)
 
 
-def _sums(
-    group: Array, amounts: Floats | None, dispersion: Floats, size: int
-) -> tuple[Floats, ...]:
-    if amounts is None:
-        return (np.full(size, np.nan),) * 3
+def _sums(group: Array, amounts: Floats, dispersion: Floats, size: int) -> tuple[Floats, ...]:
+    """Each group's sum of some amounts, and its lower and upper limits."""
     total, squares = (np.bincount(group, own, size) for own in (amounts, amounts**2))
     most = pd.Series(amounts).groupby(group).max().reindex(range(size)).to_numpy()
     excess = (dispersion - 1) * total**2 / np.bincount(group, minlength=size)
     return np.asarray(total, np.float64), *_gamma_limits(total, squares + excess, most)
 
 
-def _means(group: Array, amounts: Floats | None, count: Array) -> tuple[Floats, ...]:
-    """Means, with a gamma distribution's limits. The upper allows for one more of the longest."""
-    if amounts is None:
-        return (np.full(len(count), np.nan),) * 3
+def _mean_limits(group: Array, amounts: Floats, count: Array) -> tuple[Floats, Floats]:
+    """A gamma distribution's limits for each mean. The upper allows for one more of the longest."""
     total, squares = (np.bincount(group, own, len(count)) for own in (amounts, amounts**2))
     most = pd.Series(amounts).groupby(group).max().reindex(range(len(count))).to_numpy()
 
@@ -84,4 +82,4 @@ def _means(group: Array, amounts: Floats | None, count: Array) -> tuple[Floats, 
         return np.asarray(total / spread / gammaincinv(count / spread, tail))
 
     high = limit(total + most, squares + most**2, count + 1, _TAIL)
-    return total / count, limit(total, squares, count, 1 - _TAIL), high
+    return limit(total, squares, count, 1 - _TAIL), high

@@ -1,0 +1,219 @@
+"""Assemble the parts that some tables give into the ledger of one history."""
+
+from dataclasses import replace
+from functools import reduce
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from kingpost.files.cells import word
+from kingpost.files.names import find, listing, match
+from kingpost.files.table import Table
+from kingpost.records.fleet import read_fleet, unit_names
+from kingpost.records.intervals import Intervals
+from kingpost.records.ledger import Ledger
+from kingpost.records.observation import observation_windows, observed_events, planned_stops
+from kingpost.records.reading import Reading
+from kingpost.records.schema import Schema
+from kingpost.records.shapes.gridded import GridTable
+from kingpost.records.shapes.kinds import read_parts
+from kingpost.records.shapes.part import Part, Readings, event_table, intervals_of
+from kingpost.records.shapes.pieces import rejoined
+from kingpost.runtime.errors import InputError
+
+
+def assemble(sources: tuple[Table, ...], schema: Schema) -> Ledger:
+    """Read each table, and join them on their units and times."""
+    laid_out = [table for table in sources if isinstance(table, GridTable)]
+    parts, schema = read_parts(tuple(one for one in sources if one not in laid_out), schema)
+    pa.default_memory_pool().release_unused()  # Arrow keeps what the columns were read into.
+    leads = _leading(parts)
+    keys, parts = _on_shared_units(leads + [part for part in parts if part not in leads])
+    main, leaders = parts[0], parts[: len(leads)]
+    clock, notes = main.clock, [note for part in parts for note in part.notes]
+    for part in parts:
+        clock.line(part.clock.times([]), part.name)  # Refuses times of another kind.
+    if clock.unit:
+        notes.append(f"The numbers in {main.reading.time!r} count in {clock.unit}s.")
+    elif not (clock.dated or main.is_log):
+        notes.append("Lengths of time are in the table's own unit. For hours, give --time-unit.")
+
+    series = [one for part in parts for one in part.readings] + [one.added() for one in laid_out]
+    readings = _by_signal(series)
+    events = _joined_events(parts, len(keys), set(readings))
+    listed = None if main.is_log else intervals_of(events)
+    fleet, service = read_fleet(keys, schema, listed, clock, notes)
+    windows = observation_windows(leaders, fleet.size, schema, clock, notes)
+    windows = windows if service is None else windows.within(service)
+    if isinstance(schema.planned, Table):
+        windows = windows.without(planned_stops(schema.planned, fleet, windows, main, notes))
+    windows = windows.without(intervals_of(events[events.planned]))
+    windows = reduce(Intervals.without, (table.dropped() for table in laid_out), windows)
+    if not len(windows):
+        raise InputError("No time is left under observation. Check --planned and --fleet.")
+
+    marking = next((part for part in parts if part.reading.column), None)
+    reading, outcome = _reading(main, marking, keys, schema), "failure"
+    if marking:
+        outcome = str(marking.reading.column)
+    elif schema.failure:  # It is one of the causes, as a trip among alarms is.
+        outcome = find(schema.failure, events.cause.cat.categories, "--failure", "column or tag")
+        events = events.assign(failed=events.cause == outcome)
+        reading = replace(reading, column=reading.events, failed_when=outcome)
+    elif schema.performance:
+        find(schema.performance, readings, "--performance")
+    events = _in_time_order(
+        events[events.chosen & ~events.planned].drop(columns=["chosen", "planned"])
+    )
+    events = events if main.is_log and len(parts) == 1 else rejoined(events, clock, notes)
+    events = observed_events(events, windows, notes)
+    modes, states_causes = _modes(events, parts, reading, bool(readings))
+    if both := [name for name in fleet.attributes.columns if match(name, readings)]:
+        raise InputError(f"The register has {listing(both)}, as the log does. Rename one.")
+    return Ledger(
+        schema=schema,
+        reading=reading,
+        notes=tuple(dict.fromkeys(notes)),
+        clock=clock,
+        fleet=fleet,
+        windows=windows,
+        events=events,
+        lasting=any(
+            part.lasting for part in ([marking] if marking else parts) if part.events is not None
+        ),
+        outcome=outcome,
+        modes=modes,
+        states_causes=states_causes,
+        categories={cause: own for part in parts for cause, own in part.categories.items()},
+        readings=readings,
+        columns=tuple(name for table in sources for name in table.columns),
+        set_aside={name: why for part in parts for name, why in part.set_aside.items()},
+        rows=main.rows if len(leaders) == 1 else None,
+    )
+
+
+def _leading(parts: list[Part]) -> list[Part]:
+    """The parts that show when the fleet was observed.
+
+    Those are the logs that have the outcome; or else the lists that have the causes or the failures.
+    """
+    logs, lists = ([part for part in parts if part.is_log == kind] for kind in (True, False))
+    return (
+        [log for log in logs if log.reading.column]
+        or [part for part in lists if part.leads]
+        or lists[:1]
+        or logs
+    )
+
+
+def _on_shared_units(parts: list[Part]) -> tuple[pd.DataFrame, list[Part]]:
+    """The keys of all the parts' units, matched whatever their letter case; and the parts on those.
+
+    The first part's units keep their numbers. A part that names no units keeps its one.
+    """
+    named = [part for part in parts if len(part.keys.columns)] or parts[:1]
+    if len(named) == 1:
+        return named[0].keys, parts
+    columns = named[0].keys.columns
+    keys = pd.concat([part.keys.set_axis(columns, axis=1) for part in named], ignore_index=True)
+    spelled = pd.Index(unit_names(keys).map(word))
+    keys, known = keys[~spelled.duplicated()].reset_index(drop=True), spelled.unique()
+
+    def renumbered(part: Part) -> Part:
+        places = known.get_indexer(unit_names(part.keys).map(word))
+        events, windows = part.events, part.windows
+        return replace(
+            part,
+            events=None if events is None else events.assign(unit=places[events.unit]),
+            readings=tuple(one.renumbered(places) for one in part.readings),
+            windows=windows and Intervals.union(replace(windows, unit=places[windows.unit])),
+        )
+
+    return keys, [renumbered(part) if part in named else part for part in parts]
+
+
+def _joined_events(parts: list[Part], units: int, signals: set[str]) -> pd.DataFrame:
+    """All the parts' events in one table. Those of a part that names no units befall all `units`.
+
+    A cause that has the name of another list's, or of one of the `signals`, gets its column's name
+    before its own: a repair of "comp1" is not the failure of that name.
+    """
+    listed = [(part, part.events) for part in parts if part.events is not None]
+    if not listed:
+        return event_table(
+            Intervals(np.empty(0, int), np.empty(0), np.empty(0)), pd.Categorical([])
+        )
+    marked = any(part.reading.column for part, _ in listed)
+    named, taken, tables = any(len(part.keys.columns) for part in parts), set(signals), {}
+    for at in sorted(range(len(listed)), key=lambda at: not listed[at][0].reading.column):
+        part, events = listed[at]
+        causes = events.cause.cat.remove_unused_categories() if len(parts) > 1 else events.cause
+        if not (part.is_log or taken.isdisjoint(causes.cat.categories)):
+            prefix = part.reading.events or part.name
+            causes = causes.cat.rename_categories([f"{prefix} {n}" for n in causes.cat.categories])
+        taken.update(causes.cat.categories)
+        events = events.assign(
+            cause=causes, failed=events.failed & (bool(part.reading.column) or not marked)
+        )
+        if named and not len(part.keys.columns):
+            events = pd.DataFrame({"unit": range(units)}).merge(
+                events.drop(columns="unit"), how="cross"
+            )
+        tables[at] = events
+    if len(tables) == 1:
+        return tables[0]
+    events = pd.concat([tables[at] for at in sorted(tables)], ignore_index=True)
+    return events.astype({"cause": "category"})
+
+
+def _in_time_order(events: pd.DataFrame) -> pd.DataFrame:
+    """The events by unit and start. Those that share both keep their order."""
+    order = np.argsort(events.start.to_numpy(), kind="stable")
+    return events.take(order[np.argsort(events.unit.to_numpy()[order], kind="stable")])
+
+
+def _by_signal(series: list[Readings]) -> dict[str, Readings]:
+    """The readings that hold each signal. No two tables may have one of the same name."""
+    found: dict[str, Readings] = {}
+    for readings in series:
+        if both := found.keys() & readings.table.loaders.keys():
+            first = found[min(both)].table.name
+            raise InputError(
+                f"{first} and {readings.table.name} both have {listing(sorted(both))}. Rename one."
+            )
+        found |= dict.fromkeys(readings.table.columns, readings)
+    return found
+
+
+def _reading(main: Part, marking: Part | None, keys: pd.DataFrame, schema: Schema) -> Reading:
+    """How the `main` part was read, with the outcome of the part `marking` it, if another does."""
+    reading = main.reading
+    if marking:
+        reading = replace(
+            reading, column=marking.reading.column, failed_when=marking.reading.failed_when
+        )
+    given = {
+        "time": schema.time or schema.on,
+        "failed_when": schema.failed_when is not None,
+        "held": schema.held,
+        "duration_unit": schema.time_unit,
+    }
+    inferred = tuple(key for key, own in given.items() if getattr(reading, key) and not own)
+    return replace(reading, units=",".join(keys.columns) or None, inferred=inferred or None)
+
+
+def _modes(
+    events: pd.DataFrame, parts: list[Part], reading: Reading, has_readings: bool
+) -> tuple[frozenset[str], bool]:
+    """The causes that only name a kind of failure; and whether the failures state their causes.
+
+    They do if they are some of one list's events, and no cause is itself what marks a failure.
+    """
+    lists = [part for part in parts if part.events is not None]
+    apart = len(lists) > 1 or any(part.is_log for part in lists)
+    apart |= bool(reading.column and reading.column == reading.events and not reading.held)
+    always_fail = events.groupby("cause", observed=True).failed.all()
+    if apart and (has_readings or not always_fail.all()):
+        return frozenset(always_fail.index[always_fail]), False
+    return frozenset(), True

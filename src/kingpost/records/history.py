@@ -1,0 +1,268 @@
+"""The `History` behind every analysis of failures, and `read_history`, which makes one."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeAlias, Unpack
+
+import pandas as pd
+
+from kingpost.files.names import match
+from kingpost.files.sources import Source, open_each, with_file_column
+from kingpost.files.table import Table
+from kingpost.records.assembly import assemble
+from kingpost.records.ledger import Ledger
+from kingpost.records.reading import Reading
+from kingpost.records.schema import HistoryOptions, Schema, read_options
+from kingpost.records.shapes.gridded import GridTable
+from kingpost.records.times import has_columns
+from kingpost.runtime.analysis import spelled_out
+from kingpost.runtime.errors import worded
+from kingpost.runtime.result import format_cell
+from kingpost.runtime.text import counted, in_words, visible
+
+_EVENTS_SHOWN = 5
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class History:
+    """What happened to some units, in exact time. `read_history` makes one.
+
+    It has the same parts whatever the shape of its files, and every analysis of failures takes it
+    in place of a frame. Keywords that are given beside it change its schema for that analysis.
+    """
+
+    schema: Schema
+    """The keywords that it was read with."""
+    sources: tuple[Table, ...] = field(repr=False)
+    ledger: Ledger = field(repr=False)
+
+    @property
+    def reading(self) -> Reading:
+        """What the columns were taken to mean."""
+        return self.ledger.reading
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What was assumed or left out in reading."""
+        return tuple(map(worded, self.ledger.notes))
+
+    @property
+    def units(self) -> pd.DataFrame:
+        """A row for each `unit`: `observed_from`, `observed_until`, and its attributes."""
+        fleet, extents = self.ledger.fleet, self.ledger.windows.extents()
+        spans = self._shown(extents.unit, observed_from=extents.start, observed_until=extents.end)
+        table = pd.DataFrame({"unit": fleet.names}).merge(spans, how="left")
+        return table.join(fleet.attributes, rsuffix=" (attribute)")
+
+    @property
+    def windows(self) -> pd.DataFrame:
+        """When each unit was observed: `unit`, `start` and `end`. Nothing is known of the rest."""
+        windows = self.ledger.windows
+        return self._shown(windows.unit, start=windows.start, end=windows.end)
+
+    @property
+    def events(self) -> pd.DataFrame:
+        """A row for each event: `unit`, `cause`, `start`, `end`, `failed`, `cost`, `unfinished`."""
+        events = self.ledger.events
+        table = self._shown(events.unit, start=events.start, end=events.end)
+        table.insert(1, "cause", events.cause)
+        return table.join(events[["failed", "cost", "unfinished"]])
+
+    @property
+    def readings(self) -> Mapping[str, pd.DataFrame]:
+        """By signal, a table of `unit`, `time` and `value`. Each is loaded when it is asked for."""
+        return _LazyReadings(self)
+
+    def where(self, *conditions: str) -> "History":
+        """The history of the rows that meet some conditions, as `--where` gives it.
+
+        Parameters
+        ----------
+        *conditions
+            Such as ``"site=North"`` or ``"start>=2024-01-01"``. Each tests a column of the files,
+            or `start`, `end`, `time`, `unit` or `cause`, whatever the files call those.
+        """
+        return as_history(self, {"where": conditions})
+
+    def append(self, source: "Source | History", **keywords: Unpack[HistoryOptions]) -> "History":
+        """The history with more records, which are read as its own were.
+
+        Parameters
+        ----------
+        source
+            A file, a frame or another history.
+        **keywords
+            Changes to the schema, as for `read_history`. An earlier `until` no longer holds.
+        """
+        schema = replace(self.schema, until=None).updated(keywords)
+        more = source.sources if isinstance(source, History) else _opened(source, schema)
+        return _read((*self.sources, *more), schema)
+
+    def __repr__(self) -> str:
+        ledger, events = self.ledger, self.ledger.events
+        first, last = map(format_cell, ledger.clock.times(ledger.span))
+        parts = [counted(ledger.fleet.size, "unit"), counted(len(events), "event")]
+        parts[1] += f" ({events.failed.sum():,} failed)" * (not events.failed.all())
+        parts.append(counted(len(self.readings), "signal"))
+        shown = replace(self, ledger=replace(ledger, events=events[:_EVENTS_SHOWN])).events
+        table = shown.dropna(axis=1, how="all").map(format_cell).to_string(index=False)
+        title = f"History of {in_words(parts)}, from {first} to {last}."
+        return visible(
+            "\n".join([title, str(self.reading), *[table] * bool(len(events)), *self.notes])
+        )
+
+    def _shown(self, unit: Any, **times: Any) -> pd.DataFrame:
+        """A table of units by their names, and of places on the line as times."""
+        shown = {name: self.ledger.clock.times(line) for name, line in times.items()}
+        return pd.DataFrame({"unit": self.ledger.fleet.names[unit], **shown})
+
+
+@dataclass(frozen=True, repr=False)
+class _LazyReadings(Mapping[str, pd.DataFrame]):
+    history: History
+
+    def __getitem__(self, name: str) -> pd.DataFrame:
+        signal = self.history.ledger.readings[name]
+        values = signal.table.read(name, rare_words=True).values.take(signal.order)
+        table = self.history._shown(signal.grid.unit, time=signal.grid.start)
+        return table.assign(value=values.array)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.history.ledger.readings)
+
+    def __len__(self) -> int:
+        return len(self.history.ledger.readings)
+
+    def __repr__(self) -> str:
+        return visible(f"<Readings of {in_words(self) or 'no signal'}>")
+
+
+Records: TypeAlias = History | Source | Sequence[Source]
+"""What every analysis of failures takes: a history, or the files or frames to read one from."""
+
+
+@spelled_out
+def read_history(
+    source: Records,
+    *,
+    cost: str | None = None,
+    performance: str | None = None,
+    **keywords: Unpack[HistoryOptions],
+) -> History:
+    """Read lists of events, logs of signals and a register as one history of their units.
+
+    Each keyword is the command's option of that name, and every analysis of failures takes it too.
+
+    Parameters
+    ----------
+    source
+        A file or a frame, or several in a list. Those with like columns are stacked, and the others
+        are joined on unit and time.
+    cost
+        The column of what each event cost.
+    performance
+        In place of `failure`: the signal of a continuous output.
+    **keywords
+        Those below, and those of `tables.open_table`, such as `sheet` and `time_zone`.
+
+    Other Parameters
+    ----------------
+    unit
+        The column that names each row's machine, or several, as in ``"site,pump"``.
+    tag
+        The column of each event's cause, or of each record's signal in a long log. It may be several.
+    on, off
+        The columns of each event's start, and of its end or its duration.
+    time
+        In place of those, the column of the rows' times. In a list each row is then a moment; or a
+        start or an end, if a column has words such as "raised" and "cleared".
+    value
+        The column of a long log's readings, or the one that says if a row is a start or an end.
+    held
+        Each row is a status, which holds until its unit's next row.
+    shape
+        ``"wide"``, ``"long"`` or ``"events"``, where the columns that are named would imply another.
+    time_unit
+        What bare numbers count, such as ``"min"``: the times if they are numbers, or else durations.
+    failure, failed_when
+        The column that marks failures, and what a failure is in it unless its values say so:
+        ``"FAIL"``, ``"2,3"``, ``"!=OK"`` or ``">0.5"``. `failure` may also name one cause or signal.
+        In a list, every event is a failure unless it is given.
+    failed_state
+        What a failed component shows, or what `value` shows when an event starts.
+    labels
+        The failures, from a second file: intervals, times with labels, or a label for each row.
+    run_to_failure
+        Each unit fails at its last row.
+    planned
+        Time to leave out: a yes-or-no column, or a file of starts and ends.
+    fleet, fleet_key
+        The number of units, or a register with a row for each; and the register's column of names.
+    since, until
+        When observation began and ended. The span of the records unless given.
+    where
+        Conditions on the rows, such as ``"cause!=test"``. A cause or a status that is left out so
+        still shows when its unit was observed.
+    ignore, use
+        Signals to leave out, or the only ones to keep. In a name, ``*`` is any text.
+    step
+        The distance between the rows that models see, such as ``"10min"``. It changes no count and
+        no hours.
+
+    Returns
+    -------
+    History
+
+    Examples
+    --------
+    >>> import pandas as pd, kingpost
+    >>> stops = pd.DataFrame({"cause": ["seal", "motor"], "start": [10, 12], "end": [14, 20]})
+    >>> history = kingpost.read_history(stops, tag="cause", on="start", off="end", since=0)
+    >>> kingpost.measure_downtime(history).hours, len(history.where("cause=seal").events)
+    (10.0, 1)
+    """
+    return as_history(source, {"cost": cost, "performance": performance, **keywords})
+
+
+def as_history(data: Records, keywords: Mapping[str, Any]) -> History:
+    """The history that an analysis works on. One that is given is read again if keywords change it."""
+    if isinstance(data, History) and all(value is None for value in keywords.values()):
+        return data
+    return _read(*sources_of(data, keywords))
+
+
+def sources_of(data: Records, keywords: Mapping[str, Any]) -> tuple[tuple[Table, ...], Schema]:
+    """The tables behind some data, and their schema with these keywords given."""
+    if isinstance(data, History):
+        schema = data.schema.updated(keywords)
+        return _opened(data.sources, replace(schema, options=read_options(keywords))), schema
+    if isinstance(data, GridTable):
+        if (passed := data.keywords_for_sources(dict(keywords))) is not None:
+            return (*data.sources, data), data.schema.updated(passed)
+        data = data.plain()
+    schema = Schema().updated(keywords)
+    return _opened(data, schema), schema
+
+
+def _opened(source: Source | Sequence[Source], schema: Schema) -> tuple[Table, ...]:
+    return tuple(
+        with_file_column(table, schema.unit) for table in open_each(source, schema.options)
+    )
+
+
+def _read(sources: tuple[Table, ...], schema: Schema) -> History:
+    where = tuple(_in_column_names(test, sources, schema) for test in schema.where)
+    return History(schema, sources, assemble(sources, replace(schema, where=where)))
+
+
+def _in_column_names(condition: str, sources: tuple[Table, ...], schema: Schema) -> str:
+    """A condition on a history's own `start`, `end`, `time`, `unit` or `cause`, on the files' column."""
+    name = re.split("[<>=!]", condition)[0]
+    start = schema.on or schema.time
+    roles = {"start": start, "time": start, "end": schema.off}
+    roles |= {"unit": ",".join(schema.unit), "cause": ",".join(schema.tag)}
+    column = roles.get(match(name, roles) or "")
+    if not column or any(has_columns(table, name) for table in sources):
+        return condition
+    return column + condition.removeprefix(name)

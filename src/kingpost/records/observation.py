@@ -1,0 +1,108 @@
+"""When each unit was under observation, and which events fall within that time."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from kingpost.files.table import Table
+from kingpost.records.clock import Clock
+from kingpost.records.fleet import Fleet
+from kingpost.records.intervals import Intervals
+from kingpost.records.joins import match_intervals
+from kingpost.records.schema import Schema
+from kingpost.records.shapes.part import Part, intervals_of
+from kingpost.runtime.errors import InputError
+
+_STRAGGLERS = 0.02  # So few events may outlast an export, and say nothing of the time after it.
+
+
+def observation_windows(
+    leaders: list[Part], units: int, schema: Schema, clock: Clock, notes: list[str]
+) -> Intervals:
+    """When each of so many units was observed, within `since` and `until`. Adds to `notes`.
+
+    A log shows that for its units, and so does a list of all their spells. Any other unit of a list
+    counts as observed over the whole span of the records.
+    """
+    shown = [part.windows for part in leaders if part.windows is not None]
+    windows = Intervals.union(*shown) if shown else None
+    begins, ends = -np.inf, np.inf
+    if not leaders[0].is_log:
+        begins, ends = _span(leaders, notes if schema.until is None else [])
+        if absent := [
+            flag
+            for flag, given in (("--from", schema.since), ("--until", schema.until))
+            if given is None
+        ]:
+            notes.append(
+                "Units count as observed over the span of the records. For another, give"
+                f" {' and '.join(absent)}."
+            )
+    begins = begins if schema.since is None else clock.moment(schema.since, "--from")
+    ends = ends if schema.until is None else clock.moment(schema.until, "--until")
+    span = Intervals(np.arange(units), np.full(units, begins), np.full(units, ends))
+    if windows is not None:
+        rest = span[~np.isin(span.unit, windows.unit) & (not leaders[0].is_log)]
+        span = Intervals.union(windows.within(span), rest)
+    if not begins < ends or not len(span):
+        raise InputError("The time under observation is empty. Check --from and --until.")
+    return span
+
+
+def _span(lists: list[Part], notes: list[str]) -> tuple[float, float]:
+    """From the first time in some lists to their last, but for a few late ends. Adds to `notes`."""
+    times = np.concatenate([part.times for part in lists if part.times is not None])
+    first, last = float(times.min()), float(times.max())
+    ends = np.concatenate([part.events.end for part in lists if part.events is not None])
+    ends = ends[np.isfinite(ends) & (ends > last)]
+    late = ends > last + (last - first) / 10
+    if 0 < late.sum() <= _STRAGGLERS * len(times):
+        notes.append(
+            f"{late.sum():,} event(s) end long after the last one starts, and are cut short."
+        )
+        ends = ends[~late]
+    return first, float(ends.max(initial=last))
+
+
+def planned_stops(
+    listed: Table, fleet: Fleet, windows: Intervals, main: Part, notes: list[str]
+) -> Intervals:
+    """The time that a table of planned stops takes out of the windows. Adds to `notes`.
+
+    Of a sampled log it takes whole rows, since a row's label may stand for any moment in it.
+    """
+    keys = fleet.keys.reindex(range(fleet.size), fill_value="(no events)")
+    sampled = main.rows is not None
+    stops, remarks = match_intervals(
+        keys, main.name, windows, listed, main.clock, "--planned", inclusive=sampled
+    )
+    notes += remarks
+    if main.rows is None:
+        return stops
+    rows = np.flatnonzero(main.rows.marked(stops))
+    notes.append(f"{len(rows):,} row(s) in planned outages are not used.")
+    return main.rows.windows(rows)
+
+
+def observed_events(events: pd.DataFrame, windows: Intervals, notes: list[str]) -> pd.DataFrame:
+    """The events that meet the windows, cut to those, and marked if `unfinished`. Adds to `notes`."""
+    times = intervals_of(events)
+    first, stop = windows.meeting(times)
+    # The last row of a list may start an event, and so end the span.
+    closing = np.flatnonzero(times.start == windows.end.max())
+    first[closing], stop[closing] = windows.meeting(
+        replace(times[closing], end=times.start[closing])
+    )
+    inside = stop > first
+    if not inside.all():
+        notes.append(
+            f"{np.sum(~inside):,} event(s) lie outside the time observed, and are left out."
+        )
+        events, times, first, stop = events[inside], times[inside], first[inside], stop[inside]
+    return events.assign(
+        cause=events.cause.cat.remove_unused_categories(),
+        start=np.maximum(times.start, windows.start[first]),
+        end=np.minimum(times.end, windows.end[stop - 1]),
+        unfinished=np.isinf(times.end),
+    ).reset_index(drop=True)

@@ -1,0 +1,198 @@
+"""The `Schema`, which says what the columns of some records mean, and the keywords that fill it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
+from numbers import Integral
+from typing import Any, Literal, TypeAlias, TypedDict, cast
+
+from kingpost.files.names import as_list, find_all, matching
+from kingpost.files.sources import Source, open_beside
+from kingpost.files.table import ReadOptions, Table
+from kingpost.records.calendar import Time
+from kingpost.records.checksum import table_checksum
+from kingpost.runtime.errors import InputError
+from kingpost.runtime.spans import UNITS
+
+Names: TypeAlias = str | Sequence[str]
+"""One name, or several in a list."""
+Shape: TypeAlias = Literal["wide", "long", "events"]
+
+
+class TableOptions(ReadOptions, total=False):
+    """The keywords that say how to read a file, and which of its rows."""
+
+    where: Names
+
+
+class _Signals(TableOptions, total=False):
+    time: str | None
+    unit: Names | None
+    tag: Names | None
+    value: str | None
+
+
+class _Inputs(TypedDict, total=False):
+    ignore: Names
+    use: Names
+
+
+class SignalOptions(_Signals, _Inputs, total=False):
+    """The keywords that describe a log of signals. `read_history` explains each."""
+
+
+class RecordOptions(_Signals, total=False):
+    """The keywords that describe logs, lists of events, and when their units were observed."""
+
+    on: str | None
+    off: str | None
+    held: bool
+    shape: Shape | None
+    time_unit: str | None
+    fleet: int | Source | None
+    fleet_key: Names | None
+    since: Time | None
+    until: Time | None
+    step: str | float | None
+
+
+class HistoryOptions(RecordOptions, _Inputs, total=False):
+    """The keywords of every analysis of failures. `read_history` explains each."""
+
+    failure: str | None
+    failed_when: str | float | None
+    failed_state: str | float | None
+    labels: Source | None
+    run_to_failure: bool
+    planned: Source | None
+
+
+class CurveOptions(TableOptions, total=False):
+    """The keywords of every analysis of curves that say how to make those from its files."""
+
+    use: Names
+    covariates: Source | None
+    on: str | None
+    off: str | None
+    until: Time | None
+    step: str | float | None
+    time_unit: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Schema:
+    """What the user has said of some records. The fields are the keywords of `read_history`.
+
+    Whatever is given here is followed. What is left open is proved by the data or asked for, and a
+    result's `reading` shows how it was settled.
+    """
+
+    time: str | None = None
+    on: str | None = None
+    off: str | None = None
+    unit: tuple[str, ...] = ()
+    tag: tuple[str, ...] = ()
+    value: str | None = None
+    held: bool = False
+    shape: Shape | None = None
+    time_unit: str | None = None
+    failure: str | None = None
+    failed_when: str | float | None = None
+    failed_state: str | float | None = None
+    labels: Table | None = None
+    run_to_failure: bool = False
+    planned: str | Table | None = None
+    performance: str | None = None
+    cost: str | None = None
+    fleet: int | Table | None = None
+    fleet_key: tuple[str, ...] = ()
+    since: Time | None = None
+    until: Time | None = None
+    where: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()
+    use: tuple[str, ...] = ()
+    step: str | float | None = None
+    independent_rows: bool = False
+    counts_failures: bool = False
+    """Whether the analysis only counts failures. If none are named, rows are then taken for events."""
+    options: ReadOptions = field(default_factory=ReadOptions)
+    """How the files are spelled and laid out."""
+
+    def __post_init__(self) -> None:
+        if self.time_unit not in (None, *UNITS):
+            raise InputError(f"--time-unit is s, min, h, days or weeks, not {self.time_unit!r}.")
+        if self.shape not in (None, "wide", "long", "events"):
+            raise InputError(f"--shape is wide, long or events, not {self.shape!r}.")
+        if self.failed_when is not None and not self.names_failures:
+            raise InputError("--failed-when needs --failure, the column that it tests.")
+        if self.performance and self.names_failures:
+            raise InputError("Give either --failure, or --performance for a continuous output.")
+
+    def updated(self, keywords: Mapping[str, Any]) -> "Schema":
+        """The schema with some keywords given. None gives nothing, and `where` adds conditions."""
+        given = {name: value for name, value in keywords.items() if value is not None}
+        if unknown := given.keys() - _FIELDS - ReadOptions.__annotations__.keys():
+            raise TypeError(f"There is no keyword {min(unknown)!r}.")
+        options = self.options | read_options(given)
+        changes = {name: given[name] for name in given.keys() & _FIELDS}
+        for name in changes.keys() & {"unit", "tag", "fleet_key", "where", "ignore", "use"}:
+            changes[name] = tuple(map(str, as_list(changes[name])))
+        changes["where"] = self.where + changes.get("where", ())
+        for name in changes.keys() & {"labels", "planned", "fleet"}:
+            changes[name] = _second_source(name, changes[name], options)
+        return replace(self, **changes, options=options)
+
+    @property
+    def names_failures(self) -> bool:
+        """Whether it says which rows or events are failures."""
+        return bool(self.failure or self.labels is not None or self.run_to_failure)
+
+    @property
+    def unit_of_numbers(self) -> str | None:
+        """`time_unit` by its full name, such as "minute"."""
+        return UNITS.get(self.time_unit or "")
+
+    def inputs_among(self, names: Sequence[str]) -> list[str]:
+        """The names that `use` and `ignore` leave as inputs."""
+        kept = set(matching(self.use, names) if self.use else names)
+        kept -= set(matching(self.ignore, names))
+        return [name for name in names if name in kept]
+
+    def check_inputs(self, names: Sequence[str]) -> None:
+        """Refuse a name in `use` or `ignore` that is not among these."""
+        find_all(self.use, names, "--use")
+        find_all(self.ignore, names, "--ignore")
+
+    def settings(self) -> dict[str, Any]:
+        """The keywords in a form that can be saved: a second table stands as its checksum."""
+        plain = {name: getattr(self, name) for name in sorted(_FIELDS - _OF_THE_ANALYSIS)}
+        for name, value in plain.items():
+            if isinstance(value, Table):
+                plain[name] = table_checksum(value)
+            elif name in ("unit", "tag", "fleet_key"):
+                plain[name] = ",".join(value) or None
+            elif isinstance(value, tuple):
+                plain[name] = list(value)
+            elif not isinstance(value, str | int | float | None):
+                plain[name] = str(value)
+        return plain
+
+
+_FIELDS = {one.name for one in fields(Schema)} - {"options"}
+_OF_THE_ANALYSIS = {"counts_failures", "independent_rows", "performance", "cost"}
+
+
+def read_options(keywords: Mapping[str, Any]) -> ReadOptions:
+    """Those of some keywords that are for `open_table`, less any that are None."""
+    names = keywords.keys() & ReadOptions.__annotations__.keys()
+    return cast(ReadOptions, {name: keywords[name] for name in names if keywords[name] is not None})
+
+
+def _second_source(keyword: str, value: Any, options: ReadOptions) -> int | str | Table:
+    """The table that a keyword names, unless it gives the size of the fleet or names a column."""
+    if keyword == "fleet" and (
+        isinstance(value, Integral) or (isinstance(value, str) and value.isdecimal())
+    ):
+        return int(value)
+    if keyword == "planned" and isinstance(value, str):
+        return value
+    return open_beside(value, options)

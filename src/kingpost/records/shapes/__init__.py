@@ -1,0 +1,1 @@
+"""A reader for each shape of file. Each takes a table and a `Schema`, and gives a `Part`."""

@@ -1,0 +1,304 @@
+"""Tell which shape each of some tables has, and hand it to that shape's reader."""
+
+import re
+from dataclasses import replace
+from functools import reduce
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+
+from kingpost.files.names import fold, listing, match, words
+from kingpost.files.sources import open_beside, stacked
+from kingpost.files.table import Table
+from kingpost.records.bounds import find_bounds
+from kingpost.records.fleet import ARRIVES, LEAVES
+from kingpost.records.joins import add_labels, fail_at_end, in_intervals, lists_intervals
+from kingpost.records.labels import choose_rows, tested_column
+from kingpost.records.rows import key_columns, key_name, read_series
+from kingpost.records.sampling import FEWEST_WAITS, is_uneven
+from kingpost.records.schema import Schema, Shape
+from kingpost.records.shapes.events import read_events
+from kingpost.records.shapes.journals import edge_column
+from kingpost.records.shapes.long import read_long
+from kingpost.records.shapes.part import Part
+from kingpost.records.shapes.wide import read_wide
+from kingpost.records.times import find_stamps, has_columns, on_a_line, read_times, time_columns
+from kingpost.records.transposed import turned
+from kingpost.runtime.errors import InputError
+
+
+def read_parts(sources: tuple[Table, ...], schema: Schema) -> tuple[list[Part], Schema]:
+    """A part for each kind of table. The schema comes back with any second table that it names."""
+    tables = _stacked_by_kind(sources, schema)
+    main, planned = tables[0], schema.planned
+    if isinstance(planned, str) and Path(planned).suffix and not _in_any(tables, planned):
+        planned = open_beside(planned, schema.options)
+    schema = replace(schema, planned=planned)
+    if schema.on and schema.off and not _in_any(tables, schema.on):
+        schema = _for_second_tables(schema)
+    if schema.names_failures and not schema.failure:
+        schema = replace(schema, failure="failure")
+    shape, labels = shape_of(main, schema) if len(tables) == 1 else "events", schema.labels
+    # Labels at times of their own need a wide log's rows to join, or else are one more table.
+    joins = (
+        shape == "wide"
+        or labels is None
+        or lists_intervals(labels, str(schema.failure), schema.time)
+    )
+    if shape != "events" and joins:
+        return [_read_log(main, schema, shape)], schema
+    if schema.run_to_failure or schema.independent_rows:
+        flag = "--run-to-failure" if schema.run_to_failure else "--independent-rows"
+        raise InputError(f"{flag} is for one log of signals, and not for lists of events.")
+    if schema.labels is not None:
+        tables.append(_with_label(schema.labels, schema, shape))
+    if len(tables) == 1:
+        return [read_events(main, _within_one(main, schema))], schema
+    return _read_several(tables, schema)
+
+
+def shape_of(table: Table, schema: Schema) -> Shape:
+    """The shape that the schema gives, or that the columns which it names imply."""
+    if schema.shape:
+        return schema.shape
+    if schema.on or schema.off or (schema.tag and not schema.value):
+        return "events"
+    if not schema.value:
+        each_fails = schema.counts_failures and schema.time and not schema.names_failures
+        return "events" if each_fails and not _is_sampled(table, schema) else "wide"
+    if edge_column(table.select([table.find(schema.value, "--value")])):
+        return "events"
+    marks_failures = schema.failed_state is None and _has_tag(table, schema, schema.failure)
+    has_labels = schema.labels is not None or schema.run_to_failure
+    return "events" if schema.counts_failures and not (marks_failures or has_labels) else "long"
+
+
+def _stacked_by_kind(sources: tuple[Table, ...], schema: Schema) -> list[Table]:
+    """Stack the tables that share more than a unit and a time, and lack none of each other's keys."""
+    named = schema.time, schema.on, schema.off, *schema.unit
+    keys = {fold(part) for name in named for part in (name or "").split(",")}
+    tags = {fold(part) for name in schema.tag for part in name.split(",")}
+    kinds: list[tuple[set[str], list[Table]]] = []
+    for table in sources:
+        names = set(map(fold, table.columns))
+        for others, alike in kinds:
+            differ_in_keys = tags and (others ^ names) & (keys | tags)
+            if (others == names or others & names - keys) and not differ_in_keys:
+                alike.append(table)
+                break
+        else:
+            kinds.append((names, [table]))
+    return [stacked(alike) for _, alike in kinds]
+
+
+def _in_any(tables: list[Table], name: str) -> bool:
+    return any(has_columns(table, name) for table in tables)
+
+
+def _if_in(table: Table, name: str | None) -> str | None:
+    return name if name and has_columns(table, name) else None
+
+
+def _for_second_tables(schema: Schema) -> Schema:
+    """The schema, where `on` and `off` name the columns of the labels or of the planned stops."""
+    second = {
+        role: replace(table, bounds=(str(schema.on), str(schema.off)))
+        for role, table in (("labels", schema.labels), ("planned", schema.planned))
+        if isinstance(table, Table) and has_columns(table, str(schema.on))
+    }
+    return replace(schema, on=None, off=None, **second) if second else schema  # type: ignore[arg-type]
+
+
+def _within_one(table: Table, schema: Schema) -> Schema:
+    """The schema for a lone list. A failure that is no column is one of its causes.
+
+    `failed_when` then has nothing to test but whether a journal's row starts an event.
+    """
+    if _if_in(table, schema.failure):
+        return schema
+    state = schema.failed_when if schema.failed_state is None else schema.failed_state
+    return replace(_without_outcome(schema), failed_state=state)
+
+
+def _with_label(labels: Table, schema: Schema, shape: Shape) -> Table:
+    """A table of labels, with the column that `schema.failure` names.
+
+    Beside a long log that may be its one spare column. Otherwise each of its rows is a failure.
+    """
+    if match(name := str(schema.failure), labels.columns):
+        return labels
+    spare = list(chain(*_spare_columns(labels, _within(labels, schema)))) if shape == "long" else []
+    if len(spare) != 1:
+        return labels.assign(name, np.full(len(labels), "failure"))
+    return labels.select(n for n in labels.columns if n not in spare).assign(
+        name, labels.loaders[spare[0]]()
+    )
+
+
+def _read_log(table: Table, schema: Schema, shape: Shape) -> Part:
+    """A log of signals, with the second tables that mark its rows."""
+    outcome, unit = schema.failure or schema.performance, ",".join(schema.unit) or None
+    if shape == "wide" and schema.labels is None and not schema.run_to_failure:
+        table, time = turned(table, outcome, schema.time)
+        schema = replace(schema, time=time)
+    table = reduce(choose_rows, schema.where, table)
+    if schema.labels is not None:
+        table = add_labels(table, schema.labels, name=str(outcome), time=schema.time, unit=unit)
+    if schema.run_to_failure:
+        table = fail_at_end(table, name=str(outcome), time=schema.time, unit=unit)
+    if shape == "long":
+        return read_long(table, schema)
+    if isinstance(schema.planned, Table) and (
+        schema.independent_rows or not (schema.time or find_stamps(table, table.columns))
+    ):  # Such rows lie on no line of time, from which the stops could be cut.
+        inside, notes = in_intervals(table, schema.planned, schema.time, unit, "--planned")
+        table = table.assign("(planned)", inside).noting(*notes)
+        schema = replace(schema, planned="(planned)")
+    return read_wide(table, schema)
+
+
+def _has_tag(table: Table, schema: Schema, name: str | None) -> bool:
+    """Whether a long log has a column or a signal of this name."""
+    tags = read_series(table, key_columns(table, schema.tag, "--tag"))[1]
+    return bool(name and match(name, [*table.columns, *map(key_name, tags)]))
+
+
+def _without_outcome(schema: Schema) -> Schema:
+    return replace(schema, failure=None, failed_when=None, performance=None, labels=None)
+
+
+def _read_several(tables: list[Table], schema: Schema) -> tuple[list[Part], Schema]:
+    """Lists, logs and a register. Each has only some of the columns that the schema names."""
+    named = {
+        "--tag": schema.tag,
+        "--unit": schema.unit,
+        "--cost": [schema.cost],
+        "--value": [schema.value],
+    }
+    for option, names in named.items():
+        for name in filter(None, names):
+            if not _in_any(tables, name):
+                time_columns(tables[0], name, option)
+    schemas, parts = [_within(table, schema) for table in tables], list[Part]()
+    for test in schema.where:
+        if not any(test in own.where for own in schemas):
+            tested_column(tables[0], test)
+    for table, own in zip(tables, schemas, strict=True):
+        if _is_register(table, own, schema):
+            register = reduce(choose_rows, own.where, table)
+            schema = schema if schema.fleet is not None else replace(schema, fleet=register)
+        else:
+            parts += _read_one_of_several(table, own, schema)
+    if not parts:
+        raise InputError(f"None of {listing(table.name for table in tables)} has events or times.")
+    return parts, schema
+
+
+def _within(table: Table, schema: Schema) -> Schema:
+    """The schema for one of several tables. Its times may have other names than those given."""
+    on, off = (
+        (schema.on, schema.off) if _if_in(table, schema.on) else find_bounds(table) or (None, None)
+    )
+    on, off = (None, None) if on == off else (on, off)
+    time = _if_in(table, schema.time) or next(iter(find_stamps(table, table.columns)), None)
+    tag, unit = (
+        own if all(_if_in(table, n) for n in own) else () for own in (schema.tag, schema.unit)
+    )
+    value, planned = _if_in(table, schema.value) if tag else None, schema.planned
+    own = replace(_without_outcome(schema), on=on, off=off, time=None if on else time, tag=tag)
+    own = replace(
+        own,
+        unit=unit,
+        value=value,
+        cost=_if_in(table, schema.cost),
+        shape=schema.shape if value else None,
+    )
+    for role in ("failure", "performance"):
+        name = getattr(schema, role)
+        if _if_in(table, name) or (
+            value and shape_of(table, own) == "long" and _has_tag(table, own, name)
+        ):
+            own = replace(own, **{role: name}, failed_when=schema.failed_when)
+    return replace(
+        own,
+        held=schema.held and bool(tag or own.failure),
+        planned=_if_in(table, planned) if isinstance(planned, str) else None,
+        where=tuple(test for test in schema.where if _if_in(table, re.split("[<>=!]", test)[0])),
+    )
+
+
+def _is_register(table: Table, own: Schema, schema: Schema) -> bool:
+    """Whether it has a row for each unit, and none of the columns that are named for events."""
+    if own.tag or own.failure or _if_in(table, schema.time or schema.on):
+        return False
+    if not (time := own.on or own.time):
+        return True
+    units = key_columns(table, own.unit, "--unit")
+    if not units or len(read_series(table, units)[1]) < len(table):
+        return False
+    if not words(time) & (ARRIVES | LEAVES):
+        raise InputError(
+            f"{table.name} has one row for each unit. If it is a register, give it as --fleet. If"
+            f" it lists events, name its {time!r} as the other files name their times."
+        )
+    return True
+
+
+def _read_one_of_several(table: Table, own: Schema, schema: Schema) -> list[Part]:
+    """A log, a list of events, or both: a list's numbers are readings too.
+
+    A list that lacks the column of causes has its first column of text for one.
+    """
+    if own.value and shape_of(table, own) == "long":
+        return [_read_log(table, own, "long")]
+    texts, numbers = _spare_columns(table, own)
+    if own.time and not own.tag and (numbers or own.held or _is_sampled(table, own)):
+        if schema.unit and not own.unit:
+            key_columns(table, schema.unit, "--unit")
+        if own.held or _is_sampled(table, own) or not (texts or own.failure):
+            return [_read_log(table, own, "wide")]
+        readings = table.select(name for name in table.columns if name not in texts)
+        readings = replace(readings, options=table.options | {"duplicates": "last"})
+        ignored = (*own.ignore, *filter(None, [own.failure]))
+        logs = [_read_log(readings, replace(_without_outcome(own), ignore=ignored), "wide")]
+    else:
+        logs = []
+    tag = own.tag or tuple(filter(None, [own.failure or next(iter(texts), None)]))
+    part = read_events(table, replace(own, tag=tag))
+    events, notes = part.events, list(part.notes)
+    assert events is not None
+    if not tag:
+        events = events.assign(cause=events.cause.cat.rename_categories([table.name]))
+    if not own.tag and (unused := [name for name in texts if name not in tag]):
+        notes.append(f"The causes in {table.name} are {tag[0]!r}, and not {listing(unused)}.")
+    if schema.unit and not own.unit:
+        notes.append(
+            f"{table.name} has no {listing(schema.unit)}, so its events befall every unit."
+        )
+    if own.failure and not own.tag:
+        events = events[events.failed]
+    return [
+        *logs,
+        replace(part, events=events, notes=tuple(notes), leads=bool(own.tag or own.failure)),
+    ]
+
+
+def _spare_columns(table: Table, schema: Schema) -> tuple[list[str], list[str]]:
+    """The columns that have no role: those of text, and those of numbers."""
+    named = *schema.unit, *schema.tag, schema.time, schema.on, schema.off, schema.cost
+    named += (schema.value, schema.failure)
+    taken = {part for name in named if name for part in time_columns(table, name)}
+    spare = [name for name in table.columns if name not in taken]
+    kinds = {name: table.read(name, rare_words=True).values.dtype.kind for name in spare}
+    return [n for n in spare if kinds[n] == "O"], [n for n in spare if kinds[n] in "biuf"]
+
+
+def _is_sampled(table: Table, schema: Schema) -> bool:
+    """Whether each unit's rows come at a steady rate, as a log's do and no list's."""
+    unit = read_series(table, key_columns(table, schema.unit, "--unit"))[0]
+    line = on_a_line(read_times(table, str(schema.time), within=unit, simultaneous=True).index)
+    order = np.lexsort((line, unit))
+    waits = np.diff(line[order])[np.diff(unit[order]) == 0].astype(float)
+    marks_all = schema.failure and table.text(table.find(schema.failure, "--failure")).nunique() < 2
+    return len(waits) >= FEWEST_WAITS and bool(waits.all()) and not (is_uneven(waits) or marks_all)

@@ -1,0 +1,108 @@
+"""The signals of a log that have a role: its label of failures, their costs, and planned stops."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from kingpost.files.cells import Categories
+from kingpost.files.limits import FEW
+from kingpost.files.names import find
+from kingpost.records.joins import match_intervals
+from kingpost.records.labels import check_uptime, read_flags, read_label, read_modes
+from kingpost.records.rows import share_of_time
+from kingpost.records.schema import Schema
+from kingpost.records.shapes.part import Part, Readings, event_table, intervals_of
+from kingpost.runtime.arrays import Flags, ranges
+from kingpost.runtime.errors import InputError
+
+
+def read_outcome(log: Part, schema: Schema) -> Part:
+    """The log with its failures as events, and observed only while its label is known."""
+    windows, notes = log.windows, list(log.notes)
+    assert windows is not None
+    if isinstance(schema.planned, str):
+        name, signal = _signal(log, schema.planned, "--planned")
+        rows = np.flatnonzero(read_flags(signal.table, name, "--planned")[signal.order])
+        windows = windows.without(signal.grid.spells(rows))
+        notes.append(f"{len(rows):,} row(s) in planned outages are not used.")
+    if not schema.failure:
+        output = schema.performance and _signal(log, schema.performance, "--performance")[0]
+        reading = replace(log.reading, column=output)
+        return replace(log, reading=reading, windows=windows, notes=tuple(notes))
+
+    name, signal = _signal(log, schema.failure, "--failure")
+    label = read_label(signal.table, name, schema.failed_when)
+    failed, known = label.failed[signal.order], label.known[signal.order]
+    _check_label(failed[known], known, name, schema.independent_rows)
+    check_uptime(label, name, share_of_time(failed, known, signal.lengths))
+    if not known.all():
+        notes.append(f"{np.sum(~known):,} row(s) with no value in {name!r} are not used.")
+    windows = windows.within(signal.grid.windows(np.flatnonzero(known)))
+    listed = signal.table.outages.get(name)
+    if listed is not None and log.reading.time and not schema.independent_rows:
+        # The label only marks the rows in some intervals, which have the exact times.
+        outages, _ = match_intervals(log.keys, log.name, windows, listed, log.clock, "--labels")
+        events = event_table(outages, pd.Categorical([name] * len(outages)))
+    else:
+        modes = pd.Categorical(read_modes(signal.table, name, label))[signal.order]
+        events = _runs(signal, failed, modes, name, unfinished=log.rows is None)
+    if schema.cost:
+        events["cost"] = _costs(events, *_signal(log, schema.cost, "--cost"))
+    return replace(
+        log,
+        reading=replace(log.reading, column=name, failed_when=label.failed_when),
+        notes=tuple(notes),
+        events=events,
+        lasting=listed is None or bool((events.end > events.start).any()),
+        windows=windows,
+    )
+
+
+def _signal(log: Part, wanted: str, option: str) -> tuple[str, Readings]:
+    """The name of the signal that an option means, and the readings that hold it."""
+    homes = {name: one for one in log.readings for name in one.table.columns}
+    name = find(wanted, homes, option, "column or tag", f" in {log.name}")
+    return name, homes[name]
+
+
+def _runs(
+    signal: Readings, failed: Flags, modes: Categories, name: str, unfinished: bool
+) -> pd.DataFrame:
+    """An event for each run of failed rows with one mode. A label with one mode gives its name.
+
+    With `unfinished`, a run that reaches its unit's last row has not ended.
+    """
+    rows, grid = np.flatnonzero(failed), signal.grid
+    opens = grid.opens_run(rows) | (np.diff(modes.codes[rows], prepend=-2) != 0)
+    several = len(modes.categories) > 1
+    causes = modes[rows[opens]] if several else pd.Categorical([name] * opens.sum())
+    events = event_table(grid.spells(rows, opens), causes)
+    if unfinished:
+        is_last = np.diff(grid.unit, append=-1)[rows[np.roll(opens, -1)]] != 0
+        events["end"] = np.where(is_last, np.inf, events.end)
+    return events
+
+
+def _costs(events: pd.DataFrame, name: str, signal: Readings) -> pd.Series:
+    """Each event's cost: the sum of a column over the rows that show it, or NaN if all are blank."""
+    event, row = ranges(*signal.grid.showing(intervals_of(events)))
+    amounts = pd.Series(signal.table.numbers(name)[signal.order][row])
+    return amounts.groupby(event).sum(min_count=1)
+
+
+def _check_label(failed: Flags, known: Flags, name: str, independent_rows: bool) -> None:
+    """Refuse a label that never changes, or is filled only in a few lone rows."""
+    if not len(failed):
+        raise InputError(f"No row is left with a value in {name!r}.")
+    if failed.all() or not failed.any():
+        raise InputError(
+            f"By {name!r}, {'every' if failed[0] else 'no'} row is a failure, and both kinds are"
+            " needed. Check --failed-when, or use a longer log."
+        )
+    lone = np.sum(known[1:] & known[:-1]) < known.sum() / 2
+    if known.mean() < FEW and lone and not independent_rows:
+        raise InputError(
+            f"Only {known.sum():,} of {len(known):,} rows have a value in {name!r}. If each holds"
+            " until the next, fill them down, or give the failures as intervals in --labels."
+        )

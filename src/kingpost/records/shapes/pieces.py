@@ -1,0 +1,60 @@
+"""Stops that a logger cut into pieces, at each change of shift or at midnight."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from kingpost.records.clock import SECOND, Clock
+from kingpost.records.shapes.part import intervals_of
+from kingpost.runtime.arrays import Array
+from kingpost.runtime.spans import DAY, HOUR, MINUTE
+
+
+def rejoined(events: pd.DataFrame, clock: Clock, notes: list[str]) -> pd.DataFrame:
+    """Events in time order, with the pieces of a stop that was cut at a shift or at midnight as one.
+
+    A piece starts just as another of its unit and cause ends. Adds to `notes`.
+    """
+    times = intervals_of(events)
+    slack = MINUTE * SECOND * clock.dated
+    apart = replace(times, end=times.end + slack).sweep()[0]
+    near = ~(apart & np.roll(apart, -1)) & (times.end > times.start)
+    pieces = events[near].assign(row=np.flatnonzero(near))
+    pieces["cut"] = _exclusive(pieces.end.to_numpy(), clock)
+    keys = ["unit", "cause", "failed", "time", "turn"]
+
+    def edges(column: str) -> pd.DataFrame:
+        own = pieces.rename(columns={column: "time"})
+        return own.assign(turn=own.groupby(keys[:-1], observed=True).cumcount())[[*keys, "row"]]
+
+    if not len(
+        links := pd.concat([edges("end"), edges("cut")])
+        .drop_duplicates()
+        .merge(edges("start"), on=keys)
+    ):
+        return events
+    links = links.drop_duplicates("row_x").drop_duplicates("row_y")
+    first = np.arange(len(events))
+    first[links.row_y] = links.row_x
+    while (first != first[first]).any():
+        first = first[first]
+    notes.append(
+        f"{len(links):,} row(s) only continue a stop of the same cause, and count with it."
+    )
+    stops = events.groupby(first)
+    whole: pd.DataFrame = events[first == np.arange(len(events))]
+    return whole.assign(end=stops.end.max().to_numpy(), cost=stops.cost.sum(min_count=1).to_numpy())
+
+
+def _exclusive(ends: Array, clock: Clock) -> Array:
+    """Ends that are written inclusively, as 23:59 or 13:59:59 are, moved on to the whole hour."""
+    if not clock.dated:
+        return ends
+    finite = np.where(np.isfinite(ends), ends, 0)
+    local = Clock(True).line(pd.DatetimeIndex(clock.times(finite)).tz_localize(None), "")
+    to_midnight, to_hour = (-local % (size * SECOND) for size in (DAY, HOUR))
+    return np.asarray(
+        ends
+        + np.select([to_midnight <= MINUTE * SECOND, to_hour <= SECOND], [to_midnight, to_hour])
+    )
