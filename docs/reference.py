@@ -18,7 +18,7 @@ what all analyses share, and `help()` shows the types."""
 GROUPS = {  # by the start of the module's name
     "Failures": ("failures",),
     "Recovery": ("recovery",),
-    "Tables": ("tables", "files", "records"),
+    "Records and tables": ("inspect", "tables", "files", "records"),
     "Results, saving and errors": ("runtime",),
     "Simulated data": ("simulate",),
     "BART estimators": ("bart",),
@@ -49,7 +49,7 @@ def _entry(name: str, value: object) -> list[str]:
     if inspect.isfunction(value) or hasattr(value, "fit"):
         parts.append(_call(name, value))
     parts += _sections(value)
-    if inspect.isclass(value) and value is not kingpost.tables.Table:
+    if inspect.isclass(value) and value not in (kingpost.tables.Table, kingpost.Schema):
         parts += _fields(value)
         for own, member in vars(value).items():
             if not own.startswith("_") and callable(member) and member.__doc__:

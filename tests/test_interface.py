@@ -1,11 +1,13 @@
 """The public names: their types, their documentation, and Python's habits."""
 
+import ast
 import doctest
 import inspect
 import pickle
 import re
 import subprocess
 import sys
+import textwrap
 from dataclasses import fields
 
 import numpy as np
@@ -16,6 +18,8 @@ import kingpost
 from kingpost import tables
 from kingpost.cli import COMMANDS
 from kingpost.cli.common.analysis import Analysis
+from kingpost.files.table import ReadOptions
+from kingpost.records.schema import HistoryOptions
 from kingpost.runtime.errors import InputError
 from tests.failures.logs import two_causes
 
@@ -29,11 +33,28 @@ MADE_BY_USERS = {
 METHODS = {
     f"{name}.{own}": method
     for name, cls in PUBLIC.items()
-    if inspect.isclass(cls) and cls is not tables.Table
+    if inspect.isclass(cls) and cls not in (tables.Table, kingpost.Schema)
     for own, method in vars(cls).items()
     if inspect.isfunction(method) and not own.startswith("_")
 }
 CURVES = {"performance": "performance", "time": "date", "event": "event"}
+
+
+def parameters_as_written(value):
+    """With `**keywords` as one, where the signature spells them out."""
+    if not inspect.isfunction(value):
+        return inspect.signature(value).parameters
+    written = ast.parse(textwrap.dedent(inspect.getsource(value))).body[0].args
+    return [one.arg for one in ast.walk(written) if isinstance(one, ast.arg)]
+
+
+def test_every_keyword_of_a_history_is_documented_and_is_in_its_schema():
+    keywords = HistoryOptions.__annotations__.keys() - ReadOptions.__annotations__.keys()
+    section = inspect.getdoc(kingpost.read_history).partition("Other Parameters")[2]
+    assert keywords <= set(
+        re.findall(r"\w+", " ".join(re.findall(r"^\S.*", section, re.MULTILINE)))
+    )
+    assert keywords <= {one.name for one in fields(kingpost.Schema)}
 
 
 @pytest.mark.parametrize("name", MADE_BY_USERS | METHODS)
@@ -43,7 +64,7 @@ def test_every_parameter_is_documented(name):
         (inspect.getdoc(value) or "").partition("Parameters\n----------\n")[2].partition("\n\n")[0]
     )
     listed = re.findall(r"\w+", " ".join(re.findall(r"^\S.*(?=\n    \S)", section, re.MULTILINE)))
-    assert set(listed) == set(inspect.signature(value).parameters) - {"self"}
+    assert set(listed) == set(parameters_as_written(value)) - {"self"}
 
 
 @pytest.mark.parametrize("name", [*MADE_BY_USERS, "InputError"])
@@ -84,7 +105,7 @@ kingpost.tables.choose_rows(log)  # wrong
 
 
 @pytest.mark.parametrize("command", [one for one in COMMANDS if hasattr(one, "function")])
-def test_every_keyword_has_an_option(command):
+def test_every_keyword_has_an_option_and_every_option_a_keyword(command):
     renamed = {
         "efforts": "effort",
         "limits": "limit",
@@ -94,7 +115,9 @@ def test_every_keyword_has_an_option(command):
     }
     keywords = inspect.signature(getattr(kingpost, command.function)).parameters
     assert issubclass(command, Analysis)
-    assert {renamed.get(name, name) for name in keywords} <= {own.name for own in fields(command)}
+    of_output = {"context", "out", "as_json", "quiet", "scheduler", "save"}
+    options = {own.name for own in fields(command)} - of_output
+    assert {renamed.get(name, name) for name in keywords} == options
 
 
 def test_one_name_needs_no_list_and_numpy_values_will_do():
@@ -150,7 +173,7 @@ def test_a_bad_seed_or_number_of_jobs_is_named(keyword, value):
 
 def test_python_names_keywords_and_the_command_names_flags(command, tmp_path):
     log = two_causes().assign(failure=lambda log: log.index % 3)
-    with pytest.raises(InputError, match=r"with `failed_when`.*`read_table\(missing=") as caught:
+    with pytest.raises(InputError, match=r"with `failed_when`.*`missing`") as caught:
         kingpost.find_critical(log, failure="failure")
     assert "--" not in str(caught.value)
     assert pickle.loads(pickle.dumps(caught.value)).with_flags == caught.value.with_flags

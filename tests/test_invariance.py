@@ -39,7 +39,7 @@ def output():
 
 
 def inspected(data, performance, time, event):
-    found = inspect_table(data, time=time, series=[event])
+    found = inspect_table(data, time=time, event=event)
     if found.problems:
         raise InputError(found.problems[0])
     return found

@@ -7,6 +7,7 @@ from kingpost.failures.critical.design.study import design_study
 from kingpost.failures.critical.inference.judgement import judge
 from kingpost.failures.exposures.features import HIGH, NOW, Condition, Direction
 from kingpost.failures.timeline import Timeline
+from kingpost.records.grid import Grid
 from kingpost.records.log import as_log
 from kingpost.simulate.parts import up_and_down
 
@@ -28,7 +29,9 @@ def pulses(starts, length):
 
 def design_of(frame, independent_rows=False, **roles):
     roles = roles if "performance" in roles else {"failure": "failure", **roles}
-    return design_study(as_log(frame, **roles), independent_rows=independent_rows)
+    return design_study(
+        as_log(frame, **roles, independent_rows=independent_rows), independent_rows=independent_rows
+    )
 
 
 def verdicts_of(frame, **roles):
@@ -44,5 +47,5 @@ def is_on(column):
 def timeline_of(unit, usable=None):
     unit = np.asarray(unit, np.int32)
     usable = np.ones(len(unit), bool) if usable is None else usable
-    follows = (np.diff(unit, prepend=-1) == 0) & usable & np.roll(usable, 1)
-    return Timeline(None, np.arange(len(unit), dtype=float), unit, usable, follows)
+    grid = Grid.numbered(unit)
+    return Timeline(grid, grid.windows(np.flatnonzero(usable)), grid.start - 1, usable)

@@ -66,7 +66,9 @@ def down(labels, log=LOG, **roles):
 def test_labels_and_planned_outages_cover_the_same_rows(form):
     rows, notes = down(FORMS[form])
     assert (rows, "1 interval(s) whose end is unknown" in notes) == (DOWN, form.startswith("an "))
-    log = as_log(LOG.assign(trip=HOURS.hour == 3), "trip", planned=pd.DataFrame(FORMS[form]))
+    log = as_log(
+        LOG.assign(trip=HOURS.hour == 3), failure="trip", planned=pd.DataFrame(FORMS[form])
+    )
     assert np.flatnonzero(~log.usable).tolist() == DOWN
 
 
@@ -118,7 +120,7 @@ def test_labels_with_times_are_matched_by_them_though_no_time_is_named():
     labels = pd.DataFrame({"time": HOURS, "failure": np.isin(range(240), DOWN)})
     assert np.flatnonzero(add_labels(LOG, labels[::-1])["failure"]).tolist() == DOWN
     with pytest.raises(InputError, match="Only 10 of 240 rows"):
-        as_log(add_labels(LOG, labels[labels.failure.diff().fillna(False)]), "failure")
+        as_log(add_labels(LOG, labels[labels.failure.diff().fillna(False)]), failure="failure")
 
 
 def test_whole_days_by_an_end_or_by_a_length():

@@ -50,7 +50,7 @@ def test_the_order_of_rows_and_columns_and_the_case_of_names_change_nothing(plan
     mixed = mixed.rename(columns=lambda name: f" {name.upper()} ")
     got = as_log(pl.from_pandas(mixed) if polars else mixed, failure="down", time="time")
     assert by_name(got) == by_name(as_log(plant, failure="down", time="time"))
-    assert (list(got.outcome), list(got.time)) == (list(plant.down), list(HOURS))
+    assert (list(got.outcome), list(got.times)) == (list(plant.down), list(HOURS))
 
 
 @settings(max_examples=3)
@@ -167,7 +167,7 @@ def test_units_are_kept_apart(plant):
     outages = pd.DataFrame({"Line": [22], "from": [HOURS[3]], "to": [HOURS[5]]})
     log = as_log(both, failure="down", time="time", unit="line", planned=outages)
     assert (log.unit_names, log.set_aside) == (("21", "22"), {"cycle": "row number"})
-    assert list(log.outcome) == [*plant.down, *(1 - plant.down)]
+    assert (log.outcome == np.r_[plant.down, 1 - plant.down])[log.usable].all()
     assert list(np.flatnonzero(~log.usable)) == [ROWS + 3, ROWS + 4, ROWS + 5]
     with pytest.raises(InputError, match=r"same time.*unit"):
         as_log(both, failure="down", time="time")
@@ -201,7 +201,7 @@ def test_labels_from_a_second_table(plant):
     assert failures(plant[["down"]]) == failures(plant[["time", "down"]][::-1]) == wanted
     starts = ["2024-01-01 02:00", "2024-01-01 06:10", "2024-01-09 06:00", "2023-01-01 00:00"]
     ends = ["2024-01-01 03:00", "2024-01-01 06:20", None, "2023-01-02 00:00"]
-    assert failures(pd.DataFrame({"end": ends, "start": starts})) == [2, 3, 7, 198, 199]
+    assert failures(pd.DataFrame({"end": ends, "start": starts})) == [2, 7, 198, 199]
     assert failures(pd.DataFrame({"start": [2], "end": [3]}), time=None) == [1, 2]
     with pytest.raises(InputError, match="199 labels for the 200 rows"):
         failures(plant[["down"]][1:])
@@ -222,4 +222,4 @@ def test_the_checksum_sees_a_change_that_the_bins_do_not(plant):
 def test_a_partitions_day_does_not_hide_the_time():
     time = pd.date_range("2024", periods=96, freq="h")
     frame = pd.DataFrame({"day": time.date, "at": time, "x": range(96), "y": np.arange(96) % 5})
-    assert as_log(frame.assign(down=frame.y == 0), "down").reading.time == "at"
+    assert as_log(frame.assign(down=frame.y == 0), failure="down").reading.time == "at"

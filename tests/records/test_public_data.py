@@ -5,13 +5,13 @@ import shlex
 
 import pandas as pd
 import pytest
-from kingpost.records.events.layout import from_intervals
 from typer.testing import CliRunner
 
 from kingpost.cli import app
 from kingpost.files.sources import open_table
 from kingpost.records.joins import add_labels
 from kingpost.records.log import as_log
+from kingpost.tables import from_intervals
 
 MTA = "recovery/mta_ridership/MTA_Daily_Ridership_Data__Beginning_2020.csv"
 COOK = "recovery/eaglei_cook_county/Cleaned_data_2020_Cook.xlsx"
@@ -125,7 +125,9 @@ def test_batadal(shared):
     )
     flagged = as_log(table, failure="ATT_FLAG", failed_when="1", time="DATETIME")
     listed = as_log(
-        add_labels(table, attacks, name="ATT_FLAG", time="DATETIME"), "ATT_FLAG", time="DATETIME"
+        add_labels(table, attacks, name="ATT_FLAG", time="DATETIME"),
+        failure="ATT_FLAG",
+        time="DATETIME",
     )
     assert (flagged.outcome.sum(), listed.outcome.sum()) == (219, 492)
     assert listed.outcome[flagged.outcome].all()
@@ -146,13 +148,13 @@ def test_no_wind_turbine_alarm_is_lost(shared):
     form = {"tag": "code", "on": "time_on", "off": "time_off", "failed_when": "fault*"}
     log = as_log(from_intervals(open_table(shared / WIND), **form, **roles), time="time", **roles)
     events = pd.read_csv(shared / WIND, parse_dates=["time_on"])
-    rows = pd.MultiIndex.from_arrays([log.unit + 21, log.time]).get_indexer(
+    rows = pd.MultiIndex.from_arrays([log.grid.unit + 21, log.times]).get_indexer(
         pd.MultiIndex.from_arrays(
-            [events.turbine_num, events.time_on.dt.ceil(log.time[1] - log.time[0])]
+            [events.turbine_num, events.time_on.dt.ceil(log.times[1] - log.times[0])]
         )
     )
     columns = pd.Index(log.signals.names).get_indexer(events.code.astype(str))
     assert len(log.signals.names) == 104
-    assert log.time.max() < pd.Timestamp("2016-01-07") < pd.Timestamp(events.time_off.max())
+    assert log.times.max() < pd.Timestamp("2016-01-07") < pd.Timestamp(events.time_off.max())
     assert log.signals.codes[columns, rows].all()
     assert log.outcome[rows[events.stop_cat.str.startswith("fault")]].all()

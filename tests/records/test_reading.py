@@ -40,7 +40,7 @@ def test_all_of_a_files_questions_come_in_one_message(tmp_path):
     rows = [f"0{1 + n % 3}/0{1 + n // 3}/2024;1.23{n};x;{int(n != 3)}" for n in (0, 1, 3, 8)]
     (tmp_path / "a.csv").write_text("\n".join(["t;flow;site;y", *rows]))
     with pytest.raises(InputError) as caught:
-        as_log(open_table(tmp_path / "a.csv"), "y")
+        as_log(open_table(tmp_path / "a.csv"), failure="y")
     assert all(
         flag in caught.value.with_flags for flag in ("--day-first", "--decimal", "--failed-when=0")
     )
@@ -189,11 +189,11 @@ def test_dates_that_run_across_give_a_curve_a_row_or_a_column_a_row(tmp_path):
 def test_rare_words_in_a_signal_are_counted_and_many_are_listed():
     readings = np.random.default_rng(0).normal(size=100).round(2).astype(str).astype(object)
     readings[:3] = "Intf Shut", "Intf Shut", "[-11059] No Good Data"
-    log = as_log(pd.DataFrame({"heat": readings, "trip": np.arange(100) % 9 == 0}), "trip")
+    log = as_log(pd.DataFrame({"heat": readings, "trip": np.arange(100) % 9 == 0}), failure="trip")
     assert (np.sum(log.signals.codes == 255), log.notes[0][:9]) == (3, "3 cell(s)")
     readings[3:20] = "Configure"
     with pytest.raises(InputError, match=r"'Intf Shut' is not a number.*'Configure'"):
-        as_log(pd.DataFrame({"heat": readings, "trip": np.arange(100) % 9 == 0}), "trip")
+        as_log(pd.DataFrame({"heat": readings, "trip": np.arange(100) % 9 == 0}), failure="trip")
     with pytest.raises(InputError, match="'Closed' is not a number"):  # It may be the outage.
         loss({"y": [*DIP * 5, "Closed"]}, None)
 
@@ -230,7 +230,7 @@ def test_a_clock_time_joins_a_date_only_where_it_is_needed_and_no_time_is_named(
 
 def test_a_word_beside_one_number_is_a_state():
     frame = pd.DataFrame({"relay": ["0"] * 98 + ["TRIP"] * 2, "trip": np.arange(100) > 96})
-    assert as_log(frame, "trip").signals.bins[0].values.tolist() == ["0", "TRIP"]
+    assert as_log(frame, failure="trip").signals.bins[0].values.tolist() == ["0", "TRIP"]
 
 
 def test_a_flags_future_may_be_spelled_otherwise_but_not_be_another_word():

@@ -43,8 +43,9 @@ class Pieces:
         between = Intervals(cuts.unit[:-1], cuts.start[:-1], cuts.start[1:])[
             np.diff(cuts.unit) == 0
         ]
+        lasting_outages = outages[outages.end > outages.start]
         moments = Intervals.union(events[events.start == events.end])
-        times = Intervals.sorted(moments, between[outages.overlap(between) > 0])
+        times = Intervals.sorted(moments, between[lasting_outages.meets(between)])
         outage = search(outages.unit, outages.start, times.unit, times.start, inclusive=True) - 1
         return cls._of(times, outage, timeline.grid.showing(times)[0], timeline, lasting)
 

@@ -13,7 +13,7 @@ from kingpost.files.table import Table
 from kingpost.records.fleet import read_fleet, unit_names
 from kingpost.records.intervals import Intervals
 from kingpost.records.ledger import Ledger
-from kingpost.records.observation import observation_windows, observed_events, planned_stops
+from kingpost.records.observation import observation_windows, observed_events, without_planned
 from kingpost.records.reading import Reading
 from kingpost.records.schema import Schema
 from kingpost.records.shapes.gridded import GridTable
@@ -28,7 +28,7 @@ def assemble(sources: tuple[Table, ...], schema: Schema) -> Ledger:
     laid_out = [table for table in sources if isinstance(table, GridTable)]
     parts, schema = read_parts(tuple(one for one in sources if one not in laid_out), schema)
     pa.default_memory_pool().release_unused()  # Arrow keeps what the columns were read into.
-    leads = _leading(parts)
+    leads = _leading(parts, schema)
     keys, parts = _on_shared_units(leads + [part for part in parts if part not in leads])
     main, leaders = parts[0], parts[: len(leads)]
     clock, notes = main.clock, [note for part in parts for note in part.notes]
@@ -46,8 +46,10 @@ def assemble(sources: tuple[Table, ...], schema: Schema) -> Ledger:
     fleet, service = read_fleet(keys, schema, listed, clock, notes)
     windows = observation_windows(leaders, fleet.size, schema, clock, notes)
     windows = windows if service is None else windows.within(service)
-    if isinstance(schema.planned, Table):
-        windows = windows.without(planned_stops(schema.planned, fleet, windows, main, notes))
+    if isinstance(schema.planned, Table) and not main.is_log:  # A log's reader has left them out.
+        windows = without_planned(
+            windows, schema.planned, replace(main, keys=fleet.all_keys), notes
+        )
     windows = windows.without(intervals_of(events[events.planned]))
     windows = reduce(Intervals.without, (table.dropped() for table in laid_out), windows)
     if not len(windows):
@@ -93,7 +95,7 @@ def assemble(sources: tuple[Table, ...], schema: Schema) -> Ledger:
     )
 
 
-def _leading(parts: list[Part]) -> list[Part]:
+def _leading(parts: list[Part], schema: Schema) -> list[Part]:
     """The parts that show when the fleet was observed.
 
     Those are the logs that have the outcome; or else the lists that have the causes or the failures.
@@ -101,8 +103,7 @@ def _leading(parts: list[Part]) -> list[Part]:
     logs, lists = ([part for part in parts if part.is_log == kind] for kind in (True, False))
     return (
         [log for log in logs if log.reading.column]
-        or [part for part in lists if part.leads]
-        or lists[:1]
+        or [part for part in lists if part.leads or (part is lists[0] and not schema.tag)]
         or logs
     )
 

@@ -55,6 +55,17 @@ class Bounds(NamedTuple):
     notes: list[str]
 
 
+def unit_in_name(name: str) -> str | None:
+    """The unit of time that a column's name states, as "duration_min" and "Days lost" do.
+
+    Before the last word, a singular or a lone letter states none: "Day shift downtime" has none.
+    """
+    *others, last = words_in_order(name) or [""]
+    stated = [word for word in others if word in spans.UNITS and word not in spans.SECONDS]
+    stated = [word for word in stated if len(word) > 1]
+    return spans.UNITS.get(last) or (spans.UNITS[stated[0]] if len(stated) == 1 else None)
+
+
 def find_bounds(table: Table) -> tuple[str, str] | None:
     """The start, and the end or the duration: by their names, or as the only two times."""
     if table.bounds:
@@ -133,7 +144,8 @@ def read_bounds(
     table, worded = _without_words(table, columns)
     ends, counted_in = np.full(len(table), np.nan), None
     if by_length:
-        lengths, counted_in = _durations(table, off, clock, unit)
+        scale = replace(clock, unit=clock.unit or unit_in_name(times.name))
+        lengths, counted_in = _durations(table, off, scale, unit)
         ends = starts + lengths
     elif all(table.loaders[name]().notna().any() for name in columns):
         ends = _ends(
@@ -225,7 +237,7 @@ def _durations(
     Beside dates that is the `unit` which the user gives, or else the one in the column's name.
     Beside times that are numbers too, the user's is that of the times, and so the name comes first.
     """
-    kind, named = table.loaders[name]().dtype.kind, spans.unit_among(words_in_order(name))
+    kind, named = table.loaders[name]().dtype.kind, unit_in_name(name)
     if kind == "m":
         seconds = table.numbers(name)
     elif kind not in "iuf" and not all(

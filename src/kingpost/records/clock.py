@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from kingpost.files import cells
-from kingpost.files.names import words_in_order
 from kingpost.files.table import Table, as_table
 from kingpost.records.calendar import Step, Time
 from kingpost.records.times import Times, comparable, on_a_line, read_times
@@ -43,10 +42,10 @@ class Clock:
 
     @classmethod
     def of_table(cls, table: Table, times: Times, unit: str | None = None) -> "Clock":
-        """The clock of a table's times. Numbers count in `unit`, or else in one that their name has."""
+        """The clock of a table's times. If they are numbers, they count in `unit`."""
         if (clock := cls.of(times.index)).dated:
             return replace(clock, day_first=table.options.get("day_first"))
-        return replace(clock, unit=unit or spans.unit_among(words_in_order(times.name)))
+        return replace(clock, unit=unit)
 
     def length(self, unit: str) -> float | None:
         """The length on the line of a unit such as "hour". None for numbers in no known unit."""

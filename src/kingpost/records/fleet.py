@@ -36,10 +36,18 @@ class Fleet:
     """A row for each unit that has a name, with what the register says of it."""
 
     @cached_property
-    def names(self) -> pd.Index:
-        """Every unit's name. One that has none is called "(no events N)"."""
+    def all_keys(self) -> pd.DataFrame:
+        """`keys`, with a row for every unit. One that has no name is called "(no events N)"."""
+        if self.size == len(self.keys):
+            return self.keys
         unnamed = [f"(no events {number})" for number in range(self.size - len(self.keys))]
-        return unit_names(self.keys).append(pd.Index(unnamed, dtype=object))
+        rest = pd.DataFrame(dict.fromkeys(self.keys.columns, unnamed), dtype=object)
+        return pd.concat([self.keys, rest], ignore_index=True)
+
+    @cached_property
+    def names(self) -> pd.Index:
+        """Every unit's name."""
+        return unit_names(self.all_keys)
 
 
 def unit_names(keys: pd.DataFrame) -> pd.Index:

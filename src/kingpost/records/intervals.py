@@ -87,6 +87,11 @@ class Intervals:
             stop[moments] = search(self.unit, self.start, unit, time, inclusive=True)
         return first, np.maximum(first, stop)
 
+    def meets(self, others: "Intervals") -> Flags:
+        """For each of the `others`, whether it meets any of these disjoint intervals."""
+        first, stop = self.meeting(others)
+        return stop > first
+
     def within(self, others: "Intervals") -> "Intervals":
         """The parts of these disjoint intervals that lie in the disjoint `others`."""
         ours, theirs = ranges(*others.meeting(self))

@@ -19,6 +19,7 @@ from kingpost.records.inputs import cell_notes
 from kingpost.records.intervals import Intervals
 from kingpost.records.labels import is_sound
 from kingpost.records.rows import arrange, find_times, key_columns, key_table, read_series
+from kingpost.records.schema import Schema
 from kingpost.records.times import (
     Times,
     comparable,
@@ -109,6 +110,11 @@ def lists_intervals(labels: Table, name: str, time: str | None) -> bool:
     """Whether a table of labels lists outages, and not the value of the label `name` at each time."""
     by_time = match(name, labels.columns) and match(time or "", labels.columns)
     return bool(labels.bounds or (not by_time and find_bounds(labels)))
+
+
+def lie_in_time(listed: Table, schema: Schema) -> bool:
+    """Whether a second table's intervals lie on the log's line of time, and do not number its rows."""
+    return not schema.independent_rows and bool(schema.time or find_stamps(listed, listed.columns))
 
 
 def fail_at_end(

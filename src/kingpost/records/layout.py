@@ -61,7 +61,7 @@ class Layout:
         grid, ledger = self.grid, self.ledger
         if self.resampled:
             return np.ones(len(grid), bool)
-        observed = ledger.windows.overlap(Intervals(grid.unit, grid.start, grid.end)) > 0
+        observed = ledger.windows.meets(Intervals(grid.unit, grid.start, grid.end))
         closing = (grid.start == ledger.span[1]) & (ledger.schema.until is not None)
         return np.asarray(observed | (closing & grid.follows & np.roll(observed, 1)))
 
@@ -154,10 +154,7 @@ def grid_table(history: History, labelled: bool = True) -> GridTable:
         if ledger.schema.cost:
             costs = events.cost[events.failed].groupby(grid.showing(ledger.times[failures])[0])
             loaders[ledger.schema.cost] = partial(_by_row, costs.sum(min_count=1), len(grid))
-    keys = ledger.fleet.keys.reindex(range(ledger.fleet.size))
-    keys.iloc[len(ledger.fleet.keys) :, :1] = ledger.fleet.names[
-        len(ledger.fleet.keys) :
-    ].to_frame()
+    keys = ledger.fleet.all_keys
     if clash := [name for name in (layout.time_name, *keys.columns) if match(name, loaders)]:
         raise InputError(f"A tag is named {clash[0]!r}, like a column. Rename it.")
     table = layout.table(loaders, dict.fromkeys(flags))

@@ -7,7 +7,6 @@ import pandas as pd
 
 from kingpost.files.table import Table
 from kingpost.records.clock import Clock
-from kingpost.records.fleet import Fleet
 from kingpost.records.intervals import Intervals
 from kingpost.records.joins import match_intervals
 from kingpost.records.schema import Schema
@@ -65,24 +64,19 @@ def _span(lists: list[Part], notes: list[str]) -> tuple[float, float]:
     return first, float(ends.max(initial=last))
 
 
-def planned_stops(
-    listed: Table, fleet: Fleet, windows: Intervals, main: Part, notes: list[str]
-) -> Intervals:
-    """The time that a table of planned stops takes out of the windows. Adds to `notes`.
+def without_planned(windows: Intervals, listed: Table, part: Part, notes: list[str]) -> Intervals:
+    """The windows of a part's units, less the stops in a table of planned ones. Adds to `notes`.
 
-    Of a sampled log it takes whole rows, since a row's label may stand for any moment in it.
+    A sampled log loses whole rows, since a row's label may stand for any moment in it.
     """
-    keys = fleet.keys.reindex(range(fleet.size), fill_value="(no events)")
-    sampled = main.rows is not None
     stops, remarks = match_intervals(
-        keys, main.name, windows, listed, main.clock, "--planned", inclusive=sampled
+        part.keys, part.name, windows, listed, part.clock, "--planned", inclusive=bool(part.rows)
     )
     notes += remarks
-    if main.rows is None:
-        return stops
-    rows = np.flatnonzero(main.rows.marked(stops))
-    notes.append(f"{len(rows):,} row(s) in planned outages are not used.")
-    return main.rows.windows(rows)
+    if part.rows:
+        stops = part.rows.windows(rows := np.flatnonzero(part.rows.marked(stops)))
+        notes.append(f"{len(rows):,} row(s) in planned outages are not used.")
+    return windows.without(stops)
 
 
 def observed_events(events: pd.DataFrame, windows: Intervals, notes: list[str]) -> pd.DataFrame:

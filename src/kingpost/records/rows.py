@@ -7,6 +7,7 @@ from itertools import chain, combinations, islice
 import numpy as np
 import pandas as pd
 
+from kingpost.files.cells import is_numeral, tidy
 from kingpost.files.limits import FEW
 from kingpost.files.names import as_list, check_roles, matching
 from kingpost.files.table import Table
@@ -15,6 +16,7 @@ from kingpost.records.times import (
     Times,
     find_stamps,
     holds_dated_numbers,
+    holds_dates,
     on_a_line,
     read_times,
     time_columns,
@@ -26,6 +28,7 @@ from kingpost.runtime.errors import InputError
 BLANK = "(blank)"
 """What stands for an empty cell in the name of a cause, a unit or a level."""
 KEY_SEPARATOR = " / "
+_SAMPLE = 100  # cells
 _COLUMNS_TRIED = 5  # alone and in pairs
 _INTERLEAVED = 1 / 3  # of the records. Two series that are mixed at random switch at half of them.
 _LONGEST_ROW = 0.9  # A row stands for no longer than this quantile of the waits. More is a gap.
@@ -109,6 +112,18 @@ def read_series(table: Table, names: Sequence[str]) -> tuple[Array, list[tuple[s
     return codes, keys
 
 
+def columns_of_words(table: Table, names: Iterable[str]) -> list[str]:
+    """Those of some columns that hold words or names, and not numbers or dates."""
+    return [
+        name
+        for name in names
+        if name not in table.numeric
+        and (cells := table.loaders[name]()).dtype.kind == "O"
+        and not holds_dates(cells)
+        and not all(is_numeral(tidy(cell)) for cell in cells.dropna()[:_SAMPLE])
+    ]
+
+
 def separating_columns(
     table: Table, names: Iterable[str], series: Array, times: pd.Index
 ) -> list[str]:
@@ -134,7 +149,7 @@ def hidden_series(table: Table, series: Array, times: pd.Index, value: str) -> l
     One that only restates the `value`, as a message does, is none.
     """
     spare = [name for name in table.columns if name != value]
-    texts = [name for name in spare if table.loaders[name]().dtype.kind == "O"]
+    texts = columns_of_words(table, spare)
     if spare and share_repeated(series, times) > FEW:
         names = dict.fromkeys(texts + spare)
         if found := separating_columns(table, names, series, times):

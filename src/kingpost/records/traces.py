@@ -29,6 +29,7 @@ from kingpost.runtime.errors import InputError
 
 _MOST_ROWS, _MOST_CELLS = 200_000, 20_000_000  # of a grid over a long log. More add only time.
 _MOST_SIGNALS = 10_000
+_BRIEF = 0.2  # of uneven waits: the shortest, which the step is chosen for
 
 
 class Trace(NamedTuple):
@@ -253,7 +254,9 @@ def _even_times(both: list[_Logged]) -> list[Floats]:
         np.array([np.ptp(one.line) for one in both]),
     )
     own = both[0]
-    step = choose_step(own.line, waits, spans, len(own.series), own.ledger.clock, polled=True)
+    if uneven := is_uneven(waits):  # Brief states must show, and not only the usual ones.
+        waits = waits[waits <= np.quantile(waits, _BRIEF)]
+    step = choose_step(own.line, waits, spans, len(own.series), own.ledger.clock, not uneven)
     step = max(step, spans.sum() / min(_MOST_ROWS, _MOST_CELLS // len(own.series)))
     return [one.line[0] + step * np.arange(np.ceil(np.ptp(one.line) / step) + 1) for one in both]
 

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 MINUTE, HOUR, DAY, WEEK = 60, 3600, 86_400, 604_800
 YEAR = 365.25 * DAY
@@ -66,15 +66,3 @@ def seconds_in(text: str, spellings: Mapping[str, str], first: str = "hour") -> 
         float(amount) * SECONDS.get(spellings.get(unit, ""), math.nan)
         for amount, unit in re.findall(_PART, text)
     )
-
-
-def unit_among(words: Sequence[str]) -> str | None:
-    """The unit of time that the words of a column's name state, as in "duration_min".
-
-    Before the last word, a singular or a lone letter states none: "Day shift downtime" is not in
-    days, as "Days lost" is.
-    """
-    stated = [word for word in words if word in UNITS and word not in SECONDS and len(word) > 1]
-    if words and words[-1] in UNITS:
-        return UNITS[words[-1]]
-    return UNITS[stated[0]] if len(stated) == 1 else None

@@ -56,7 +56,7 @@ def test_a_label_that_runs_ahead_is_noticed_and_a_tolerance_mends_it():
             "pump",
             "valve",
         }
-    with pytest.raises(InputError, match="number of rows"):
+    with pytest.raises(InputError, match="number of steps"):
         find_critical(log, failure="failure", tolerance="soon")
 
 

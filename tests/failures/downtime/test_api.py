@@ -1,4 +1,5 @@
 import json
+from collections import Counter
 
 import numpy as np
 import pandas as pd
@@ -32,16 +33,28 @@ def test_against_counting_hour_by_hour(rows):
     def hours(chosen):
         return {(u, t) for u, _, start, n in chosen for t in range(start, min(start + n, 60))}
 
-    assert (result.hours, result.count) == (len(hours(rows)), len(rows))
+    def outages(chosen):
+        return sum((u, t - 1) not in hours(chosen) for u, t in hours(chosen))
+
+    def stops_of(chosen):
+        """A row that starts as another of its unit and cause ends continues that one."""
+        starts, ends = (Counter((u, c, t + n * k) for u, c, t, n in chosen) for k in (0, 1))
+        return len(chosen) - (starts & ends).total()
+
+    assert (result.hours, result.count) == (len(hours(rows)), stops_of(rows))
     assert result.availability == pytest.approx(1 - len(hours(rows)) / 300)
-    assert result.outages == sum((u, t - 1) not in hours(rows) for u, t in hours(rows))
-    for table, column in (result.causes, 1), (result.units, 0):
+    assert result.outages == outages(rows)
+    for table, column, observed, failures in (
+        (result.causes, 1, 300, stops_of),
+        (result.units, 0, 60, outages),
+    ):
         for own in table.to_dict("records"):
             chosen = [row for row in rows if row[column] == own["name"]]
-            assert (own["count"], own["hours"]) == (len(chosen), len(hours(chosen)))
-            assert own["mtbf"] == pytest.approx(
-                ((300 if column else 60) - own["hours"]) / len(chosen)
-            )
+            assert (own["count"], own["hours"]) == (stops_of(chosen), len(hours(chosen)))
+            assert own["mtbf"] == pytest.approx((observed - own["hours"]) / failures(chosen))
+            repairs = sum(len(hours([row])) for row in chosen) if column else own["hours"]
+            assert own["mttr"] == pytest.approx(repairs / failures(chosen))
+    assert result.summed_hours == sum(len(hours([row])) for row in rows)
     assert result.causes.hours.is_monotonic_decreasing
     assert result.causes.opened_hours.sum() == result.timeline.amount.sum().round(6) == result.hours
 
@@ -54,7 +67,7 @@ def test_an_outage_is_charged_to_what_opened_it_and_a_blank_cause_has_a_row():
         ["seal", 2, 10, 5],
         ["(blank)", 1, 1, 0],
     ]
-    assert all(flag in " ".join(result.notes) for flag in ("--from and --until", "--fleet"))
+    assert all(flag in " ".join(result.notes) for flag in ("`since` and `until`", "`fleet`"))
 
 
 def test_moments_have_counts_and_no_hours():

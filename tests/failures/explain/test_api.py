@@ -198,7 +198,7 @@ def test_rows_after_until_play_no_part():
         ({"graph": pd.DataFrame({"from": ["a"], "to": ["b"]})}, "no column 'cause'"),
         ({"normal": pd.DataFrame({"x": range(50)})}, "none of the log's signals"),
         ({"normal": quiet()[:4]}, "too few rows"),
-        ({"tag": "valve"}, "long log needs"),
+        ({"value": "valve"}, "long log needs"),
     ],
 )
 def test_a_fault_in_the_input_is_named(options, message):

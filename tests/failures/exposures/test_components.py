@@ -20,6 +20,8 @@ from tests.failures.logs import two_causes
 )
 def test_the_failed_state_is_found_however_it_is_given(sound, failed, state):
     log = two_causes()
-    read = as_log(log[["failure"]].assign(pump=np.where(log.pump, failed, sound)), "failure")
+    read = as_log(
+        log[["failure"]].assign(pump=np.where(log.pump, failed, sound)), failure="failure"
+    )
     [pump] = list_components(read, Timeline.of(read), None, state)
     np.testing.assert_array_equal(pump.failed(read.signals), log.pump)

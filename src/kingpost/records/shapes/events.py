@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from kingpost.files.table import Table
-from kingpost.records.bounds import read_bounds, started
+from kingpost.records.bounds import read_bounds, started, unit_in_name
 from kingpost.records.clock import Clock
 from kingpost.records.intervals import Intervals, search
 from kingpost.records.labels import choose_rows, meeting, read_flags, read_label, tested_column
@@ -31,7 +31,7 @@ def read_events(table: Table, schema: Schema) -> Part:
     option = "--on" if schema.on else "--time"
     table, times = started(table, str(schema.on or schema.time), option, units, not schema.held)
     (unit, keys), (cause, categories) = read_series(table, units), read_causes(table, tags)
-    clock = Clock.of_table(table, times, schema.unit_of_numbers)
+    clock = Clock.of_table(table, times, schema.unit_of_numbers or unit_in_name(times.name))
     start, series = clock.line(times.index, table.name), unit * np.int64(len(cause.categories))
     series += cause.codes
     cost = (

@@ -13,7 +13,13 @@ from kingpost.files.sources import open_beside, stacked
 from kingpost.files.table import Table
 from kingpost.records.bounds import find_bounds
 from kingpost.records.fleet import ARRIVES, LEAVES
-from kingpost.records.joins import add_labels, fail_at_end, in_intervals, lists_intervals
+from kingpost.records.joins import (
+    add_labels,
+    fail_at_end,
+    in_intervals,
+    lie_in_time,
+    lists_intervals,
+)
 from kingpost.records.labels import choose_rows, tested_column
 from kingpost.records.rows import key_columns, key_name, read_series
 from kingpost.records.sampling import FEWEST_WAITS, is_uneven
@@ -149,9 +155,7 @@ def _read_log(table: Table, schema: Schema, shape: Shape) -> Part:
         table = fail_at_end(table, name=str(outcome), time=schema.time, unit=unit)
     if shape == "long":
         return read_long(table, schema)
-    if isinstance(schema.planned, Table) and (
-        schema.independent_rows or not (schema.time or find_stamps(table, table.columns))
-    ):  # Such rows lie on no line of time, from which the stops could be cut.
+    if isinstance(schema.planned, Table) and not lie_in_time(schema.planned, schema):
         inside, notes = in_intervals(table, schema.planned, schema.time, unit, "--planned")
         table = table.assign("(planned)", inside).noting(*notes)
         schema = replace(schema, planned="(planned)")
@@ -223,7 +227,7 @@ def _within(table: Table, schema: Schema) -> Schema:
     return replace(
         own,
         held=schema.held and bool(tag or own.failure),
-        planned=_if_in(table, planned) if isinstance(planned, str) else None,
+        planned=_if_in(table, planned) if isinstance(planned, str) else planned,
         where=tuple(test for test in schema.where if _if_in(table, re.split("[<>=!]", test)[0])),
     )
 

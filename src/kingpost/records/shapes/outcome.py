@@ -8,9 +8,10 @@ import pandas as pd
 from kingpost.files.cells import Categories
 from kingpost.files.limits import FEW
 from kingpost.files.names import find
-from kingpost.records.joins import match_intervals
+from kingpost.records.intervals import Intervals
+from kingpost.records.joins import lie_in_time, match_intervals
 from kingpost.records.labels import check_uptime, read_flags, read_label, read_modes
-from kingpost.records.rows import share_of_time
+from kingpost.records.observation import without_planned
 from kingpost.records.schema import Schema
 from kingpost.records.shapes.part import Part, Readings, event_table, intervals_of
 from kingpost.runtime.arrays import Flags, ranges
@@ -26,6 +27,8 @@ def read_outcome(log: Part, schema: Schema) -> Part:
         rows = np.flatnonzero(read_flags(signal.table, name, "--planned")[signal.order])
         windows = windows.without(signal.grid.spells(rows))
         notes.append(f"{len(rows):,} row(s) in planned outages are not used.")
+    elif schema.planned is not None:
+        windows = without_planned(windows, schema.planned, log, notes)
     if not schema.failure:
         output = schema.performance and _signal(log, schema.performance, "--performance")[0]
         reading = replace(log.reading, column=output)
@@ -35,14 +38,12 @@ def read_outcome(log: Part, schema: Schema) -> Part:
     label = read_label(signal.table, name, schema.failed_when)
     failed, known = label.failed[signal.order], label.known[signal.order]
     _check_label(failed[known], known, name, schema.independent_rows)
-    check_uptime(label, name, share_of_time(failed, known, signal.lengths))
     if not known.all():
         notes.append(f"{np.sum(~known):,} row(s) with no value in {name!r} are not used.")
     windows = windows.within(signal.grid.windows(np.flatnonzero(known)))
-    listed = signal.table.outages.get(name)
-    if listed is not None and log.reading.time and not schema.independent_rows:
-        # The label only marks the rows in some intervals, which have the exact times.
-        outages, _ = match_intervals(log.keys, log.name, windows, listed, log.clock, "--labels")
+    down = windows.overlap(signal.grid.spells(np.flatnonzero(failed))).sum()
+    check_uptime(label, name, down / (windows.lengths.sum() or 1))
+    if (outages := _listed_outages(log, signal, name, windows, schema)) is not None:
         events = event_table(outages, pd.Categorical([name] * len(outages)))
     else:
         modes = pd.Categorical(read_modes(signal.table, name, label))[signal.order]
@@ -54,7 +55,7 @@ def read_outcome(log: Part, schema: Schema) -> Part:
         reading=replace(log.reading, column=name, failed_when=label.failed_when),
         notes=tuple(notes),
         events=events,
-        lasting=listed is None or bool((events.end > events.start).any()),
+        lasting=outages is None or bool((events.end > events.start).any()),
         windows=windows,
     )
 
@@ -64,6 +65,22 @@ def _signal(log: Part, wanted: str, option: str) -> tuple[str, Readings]:
     homes = {name: one for one in log.readings for name in one.table.columns}
     name = find(wanted, homes, option, "column or tag", f" in {log.name}")
     return name, homes[name]
+
+
+def _listed_outages(
+    log: Part, signal: Readings, name: str, windows: Intervals, schema: Schema
+) -> Intervals | None:
+    """The exact times of the outages, if the label was made from a list of them.
+
+    None too if that list only names rows of a sampled log, for then its last rows are included.
+    """
+    listed = signal.table.outages.get(name)
+    if listed is None or not lie_in_time(listed, schema):
+        return None
+    outages, _ = match_intervals(log.keys, log.name, windows, listed, log.clock, "--labels")
+    times = np.r_[outages.start, outages.end]
+    times = times[(times >= windows.start.min()) & (times < windows.end.max())]
+    return None if log.rows is not None and np.isin(times, log.rows.start).all() else outages
 
 
 def _runs(

@@ -15,6 +15,7 @@ from kingpost.records.reading import Questions, Reading
 from kingpost.records.rows import (
     Rows,
     SeveralSeries,
+    columns_of_words,
     key_columns,
     key_table,
     read_rows,
@@ -83,7 +84,7 @@ def _ask_about_series(
     table: Table, times: Times, inputs: list[str], units: list[str], questions: Questions
 ) -> None:
     """If rows share their times and some columns tell them apart, name those in the refusal."""
-    names = sorted(inputs, key=lambda name: table.loaders[name]().dtype.kind != "O")
+    names = dict.fromkeys(columns_of_words(table, inputs) + inputs)
     if found := separating_columns(table, names, read_series(table, units)[0], times.index):
         message = f"{' '.join(questions.open)} {listing(found)} would tell them apart."
         raise SeveralSeries(message, units, found)

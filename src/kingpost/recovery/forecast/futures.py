@@ -1,5 +1,6 @@
 """The rows to forecast: so many steps on, or those of a table of future covariates."""
 
+import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from math import ceil
@@ -24,6 +25,10 @@ MOST_ROWS = 2_000_000
 
 def steps_in(horizon: float | str, step: Step) -> int:
     """A horizon is a number of steps, or a span of time such as `36h` or `3d`."""
+    if re.fullmatch(r"[\d. ]+s", str(horizon).strip()):
+        raise InputError(
+            f"--horizon {horizon} could be steps or seconds. Leave out the s, or write sec."
+        )
     steps = count_steps(horizon, step, "--horizon")
     if not (1 <= steps <= MOST_STEPS and steps == int(steps)):
         raise InputError(f"--horizon must be a whole number of steps from 1 to {MOST_STEPS:,}.")

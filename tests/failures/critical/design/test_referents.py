@@ -24,8 +24,8 @@ def test_referents_share_unit_and_hour_and_could_have_been_onsets(seed, lost):
     log, rows = design.log, design.sample.referents
     assert log.outcome[rows[:, 0]].all()
     assert not log.outcome[rows - 1].any()
-    assert (log.unit[rows] == log.unit[rows[:, :1]]).all()
-    assert (log.time.hour.to_numpy()[rows] == log.time.hour.to_numpy()[rows[:, :1]]).all()
+    assert (log.grid.unit[rows] == log.grid.unit[rows[:, :1]]).all()
+    assert (log.times.hour.to_numpy()[rows] == log.times.hour.to_numpy()[rows[:, :1]]).all()
     assert np.mean(rows != rows[:, :1]) > 0.6
 
 

@@ -3,28 +3,25 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from kingpost.failures.reliability import reliability
 
+from kingpost.failures.accounts import account_of
 from kingpost.failures.critical.api import find_critical
-from kingpost.failures.timeline import Timeline
+from kingpost.records.log import as_log
 
 
 @given(st.lists(st.sampled_from([0, 1, np.nan, np.nan]), min_size=39, max_size=39))
 def test_reliability_matches_filling_forward_in_pandas(cells):
-    state, unit = pd.Series([*cells, 1.0]), np.arange(40, dtype=np.int32) // 20
-    follows = np.arange(40) % 20 > 0
-    timeline = Timeline(None, np.arange(40.0), unit, np.ones(40, bool), follows)
+    state, unit = pd.Series([0, 1, *cells]), np.arange(41) // 21
+    log = as_log(
+        pd.DataFrame({"x": state, "u": unit, "down": np.arange(41) % 3 == 0}),
+        failure="down",
+        unit="u",
+    )
     held, filled = state.groupby(unit).ffill(limit=3), state.groupby(unit).ffill() == 1
     failures = (filled & ~filled.groupby(unit).shift(fill_value=False)).sum()
-    assert reliability(np.flatnonzero(state == 1), np.flatnonzero(state.isna()), timeline) == (
-        pytest.approx(
-            {
-                "availability": 1 - held.mean(),
-                "failures": failures,
-                "mtbf": (held == 0).sum() / failures,
-                "mttr": held.sum() / failures,
-            }
-        )
+    account = account_of(*log.failed_spells(0, [log.signals.bins[0].values.tolist().index("1")]), 1)
+    assert [account.availability, account.count, account.mtbf, account.mttr] == pytest.approx(
+        [1 - held.mean(), failures, (held == 0).sum() / failures, held.sum() / failures]
     )
 
 
