@@ -1,4 +1,7 @@
-"""One history, however it is written, has the same counts, hours and critical components."""
+"""The public `History`, and the tables that are laid out from one."""
+
+import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -156,3 +159,124 @@ def test_a_unit_may_fail_at_its_last_row():
         0,
         0,
     ]
+
+
+STOPS = pd.DataFrame(
+    {
+        "Pump": ["P1", "P2", "P1"],
+        "Reason": ["seal", "motor", "motor"],
+        "Down from": pd.to_datetime(["2024-01-02 08:00", "2024-01-03 00:00", "2024-02-01 10:00"]),
+        "Day shift downtime": [90, 30, 60],
+    }
+)
+COLUMNS = {"unit": "Pump", "tag": "Reason", "on": "Down from", "off": "Day shift downtime"}
+
+
+def test_a_history_shows_its_parts_and_how_it_was_read():
+    register = pd.DataFrame({"id": [1, 2, 3], "asset": ["P3", "P2", "P1"], "model": list("xyx")})
+    history = kingpost.read_history(
+        STOPS, **COLUMNS, time_unit="min", fleet=register, since="2024-01-01"
+    )
+    assert history.units[["unit", "model"]].to_numpy().tolist() == [
+        ["P1", "x"],
+        ["P2", "y"],
+        ["P3", "x"],
+    ]
+    assert set(history.windows.start) == set(history.units.observed_from) == {START}
+    assert (history.events.end - history.events.start).dt.seconds.tolist() == [5400, 3600, 1800]
+    assert repr(history).startswith(
+        "History of 3 units, 3 events and 0 signals, from 2024-01-01 to"
+    )
+    assert "lengths from 'Day shift downtime' in minutes, as given" in repr(history)
+    assert "give `until`" in " ".join(history.notes)
+
+
+@pytest.mark.parametrize(
+    ("name", "given", "minutes", "inferred"),
+    [
+        ("Day shift downtime", "min", 1, None),
+        ("duration_h", "min", 1, None),
+        ("Day shift downtime (h)", None, 60, ("duration_unit",)),
+        ("Days lost", None, 1440, ("duration_unit",)),
+        ("Ausfall", "h", 60, None),
+    ],
+)
+def test_the_unit_that_is_given_wins_over_a_name(name, given, minutes, inferred):
+    stops = STOPS.rename(columns={"Day shift downtime": name})
+    found = kingpost.measure_downtime(
+        stops, **COLUMNS | {"off": name}, time_unit=given, until="2025-01-01"
+    )
+    assert (found.summed_hours, found.reading.inferred) == (3 * minutes, inferred)
+
+
+def test_a_word_that_is_no_unit_is_not_taken_for_one():
+    with pytest.raises(InputError, match="has no unit"):
+        kingpost.read_history(STOPS, **COLUMNS)
+
+
+def test_a_history_is_filtered_appended_to_and_read_again_with_other_keywords():
+    january = kingpost.read_history(STOPS[:2], **COLUMNS, time_unit="min", until="2024-01-31")
+    whole = january.append(STOPS[2:])
+    pd.testing.assert_frame_equal(
+        whole.events, kingpost.read_history(STOPS, **COLUMNS, time_unit="min").events
+    )
+    assert whole.where("start>=2024-01-03", "cause=motor").events.unit.tolist() == ["P1", "P2"]
+    assert whole.where("Pump=P2").where("Reason=motor").events.unit.tolist() == ["P2"]
+    assert kingpost.measure_downtime(whole, failure="seal").hours == 1.5
+    with pytest.raises(TypeError, match="tagg"):
+        kingpost.read_history(STOPS, tagg="Reason")
+
+
+def test_readings_are_loaded_only_when_asked_for():
+    loaded, log = [], tables.open_table(two_causes(rows=2000).assign(t=range(2000)))
+    loaders = {n: (lambda n=n: loaded.append(n) or log.loaders[n]()) for n in log.columns}
+    history = kingpost.read_history(replace(log, loaders=loaders), time="t", failure="failure")
+    assert ("pump" in history.readings, "pump" in loaded) == (True, False)
+    assert history.readings["pump"].value.tolist() == log["pump"].tolist()
+
+
+@pytest.mark.parametrize("test", ["time>=2000-01-01", "line!="])
+def test_a_table_that_was_laid_out_keeps_its_exact_times_through_a_filter(test):
+    starts = START + pd.to_timedelta(np.arange(80) * 1447, "min")
+    stops = pd.DataFrame({"cause": ["seal", "motor"] * 40, "start": starts, "minutes": [1, 3] * 40})
+    log = tables.from_events(
+        stops.assign(line="A"), tag="cause", on="start", off="minutes", unit="line", step="1h"
+    )
+    given = {"failure": "failure", "time": "time", "unit": "line"}
+    for table, minutes in (
+        (tables.choose_rows(log, test), 160),
+        (tables.choose_rows(log, "time<2024-01-10 23:00"), 20),
+    ):
+        assert kingpost.find_critical(table, **given).episodes.duration.sum() == pytest.approx(
+            minutes / 60
+        )
+
+
+def test_a_coarse_step_changes_no_share_of_inferred_causes():
+    rng = np.random.default_rng(0)
+    starts = START + pd.to_timedelta(np.sort(rng.choice(2400, 300, replace=False)) * 60 + 7, "min")
+    alarms = pd.DataFrame(
+        {"alarm": rng.choice(["pump", "fan"], 300), "start": starts, "minutes": 15}
+    )
+    trips = alarms[(alarms.alarm == "pump") | (rng.random(300) < 0.4)]
+    both = pd.concat([alarms, trips.assign(alarm="trip")])
+    given = {"tag": "alarm", "on": "start", "off": "minutes", "failure": "trip", "count": 1}
+    for step in None, "4h":
+        gain = kingpost.choose_hardening(both, **given, step=step).downtime_avoided
+        assert gain == pytest.approx((trips.alarm == "pump").mean(), abs=0.02)
+
+
+def test_tickets_give_the_same_events_by_the_command_and_in_python(command, shared):
+    path = shared / "recovery/bchydro_tickets/tickets.csv.gz"
+    given = {"performance": "numCustomersOut", "on": "dateOff", "off": "dateOn"}
+    flags = [f"--{name}={value}" for name, value in given.items()]
+    events = json.loads(command("metrics", path, *flags, "--json").stdout)["events"]
+    summed = tables.from_tickets(
+        tables.open_table(path), size="numCustomersOut", on="dateOff", off="dateOn"
+    )
+    assert len(events) > 10
+    assert kingpost.measure_resilience(path, **given).to_dict()["events"] == events
+    assert (
+        kingpost.measure_resilience(summed, performance="numCustomersOut").to_dict()["events"]
+        == events
+    )

@@ -87,7 +87,7 @@ class Account:
 
 def account_of(events: Intervals, windows: Intervals, scale: float) -> Account:
     """The account of one group of events, of which only those that meet the windows count."""
-    events = events[windows.meets(events) | (events.start == windows.end.max(initial=-np.inf))]
+    events = events[windows.meets(events, at_the_close=True)]
     observed = windows.lengths.sum(keepdims=True) / scale
     return Account.of_events(
         Lengths.of(events, windows, scale), np.zeros(len(events), int), observed

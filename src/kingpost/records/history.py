@@ -128,6 +128,9 @@ class _LazyReadings(Mapping[str, pd.DataFrame]):
         table = self.history._shown(signal.grid.unit, time=signal.grid.start)
         return table.assign(value=values.array)
 
+    def __contains__(self, name: object) -> bool:
+        return name in self.history.ledger.readings
+
     def __iter__(self) -> Iterator[str]:
         return iter(self.history.ledger.readings)
 

@@ -74,22 +74,26 @@ class Intervals:
         (total, part), (earlier_total, earlier_part) = covered(others.end), covered(others.start)
         return (total - earlier_total) + (part - earlier_part)
 
-    def meeting(self, others: "Intervals") -> tuple[Integers, Integers]:
+    def meeting(self, others: "Intervals", at_the_close: bool = False) -> tuple[Integers, Integers]:
         """For each of the `others`, the range first:stop of these disjoint intervals that it meets.
 
-        A moment meets an interval even at its very end.
+        A moment meets an interval even at its very end. With `at_the_close`, so does whatever starts
+        just as its unit's last interval ends, as an event whose start is the last record does.
         """
         first = search(self.unit, self.end, others.unit, others.start, inclusive=True)
         stop = search(self.unit, self.start, others.unit, others.end)
-        if (moments := others.start == others.end).any():
+        moments = others.start == others.end
+        if at_the_close:
+            moments |= np.r_[self.unit, -1][first] != others.unit
+        if moments.any():
             unit, time = others.unit[moments], others.start[moments]
             first[moments] = search(self.unit, self.end, unit, time)
             stop[moments] = search(self.unit, self.start, unit, time, inclusive=True)
         return first, np.maximum(first, stop)
 
-    def meets(self, others: "Intervals") -> Flags:
+    def meets(self, others: "Intervals", at_the_close: bool = False) -> Flags:
         """For each of the `others`, whether it meets any of these disjoint intervals."""
-        first, stop = self.meeting(others)
+        first, stop = self.meeting(others, at_the_close)
         return stop > first
 
     def within(self, others: "Intervals") -> "Intervals":

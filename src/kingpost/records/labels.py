@@ -14,7 +14,7 @@ from kingpost.files.names import fold, listing, match, words
 from kingpost.files.table import Table, TableLike, as_table
 from kingpost.records.calendar import Time
 from kingpost.records.clock import Clock
-from kingpost.records.times import holds_dates, read_times
+from kingpost.records.times import holds_clock_times, holds_dates, read_times, whole_stamp
 from kingpost.runtime.arrays import Array, Flags
 from kingpost.runtime.errors import InputError
 
@@ -249,6 +249,8 @@ def _by_meaning(table: Table, name: str, states: list[str]) -> tuple[list[str], 
 
 def _ordered(table: Table, name: str, threshold: str, option: str) -> tuple[Array | pd.Index, Time]:
     """A column and a threshold, both as numbers or both as times."""
+    if name in table.loaders and holds_clock_times(table.loaders[name]()):
+        name = whole_stamp(table, name, option)
     if name not in table.loaders or holds_dates(table.loaders[name]()):
         times = read_times(table, name, option, simultaneous=True)
         return times.index, Clock.of_table(table, times).time(threshold, option)

@@ -55,6 +55,13 @@ class Layout:
         }
         return cls(ledger, grid, {name: cut.get(one, one) for name, one in readings.items()}, False)
 
+    def finer(self) -> Grid | None:
+        """The usable rows of the grid that no `step` would have given, if that is the finer."""
+        if self.ledger.schema.step is None:
+            return None
+        own = Layout.of(replace(self.ledger, schema=replace(self.ledger.schema, step=None)))
+        return own.grid.take(np.flatnonzero(own.usable)) if own.grid.tick < self.grid.tick else None
+
     @cached_property
     def usable(self) -> Flags:
         """(rows,) Whether each row was observed. One at the very end of a span that is given was."""

@@ -42,6 +42,8 @@ class Log(Bulk):
     modes: Categories | None
     """(rows,) The kind of failure, if there are several. Blank where two come at once."""
     grid: Grid
+    finer: Grid | None
+    """If `--step` has made `grid` coarser than the records call for: the usable rows without it."""
     clock: Clock
     time_unit: str
     """The unit in which results give lengths of time."""
@@ -149,12 +151,13 @@ def bin_layout(layout: Layout, lower_is_better: bool | None = None, spread: bool
         usable=usable,
         modes=_modes(layout),
         grid=layout.grid,
+        finer=layout.finer(),
         clock=ledger.clock,
         time_unit=_time_unit(layout),
         windows=ledger.windows,
         failures=ledger.times[failed],
         costs=ledger.events.cost.to_numpy()[failed] if schema.cost else None,
-        lasting=ledger.lasting or bool(schema.performance),
+        lasting=bool(schema.performance or ledger.times[failed].lengths.any()),
         listed={name: ledger.times[rows] for name, rows in causes.items()},
         stops=stops if ledger.states_causes and len(stops) > 1 and not schema.performance else {},
         records=signals.records,
@@ -225,5 +228,5 @@ def _check_outcome(outcome: Array, name: str, in_doubt: bool) -> None:
         raise InputError(f"{name!r} never changes, so there is nothing to explain.")
     raise InputError(
         f"By {name!r}, {'every' if outcome[0] else 'no'} row is a failure, and both kinds are"
-        " needed. Check --failed-when, or use a longer log."
+        " needed. Check --failed-when and any --step, or use a longer log."
     )

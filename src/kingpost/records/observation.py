@@ -1,7 +1,5 @@
 """When each unit was under observation, and which events fall within that time."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 
@@ -82,12 +80,7 @@ def without_planned(windows: Intervals, listed: Table, part: Part, notes: list[s
 def observed_events(events: pd.DataFrame, windows: Intervals, notes: list[str]) -> pd.DataFrame:
     """The events that meet the windows, cut to those, and marked if `unfinished`. Adds to `notes`."""
     times = intervals_of(events)
-    first, stop = windows.meeting(times)
-    # The last row of a list may start an event, and so end the span.
-    closing = np.flatnonzero(times.start == windows.end.max())
-    first[closing], stop[closing] = windows.meeting(
-        replace(times[closing], end=times.start[closing])
-    )
+    first, stop = windows.meeting(times, at_the_close=True)
     inside = stop > first
     if not inside.all():
         notes.append(

@@ -1,6 +1,6 @@
 """The `Structure`: how the critical components bring the system down, as far as the log shows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -12,8 +12,10 @@ from kingpost.failures.critical.structure.cut_sets import CutSet, Element, find_
 from kingpost.failures.critical.structure.roles import assign_roles
 from kingpost.failures.critical.structure.states import abnormal_rows, trips_on_duty
 from kingpost.failures.exposures.components import ATTRIBUTE, PART, Component
-from kingpost.failures.exposures.features import Condition
+from kingpost.failures.exposures.features import NOW, Condition
 from kingpost.kernels.bins import MOST_STATES
+from kingpost.records.grid import Grid
+from kingpost.records.intervals import Intervals
 from kingpost.runtime.arrays import Flags
 
 # A member is enough on its own if it has failed alone so often, and the system then mostly did too.
@@ -79,9 +81,7 @@ def find_structure(design: Design, selection: Selection) -> Structure:
     if design.stops and all(design.is_stop(c) for own in elements for c in own.members):
         cut_sets, downtime = attribute_stops(design, design.stops, elements)
     else:
-        cut_sets = find_cut_sets(elements, timeline, episodes)
-        holds = [np.all([elements[e].abnormal for e in cut.elements], 0) for cut in cut_sets]
-        downtime = attribute(cut_sets, holds, design.outcome)
+        cut_sets, downtime = _infer(design, elements, conditions)
     explains = {
         c: np.asarray(downtime.behind[[c in cut.components for cut in cut_sets]].any(0))
         for c in named
@@ -93,6 +93,50 @@ def find_structure(design: Design, selection: Selection) -> Structure:
         for c, rows in explains.items()
     }
     return of_states(cut_sets, downtime, explains, shares)
+
+
+def _infer(
+    design: Design, elements: list[Element], conditions: dict[int, list[Condition]]
+) -> tuple[list[CutSet], Downtime]:
+    """The cut sets and the downtime behind each, at the resolution that the records call for.
+
+    On a coarser grid unrelated events would share rows, and `--step` would change the shares.
+    """
+    outcome, grid = design.outcome, design.log.grid
+    if finer := design.log.finer:
+        usable, down = np.ones(len(finer), bool), finer.shows(outcome.outages)
+        timeline = replace(
+            design.timeline, grid=finer, position=finer.start / finer.tick, usable=usable
+        )
+        outcome = replace(outcome, loss=down, timeline=timeline)
+        elements = [_refined(design, own, conditions, finer) for own in elements]
+    cut_sets = find_cut_sets(elements, outcome.timeline, outcome.episodes)
+    holds = [np.all([elements[e].abnormal for e in cut.elements], 0) for cut in cut_sets]
+    downtime = attribute(cut_sets, holds, outcome)
+    if not finer:
+        return cut_sets, downtime
+    scale = finer.tick / grid.tick if outcome.lasting else 1
+    rows, duration = grid.showing(downtime.pieces.times)[0], downtime.duration * scale
+    pieces = replace(downtime.pieces, row=rows, duration=duration)
+    return cut_sets, replace(
+        downtime, pieces=pieces, duration=duration, avoidable=downtime.avoidable * scale
+    )
+
+
+def _refined(
+    design: Design, element: Element, conditions: dict[int, list[Condition]], finer: Grid
+) -> Element:
+    """An element on a finer grid: at its exact times if it is a state, and else as the rows have it."""
+    log, own = design.log, [one for c in element.members for one in conditions[c]]
+    if len(element.members) == 1 and all(
+        one.feature == NOW and one.direction.levels <= MOST_STATES for one in own
+    ):
+        spells = (log.failed_spells(one.direction.column, one.codes)[0] for one in own)
+        return Element(element.members, finer.shows(Intervals.sorted(*spells)), 1)
+    rows, _ = log.grid.showing(Intervals(finer.unit, finer.start, finer.end))
+    return Element(
+        element.members, element.abnormal[rows], round(element.delay * log.grid.tick / finer.tick)
+    )
 
 
 def _elements(

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from kingpost import explain_incident, read_history
 from kingpost.runtime.errors import InputError
 from kingpost.tables import from_intervals, from_records, read_table
 
@@ -72,3 +73,42 @@ def test_alarm_intervals():
             from_intervals(alarms, **columns, step=step)
     with pytest.raises(InputError, match="ends before it starts"):
         from_intervals(alarms.assign(off=START), **columns)
+
+
+def hosts(offset):
+    """Two metrics of three hosts, each polled `offset` seconds after the last. db's cpu rises."""
+    rng, rows = np.random.default_rng(0), np.arange(200)
+    parts = [
+        pd.DataFrame({"time": minutes(rows) + pd.Timedelta(seconds=k * offset), "host": host})
+        .assign(cpu=rng.normal(50, 2, 200) + 30 * (rows >= 180) * (host == "db"))
+        .assign(latency=rng.normal(50, 2, 200))
+        for k, host in enumerate(["api", "db", "web"])
+    ]
+    return pd.concat(parts, ignore_index=True)
+
+
+@pytest.mark.parametrize(
+    ("offset", "keywords"),
+    [
+        (0, {}),
+        (7, {"unit": "host"}),
+        (0, {"tag": "host,metric", "value": "value"}),
+        (0, {"tag": "metric", "value": "value"}),
+        (7, {"tag": "metric", "value": "value"}),
+    ],
+)
+def test_the_series_of_several_hosts_stay_apart(offset, keywords):
+    log = hosts(offset)
+    log = log.melt(["time", "host"], var_name="metric") if "tag" in keywords else log
+    found = explain_incident(log, time="time", at=minutes(183), **keywords)
+    assert (found.unusual, found.suspects.name[0]) == (True, "db / cpu")
+
+
+def test_other_analyses_ask_what_such_a_column_is():
+    log, given = (
+        hosts(7).melt(["time", "host"]),
+        {"time": "time", "tag": "variable", "value": "value"},
+    )
+    with pytest.raises(InputError, match="several series, by 'host'"):
+        read_history(log, **given)
+    assert len(read_history(log, **given, ignore="host").units) == 1
