@@ -53,7 +53,7 @@ def serial(folder):
     watch, start = Stopwatch(), time.perf_counter()
     with (
         patch("kingpost.runtime.parallel.active_cluster", partial(nullcontext, watch)),
-        patch("kingpost.records.stored._CLIENT_BYTES", 10**11),
+        patch("kingpost.records.views.stored._CLIENT_BYTES", 10**11),
     ):
         kingpost.find_critical(kingpost.tables.open_table(folder), **ROLES, jobs=1)
     whole = time.perf_counter() - start

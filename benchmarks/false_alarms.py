@@ -17,7 +17,7 @@ from benchmarks.plants import options
 from kingpost.failures.critical.design.study import design_study
 from kingpost.failures.critical.inference.judgement import select_by_mode
 from kingpost.failures.critical.inference.verdicts import CRITICAL
-from kingpost.records.log import as_log
+from kingpost.records.views.log import as_log
 from kingpost.runtime.parallel import team
 from kingpost.simulate.parts import up_and_down, wandering
 

@@ -16,7 +16,7 @@ import pandas as pd
 import kingpost
 from benchmarks.big_log import parts
 from benchmarks.common import DATA, print_table, seconds, timed
-from kingpost.records.log import as_log
+from kingpost.records.views.log import as_log
 
 LOG = {"failure": "failure", "time": "time"}
 CURVES = {"performance": "performance", "time": "date", "event": "event"}

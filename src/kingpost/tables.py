@@ -8,15 +8,15 @@ import pandas as pd
 
 from kingpost.files.sources import Source, open_table
 from kingpost.files.table import ReadOptions, Table
+from kingpost.records.columns.inputs import cell_notes
+from kingpost.records.columns.joins import add_covariates, add_labels, fail_at_end
+from kingpost.records.columns.labels import choose_rows
 from kingpost.records.fleet import add_attributes
 from kingpost.records.history import Records, read_history
-from kingpost.records.inputs import cell_notes
-from kingpost.records.joins import add_covariates, add_labels, fail_at_end
-from kingpost.records.labels import choose_rows
-from kingpost.records.layout import grid_table
 from kingpost.records.schema import HistoryOptions, Names
 from kingpost.records.shapes.tickets import from_tickets
-from kingpost.records.times import holds_dates, read_times
+from kingpost.records.time.times import holds_dates, read_times
+from kingpost.records.views.layout import grid_table
 from kingpost.runtime.analysis import spelled_out
 from kingpost.runtime.errors import InputError
 
@@ -67,7 +67,9 @@ def read_table(source: Source, **options: Unpack[ReadOptions]) -> pd.DataFrame:
     frame = pd.DataFrame({name: _best_reading(table, name, notes) for name in table.columns})
     # These two act on an analysis's time, which is not yet known.
     later = {name: options.get(name) for name in ("time_zone", "duplicates") if options.get(name)}
-    frame.attrs = {key: own for key, own in (("notes", tuple(notes)), ("options", later)) if own}
+    frame.attrs = {
+        key: value for key, value in (("notes", tuple(notes)), ("options", later)) if value
+    }
     return frame
 
 
@@ -140,7 +142,7 @@ def from_events(
     Returns
     -------
     Table
-        The events as models see them. An analysis of it takes counts and hours from the exact times.
+        The events as models see them. An analysis of it takes its hours from the exact times.
 
     Examples
     --------

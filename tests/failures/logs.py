@@ -7,8 +7,8 @@ from kingpost.failures.critical.design.study import design_study
 from kingpost.failures.critical.inference.judgement import judge
 from kingpost.failures.exposures.features import HIGH, NOW, Condition, Direction
 from kingpost.failures.timeline import Timeline
-from kingpost.records.grid import Grid
-from kingpost.records.log import as_log
+from kingpost.records.time.grid import Grid
+from kingpost.records.views.log import as_log
 from kingpost.simulate.parts import up_and_down
 
 ROWS = 8000

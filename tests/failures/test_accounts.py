@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from kingpost.failures.accounts import account_of
 from kingpost.failures.critical.api import find_critical
-from kingpost.records.log import as_log
+from kingpost.records.views.log import as_log
 
 
 @given(st.lists(st.sampled_from([0, 1, np.nan, np.nan]), min_size=39, max_size=39))

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kingpost.failures.timeline import Timeline
-from kingpost.records.log import as_log
+from kingpost.records.views.log import as_log
 from tests.failures.logs import timeline_of
 
 

@@ -12,7 +12,7 @@ import pytest
 from kingpost.files import delimited, limits, spill
 from kingpost.files.table import Table
 from kingpost.records.curves import as_curves
-from kingpost.records.log import as_log
+from kingpost.records.views.log import as_log
 from kingpost.runtime.errors import InputError
 from kingpost.runtime.parallel import team
 from kingpost.tables import open_table, read_table

@@ -9,8 +9,8 @@ from typer.testing import CliRunner
 
 from kingpost.cli import app
 from kingpost.files.sources import open_table
-from kingpost.records.joins import add_labels
-from kingpost.records.log import as_log
+from kingpost.records.columns.joins import add_labels
+from kingpost.records.views.log import as_log
 from kingpost.tables import from_intervals
 
 MTA = "recovery/mta_ridership/MTA_Daily_Ridership_Data__Beginning_2020.csv"

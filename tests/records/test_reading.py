@@ -6,7 +6,7 @@ import pytest
 
 import kingpost
 from kingpost.records.curves import as_curves, as_future
-from kingpost.records.log import as_log
+from kingpost.records.views.log import as_log
 from kingpost.runtime.errors import InputError
 from kingpost.tables import from_records, open_table
 from tests.failures.logs import two_causes

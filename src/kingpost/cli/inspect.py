@@ -28,6 +28,11 @@ class Inspect(RecordSource):
             print(result.to_json())
             return
         terminal.print_result(result)
-        for own in result.suggestions:  # Each command on one line, to be copied.
-            print(f"\n{visible(own.question)}")
-            print("Try:", own.command if own.command.isprintable() else ascii(own.command))
+        for suggestion in result.suggestions:  # Each command on one line, to be copied.
+            print(f"\n{visible(suggestion.question)}")
+            print(
+                "Try:",
+                suggestion.command
+                if suggestion.command.isprintable()
+                else ascii(suggestion.command),
+            )

@@ -9,7 +9,7 @@ import numpy as np
 from kingpost.curves.baseline import routine_level
 from kingpost.curves.seasonality import Pattern
 from kingpost.records.curves import Curve, Curves
-from kingpost.records.times import on_a_line
+from kingpost.records.time.times import on_a_line
 from kingpost.records.values import WHOLES, find_quantity, looks_like_harm, names_harm
 from kingpost.runtime.arrays import Floats
 from kingpost.runtime.errors import InputError

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from kingpost.curves.seasonality import CALENDAR
-from kingpost.records.calendar import Step, Time
+from kingpost.records.time.calendar import Step, Time
 from kingpost.runtime.arrays import Floats
 from kingpost.runtime.result import format_cell
 from kingpost.runtime.spans import DAY, MINUTE, SECONDS

@@ -6,24 +6,24 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kingpost.records.intervals import Intervals
+from kingpost.records.time.intervals import Intervals
 from kingpost.runtime.arrays import Array, Flags, Floats
 
 
 class Lengths(NamedTuple):
-    """For each of some events, its length within the time observed."""
+    """The lengths of some events within the observation windows, with and without overlaps."""
 
     whole: Floats
     added: Floats
-    """The part of it that no earlier event of its series covers."""
+    """Each length, less the part that earlier events of its series already cover."""
     opens: Flags
-    """Whether it starts an outage: no earlier event of its series is still open, or just ending."""
+    """Whether each starts a new outage, as opposed to overlapping or touching an earlier event."""
 
     @classmethod
     def of(
         cls, events: Intervals, windows: Intervals, scale: float, series: Array | None = None
     ) -> "Lengths":
-        """The lengths in units of `scale`. Events are sorted by their `series`, or else by unit."""
+        """Measure events in units of `scale`. They come sorted by `series` or unit, and start."""
         opens, reach = (events if series is None else replace(events, unit=series)).sweep()
         whole = windows.overlap(events) / scale
         added, rest = whole.copy(), events[~opens]
@@ -35,12 +35,12 @@ class Lengths(NamedTuple):
 
 @dataclass(frozen=True)
 class Account:
-    """The failures of some groups, such as causes or units, and the figures of each group."""
+    """Count, downtime, availability, MTBF and MTTR by group, such as by cause or by unit."""
 
     group: Array
-    """(failures,) The number of each one's group."""
+    """(failures,) The index of each failure's group."""
     repairs: Floats
-    """(failures,) The length of each."""
+    """(failures,) The duration of each failure."""
     hours: Floats
     """(groups,) The time down, with overlaps counted once."""
     observed: Floats
@@ -48,12 +48,12 @@ class Account:
 
     @classmethod
     def of_events(cls, lengths: Lengths, group: Array, observed: Floats) -> "Account":
-        """The account in which each event is a failure, whatever overlaps it."""
+        """An account that counts every event as one failure, even if it overlaps another."""
         return cls(group, lengths.whole, _sums(group, lengths.added, len(observed)), observed)
 
     @classmethod
     def of_outages(cls, lengths: Lengths, group: Array, observed: Floats) -> "Account":
-        """The account in which events that overlap or touch are one failure, an outage."""
+        """An account that merges overlapping or touching events, and counts each outage once."""
         outages = _sums(np.cumsum(lengths.opens) - 1, lengths.added, 0)
         return cls(
             group[lengths.opens], outages, _sums(group, lengths.added, len(observed)), observed
@@ -86,7 +86,7 @@ class Account:
 
 
 def account_of(events: Intervals, windows: Intervals, scale: float) -> Account:
-    """The account of one group of events, of which only those that meet the windows count."""
+    """The account of these events as a single group. Events outside the windows are ignored."""
     events = events[windows.meets(events, at_the_close=True)]
     observed = windows.lengths.sum(keepdims=True) / scale
     return Account.of_events(

@@ -1,6 +1,6 @@
-"""What is to be explained: failures, or a continuous output. Each choice between them is made here.
+"""The outcome that `critical` explains: a failure label, or a continuous output.
 
-Either may lie on a `Timeline` or on `Trials`.
+Every computation that differs between the two is a method of `Outcome`.
 """
 
 from abc import ABC, abstractmethod
@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 
 from kingpost.failures.timeline import Timeline, Trials
-from kingpost.records.intervals import Intervals
-from kingpost.records.log import Log
+from kingpost.records.time.intervals import Intervals
+from kingpost.records.views.log import Log
 from kingpost.runtime.arrays import Array, Flags, Floats, Integers, at_most
 from kingpost.runtime.cluster import Bulk
 
@@ -35,17 +35,21 @@ class Episodes(NamedTuple):
     starts: Integers
     stops: Integers
     onsets: Integers
-    """The starts that were seen to happen, unlike one in the log's first row."""
+    """The starts that were observed as a change from up to down, unlike one in the log's first row.
+    """
     independent: int
-    """Their number, if an episode and its quick relapses count as one."""
+    """The number of episodes, if an episode and its quick relapses count as one."""
     tolerance: int
-    """Things that start at most so far apart start together."""
+    """Two things that start at most this many rows apart count as simultaneous."""
     aftermath: int
-    """How long after an onset its consequences are looked for."""
+    """For how many rows after an onset its consequences are looked for."""
 
 
 class Effect(NamedTuple):
-    """What one component's failure does to the mean loss. Each is the estimate, then its draws."""
+    """The mean loss as usual, with a component always failed, and with it always sound.
+
+    Each array holds the point estimate, followed by its posterior draws.
+    """
 
     usual: Floats
     failed: Floats
@@ -62,29 +66,31 @@ class Skill:
     """Average precision, or R² for a continuous output."""
     value: float
     base: float
-    """What knowing nothing scores: the base rate, or zero."""
+    """The score of a model with no information: the failure rate, or zero for R²."""
     rows: int
 
 
 @dataclass(frozen=True, eq=False)
 class Outcome(Bulk, ABC):
-    """What is to be explained, with each choice that depends on its kind."""
+    """The variable to be explained. Its subclasses are `Failures` and `Output`."""
 
     loss: Array
     """(rows,) Higher is worse: True while the system is down, or the output's negative."""
     timeline: Timeline
     recorded: Intervals | None = None
-    """The outages at their exact times. Without them, those are the runs of rows that are down."""
+    """The outages' exact intervals, if known. Otherwise outages are the runs of rows that are down.
+    """
     lasting: bool = True
-    """False if failures are moments. Then there is no downtime, and shares are of their number."""
+    """False if failures are point events. Shares are then of their number, and not of downtime."""
 
     continuous: ClassVar[bool]
     exact_onsets: ClassVar[bool]
-    """Whether an episode starts with an event, and not with the crossing of an arbitrary level."""
+    """Whether episodes start at real events, as opposed to an output crossing an arbitrary level.
+    """
     has_downtime: ClassVar[bool]
     """Whether its episodes are outages, which cut sets can explain."""
     shrinkage: ClassVar[float]
-    """BART's k, for a model of `target`."""
+    """The k of BART's leaf prior (Chipman et al. 2010) when it models `target`."""
 
     @staticmethod
     def of(log: Log, independent_rows: bool) -> "Outcome":
@@ -120,41 +126,44 @@ class Outcome(Bulk, ABC):
 
     @abstractmethod
     def target(self) -> tuple[Array, Flags]:
-        """What the models explain in each row, and the rows at risk, in which that is known."""
+        """(rows,) The response variable for the models, and a mask of the rows at risk."""
 
     @abstractmethod
     def harm(self) -> tuple[Array, Flags]:
-        """What adds up over a unit's time, and the rows in which that is known."""
+        """(rows,) The harm to sum when comparing units or periods, and where it is known."""
 
     @abstractmethod
     def cases(
         self, target: Array, rows: Integers, rng: np.random.Generator
     ) -> tuple[Integers, Integers]:
-        """The rows at risk that are tested; and the worst of them, which show the seasonality."""
+        """Choose the cases of the case-control test among the `rows` at risk.
+
+        Also returns the most severe of them, which are used to detect seasonality.
+        """
 
     @abstractmethod
     def recent(self, rows: Integers) -> Array:
-        """What the outcome's own past says of each row. The lowest values matter most."""
+        """For these rows, a feature of the outcome's recent past, to adjust for. Low is worse."""
 
     @abstractmethod
     def strata(self, rows: Flags) -> list[Flags]:
-        """The parts of some rows that a sample must each have enough of."""
+        """Split a mask of rows into the strata that a sample must cover, such as up and down."""
 
     @abstractmethod
     def standardised(self, residuals: Floats, target: Array) -> Floats:
-        """Residuals on a scale on which one is a whole case."""
+        """Residuals, scaled so that 1 is about as large as one unexplained failure."""
 
     @abstractmethod
     def controls(self, referents: Integers) -> Integers:
-        """The referents that a model needs beside the cases."""
+        """Those of the matched control rows `referents` to fit a model on, with the cases."""
 
     @abstractmethod
     def equals(self, state: Flags, rows: Integers) -> bool:
-        """Whether a state, given in some rows, is a copy of the outcome."""
+        """Whether a two-state signal, given in these rows, is a copy of the failure label."""
 
     @abstractmethod
     def skill(self, rows: Integers, predicted: Floats, weights: Floats) -> Skill:
-        """Score the loss predicted for a sample, whose rows each stand for `weights` rows."""
+        """Score the predicted loss on a sample of rows, each of which stands for `weights` rows."""
 
     @abstractmethod
     def importance(self, effect: Effect) -> dict[str, Floats]:
@@ -174,7 +183,7 @@ class Failures(Outcome):
         return self.loss, self.timeline.at_risk(self.loss)
 
     def harm(self) -> tuple[Array, Flags]:
-        """The number of outages that start in each row, and the rows in which one could be seen to."""
+        """The number of outages that start in each row, and where a start is observable."""
         timeline, (_, at_risk) = self.timeline, self.target()
         starts = np.bincount(timeline.grid.showing(self.outages)[0], minlength=len(at_risk))
         counted = at_risk | ((starts > 0) & timeline.follows) | (not self.lasting)
@@ -187,7 +196,7 @@ class Failures(Outcome):
         return onsets, onsets
 
     def recent(self, rows: Integers) -> Array:
-        """The rows since the system was last down."""
+        """For each of these rows, the number of rows since the system was last down."""
         down = np.append(-len(self.loss), np.flatnonzero(self.loss))
         return np.asarray(rows - down[np.searchsorted(down, rows) - 1])
 
@@ -206,7 +215,9 @@ class Failures(Outcome):
     def skill(self, rows: Integers, predicted: Floats, weights: Floats) -> Skill:
         # scikit-learn has this, but importing it would add a third to the command's start-up.
         rank = np.unique(-predicted, return_inverse=True)[1]
-        hits, said = (np.bincount(rank, own) for own in (weights * self.loss[rows], weights))
+        hits, said = (
+            np.bincount(rank, amounts) for amounts in (weights * self.loss[rows], weights)
+        )
         precision = float(hits @ (hits.cumsum() / said.cumsum()) / hits.sum())
         count = round(weights.sum())
         return Skill("average precision", precision, round(hits.sum()) / count, count)
@@ -223,7 +234,7 @@ class Failures(Outcome):
 
 
 class Output(Outcome):
-    """A continuous output. Every row is a case, by how far the output falls in it."""
+    """A continuous output, such as throughput. Every row is a case, weighted by its fall."""
 
     continuous, exact_onsets, has_downtime = True, False, False
     shrinkage = 2.0
@@ -253,7 +264,7 @@ class Output(Outcome):
         return cases, cases[target[cases] > np.quantile(target[rows], 1 - _WORST_FALLS)]
 
     def recent(self, rows: Integers) -> Array:
-        """The output a row earlier."""
+        """For each of these rows, the output in the previous row."""
         return -self.loss[rows - 1]
 
     def strata(self, rows: Flags) -> list[Flags]:
@@ -281,6 +292,6 @@ class Output(Outcome):
 
 
 def common_modes(modes: pd.Categorical) -> list[str]:
-    """Of each failure's mode: those that occur often enough to be studied, the commonest first."""
+    """The failure modes that occur often enough to be analysed separately, commonest first."""
     counts = modes.value_counts()
     return list(counts[counts >= _FEWEST_OF_A_MODE].nlargest(_MOST_MODES).index)

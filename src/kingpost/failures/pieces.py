@@ -1,4 +1,4 @@
-"""Outages cut into pieces of exact time, each of which has the same causes throughout."""
+"""Outages split into exact intervals with constant causes, for attributing downtime."""
 
 from dataclasses import dataclass
 
@@ -6,25 +6,25 @@ import numpy as np
 import pandas as pd
 
 from kingpost.failures.timeline import Timeline
-from kingpost.records.intervals import Intervals, search
+from kingpost.records.time.intervals import Intervals, search
 from kingpost.runtime.arrays import Flags, Floats, Integers, covered, ranges
 
 
 @dataclass(frozen=True, eq=False)
 class Pieces:
-    """The pieces of some outages, in order of unit and time. Each field has an entry for each."""
+    """Sub-intervals of outages, sorted by unit and time. Each field has an entry for each."""
 
     times: Intervals
     outage: Integers
-    """The number of its outage."""
+    """The index of the outage to which each piece belongs."""
     row: Integers
-    """The row of the grid that shows it."""
+    """The grid row in which to look up the signals' states for each piece."""
     duration: Floats
-    """Its length under observation, in steps. If failures are moments, each counts as 1."""
+    """Each piece's observed length in grid steps, or 1 if failures are point events."""
 
     @classmethod
     def by_row(cls, outages: Intervals, timeline: Timeline, lasting: bool) -> "Pieces":
-        """A piece for each row that shows an outage, for causes that are inferred row by row."""
+        """Split outages at the grid's rows, for causes that are inferred row by row."""
         grid = timeline.grid
         first, stop = grid.showing(outages)
         outage, row = ranges(first, stop)
@@ -34,15 +34,14 @@ class Pieces:
 
     @classmethod
     def by_event(cls, events: Intervals, timeline: Timeline, lasting: bool) -> "Pieces":
-        """The outages that some events make up, cut wherever one starts or ends.
+        """Split the union of some events at every event's start and end.
 
-        An event of no length gets a piece of no length, before the one that starts with it.
+        A point event gets a piece of zero length, before any piece that starts at the same time.
         """
         outages, edges = events.merged(), np.r_[events.start, events.end]
         cuts = Intervals.union(Intervals(np.tile(events.unit, 2), edges, edges))
-        between = Intervals(cuts.unit[:-1], cuts.start[:-1], cuts.start[1:])[
-            np.diff(cuts.unit) == 0
-        ]
+        same_unit = np.diff(cuts.unit) == 0
+        between = Intervals(cuts.unit[:-1], cuts.start[:-1], cuts.start[1:])[same_unit]
         lasting_outages = outages[outages.end > outages.start]
         moments = Intervals.union(events[events.start == events.end])
         times = Intervals.sorted(moments, between[lasting_outages.meets(between)])
@@ -61,19 +60,20 @@ class Pieces:
 
     @property
     def firsts(self) -> Integers:
-        """(outages,) The first piece of each."""
+        """(outages,) The index of each outage's first piece."""
         return np.flatnonzero(np.diff(self.outage, prepend=-1))
 
     def during(self, *events: Intervals) -> Flags:
-        """Which pieces lie within any of some events, at whose starts and ends they were cut."""
+        """(pieces,) Whether each lies in any of the events, which are among `by_event`'s."""
         times, chosen = self.times, Intervals.sorted(self.times[:0], *events)
         first, stop = (
-            search(times.unit, times.start, chosen.unit, own) for own in (chosen.start, chosen.end)
+            search(times.unit, times.start, chosen.unit, edge)
+            for edge in (chosen.start, chosen.end)
         )
         return covered(first, np.maximum(stop, first + 1), len(self))
 
     def charged(self, events: Intervals, amounts: Floats) -> Floats:
-        """For each piece, the total amount of the events that start in it. NaN if none has one."""
+        """(pieces,) The sum of `amounts`, such as costs, of the events that start in each."""
         times = self.times
         piece = np.minimum(
             search(times.unit, times.start, events.unit, events.start),

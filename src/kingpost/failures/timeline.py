@@ -7,11 +7,11 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from kingpost.records.calendar import Step
-from kingpost.records.clock import count_steps
-from kingpost.records.grid import Grid
-from kingpost.records.intervals import Intervals
-from kingpost.records.log import Log
+from kingpost.records.time.calendar import Step
+from kingpost.records.time.clock import count_steps
+from kingpost.records.time.grid import Grid
+from kingpost.records.time.intervals import Intervals
+from kingpost.records.views.log import Log
 from kingpost.runtime.arrays import Array, Flags, Floats, Integers
 from kingpost.runtime.cluster import Bulk
 from kingpost.runtime.errors import InputError
@@ -34,7 +34,7 @@ class Timeline(Bulk):
     time_unit: str = "row"
     """The unit in which results give lengths of time."""
     unit_length: float = 1.0
-    """The length of that unit on the clock's line."""
+    """The length of one `time_unit` in the clock's float time."""
 
     @classmethod
     def of(cls, log: Log) -> Self:
@@ -61,7 +61,8 @@ class Timeline(Bulk):
     @cached_property
     def units(self) -> list[slice]:
         """The rows of each unit."""
-        return _by_unit(self.unit)
+        limits = [0, *(np.flatnonzero(np.diff(self.unit)) + 1), len(self.unit)]
+        return list(map(slice, limits[:-1], limits[1:]))
 
     @cached_property
     def _limits(self) -> Integers:
@@ -69,27 +70,24 @@ class Timeline(Bulk):
 
     @cached_property
     def memory(self) -> int:
-        """The most rows that anything looks back: few enough that most rows have that many."""
+        """The longest lookback allowed, in rows: a fraction of the median unit's rows."""
         usual = np.median(np.diff(self._limits)[self.unit])
         return int(np.clip(usual // _MEMORY, 1, _MOST_HISTORY))
 
     @cached_property
     def history(self) -> NDArray[np.int16]:
-        """(rows,) How many earlier rows each may look back on."""
-        return (
-            (np.arange(len(self.unit)) - self._limits[self.unit])
-            .clip(max=self.memory)
-            .astype(np.int16)
-        )
+        """(rows,) The number of earlier rows of the same unit, capped at `memory`."""
+        earlier = np.arange(len(self.unit)) - self._limits[self.unit]
+        return earlier.clip(max=self.memory).astype(np.int16)
 
     @cached_property
     def durations(self) -> Floats:
-        """(rows,) The time under observation for which each usable row stands, in steps."""
+        """(rows,) The observed time that each row represents, in steps; 0 if it is unusable."""
         return self.windows.overlap(self.grid.territories()) / self.grid.tick * self.usable
 
     @cached_property
     def length(self) -> float:
-        """The steps under observation."""
+        """The total time under observation, in steps."""
         return float(self.durations.sum())
 
     @property
@@ -111,11 +109,11 @@ class Timeline(Bulk):
         return int(np.ceil(rows))
 
     def within(self, rows: Flags) -> Self:
-        """The timeline in which only some of its usable rows are."""
+        """A copy in which rows outside the mask `rows` are not usable."""
         return replace(self, usable=self.usable & rows)
 
     def shifted(self, rows: Integers, by: int | Integers) -> Integers:
-        """The rows so many later, as far as their unit's rows go. The arguments broadcast."""
+        """Row numbers moved by `by`, and clipped to their unit's rows. The arguments broadcast."""
         unit = self.unit[rows]
         return np.asarray(np.clip(rows + by, self._limits[unit], self._limits[unit + 1] - 1))
 
@@ -126,11 +124,11 @@ class Timeline(Bulk):
         return np.flatnonzero(flags & ~continues[:-1]), np.flatnonzero(flags & ~continues[1:]) + 1
 
     def begin_runs(self, rows: Integers) -> Flags:
-        """Which of some rising rows begin an unbroken run of them."""
+        """For ascending row numbers, whether each starts a run of consecutive usable rows."""
         return (np.diff(rows, prepend=-2) > 1) | ~self.follows[rows]
 
     def blocks(self, count: int, among: Integers | slice = slice(None)) -> Integers:
-        """(rows,) Which of `count` stretches of time each row is in, with equally many `among`."""
+        """(rows,) Each row's block, of `count` periods that hold equally many rows `among`."""
         limits = np.quantile(self.position[among], np.arange(1, count) / count)
         return np.searchsorted(limits, self.position)
 
@@ -139,7 +137,7 @@ class Timeline(Bulk):
         return self.follows & ~np.roll(down, 1)
 
     def held_out(self, share: float, rng: np.random.Generator) -> Flags:
-        """The rows on which to test what was learnt from the others: the latest."""
+        """A mask of the test rows for validation: the latest `share` of the usable rows."""
         return self.position > np.quantile(self.position[self.usable], 1 - share)
 
 
@@ -158,8 +156,3 @@ class Trials(Timeline):
 
     def held_out(self, share: float, rng: np.random.Generator) -> Flags:
         return rng.random(len(self.usable)) < share
-
-
-def _by_unit(unit: Array) -> list[slice]:
-    limits = [0, *(np.flatnonzero(np.diff(unit)) + 1), len(unit)]
-    return list(map(slice, limits[:-1], limits[1:]))

@@ -125,7 +125,7 @@ def open_beside(source: Source, options: ReadOptions) -> Table:
 
 
 def with_file_column(table: Table, names: Sequence[str]) -> Table:
-    """The table with each row's file as a column "file", if `names` has that and the table has not."""
+    """Add each row's file name as a column "file", if `names` asks for one that is not there."""
     if "file" not in names or match("file", table.columns):
         return table
     return table.assign("file", table.rows.get_level_values(0))

@@ -64,7 +64,7 @@ class Table:
     numeric: frozenset[str] = frozenset()
     """Columns known to hold numbers, which a search for dates need not load."""
     outages: Mapping[str, "Table | None"] = field(default_factory=dict)
-    """Columns that are known to be true during outages, each with any list that it was made from."""
+    """Columns that are known to be true during outages, each with its source list, if any."""
     bounds: tuple[str, str] | None = None
     """Of a table of intervals: the columns that the user has named as their start and their end."""
 

@@ -16,19 +16,19 @@ from kingpost.inspect.result import Inspection, TimeSummary
 from kingpost.inspect.roles import likely_events, likely_series, likely_time
 from kingpost.inspect.shapes import advise
 from kingpost.inspect.sketch import Advice, Sketch
-from kingpost.records.calendar import Step
 from kingpost.records.checksum import checksum, fingerprint
-from kingpost.records.inputs import cell_notes, why_not_an_input
+from kingpost.records.columns.inputs import cell_notes, why_not_an_input
+from kingpost.records.columns.rows import Rows, arrange, find_times, key_columns, read_series
+from kingpost.records.columns.transposed import turned
 from kingpost.records.reading import Questions, Reading
-from kingpost.records.rows import Rows, arrange, find_times, key_columns, read_series
-from kingpost.records.sampling import skips_rows
 from kingpost.records.schema import Names, RecordOptions
-from kingpost.records.times import (
+from kingpost.records.time.calendar import Step
+from kingpost.records.time.sampling import skips_rows
+from kingpost.records.time.times import (
     Times,
     holds_dates,
     on_a_line,
 )
-from kingpost.records.transposed import turned
 from kingpost.runtime.analysis import spelled_out
 from kingpost.runtime.errors import worded
 from kingpost.runtime.result import Provenance

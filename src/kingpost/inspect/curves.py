@@ -6,10 +6,10 @@ import numpy as np
 
 from kingpost.files.names import words
 from kingpost.inspect.sketch import Advice, Sketch, first_named, given
+from kingpost.records.columns.rows import row_lengths
 from kingpost.records.curves import as_curves
 from kingpost.records.reading import Questions
-from kingpost.records.rows import row_lengths
-from kingpost.records.times import time_columns
+from kingpost.records.time.times import time_columns
 from kingpost.records.values import check_direction
 
 _OUTPUTS = words("out output performance served value y"), words("accuracy availability")

@@ -21,12 +21,12 @@ from kingpost.inspect.sketch import (
     sound_states,
     warning_span,
 )
-from kingpost.records.bounds import read_bounds, started
-from kingpost.records.clock import Clock
-from kingpost.records.labels import names_a_failure
-from kingpost.records.sampling import is_uneven
+from kingpost.records.columns.bounds import read_bounds, started
+from kingpost.records.columns.labels import names_a_failure
 from kingpost.records.shapes.journals import edge_column
-from kingpost.records.times import on_a_line, time_columns
+from kingpost.records.time.clock import Clock
+from kingpost.records.time.sampling import is_uneven
+from kingpost.records.time.times import on_a_line, time_columns
 from kingpost.runtime.errors import InputError
 from kingpost.runtime.spans import DAY
 

@@ -10,11 +10,11 @@ from kingpost.curves.timescale import format_time
 from kingpost.files.names import words
 from kingpost.inspect.result import Suggestion
 from kingpost.inspect.sketch import Advice, Sketch, first_named, given
+from kingpost.records.columns.labels import choose_rows, names_a_failure
+from kingpost.records.columns.rows import Rows
 from kingpost.records.history import read_history
-from kingpost.records.labels import choose_rows, names_a_failure
-from kingpost.records.layout import grid_table
-from kingpost.records.rows import Rows
-from kingpost.records.times import read_times
+from kingpost.records.time.times import read_times
+from kingpost.records.views.layout import grid_table
 from kingpost.runtime.arrays import Floats
 
 _TAGS = words("channel metric node parameter point sensor signal tag variable")

@@ -7,10 +7,10 @@ import pandas as pd
 from kingpost.files.limits import FEW
 from kingpost.files.names import words
 from kingpost.inspect.sketch import Advice, Sketch, first_named, given
-from kingpost.records.labels import failed_state, is_yes, is_yes_or_no, names_a_failure
-from kingpost.records.lives import AGE_WORDS
+from kingpost.records.columns.labels import failed_state, is_yes, is_yes_or_no, names_a_failure
 from kingpost.records.reading import Reading
 from kingpost.records.shapes.journals import edge_column
+from kingpost.records.views.lives import AGE_WORDS
 
 _ENDED = words("dead death died event observed")
 _LASTED = words("censored censoring running service still survived suspended")

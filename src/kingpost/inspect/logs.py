@@ -11,15 +11,15 @@ from kingpost.files.names import words
 from kingpost.inspect.incidents import explain_at
 from kingpost.inspect.result import Suggestion
 from kingpost.inspect.sketch import FEW_STATES, Advice, Sketch, given, sound_states, warning_span
-from kingpost.records.labels import (
+from kingpost.records.columns.labels import (
     check_uptime,
     failed_state,
     is_sound,
     names_a_failure,
     read_label,
 )
+from kingpost.records.columns.rows import row_lengths, share_of_time
 from kingpost.records.reading import Questions
-from kingpost.records.rows import row_lengths, share_of_time
 from kingpost.runtime.arrays import Flags
 from kingpost.runtime.errors import InputError
 

@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 from kingpost.files.names import as_list, listing
 from kingpost.files.sources import SeveralSheets, Source, stacked, with_file_column
 from kingpost.files.table import Table
+from kingpost.records.columns.labels import choose_rows
+from kingpost.records.columns.transposed import turned
 from kingpost.records.fleet import add_attributes
 from kingpost.records.history import as_history, sources_of
-from kingpost.records.labels import choose_rows
-from kingpost.records.layout import grid_table
-from kingpost.records.transposed import turned
+from kingpost.records.views.layout import grid_table
 from kingpost.runtime.errors import InputError
 
 _FLAGS = {"since": "--from"}

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from kingpost.curves.timescale import format_time
-from kingpost.records.calendar import Time
+from kingpost.records.time.calendar import Time
 from kingpost.runtime.result import Result, format_cell, rows_of
 from kingpost.runtime.text import counted
 

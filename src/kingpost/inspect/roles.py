@@ -11,10 +11,10 @@ import pandas as pd
 from kingpost.files.limits import FEW
 from kingpost.files.names import match, words
 from kingpost.files.table import Table
-from kingpost.records.bounds import find_bounds
-from kingpost.records.inputs import TIME_NAMES
-from kingpost.records.rows import read_series, separating_columns
-from kingpost.records.times import (
+from kingpost.records.columns.bounds import find_bounds
+from kingpost.records.columns.inputs import TIME_NAMES
+from kingpost.records.columns.rows import read_series, separating_columns
+from kingpost.records.time.times import (
     Times,
     find_stamps,
     holds_dated_numbers,

@@ -16,10 +16,10 @@ from kingpost.files.sources import open_table
 from kingpost.files.table import Table
 from kingpost.inspect.result import Suggestion
 from kingpost.inspect.roles import likely_bounds
-from kingpost.records.labels import is_no, is_sound
+from kingpost.records.columns.labels import is_no, is_sound
+from kingpost.records.columns.rows import Rows, share_repeated
 from kingpost.records.reading import Reading
-from kingpost.records.rows import Rows, share_repeated
-from kingpost.records.times import Times
+from kingpost.records.time.times import Times
 from kingpost.runtime.errors import InputError
 from kingpost.runtime.spans import TYPED, seconds_in
 from kingpost.runtime.text import significant

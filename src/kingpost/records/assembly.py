@@ -1,4 +1,4 @@
-"""Assemble the parts that some tables give into the ledger of one history."""
+"""Read a user's tables, and join them into one `Ledger`."""
 
 from dataclasses import replace
 from functools import reduce
@@ -11,20 +11,20 @@ from kingpost.files.cells import word
 from kingpost.files.names import find, listing, match
 from kingpost.files.table import Table
 from kingpost.records.fleet import read_fleet, unit_names
-from kingpost.records.intervals import Intervals
 from kingpost.records.ledger import Ledger
 from kingpost.records.observation import observation_windows, observed_events, without_planned
+from kingpost.records.part import Part, Readings, event_table, intervals_of
 from kingpost.records.reading import Reading
 from kingpost.records.schema import Schema
 from kingpost.records.shapes.gridded import GridTable
 from kingpost.records.shapes.kinds import read_parts
-from kingpost.records.shapes.part import Part, Readings, event_table, intervals_of
 from kingpost.records.shapes.pieces import rejoined
+from kingpost.records.time.intervals import Intervals
 from kingpost.runtime.errors import InputError
 
 
 def assemble(sources: tuple[Table, ...], schema: Schema) -> Ledger:
-    """Read each table, and join them on their units and times."""
+    """Read each table by its shape, and join the results on their units and times."""
     laid_out = [table for table in sources if isinstance(table, GridTable)]
     parts, schema = read_parts(tuple(one for one in sources if one not in laid_out), schema)
     pa.default_memory_pool().release_unused()  # Arrow keeps what the columns were read into.
@@ -87,7 +87,7 @@ def assemble(sources: tuple[Table, ...], schema: Schema) -> Ledger:
         outcome=outcome,
         modes=modes,
         states_causes=states_causes,
-        categories={cause: own for part in parts for cause, own in part.categories.items()},
+        categories={cause: column for part in parts for cause, column in part.categories.items()},
         readings=readings,
         columns=tuple(name for table in sources for name in table.columns),
         set_aside={name: why for part in parts for name, why in part.set_aside.items()},
@@ -96,9 +96,10 @@ def assemble(sources: tuple[Table, ...], schema: Schema) -> Ledger:
 
 
 def _leading(parts: list[Part], schema: Schema) -> list[Part]:
-    """The parts that show when the fleet was observed.
+    """The parts that define the observation windows.
 
-    Those are the logs that have the outcome; or else the lists that have the causes or the failures.
+    In order of preference: logs with the outcome column, event lists with the cause or failure
+    column, and any logs.
     """
     logs, lists = ([part for part in parts if part.is_log == kind] for kind in (True, False))
     return (
@@ -109,9 +110,10 @@ def _leading(parts: list[Part], schema: Schema) -> list[Part]:
 
 
 def _on_shared_units(parts: list[Part]) -> tuple[pd.DataFrame, list[Part]]:
-    """The keys of all the parts' units, matched whatever their letter case; and the parts on those.
+    """Give all parts one numbering of units. Returns the units' keys and the renumbered parts.
 
-    The first part's units keep their numbers. A part that names no units keeps its one.
+    Names match whatever their letter case. The first part's units keep their numbers, and a part
+    with no unit column is unchanged.
     """
     named = [part for part in parts if len(part.keys.columns)] or parts[:1]
     if len(named) == 1:
@@ -135,10 +137,10 @@ def _on_shared_units(parts: list[Part]) -> tuple[pd.DataFrame, list[Part]]:
 
 
 def _joined_events(parts: list[Part], units: int, signals: set[str]) -> pd.DataFrame:
-    """All the parts' events in one table. Those of a part that names no units befall all `units`.
+    """All the parts' events in one table. A part with no unit column applies to every unit.
 
-    A cause that has the name of another list's, or of one of the `signals`, gets its column's name
-    before its own: a repair of "comp1" is not the failure of that name.
+    If a cause's name is already taken by another list or by one of the `signals`, it is prefixed
+    with its column's name, so that a repair of "comp1" stays distinct from a failure of "comp1".
     """
     listed = [(part, part.events) for part in parts if part.events is not None]
     if not listed:
@@ -169,13 +171,13 @@ def _joined_events(parts: list[Part], units: int, signals: set[str]) -> pd.DataF
 
 
 def _in_time_order(events: pd.DataFrame) -> pd.DataFrame:
-    """The events by unit and start. Those that share both keep their order."""
+    """The events, stably sorted by unit and then by start."""
     order = np.argsort(events.start.to_numpy(), kind="stable")
     return events.take(order[np.argsort(events.unit.to_numpy()[order], kind="stable")])
 
 
 def _by_signal(series: list[Readings]) -> dict[str, Readings]:
-    """The readings that hold each signal. No two tables may have one of the same name."""
+    """Map each signal's name to its `Readings`. Raises InputError if two tables share a name."""
     found: dict[str, Readings] = {}
     for readings in series:
         if both := found.keys() & readings.table.loaders.keys():
@@ -188,7 +190,7 @@ def _by_signal(series: list[Readings]) -> dict[str, Readings]:
 
 
 def _reading(main: Part, marking: Part | None, keys: pd.DataFrame, schema: Schema) -> Reading:
-    """How the `main` part was read, with the outcome of the part `marking` it, if another does."""
+    """The `Reading` to report: the main table's, with the failure column of `marking`, if any."""
     reading = main.reading
     if marking:
         reading = replace(
@@ -200,16 +202,18 @@ def _reading(main: Part, marking: Part | None, keys: pd.DataFrame, schema: Schem
         "held": schema.held,
         "duration_unit": schema.time_unit,
     }
-    inferred = tuple(key for key, own in given.items() if getattr(reading, key) and not own)
+    inferred = tuple(key for key, value in given.items() if getattr(reading, key) and not value)
     return replace(reading, units=",".join(keys.columns) or None, inferred=inferred or None)
 
 
 def _modes(
     events: pd.DataFrame, parts: list[Part], reading: Reading, has_readings: bool
 ) -> tuple[frozenset[str], bool]:
-    """The causes that only name a kind of failure; and whether the failures state their causes.
+    """The values of `Ledger.modes` and `Ledger.states_causes`.
 
-    They do if they are some of one list's events, and no cause is itself what marks a failure.
+    Where failures are recorded apart from their possible causes (in a log's label, in another list,
+    or as one tag among others), a cause whose every event is a failure is a failure mode. Otherwise
+    each failure's row states its cause, and there are no modes.
     """
     lists = [part for part in parts if part.events is not None]
     apart = len(lists) > 1 or any(part.is_log for part in lists)

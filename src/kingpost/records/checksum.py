@@ -1,4 +1,4 @@
-"""Tell one input from another."""
+"""Checksums of input data, by which a result records what it was computed from."""
 
 import hashlib
 import zlib
@@ -12,7 +12,7 @@ from kingpost.runtime.arrays import Array
 
 
 def fingerprint(name: str, values: Array | pd.Series) -> str:
-    """A short mark of a column's values, the same from any kind of file."""
+    """A CRC of a column's name and values, which does not depend on the file's format."""
     if isinstance(values, pd.Series) and isinstance(values.dtype, pd.CategoricalDtype):
         name, values = repr([name, *values.cat.categories]), values.cat.codes
     # A CRC of each column runs several times as fast as SHA-256 of all of it.

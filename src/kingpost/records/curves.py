@@ -15,16 +15,23 @@ from kingpost.files.names import as_list, listing, match
 from kingpost.files.sources import Source, open_beside, open_table, with_file_column
 from kingpost.files.table import Table, TableLike, as_table
 from kingpost.records.checksum import checksum, fingerprint
-from kingpost.records.flags import Flag, is_flag
-from kingpost.records.inputs import cell_notes, check_order, why_not_an_input
-from kingpost.records.joins import add_covariates
-from kingpost.records.labels import choose_rows
+from kingpost.records.columns.flags import Flag, is_flag
+from kingpost.records.columns.inputs import cell_notes, check_order, why_not_an_input
+from kingpost.records.columns.joins import add_covariates
+from kingpost.records.columns.labels import choose_rows
+from kingpost.records.columns.rows import (
+    Rows,
+    arrange,
+    key_name,
+    read_rows,
+    read_series,
+    row_lengths,
+)
+from kingpost.records.columns.transposed import turned
 from kingpost.records.reading import Questions, Reading
-from kingpost.records.rows import Rows, arrange, key_name, read_rows, read_series, row_lengths
 from kingpost.records.schema import CurveOptions, read_options
 from kingpost.records.shapes.tickets import TicketSum, from_tickets
-from kingpost.records.times import comparable, on_a_line, read_times
-from kingpost.records.transposed import turned
+from kingpost.records.time.times import comparable, on_a_line, read_times
 from kingpost.records.values import check_direction, find_held, find_quantity
 from kingpost.runtime.arrays import Array, Floats
 from kingpost.runtime.errors import InputError
@@ -35,7 +42,7 @@ class Curve:
     """One event's or one region's performance over time."""
 
     event: str
-    """What tells this curve from the others; empty if there is only one."""
+    """The name of the curve's event or region; empty if the table has only one curve."""
     time: pd.Index
     """Dates or numbers, rising. Gaps are left as they are. Row numbers if there is no time."""
     performance: Floats
@@ -73,7 +80,7 @@ class Curves:
     checksum: str
     baseline_name: str | None = None
     flags: Mapping[str, Flag] = field(default_factory=dict)
-    """The covariates that are two words, or one value or blank."""
+    """The yes-or-no covariates, each with the texts that were coded as 1 and 0."""
     from_tickets: bool = False
     """Whether they were added up from tickets."""
 
@@ -104,12 +111,12 @@ def as_curves(
     even_rows: bool = True,
     **options: Unpack[CurveOptions],
 ) -> Curves:
-    """Check a table, settle what it means, and split it into curves.
+    """Read a table as performance curves, one for each value of the `event` columns.
 
-    `baseline` is a number or a column. None for `lower_is_better` or `held` leaves it to the data.
-    If the curves are to be `summed`, amounts must be told from percentages. Unless it is
-    `with_covariates`, those raise no question. The published protocol must `keep_repeats`. Tickets
-    are added up in `even_rows`, or else with a row for each change.
+    `baseline` is a number or a column. None for `lower_is_better` or `held` infers it from the
+    data. `summed` says that the curves will be added up, so amounts must be told from percentages.
+    Without `with_covariates`, a covariate that cannot be parsed is no error. `keep_repeats` keeps
+    duplicate times, as the published protocol does. `even_rows` sums tickets on a regular grid.
     """
     if bounds is not None and (np.shape(bounds) != (2,) or None in bounds):
         raise InputError("--bounds takes two numbers. For no limit, give inf or -inf.")
@@ -165,8 +172,8 @@ def as_curves(
     if blank := np.isnan(values[rows.order]).sum():
         notes.append(f"{blank:,} row(s) with no value of {name!r} are left out.")
     if over := sum(
-        np.sum(own.performance > (own.total or np.inf))
-        for own in curves
+        np.sum(curve.performance > (curve.total or np.inf))
+        for curve in curves
         if reading.quantity == "amounts"
     ):
         notes.append(f"In {over:,} row(s), {name!r} exceeds --total. Check that total.")
@@ -192,7 +199,7 @@ def _opened(
     even_rows: bool,
     options: CurveOptions,
 ) -> tuple[Table, str | None]:
-    """The table of curves and its column of times: filtered, added up, and with its covariates."""
+    """The table and its time column, with `where` applied, tickets summed and covariates joined."""
     if unknown := options.keys() - CurveOptions.__annotations__.keys():
         raise TypeError(f"There is no keyword {min(unknown)!r}.")
     reading = read_options(options)
@@ -202,14 +209,8 @@ def _opened(
     on, off, until, step = (options.get(name) for name in ("on", "off", "until", "step"))
     if on and off:
         columns: dict[str, Any] = {"size": performance, "on": on, "off": off, "event": event or ()}
-        table = from_tickets(
-            table,
-            **columns,
-            until=until,
-            step=options.get("step") or even_rows,
-            time_unit=options.get("time_unit"),
-        )
-        time = "time"
+        columns |= {"step": step or even_rows, "time_unit": options.get("time_unit")}
+        table, time = from_tickets(table, **columns, until=until), "time"
     elif on or off or until or step or options.get("time_unit"):
         raise InputError(
             "Tickets need both --on and --off. --until, --step and --time-unit go with those."
@@ -246,9 +247,9 @@ def _covariates(table: Table, inputs: list[str], rows: Rows, questions: Question
 
 
 def as_future(data: TableLike, curves: Curves) -> Curves:
-    """The rows to forecast, with the covariates of `curves` in their order and NaN performance.
+    """Read a `--future` table as curves with the covariates of `curves` and NaN performance.
 
-    Only the events in `data` are returned. One that `curves` lacks is returned like any other.
+    Only the events in `data` are returned, including any that `curves` lacks.
     """
     table = as_table(data)
     if absent := [name for name in curves.covariate_names if not match(name, table.columns)]:
@@ -266,8 +267,10 @@ def as_future(data: TableLike, curves: Curves) -> Curves:
         times = replace(times, index=comparable(times.index, curves.curves[0].time, table.name))
     rows = arrange(table.select(columns.values()), times, (codes, keys), "--event")
     covariates = {
-        name: curves.flags[name].numbers(table, own) if name in curves.flags else table.numbers(own)
-        for name, own in columns.items()
+        name: curves.flags[name].numbers(table, column)
+        if name in curves.flags
+        else table.numbers(column)
+        for name, column in columns.items()
     }
     if rows.time is not None:
         rows = _without_observed(rows, rows.time, known)
@@ -303,7 +306,7 @@ def _without_observed(rows: Rows, times: pd.Index, known: Sequence[Curve | None]
 
 
 def _totals(table: Table, total: float | str | None) -> tuple[list[str], Floats]:
-    """The column of customers served, if there is one, and their number in each row."""
+    """The `--total` column in a list, if it is a column; and the customers served in each row."""
     if isinstance(total, str) and (match(total, table.columns) or cells.number(total) is None):
         columns = [table.find(total, "--total")]
         served = table.numbers(columns[0])
@@ -355,12 +358,17 @@ def _split(
     matrix = np.reshape(list(covariates.values()), (len(covariates), len(values))).T
     bounds, curves = np.searchsorted(rows.series, np.arange(len(rows.keys) + 1)), []
     for key, start, stop in zip(rows.keys, bounds, bounds[1:], strict=False):
-        if len(own := rows.order[start:stop]):
-            time = pd.RangeIndex(len(own)) if rows.time is None else rows.time[start:stop]
+        if len(positions := rows.order[start:stop]):
+            time = pd.RangeIndex(len(positions)) if rows.time is None else rows.time[start:stop]
             # The first that is known, so that a backtest learns nothing from a later one.
-            event, total = key_name(key), next(map(float, served[own][served[own] > 0]), None)
-            normal = _filled(baseline[0][own], event) if baseline else None
-            curves.append(Curve(event, time, values[own], matrix[own], total, key, normal))
+            event, total = (
+                key_name(key),
+                next(map(float, served[positions][served[positions] > 0]), None),
+            )
+            normal = _filled(baseline[0][positions], event) if baseline else None
+            curves.append(
+                Curve(event, time, values[positions], matrix[positions], total, key, normal)
+            )
     return tuple(curves)
 
 

@@ -10,11 +10,11 @@ from kingpost.files import limits
 from kingpost.files.cells import word
 from kingpost.files.names import listing, match, words
 from kingpost.files.table import Table, TableLike, as_table
-from kingpost.records.clock import SECOND, Clock
-from kingpost.records.intervals import Intervals
-from kingpost.records.rows import key_columns, key_name, key_table, read_series
+from kingpost.records.columns.rows import key_columns, key_name, key_table, read_series
 from kingpost.records.schema import Names, Schema
-from kingpost.records.times import find_stamps, read_times
+from kingpost.records.time.clock import SECOND, Clock
+from kingpost.records.time.intervals import Intervals
+from kingpost.records.time.times import find_stamps, read_times
 from kingpost.runtime.arrays import Integers
 from kingpost.runtime.errors import InputError
 from kingpost.runtime.spans import DAY
@@ -26,14 +26,14 @@ _MOST = 0.5  # of the units. Fewer may have been scrapped, tested early, or work
 
 @dataclass(frozen=True, eq=False)
 class Fleet:
-    """The units of a history, which are numbered by their place here."""
+    """The units of a history. A unit's number is its row in `keys`."""
 
     keys: pd.DataFrame
-    """A row for each unit that has a name, with the cells that make it up."""
+    """A row for each named unit, with its values in the unit columns."""
     size: int
-    """The number of units. Those beyond `keys` are only known to be there."""
+    """The number of units. It exceeds the rows of `keys` if the user gave only a fleet size."""
     attributes: pd.DataFrame
-    """A row for each unit that has a name, with what the register says of it."""
+    """A row for each named unit, with its columns from the register."""
 
     @cached_property
     def all_keys(self) -> pd.DataFrame:
@@ -58,10 +58,10 @@ def unit_names(keys: pd.DataFrame) -> pd.Index:
 def read_fleet(
     seen: pd.DataFrame, schema: Schema, events: Intervals | None, clock: Clock, notes: list[str]
 ) -> tuple[Fleet, Intervals | None]:
-    """The units that are `seen` in the records, then the others that `schema.fleet` gives.
+    """The fleet, and each unit's time in service if the register has dates. Appends to `notes`.
 
-    With the `events` of a list, a register's dates also give each unit's time in service.
-    Adds to `notes`.
+    The units `seen` in the records come first, then any others from `schema.fleet`. `events` is
+    None for a log, which gets neither extra units nor service times.
     """
     given = schema.fleet
     if given is not None and not len(seen.columns):
@@ -110,10 +110,10 @@ def _service(
     clock: Clock,
     notes: list[str],
 ) -> Intervals:
-    """Each unit's time in service, by the `dated` columns in its row of the register, or -1.
+    """Each unit's interval in service, from the register's date columns. Appends to `notes`.
 
-    A date ends the service if its name says so. It begins it if its name says so, or if events
-    follow it and hardly any precede it. Adds to `notes`.
+    `rows` is each unit's row in the register, or -1. A date ends the service if its name says so.
+    It begins the service if its name says so, or if events follow it and hardly any precede it.
     """
     begins, ends = np.full(len(rows), -np.inf), np.full(len(rows), np.inf)
     starts = pd.Series(events.start).groupby(events.unit).agg(["min", "max"])
@@ -141,12 +141,13 @@ def _service(
 def _look_up(
     register: Table, seen: pd.DataFrame, given: Names, notes: list[str]
 ) -> tuple[list[str], pd.DataFrame, Integers]:
-    """The register's key columns, their cells, and the row of each unit `seen`, or -1.
+    """Find the units `seen` in the records in a register. Appends to `notes`.
 
-    Units that it lacks, as it may those that were scrapped, still count. Adds to `notes`.
+    Returns the register's key columns, their values, and each seen unit's row. That is -1 for a
+    unit that the register lacks, such as one that was scrapped.
     """
     names = unit_names(seen)
-    alike = [own for name in seen.columns if (own := match(name, register.columns))]
+    alike = [column for name in seen.columns if (column := match(name, register.columns))]
     if not (key := key_columns(register, given, "--fleet-key")):
         key = alike if len(alike) == len(seen.columns) else _likely_key(register, seen, notes)
     if len(key) != len(seen.columns):
@@ -172,7 +173,7 @@ def _look_up(
 
 
 def _likely_key(register: Table, seen: pd.DataFrame, notes: list[str]) -> list[str]:
-    """The register's column that has the names of the most units, each once. Adds to `notes`."""
+    """Guess the register's key: its unique column that holds most of the `seen` units' names."""
     names, held = pd.Index(unit_names(seen).map(word)), {}
     for name in register.columns:
         if (column := register.text(name)).is_unique:
@@ -214,11 +215,9 @@ def add_attributes(data: TableLike, register: TableLike, *, unit: Names) -> Tabl
     columns = key_columns(table, unit, "--unit")
     codes, keys = read_series(table, columns)
     schema = Schema(fleet=as_table(register, "the register"))
-    attributes = read_fleet(key_table(columns, keys), schema, None, Clock(False), notes)[
-        0
-    ].attributes
-    if both := [name for name in attributes.columns if match(name, table.columns)]:
+    fleet, _ = read_fleet(key_table(columns, keys), schema, None, Clock(False), notes)
+    if both := [name for name in fleet.attributes.columns if match(name, table.columns)]:
         raise InputError(f"{table.name} and the register both have {listing(both)}. Rename one.")
-    for name, column in attributes.items():
+    for name, column in fleet.attributes.items():
         table = table.assign(str(name), column.take(codes))
     return table.noting(*notes)

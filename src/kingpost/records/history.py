@@ -15,7 +15,7 @@ from kingpost.records.ledger import Ledger
 from kingpost.records.reading import Reading
 from kingpost.records.schema import HistoryOptions, Schema, read_options
 from kingpost.records.shapes.gridded import GridTable
-from kingpost.records.times import has_columns
+from kingpost.records.time.times import has_columns
 from kingpost.runtime.analysis import spelled_out
 from kingpost.runtime.errors import worded
 from kingpost.runtime.result import format_cell
@@ -53,11 +53,12 @@ class History:
         fleet, extents = self.ledger.fleet, self.ledger.windows.extents()
         spans = self._shown(extents.unit, observed_from=extents.start, observed_until=extents.end)
         table = pd.DataFrame({"unit": fleet.names}).merge(spans, how="left")
-        return table.join(fleet.attributes, rsuffix=" (attribute)")
+        clashes = {name: f"{name} (attribute)" for name in table.columns}
+        return table.join(fleet.attributes.rename(columns=clashes))
 
     @property
     def windows(self) -> pd.DataFrame:
-        """When each unit was observed: `unit`, `start` and `end`. Nothing is known of the rest."""
+        """Each unit's observation windows: `unit`, `start` and `end`. Other times are unknown."""
         windows = self.ledger.windows
         return self._shown(windows.unit, start=windows.start, end=windows.end)
 
@@ -113,7 +114,7 @@ class History:
         )
 
     def _shown(self, unit: Any, **times: Any) -> pd.DataFrame:
-        """A table of units by their names, and of places on the line as times."""
+        """A frame for users, with unit numbers turned into names and float times into dates."""
         shown = {name: self.ledger.clock.times(line) for name, line in times.items()}
         return pd.DataFrame({"unit": self.ledger.fleet.names[unit], **shown})
 
@@ -174,7 +175,7 @@ def read_history(
     unit
         The column that names each row's machine, or several, as in ``"site,pump"``.
     tag
-        The column of each event's cause, or of each record's signal in a long log. It may be several.
+        The column or columns of each event's cause, or of each record's signal in a long log.
     on, off
         The columns of each event's start, and of its end or its duration.
     time
@@ -185,12 +186,12 @@ def read_history(
     held
         Each row is a status, which holds until its unit's next row.
     shape
-        ``"wide"``, ``"long"`` or ``"events"``, where the columns that are named would imply another.
+        ``"wide"``, ``"long"`` or ``"events"``, where the named columns would imply another.
     time_unit
-        What bare numbers count, such as ``"min"``: the times if they are numbers, or else durations.
+        What bare numbers count, such as ``"min"``: numeric times, or else durations.
     failure, failed_when
         The column that marks failures, and what a failure is in it unless its values say so:
-        ``"FAIL"``, ``"2,3"``, ``"!=OK"`` or ``">0.5"``. `failure` may also name one cause or signal.
+        ``"FAIL"``, ``"2,3"``, ``"!=OK"`` or ``">0.5"``. `failure` may also name a cause or signal.
         In a list, every event is a failure unless it is given.
     failed_state
         What a failed component shows, or what `value` shows when an event starts.
@@ -229,14 +230,19 @@ def read_history(
 
 
 def as_history(data: Records, keywords: Mapping[str, Any]) -> History:
-    """The history that an analysis works on. One that is given is read again if keywords change it."""
+    """Read `data` as a history. A `History` is reused as it is, unless keywords change it."""
     if isinstance(data, History) and all(value is None for value in keywords.values()):
         return data
     return _read(*sources_of(data, keywords))
 
 
+def has_schema(data: Records) -> bool:
+    """Whether the data remember how they were read: a `History`, or a table made from one."""
+    return isinstance(data, History | GridTable)
+
+
 def sources_of(data: Records, keywords: Mapping[str, Any]) -> tuple[tuple[Table, ...], Schema]:
-    """The tables behind some data, and their schema with these keywords given."""
+    """The opened tables of `data`, and the schema to read them with once `keywords` are applied."""
     if isinstance(data, History):
         schema = data.schema.updated(keywords)
         return _opened(data.sources, replace(schema, options=read_options(keywords))), schema
@@ -260,7 +266,10 @@ def _read(sources: tuple[Table, ...], schema: Schema) -> History:
 
 
 def _in_column_names(condition: str, sources: tuple[Table, ...], schema: Schema) -> str:
-    """A condition on a history's own `start`, `end`, `time`, `unit` or `cause`, on the files' column."""
+    """Rewrite a `where` condition on `start`, `end`, `time`, `unit` or `cause` for the files.
+
+    For example, "start>=2024" becomes "Began>=2024". A real column of that name is left alone.
+    """
     name = re.split("[<>=!]", condition)[0]
     start = schema.on or schema.time
     roles = {"start": start, "time": start, "end": schema.off}

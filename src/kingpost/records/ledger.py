@@ -1,4 +1,4 @@
-"""The `Ledger`: a history as analyses compute on it, with units as numbers and times on a line."""
+"""The `Ledger`: the numeric form of a `History`, with integer units and float times."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,49 +9,50 @@ import pandas as pd
 
 from kingpost.files.names import matching
 from kingpost.records.checksum import checksum, fingerprint
-from kingpost.records.clock import Clock
 from kingpost.records.fleet import Fleet
-from kingpost.records.grid import Grid
-from kingpost.records.intervals import Intervals
+from kingpost.records.part import Readings, intervals_of
 from kingpost.records.reading import Reading
 from kingpost.records.schema import Schema
-from kingpost.records.shapes.part import Readings, intervals_of
+from kingpost.records.time.clock import Clock
+from kingpost.records.time.grid import Grid
+from kingpost.records.time.intervals import Intervals
 from kingpost.runtime.arrays import Integers
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Ledger:
-    """The units, windows, events and readings of a `History`, which shows them to users."""
+    """The data behind a `History`, as analyses use it. Times are on the `clock`'s float axis."""
 
     schema: Schema
-    """As it was given, with any register and second table that was found among the files."""
+    """The user's schema, plus any register or table of planned stops found among the files."""
     reading: Reading
     notes: tuple[str, ...]
     clock: Clock
     fleet: Fleet
     windows: Intervals
-    """When each unit was observed. They are disjoint."""
+    """Each unit's observation windows. They do not overlap."""
     events: pd.DataFrame
-    """By unit and start, and cut to the windows: unit, cause, start, end, failed, cost, and whether
-    it is unfinished."""
+    """Columns unit, cause, start, end, failed, cost and unfinished. Rows are sorted by unit and
+    start, and clipped to the windows."""
     lasting: bool
-    """Whether failures have lengths. Otherwise each is a moment, and there is no downtime."""
+    """Whether failures have durations. If not, they are point events and there is no downtime."""
     outcome: str
-    """What to call the failures, or the continuous output."""
+    """The name of what is to be explained: the failure label, or the performance column."""
     modes: frozenset[str]
-    """The causes that only name a kind of failure, such as a trip, which other events may cause."""
+    """Causes that are failure modes, such as "trip". They are outcomes, and so never inputs."""
     states_causes: bool
     """Whether each failure's own record says what caused it, as in a list of stops."""
     categories: Mapping[str, str]
-    """If causes were spread over several columns, the column of each."""
+    """If causes were spread over several columns, the column in which each cause was entered."""
     readings: Mapping[str, Readings]
-    """By signal, the readings that hold it. A log's label is among them."""
+    """For each signal's name, the `Readings` that contain it. A log's failure label is included."""
     columns: tuple[str, ...]
-    """All the columns of its tables, whatever their role."""
+    """The names of all columns in the source tables, used or not."""
     set_aside: Mapping[str, str]
-    """Columns that are no signals, with the reason."""
+    """Columns that are not used as signals, each with the reason."""
     rows: Grid | None
-    """The rows of a log that was sampled at a rate, which models can use as they are."""
+    """The rows of the main log if it was sampled at a steady rate, so that it needs no resampling.
+    """
 
     @property
     def span(self) -> tuple[float, float]:
@@ -65,18 +66,18 @@ class Ledger:
 
     @cached_property
     def by_cause(self) -> dict[str, Integers]:
-        """The rows of `events` that have each cause."""
+        """For each cause, the positions of its rows in `events`."""
         groups = self.events.groupby("cause", observed=True).indices
         return {str(cause): np.asarray(rows) for cause, rows in groups.items()}
 
     @cached_property
     def causes(self) -> dict[str, Integers]:
-        """The same, for the causes that may explain failures: all but the `modes`."""
+        """`by_cause` without the failure modes, which leaves the causes that can be inputs."""
         return {name: rows for name, rows in self.by_cause.items() if name not in self.modes}
 
     @cached_property
     def inputs(self) -> list[str]:
-        """The causes, signals and attributes that may explain the outcome, as the schema chooses."""
+        """The names of the causes, signals and attributes that models may use as inputs."""
         schema = self.schema
         roles = [name for name in (schema.planned, schema.cost) if isinstance(name, str)]
         roles = [self.outcome, *matching(roles, self.readings)]

@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 
 from kingpost.files.table import Table
-from kingpost.records.clock import Clock
-from kingpost.records.intervals import Intervals
-from kingpost.records.joins import match_intervals
+from kingpost.records.columns.joins import match_intervals
+from kingpost.records.part import Part, intervals_of
 from kingpost.records.schema import Schema
-from kingpost.records.shapes.part import Part, intervals_of
+from kingpost.records.time.clock import Clock
+from kingpost.records.time.intervals import Intervals
 from kingpost.runtime.errors import InputError
 
 _STRAGGLERS = 0.02  # So few events may outlast an export, and say nothing of the time after it.
@@ -17,21 +17,19 @@ _STRAGGLERS = 0.02  # So few events may outlast an export, and say nothing of th
 def observation_windows(
     leaders: list[Part], units: int, schema: Schema, clock: Clock, notes: list[str]
 ) -> Intervals:
-    """When each of so many units was observed, within `since` and `until`. Adds to `notes`.
+    """The observation windows of units 0 to `units` - 1, clipped to `since` and `until`.
 
-    A log shows that for its units, and so does a list of all their spells. Any other unit of a list
-    counts as observed over the whole span of the records.
+    They come from the `leaders`: a log's rows, or the spells of a list that has up spells too. Any
+    other unit of an event list counts as observed over the whole span of the records. Appends its
+    assumptions to `notes`.
     """
     shown = [part.windows for part in leaders if part.windows is not None]
     windows = Intervals.union(*shown) if shown else None
     begins, ends = -np.inf, np.inf
     if not leaders[0].is_log:
         begins, ends = _span(leaders, notes if schema.until is None else [])
-        if absent := [
-            flag
-            for flag, given in (("--from", schema.since), ("--until", schema.until))
-            if given is None
-        ]:
+        given = {"--from": schema.since, "--until": schema.until}
+        if absent := [flag for flag, time in given.items() if time is None]:
             notes.append(
                 "Units count as observed over the span of the records. For another, give"
                 f" {' and '.join(absent)}."
@@ -48,7 +46,10 @@ def observation_windows(
 
 
 def _span(lists: list[Part], notes: list[str]) -> tuple[float, float]:
-    """From the first time in some lists to their last, but for a few late ends. Adds to `notes`."""
+    """The first and last time in some event lists.
+
+    A few events that end long after the last start do not extend the span. Appends to `notes`.
+    """
     times = np.concatenate([part.times for part in lists if part.times is not None])
     first, last = float(times.min()), float(times.max())
     ends = np.concatenate([part.events.end for part in lists if part.events is not None])
@@ -63,7 +64,7 @@ def _span(lists: list[Part], notes: list[str]) -> tuple[float, float]:
 
 
 def without_planned(windows: Intervals, listed: Table, part: Part, notes: list[str]) -> Intervals:
-    """The windows of a part's units, less the stops in a table of planned ones. Adds to `notes`.
+    """Subtract the planned stops in the table `listed` from the windows. Appends to `notes`.
 
     A sampled log loses whole rows, since a row's label may stand for any moment in it.
     """
@@ -78,7 +79,10 @@ def without_planned(windows: Intervals, listed: Table, part: Part, notes: list[s
 
 
 def observed_events(events: pd.DataFrame, windows: Intervals, notes: list[str]) -> pd.DataFrame:
-    """The events that meet the windows, cut to those, and marked if `unfinished`. Adds to `notes`."""
+    """Clip events to the observation windows, and drop those outside, with a note.
+
+    Adds the column `unfinished`, which is true where an event had no end.
+    """
     times = intervals_of(events)
     first, stop = windows.meeting(times, at_the_close=True)
     inside = stop > first

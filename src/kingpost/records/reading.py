@@ -1,4 +1,4 @@
-"""What a table is taken to mean, and the questions that it leaves open.
+"""The `Reading`, which reports how a table was interpreted, and `Questions` for the user.
 
 A choice that changes the answer is given by the user, proved by the data, or asked for. A column's
 name may give its role or its unit, and may prompt a question, but settles nothing else.
@@ -42,13 +42,13 @@ class Reading:
     events: str | None = None
     """In a list of events, the column of their causes."""
     end: str | None = field(default=None, metadata=SPARSE)
-    """And the column of their ends or their durations."""
+    """In a list of events, the column of their ends or their durations."""
     duration_unit: str | None = field(default=None, metadata=SPARSE)
-    """What those durations count, such as "minute", if they are bare numbers."""
+    """The unit of the durations in `end`, such as "minute", if they are bare numbers."""
     units: str | None = field(default=None, metadata=SPARSE)
     """The column or columns that name each row's unit."""
     inferred: tuple[str, ...] | None = field(default=None, metadata=SPARSE)
-    """Those of these fields that were not given, but settled by the data or by a column's name."""
+    """The names of the fields that the user did not give, and that were inferred."""
 
     @property
     def is_list(self) -> bool:
@@ -56,7 +56,7 @@ class Reading:
         return self.order == "events"
 
     def unit(self, time_unit: str) -> str:
-        """What to call a unit of bare numbers: as their column is called, if that is "cycle"."""
+        """The word for a unit of time in results: "cycle" for numbers in a column "cycles"."""
         name = fold(self.time).removesuffix("s")
         return name if time_unit in ("time unit", "step") and name in _COUNTED else time_unit
 
@@ -91,21 +91,21 @@ class Reading:
 
 
 class Questions:
-    """What a table leaves open, gathered so that one message asks it all."""
+    """Collects the input errors of a table, so that the user gets them all in one message."""
 
     def __init__(self) -> None:
         self.open: list[str] = []
 
     @contextmanager
     def gathering(self) -> Iterator[None]:
-        """Keep a refusal in this block for later, and go on after the block."""
+        """Catch an InputError in this block and store its message, so that reading can go on."""
         try:
             yield
         except InputError as error:
             self.open.append(error.with_flags)
 
     def ask(self) -> None:
-        """Refuse to go on, if anything is open."""
+        """Raise one InputError with all the stored messages, if there are any."""
         asked = list(dict.fromkeys(self.open))
         if len(asked) > 1:
             lines = [f"There are {len(asked):,} things to settle:", *asked[:_MOST_QUESTIONS]]

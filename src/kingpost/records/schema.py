@@ -1,4 +1,4 @@
-"""The `Schema`, which says what the columns of some records mean, and the keywords that fill it."""
+"""The `Schema`, which says what the columns of a user's files mean, and its keywords."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
@@ -8,8 +8,8 @@ from typing import Any, Literal, TypeAlias, TypedDict, cast
 from kingpost.files.names import as_list, find_all, matching
 from kingpost.files.sources import Source, open_beside
 from kingpost.files.table import ReadOptions, Table
-from kingpost.records.calendar import Time
 from kingpost.records.checksum import table_checksum
+from kingpost.records.time.calendar import Time
 from kingpost.runtime.errors import InputError
 from kingpost.runtime.spans import UNITS
 
@@ -19,7 +19,7 @@ Shape: TypeAlias = Literal["wide", "long", "events"]
 
 
 class TableOptions(ReadOptions, total=False):
-    """The keywords that say how to read a file, and which of its rows."""
+    """The keywords that say how to parse a file, and which of its rows to keep."""
 
     where: Names
 
@@ -67,7 +67,7 @@ class HistoryOptions(RecordOptions, _Inputs, total=False):
 
 
 class CurveOptions(TableOptions, total=False):
-    """The keywords of every analysis of curves that say how to make those from its files."""
+    """The keywords that say how to make performance curves from a file."""
 
     use: Names
     covariates: Source | None
@@ -80,10 +80,10 @@ class CurveOptions(TableOptions, total=False):
 
 @dataclass(frozen=True, kw_only=True)
 class Schema:
-    """What the user has said of some records. The fields are the keywords of `read_history`.
+    """What the user has said about the columns. Each field is a keyword of `read_history`.
 
-    Whatever is given here is followed. What is left open is proved by the data or asked for, and a
-    result's `reading` shows how it was settled.
+    A given field is always followed. One left as None is inferred from the data or asked for, and
+    the result's `reading` shows what was inferred.
     """
 
     time: str | None = None
@@ -113,9 +113,10 @@ class Schema:
     step: str | float | None = None
     independent_rows: bool = False
     counts_failures: bool = False
-    """Whether the analysis only counts failures. If none are named, rows are then taken for events."""
+    """Set by `downtime`, which needs no signals. If no failure column is named, rows at irregular
+    times are then read as events."""
     options: ReadOptions = field(default_factory=ReadOptions)
-    """How the files are spelled and laid out."""
+    """How to parse the files: separator, encoding, time zone and so on."""
 
     def __post_init__(self) -> None:
         if self.time_unit not in (None, *UNITS):
@@ -128,7 +129,7 @@ class Schema:
             raise InputError("Give either --failure, or --performance for a continuous output.")
 
     def updated(self, keywords: Mapping[str, Any]) -> "Schema":
-        """The schema with some keywords given. None gives nothing, and `where` adds conditions."""
+        """A copy with these keywords applied. None changes nothing, and `where` adds conditions."""
         given = {name: value for name, value in keywords.items() if value is not None}
         if unknown := given.keys() - _FIELDS - ReadOptions.__annotations__.keys():
             raise TypeError(f"There is no keyword {min(unknown)!r}.")
@@ -143,7 +144,7 @@ class Schema:
 
     @property
     def names_failures(self) -> bool:
-        """Whether it says which rows or events are failures."""
+        """Whether `failure`, `labels` or `run_to_failure` says which rows are failures."""
         return bool(self.failure or self.labels is not None or self.run_to_failure)
 
     @property
@@ -152,18 +153,18 @@ class Schema:
         return UNITS.get(self.time_unit or "")
 
     def inputs_among(self, names: Sequence[str]) -> list[str]:
-        """The names that `use` and `ignore` leave as inputs."""
+        """Those of the column names that match `use`, if it is given, and do not match `ignore`."""
         kept = set(matching(self.use, names) if self.use else names)
         kept -= set(matching(self.ignore, names))
         return [name for name in names if name in kept]
 
     def check_inputs(self, names: Sequence[str]) -> None:
-        """Refuse a name in `use` or `ignore` that is not among these."""
+        """Raise InputError if `use` or `ignore` has a name that is not in `names`."""
         find_all(self.use, names, "--use")
         find_all(self.ignore, names, "--ignore")
 
     def settings(self) -> dict[str, Any]:
-        """The keywords in a form that can be saved: a second table stands as its checksum."""
+        """The keywords as JSON values, for a result's provenance. A table becomes its checksum."""
         plain = {name: getattr(self, name) for name in sorted(_FIELDS - _OF_THE_ANALYSIS)}
         for name, value in plain.items():
             if isinstance(value, Table):
@@ -182,13 +183,13 @@ _OF_THE_ANALYSIS = {"counts_failures", "independent_rows", "performance", "cost"
 
 
 def read_options(keywords: Mapping[str, Any]) -> ReadOptions:
-    """Those of some keywords that are for `open_table`, less any that are None."""
+    """The keywords that `open_table` takes, picked out of a larger set and without Nones."""
     names = keywords.keys() & ReadOptions.__annotations__.keys()
     return cast(ReadOptions, {name: keywords[name] for name in names if keywords[name] is not None})
 
 
 def _second_source(keyword: str, value: Any, options: ReadOptions) -> int | str | Table:
-    """The table that a keyword names, unless it gives the size of the fleet or names a column."""
+    """The value of `labels`, `planned` or `fleet`: a table, a fleet size or a column's name."""
     if keyword == "fleet" and (
         isinstance(value, Integral) or (isinstance(value, str) and value.isdecimal())
     ):

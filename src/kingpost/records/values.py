@@ -7,9 +7,9 @@ import pandas as pd
 from scipy.ndimage import median_filter
 
 from kingpost.files.names import words
+from kingpost.records.columns.rows import share_of_time
 from kingpost.records.reading import Quantity
-from kingpost.records.rows import share_of_time
-from kingpost.records.sampling import is_on_change
+from kingpost.records.time.sampling import is_on_change
 from kingpost.runtime.arrays import Array, Floats
 from kingpost.runtime.errors import InputError
 
@@ -30,10 +30,10 @@ _MOSTLY = 0.75
 def check_direction(
     name: str, curves: Sequence[Floats], normal: Floats | float, lengths: Floats | None
 ) -> None:
-    """Ask which way is better, if the curves may count harm, such as customers out.
+    """Raise InputError if the curves may count harm, such as customers out, so that less is better.
 
-    More is better if they fall well below a given `normal`. It is one number, or one for each
-    of their rows, and is NaN if none is given. `lengths` are those of the rows.
+    Curves that fall well below a given `normal` level pass. That is one number or one for each row,
+    and NaN if none is given. `lengths` are the rows' durations.
     """
     values = np.concatenate(curves)
     gaps, states = values - normal, pd.unique(values[known := np.isfinite(values)])
@@ -44,9 +44,9 @@ def check_direction(
         evidence = f"is 0 for {down:.0%} of the time"
     elif np.all(normal == 0) and np.fmin.reduce(values) >= 0 < np.fmax.reduce(values):
         evidence = "only rises above its baseline of 0"
-    elif np.mean([looks_like_harm(own) for own in curves]) > 0.5:
+    elif np.mean([looks_like_harm(curve) for curve in curves]) > 0.5:
         evidence = "surges upward or drains to nothing, as a measure of harm does"
-    elif names_harm(name) and np.mean([looks_like_harm(-own) for own in curves]) <= 0.5:
+    elif names_harm(name) and np.mean([looks_like_harm(-curve) for curve in curves]) <= 0.5:
         evidence = "sounds like a measure of harm"
     else:
         return
@@ -61,7 +61,7 @@ def names_harm(name: str) -> bool:
 
 
 def looks_like_harm(values: Floats) -> bool:
-    """Whether the shocks go upward. A shock is sudden, and leaves a level at which things rest."""
+    """Whether a curve's shocks go upward, as outage counts do: it spikes, or drains to zero."""
     values = values[np.isfinite(values)]
     steady = median_filter(values, 3, mode="nearest")
     if len(values) < _FEWEST_ROWS or not np.ptp(values):
@@ -84,23 +84,26 @@ def looks_like_harm(values: Floats) -> bool:
 
 
 def _recurs(high: Array) -> bool:
-    """Whether surges come at even intervals, as a day shift's output does."""
+    """Whether the runs of `high` rows start at regular intervals, as a day shift's output does."""
     gaps = np.diff(np.flatnonzero(high[1:] & ~high[:-1]))
     return bool(len(gaps) >= 2 and np.mean(np.abs(gaps / np.median(gaps) - 1) <= 0.1) > 0.6)
 
 
 def find_quantity(curves: Sequence[Floats], bounds: tuple[float, float] | None) -> Quantity:
-    """What the values are. They are shares only by `bounds`, or if they rest at 1 or 100."""
+    """Whether values are amounts, an index, or shares out of 1 or 100.
+
+    They are shares only if `bounds` say so, or if they stay at 1 or 100 and never exceed it.
+    """
     values = np.concatenate(curves)
     low, high = np.fmin.reduce(values), np.fmax.reduce(values)
     whole: float = 1 if high <= 1 else 100
     # An index is at 1 or 100 once, by construction, and is free to pass it.
-    based = {own[0] for own in curves if len(own)} in ({1}, {100})
-    rests = any(whole in own[1:] if based else _rests_at(own, whole) for own in curves)
+    based = {curve[0] for curve in curves if len(curve)} in ({1}, {100})
+    rests = any(whole in curve[1:] if based else _rests_at(curve, whole) for curve in curves)
     shares = rests and low >= 0 and high <= whole
     if (bounds[0] >= 0 and (whole := bounds[1]) in (1, 100)) if bounds else shares:
         return "out of 1" if whole == 1 else "out of 100"
-    moves = any(len(set(own[:2])) > 1 for own in curves)
+    moves = any(len(set(curve[:2])) > 1 for curve in curves)
     return "an index" if based and moves and not shares else "amounts"
 
 
@@ -111,15 +114,15 @@ def _rests_at(values: Floats, whole: float) -> bool:
 
 
 def find_held(name: str, curves: Sequence[Floats], times: Sequence[Array]) -> bool:
-    """Whether values hold until the next row, as in a record of changes, or are joined by lines.
+    """Whether to interpolate the curves as steps (True) or as straight lines (False).
 
-    Mostly the loss is nearly the same either way. Where lines give far more, 0 and 1 prove a state,
-    which cannot lie between them; and a row for each change, from a level and back, is in doubt.
+    Lines are the default. Where they would give a far larger loss, values of 0 and 1 prove steps,
+    and any other record that seems to have a row for each change raises InputError.
     """
     by_steps, by_lines, returns, changes, is_state = 0.0, 0.0, 0, list[bool](), True
-    for own, time in zip(curves, times, strict=True):
-        if len(values := own[np.isfinite(own)]) > 2:
-            lengths = np.diff(time[np.isfinite(own)]).astype(float)
+    for curve, time in zip(curves, times, strict=True):
+        if len(values := curve[np.isfinite(curve)]) > 2:
+            lengths = np.diff(time[np.isfinite(curve)]).astype(float)
             away = np.abs(values - values[lengths.argmax()])  # from the level that lasts
             by_steps += away[:-1] @ lengths
             by_lines += (away[:-1] + away[1:]) @ lengths / 2

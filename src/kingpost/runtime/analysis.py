@@ -51,7 +51,7 @@ def analysis(function: Callable[Arguments, Answer]) -> Callable[Arguments, Answe
 
 
 def spelled_out(function: Function) -> Function:
-    """Give a function whose last parameter is `**keywords: Unpack[...]` a signature with each of those.
+    """Expand a function's `**keywords: Unpack[...]` into named parameters in its signature.
 
     `help()` and the command line then see them by name.
     """

@@ -50,7 +50,7 @@ class InputError(ValueError):
 
 
 def worded(text: str) -> str:
-    """A note that is written with flags, as its reader needs it: with keywords, unless `in_flags`."""
+    """A note with its flags rewritten as Python keywords, unless this runs under `in_flags`."""
     return text if _on_command_line.get() else _FLAG.sub(_as_keyword, text)
 
 

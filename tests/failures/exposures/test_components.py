@@ -3,7 +3,7 @@ import pytest
 
 from kingpost.failures.exposures.components import list_components
 from kingpost.failures.timeline import Timeline
-from kingpost.records.log import as_log
+from kingpost.records.views.log import as_log
 from tests.failures.logs import two_causes
 
 

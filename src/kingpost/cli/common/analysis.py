@@ -1,6 +1,7 @@
-"""What every command that analyses has: its options for running, and what happens around it.
+"""The base class of the analysis commands: their shared options, printing and report.
 
-A command is a dataclass whose fields are its options. Typer makes one, and that runs it.
+A command is a dataclass whose fields are its options. Typer creates one, and `__post_init__` runs
+it.
 """
 
 import inspect
@@ -26,10 +27,10 @@ _option = partial(option, panel=RUNNING)
 
 
 def call(name: str, options: dict[str, object]) -> "Result":
-    """Call a public function with the files as its data, and each option as its like-named keyword."""
+    """Call `kingpost.<name>` on `options["files"]`, with the options that it takes."""
     function = getattr(kingpost, name)
     keywords = inspect.signature(function).parameters
-    given = {key: own for key, own in options.items() if key in keywords and own is not None}
+    given = {key: value for key, value in options.items() if key in keywords and value is not None}
     with in_flags():
         result: Result = function(options["files"], **given)
     return result
@@ -65,20 +66,21 @@ class Analysis:
         return call(self.function, vars(self) | self.parsed())
 
     def parsed(self) -> dict[str, object]:
-        """The keywords whose options have a syntax of their own, such as NAME=VALUE."""
+        """Keywords for the function that need parsing from an option's text, such as NAME=VALUE."""
         return {}
 
     @property
     def inputs(self) -> list[Path]:
-        """Every option's value that may name a file, which must then not be written."""
+        """All paths that the options may name, so that the report never overwrites an input."""
         given = (
-            own if isinstance(own, list) else [own] for own in (vars(self) | {"out": None}).values()
+            value if isinstance(value, list) else [value]
+            for value in (vars(self) | {"out": None}).values()
         )
-        return [Path(one) for own in given for one in own if isinstance(one, str | Path)]
+        return [Path(one) for value in given for one in value if isinstance(one, str | Path)]
 
     @contextmanager
     def working(self, commands: Sequence[str]) -> Iterator[None]:
-        """Around the long work, which starts only if its report can be written."""
+        """Check that the report can be written, then connect any cluster and show progress bars."""
         from kingpost.runtime import cluster
 
         if self.out:

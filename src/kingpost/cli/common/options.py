@@ -27,9 +27,9 @@ _LONGEST_TERM = 24
 def option(
     help: str, shown: str = "VALUE", default: object = None, name: str = "", *, panel: str = OPTIONS
 ) -> Any:
-    """The default of a field that is an option. `...` makes it required.
+    """Declare a dataclass field as a command-line option. A default of `...` makes it required.
 
-    `shown` stands for its value in the help. Its flag is the field's name unless given.
+    `shown` is its placeholder in the help. Its flag is the field's name unless `name` is given.
     """
     return typer.Option(
         default, *[name] if name else [], help=help, metavar=shown, rich_help_panel=panel
@@ -37,13 +37,13 @@ def option(
 
 
 def flag(name: str, help: str, *, panel: str = OPTIONS) -> Any:
-    """The default of a field that is true if this flag is given."""
+    """Declare a dataclass field as a boolean flag, which is true if it is given."""
     return option(help, default=False, name=name, panel=panel)
 
 
 class Commands(TyperGroup):
     def format_commands(self, ctx: Any, formatter: Any) -> None:
-        """Each with its whole first sentence, which would otherwise be cut short."""
+        """List the commands, each with its whole first sentence, which Click would cut short."""
         rows = [(name, one.get_short_help_str(200)) for name, one in self.commands.items()]
         with formatter.section("Commands"):
             formatter.write_dl(rows)
@@ -63,14 +63,16 @@ class Command(TyperCommand):
         lines = textwrap.wrap(example, 72, break_on_hyphens=False)
         formatter.write("\nExample:\n  " + " \\\n    ".join(lines) + "\n")
         for panel in PANELS:
-            own = [
+            options = [
                 one
                 for one in self.params
                 if (getattr(one, "rich_help_panel", "") or INPUT) == panel
             ]
-            if own:
+            if options:
                 with formatter.section(panel):
-                    formatter.write_dl([(_term(one), _meaning(one)) for one in own], _LONGEST_TERM)
+                    formatter.write_dl(
+                        [(_term(one), _meaning(one)) for one in options], _LONGEST_TERM
+                    )
 
 
 def _term(option: Any) -> str:
@@ -90,7 +92,7 @@ def _meaning(option: Any) -> str:
 def pairs(
     texts: list[str], read: Callable[[str], object], flag: str, example: str
 ) -> dict[str, object]:
-    """A repeated option of the form NAME=VALUE, with each value as `read` gives it."""
+    """Parse a repeated option of the form NAME=VALUE into a dict, converting values with `read`."""
     found: dict[str, object] = {}
     for text in texts:
         name, _, value = text.rpartition("=")

@@ -18,12 +18,12 @@ LOWER_IS_BETTER = option(
 
 
 def _expanded(paths: list[Path]) -> list[Path]:
-    """The files that patterns such as logs/*.csv stand for. Windows' shells leave that to us."""
-    found = ([] if own.exists() else sorted(glob(str(own))) for own in paths)  # noqa: PTH207
+    """Expand patterns such as logs/*.csv into paths, since shells on Windows do not."""
+    found = ([] if path.exists() else sorted(glob(str(path))) for path in paths)  # noqa: PTH207
     return [
         Path(one)
-        for own, matches in zip(paths, found, strict=True)
-        for one in matches or [str(own)]
+        for path, matches in zip(paths, found, strict=True)
+        for one in matches or [str(path)]
     ]
 
 
@@ -53,7 +53,7 @@ class FileSource:
 
 @dataclass(kw_only=True)
 class Inputs:
-    """The options that choose among the inputs."""
+    """The options that choose which columns models may use as inputs."""
 
     ignore: list[str] | None = column("A column to leave out; * stands for any text. Repeatable.")
     use: list[str] | None = column("Leave out all inputs but these. Repeatable, with * too.")

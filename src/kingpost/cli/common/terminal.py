@@ -44,7 +44,7 @@ def print_result(result: "Result") -> None:
 
 
 def print_brief(result: "Result", rows: int) -> None:
-    """The summary, and the top of the main table."""
+    """Print a result's summary, and the first `rows` rows of its main table."""
     console = Console(highlight=False)
     console.print(_text(f"\n{result.summary()}\n", "bold"))
     console.print(_table(next(iter(result.tables().values())).head(rows)))
@@ -59,7 +59,7 @@ def print_heading(title: str, text: str = "") -> None:
 
 
 def say(message: str) -> None:
-    """On standard error, which leaves standard output to the result."""
+    """Print a message on standard error, which leaves standard output to the result."""
     Console(stderr=True, soft_wrap=True).print(_text(message))
 
 

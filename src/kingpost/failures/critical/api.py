@@ -32,11 +32,11 @@ from kingpost.failures.critical.result_tables import (
 from kingpost.failures.critical.skill import held_out_skill
 from kingpost.failures.exposures.components import read_roles
 from kingpost.files.sources import Source
+from kingpost.records.columns.lookups import read_grouping
 from kingpost.records.history import Records, sources_of
-from kingpost.records.lives import ask_about_outcomes, read_lives
-from kingpost.records.log import as_log
-from kingpost.records.lookups import read_grouping
 from kingpost.records.schema import HistoryOptions, read_options
+from kingpost.records.views.lives import ask_about_outcomes, read_lives
+from kingpost.records.views.log import as_log
 from kingpost.runtime.analysis import analysis
 from kingpost.runtime.errors import InputError
 from kingpost.runtime.parallel import together

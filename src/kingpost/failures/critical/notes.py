@@ -10,8 +10,8 @@ from kingpost.failures.critical.structure.fault_tree import Structure
 from kingpost.failures.exposures.components import NORMAL, PART, REPAIR
 from kingpost.failures.exposures.features import CHANGE
 from kingpost.kernels.bins import MISSING
-from kingpost.records.labels import is_yes
-from kingpost.records.log import Log
+from kingpost.records.columns.labels import is_yes
+from kingpost.records.views.log import Log
 from kingpost.runtime.text import counted, in_words
 
 _UNEXPLAINED = 0.05  # A smaller share of the downtime is not worth a note.

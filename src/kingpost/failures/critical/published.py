@@ -9,7 +9,7 @@ from kingpost.failures.critical.design.study import check_size
 from kingpost.failures.critical.notes import reading_notes
 from kingpost.failures.critical.result import PublishedSelection
 from kingpost.failures.critical.result_tables import with_set_aside
-from kingpost.records.log import Log
+from kingpost.records.views.log import Log
 from kingpost.runtime.result import Provenance
 
 

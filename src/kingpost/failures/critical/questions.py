@@ -9,9 +9,9 @@ from kingpost.failures.critical.inference.verdicts import Selection
 from kingpost.failures.exposures.features import Condition
 from kingpost.files.names import words
 from kingpost.kernels.bins import MOST_STATES
-from kingpost.records.labels import is_sound
-from kingpost.records.lives import AGE_WORDS
+from kingpost.records.columns.labels import is_sound
 from kingpost.records.reading import Questions
+from kingpost.records.views.lives import AGE_WORDS
 
 _REPAIR_WORDS = words(
     "maint maintenance overhaul repair repaired repairs replace replaced replacement swap swapped"

@@ -21,7 +21,7 @@ from kingpost.failures.critical.structure.fault_tree import Structure
 from kingpost.failures.critical.structure.importance import measure_importance
 from kingpost.failures.exposures.components import PART
 from kingpost.failures.exposures.features import Condition
-from kingpost.records.log import Log
+from kingpost.records.views.log import Log
 from kingpost.runtime.arrays import at_most
 
 _MOST_PROFILES, _PROFILE_LAGS, _PROFILE_ONSETS = 24, 20, 2000

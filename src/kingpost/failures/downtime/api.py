@@ -12,12 +12,12 @@ from kingpost.failures.downtime.limits import with_limits
 from kingpost.failures.downtime.nuisances import find_nuisances
 from kingpost.failures.downtime.periods import by_lane
 from kingpost.failures.downtime.result import DowntimeAccount
-from kingpost.records.calendar import Time
 from kingpost.records.history import History, Records, as_history
-from kingpost.records.intervals import Intervals
 from kingpost.records.ledger import Ledger
+from kingpost.records.part import intervals_of
 from kingpost.records.schema import HistoryOptions
-from kingpost.records.shapes.part import intervals_of
+from kingpost.records.time.calendar import Time
+from kingpost.records.time.intervals import Intervals
 from kingpost.runtime.analysis import analysis
 from kingpost.runtime.arrays import Array, Floats
 from kingpost.runtime.errors import InputError
@@ -49,7 +49,7 @@ def measure_downtime(
     seed, jobs
         As in every analysis. Nothing here is random, so they change nothing.
     **keywords
-        What the columns mean, as for `read_history`: `tag`, `on`, `off`, `unit`, `fleet` and the rest.
+        What the columns mean, as for `read_history`: `tag`, `on`, `off`, `unit` and the rest.
 
     Returns
     -------

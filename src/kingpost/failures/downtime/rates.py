@@ -12,7 +12,7 @@ from scipy.special import bdtrc, betainc, betaincinv, ndtri, stdtr, stdtrit
 
 from kingpost.files.cells import tidy
 from kingpost.records.fleet import Fleet
-from kingpost.records.intervals import Intervals
+from kingpost.records.time.intervals import Intervals
 from kingpost.runtime.arrays import Array, Floats
 
 ALPHA = 0.05

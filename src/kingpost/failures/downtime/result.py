@@ -8,7 +8,7 @@ import pandas as pd
 from kingpost.curves.timescale import format_time
 from kingpost.failures.downtime.nuisances import LEFT_OPEN
 from kingpost.failures.downtime.rates import BETTER, WORSE
-from kingpost.records.calendar import Time
+from kingpost.records.time.calendar import Time
 from kingpost.runtime.result import Result, format_cell, rows_of
 from kingpost.runtime.text import counted, in_words, significant
 
@@ -52,7 +52,7 @@ class DowntimeAccount(Result):
     causes: pd.DataFrame
     """Costliest first: count, hours, cost, mtbf and mttr with limits; summed_hours; trend."""
     units: pd.DataFrame
-    """Likewise, with availability; its mtbf and mttr are for its outages. Unnamed units have no row."""
+    """Likewise for each named unit, with availability. Its mtbf and mttr are for its outages."""
     outliers: pd.DataFrame
     """Units, and kinds of unit, with more outages than their running time explains."""
     changes: pd.DataFrame

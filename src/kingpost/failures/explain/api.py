@@ -16,12 +16,12 @@ from kingpost.failures.explain.window import LEAST_NORMAL, Window
 from kingpost.failures.exposures.components import find_owners
 from kingpost.files.names import as_list, fold, listing
 from kingpost.files.sources import Source, open_beside
-from kingpost.records.calendar import Time
+from kingpost.records.columns.lookups import read_grouping
 from kingpost.records.history import Records
-from kingpost.records.lookups import read_grouping
-from kingpost.records.sampling import find_gaps
 from kingpost.records.schema import SignalOptions, read_options
-from kingpost.records.traces import read_traces
+from kingpost.records.time.calendar import Time
+from kingpost.records.time.sampling import find_gaps
+from kingpost.records.views.traces import read_traces
 from kingpost.runtime.analysis import analysis
 from kingpost.runtime.errors import InputError
 from kingpost.runtime.result import Provenance, format_cell
@@ -67,7 +67,7 @@ def explain_incident(
     seed, jobs
         The seed, which plays no part here, and the number of threads: one a core if None or -1.
     **keywords
-        What the columns mean, as for `read_history`: `time`, `tag`, `value`, `unit`, `ignore`, `use`
+        What the columns mean, as for `read_history`: `time`, `tag`, `value`, `unit`, `use`
         and `where`. With several units, each has its own signals, such as "db / cpu".
 
     Returns

@@ -13,7 +13,7 @@ from kingpost.failures.explain.departures import (
     of_state,
 )
 from kingpost.failures.explain.window import LEAST_NORMAL, Window
-from kingpost.records.traces import Traces
+from kingpost.records.views.traces import Traces
 from kingpost.runtime.arrays import Floats
 
 STANDS_OUT = 0.3

@@ -17,7 +17,7 @@ from kingpost.failures.explain.evidence import (
 from kingpost.failures.explain.links import Graph, among, learn_partners, partners_in
 from kingpost.failures.explain.window import Window
 from kingpost.files.names import words
-from kingpost.records.traces import Traces
+from kingpost.records.views.traces import Traces
 from kingpost.runtime.parallel import run_here
 
 _UNLIKE = 0.5  # the weight of a signal that measures something else than any symptom does

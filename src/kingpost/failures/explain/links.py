@@ -8,7 +8,7 @@ import pandas as pd
 from kingpost.failures.explain.window import Window
 from kingpost.files.names import finder, listing
 from kingpost.files.table import Table
-from kingpost.records.traces import Traces
+from kingpost.records.views.traces import Traces
 from kingpost.runtime.errors import InputError
 
 Graph = dict[str, list[str]]

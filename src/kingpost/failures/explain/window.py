@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from kingpost.files import cells
-from kingpost.records.calendar import Time
-from kingpost.records.traces import Trace, Traces
+from kingpost.records.time.calendar import Time
+from kingpost.records.views.traces import Trace, Traces
 from kingpost.runtime.arrays import Floats
 from kingpost.runtime.errors import InputError
 

@@ -11,8 +11,8 @@ from kingpost.failures.exposures.features import HIGH, Condition, Direction, lis
 from kingpost.failures.timeline import Timeline
 from kingpost.files.names import find_all, fold, listing
 from kingpost.kernels.bins import MISSING, MOST_STATES, Binned, Bins
-from kingpost.records.labels import failed_state, same_state
-from kingpost.records.log import Log
+from kingpost.records.columns.labels import failed_state, same_state
+from kingpost.records.views.log import Log
 from kingpost.runtime.arrays import Flags
 from kingpost.runtime.cluster import Bulk
 from kingpost.runtime.errors import InputError

@@ -26,10 +26,10 @@ from kingpost.failures.harden.result import Hardening
 from kingpost.failures.harden.stakes import in_money
 from kingpost.files.cells import number
 from kingpost.files.sources import Source
+from kingpost.records.columns.lookups import by_name, read_grouping
 from kingpost.records.history import Records
-from kingpost.records.log import as_log
-from kingpost.records.lookups import by_name, read_grouping
 from kingpost.records.schema import HistoryOptions, read_options
+from kingpost.records.views.log import as_log
 from kingpost.runtime.analysis import analysis
 from kingpost.runtime.errors import InputError
 from kingpost.runtime.parallel import run_tasks

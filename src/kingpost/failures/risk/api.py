@@ -14,12 +14,12 @@ from kingpost.failures.risk.fitting import fit_model
 from kingpost.failures.risk.intake import Intake
 from kingpost.failures.risk.result import AGE, BASE_RATE, SIGNALS, Risk, scored
 from kingpost.failures.risk.runs import Waits
-from kingpost.records.clock import Clock
+from kingpost.records.columns.inputs import aside_notes
 from kingpost.records.history import Records, as_history
-from kingpost.records.inputs import aside_notes
-from kingpost.records.layout import Layout
-from kingpost.records.log import Log, bin_layout
 from kingpost.records.schema import HistoryOptions, read_options
+from kingpost.records.time.clock import Clock
+from kingpost.records.views.layout import Layout
+from kingpost.records.views.log import Log, bin_layout
 from kingpost.runtime.analysis import analysis
 from kingpost.runtime.errors import InputError
 from kingpost.runtime.result import Provenance

@@ -17,15 +17,21 @@ from kingpost.files.names import listing, match
 from kingpost.files.sources import stacked
 from kingpost.files.table import Table
 from kingpost.kernels.bins import MISSING, Bins
-from kingpost.records.clock import SECOND, Clock
-from kingpost.records.history import History, Records, as_history, sources_of
-from kingpost.records.labels import choose_rows, read_label, state_key
-from kingpost.records.layout import Layout, grid_table
-from kingpost.records.log import Log
+from kingpost.records.columns.labels import choose_rows, read_label, state_key
+from kingpost.records.columns.rows import (
+    KEY_SEPARATOR,
+    Rows,
+    key_columns,
+    key_name,
+    read_rows,
+    read_series,
+)
+from kingpost.records.history import Records, as_history, has_schema, sources_of
 from kingpost.records.reading import Questions
-from kingpost.records.rows import KEY_SEPARATOR, Rows, key_columns, key_name, read_rows, read_series
-from kingpost.records.shapes.gridded import GridTable
-from kingpost.records.times import has_columns, on_a_line
+from kingpost.records.time.clock import SECOND, Clock
+from kingpost.records.time.times import has_columns, on_a_line
+from kingpost.records.views.layout import Layout, grid_table
+from kingpost.records.views.log import Log
 from kingpost.runtime.arrays import Array, Codes, Flags, Floats, Integers
 from kingpost.runtime.errors import InputError
 from kingpost.runtime.parallel import run_here
@@ -157,7 +163,7 @@ class Intake:
         runs = Runs(codes, unit, time, ages(unit, time, down, origins).clip(0), ~down)
         notes = [
             *self._blanks(runs, table.name),
-            *([] if isinstance(table, GridTable) else [*table.notes, *rows.notes]),
+            *([] if has_schema(table) else [*table.notes, *rows.notes]),
         ]
         apart = np.where(goes_on, first - ended > last - first, self.origin is None)
         if uses_age and apart.any():
@@ -239,12 +245,11 @@ class Intake:
 
     def _laid_out(self, now: Records, keywords: Mapping[str, Any]) -> tuple[Table, bool]:
         """The new rows in the log's layout, and whether their label means what the log's did."""
-        if isinstance(now, History | GridTable):
+        if has_schema(now):
             history = as_history(now, {**keywords, "step": self.layout.get("step")})
             # A list in which no failure is named takes every event for one.
-            return grid_table(
-                history
-            ), history.schema.names_failures or "failure" not in self.layout
+            same_label = history.schema.names_failures or "failure" not in self.layout
+            return grid_table(history), same_label
         sources, given = sources_of(now, {**keywords, "unit": self.unit})
         table, layout = stacked(list(sources)), self.layout
         if not layout or not has_columns(
@@ -278,7 +283,7 @@ class Intake:
 
 
 def _keywords_of(layout: Layout) -> dict[str, Any]:
-    """The keywords that lay out other records as these were; none if they were a wide log's rows."""
+    """The keywords that put new records on the same grid; none if these were not resampled."""
     schema, reading, step = layout.ledger.schema, layout.ledger.reading, layout.grid.step
     shape = "events" if reading.is_list else "long" if schema.value else "wide"
     if step is None or (shape == "wide" and not layout.resampled):

@@ -11,9 +11,9 @@ from kingpost.failures.risk.intake import Intake
 from kingpost.failures.risk.model import SurvivalModel
 from kingpost.failures.risk.runs import Runs
 from kingpost.files.names import listing
-from kingpost.records.calendar import Time
 from kingpost.records.history import Records
 from kingpost.records.schema import TableOptions
+from kingpost.records.time.calendar import Time
 from kingpost.runtime.errors import worded
 from kingpost.runtime.parallel import team
 from kingpost.runtime.result import Result, Row, rows_of

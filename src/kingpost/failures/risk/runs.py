@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kingpost.records.sampling import find_gaps
+from kingpost.records.time.sampling import find_gaps
 from kingpost.runtime.arrays import Array, Codes, Flags, Floats, Integers
 
 _RECURRING = 0.99  # Waits up to this quantile are routine, as nights and weekends are.

@@ -7,14 +7,14 @@ import pandas as pd
 
 from kingpost.files.cells import Categories
 from kingpost.files.table import Table
-from kingpost.records.labels import is_no, is_yes
-from kingpost.records.rows import BLANK, combine, key_name
+from kingpost.records.columns.labels import is_no, is_yes
+from kingpost.records.columns.rows import BLANK, combine, key_name
 
 
 def read_causes(table: Table, columns: list[str]) -> tuple[Categories, dict[str, str]]:
-    """The causes, and the column in which each is entered if they differ in that.
+    """Each row's cause, named by its filled cells in the `columns`, or `BLANK` if it has none.
 
-    A cause is named by those of its cells that are filled. With none filled it is `BLANK`.
+    If causes are entered in different columns, it also returns a map from each cause to its column.
     """
     if not columns:
         return pd.Categorical.from_codes(np.zeros(len(table), np.int8), pd.Index([BLANK])), {}
@@ -35,7 +35,7 @@ def read_causes(table: Table, columns: list[str]) -> tuple[Categories, dict[str,
 
 
 def _unless_marks(text: pd.Series, name: str) -> pd.Series:
-    """A column's text. If it only ticks some rows, as with x or yes, its name stands in those."""
+    """Replace tick marks such as "x" or "yes" with the column's name. Other text is unchanged."""
     states = text.cat.categories
     ticks = [state for state in states if is_yes(state) or state.lower() == "x"]
     if not all(state in ticks or is_no(state) for state in states):

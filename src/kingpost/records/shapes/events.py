@@ -1,4 +1,4 @@
-"""A list of events: intervals, moments, statuses that hold until the next, or starts and ends."""
+"""Read an event list: intervals, point events, held statuses, or paired starts and ends."""
 
 from dataclasses import replace
 
@@ -6,22 +6,28 @@ import numpy as np
 import pandas as pd
 
 from kingpost.files.table import Table
-from kingpost.records.bounds import read_bounds, started, unit_in_name
-from kingpost.records.clock import Clock
-from kingpost.records.intervals import Intervals, search
-from kingpost.records.labels import choose_rows, meeting, read_flags, read_label, tested_column
+from kingpost.records.columns.bounds import read_bounds, started, unit_in_name
+from kingpost.records.columns.labels import (
+    choose_rows,
+    meeting,
+    read_flags,
+    read_label,
+    tested_column,
+)
+from kingpost.records.columns.rows import key_columns, key_table, read_series
+from kingpost.records.part import Part, event_table, intervals_of
 from kingpost.records.reading import Reading
-from kingpost.records.rows import key_columns, key_table, read_series
 from kingpost.records.schema import Schema
 from kingpost.records.shapes.causes import read_causes
 from kingpost.records.shapes.journals import in_order, read_journal
-from kingpost.records.shapes.part import Part, event_table, intervals_of
-from kingpost.records.times import time_columns
+from kingpost.records.time.clock import Clock
+from kingpost.records.time.intervals import Intervals, search
+from kingpost.records.time.times import time_columns
 from kingpost.runtime.errors import InputError
 
 
 def read_events(table: Table, schema: Schema) -> Part:
-    """The events in the table's order, which also decides between those that share a time."""
+    """Read a table with a row for each event, status or edge, as the schema describes it."""
     if bool(schema.on) != bool(schema.off) or bool(schema.on) == bool(schema.time):
         raise InputError("Say when events happened, with --on and --off or with --time.")
     if schema.held and (schema.on or schema.value):
@@ -87,19 +93,19 @@ def read_events(table: Table, schema: Schema) -> Part:
 def _chosen(
     table: Table, schema: Schema, tags: list[str], units: list[str]
 ) -> tuple[Table, list[str]]:
-    """The rows that meet `schema.where`, and the conditions that are deferred to the events.
+    """Apply `schema.where`. Returns the filtered table, and the conditions to apply only later.
 
-    A cause that is left out still shows that its unit was observed, and a status that is left out
-    still ends the one before it.
+    Conditions on a cause or a status are deferred. An excluded cause still shows that its unit was
+    observed, and an excluded status still ends the one before it.
     """
     deferred = []
     for test in schema.where:
         name = tested_column(table, test)
-        waits = name in tags
+        spacings = name in tags
         if schema.held and name not in time_columns(table, str(schema.time)):
             by_unit = pd.Series(meeting(table, test)).groupby(read_series(table, units)[0])
-            waits |= by_unit.nunique().max() > 1
-        if waits:
+            spacings |= by_unit.nunique().max() > 1
+        if spacings:
             deferred.append(test)
         else:
             table = choose_rows(table, test)
@@ -107,7 +113,7 @@ def _chosen(
 
 
 def _statuses(rows: pd.DataFrame) -> pd.DataFrame:
-    """Status rows in order as intervals. One that repeats the status before it continues that."""
+    """Turn sorted status rows into intervals that last until the unit's next change of status."""
     status = rows[["unit", "cause", "failed", "chosen", "planned"]]
     changes = status.ne(status.shift()).any(axis=1)
     rows = rows[changes].assign(
@@ -117,14 +123,14 @@ def _statuses(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _listed_spells(events: pd.DataFrame) -> Intervals | None:
-    """If the list has spells of running between its failures: all the spells of such units.
+    """The observation windows of a list that records up spells as well as failures; else None.
 
-    It has if most outages start where an event that is no failure ends, and end where one starts.
+    It records up spells if most outages are directly preceded and followed by a non-failure event.
     """
     if events.failed.all() or not events.failed.any():
         return None
     down, up = (
-        Intervals.union(intervals_of(events[own])) for own in (events.failed, ~events.failed)
+        Intervals.union(intervals_of(events[mask])) for mask in (events.failed, ~events.failed)
     )
     # Where ends are inclusive, as 13:59 is, spells lie one tick of the times' resolution apart.
     times = np.r_[events.start, events.end[np.isfinite(events.end)]]

@@ -1,4 +1,4 @@
-"""Journals: a row for each start and each end of an event, and perhaps for its acknowledgement."""
+"""Alarm journals, in which an event's start, acknowledgement and end are separate rows."""
 
 import numpy as np
 import pandas as pd
@@ -6,7 +6,7 @@ import pandas as pd
 from kingpost.files import cells
 from kingpost.files.names import listing, words
 from kingpost.files.table import Table
-from kingpost.records.labels import failed_state, is_yes, same_state
+from kingpost.records.columns.labels import failed_state, is_yes, same_state
 from kingpost.records.schema import Schema
 from kingpost.runtime.arrays import Array, Flags, Integers
 from kingpost.runtime.errors import InputError
@@ -26,10 +26,11 @@ def read_journal(
     schema: Schema,
     notes: list[str],
 ) -> tuple[pd.DataFrame | None, str | None]:
-    """The `rows` that start an event, each with its end, and the column that marks those.
+    """Pair a journal's start rows with its end rows. Appends to `notes`.
 
-    Both are None if the table is no journal. Work orders too are "open" or "closed", but each in
-    one row. `series` numbers each row's unit and cause. Adds to `notes`.
+    Returns the start `rows` with their ends filled in, and the name of the column that says start
+    or end. Both are None if the rows do not pair up, as work orders marked "open" or "closed" do
+    not. `series` numbers each row's combination of unit and cause.
     """
     if schema.value:
         edges: str | None = table.find(schema.value, "--value")
@@ -54,7 +55,7 @@ def read_journal(
 
 
 def in_order(times: Array, series: Array) -> Integers:
-    """The rows by series and time. In a file that runs backwards, so do rows that share a time."""
+    """Row positions sorted by series and time. Ties are reversed if the file is newest first."""
     rows = np.argsort(series, kind="stable")
     steps = np.diff(times[rows])[np.diff(series[rows]) == 0]
     rows = np.arange(len(times))[:: -1 if np.sum(steps < 0) > np.sum(steps > 0) else 1]
@@ -62,27 +63,30 @@ def in_order(times: Array, series: Array) -> Integers:
 
 
 def edge_column(table: Table) -> str | None:
-    """The column whose words are a start and an end, as "raised" and "cleared" are."""
+    """The first column whose values mean start and end, such as "raised" and "cleared"; or None."""
     for name in table.columns:
         if name not in table.numeric and len(states := _states(table, name)) in (2, 3):
-            roles = [(bool(words(own) & _OPENS), bool(words(own) & _CLOSES)) for own in states]
+            roles = [
+                (bool(words(state) & _OPENS), bool(words(state) & _CLOSES)) for state in states
+            ]
             if roles.count((True, False)) == roles.count((False, True)) == 1:
                 return name
     return None
 
 
 def _states(table: Table, name: str) -> list[str]:
-    """A column's states; none if it has many, which then need not be turned into text."""
+    """A column's distinct values as text, or an empty list if it has more than a few."""
     stored = table.loaders[name]()
     few = stored[:1000].nunique() <= _MOST_SPELLINGS and stored.nunique() <= _MOST_SPELLINGS
     return list(table.text(name).cat.categories) if few else []
 
 
 def find_acknowledgements(table: Table, name: str, series: Array) -> Flags:
-    """The rows, which are in order, of a third state that leaves the turns of two others alone.
+    """Which rows of a three-state column are acknowledgements of an alarm. Rows must be sorted.
 
-    Its word must say so, since by their order an end and an acknowledgement look alike. If another
-    might be one, that is asked. Words in a fixed round, as run, fault and repair are, are states.
+    The state's word must begin with "ack". If another third state behaves like an acknowledgement,
+    InputError asks the user. States in a fixed cycle, such as run, fault and repair, are left
+    alone.
     """
     if name in table.categorical or len(states := _states(table, name)) != 3:
         return np.zeros(len(table), bool)
@@ -115,17 +119,19 @@ def _opening_rows(
 ) -> Integers:
     """1 for each row that starts an event, -1 for one that ends it, and 0 for any other."""
     texts = table.text(name).mask(find_acknowledgements(table, name, series))
-    states = [str(own) for own in texts.dropna().unique()]
+    states = [str(word) for word in texts.dropna().unique()]
     if state is not None:
-        opening = [own for own in states if same_state(own, str(state))]
+        opening = [word for word in states if same_state(word, str(state))]
     else:
-        worded = [own for own in states if words(own) & _OPENS and not words(own) & _CLOSES]
-        opening = worded or [own for own in states if own == failed_state(states)]
+        worded = [word for word in states if words(word) & _OPENS and not words(word) & _CLOSES]
+        opening = worded or [word for word in states if word == failed_state(states)]
         if not opening and len(states) == 2:
             # 1 is a start, unless that would keep events open for most of the time.
-            waits = np.diff(times, append=0) * (np.diff(series, append=-1) == 0)
+            spacings = np.diff(times, append=0) * (np.diff(series, append=-1) == 0)
             opening = [
-                own for own in states if is_yes(own) and 2 * waits[texts == own].sum() < waits.sum()
+                word
+                for word in states
+                if is_yes(word) and 2 * spacings[texts == word].sum() < spacings.sum()
             ]
     if len(opening) != 1:
         raise InputError(
@@ -137,16 +143,16 @@ def _opening_rows(
 def _pair_edges(
     rows: pd.DataFrame, series: Array, signs: Integers, notes: list[str]
 ) -> pd.DataFrame:
-    """The starts among some rows in order, each with its end and both costs. Adds to `notes`.
+    """Give each start row the time of its end row, and the cost of both. Appends to `notes`.
 
-    In a series whose every start has an end of its own, events may overlap, and the first to start
-    is the first to end. In any other the rows are states, and one that repeats changes nothing.
+    `signs` is 1 for a start and -1 for an end. If a series has as many ends as starts, its events
+    may overlap, and are matched first in, first out. Otherwise a repeated start or end is ignored.
     """
     edges = rows[["start", "cost"]].assign(series=series, sign=signs)[signs != 0]
     begun = edges.groupby("series").sign.cummax() > 0
     edges = edges[begun]
-    own = edges.groupby("series").sign
-    depth, repeats = own.cumsum(), edges.sign == own.shift()
+    by_series = edges.groupby("series").sign
+    depth, repeats = by_series.cumsum(), edges.sign == by_series.shift()
     # The last row may start an event that is still open.
     left = (depth - (edges.sign > 0)).groupby(edges.series).transform("last")
     balanced = (depth.groupby(edges.series).transform("min") >= 0) & (left == 0)

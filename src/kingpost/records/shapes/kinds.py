@@ -1,4 +1,4 @@
-"""Tell which shape each of some tables has, and hand it to that shape's reader."""
+"""Decide whether each table is a wide log, a long log, an event list or a register, and read it."""
 
 import re
 from dataclasses import replace
@@ -11,31 +11,40 @@ import numpy as np
 from kingpost.files.names import fold, listing, match, words
 from kingpost.files.sources import open_beside, stacked
 from kingpost.files.table import Table
-from kingpost.records.bounds import find_bounds
-from kingpost.records.fleet import ARRIVES, LEAVES
-from kingpost.records.joins import (
+from kingpost.records.columns.bounds import find_bounds
+from kingpost.records.columns.joins import (
     add_labels,
     fail_at_end,
     in_intervals,
     lie_in_time,
     lists_intervals,
 )
-from kingpost.records.labels import choose_rows, tested_column
-from kingpost.records.rows import key_columns, key_name, read_series
-from kingpost.records.sampling import FEWEST_WAITS, is_uneven
+from kingpost.records.columns.labels import choose_rows, tested_column
+from kingpost.records.columns.rows import key_columns, key_name, read_series
+from kingpost.records.columns.transposed import turned
+from kingpost.records.fleet import ARRIVES, LEAVES
+from kingpost.records.part import Part
 from kingpost.records.schema import Schema, Shape
 from kingpost.records.shapes.events import read_events
 from kingpost.records.shapes.journals import edge_column
 from kingpost.records.shapes.long import read_long
-from kingpost.records.shapes.part import Part
 from kingpost.records.shapes.wide import read_wide
-from kingpost.records.times import find_stamps, has_columns, on_a_line, read_times, time_columns
-from kingpost.records.transposed import turned
+from kingpost.records.time.sampling import FEWEST_SPACINGS, is_uneven
+from kingpost.records.time.times import (
+    find_stamps,
+    has_columns,
+    on_a_line,
+    read_times,
+    time_columns,
+)
 from kingpost.runtime.errors import InputError
 
 
 def read_parts(sources: tuple[Table, ...], schema: Schema) -> tuple[list[Part], Schema]:
-    """A part for each kind of table. The schema comes back with any second table that it names."""
+    """Read the tables as `Part`s, stacking those with the same layout.
+
+    Also returns the schema, with any register or table of planned stops that was found filled in.
+    """
     tables = _stacked_by_kind(sources, schema)
     main, planned = tables[0], schema.planned
     if isinstance(planned, str) and Path(planned).suffix and not _in_any(tables, planned):
@@ -65,7 +74,7 @@ def read_parts(sources: tuple[Table, ...], schema: Schema) -> tuple[list[Part], 
 
 
 def shape_of(table: Table, schema: Schema) -> Shape:
-    """The shape that the schema gives, or that the columns which it names imply."""
+    """Whether a table is "wide", "long" or "events": as given, or as the named columns imply."""
     if schema.shape:
         return schema.shape
     if schema.on or schema.off or (schema.tag and not schema.value):
@@ -81,7 +90,10 @@ def shape_of(table: Table, schema: Schema) -> Shape:
 
 
 def _stacked_by_kind(sources: tuple[Table, ...], schema: Schema) -> list[Table]:
-    """Stack the tables that share more than a unit and a time, and lack none of each other's keys."""
+    """Concatenate tables that have the same layout, such as monthly exports of one log.
+
+    Two tables are alike if they share a column beyond unit and time, and have the same key columns.
+    """
     named = schema.time, schema.on, schema.off, *schema.unit
     keys = {fold(part) for name in named for part in (name or "").split(",")}
     tags = {fold(part) for name in schema.tag for part in name.split(",")}
@@ -107,7 +119,7 @@ def _if_in(table: Table, name: str | None) -> str | None:
 
 
 def _for_second_tables(schema: Schema) -> Schema:
-    """The schema, where `on` and `off` name the columns of the labels or of the planned stops."""
+    """Move `on` and `off` to the table of labels or planned stops that has those columns."""
     second = {
         role: replace(table, bounds=(str(schema.on), str(schema.off)))
         for role, table in (("labels", schema.labels), ("planned", schema.planned))
@@ -117,9 +129,9 @@ def _for_second_tables(schema: Schema) -> Schema:
 
 
 def _within_one(table: Table, schema: Schema) -> Schema:
-    """The schema for a lone list. A failure that is no column is one of its causes.
+    """The schema for reading a single event list, where `failure` may name a cause, not a column.
 
-    `failed_when` then has nothing to test but whether a journal's row starts an event.
+    In that case `failed_when` can only mean which value starts an event in a journal.
     """
     if _if_in(table, schema.failure):
         return schema
@@ -128,9 +140,9 @@ def _within_one(table: Table, schema: Schema) -> Schema:
 
 
 def _with_label(labels: Table, schema: Schema, shape: Shape) -> Table:
-    """A table of labels, with the column that `schema.failure` names.
+    """Make sure that a table of labels has the column that `schema.failure` names.
 
-    Beside a long log that may be its one spare column. Otherwise each of its rows is a failure.
+    For a long log, a lone spare column is renamed to it. Otherwise every row is marked a failure.
     """
     if match(name := str(schema.failure), labels.columns):
         return labels
@@ -143,7 +155,7 @@ def _with_label(labels: Table, schema: Schema, shape: Shape) -> Table:
 
 
 def _read_log(table: Table, schema: Schema, shape: Shape) -> Part:
-    """A log of signals, with the second tables that mark its rows."""
+    """Read a wide or long log, after applying `where`, `labels`, `run_to_failure` and `planned`."""
     outcome, unit = schema.failure or schema.performance, ",".join(schema.unit) or None
     if shape == "wide" and schema.labels is None and not schema.run_to_failure:
         table, time = turned(table, outcome, schema.time)
@@ -173,7 +185,7 @@ def _without_outcome(schema: Schema) -> Schema:
 
 
 def _read_several(tables: list[Table], schema: Schema) -> tuple[list[Part], Schema]:
-    """Lists, logs and a register. Each has only some of the columns that the schema names."""
+    """`read_parts` for tables of different layouts: event lists, logs and a register."""
     named = {
         "--tag": schema.tag,
         "--unit": schema.unit,
@@ -186,33 +198,34 @@ def _read_several(tables: list[Table], schema: Schema) -> tuple[list[Part], Sche
                 time_columns(tables[0], name, option)
     schemas, parts = [_within(table, schema) for table in tables], list[Part]()
     for test in schema.where:
-        if not any(test in own.where for own in schemas):
+        if not any(test in narrowed.where for narrowed in schemas):
             tested_column(tables[0], test)
-    for table, own in zip(tables, schemas, strict=True):
-        if _is_register(table, own, schema):
-            register = reduce(choose_rows, own.where, table)
+    for table, narrowed in zip(tables, schemas, strict=True):
+        if _is_register(table, narrowed, schema):
+            register = reduce(choose_rows, narrowed.where, table)
             schema = schema if schema.fleet is not None else replace(schema, fleet=register)
         else:
-            parts += _read_one_of_several(table, own, schema)
+            parts += _read_one_of_several(table, narrowed, schema)
     if not parts:
         raise InputError(f"None of {listing(table.name for table in tables)} has events or times.")
     return parts, schema
 
 
 def _within(table: Table, schema: Schema) -> Schema:
-    """The schema for one of several tables. Its times may have other names than those given."""
+    """Narrow the schema to the columns that one of several tables has, and guess its times."""
     on, off = (
         (schema.on, schema.off) if _if_in(table, schema.on) else find_bounds(table) or (None, None)
     )
     on, off = (None, None) if on == off else (on, off)
     time = _if_in(table, schema.time) or next(iter(find_stamps(table, table.columns)), None)
     tag, unit = (
-        own if all(_if_in(table, n) for n in own) else () for own in (schema.tag, schema.unit)
+        narrowed if all(_if_in(table, n) for n in narrowed) else ()
+        for narrowed in (schema.tag, schema.unit)
     )
     value, planned = _if_in(table, schema.value) if tag else None, schema.planned
-    own = replace(_without_outcome(schema), on=on, off=off, time=None if on else time, tag=tag)
-    own = replace(
-        own,
+    narrowed = replace(_without_outcome(schema), on=on, off=off, time=None if on else time, tag=tag)
+    narrowed = replace(
+        narrowed,
         unit=unit,
         value=value,
         cost=_if_in(table, schema.cost),
@@ -221,24 +234,24 @@ def _within(table: Table, schema: Schema) -> Schema:
     for role in ("failure", "performance"):
         name = getattr(schema, role)
         if _if_in(table, name) or (
-            value and shape_of(table, own) == "long" and _has_tag(table, own, name)
+            value and shape_of(table, narrowed) == "long" and _has_tag(table, narrowed, name)
         ):
-            own = replace(own, **{role: name}, failed_when=schema.failed_when)
+            narrowed = replace(narrowed, **{role: name}, failed_when=schema.failed_when)
     return replace(
-        own,
-        held=schema.held and bool(tag or own.failure),
+        narrowed,
+        held=schema.held and bool(tag or narrowed.failure),
         planned=_if_in(table, planned) if isinstance(planned, str) else planned,
         where=tuple(test for test in schema.where if _if_in(table, re.split("[<>=!]", test)[0])),
     )
 
 
-def _is_register(table: Table, own: Schema, schema: Schema) -> bool:
-    """Whether it has a row for each unit, and none of the columns that are named for events."""
-    if own.tag or own.failure or _if_in(table, schema.time or schema.on):
+def _is_register(table: Table, narrowed: Schema, schema: Schema) -> bool:
+    """Whether a table is a register: one row for each unit, and no cause or failure column."""
+    if narrowed.tag or narrowed.failure or _if_in(table, schema.time or schema.on):
         return False
-    if not (time := own.on or own.time):
+    if not (time := narrowed.on or narrowed.time):
         return True
-    units = key_columns(table, own.unit, "--unit")
+    units = key_columns(table, narrowed.unit, "--unit")
     if not units or len(read_series(table, units)[1]) < len(table):
         return False
     if not words(time) & (ARRIVES | LEAVES):
@@ -249,47 +262,53 @@ def _is_register(table: Table, own: Schema, schema: Schema) -> bool:
     return True
 
 
-def _read_one_of_several(table: Table, own: Schema, schema: Schema) -> list[Part]:
-    """A log, a list of events, or both: a list's numbers are readings too.
+def _read_one_of_several(table: Table, narrowed: Schema, schema: Schema) -> list[Part]:
+    """Read one of several tables as a log, an event list, or both if a list has numeric columns.
 
-    A list that lacks the column of causes has its first column of text for one.
+    A list that lacks the `tag` column takes its causes from its first text column.
     """
-    if own.value and shape_of(table, own) == "long":
-        return [_read_log(table, own, "long")]
-    texts, numbers = _spare_columns(table, own)
-    if own.time and not own.tag and (numbers or own.held or _is_sampled(table, own)):
-        if schema.unit and not own.unit:
+    if narrowed.value and shape_of(table, narrowed) == "long":
+        return [_read_log(table, narrowed, "long")]
+    texts, numbers = _spare_columns(table, narrowed)
+    if (
+        narrowed.time
+        and not narrowed.tag
+        and (numbers or narrowed.held or _is_sampled(table, narrowed))
+    ):
+        if schema.unit and not narrowed.unit:
             key_columns(table, schema.unit, "--unit")
-        if own.held or _is_sampled(table, own) or not (texts or own.failure):
-            return [_read_log(table, own, "wide")]
+        if narrowed.held or _is_sampled(table, narrowed) or not (texts or narrowed.failure):
+            return [_read_log(table, narrowed, "wide")]
         readings = table.select(name for name in table.columns if name not in texts)
         readings = replace(readings, options=table.options | {"duplicates": "last"})
-        ignored = (*own.ignore, *filter(None, [own.failure]))
-        logs = [_read_log(readings, replace(_without_outcome(own), ignore=ignored), "wide")]
+        ignored = (*narrowed.ignore, *filter(None, [narrowed.failure]))
+        logs = [_read_log(readings, replace(_without_outcome(narrowed), ignore=ignored), "wide")]
     else:
         logs = []
-    tag = own.tag or tuple(filter(None, [own.failure or next(iter(texts), None)]))
-    part = read_events(table, replace(own, tag=tag))
+    tag = narrowed.tag or tuple(filter(None, [narrowed.failure or next(iter(texts), None)]))
+    part = read_events(table, replace(narrowed, tag=tag))
     events, notes = part.events, list(part.notes)
     assert events is not None
     if not tag:
         events = events.assign(cause=events.cause.cat.rename_categories([table.name]))
-    if not own.tag and (unused := [name for name in texts if name not in tag]):
+    if not narrowed.tag and (unused := [name for name in texts if name not in tag]):
         notes.append(f"The causes in {table.name} are {tag[0]!r}, and not {listing(unused)}.")
-    if schema.unit and not own.unit:
+    if schema.unit and not narrowed.unit:
         notes.append(
             f"{table.name} has no {listing(schema.unit)}, so its events befall every unit."
         )
-    if own.failure and not own.tag:
+    if narrowed.failure and not narrowed.tag:
         events = events[events.failed]
     return [
         *logs,
-        replace(part, events=events, notes=tuple(notes), leads=bool(own.tag or own.failure)),
+        replace(
+            part, events=events, notes=tuple(notes), leads=bool(narrowed.tag or narrowed.failure)
+        ),
     ]
 
 
 def _spare_columns(table: Table, schema: Schema) -> tuple[list[str], list[str]]:
-    """The columns that have no role: those of text, and those of numbers."""
+    """The text columns and the numeric columns to which the schema gives no role."""
     named = *schema.unit, *schema.tag, schema.time, schema.on, schema.off, schema.cost
     named += (schema.value, schema.failure)
     taken = {part for name in named if name for part in time_columns(table, name)}
@@ -299,10 +318,14 @@ def _spare_columns(table: Table, schema: Schema) -> tuple[list[str], list[str]]:
 
 
 def _is_sampled(table: Table, schema: Schema) -> bool:
-    """Whether each unit's rows come at a steady rate, as a log's do and no list's."""
+    """Whether each unit's rows come at a steady rate, which marks a log and not an event list."""
     unit = read_series(table, key_columns(table, schema.unit, "--unit"))[0]
     line = on_a_line(read_times(table, str(schema.time), within=unit, simultaneous=True).index)
     order = np.lexsort((line, unit))
-    waits = np.diff(line[order])[np.diff(unit[order]) == 0].astype(float)
+    spacings = np.diff(line[order])[np.diff(unit[order]) == 0].astype(float)
     marks_all = schema.failure and table.text(table.find(schema.failure, "--failure")).nunique() < 2
-    return len(waits) >= FEWEST_WAITS and bool(waits.all()) and not (is_uneven(waits) or marks_all)
+    return (
+        len(spacings) >= FEWEST_SPACINGS
+        and bool(spacings.all())
+        and not (is_uneven(spacings) or marks_all)
+    )

@@ -7,10 +7,7 @@ import pandas as pd
 
 from kingpost.files.names import listing, match
 from kingpost.files.table import Table
-from kingpost.records.clock import Clock
-from kingpost.records.grid import Grid
-from kingpost.records.reading import Reading
-from kingpost.records.rows import (
+from kingpost.records.columns.rows import (
     SeveralSeries,
     arrange,
     hidden_series,
@@ -20,12 +17,15 @@ from kingpost.records.rows import (
     read_series,
     share_repeated,
 )
-from kingpost.records.sampling import FEWEST_WAITS
+from kingpost.records.part import Part, Readings
+from kingpost.records.reading import Reading
 from kingpost.records.schema import Schema
 from kingpost.records.shapes.journals import find_acknowledgements
 from kingpost.records.shapes.outcome import read_outcome
-from kingpost.records.shapes.part import Part, Readings
-from kingpost.records.times import read_times, whole_stamp
+from kingpost.records.time.clock import Clock
+from kingpost.records.time.grid import Grid
+from kingpost.records.time.sampling import FEWEST_SPACINGS
+from kingpost.records.time.times import read_times, whole_stamp
 from kingpost.runtime.arrays import Array, Integers
 from kingpost.runtime.errors import InputError
 
@@ -33,7 +33,7 @@ _SHARED_TIMES = 0.25  # of the records. More than that are duplicates, and no qu
 
 
 def read_long(table: Table, schema: Schema) -> Part:
-    """Each signal's records, which hold until its next, and the failures that one of them marks."""
+    """Read a long log into one `Readings` for each signal. A value holds until its next record."""
     if not (schema.tag and schema.value and schema.time):
         raise InputError("A long log needs --tag, --value and --time.")
     tags, units = key_columns(table, schema.tag, "--tag"), key_columns(table, schema.unit, "--unit")
@@ -41,7 +41,7 @@ def read_long(table: Table, schema: Schema) -> Part:
     times = read_times(table, whole_stamp(table, schema.time, "--time"), within=series[0])
     roles = schema.failure, schema.performance, schema.planned, schema.cost
     beside = [
-        own for name in roles if isinstance(name, str) and (own := match(name, table.columns))
+        found for name in roles if isinstance(name, str) and (found := match(name, table.columns))
     ]
     spare = [n for n in table.columns if n not in {*tags, *units, value, *times.columns, *beside}]
     spare = replace(schema, use=()).inputs_among(spare)
@@ -90,16 +90,17 @@ def read_long(table: Table, schema: Schema) -> Part:
 def _distinct_rows(
     unit: Array, times: pd.Index, signals: int, clock: Clock, schema: Schema
 ) -> tuple[Grid, Integers, bool]:
-    """The rows that a wide log would have, the row of each record, and if they were sampled.
+    """Group a long log's records by unit and time, as a pivot to wide form would.
 
-    They were if they are evenly spaced and most signals have a record in each.
+    Returns the grid of those rows, each record's row, and whether the log is sampled: evenly
+    spaced, with most signals present in each row.
     """
     line = clock.line(times, "the log")
     order = np.lexsort((line, unit))
     new = np.r_[True, (np.diff(line[order]) != 0) | (np.diff(unit[order]) != 0)]
     row, firsts = np.empty(len(order), np.int64), order[new]
     row[order] = np.cumsum(new) - 1
-    if not schema.held and FEWEST_WAITS < len(firsts) < 2 * len(order) / signals:
+    if not schema.held and FEWEST_SPACINGS < len(firsts) < 2 * len(order) / signals:
         grid = Grid.sampled(unit[firsts], times[firsts], clock)
         if not grid.is_uneven:
             return grid, row, True

@@ -1,4 +1,4 @@
-"""The signals of a log that have a role: its label of failures, their costs, and planned stops."""
+"""A log's failure events and observation windows, from its label, cost and planned columns."""
 
 from dataclasses import replace
 
@@ -8,18 +8,18 @@ import pandas as pd
 from kingpost.files.cells import Categories
 from kingpost.files.limits import FEW
 from kingpost.files.names import find
-from kingpost.records.intervals import Intervals
-from kingpost.records.joins import lie_in_time, match_intervals
-from kingpost.records.labels import check_uptime, read_flags, read_label, read_modes
+from kingpost.records.columns.joins import lie_in_time, match_intervals
+from kingpost.records.columns.labels import check_uptime, read_flags, read_label, read_modes
 from kingpost.records.observation import without_planned
+from kingpost.records.part import Part, Readings, event_table, intervals_of
 from kingpost.records.schema import Schema
-from kingpost.records.shapes.part import Part, Readings, event_table, intervals_of
+from kingpost.records.time.intervals import Intervals
 from kingpost.runtime.arrays import Flags, ranges
 from kingpost.runtime.errors import InputError
 
 
 def read_outcome(log: Part, schema: Schema) -> Part:
-    """The log with its failures as events, and observed only while its label is known."""
+    """Add a log's failure events, and remove planned or unlabelled time from its windows."""
     windows, notes = log.windows, list(log.notes)
     assert windows is not None
     if isinstance(schema.planned, str):
@@ -61,7 +61,7 @@ def read_outcome(log: Part, schema: Schema) -> Part:
 
 
 def _signal(log: Part, wanted: str, option: str) -> tuple[str, Readings]:
-    """The name of the signal that an option means, and the readings that hold it."""
+    """Find the signal that the user named for `option`. Returns its exact name and its readings."""
     homes = {name: one for one in log.readings for name in one.table.columns}
     name = find(wanted, homes, option, "column or tag", f" in {log.name}")
     return name, homes[name]
@@ -70,9 +70,10 @@ def _signal(log: Part, wanted: str, option: str) -> tuple[str, Readings]:
 def _listed_outages(
     log: Part, signal: Readings, name: str, windows: Intervals, schema: Schema
 ) -> Intervals | None:
-    """The exact times of the outages, if the label was made from a list of them.
+    """The exact outage intervals, if the label came from a `--labels` list; otherwise None.
 
-    None too if that list only names rows of a sampled log, for then its last rows are included.
+    It is None too if all those times are rows of a sampled log. The list then names whole rows,
+    with the last included, and the label already says that.
     """
     listed = signal.table.outages.get(name)
     if listed is None or not lie_in_time(listed, schema):
@@ -86,9 +87,10 @@ def _listed_outages(
 def _runs(
     signal: Readings, failed: Flags, modes: Categories, name: str, unfinished: bool
 ) -> pd.DataFrame:
-    """An event for each run of failed rows with one mode. A label with one mode gives its name.
+    """An event for each run of consecutive failed rows that have the same failure mode.
 
-    With `unfinished`, a run that reaches its unit's last row has not ended.
+    Its cause is the mode, or the label's `name` if there is only one. With `unfinished`, a run that
+    reaches its unit's last row gets an infinite end.
     """
     rows, grid = np.flatnonzero(failed), signal.grid
     opens = grid.opens_run(rows) | (np.diff(modes.codes[rows], prepend=-2) != 0)
@@ -102,14 +104,14 @@ def _runs(
 
 
 def _costs(events: pd.DataFrame, name: str, signal: Readings) -> pd.Series:
-    """Each event's cost: the sum of a column over the rows that show it, or NaN if all are blank."""
+    """Each event's cost: the cost column summed over the event's rows, or NaN if all are blank."""
     event, row = ranges(*signal.grid.showing(intervals_of(events)))
     amounts = pd.Series(signal.table.numbers(name)[signal.order][row])
     return amounts.groupby(event).sum(min_count=1)
 
 
 def _check_label(failed: Flags, known: Flags, name: str, independent_rows: bool) -> None:
-    """Refuse a label that never changes, or is filled only in a few lone rows."""
+    """Raise InputError if a failure label is constant, or is filled in only a few isolated rows."""
     if not len(failed):
         raise InputError(f"No row is left with a value in {name!r}.")
     if failed.all() or not failed.any():

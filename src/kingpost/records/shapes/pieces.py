@@ -5,16 +5,17 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from kingpost.records.clock import SECOND, Clock
-from kingpost.records.shapes.part import intervals_of
+from kingpost.records.part import intervals_of
+from kingpost.records.time.clock import SECOND, Clock
 from kingpost.runtime.arrays import Array
 from kingpost.runtime.spans import DAY, HOUR, MINUTE
 
 
 def rejoined(events: pd.DataFrame, clock: Clock, notes: list[str]) -> pd.DataFrame:
-    """Events in time order, with the pieces of a stop that was cut at a shift or at midnight as one.
+    """Merge the rows of a stop that was split at a change of shift or at midnight into one event.
 
-    A piece starts just as another of its unit and cause ends. Adds to `notes`.
+    Two rows are merged if one starts exactly when another of the same unit and cause ends. The
+    events must be sorted by unit and start. Appends to `notes`.
     """
     times = intervals_of(events)
     slack = MINUTE * SECOND * clock.dated
@@ -25,14 +26,12 @@ def rejoined(events: pd.DataFrame, clock: Clock, notes: list[str]) -> pd.DataFra
     keys = ["unit", "cause", "failed", "time", "turn"]
 
     def edges(column: str) -> pd.DataFrame:
-        own = pieces.rename(columns={column: "time"})
-        return own.assign(turn=own.groupby(keys[:-1], observed=True).cumcount())[[*keys, "row"]]
+        timed = pieces.rename(columns={column: "time"})
+        return timed.assign(turn=timed.groupby(keys[:-1], observed=True).cumcount())[[*keys, "row"]]
 
-    if not len(
-        links := pd.concat([edges("end"), edges("cut")])
-        .drop_duplicates()
-        .merge(edges("start"), on=keys)
-    ):
+    ends = pd.concat([edges("end"), edges("cut")]).drop_duplicates()
+    links = ends.merge(edges("start"), on=keys)
+    if links.empty:
         return events
     links = links.drop_duplicates("row_x").drop_duplicates("row_y")
     first = np.arange(len(events))
@@ -48,7 +47,7 @@ def rejoined(events: pd.DataFrame, clock: Clock, notes: list[str]) -> pd.DataFra
 
 
 def _exclusive(ends: Array, clock: Clock) -> Array:
-    """Ends that are written inclusively, as 23:59 or 13:59:59 are, moved on to the whole hour."""
+    """Round inclusive end times up: 23:59 to midnight, and 13:59:59 to 14:00."""
     if not clock.dated:
         return ends
     finite = np.where(np.isfinite(ends), ends, 0)

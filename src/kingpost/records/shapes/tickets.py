@@ -1,4 +1,4 @@
-"""Outage tickets, each with a size, added up to a curve."""
+"""Sum outage tickets, each with a start, an end and a size, into a curve of the amount out."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,11 +8,11 @@ import pandas as pd
 
 from kingpost.files import limits
 from kingpost.files.table import Table, TableLike, as_table
-from kingpost.records.bounds import read_bounds, started
-from kingpost.records.calendar import Time
-from kingpost.records.clock import Clock
-from kingpost.records.rows import read_series
-from kingpost.records.sampling import choose_step
+from kingpost.records.columns.bounds import read_bounds, started
+from kingpost.records.columns.rows import read_series
+from kingpost.records.time.calendar import Time
+from kingpost.records.time.clock import Clock
+from kingpost.records.time.sampling import choose_step
 from kingpost.runtime.errors import InputError
 from kingpost.runtime.spans import UNITS
 
@@ -21,7 +21,7 @@ _ENOUGH_ROWS = 2000  # of a curve whose step is chosen
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class TicketSum(Table):
-    """A curve that was added up from tickets, and so is known to count what is out."""
+    """The table that `from_tickets` returns. Its type tells analyses that lower is better."""
 
     exact: bool
     """Whether it has a row for each change, whose value holds until the next."""
@@ -76,11 +76,8 @@ def from_tickets(
     read = read_bounds(table, times, off, clock, np.arange(len(table)), UNITS.get(time_unit or ""))
     sizes, notes = table.numbers(size), [*times.notes, *read.notes]
     if (blank := np.isnan(sizes)).mean() > limits.FEW:
-        raise table.error(
-            size,
-            blank.argmax(),
-            "the ticket has no size, like many. Fill them in, or leave them out with --where.",
-        )
+        problem = "the ticket has no size, like many. Fill them in, or leave them out with --where."
+        raise table.error(size, blank.argmax(), problem)
     notes += [f"{blank.sum():,} ticket(s) with no size count as 0."] * bool(blank.any())
     curve, names = read_series(table, keys)
     moves = pd.DataFrame(
@@ -104,26 +101,16 @@ def from_tickets(
     else:
         tick = clock.span(step, "--step")
     parts = []
-    for code, own in moves.groupby("curve"):
-        level = own.groupby("time").move.sum().cumsum().round(9) + 0.0
-        last = (
-            level.index[-1]
-            if until is None and not level.iloc[-1]
-            else now
-            if until is not None
-            else changes.max()
-        )
-        first = level.index[0] - tick
+    for code, curve_moves in moves.groupby("curve"):
+        level = curve_moves.groupby("time").move.sum().cumsum().round(9) + 0.0
+        first, last = level.index[0] - tick, now
+        if until is None:  # A curve that is back at zero ends there.
+            last = changes.max() if level.iloc[-1] else level.index[-1]
         if step is False:
             rows = level.index.union(pd.Index([first, last]))
         else:
-            limits.check(
-                (last - first) / tick * len(names),
-                limits.GRID_ROWS,
-                "rows",
-                "At this step, the curve",
-                "Give a longer --step.",
-            )
+            count, remedy = (last - first) / tick * len(names), "Give a longer --step."
+            limits.check(count, limits.GRID_ROWS, "rows", "At this step, the curve", remedy)
             rows = pd.Index(last - tick * np.arange(np.ceil((last - first) / tick), -1, -1))
         part = {
             "time": clock.times(rows.to_numpy()),

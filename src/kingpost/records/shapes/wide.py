@@ -8,11 +8,8 @@ import pandas as pd
 from kingpost.files.names import listing
 from kingpost.files.table import Table
 from kingpost.kernels.bins import MOST_STATES
-from kingpost.records.clock import Clock
-from kingpost.records.grid import Grid
-from kingpost.records.inputs import why_not_an_input
-from kingpost.records.reading import Questions, Reading
-from kingpost.records.rows import (
+from kingpost.records.columns.inputs import why_not_an_input
+from kingpost.records.columns.rows import (
     Rows,
     SeveralSeries,
     columns_of_words,
@@ -22,18 +19,21 @@ from kingpost.records.rows import (
     read_series,
     separating_columns,
 )
-from kingpost.records.sampling import is_on_change
+from kingpost.records.part import Part, Readings
+from kingpost.records.reading import Questions, Reading
 from kingpost.records.schema import Schema
 from kingpost.records.shapes.outcome import read_outcome
-from kingpost.records.shapes.part import Part, Readings
-from kingpost.records.times import Times
+from kingpost.records.time.clock import Clock
+from kingpost.records.time.grid import Grid
+from kingpost.records.time.sampling import is_on_change
+from kingpost.records.time.times import Times
 from kingpost.runtime.arrays import Array
 
 _HELD = "The rows are uneven, so each is taken to hold until the next."
 
 
 def read_wide(table: Table, schema: Schema) -> Part:
-    """The signals, the failures that the label marks, and the time that the rows cover."""
+    """Read a wide log: its signals, its failure events and its observation windows."""
     option = "--performance" if schema.performance else "--failure"
     outcome = table.find_all(schema.performance or schema.failure, option)
     planned = [table.find(schema.planned, "--planned")] if isinstance(schema.planned, str) else []
@@ -83,7 +83,7 @@ def read_wide(table: Table, schema: Schema) -> Part:
 def _ask_about_series(
     table: Table, times: Times, inputs: list[str], units: list[str], questions: Questions
 ) -> None:
-    """If rows share their times and some columns tell them apart, name those in the refusal."""
+    """If rows share a timestamp and some columns would separate them, raise `SeveralSeries`."""
     names = dict.fromkeys(columns_of_words(table, inputs) + inputs)
     if found := separating_columns(table, names, read_series(table, units)[0], times.index):
         message = f"{' '.join(questions.open)} {listing(found)} would tell them apart."
@@ -93,10 +93,10 @@ def _ask_about_series(
 def _rows_in_time(
     signals: Table, rows: Rows, times: pd.Index, clock: Clock, schema: Schema
 ) -> tuple[Grid, bool]:
-    """The time for which each row stands, and whether models can take the rows as they are.
+    """The grid of a wide log's rows, and whether models can use it without resampling.
 
-    A row of a log that was written on change holds until the next, however late that is. Uneven
-    rows of readings are kept as they are, since a grid would only repeat or drop them.
+    A log that was written on change needs resampling, and each row holds until the next. So does an
+    uneven log of states alone. Uneven rows of measurements are used as they are.
     """
     grid = Grid.sampled(rows.series, times, clock)
     if not (schema.held or grid.is_uneven):
@@ -111,7 +111,10 @@ def _rows_in_time(
 
 
 def _states(signals: Table, rows: Rows, readings: list[str]) -> Iterator[Array]:
-    """The codes of each column that has few states, in time order. Adds the rest to `readings`."""
+    """Yield the codes of each column with few states, in time order.
+
+    The names of the other usable columns, the measurements, are appended to `readings`.
+    """
     for name, load in signals.loaders.items():
         codes, values = pd.factorize(column := load())
         if len(values) <= MOST_STATES:

@@ -13,8 +13,8 @@ from scipy.stats import t as student
 from kingpost.curves.scale import Scale
 from kingpost.files.names import listing
 from kingpost.files.sources import Source
+from kingpost.records.columns.inputs import aside_notes
 from kingpost.records.curves import as_curves
-from kingpost.records.inputs import aside_notes
 from kingpost.records.schema import CurveOptions
 from kingpost.recovery.allocate.advice import Adviser
 from kingpost.recovery.allocate.fit import Fit, fit_repair
@@ -96,7 +96,7 @@ def allocate_effort(
     seed, jobs
         The seed of the simulated events. The work is one small fit, so `jobs` changes nothing.
     **keywords
-        `where` and `use`; `covariates`, a second table; `on`, `off`, `until`, `step` and `time_unit`
+        `where` and `use`; the table `covariates`; `on`, `off`, `until`, `step` and `time_unit`
         for tickets whose size is `performance`; and those of `tables.open_table`, such as `sheet`.
 
     Returns

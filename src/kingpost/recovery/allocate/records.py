@@ -10,9 +10,9 @@ from kingpost.curves.scale import Scale
 from kingpost.curves.survey import Survey, survey
 from kingpost.curves.timescale import Timescale
 from kingpost.files.names import find, listing
-from kingpost.records.calendar import Step, Time
-from kingpost.records.clock import Clock
 from kingpost.records.curves import Curve, Curves
+from kingpost.records.time.calendar import Step, Time
+from kingpost.records.time.clock import Clock
 from kingpost.recovery.allocate.segments import Segment, Segments, find_segments, stack_segments
 from kingpost.runtime.arrays import Floats
 from kingpost.runtime.errors import InputError

@@ -6,8 +6,8 @@ from math import inf, isfinite
 from typing import TypeVar
 
 from kingpost.files.names import find, listing, match
-from kingpost.records.calendar import Time
 from kingpost.records.curves import Curves
+from kingpost.records.time.calendar import Time
 from kingpost.runtime.errors import InputError
 
 T = TypeVar("T")

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from kingpost.records.calendar import Time
+from kingpost.records.time.calendar import Time
 from kingpost.runtime.result import Result, format_cell
 from kingpost.runtime.text import in_words, percent, rounded, significant
 

@@ -10,10 +10,10 @@ import pandas as pd
 from kingpost.curves.scale import Scale
 from kingpost.files.names import listing
 from kingpost.files.sources import Source
-from kingpost.records.calendar import Step, Time
+from kingpost.records.columns.inputs import aside_notes
 from kingpost.records.curves import Curve, Curves, as_curves
-from kingpost.records.inputs import aside_notes
 from kingpost.records.schema import CurveOptions
+from kingpost.records.time.calendar import Step, Time
 from kingpost.recovery.backtest.result import Backtest, score
 from kingpost.recovery.forecast.correction.out_of_fold import episodes
 from kingpost.recovery.forecast.forecaster import learn, model_names
@@ -105,7 +105,7 @@ def backtest(
         The seed, and the number of threads: one a core if None or -1, and one fewer if -2. The
         result is the same for any `jobs`.
     **keywords
-        `where` and `use`; `covariates`, a second table; `on`, `off`, `until`, `step` and `time_unit`
+        `where` and `use`; the table `covariates`; `on`, `off`, `until`, `step` and `time_unit`
         for tickets whose size is `performance`; and those of `tables.open_table`, such as `sheet`.
 
     Returns

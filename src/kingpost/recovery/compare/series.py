@@ -8,11 +8,11 @@ import pandas as pd
 
 from kingpost.curves.leakage import moves_with, restates
 from kingpost.files.names import find, listing
-from kingpost.records.calendar import Step
+from kingpost.records.columns.flags import rarer_as_one
+from kingpost.records.columns.inputs import aside_notes
 from kingpost.records.curves import Curves
-from kingpost.records.flags import rarer_as_one
-from kingpost.records.inputs import aside_notes
-from kingpost.records.sampling import skips_rows
+from kingpost.records.time.calendar import Step
+from kingpost.records.time.sampling import skips_rows
 from kingpost.recovery.compare.merit import unit_columns
 from kingpost.recovery.compare.protocol import TRAIN_SHARES, Protocol
 from kingpost.runtime.arrays import Flags, Floats

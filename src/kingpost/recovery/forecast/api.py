@@ -15,11 +15,11 @@ from kingpost.curves.survey import BASELINES
 from kingpost.curves.timescale import format_time
 from kingpost.files.names import listing
 from kingpost.files.sources import Source
-from kingpost.records.calendar import Time
-from kingpost.records.clock import Clock
+from kingpost.records.columns.inputs import aside_notes
 from kingpost.records.curves import Curve, Curves, as_curves
-from kingpost.records.inputs import aside_notes
 from kingpost.records.schema import CurveOptions, read_options
+from kingpost.records.time.calendar import Time
+from kingpost.records.time.clock import Clock
 from kingpost.recovery.forecast.forecaster import Forecaster, learn, long_table, model_names
 from kingpost.recovery.forecast.futures import (
     MOST_ROWS,
@@ -101,7 +101,7 @@ def forecast(
         The seed, and the number of threads: one a core if None or -1, and one fewer if -2. The
         result is the same for any `jobs`.
     **keywords
-        `where` and `use`; `covariates`, a second table; `on`, `off`, `until`, `step` and `time_unit`
+        `where` and `use`; the table `covariates`; `on`, `off`, `until`, `step` and `time_unit`
         for tickets whose size is `performance`; and those of `tables.open_table`, such as `sheet`.
 
     Returns

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from kingpost.curves.timescale import format_time
-from kingpost.records.calendar import Time
+from kingpost.records.time.calendar import Time
 from kingpost.runtime.result import Row
 
 _BEYOND = "not in sight"

@@ -13,9 +13,9 @@ import pandas as pd
 from kingpost.files.names import listing, match
 from kingpost.files.sources import Source, open_beside
 from kingpost.files.table import ReadOptions, Table
-from kingpost.records.calendar import Step, Time
-from kingpost.records.clock import count_steps
 from kingpost.records.curves import Curve, Curves, as_future
+from kingpost.records.time.calendar import Step, Time
+from kingpost.records.time.clock import count_steps
 from kingpost.recovery.forecast.history import Observations
 from kingpost.runtime.errors import InputError
 
@@ -58,7 +58,7 @@ def steps_ahead(
 def open_scenarios(
     future: Source | Mapping[str, Source] | None, options: ReadOptions
 ) -> dict[str, Table]:
-    """Each scenario's table. A file's scenario has the file's name, or its path if two are alike."""
+    """Each scenario's table. A scenario is named for its file, or its path if names clash."""
     if isinstance(future, str | PathLike | Sequence):
         paths = [
             Path(path) for path in ([future] if isinstance(future, str | PathLike) else future)

@@ -15,8 +15,8 @@ from kingpost.curves.seasonality import Pattern, carry_on
 from kingpost.curves.survey import Survey, survey
 from kingpost.curves.timescale import Timescale
 from kingpost.files.names import listing
-from kingpost.records.calendar import Step, Time
 from kingpost.records.curves import Curve, Curves
+from kingpost.records.time.calendar import Step, Time
 from kingpost.recovery.forecast.prior.features import Setting, Standing, standing_at
 from kingpost.runtime.arrays import Floats, Integers
 from kingpost.runtime.errors import InputError

@@ -7,7 +7,7 @@ import pandas as pd
 
 from kingpost.curves.events import CLOSE_ENOUGH
 from kingpost.curves.restoration import SHARES, first_reached, restoring, without_noise
-from kingpost.records.calendar import Step, Time
+from kingpost.records.time.calendar import Step, Time
 from kingpost.recovery.forecast.history import Track
 from kingpost.recovery.forecast.prior.network import MEDIAN
 from kingpost.runtime.arrays import Floats

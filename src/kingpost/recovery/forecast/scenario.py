@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from kingpost.curves.restoration import SHARES
-from kingpost.records.calendar import Time
 from kingpost.records.curves import Curve
+from kingpost.records.time.calendar import Time
 from kingpost.recovery.forecast.forecaster import Forecaster
 from kingpost.recovery.forecast.history import Track
 from kingpost.recovery.forecast.paths import DRAWS, Copula, grid

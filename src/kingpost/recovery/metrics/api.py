@@ -15,9 +15,9 @@ from kingpost.curves.survey import survey
 from kingpost.curves.timescale import Timescale
 from kingpost.files.names import listing
 from kingpost.files.sources import Source
-from kingpost.records.calendar import Step
 from kingpost.records.curves import as_curves
 from kingpost.records.schema import CurveOptions
+from kingpost.records.time.calendar import Step
 from kingpost.recovery.metrics.result import Resilience, WithinLimits
 from kingpost.recovery.metrics.tables import Tables
 from kingpost.runtime.analysis import analysis
@@ -79,7 +79,7 @@ def measure_resilience(
     seed, jobs
         As in every analysis. Nothing here is random or slow, so they change nothing.
     **keywords
-        `where` and `use`; `covariates`, a second table; `on`, `off`, `until`, `step` and `time_unit`
+        `where` and `use`; the table `covariates`; `on`, `off`, `until`, `step` and `time_unit`
         for tickets whose size is `performance`; and those of `tables.open_table`, such as `sheet`.
 
     Returns

@@ -12,7 +12,7 @@ import pandas as pd
 from kingpost.curves.events import Event
 from kingpost.curves.metrics import Metrics, measure_event
 from kingpost.curves.survey import BASELINES, Survey
-from kingpost.records.sampling import find_gaps
+from kingpost.records.time.sampling import find_gaps
 from kingpost.recovery.metrics.stages import Stages, mark_stages
 from kingpost.runtime.arrays import Flags, Floats
 

@@ -13,7 +13,7 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
-from kingpost.records.calendar import Time
+from kingpost.records.time.calendar import Time
 from kingpost.report.figures.date_ticks import DateLabels, DateTicks
 from kingpost.runtime.text import visible
 

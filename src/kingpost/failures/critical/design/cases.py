@@ -13,7 +13,7 @@ from kingpost.failures.critical.design.referents import find_referents
 from kingpost.failures.critical.design.seasonality import find_season
 from kingpost.failures.outcome import Outcome
 from kingpost.failures.timeline import Trials
-from kingpost.records.log import Log
+from kingpost.records.views.log import Log
 from kingpost.runtime.arrays import Array, Codes, Integers, at_most
 from kingpost.runtime.cluster import Bulk
 

@@ -13,7 +13,7 @@ from scipy.special import chdtrc, smirnov
 
 from kingpost.failures.timeline import Timeline
 from kingpost.kernels.bins import MISSING
-from kingpost.records.log import Log
+from kingpost.records.views.log import Log
 from kingpost.runtime.arrays import Array, Floats, Integers
 from kingpost.runtime.parallel import run_at_home
 from kingpost.runtime.spans import DAY

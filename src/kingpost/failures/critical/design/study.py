@@ -22,7 +22,7 @@ from kingpost.failures.exposures.features import (
 from kingpost.failures.outcome import Episodes, Outcome
 from kingpost.failures.pieces import Pieces
 from kingpost.failures.timeline import Timeline
-from kingpost.records.log import Log
+from kingpost.records.views.log import Log
 from kingpost.runtime.arrays import Codes, Flags, Integers
 from kingpost.runtime.errors import InputError
 from kingpost.runtime.parallel import run_at_home, together
@@ -72,7 +72,7 @@ class Design:
 
     @cached_property
     def stops(self) -> Pieces | None:
-        """The downtime, cut wherever a stop starts or ends, if the log's stops state their causes."""
+        """The downtime, split at each stop's start and end, if the stops state their causes."""
         log = self.log
         return Pieces.by_event(log.failures, self.timeline, log.lasting) if log.stops else None
 

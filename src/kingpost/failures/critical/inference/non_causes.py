@@ -8,7 +8,7 @@ from kingpost.failures.critical.inference.stepwise import NEEDED, unexplained
 from kingpost.failures.critical.inference.timing import Timing, time_component
 from kingpost.failures.exposures.components import NORMAL, REPAIR
 from kingpost.failures.exposures.features import CHANGE, NOW, Condition
-from kingpost.records.labels import is_no
+from kingpost.records.columns.labels import is_no
 
 _MOMENTARY = 0.9  # of its spells last one row
 _PREVENTIVE = 0.1  # of a repair's occasions, at least, come with no failure

@@ -14,9 +14,9 @@ from kingpost.failures.critical.lives.selection import select_inputs
 from kingpost.failures.critical.lives.weibull import Z, fit_weibull
 from kingpost.failures.critical.result import SET_ASIDE
 from kingpost.files import limits
-from kingpost.records.inputs import aside_notes
-from kingpost.records.lives import Lives
-from kingpost.records.rows import BLANK
+from kingpost.records.columns.inputs import aside_notes
+from kingpost.records.columns.rows import BLANK
+from kingpost.records.views.lives import Lives
 from kingpost.runtime.arrays import Flags, Floats
 from kingpost.runtime.result import Provenance
 from kingpost.runtime.text import in_words

@@ -12,8 +12,8 @@ from kingpost.failures.critical.inference.verdicts import BYSTANDER, CRITICAL, N
 from kingpost.failures.critical.lives.cox import Cox, independent
 from kingpost.failures.exposures.components import MOST_LABELS
 from kingpost.files.cells import tidy
-from kingpost.records.lives import Lives
-from kingpost.records.rows import BLANK
+from kingpost.records.columns.rows import BLANK
+from kingpost.records.views.lives import Lives
 from kingpost.runtime.arrays import Floats
 
 _DENSE = 10  # expected failures. With fewer, χ² is no guide, and a level gets an exact test.

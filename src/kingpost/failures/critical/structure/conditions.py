@@ -3,7 +3,7 @@
 from kingpost.failures.critical.design.study import Design
 from kingpost.failures.exposures.features import CHANGE, HIGH, STEP, Condition
 from kingpost.kernels.bins import MISSING, MOST_STATES, Bins
-from kingpost.records.labels import is_yes
+from kingpost.records.columns.labels import is_yes
 
 
 def describe(

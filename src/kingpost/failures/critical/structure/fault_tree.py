@@ -14,8 +14,8 @@ from kingpost.failures.critical.structure.states import abnormal_rows, trips_on_
 from kingpost.failures.exposures.components import ATTRIBUTE, PART, Component
 from kingpost.failures.exposures.features import NOW, Condition
 from kingpost.kernels.bins import MOST_STATES
-from kingpost.records.grid import Grid
-from kingpost.records.intervals import Intervals
+from kingpost.records.time.grid import Grid
+from kingpost.records.time.intervals import Intervals
 from kingpost.runtime.arrays import Flags
 
 # A member is enough on its own if it has failed alone so often, and the system then mostly did too.
@@ -126,7 +126,7 @@ def _infer(
 def _refined(
     design: Design, element: Element, conditions: dict[int, list[Condition]], finer: Grid
 ) -> Element:
-    """An element on a finer grid: at its exact times if it is a state, and else as the rows have it."""
+    """An element on a finer grid: from its exact times if it is a state, and else resampled."""
     log, own = design.log, [one for c in element.members for one in conditions[c]]
     if len(element.members) == 1 and all(
         one.feature == NOW and one.direction.levels <= MOST_STATES for one in own

@@ -14,7 +14,7 @@ from kingpost.failures.critical.structure.risk_model import DRAWS, RiskModel
 from kingpost.failures.exposures.components import ATTRIBUTE, NORMAL, REPAIR, Component
 from kingpost.failures.outcome import Effect, Outcome
 from kingpost.failures.pieces import Pieces
-from kingpost.records.intervals import Intervals
+from kingpost.records.time.intervals import Intervals
 from kingpost.runtime.arrays import Flags
 from kingpost.runtime.cluster import Bulk
 

@@ -8,7 +8,7 @@ from kingpost.failures.critical.design.study import Design
 from kingpost.failures.exposures.features import NOW, Condition
 from kingpost.failures.timeline import Timeline
 from kingpost.kernels.bins import MISSING
-from kingpost.records.log import HELD_ROWS
+from kingpost.records.views.log import HELD_ROWS
 from kingpost.runtime.arrays import Flags, covered
 
 _IDLE = 0.05  # The least share of the time for which a unit in a rotation stands by.

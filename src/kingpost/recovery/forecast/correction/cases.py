@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kingpost.records.flags import rarer_as_one
+from kingpost.records.columns.flags import rarer_as_one
 from kingpost.recovery.forecast.history import Observations, Track
 from kingpost.recovery.forecast.models.panel import Cases, Panel
 from kingpost.recovery.forecast.prior.features import Standing

@@ -1,0 +1,1 @@
+"""Time: parsing it, zones and calendars, interval arithmetic, sampling rates and grids."""

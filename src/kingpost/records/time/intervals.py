@@ -1,0 +1,171 @@
+"""Intervals of time on many units, and their arithmetic: merging, overlap and difference."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from kingpost.kernels.jit import routine
+from kingpost.runtime.arrays import Array, Flags, Floats, Integers, ranges
+
+
+@dataclass(frozen=True, eq=False)
+class Intervals:
+    """Half-open intervals [start, end) of float time, sorted by unit and then by start.
+
+    One of zero length is a *moment*. Intervals are *disjoint* if none overlaps another of its unit.
+    """
+
+    unit: Array
+    start: Floats
+    end: Floats
+
+    @classmethod
+    def union(cls, *parts: "Intervals") -> "Intervals":
+        """The time that any of the parts covers, as disjoint intervals. Parts may be unsorted."""
+        return cls.sorted(*parts).merged()
+
+    @classmethod
+    def sorted(cls, *parts: "Intervals") -> "Intervals":
+        """All the parts' intervals, in order. Those that start together keep their order."""
+        unit, start, end = (
+            np.concatenate([getattr(part, name) for part in parts])
+            for name in ("unit", "start", "end")
+        )
+        return cls(unit, start, end)[np.lexsort((start, unit))]
+
+    def __len__(self) -> int:
+        return len(self.unit)
+
+    def __getitem__(self, rows: Array | slice) -> "Intervals":
+        return Intervals(self.unit[rows], self.start[rows], self.end[rows])
+
+    @property
+    def lengths(self) -> Floats:
+        return self.end - self.start
+
+    def sweep(self) -> tuple[Flags, Floats]:
+        """For each interval: whether it starts after all earlier ones of its unit have ended.
+
+        Also returns the latest end among those earlier ones, which is -inf for a unit's first. An
+        interval that starts exactly at that end does not count as after it.
+        """
+        reach = np.empty(len(self))
+        _reach(_fixed(self.unit, np.int64), _fixed(self.end, np.float64), reach)
+        return self.start > reach, reach
+
+    def merged(self) -> "Intervals":
+        """Join the intervals that overlap or touch, so that the result is disjoint."""
+        firsts = np.flatnonzero(self.sweep()[0])
+        ends = np.maximum.reduceat(self.end, firsts) if len(firsts) else self.end
+        return Intervals(self.unit[firsts], self.start[firsts], ends)
+
+    def overlap(self, others: "Intervals") -> Floats:
+        """For each of the `others`, the length of it that these disjoint intervals cover."""
+        lengths = np.r_[0, self.lengths]
+        units, starts = np.r_[-1, self.unit], np.r_[0, self.start]
+        before = np.cumsum(lengths) - lengths
+
+        def covered(time: Floats) -> tuple[Floats, Floats]:
+            latest = search(self.unit, self.start, others.unit, time, inclusive=True)
+            part = np.clip(time - starts[latest], 0, lengths[latest])
+            return before[latest], np.where(units[latest] == others.unit, part, lengths[latest])
+
+        # The large totals cancel first, so that short intervals keep their precision.
+        (total, part), (earlier_total, earlier_part) = covered(others.end), covered(others.start)
+        return (total - earlier_total) + (part - earlier_part)
+
+    def meeting(self, others: "Intervals", at_the_close: bool = False) -> tuple[Integers, Integers]:
+        """For each of the `others`, the index range first:stop of the intervals that it intersects.
+
+        These intervals must be disjoint. A moment intersects one even at its very end. With
+        `at_the_close`, so does a longer interval that starts exactly where its unit's last one
+        ends.
+        """
+        first = search(self.unit, self.end, others.unit, others.start, inclusive=True)
+        stop = search(self.unit, self.start, others.unit, others.end)
+        moments = others.start == others.end
+        if at_the_close:
+            moments |= np.r_[self.unit, -1][first] != others.unit
+        if moments.any():
+            unit, time = others.unit[moments], others.start[moments]
+            first[moments] = search(self.unit, self.end, unit, time)
+            stop[moments] = search(self.unit, self.start, unit, time, inclusive=True)
+        return first, np.maximum(first, stop)
+
+    def meets(self, others: "Intervals", at_the_close: bool = False) -> Flags:
+        """For each of the `others`, whether it intersects any of these disjoint intervals."""
+        first, stop = self.meeting(others, at_the_close)
+        return stop > first
+
+    def within(self, others: "Intervals") -> "Intervals":
+        """The intersection of two sets of disjoint intervals."""
+        ours, theirs = ranges(*others.meeting(self))
+        return Intervals(
+            self.unit[ours],
+            np.maximum(self.start[ours], others.start[theirs]),
+            np.minimum(self.end[ours], others.end[theirs]),
+        )
+
+    def without(self, others: "Intervals") -> "Intervals":
+        """The set difference: these disjoint intervals less the time that `others` cover."""
+        if not len(holes := Intervals.union(others[others.end > others.start])):
+            return self
+        units = np.union1d(self.unit, holes.unit)
+        unit, far = np.r_[units, holes.unit], np.full(len(units), np.inf)
+        starts, ends = np.r_[-far, holes.end], np.r_[far, holes.start]
+        rest = Intervals(
+            np.sort(unit), starts[np.lexsort((starts, unit))], ends[np.lexsort((ends, unit))]
+        )
+        return self.within(rest[rest.end > rest.start])
+
+    def extents(self) -> "Intervals":
+        """One interval for each unit, from the start of its first to the latest of their ends."""
+        firsts = np.flatnonzero(np.diff(self.unit, prepend=-1))
+        ends = np.maximum.reduceat(self.end, firsts) if len(firsts) else self.end
+        return Intervals(self.unit[firsts], self.start[firsts], ends)
+
+
+def search(
+    units: Array, times: Floats, unit: Array, time: Floats, *, inclusive: bool = False
+) -> Integers:
+    """`np.searchsorted` for pairs of a unit and a time, among pairs that are sorted by both.
+
+    It counts the pairs that come before each one, and if `inclusive` also those equal to it.
+    """
+    found = np.empty(len(unit), np.int64)
+    pairs = (
+        _fixed(array, kind)
+        for array, kind in zip((units, times, unit, time), (np.int64, np.float64) * 2, strict=True)
+    )
+    _search(*pairs, inclusive, found)  # type: ignore[call-arg,arg-type]
+    return found
+
+
+def _fixed(array: Array, kind: type) -> Array:
+    """Cast to a contiguous read-only array, so that Numba compiles each kernel only once."""
+    view: Array = np.ascontiguousarray(array, kind).view()
+    view.flags.writeable = False
+    return view
+
+
+@routine
+def _reach(unit: Integers, end: Floats, reach: Floats) -> None:
+    for row in range(unit.size):
+        follows = row > 0 and unit[row] == unit[row - 1]
+        reach[row] = max(reach[row - 1], end[row - 1]) if follows else -np.inf
+
+
+@routine
+def _search(
+    units: Integers, times: Floats, unit: Integers, time: Floats, inclusive: bool, found: Integers
+) -> None:
+    for i in range(unit.size):
+        low, high = 0, units.size
+        while low < high:
+            middle = (low + high) // 2
+            earlier = times[middle] <= time[i] if inclusive else times[middle] < time[i]
+            if units[middle] < unit[i] or (units[middle] == unit[i] and earlier):
+                low = middle + 1
+            else:
+                high = middle
+        found[i] = low

@@ -1,0 +1,99 @@
+"""How a log was sampled: at a steady rate or on change, with which gaps, and at what step.
+
+A *spacing* is the time from one row of a series to its next row.
+"""
+
+from collections.abc import Iterable
+
+import numpy as np
+from scipy.ndimage import median_filter
+
+from kingpost.records.time.clock import Clock
+from kingpost.runtime.arrays import Array, Flags, Floats
+from kingpost.runtime.spans import DAY, HOUR, MINUTE, WEEK
+from kingpost.runtime.text import significant
+
+ALIKE = 1.5
+"""Two row spacings within this factor of each other count as the same sampling rate."""
+FEWEST_SPACINGS = 8
+"""The fewest row spacings from which a steady sampling rate can be inferred."""
+_GAP, _GAP_IF_IRREGULAR = 3, 30  # times the usual spacing
+_UNEVEN = 0.25  # of the spacings, or of their time, differ from the usual one
+_ON_CHANGE = 0.75  # of the rows differ from the one before
+_ROUND_SECONDS = (
+    *(0.001, 0.01, 0.1, 1, 5, 10, 30),
+    *(minutes * MINUTE for minutes in (1, 5, 10, 15, 30)),
+    *(HOUR, 6 * HOUR, DAY, WEEK),
+)
+_ROWS_A_UNIT, _PLENTY_OF_ROWS, _PLENTY_OF_CELLS = 100_000, 1_000_000, 30_000_000
+_FINEST = 24  # steps to the usual event. A finer grid only shortens how far models look back.
+
+
+def skips_rows(steps: Floats) -> Flags:
+    """Which row spacings, measured in the log's steps, imply at least one missing row."""
+    return steps > ALIKE
+
+
+def find_gaps(spacings: Floats, routine: float = 0.8) -> Flags:
+    """Which row spacings are gaps in the record, during which nothing was observed.
+
+    A gap is several times the usual spacing, which is the local median or the `routine` quantile,
+    whichever is longer. So a dropped row or a slower rate of logging is no gap. In an irregular log
+    the factor is far higher.
+    """
+    if not len(spacings):
+        return np.zeros(0, bool)
+    short, long, longest = np.quantile(spacings, [0.2, 0.8, routine])
+    usual = np.maximum(longest, median_filter(spacings, 5, mode="mirror"))
+    return np.asarray(spacings > usual * (_GAP if long <= ALIKE * short else _GAP_IF_IRREGULAR))
+
+
+def is_uneven(spacings: Floats) -> bool:
+    """Whether a log has no steady sampling rate: many row spacings differ from the median."""
+    spacings = spacings[spacings > 0]
+    if not len(spacings) or spacings.min() == spacings.max():
+        return False
+    usual, spacings = np.median(spacings), spacings[~find_gaps(spacings)]
+    off_rate = (spacings > ALIKE * usual) | (spacings < usual / ALIKE)
+    return bool(max(off_rate.mean(), spacings @ off_rate / spacings.sum()) >= _UNEVEN)
+
+
+def is_on_change(states: Iterable[Array], among: Flags | slice = slice(None)) -> bool:
+    """Whether a log has a row only when something changes, as opposed to sampled rows.
+
+    It does if most rows differ from the previous row in at least one of the columns `states`.
+    `among` picks the pairs of neighbouring rows to judge by. Columns are consumed lazily.
+    """
+    changed: Flags | bool = False
+    for column in states:
+        changed = changed | (column[1:] != column[:-1])[among]
+        if np.sum(changed) > _ON_CHANGE * np.size(changed):
+            return True
+    return False
+
+
+def choose_step(
+    changes: Floats, durations: Floats, windows: Floats, columns: int, clock: Clock, polled: bool
+) -> float:
+    """Choose the step of a regular grid for records that change at the times `changes`.
+
+    In order of preference: a step on which all those times already lie; the sampling rate, if the
+    records are `polled` and `durations` are their row spacings; or a round step of at most half the
+    median duration. The grid over `windows` of these lengths must have a modest number of cells.
+    """
+    most = min(_ROWS_A_UNIT * len(windows), _PLENTY_OF_ROWS, _PLENTY_OF_CELLS / columns)
+    rows = max(_ROWS_A_UNIT, most)
+    usual = float(np.median(durations[durations > 0])) if (durations > 0).any() else 0.0
+    offsets = changes - changes.min(initial=np.inf)
+    common = 0 if (offsets % 1).any() else float(np.gcd.reduce(offsets.astype(np.int64)))
+    if common and windows.sum() / common <= max(rows, len(changes)) and usual <= _FINEST * common:
+        return common
+    at_one_rate = polled and len(durations) >= FEWEST_SPACINGS and not is_uneven(durations)
+    if at_one_rate and usual and windows.sum() / usual <= max(rows, len(changes)):
+        return significant(usual, 3)
+    if second := clock.length("second"):
+        sizes = [seconds * second for seconds in _ROUND_SECONDS]
+    else:
+        sizes = [10.0**power for power in range(-6, 16)]
+    fitting = [size for size in sizes if windows.sum() / size <= rows] or sizes[-1:]
+    return max([size for size in fitting if size <= usual / 2], default=fitting[0])

@@ -1,0 +1,184 @@
+"""A table of lives: a row for each item, with the age at which it failed or was last seen."""
+
+import math
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import reduce
+
+import numpy as np
+import pandas as pd
+from scipy.special import bdtrc
+
+from kingpost.files import cells, limits
+from kingpost.files.cells import tidy
+from kingpost.files.names import check_roles, listing, words
+from kingpost.files.sources import stacked
+from kingpost.files.table import Table
+from kingpost.kernels.bins import MAX_CATEGORIES
+from kingpost.records.checksum import checksum, fingerprint
+from kingpost.records.columns.inputs import cell_notes, why_not_an_input
+from kingpost.records.columns.labels import choose_rows, names_a_failure, read_label
+from kingpost.records.columns.rows import BLANK, Rows, key_columns, read_series
+from kingpost.records.fleet import add_attributes
+from kingpost.records.reading import Questions, Reading
+from kingpost.records.schema import Schema
+from kingpost.runtime.arrays import Array, Flags, Floats
+from kingpost.runtime.errors import InputError
+
+_SURVIVAL_WORDS = words(
+    "alive censor censored censoring surviving survived survivor suspended suspension"
+)
+_SAME_ORDER, _FEWEST_RANKED = 0.98, 8  # Spearman's ρ, and the failures that it must rest on
+_NEARLY_ALL, _FAR_FEWER = 0.95, 0.5  # fail, at some values of an input and at the rest
+_NO_COINCIDENCE = 1e-6
+_SMALL_BATCH = 200  # lives. Of more, some would have been too young to fail.
+AGE_WORDS = words(
+    "age cycles days duration futime hours life lifetime mileage miles months survival tenure time"
+    " week weeks years"
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Lives:
+    """Survival data: for each item, its age at failure or censoring, and its covariates."""
+
+    age: Floats
+    failed: Flags
+    unit: Array | None
+    """Each life's unit number, if a unit column is given. One unit may have had several lives."""
+    inputs: dict[str, pd.Series]
+    """The covariates, numeric or categorical. Blank is a category, and so are two-valued numbers.
+    """
+    set_aside: dict[str, str]
+    reading: Reading
+    notes: tuple[str, ...]
+    checksum: str
+
+
+def read_lives(sources: tuple[Table, ...], age: str, schema: Schema) -> Lives:
+    """Read survival data from tables whose column `age` is the age at failure or censoring."""
+    if schema.failure is None:
+        raise InputError("--age needs --failure, the column that tells failures from survivors.")
+    table = reduce(choose_rows, schema.where, stacked(list(sources)))
+    if isinstance(schema.fleet, Table):
+        table = add_attributes(table, schema.fleet, unit=schema.unit)
+    age, failure = table.find(age, "--age"), table.find(schema.failure, "--failure")
+    units = key_columns(table, schema.unit, "--unit")
+    schema.check_inputs(table.columns)
+    check_roles({"--age": [age], "--failure": [failure], "--unit": units})
+    ages, failed, kept, condition = _outcomes(table, age, failure, schema.failed_when)
+    notes = list(table.notes)
+    if not kept.all():
+        notes.append(f"{np.sum(~kept):,} row(s) with no age or no outcome are left out.")
+    names = [name for name in table.columns if name not in (age, failure, *units)]
+    table, ages, failed = table.take(np.flatnonzero(kept)), ages[kept], failed[kept]
+    inputs, set_aside = _inputs(table, schema.inputs_among(names), notes)
+    for name, column in inputs.items():
+        if column.dtype != "category" and _is_age(column[failed], ages[failed]):
+            set_aside[name] = "the age in another form"
+    owner = read_series(table, units)[0] if units else None
+    marks = [fingerprint(age, ages), fingerprint(failure, failed)]
+    marks += [fingerprint("unit", owner)] if owner is not None else []
+    return Lives(
+        ages,
+        failed,
+        owner,
+        {name: values for name, values in inputs.items() if name not in set_aside},
+        set_aside,
+        Reading(None, "lives", failure, condition, age=age),
+        tuple(notes),
+        checksum(marks + [fingerprint(name, values) for name, values in inputs.items()]),
+    )
+
+
+def ask_about_outcomes(lives: Lives, declared: Collection[str]) -> None:
+    """Raise InputError if an input that is not `declared` leaks the outcome.
+
+    It does if nearly all lives with some of its values failed, far beyond chance.
+    """
+    questions = Questions()
+    for name in (name for name in lives.inputs if name not in declared):
+        column = lives.inputs[name]
+        groups = (
+            column
+            if column.nunique() <= MAX_CATEGORIES
+            else column.isna().map({True: BLANK, False: "filled"})
+        )
+        counts = (
+            pd.Series(lives.failed)
+            .groupby(groups, observed=True, dropna=False)
+            .agg(["sum", "size"])
+        )
+        doomed = counts[counts["sum"] >= _NEARLY_ALL * counts["size"]]
+        failed, count = (int(total) for total in doomed.sum())
+        others = (lives.failed.sum() - failed) / max(len(lives.failed) - count, 1)
+        # Rare levels that happen to hold only failures are no sign, so each level costs a choice.
+        chance = bdtrc(failed - 1, count, lives.failed.mean()) * math.comb(len(counts), len(doomed))
+        suspect = len(doomed) and others <= _FAR_FEWER and chance < _NO_COINCIDENCE
+        if suspect and not (
+            count <= _SMALL_BATCH and _die_young(lives, groups.isin(doomed.index).to_numpy())
+        ):
+            values = listing([tidy(level) or BLANK for level in doomed.index], "or")
+            questions.open.append(
+                f"Where {name!r} is {values}, {failed:,} of {count:,} lives failed. "
+                "If it was written down because of the failure, name it in --ignore. "
+                "If it was known from the start, call it a part with --role."
+            )
+    questions.ask()
+
+
+def _die_young(lives: Lives, rows: Flags) -> bool:
+    """Whether these lives fail at clearly lower ages than the others, as a bad batch does."""
+    ages, others = lives.age[lives.failed & rows], lives.age[lives.failed & ~rows]
+    return bool(len(others) >= _FEWEST_RANKED and np.median(ages) < np.quantile(others, 0.25))
+
+
+def _outcomes(
+    table: Table, age: str, failure: str, failed_when: str | float | None
+) -> tuple[Floats, Flags, Flags, str]:
+    """Each row's age, whether it failed and whether both are known; and the failure condition."""
+    if failed_when is None and words(failure) & _SURVIVAL_WORDS and not names_a_failure(failure):
+        raise InputError(
+            f"By its name, {failure!r} may be true of the survivors. Say which of its values is a"
+            " failure, as in --failed-when=0."
+        )
+    ages, label = table.numbers(age), read_label(table, failure, failed_when)
+    if (ages < 0).any():
+        raise table.error(age, np.argmax(ages < 0), "an age cannot be negative.")
+    for kind, rows in ("survivors", label.known & ~label.failed), ("failures", label.failed):
+        if (blank := np.isnan(ages[rows]).sum()) > max(limits.FEW * rows.sum(), 1):
+            raise InputError(
+                f"{blank:,} of the {rows.sum():,} {kind} have no {age!r}, and to leave them out"
+                " would bend the answer. Give each the age at which it failed or was last seen."
+            )
+    known = label.known & ~np.isnan(ages)
+    if not (label.failed & known & (ages > 0)).any():
+        raise InputError(f"By {failure!r}, no life ends in a failure. Check --failed-when.")
+    return ages, label.failed, known, label.failed_when
+
+
+def _inputs(
+    table: Table, names: list[str], notes: list[str]
+) -> tuple[dict[str, pd.Series], dict[str, str]]:
+    """The usable covariates, and the reason for each excluded column. Appends to `notes`."""
+    rows = Rows(np.arange(len(table)), np.zeros(len(table), np.int32), [()], None, [])
+    typed = {name: table.read(name, rare_words=True) for name in names}
+    inputs, set_aside = dict[str, pd.Series](), dict[str, str]()
+    for name, (column, *_) in typed.items():
+        if reason := why_not_an_input(name, column, rows):
+            set_aside[name] = reason
+        elif column.dtype.kind in "iuf" and column[np.isfinite(column)].nunique() > 2:
+            inputs[name] = column.astype(float).where(np.isfinite(column))
+        else:
+            texts = table.text(name).astype(object).where(column.notna()).fillna(BLANK)
+            levels = sorted(set(texts), key=lambda one: (one == BLANK, cells.number(one) or 0, one))
+            inputs[name] = texts.astype(pd.CategoricalDtype(levels))
+    notes += cell_notes({name: typed[name] for name in inputs})
+    return inputs, set_aside
+
+
+def _is_age(values: pd.Series, ages: Floats) -> bool:
+    """Whether a column restates the age: its Spearman correlation with `ages` is near 1 or -1."""
+    known = values.notna().to_numpy()
+    both = pd.DataFrame({"value": values.to_numpy()[known], "age": ages[known]})
+    return bool(abs(both.corr("spearman", _FEWEST_RANKED).to_numpy()[0, 1]) > _SAME_ORDER)
