@@ -206,7 +206,7 @@ def _best_reading(table: Table, name: str, notes: list[str]) -> pd.Series | pd.I
             notes += times.notes
             days = pd.DatetimeIndex(times.index)  # A day's clock may be in another column.
             zoned_here = table.options.get("time_zone") and days.is_normalized
-            return days.tz_localize(None) if zoned_here else days
+            return days.tz_localize(None) if zoned_here or _needs_units(days, table) else days
         column = (typed := table.read(name)).values
         notes += cell_notes({name: typed})
         if column.dtype == np.float64 and (column.abs() < 2**53).all() and not (column % 1).any():
@@ -214,3 +214,10 @@ def _best_reading(table: Table, name: str, notes: list[str]) -> pd.Series | pd.I
         if column.dtype != "category" or column.cat.ordered:
             return column
     return table.text(name).astype(object).infer_objects()
+
+
+def _needs_units(times: pd.DatetimeIndex, table: Table) -> bool:
+    """Whether several series mix in an hour that came twice, which only an analysis can settle."""
+    if not table.options.get("time_zone") or times.dropna().is_monotonic_increasing:
+        return False
+    return bool(times.dropna().tz_localize(None).tz_localize(times.tz, "NaT").hasnans)

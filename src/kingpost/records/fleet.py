@@ -1,6 +1,8 @@
 """A `Fleet`: its units and their attributes, from the records and from any register."""
 
-from dataclasses import dataclass
+import re
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,12 +12,13 @@ from kingpost.files import limits
 from kingpost.files.cells import word
 from kingpost.files.names import listing, match, words
 from kingpost.files.table import Table, TableLike, as_table
+from kingpost.records.columns.labels import choose_rows, condition_subject, meeting
 from kingpost.records.columns.rows import key_columns, key_name, key_table, read_series
 from kingpost.records.schema import Names, Schema
 from kingpost.records.time.clock import SECOND, Clock
 from kingpost.records.time.intervals import Intervals
-from kingpost.records.time.times import find_stamps, read_times
-from kingpost.runtime.arrays import Integers
+from kingpost.records.time.times import find_stamps, has_columns, read_times
+from kingpost.runtime.arrays import Flags, Integers
 from kingpost.runtime.errors import InputError
 from kingpost.runtime.spans import DAY
 
@@ -100,6 +103,42 @@ def read_fleet(
     fleet = Fleet(keys, len(rows), attributes.reindex(rows).reset_index(drop=True))
     notes += given.notes
     return fleet, None if events is None else _service(given, rows, dated, events, clock, notes)
+
+
+def filter_by_register(tables: list[Table], schema: Schema) -> tuple[list[Table], Schema]:
+    """Apply the `where` conditions that choose units, both to the register and to the tables.
+
+    A condition on an attribute, such as "model=X", removes the other units' rows from the tables
+    and is then dropped from the schema. One that tests equality in a column that both have, such
+    as "site=North", also removes those units from the register.
+    """
+    register, remaining = schema.fleet, []
+    if not isinstance(register, Table):
+        return tables, schema
+    whole = register
+    for test in schema.where:
+        name = condition_subject(test)
+        if has_columns(whole, name) and not any(has_columns(table, name) for table in tables):
+            register = choose_rows(register, test)
+            tables = [_of_units(table, whole, meeting(whole, test), schema) for table in tables]
+            continue
+        remaining.append(test)
+        if has_columns(whole, name) and not re.search("[<>]", test):
+            with suppress(InputError):  # Its column of that name may mean something else.
+                register = choose_rows(register, test)
+    return tables, replace(schema, fleet=register, where=tuple(remaining))
+
+
+def _of_units(table: Table, register: Table, chosen: Flags, schema: Schema) -> Table:
+    """The rows of a table whose units are in the `chosen` rows of the register."""
+    if not (schema.unit and all(has_columns(table, name) for name in schema.unit)):
+        return table
+    columns = key_columns(table, schema.unit, "--unit")
+    codes, keys = read_series(table, columns)
+    rows = _look_up(register, key_table(columns, keys), schema.fleet_key, [])[2]
+    if not (kept := np.r_[chosen, False][rows][codes]).any():
+        raise InputError(f"No row of {table.name} is for a unit that meets --where.")
+    return table.take(np.flatnonzero(kept))
 
 
 def _service(

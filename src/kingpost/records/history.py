@@ -1,23 +1,25 @@
 """The `History` behind every analysis of failures, and `read_history`, which makes one."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeAlias, Unpack
+from functools import reduce
+from typing import Any, TypeAlias, Unpack, cast
 
 import pandas as pd
 
-from kingpost.files.names import match
+from kingpost.files.names import listing, match
 from kingpost.files.sources import Source, open_each, with_file_column
 from kingpost.files.table import Table
 from kingpost.records.assembly import assemble
+from kingpost.records.columns.labels import choose_rows, condition_subject
 from kingpost.records.ledger import Ledger
 from kingpost.records.reading import Reading
 from kingpost.records.schema import HistoryOptions, Schema, read_options
 from kingpost.records.shapes.gridded import GridTable
-from kingpost.records.time.times import has_columns
+from kingpost.records.time.calendar import Time
+from kingpost.records.time.times import find_stamps, has_columns, whole_stamp
 from kingpost.runtime.analysis import spelled_out
-from kingpost.runtime.errors import worded
+from kingpost.runtime.errors import InputError, worded
 from kingpost.runtime.result import format_cell
 from kingpost.runtime.text import counted, in_words, visible
 
@@ -82,23 +84,40 @@ class History:
         ----------
         *conditions
             Such as ``"site=North"`` or ``"start>=2024-01-01"``. Each tests a column of the files,
-            or `start`, `end`, `time`, `unit` or `cause`, whatever the files call those.
+            or `start`, `time`, `unit` or `cause`, whatever the one column of those is called.
         """
         return as_history(self, {"where": conditions})
 
-    def append(self, source: "Source | History", **keywords: Unpack[HistoryOptions]) -> "History":
-        """The history with more records, which are read as its own were.
+    def append(self, source: "Source | History", *, until: Time | None = None) -> "History":
+        """The history with more records, which are read with the same keywords and conditions.
 
         Parameters
         ----------
         source
-            A file, a frame or another history.
-        **keywords
-            Changes to the schema, as for `read_history`. An earlier `until` no longer holds.
+            A file or a frame; or another history, which may differ only in its span and conditions.
+        until
+            When observation now ends. The end of the records or of that history, unless given.
         """
-        schema = replace(self.schema, until=None).updated(keywords)
-        more = source.sources if isinstance(source, History) else _opened(source, schema)
-        return _read((*self.sources, *more), schema)
+        if not isinstance(source, History):
+            schema = replace(self.schema, until=until)
+            return _read((*self.sources, *_opened(source, schema)), schema)
+        ours, theirs = (one.schema.settings() | one.schema.options for one in (self, source))
+        differing = [key for key in ours | theirs if ours.get(key) != theirs.get(key)]
+        if keywords := set(differing) - {"since", "until", "where"}:
+            raise InputError(
+                f"The two histories were read with different {listing(sorted(keywords))}."
+            )
+        schema = replace(self.schema, until=source.schema.until if until is None else until)
+        if "where" not in differing:
+            return _read((*self.sources, *source.sources), schema)
+        return _read((*self._filtered(), *source._filtered()), replace(schema, where=()))
+
+    def _filtered(self) -> Iterator[Table]:
+        """The source tables, without the rows that the `where` conditions exclude."""
+        tests = [_in_column_names(test, self.sources, self.schema) for test in self.schema.where]
+        for table in self.sources:
+            applicable = (test for test in tests if has_columns(table, condition_subject(test)))
+            yield reduce(choose_rows, applicable, table)
 
     def __repr__(self) -> str:
         ledger, events = self.ledger, self.ledger.events
@@ -246,18 +265,17 @@ def sources_of(data: Records, keywords: Mapping[str, Any]) -> tuple[tuple[Table,
     if isinstance(data, History):
         schema = data.schema.updated(keywords)
         return _opened(data.sources, replace(schema, options=read_options(keywords))), schema
-    if isinstance(data, GridTable):
-        if (passed := data.keywords_for_sources(dict(keywords))) is not None:
-            return (*data.sources, data), data.schema.updated(passed)
-        data = data.plain()
+    if isinstance(data, GridTable) and (passed := data.keywords_for_sources(keywords)) is not None:
+        return (*data.sources, data), data.schema.updated(passed)
     schema = Schema().updated(keywords)
     return _opened(data, schema), schema
 
 
 def _opened(source: Source | Sequence[Source], schema: Schema) -> tuple[Table, ...]:
-    return tuple(
-        with_file_column(table, schema.unit) for table in open_each(source, schema.options)
-    )
+    tables = open_each(source, schema.options)
+    if all(isinstance(table, GridTable) for table in tables):  # Then they are plain logs.
+        tables = tuple(cast(GridTable, table).plain() for table in tables)
+    return tuple(with_file_column(table, schema.unit) for table in tables)
 
 
 def _read(sources: tuple[Table, ...], schema: Schema) -> History:
@@ -266,15 +284,18 @@ def _read(sources: tuple[Table, ...], schema: Schema) -> History:
 
 
 def _in_column_names(condition: str, sources: tuple[Table, ...], schema: Schema) -> str:
-    """Rewrite a `where` condition on `start`, `end`, `time`, `unit` or `cause` for the files.
+    """Rewrite a `where` condition on `start`, `time`, `unit` or `cause` with the file's column.
 
     For example, "start>=2024" becomes "Began>=2024". A real column of that name is left alone.
     """
-    name = re.split("[<>=!]", condition)[0]
-    start = schema.on or schema.time
-    roles = {"start": start, "time": start, "end": schema.off}
-    roles |= {"unit": ",".join(schema.unit), "cause": ",".join(schema.tag)}
-    column = roles.get(match(name, roles) or "")
-    if not column or any(has_columns(table, name) for table in sources):
+    name, table = condition_subject(condition), sources[0]
+    role = match(name, ["start", "time", "unit", "cause"])
+    if not role or any(has_columns(source, name) for source in sources):
         return condition
-    return column + condition.removeprefix(name)
+    if role in ("unit", "cause"):
+        column = ",".join(schema.unit if role == "unit" else schema.tag)
+    elif (given := schema.on or schema.time) and has_columns(table, given):
+        column = whole_stamp(table, given, "--where")
+    else:
+        column = given or next(iter(find_stamps(table, table.columns)), "")
+    return column + condition.removeprefix(name) if column else condition

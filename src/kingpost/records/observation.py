@@ -9,6 +9,7 @@ from kingpost.records.part import Part, intervals_of
 from kingpost.records.schema import Schema
 from kingpost.records.time.clock import Clock
 from kingpost.records.time.intervals import Intervals
+from kingpost.runtime.arrays import Floats
 from kingpost.runtime.errors import InputError
 
 _STRAGGLERS = 0.02  # So few events may outlast an export, and say nothing of the time after it.
@@ -43,6 +44,17 @@ def observation_windows(
     if not begins < ends or not len(span):
         raise InputError("The time under observation is empty. Check --from and --until.")
     return span
+
+
+def held_until(times: Floats, schema: Schema, clock: Clock) -> float:
+    """The time up to which each unit's last row holds, in a log that was written on change.
+
+    That is `until` if it is given, or the end of the records if the user says that rows are `held`.
+    Otherwise it is -inf: a unit's last row ends its observation.
+    """
+    if schema.until is not None:
+        return clock.moment(schema.until, "--until")
+    return float(times.max()) if schema.held else -np.inf
 
 
 def _span(lists: list[Part], notes: list[str]) -> tuple[float, float]:

@@ -112,3 +112,11 @@ def test_other_analyses_ask_what_such_a_column_is():
     with pytest.raises(InputError, match="several series, by 'host'"):
         read_history(log, **given)
     assert len(read_history(log, **given, ignore="host").units) == 1
+
+
+@pytest.mark.parametrize("step", [None, "1h", "30min"])
+def test_a_grid_ends_at_the_last_sample(step):
+    times = pd.date_range("2024-01-01", periods=20, freq="h")
+    log = pd.DataFrame({"time": times, "tag": "heat", "value": range(20)})
+    table = from_records(log, time="time", tag="tag", value="value", step=step)
+    assert table.loaders["time"]().iloc[-1] == times[-1]

@@ -17,7 +17,7 @@ from kingpost.records.columns.labels import is_sound
 from kingpost.records.columns.rows import arrange, find_times, key_columns, key_table, read_series
 from kingpost.records.schema import Schema
 from kingpost.records.time.calendar import Step
-from kingpost.records.time.clock import SECOND, Clock
+from kingpost.records.time.clock import Clock
 from kingpost.records.time.grid import Grid
 from kingpost.records.time.intervals import Intervals
 from kingpost.records.time.times import (
@@ -30,7 +30,6 @@ from kingpost.records.time.times import (
 )
 from kingpost.runtime.arrays import Array, Flags, Integers
 from kingpost.runtime.errors import InputError
-from kingpost.runtime.spans import DAY
 
 _SLACK = 0.05  # of a step: a label that is so near a row is that row's
 
@@ -242,7 +241,7 @@ def match_intervals(
     read = read_bounds(listed, begun, bounds[1], clock, theirs)
     ends = read.ends
     if read.dates_only:
-        ends = ends + DAY * SECOND * (not read.by_length) - inclusive
+        ends = (ends if read.by_length else clock.day_after(ends)) - inclusive
     extents = windows.extents()
     pairs = pd.merge(
         pd.DataFrame({"series": ours[extents.unit], "extent": range(len(extents))}),

@@ -178,8 +178,13 @@ def choose_rows(data: TableLike, condition: str) -> Table:
     return table.take(np.flatnonzero(meeting(table, condition)))
 
 
+def condition_subject(condition: str) -> str:
+    """The text before a condition's comparison sign: "day" for "day>=3"."""
+    return re.split("[<>=!]", condition)[0]
+
+
 def tested_column(table: Table, condition: str) -> str:
-    """The name of the column that a condition tests: "day" for "day>=3"."""
+    """The column that a condition tests, as the table spells it. Raises InputError if none."""
     return _split(table, condition)[0]
 
 

@@ -1,5 +1,6 @@
 """Read an event list: intervals, point events, held statuses, or paired starts and ends."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -22,7 +23,7 @@ from kingpost.records.shapes.causes import read_causes
 from kingpost.records.shapes.journals import in_order, read_journal
 from kingpost.records.time.clock import Clock
 from kingpost.records.time.intervals import Intervals, search
-from kingpost.records.time.times import time_columns
+from kingpost.records.time.times import time_columns, whole_stamp
 from kingpost.runtime.errors import InputError
 
 
@@ -33,7 +34,7 @@ def read_events(table: Table, schema: Schema) -> Part:
     if schema.held and (schema.on or schema.value):
         raise InputError("--held is for a row for each status. Give it --time, and no --value.")
     tags, units = key_columns(table, schema.tag, "--tag"), key_columns(table, schema.unit, "--unit")
-    table, deferred = _chosen(table, schema, tags, units)
+    table, deferred, on_times = _chosen(table, schema, tags, units)
     option = "--on" if schema.on else "--time"
     table, times = started(table, str(schema.on or schema.time), option, units, not schema.held)
     (unit, keys), (cause, categories) = read_series(table, units), read_causes(table, tags)
@@ -72,6 +73,9 @@ def read_events(table: Table, schema: Schema) -> Part:
         windows = intervals_of(events).extents() if schema.since is None else None
     elif journal is not None:
         events = journal.assign(failed=events.failed)
+    if on_times:
+        in_time = np.all([meeting(table, test) for test in on_times], 0)
+        events, start = events[in_time[events.index]], start[in_time]
     if windows is not None and schema.off:
         notes.append(
             "The list has spells of running too, so a unit is observed only in its spells."
@@ -92,15 +96,21 @@ def read_events(table: Table, schema: Schema) -> Part:
 
 def _chosen(
     table: Table, schema: Schema, tags: list[str], units: list[str]
-) -> tuple[Table, list[str]]:
-    """Apply `schema.where`. Returns the filtered table, and the conditions to apply only later.
+) -> tuple[Table, list[str], list[str]]:
+    """Apply `schema.where`. Returns the filtered table, and two lists of deferred conditions.
 
-    Conditions on a cause or a status are deferred. An excluded cause still shows that its unit was
-    observed, and an excluded status still ends the one before it.
+    The first has those on a cause or a status: an excluded cause still shows that its unit was
+    observed, and an excluded status still ends the one before it. The second has those on the rows'
+    times, which must not separate a journal's start row from its end row.
     """
-    deferred = []
+    deferred, on_times = [], []
     for test in schema.where:
         name = tested_column(table, test)
+        if schema.time and not schema.held and re.search("[<>]", test):
+            stamp = time_columns(table, whole_stamp(table, schema.time, "--time"))
+            if set(time_columns(table, name)) <= set(stamp):
+                on_times.append(test)
+                continue
         spacings = name in tags
         if schema.held and name not in time_columns(table, str(schema.time)):
             by_unit = pd.Series(meeting(table, test)).groupby(read_series(table, units)[0])
@@ -109,7 +119,7 @@ def _chosen(
             deferred.append(test)
         else:
             table = choose_rows(table, test)
-    return table, deferred
+    return table, deferred, on_times
 
 
 def _statuses(rows: pd.DataFrame) -> pd.DataFrame:
@@ -137,8 +147,9 @@ def _listed_spells(events: pd.DataFrame) -> Intervals | None:
     tick = 0 if (times % 1).any() else np.gcd.reduce((times - times.min()).astype(np.int64))
     before = search(up.unit, up.end, down.unit, down.start, inclusive=True) - 1
     after = np.minimum(search(up.unit, up.start, down.unit, down.end), len(up) - 1)
-    enclosed = (up.unit[before] == down.unit) & (abs(down.start - up.end[before]) <= tick)
-    enclosed &= (up.unit[after] == down.unit) & (abs(up.start[after] - down.end) <= tick)
-    if enclosed.mean() <= 0.5:
+    gaps = np.array([down.start - up.end[before], up.start[after] - down.end])
+    # At the edge of a unit's record, an outage has a neighbour on one side only.
+    neighboured = (up.unit[[before, after]] == down.unit) & (gaps >= 0)
+    if np.any(np.sum(neighboured & (gaps <= tick), 1) <= neighboured.sum(1) / 2):
         return None
     return Intervals.union(up, down[np.isin(down.unit, up.unit)])

@@ -1,11 +1,12 @@
 """The `GridTable`, which `tables.from_events` and `tables.from_records` return."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
 
-from kingpost.files.names import match
+from kingpost.files.names import as_list, match
 from kingpost.files.table import Table
 from kingpost.records.part import Readings
 from kingpost.records.schema import Schema
@@ -37,16 +38,21 @@ class GridTable(Table):
         """The table alone, without its sources."""
         return Table(**{one.name: getattr(self, one.name) for one in fields(Table)})
 
-    def keywords_for_sources(self, given: dict[str, Any]) -> dict[str, Any] | None:
+    def keywords_for_sources(self, given: Mapping[str, Any]) -> dict[str, Any] | None:
         """Translate an analysis's keywords, which name this table's columns, for its sources.
 
-        Returns None if an added column is the outcome, cost or planned flag. The sources lack that
-        column, so the table must then be read as an ordinary log.
+        Returns None if the keywords only make sense for the table itself, as when an added column
+        is the outcome. It must then be read as an ordinary log.
         """
         added = [name for name in self.columns if name not in self.made]
-        roles = (given.get(role) for role in ("failure", "performance", "planned", "cost"))
+        roles = (given.get(role) for role in ("failure", "performance", "cost"))
         if any(isinstance(name, str) and match(name, added) for name in roles):
             return None
+        is_flag = match(given.get("performance") or "", self.outages)
+        if is_flag or given.get("independent_rows") or isinstance(given.get("planned"), str):
+            return None
+        if removed := sorted(self.made - {*self.columns, self.label}):
+            given = {**given, "ignore": [*as_list(given.get("ignore")), *removed]}
         settled = ["time", "unit"]
         if match(given.get("failure") or "", [self.label] if self.label else []):
             settled += ["failure", "failed_when"]

@@ -1,8 +1,6 @@
 """Decide whether each table is a wide log, a long log, an event list or a register, and read it."""
 
-import re
 from dataclasses import replace
-from functools import reduce
 from itertools import chain
 from pathlib import Path
 
@@ -19,10 +17,10 @@ from kingpost.records.columns.joins import (
     lie_in_time,
     lists_intervals,
 )
-from kingpost.records.columns.labels import choose_rows, tested_column
+from kingpost.records.columns.labels import condition_subject, meeting, tested_column
 from kingpost.records.columns.rows import key_columns, key_name, read_series
 from kingpost.records.columns.transposed import turned
-from kingpost.records.fleet import ARRIVES, LEAVES
+from kingpost.records.fleet import ARRIVES, LEAVES, filter_by_register
 from kingpost.records.part import Part
 from kingpost.records.schema import Schema, Shape
 from kingpost.records.shapes.events import read_events
@@ -45,7 +43,9 @@ def read_parts(sources: tuple[Table, ...], schema: Schema) -> tuple[list[Part], 
 
     Also returns the schema, with any register or table of planned stops that was found filled in.
     """
-    tables = _stacked_by_kind(sources, schema)
+    tables, schema = filter_by_register(
+        *_without_register(_stacked_by_kind(sources, schema), schema)
+    )
     main, planned = tables[0], schema.planned
     if isinstance(planned, str) and Path(planned).suffix and not _in_any(tables, planned):
         planned = open_beside(planned, schema.options)
@@ -70,7 +70,7 @@ def read_parts(sources: tuple[Table, ...], schema: Schema) -> tuple[list[Part], 
         tables.append(_with_label(schema.labels, schema, shape))
     if len(tables) == 1:
         return [read_events(main, _within_one(main, schema))], schema
-    return _read_several(tables, schema)
+    return _read_several(tables, schema), schema
 
 
 def shape_of(table: Table, schema: Schema) -> Shape:
@@ -160,7 +160,10 @@ def _read_log(table: Table, schema: Schema, shape: Shape) -> Part:
     if shape == "wide" and schema.labels is None and not schema.run_to_failure:
         table, time = turned(table, outcome, schema.time)
         schema = replace(schema, time=time)
-    table = reduce(choose_rows, schema.where, table)
+    excluded = {}
+    for test in schema.where:
+        kept = meeting(table, test)
+        table, excluded[test] = table.take(np.flatnonzero(kept)), table.take(np.flatnonzero(~kept))
     if schema.labels is not None:
         table = add_labels(table, schema.labels, name=str(outcome), time=schema.time, unit=unit)
     if schema.run_to_failure:
@@ -171,7 +174,7 @@ def _read_log(table: Table, schema: Schema, shape: Shape) -> Part:
         inside, notes = in_intervals(table, schema.planned, schema.time, unit, "--planned")
         table = table.assign("(planned)", inside).noting(*notes)
         schema = replace(schema, planned="(planned)")
-    return read_wide(table, schema)
+    return read_wide(table, schema, excluded)
 
 
 def _has_tag(table: Table, schema: Schema, name: str | None) -> bool:
@@ -184,8 +187,8 @@ def _without_outcome(schema: Schema) -> Schema:
     return replace(schema, failure=None, failed_when=None, performance=None, labels=None)
 
 
-def _read_several(tables: list[Table], schema: Schema) -> tuple[list[Part], Schema]:
-    """`read_parts` for tables of different layouts: event lists, logs and a register."""
+def _read_several(tables: list[Table], schema: Schema) -> list[Part]:
+    """Read event lists and logs of different layouts, each with the columns that it has."""
     named = {
         "--tag": schema.tag,
         "--unit": schema.unit,
@@ -196,19 +199,28 @@ def _read_several(tables: list[Table], schema: Schema) -> tuple[list[Part], Sche
         for name in filter(None, names):
             if not _in_any(tables, name):
                 time_columns(tables[0], name, option)
-    schemas, parts = [_within(table, schema) for table in tables], list[Part]()
+    schemas = [_within(table, schema) for table in tables]
+    if schema.tag and not any(narrowed.tag for narrowed in schemas):
+        raise InputError(f"--tag: no one file has all of {listing(schema.tag)}. Name them alike.")
     for test in schema.where:
         if not any(test in narrowed.where for narrowed in schemas):
             tested_column(tables[0], test)
-    for table, narrowed in zip(tables, schemas, strict=True):
-        if _is_register(table, narrowed, schema):
-            register = reduce(choose_rows, narrowed.where, table)
-            schema = schema if schema.fleet is not None else replace(schema, fleet=register)
-        else:
-            parts += _read_one_of_several(table, narrowed, schema)
-    if not parts:
+    pairs = zip(tables, schemas, strict=True)
+    return [
+        part for table, narrowed in pairs for part in _read_one_of_several(table, narrowed, schema)
+    ]
+
+
+def _without_register(tables: list[Table], schema: Schema) -> tuple[list[Table], Schema]:
+    """Take any register out of several tables, and make it the schema's `fleet` if unset."""
+    if len(tables) == 1:
+        return tables, schema
+    registers = [table for table in tables if _is_register(table, _within(table, schema), schema)]
+    if len(registers) == len(tables):
         raise InputError(f"None of {listing(table.name for table in tables)} has events or times.")
-    return parts, schema
+    if registers and schema.fleet is None:
+        schema = replace(schema, fleet=registers[0])
+    return [table for table in tables if table not in registers], schema
 
 
 def _within(table: Table, schema: Schema) -> Schema:
@@ -241,7 +253,7 @@ def _within(table: Table, schema: Schema) -> Schema:
         narrowed,
         held=schema.held and bool(tag or narrowed.failure),
         planned=_if_in(table, planned) if isinstance(planned, str) else planned,
-        where=tuple(test for test in schema.where if _if_in(table, re.split("[<>=!]", test)[0])),
+        where=tuple(test for test in schema.where if _if_in(table, condition_subject(test))),
     )
 
 

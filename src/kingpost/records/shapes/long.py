@@ -17,6 +17,7 @@ from kingpost.records.columns.rows import (
     read_series,
     share_repeated,
 )
+from kingpost.records.observation import held_until
 from kingpost.records.part import Part, Readings
 from kingpost.records.reading import Reading
 from kingpost.records.schema import Schema
@@ -104,5 +105,5 @@ def _distinct_rows(
         grid = Grid.sampled(unit[firsts], times[firsts], clock)
         if not grid.is_uneven:
             return grid, row, True
-    until = None if schema.until is None else clock.moment(schema.until, "--until")
+    until = held_until(line, schema, clock)
     return Grid.held(unit[firsts], line[firsts]).closed(until), row, False

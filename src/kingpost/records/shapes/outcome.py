@@ -43,7 +43,7 @@ def read_outcome(log: Part, schema: Schema) -> Part:
     windows = windows.within(signal.grid.windows(np.flatnonzero(known)))
     down = windows.overlap(signal.grid.spells(np.flatnonzero(failed))).sum()
     check_uptime(label, name, down / (windows.lengths.sum() or 1))
-    if (outages := _listed_outages(log, signal, name, windows, schema)) is not None:
+    if (outages := _listed_outages(log, signal, name, windows, schema, notes)) is not None:
         events = event_table(outages, pd.Categorical([name] * len(outages)))
     else:
         modes = pd.Categorical(read_modes(signal.table, name, label))[signal.order]
@@ -68,7 +68,7 @@ def _signal(log: Part, wanted: str, option: str) -> tuple[str, Readings]:
 
 
 def _listed_outages(
-    log: Part, signal: Readings, name: str, windows: Intervals, schema: Schema
+    log: Part, signal: Readings, name: str, windows: Intervals, schema: Schema, notes: list[str]
 ) -> Intervals | None:
     """The exact outage intervals, if the label came from a `--labels` list; otherwise None.
 
@@ -81,7 +81,10 @@ def _listed_outages(
     outages, _ = match_intervals(log.keys, log.name, windows, listed, log.clock, "--labels")
     times = np.r_[outages.start, outages.end]
     times = times[(times >= windows.start.min()) & (times < windows.end.max())]
-    return None if log.rows is not None and np.isin(times, log.rows.start).all() else outages
+    if log.rows is None or not np.isin(times, log.rows.start).all():
+        return outages
+    notes.append(f"The times in {listed.name} are rows of the log, so each end's row is down too.")
+    return None
 
 
 def _runs(

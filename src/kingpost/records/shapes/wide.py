@@ -1,14 +1,18 @@
 """A wide log: a row for each unit and time, and a column for each signal."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from kingpost.files.names import listing
+from kingpost.files.names import listing, match
 from kingpost.files.table import Table
 from kingpost.kernels.bins import MOST_STATES
 from kingpost.records.columns.inputs import why_not_an_input
+from kingpost.records.columns.labels import tested_column
 from kingpost.records.columns.rows import (
     Rows,
     SeveralSeries,
@@ -19,21 +23,27 @@ from kingpost.records.columns.rows import (
     read_series,
     separating_columns,
 )
+from kingpost.records.observation import held_until
 from kingpost.records.part import Part, Readings
 from kingpost.records.reading import Questions, Reading
 from kingpost.records.schema import Schema
 from kingpost.records.shapes.outcome import read_outcome
 from kingpost.records.time.clock import Clock
 from kingpost.records.time.grid import Grid
+from kingpost.records.time.intervals import Intervals
 from kingpost.records.time.sampling import is_on_change
-from kingpost.records.time.times import Times
+from kingpost.records.time.times import Times, read_times
 from kingpost.runtime.arrays import Array
+from kingpost.runtime.errors import InputError
 
 _HELD = "The rows are uneven, so each is taken to hold until the next."
 
 
-def read_wide(table: Table, schema: Schema) -> Part:
-    """Read a wide log: its signals, its failure events and its observation windows."""
+def read_wide(table: Table, schema: Schema, excluded: Mapping[str, Table]) -> Part:
+    """Read a wide log: its signals, its failure events and its observation windows.
+
+    `excluded` has the rows that each `where` condition has removed. Their time is not observed.
+    """
     option = "--performance" if schema.performance else "--failure"
     outcome = table.find_all(schema.performance or schema.failure, option)
     planned = [table.find(schema.planned, "--planned")] if isinstance(schema.planned, str) else []
@@ -52,9 +62,10 @@ def read_wide(table: Table, schema: Schema) -> Part:
         Clock.of_table(table, times, schema.unit_of_numbers) if times and timed else Clock(False)
     )
     grid, is_sampled = Grid.numbered(rows.series), True
-    if rows.time is not None and timed:
+    if times and rows.time is not None and timed:
         signals = table.select([*outcome, *schema.inputs_among(inputs)])
-        grid, is_sampled = _rows_in_time(signals, rows, rows.time, clock, schema)
+        gaps = partial(_without_excluded, excluded, rows.keys, times, clock, schema)
+        grid, is_sampled = _rows_in_time(signals, rows, rows.time, clock, schema, gaps)
     order = "separate trials" if schema.independent_rows else rows.came
     reading = Reading(times.name if times else None, order, held=None if is_sampled else True)
     columns = [*outcome, *planned, *roles["--cost"], *inputs]
@@ -91,23 +102,60 @@ def _ask_about_series(
 
 
 def _rows_in_time(
-    signals: Table, rows: Rows, times: pd.Index, clock: Clock, schema: Schema
+    signals: Table,
+    rows: Rows,
+    times: pd.Index,
+    clock: Clock,
+    schema: Schema,
+    with_gaps: Callable[[Grid], Grid],
 ) -> tuple[Grid, bool]:
     """The grid of a wide log's rows, and whether models can use it without resampling.
 
     A log that was written on change needs resampling, and each row holds until the next. So does an
     uneven log of states alone. Uneven rows of measurements are used as they are.
     """
-    grid = Grid.sampled(rows.series, times, clock)
+    grid = with_gaps(Grid.sampled(rows.series, times, clock))
     if not (schema.held or grid.is_uneven):
         return grid, True
     readings: list[str] = []
     # A unit's last row may only mark the end of its record.
     inner = (np.diff(rows.series) == 0) & (np.diff(rows.series, append=-1)[1:] == 0)
     if schema.held or is_on_change(_states(signals, rows, readings), inner):
-        until = None if schema.until is None else clock.moment(schema.until, "--until")
-        return Grid.held(rows.series, clock.line(times, signals.name)).closed(until), False
+        line = clock.line(times, signals.name)
+        return with_gaps(Grid.held(rows.series, line)).closed(
+            held_until(line, schema, clock)
+        ), False
     return grid, bool(readings)
+
+
+def _without_excluded(
+    excluded: Mapping[str, Table],
+    keys: list[tuple[str, ...]],
+    times: Times,
+    clock: Clock,
+    schema: Schema,
+    grid: Grid,
+) -> Grid:
+    """The grid with a gap from each excluded row onwards, so that no other row holds through it.
+
+    A condition such as "site=A" may instead pick one of several interleaved series. It is taken to
+    do so if excluded rows follow most of the others, and then leaves no gaps.
+    """
+    numbers = {key: number for number, key in enumerate(keys)}
+    for test, table in excluded.items():
+        column = tested_column(table, test)
+        if not len(table) or column in times.columns or column not in table.columns:
+            continue
+        with suppress(InputError):  # Rows may be excluded because they cannot be read.
+            codes, names = read_series(table, key_columns(table, schema.unit, "--unit"))
+            index = read_times(table, times.name, within=codes, simultaneous=True).index
+            unit = np.take([numbers.get(name, -1) for name in names], codes)
+            line = clock.line(index, table.name)
+            cut = grid.interrupted(Intervals.sorted(Intervals(unit, line, line)[np.isfinite(line)]))
+            may_be_key = not (re.search("[<>]", test) or match(schema.failure or "", [column]))
+            if not (may_be_key and np.mean(cut.end < grid.end) > 0.5):
+                grid = cut
+    return grid
 
 
 def _states(signals: Table, rows: Rows, readings: list[str]) -> Iterator[Array]:

@@ -76,6 +76,12 @@ class Clock:
             return Clock(True).times(line * spans.SECONDS[self.unit] * SECOND)
         return self.times(line)
 
+    def day_after(self, line: Floats) -> Floats:
+        """The same local times a day later, which is 23 or 25 hours across a change of clocks."""
+        finite, later = np.isfinite(line), line.copy()
+        later[finite] = self.line(self.times(line[finite]) + pd.DateOffset(days=1), "")
+        return later
+
     def step(self, size: float) -> Step:
         """Convert a float length to a `Step`, in seconds if the unit of time is known."""
         second = self.length("second")

@@ -90,10 +90,18 @@ class Grid:
         """Whether the rows have no steady sampling rate, ignoring gaps."""
         return is_uneven((self.end - self.start)[np.roll(self.follows, -1)])
 
-    def closed(self, until: float | None) -> "Grid":
-        """Give each unit's last row of a `held` grid an end: `until`, or else its own start."""
-        last = np.maximum(self.start, -np.inf if until is None else until)
+    def closed(self, until: float) -> "Grid":
+        """End each unit's last row of a `held` grid at `until`, or at its start if later."""
+        last = np.maximum(self.start, until)
         return replace(self, end=np.where(np.isinf(self.end), last, self.end))
+
+    def interrupted(self, moments: Intervals) -> "Grid":
+        """End each row early at the first of the `moments` within it, which leaves a gap."""
+        after = search(moments.unit, moments.start, self.unit, self.start, inclusive=True)
+        stop = np.r_[moments.start, np.inf][after]
+        early = (np.r_[moments.unit, -1][after] == self.unit) & (stop < self.end)
+        follows = self.follows & ~np.roll(early, 1)
+        return replace(self, end=np.where(early, stop, self.end), follows=follows)
 
     def take(self, rows: Integers) -> "Grid":
         """The grid of only these rows. Where rows are dropped, there is a gap."""

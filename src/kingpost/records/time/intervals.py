@@ -51,7 +51,7 @@ class Intervals:
         """
         reach = np.empty(len(self))
         _reach(_fixed(self.unit, np.int64), _fixed(self.end, np.float64), reach)
-        return self.start > reach, reach
+        return (self.start > reach) | (reach == -np.inf), reach
 
     def merged(self) -> "Intervals":
         """Join the intervals that overlap or touch, so that the result is disjoint."""

@@ -1,1 +1,1 @@
-"""Records in the forms that models need. These are private, and no account is taken from them."""
+"""Records in the forms that models need: binned on a grid, as traces, or as lives."""

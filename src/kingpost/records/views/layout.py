@@ -16,7 +16,7 @@ from kingpost.records.ledger import Ledger
 from kingpost.records.part import Readings
 from kingpost.records.shapes.gridded import GridTable
 from kingpost.records.time.grid import Grid
-from kingpost.records.time.intervals import Intervals
+from kingpost.records.time.intervals import Intervals, search
 from kingpost.records.time.sampling import choose_step
 from kingpost.runtime.arrays import Array, Flags, Floats
 from kingpost.runtime.errors import InputError
@@ -209,4 +209,7 @@ def _even_grid(ledger: Ledger) -> Grid:
         tick = choose_step(
             changes, durations, windows.extents().lengths, columns, clock, not len(listed)
         )
+    if rows := ledger.rows:  # No row may come after the last sample, as if it had been logged.
+        latest = search(rows.unit, rows.start, windows.unit, windows.end, inclusive=True) - 1
+        windows = replace(windows, end=np.maximum(windows.start, rows.start[latest]))
     return Grid.even(windows, tick, changes, clock)

@@ -182,9 +182,9 @@ def _check_outcome_is_named(schema: Schema, reading: Reading, lower_is_better: b
 
 def _time_unit(layout: Layout) -> str:
     """The unit in which results report durations. It never depends on `--step`."""
-    if layout.resampled:
+    if (rows := layout.ledger.rows) is None:
         return "hour" if layout.ledger.clock.length("hour") else "time unit"
-    return (layout.grid.step.reporting_unit or "time unit") if layout.grid.step else "row"
+    return (rows.step.reporting_unit or "time unit") if rows.step else "row"
 
 
 def _modes(layout: Layout) -> Categories | None:

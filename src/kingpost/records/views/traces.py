@@ -88,10 +88,13 @@ class _Logged:
 
     @cached_property
     def line(self) -> Floats:
-        """Every time at which something was logged."""
+        """Every time at which something was logged, within any `since` and `until`."""
         grids = dict.fromkeys(one.grid for one in self.ledger.readings.values())
         times = [grid.start for grid in grids] or [one.times for one in self.series.values()]
-        return np.unique(np.concatenate(times))
+        line, schema = np.unique(np.concatenate(times)), self.ledger.schema
+        if schema.since is None and schema.until is None:
+            return line
+        return line[(line >= self.ledger.span[0]) & (line <= self.ledger.span[1])]
 
     @cached_property
     def spacings(self) -> Floats:
