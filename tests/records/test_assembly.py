@@ -107,3 +107,34 @@ def test_an_incident_is_explained_within_its_historys_span():
     assert repr(kingpost.explain_incident(history, at=205).tables()) == repr(
         kingpost.explain_incident(log[:251], time="t", at=205).tables()
     )
+
+
+def test_a_filter_may_name_a_cause_or_a_unit_that_spans_several_columns():
+    stops = STOPS.assign(site=[*"NNSN"], part=["lip", None, None, None])
+    history = kingpost.read_history(stops, **OF_STOPS | {"tag": "why,part", "unit": "site,pump"})
+    assert account(history.where("cause=seal / lip")) == (5, 300)
+    assert account(history.where("unit=N / A")) == (15, 100)
+
+
+def test_midnight_to_midnight_is_a_whole_day_only_within_a_stop():
+    days = pd.to_datetime(["2024-01-01", "2024-01-02", "2024-01-03", "2024-01-04", "2024-02-01"])
+    clocks = {
+        "start": ["22:00", *["00:00"] * 4],
+        "end": ["23:59", "00:00", "00:00", "03:00", "00:00"],
+    }
+    stops = pd.DataFrame({"date": days.strftime("%Y-%m-%d"), **clocks})
+    result = kingpost.measure_downtime(stops, on="date,start", off="date,end")
+    assert (result.count, result.hours) == (2, 53)
+
+
+def test_a_unit_that_was_never_seen_running_is_no_outlier():
+    stops = pd.DataFrame({"pump": [*"AB" * 10, "C"], "why": "x", "a": [*range(10, 210, 10), 0]})
+    stops["b"] = np.r_[stops.a[:-1] + 1, 300]
+    assert kingpost.measure_downtime(stops, **OF_STOPS).outliers.empty
+
+
+def test_alarms_left_open_count_their_overlap_once():
+    stops = pd.DataFrame({"pump": "A", "why": "x", "a": [*range(10), 100, 200]})
+    stops["b"] = np.r_[stops.a[:10] + 0.1, 500, 500]
+    result = kingpost.measure_downtime(stops, **OF_STOPS, time_unit="h")
+    assert result.nuisances.hours.tolist() == [400]

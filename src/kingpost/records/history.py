@@ -84,7 +84,7 @@ class History:
         ----------
         *conditions
             Such as ``"site=North"`` or ``"start>=2024-01-01"``. Each tests a column of the files,
-            or `start`, `time`, `unit` or `cause`, whatever the one column of those is called.
+            or `start`, `time`, `unit` or `cause`, whatever the files call those.
         """
         return as_history(self, {"where": conditions})
 

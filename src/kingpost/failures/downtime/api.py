@@ -120,7 +120,7 @@ def measure_downtime(
         "mttr": whole.mttr.item(),
     }
     settings = {"cost": ledger.schema.cost, "changed": None if changed is None else str(changed)}
-    separate = _separate_outages(times, whole.mtbf.item() * hour, fleet.size)
+    separate = _separate_outages(times, windows, whole.mtbf.item() * hour, fleet.size)
     return DowntimeAccount(
         provenance=Provenance(ledger.schema.settings() | settings, seed, ledger.checksum),
         reading=ledger.reading,
@@ -189,10 +189,11 @@ def _by_kind(
     return pd.concat([pd.DataFrame({"name": names}), table, trends], axis=1), periods
 
 
-def _separate_outages(times: Intervals, mtbf: float, units: int) -> Array:
-    """Each unit's number of outages, if one and its quick relapses count as one."""
-    opens = replace(times, end=times.end + _RELAPSE * mtbf).sweep()[0]
-    return np.bincount(times.unit[opens], minlength=units)
+def _separate_outages(times: Intervals, windows: Intervals, mtbf: float, units: int) -> Array:
+    """Each unit's number of outages that began while it ran. Quick relapses do not count again."""
+    outages = times[replace(times, end=times.end + _RELAPSE * mtbf).sweep()[0]]
+    seen_running = outages.start > windows.start[windows.meeting(outages, at_the_close=True)[0]]
+    return np.bincount(outages.unit[seen_running], minlength=units)
 
 
 def _costliest(table: pd.DataFrame) -> pd.DataFrame:

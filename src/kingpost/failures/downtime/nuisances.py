@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from kingpost.failures.accounts import Lengths
 from kingpost.records.ledger import Ledger
 
 CHATTERS, LEFT_OPEN = "chatters", "left open"
@@ -29,16 +30,13 @@ def find_nuisances(ledger: Ledger) -> pd.DataFrame:
         usual = pd.Series(lengths).groupby(tag).median().to_numpy()
         long = lengths > np.maximum(_STALE_HOURS * hour, _TIMES_USUAL * usual)[tag]
         stale = stale | (long & (not ledger.reading.held))
-    tables = [
-        pd.DataFrame(
-            {
-                "name": events.cause[rows].astype(str),
-                "problem": problem,
-                "hours": lengths[rows] / (hour or 1),
-            }
-        )
-        for problem, rows in ((LEFT_OPEN, stale), (CHATTERS, chatters))
-    ]
+    tables = []
+    for problem, flagged in ((LEFT_OPEN, stale), (CHATTERS, chatters)):
+        rows = np.flatnonzero(flagged)[np.argsort(tag[flagged], kind="stable")]
+        series = tag[rows].astype(np.int64) * ledger.fleet.size + ledger.times.unit[rows]
+        hours = Lengths.of(ledger.times[rows], ledger.windows, hour or 1, series).added
+        names = events.cause.iloc[rows].astype(str)
+        tables.append(pd.DataFrame({"name": names, "problem": problem, "hours": hours}))
     found = (
         pd.concat(tables)
         .groupby(["name", "problem"], as_index=False)

@@ -117,7 +117,10 @@ class DowntimeAccount(Result):
         return float(hours) if self.hours and hours > _SWOLLEN * self.hours else 0
 
     def next_step(self) -> str:
-        if self.unit_count == 1 and self.count > _OVERLAPPING * self.outages:
+        merges = self.count > _OVERLAPPING * self.outages
+        if merges and self.hours and np.isclose(self.summed_hours or 0, self.hours, _OVERLAP):
+            return "Events follow each other, as states do. Check that --failure marks only stops."
+        if merges and self.unit_count == 1:
             return "Most events overlap. If they befell different machines, name those with --unit."
         if self._left_open:
             return (

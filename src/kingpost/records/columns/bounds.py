@@ -14,6 +14,7 @@ from kingpost.files.table import Table
 from kingpost.records.columns.labels import is_yes_or_no
 from kingpost.records.columns.rows import combine
 from kingpost.records.time.clock import SECOND, Clock
+from kingpost.records.time.intervals import Intervals
 from kingpost.records.time.times import (
     LASTING,
     Times,
@@ -28,6 +29,7 @@ from kingpost.records.time.zones import localized
 from kingpost.runtime import spans
 from kingpost.runtime.arrays import Array, Flags, Floats
 from kingpost.runtime.errors import InputError
+from kingpost.runtime.spans import MINUTE
 
 _STARTS = words("began begin created first from on onset opened raised start started starts")
 _ENDS = words(
@@ -149,6 +151,8 @@ def read_bounds(
         ends = _ends(
             table, off, starts, clock, shares_date=len(columns) < len(time_columns(table, off))
         )
+        if len(columns) < len(time_columns(table, off)):
+            ends = _with_whole_days(starts, ends, series, clock)
     if (backward := ends < starts).mean() > FEW:
         raise table.error(off, backward.argmax(), "the interval ends before it starts. Correct it.")
     ends, notes = _completed(
@@ -181,6 +185,16 @@ def _ends(table: Table, off: str, starts: Floats, clock: Clock, shares_date: boo
         local = local + pd.to_timedelta(overnight.astype(int), "D")
     ends = on_the_line(local, True)
     return np.where(ends < starts, on_the_line(local, False), ends) if zone else ends
+
+
+def _with_whole_days(starts: Floats, ends: Floats, series: Array, clock: Clock) -> Floats:
+    """The ends, with "00:00 to 00:00" as a whole day where it continues a row of its series."""
+    times = pd.DatetimeIndex(clock.times(starts))
+    if not (empty := (ends == starts) & (times == times.normalize())).any():
+        return ends
+    whole = np.where(empty, clock.day_after(starts), ends)
+    reached = Intervals.union(Intervals(series, whole, whole + MINUTE * SECOND)[np.isfinite(whole)])
+    return np.where(empty & reached.meets(Intervals(series, starts, starts)), whole, ends)
 
 
 def _is_length(table: Table, name: str) -> bool:

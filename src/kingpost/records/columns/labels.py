@@ -12,9 +12,17 @@ import pandas as pd
 from kingpost.files import cells
 from kingpost.files.names import fold, listing, match, words
 from kingpost.files.table import Table, TableLike, as_table
+from kingpost.records.columns.rows import combine, key_name
 from kingpost.records.time.calendar import Time
 from kingpost.records.time.clock import Clock
-from kingpost.records.time.times import holds_clock_times, holds_dates, read_times, whole_stamp
+from kingpost.records.time.times import (
+    has_columns,
+    holds_clock_times,
+    holds_dates,
+    read_times,
+    time_columns,
+    whole_stamp,
+)
 from kingpost.runtime.arrays import Array, Flags
 from kingpost.runtime.errors import InputError
 
@@ -141,7 +149,7 @@ def meets(table: Table, name: str, condition: str, option: str) -> Flags:
     if test in _TESTS:
         values, threshold = _ordered(table, name, wanted, option)
         return np.asarray(_TESTS[test](values, threshold))
-    states = table.text(name)
+    states = table.text(name) if name in table.loaders else _joined_text(table, name, option)
     names = list(states.cat.categories)
     choices = [wanted] if any(same_state(state, wanted) for state in names) else wanted.split(",")
     chosen = [state for state in names if any(same_state(state, choice) for choice in choices)]
@@ -203,9 +211,17 @@ def _split(table: Table, condition: str) -> tuple[str, str]:
     if not splits:
         raise InputError(f"--where {condition!r}: write it like COLUMN=VALUE or COLUMN>=VALUE.")
     name, test = next((split for split in splits if match(split[0], table.columns)), splits[0])
-    if not re.search("[,+]", name) or test[0] not in "<>":
+    if match(name, table.columns) or not (re.search("[,+]", name) and has_columns(table, name)):
         name = table.find(name, "--where")
     return name, test
+
+
+def _joined_text(table: Table, name: str, option: str) -> pd.Series:
+    """The filled cells of several columns, such as "site,pump", as names such as "North / 3"."""
+    codes, keys = combine([table.text(column) for column in time_columns(table, name, option)])
+    return pd.Series(
+        pd.Categorical([key_name(filter(pd.notna, key)) or None for key in keys])[codes]
+    )
 
 
 def _key(state: str) -> str:

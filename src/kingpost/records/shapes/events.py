@@ -111,11 +111,11 @@ def _chosen(
             if set(time_columns(table, name)) <= set(stamp):
                 on_times.append(test)
                 continue
-        spacings = name in tags
+        deferring = set(time_columns(table, name)) <= set(tags)
         if schema.held and name not in time_columns(table, str(schema.time)):
             by_unit = pd.Series(meeting(table, test)).groupby(read_series(table, units)[0])
-            spacings |= by_unit.nunique().max() > 1
-        if spacings:
+            deferring |= by_unit.nunique().max() > 1
+        if deferring:
             deferred.append(test)
         else:
             table = choose_rows(table, test)
