@@ -23,7 +23,11 @@ class Lengths(NamedTuple):
     def of(
         cls, events: Intervals, windows: Intervals, scale: float, series: Array | None = None
     ) -> "Lengths":
-        """Measure events in units of `scale`. They come sorted by `series` or unit, and start."""
+        """Each event's length within `windows`, divided by `scale`, with and without overlaps.
+
+        Overlaps are sought within each id in `series`, or else within each unit. The events must be
+        sorted by that and then by start.
+        """
         opens, reach = (events if series is None else replace(events, unit=series)).sweep()
         whole = windows.overlap(events) / scale
         added, rest = whole.copy(), events[~opens]
@@ -48,7 +52,10 @@ class Account:
 
     @classmethod
     def of_events(cls, lengths: Lengths, group: Array, observed: Floats) -> "Account":
-        """An account that counts every event as one failure, even if it overlaps another."""
+        """An account that counts every event as one failure, even if it overlaps another.
+
+        `group` has each event's group index, and `observed` each group's time under observation.
+        """
         return cls(group, lengths.whole, _sums(group, lengths.added, len(observed)), observed)
 
     @classmethod
@@ -61,32 +68,35 @@ class Account:
 
     @cached_property
     def count(self) -> Array:
-        """The number of failures."""
+        """(groups,) The number of failures."""
         return np.bincount(self.group, minlength=len(self.observed))
 
     @property
     def summed_hours(self) -> Floats:
-        """The plain sum of the failures' lengths."""
+        """(groups,) The sum of the failures' durations, with overlaps counted more than once."""
         return _sums(self.group, self.repairs, len(self.observed))
 
     @property
     def availability(self) -> Floats:
-        """The share of the time observed that was not down."""
+        """(groups,) The share of the observed time that was not downtime."""
         return 1 - _ratio(self.hours, self.observed)
 
     @property
     def mtbf(self) -> Floats:
-        """The mean time between failures: the time up, over their number."""
+        """(groups,) The mean time between failures: uptime over failures, or NaN if none."""
         return _ratio(self.observed - self.hours, self.count)
 
     @property
     def mttr(self) -> Floats:
-        """The mean time to repair: the mean length of a failure."""
+        """(groups,) The mean time to repair: a failure's mean duration, or NaN if none."""
         return _ratio(self.summed_hours, self.count)
 
 
 def account_of(events: Intervals, windows: Intervals, scale: float) -> Account:
-    """The account of these events as a single group. Events outside the windows are ignored."""
+    """The count, downtime, availability, MTBF and MTTR of these events as a single group.
+
+    Time outside the observation `windows` is ignored, and durations are divided by `scale`.
+    """
     events = events[windows.meets(events, at_the_close=True)]
     observed = windows.lengths.sum(keepdims=True) / scale
     return Account.of_events(

@@ -29,7 +29,7 @@ _WORST_FALLS = 0.1  # The share of its rows that stand in for onsets, in the sea
 
 
 class Episodes(NamedTuple):
-    """The spells in which the system is down. Positions and lengths are in rows."""
+    """The runs of rows in which the system is down. Positions and lengths are in rows."""
 
     down: Flags
     starts: Integers
@@ -46,9 +46,10 @@ class Episodes(NamedTuple):
 
 
 class Effect(NamedTuple):
-    """The mean loss as usual, with a component always failed, and with it always sound.
+    """The system's mean loss as observed, with a component always failed, and with it never failed.
 
-    Each array holds the point estimate, followed by its posterior draws.
+    Loss is the chance of being down, or the negated output. Each array holds the point estimate,
+    followed by its posterior draws.
     """
 
     usual: Floats
@@ -72,7 +73,7 @@ class Skill:
 
 @dataclass(frozen=True, eq=False)
 class Outcome(Bulk, ABC):
-    """The variable to be explained. Its subclasses are `Failures` and `Output`."""
+    """The response variable of a log, row by row: a failure label or a continuous output."""
 
     loss: Array
     """(rows,) Higher is worse: True while the system is down, or the output's negative."""
@@ -102,7 +103,7 @@ class Outcome(Bulk, ABC):
 
     @cached_property
     def outages(self) -> Intervals:
-        """When the system was down."""
+        """The intervals in which the system was down: as recorded, or else from the rows."""
         if self.recorded is not None:
             return self.recorded
         return self.timeline.grid.spells(np.flatnonzero(self.episodes.down))
@@ -130,20 +131,21 @@ class Outcome(Bulk, ABC):
 
     @abstractmethod
     def harm(self) -> tuple[Array, Flags]:
-        """(rows,) The harm to sum when comparing units or periods, and where it is known."""
+        """(rows,) A measure of harm to sum by unit or period, and a mask of where it is known."""
 
     @abstractmethod
     def cases(
         self, target: Array, rows: Integers, rng: np.random.Generator
     ) -> tuple[Integers, Integers]:
-        """Choose the cases of the case-control test among the `rows` at risk.
+        """Choose, among `rows`, those to compare with control rows in a case-control test.
 
-        Also returns the most severe of them, which are used to detect seasonality.
+        They are failure onsets, or for an output its largest drops and a sample of other rows. Also
+        returns the most severe of them, which are used to detect seasonality.
         """
 
     @abstractmethod
     def recent(self, rows: Integers) -> Array:
-        """For these rows, a feature of the outcome's recent past, to adjust for. Low is worse."""
+        """For each of `rows`, a covariate that sums up the outcome just before it. Low is worse."""
 
     @abstractmethod
     def strata(self, rows: Flags) -> list[Flags]:
@@ -155,7 +157,10 @@ class Outcome(Bulk, ABC):
 
     @abstractmethod
     def controls(self, referents: Integers) -> Integers:
-        """Those of the matched control rows `referents` to fit a model on, with the cases."""
+        """Which of the candidate control rows `referents` to train a model on, as row numbers.
+
+        For a failure label, the distinct ones in which the system is up. For an output, none.
+        """
 
     @abstractmethod
     def equals(self, state: Flags, rows: Integers) -> bool:
@@ -167,11 +172,11 @@ class Outcome(Bulk, ABC):
 
     @abstractmethod
     def importance(self, effect: Effect) -> dict[str, Floats]:
-        """The importance measures of a component, by their names in the result."""
+        """A component's importance measures, such as Birnbaum's, by name: estimate, then draws."""
 
 
 class Failures(Outcome):
-    """A label that says when the system is down. A case is the onset of a failure."""
+    """An outcome that is a yes-or-no label, true in the rows in which the system is down."""
 
     continuous, exact_onsets, has_downtime = False, True, True
     shrinkage = 0.4  # weak, since plants fail by logic, with chances near 0 and 1
@@ -183,7 +188,7 @@ class Failures(Outcome):
         return self.loss, self.timeline.at_risk(self.loss)
 
     def harm(self) -> tuple[Array, Flags]:
-        """The number of outages that start in each row, and where a start is observable."""
+        """(rows,) The number of outages that start in each row, and where a start could be seen."""
         timeline, (_, at_risk) = self.timeline, self.target()
         starts = np.bincount(timeline.grid.showing(self.outages)[0], minlength=len(at_risk))
         counted = at_risk | ((starts > 0) & timeline.follows) | (not self.lasting)
@@ -234,7 +239,7 @@ class Failures(Outcome):
 
 
 class Output(Outcome):
-    """A continuous output, such as throughput. Every row is a case, weighted by its fall."""
+    """An outcome that is a continuous output, such as throughput. Its drops are to be explained."""
 
     continuous, exact_onsets, has_downtime = True, False, False
     shrinkage = 2.0
@@ -245,7 +250,7 @@ class Output(Outcome):
         return np.asarray(self.loss >= low)
 
     def target(self) -> tuple[Array, Flags]:
-        """The innovations of the loss as an AR(1) series."""
+        """(rows,) The loss's AR(1) residuals, and a mask of the rows that follow a usable row."""
         usable, follows = self.timeline.usable, self.timeline.follows
         level = np.where(usable, self.loss - self.loss[usable].mean(), 0)
         before = np.roll(level, 1) * follows
@@ -258,7 +263,10 @@ class Output(Outcome):
     def cases(
         self, target: Array, rows: Integers, rng: np.random.Generator
     ) -> tuple[Integers, Integers]:
-        """The largest falls, which are rare and say most, and a sample of the other rows."""
+        """The `rows` with the largest drops in output (highest `target`), and a sample of the rest.
+
+        Also returns those of them that are among the worst tenth of all `rows`.
+        """
         ranked, quarter = rows[np.argsort(-target[rows], kind="stable")], _MOST_CASES // 4
         cases = np.union1d(ranked[:quarter], at_most(3 * quarter, ranked[quarter:], rng))
         return cases, cases[target[cases] > np.quantile(target[rows], 1 - _WORST_FALLS)]

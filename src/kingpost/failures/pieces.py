@@ -12,7 +12,7 @@ from kingpost.runtime.arrays import Flags, Floats, Integers, covered, ranges
 
 @dataclass(frozen=True, eq=False)
 class Pieces:
-    """Sub-intervals of outages, sorted by unit and time. Each field has an entry for each."""
+    """Outages cut into sub-intervals (pieces), sorted by unit and time, with an entry for each."""
 
     times: Intervals
     outage: Integers
@@ -24,7 +24,7 @@ class Pieces:
 
     @classmethod
     def by_row(cls, outages: Intervals, timeline: Timeline, lasting: bool) -> "Pieces":
-        """Split outages at the grid's rows, for causes that are inferred row by row."""
+        """Split outages at the start of each grid row. If not `lasting`, each piece counts as 1."""
         grid = timeline.grid
         first, stop = grid.showing(outages)
         outage, row = ranges(first, stop)
@@ -64,7 +64,7 @@ class Pieces:
         return np.flatnonzero(np.diff(self.outage, prepend=-1))
 
     def during(self, *events: Intervals) -> Flags:
-        """(pieces,) Whether each lies in any of the events, which are among `by_event`'s."""
+        """(pieces,) Whether each piece lies in any of `events`, whose ends must be cut points."""
         times, chosen = self.times, Intervals.sorted(self.times[:0], *events)
         first, stop = (
             search(times.unit, times.start, chosen.unit, edge)
@@ -73,7 +73,7 @@ class Pieces:
         return covered(first, np.maximum(stop, first + 1), len(self))
 
     def charged(self, events: Intervals, amounts: Floats) -> Floats:
-        """(pieces,) The sum of `amounts`, such as costs, of the events that start in each."""
+        """(pieces,) The sum of `amounts` of the `events` that start in each piece; NaN if none."""
         times = self.times
         piece = np.minimum(
             search(times.unit, times.start, events.unit, events.start),

@@ -82,12 +82,12 @@ class Timeline(Bulk):
 
     @cached_property
     def durations(self) -> Floats:
-        """(rows,) The observed time that each row represents, in steps; 0 if it is unusable."""
+        """(rows,) The observed time that each row represents, in sampling steps; 0 if unusable."""
         return self.windows.overlap(self.grid.territories()) / self.grid.tick * self.usable
 
     @cached_property
     def length(self) -> float:
-        """The total time under observation, in steps."""
+        """The total time under observation, in sampling steps."""
         return float(self.durations.sum())
 
     @property
@@ -103,13 +103,16 @@ class Timeline(Bulk):
         return self.step.span(rows) if self.step and dated else f"{rows:g} rows"
 
     def rows_in(self, span: str | float, option: str) -> int:
-        """The rows that cover a span such as "2h". A bare number counts rows."""
+        """The number of rows that cover a span such as "2h". A bare number counts rows.
+
+        Raises InputError, which names `option`, if that is negative or over the longest lookback.
+        """
         if not 0 <= (rows := count_steps(span, self.step, option)) <= self.memory:
             raise InputError(f"{option} may cover up to {self.memory:,} rows, so not {span!r}.")
         return int(np.ceil(rows))
 
     def within(self, rows: Flags) -> Self:
-        """A copy in which rows outside the mask `rows` are not usable."""
+        """A copy in which only the usable rows that are in the mask `rows` stay usable."""
         return replace(self, usable=self.usable & rows)
 
     def shifted(self, rows: Integers, by: int | Integers) -> Integers:
@@ -128,12 +131,15 @@ class Timeline(Bulk):
         return (np.diff(rows, prepend=-2) > 1) | ~self.follows[rows]
 
     def blocks(self, count: int, among: Integers | slice = slice(None)) -> Integers:
-        """(rows,) Each row's block, of `count` periods that hold equally many rows `among`."""
+        """(rows,) Each row's period, numbered from 0, when time is cut into `count` periods.
+
+        Each period holds about equally many of the rows `among`.
+        """
         limits = np.quantile(self.position[among], np.arange(1, count) / count)
         return np.searchsorted(limits, self.position)
 
     def at_risk(self, down: Flags) -> Flags:
-        """The rows in which a failure could be seen to start: the row before was up."""
+        """A mask of the rows that directly follow a row that is not `down`, both being usable."""
         return self.follows & ~np.roll(down, 1)
 
     def held_out(self, share: float, rng: np.random.Generator) -> Flags:
@@ -142,7 +148,7 @@ class Timeline(Bulk):
 
 
 class Trials(Timeline):
-    """Rows that are separate trials. Each is a unit of its own, with no past and no future."""
+    """A timeline of independent rows. Each is a unit of its own, so that none follows another."""
 
     memory = 0
 

@@ -24,7 +24,10 @@ from kingpost.runtime.errors import InputError
 
 
 def assemble(sources: tuple[Table, ...], schema: Schema) -> Ledger:
-    """Read each table by its shape, and join the results on their units and times."""
+    """Parse each table as a log, an event list or a register, and join them into one `Ledger`.
+
+    They are joined on unit and time. Raises InputError if they do not fit the schema or each other.
+    """
     laid_out = [table for table in sources if isinstance(table, GridTable)]
     parts, schema = read_parts(tuple(one for one in sources if one not in laid_out), schema)
     pa.default_memory_pool().release_unused()  # Arrow keeps what the columns were read into.
@@ -96,7 +99,7 @@ def assemble(sources: tuple[Table, ...], schema: Schema) -> Ledger:
 
 
 def _leading(parts: list[Part], schema: Schema) -> list[Part]:
-    """The parts that define the observation windows.
+    """Those of the parsed tables `parts` that decide when each unit was observed.
 
     In order of preference: logs with the outcome column, event lists with the cause or failure
     column, and any logs.
@@ -110,7 +113,7 @@ def _leading(parts: list[Part], schema: Schema) -> list[Part]:
 
 
 def _on_shared_units(parts: list[Part]) -> tuple[pd.DataFrame, list[Part]]:
-    """Give all parts one numbering of units. Returns the units' keys and the renumbered parts.
+    """Number the machines alike in all parsed tables. Returns their keys and the new `parts`.
 
     Names match whatever their letter case. The first part's units keep their numbers, and a part
     with no unit column is unchanged.
@@ -190,7 +193,10 @@ def _by_signal(series: list[Readings]) -> dict[str, Readings]:
 
 
 def _reading(main: Part, marking: Part | None, keys: pd.DataFrame, schema: Schema) -> Reading:
-    """The `Reading` to report: the main table's, with the failure column of `marking`, if any."""
+    """The report of how columns were interpreted, with those that were inferred marked.
+
+    It is the `main` table's, with the failure column of the table `marking`, if there is one.
+    """
     reading = main.reading
     if marking:
         reading = replace(
@@ -209,11 +215,11 @@ def _reading(main: Part, marking: Part | None, keys: pd.DataFrame, schema: Schem
 def _modes(
     events: pd.DataFrame, parts: list[Part], reading: Reading, has_readings: bool
 ) -> tuple[frozenset[str], bool]:
-    """The values of `Ledger.modes` and `Ledger.states_causes`.
+    """The causes that are failure modes, and whether each failure's row states its own cause.
 
-    Where failures are recorded apart from their possible causes (in a log's label, in another list,
-    or as one tag among others), a cause whose every event is a failure is a failure mode. Otherwise
-    each failure's row states its cause, and there are no modes.
+    If failures are recorded separately from their possible causes (in a log's label, in another
+    list, or as one tag among others), a cause whose every event is a failure is a mode, and the
+    flag is False. Otherwise there are no modes, and it is True.
     """
     lists = [part for part in parts if part.events is not None]
     apart = len(lists) > 1 or any(part.is_log for part in lists)

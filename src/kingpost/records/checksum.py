@@ -12,7 +12,7 @@ from kingpost.runtime.arrays import Array
 
 
 def fingerprint(name: str, values: Array | pd.Series) -> str:
-    """A CRC of a column's name and values, which does not depend on the file's format."""
+    """A column's name and a CRC of its values, as text. The file's format does not affect it."""
     if isinstance(values, pd.Series) and isinstance(values.dtype, pd.CategoricalDtype):
         name, values = repr([name, *values.cat.categories]), values.cat.codes
     # A CRC of each column runs several times as fast as SHA-256 of all of it.
@@ -21,7 +21,7 @@ def fingerprint(name: str, values: Array | pd.Series) -> str:
 
 
 def checksum(fingerprints: Iterable[str]) -> str:
-    """One digest of some columns' fingerprints."""
+    """The SHA-256 hex digest of some columns' fingerprints, joined in order."""
     return hashlib.sha256("".join(fingerprints).encode()).hexdigest()
 
 

@@ -113,10 +113,12 @@ def as_curves(
 ) -> Curves:
     """Read a table as performance curves, one for each value of the `event` columns.
 
-    `baseline` is a number or a column. None for `lower_is_better` or `held` infers it from the
-    data. `summed` says that the curves will be added up, so amounts must be told from percentages.
-    Without `with_covariates`, a covariate that cannot be parsed is no error. `keep_repeats` keeps
-    duplicate times, as the published protocol does. `even_rows` sums tickets on a regular grid.
+    `total` (customers served) and `baseline` (normal performance) are each a number or a column.
+    `held` says that a value lasts until the next row; None for it or `lower_is_better` checks the
+    data, and raises InputError if in doubt. `summed` says that the curves will be added up, so
+    amounts must be told from percentages. Without `with_covariates`, a covariate that cannot be
+    parsed is no error. `keep_repeats` keeps duplicate times. `even_rows` sums outage tickets at
+    regular times, and not at each change.
     """
     if bounds is not None and (np.shape(bounds) != (2,) or None in bounds):
         raise InputError("--bounds takes two numbers. For no limit, give inf or -inf.")
@@ -199,7 +201,10 @@ def _opened(
     even_rows: bool,
     options: CurveOptions,
 ) -> tuple[Table, str | None]:
-    """The table and its time column, with `where` applied, tickets summed and covariates joined."""
+    """Open the data, apply `where`, sum any outage tickets, and join any covariates.
+
+    Returns the table and the name of its time column.
+    """
     if unknown := options.keys() - CurveOptions.__annotations__.keys():
         raise TypeError(f"There is no keyword {min(unknown)!r}.")
     reading = read_options(options)
@@ -291,7 +296,10 @@ def as_future(data: TableLike, curves: Curves) -> Curves:
 
 
 def _without_observed(rows: Rows, times: pd.Index, known: Sequence[Curve | None]) -> Rows:
-    """The rows after each curve's last observation. A plan often covers earlier ones too."""
+    """The `rows` that are later than the last observation of their curve in `known`.
+
+    Raises InputError if there are none.
+    """
     line, last = on_a_line(times), np.full(len(known), -np.inf)
     for number, curve in enumerate(known):
         if curve and len(seen := curve.time[np.isfinite(curve.performance)]):
@@ -306,7 +314,7 @@ def _without_observed(rows: Rows, times: pd.Index, known: Sequence[Curve | None]
 
 
 def _totals(table: Table, total: float | str | None) -> tuple[list[str], Floats]:
-    """The `--total` column in a list, if it is a column; and the customers served in each row."""
+    """A list of the column that `total` names, if any; and each row's customers served, or NaN."""
     if isinstance(total, str) and (match(total, table.columns) or cells.number(total) is None):
         columns = [table.find(total, "--total")]
         served = table.numbers(columns[0])
@@ -344,10 +352,7 @@ def _why_not_a_covariate(name: str, column: pd.Series, rows: Rows) -> str | None
 
 
 def _counts(column: pd.Series) -> bool:
-    """Whether an evenly rising column is a row number.
-
-    A planned effort may well rise evenly. A row number also starts at 0 or 1, and goes by 1.
-    """
+    """Whether an evenly rising column is a row number: it starts at 0 or 1, and mostly adds 1."""
     distinct = np.unique(column.dropna())
     return bool(distinct[0] in (0, 1) and (np.diff(distinct) == 1).mean() > 0.9)
 

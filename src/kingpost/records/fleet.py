@@ -29,7 +29,7 @@ _MOST = 0.5  # of the units. Fewer may have been scrapped, tested early, or work
 
 @dataclass(frozen=True, eq=False)
 class Fleet:
-    """The units of a history. A unit's number is its row in `keys`."""
+    """The units (machines) in some records. A unit's number is its row in `keys`."""
 
     keys: pd.DataFrame
     """A row for each named unit, with its values in the unit columns."""
@@ -54,17 +54,18 @@ class Fleet:
 
 
 def unit_names(keys: pd.DataFrame) -> pd.Index:
-    """The name of each row of a table of keys, such as "North / 3"."""
+    """Each row's name in a table of key columns: its cells joined, as in "North / 3"."""
     return pd.Index(list(map(key_name, keys.to_numpy())), dtype=object)
 
 
 def read_fleet(
     seen: pd.DataFrame, schema: Schema, events: Intervals | None, clock: Clock, notes: list[str]
 ) -> tuple[Fleet, Intervals | None]:
-    """The fleet, and each unit's time in service if the register has dates. Appends to `notes`.
+    """The fleet, and each unit's interval in service or None. Appends to `notes`.
 
-    The units `seen` in the records come first, then any others from `schema.fleet`. `events` is
-    None for a log, which gets neither extra units nor service times.
+    The units `seen` in the records come first, then any others from `schema.fleet`, which is a
+    count or a register (a table of units). Service times come from the register's dates. `events`
+    is None for a log of signals, which gets neither extra units nor service times.
     """
     given = schema.fleet
     if given is not None and not len(seen.columns):
@@ -106,11 +107,11 @@ def read_fleet(
 
 
 def filter_by_register(tables: list[Table], schema: Schema) -> tuple[list[Table], Schema]:
-    """Apply the `where` conditions that choose units, both to the register and to the tables.
+    """Filter the tables and the register of units by the `where` conditions on units.
 
     A condition on an attribute, such as "model=X", removes the other units' rows from the tables
-    and is then dropped from the schema. One that tests equality in a column that both have, such
-    as "site=North", also removes those units from the register.
+    and is then dropped from the schema. One that tests equality in a column that both have, such as
+    "site=North", also removes those units from the register. Returns the new tables and schema.
     """
     register, remaining = schema.fleet, []
     if not isinstance(register, Table):
@@ -227,7 +228,7 @@ def _likely_key(register: Table, seen: pd.DataFrame, notes: list[str]) -> list[s
 
 
 def add_attributes(data: TableLike, register: TableLike, *, unit: Names) -> Table:
-    """Give each row of a log the attributes of its unit, as `fleet` does.
+    """Return a log with its units' attributes joined on, from a table with a row for each unit.
 
     Parameters
     ----------

@@ -28,10 +28,11 @@ _EVENTS_SHOWN = 5
 
 @dataclass(frozen=True, eq=False, repr=False)
 class History:
-    """What happened to some units, in exact time. `read_history` makes one.
+    """The events, signal readings and observation periods of some units (machines).
 
-    It has the same parts whatever the shape of its files, and every analysis of failures takes it
-    in place of a frame. Keywords that are given beside it change its schema for that analysis.
+    `read_history` makes one from files of any layout. Times are kept as recorded, with no
+    resampling. Every analysis of failures accepts it in place of a file or frame, and any keywords
+    passed with it override those it was read with, for that analysis only.
     """
 
     schema: Schema
@@ -41,7 +42,7 @@ class History:
 
     @property
     def reading(self) -> Reading:
-        """What the columns were taken to mean."""
+        """How the columns were interpreted: which holds the time, what marks a failure, etc."""
         return self.ledger.reading
 
     @property
@@ -60,7 +61,7 @@ class History:
 
     @property
     def windows(self) -> pd.DataFrame:
-        """Each unit's observation windows: `unit`, `start` and `end`. Other times are unknown."""
+        """A row for each period in which a unit was observed: `unit`, `start` and `end`."""
         windows = self.ledger.windows
         return self._shown(windows.unit, start=windows.start, end=windows.end)
 
@@ -78,7 +79,7 @@ class History:
         return _LazyReadings(self)
 
     def where(self, *conditions: str) -> "History":
-        """The history of the rows that meet some conditions, as `--where` gives it.
+        """A new history, read from only the source rows that meet all these conditions.
 
         Parameters
         ----------
@@ -89,7 +90,7 @@ class History:
         return as_history(self, {"where": conditions})
 
     def append(self, source: "Source | History", *, until: Time | None = None) -> "History":
-        """The history with more records, which are read with the same keywords and conditions.
+        """A new history with more records, read with the same keywords and conditions.
 
         Parameters
         ----------
@@ -133,7 +134,7 @@ class History:
         )
 
     def _shown(self, unit: Any, **times: Any) -> pd.DataFrame:
-        """A frame for users, with unit numbers turned into names and float times into dates."""
+        """A frame of unit names and a column for each of `times`, as dates or plain numbers."""
         shown = {name: self.ledger.clock.times(line) for name, line in times.items()}
         return pd.DataFrame({"unit": self.ledger.fleet.names[unit], **shown})
 
@@ -173,9 +174,10 @@ def read_history(
     performance: str | None = None,
     **keywords: Unpack[HistoryOptions],
 ) -> History:
-    """Read lists of events, logs of signals and a register as one history of their units.
+    """Read event lists, signal logs and a table of units (machines) into one `History`.
 
     Each keyword is the command's option of that name, and every analysis of failures takes it too.
+    Raises InputError if the data cannot be parsed, or if their meaning is ambiguous.
 
     Parameters
     ----------
@@ -185,7 +187,7 @@ def read_history(
     cost
         The column of what each event cost.
     performance
-        In place of `failure`: the signal of a continuous output.
+        In place of `failure`: the signal that measures a continuous output, such as throughput.
     **keywords
         Those below, and those of `tables.open_table`, such as `sheet` and `time_zone`.
 
@@ -194,26 +196,28 @@ def read_history(
     unit
         The column that names each row's machine, or several, as in ``"site,pump"``.
     tag
-        The column or columns of each event's cause, or of each record's signal in a long log.
+        The column or columns of each event's cause, or of each row's signal name in a long log
+        (one with a row for each reading).
     on, off
         The columns of each event's start, and of its end or its duration.
     time
-        In place of those, the column of the rows' times. In a list each row is then a moment; or a
-        start or an end, if a column has words such as "raised" and "cleared".
+        In place of `on` and `off`, the column of the rows' times. Each row of an event list is then
+        an instant; or a start or an end, if a column has words such as "raised" and "cleared".
     value
         The column of a long log's readings, or the one that says if a row is a start or an end.
     held
         Each row is a status, which holds until its unit's next row.
     shape
-        ``"wide"``, ``"long"`` or ``"events"``, where the named columns would imply another.
+        ``"wide"`` (a column for each signal), ``"long"`` or ``"events"``. Inferred unless given.
     time_unit
-        What bare numbers count, such as ``"min"``: numeric times, or else durations.
+        The unit, such as ``"min"``, of numeric times or, if the times are dates, of durations.
     failure, failed_when
-        The column that marks failures, and what a failure is in it unless its values say so:
+        The column that marks failures, and the values that mean one if that is not obvious:
         ``"FAIL"``, ``"2,3"``, ``"!=OK"`` or ``">0.5"``. `failure` may also name a cause or signal.
-        In a list, every event is a failure unless it is given.
+        Without `failure`, every event in an event list is a failure.
     failed_state
-        What a failed component shows, or what `value` shows when an event starts.
+        The signal value, such as ``"OFF"``, that means that a component has failed; or the entry in
+        the `value` column that marks an event's start.
     labels
         The failures, from a second file: intervals, times with labels, or a label for each row.
     run_to_failure
@@ -221,17 +225,17 @@ def read_history(
     planned
         Time to leave out: a yes-or-no column, or a file of starts and ends.
     fleet, fleet_key
-        The number of units, or a register with a row for each; and the register's column of names.
+        The number of units, or a table with a row for each; and that table's column of unit names.
     since, until
         When observation began and ended. The span of the records unless given.
     where
-        Conditions on the rows, such as ``"cause!=test"``. A cause or a status that is left out so
-        still shows when its unit was observed.
+        Conditions that rows must meet, such as ``"cause!=test"``. Events that are excluded by their
+        cause or status still count as evidence of when their unit was observed.
     ignore, use
         Signals to leave out, or the only ones to keep. In a name, ``*`` is any text.
     step
-        The distance between the rows that models see, such as ``"10min"``. It changes no count and
-        no hours.
+        The interval to which records are resampled for models, such as ``"10min"``. Failure counts
+        and downtime come from the recorded times, and do not depend on it.
 
     Returns
     -------
@@ -249,14 +253,17 @@ def read_history(
 
 
 def as_history(data: Records, keywords: Mapping[str, Any]) -> History:
-    """Read `data` as a history. A `History` is reused as it is, unless keywords change it."""
+    """Read `data` as a `History`, with the keywords of `read_history`.
+
+    A `History` is returned as it is if every keyword is None, and is otherwise read again.
+    """
     if isinstance(data, History) and all(value is None for value in keywords.values()):
         return data
     return _read(*sources_of(data, keywords))
 
 
 def has_schema(data: Records) -> bool:
-    """Whether the data remember how they were read: a `History`, or a table made from one."""
+    """Whether `data` carries the keywords it was read with: a `History` or a `GridTable`."""
     return isinstance(data, History | GridTable)
 
 

@@ -21,7 +21,7 @@ from kingpost.runtime.arrays import Integers
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Ledger:
-    """The data behind a `History`, as analyses use it. Times are on the `clock`'s float axis."""
+    """A `History` in numeric form: units as integers, and times as floats that `clock` converts."""
 
     schema: Schema
     """The user's schema, plus any register or table of planned stops found among the files."""
@@ -56,7 +56,7 @@ class Ledger:
 
     @property
     def span(self) -> tuple[float, float]:
-        """When observation of the fleet began and ended."""
+        """The first and last time at which any unit was observed, as floats."""
         return float(self.windows.start.min()), float(self.windows.end.max())
 
     @cached_property
@@ -72,7 +72,7 @@ class Ledger:
 
     @cached_property
     def causes(self) -> dict[str, Integers]:
-        """`by_cause` without the failure modes, which leaves the causes that can be inputs."""
+        """For each cause that is not a failure mode, the positions of its rows in `events`."""
         return {name: rows for name, rows in self.by_cause.items() if name not in self.modes}
 
     @cached_property

@@ -18,11 +18,11 @@ _STRAGGLERS = 0.02  # So few events may outlast an export, and say nothing of th
 def observation_windows(
     leaders: list[Part], units: int, schema: Schema, clock: Clock, notes: list[str]
 ) -> Intervals:
-    """The observation windows of units 0 to `units` - 1, clipped to `since` and `until`.
+    """When each of units 0 to `units` - 1 was observed, clipped to `since` and `until`.
 
-    They come from the `leaders`: a log's rows, or the spells of a list that has up spells too. Any
-    other unit of an event list counts as observed over the whole span of the records. Appends its
-    assumptions to `notes`.
+    That comes from the main tables, `leaders`: the time covered by a log's rows, or by a list that
+    records uptime too. Any other unit of an event list counts as observed over the whole span of
+    the records. Appends its assumptions to `notes`, and raises InputError if no time is left.
     """
     shown = [part.windows for part in leaders if part.windows is not None]
     windows = Intervals.union(*shown) if shown else None
@@ -47,10 +47,10 @@ def observation_windows(
 
 
 def held_until(times: Floats, schema: Schema, clock: Clock) -> float:
-    """The time up to which each unit's last row holds, in a log that was written on change.
+    """The time up to which each unit's last row stays valid, in a log with a row for each change.
 
-    That is `until` if it is given, or the end of the records if the user says that rows are `held`.
-    Otherwise it is -inf: a unit's last row ends its observation.
+    That is `schema.until` if given, or else the latest of `times` if `schema.held`. Otherwise it is
+    -inf: a unit's last row ends its observation.
     """
     if schema.until is not None:
         return clock.moment(schema.until, "--until")
@@ -76,9 +76,9 @@ def _span(lists: list[Part], notes: list[str]) -> tuple[float, float]:
 
 
 def without_planned(windows: Intervals, listed: Table, part: Part, notes: list[str]) -> Intervals:
-    """Subtract the planned stops in the table `listed` from the windows. Appends to `notes`.
+    """The observation `windows` less the planned stops in the table `listed`. Appends to `notes`.
 
-    A sampled log loses whole rows, since a row's label may stand for any moment in it.
+    If `part` is a regularly sampled log, each row that a stop marks is removed whole.
     """
     stops, remarks = match_intervals(
         part.keys, part.name, windows, listed, part.clock, "--planned", inclusive=bool(part.rows)
@@ -91,7 +91,7 @@ def without_planned(windows: Intervals, listed: Table, part: Part, notes: list[s
 
 
 def observed_events(events: pd.DataFrame, windows: Intervals, notes: list[str]) -> pd.DataFrame:
-    """Clip events to the observation windows, and drop those outside, with a note.
+    """The events, clipped to the observation windows. Those outside are dropped and noted.
 
     Adds the column `unfinished`, which is true where an event had no end.
     """

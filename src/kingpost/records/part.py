@@ -59,7 +59,7 @@ class Readings:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Part:
-    """The units, events and readings of one table. A unit's number is its row in `keys`."""
+    """One parsed input table: its units, events and signals. A unit's number is its `keys` row."""
 
     name: str
     keys: pd.DataFrame

@@ -23,7 +23,7 @@ _COUNTED = {"cycle", "day", "hour", "minute", "month", "second", "step", "week",
 
 @dataclass(frozen=True)
 class Reading:
-    """What a table was taken to mean. A field is None where it plays no part."""
+    """A report of how a table's columns were interpreted. A field that does not apply is None."""
 
     time: str | None
     """The column or columns of the time. Without one, the rows' order stands for it."""
@@ -32,11 +32,11 @@ class Reading:
     column: str | None = None
     """The label, or the performance."""
     failed_when: str | None = None
-    """What the label shows in a failure."""
+    """The label's value, or the condition on it, that means a failure."""
     lower_is_better: bool | None = None
     quantity: Quantity | None = None
     held: bool | None = None
-    """Whether a value holds until the next row, or is joined to it by a line."""
+    """True if a value lasts until the next row; False if values are interpolated linearly."""
     age: str | None = None
     """In a table of lives, the column of the age at which each failed or was last seen."""
     events: str | None = None
@@ -56,7 +56,10 @@ class Reading:
         return self.order == "events"
 
     def unit(self, time_unit: str) -> str:
-        """The word for a unit of time in results: "cycle" for numbers in a column "cycles"."""
+        """The word for a unit of time in results: `time_unit`, unless that is generic.
+
+        "time unit" or "step" gives way to the time column's name if that is like "cycles" or "day".
+        """
         name = fold(self.time).removesuffix("s")
         return name if time_unit in ("time unit", "step") and name in _COUNTED else time_unit
 

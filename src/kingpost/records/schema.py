@@ -37,7 +37,7 @@ class _Inputs(TypedDict, total=False):
 
 
 class SignalOptions(_Signals, _Inputs, total=False):
-    """The keywords that describe a log of signals. `read_history` explains each."""
+    """The types of the keywords that name a signal log's time, unit and input columns."""
 
 
 class RecordOptions(_Signals, total=False):
@@ -56,7 +56,7 @@ class RecordOptions(_Signals, total=False):
 
 
 class HistoryOptions(RecordOptions, _Inputs, total=False):
-    """The keywords of every analysis of failures. `read_history` explains each."""
+    """The types of the keywords that say how to read records, and what counts as a failure."""
 
     failure: str | None
     failed_when: str | float | None
@@ -149,7 +149,7 @@ class Schema:
 
     @property
     def unit_of_numbers(self) -> str | None:
-        """`time_unit` by its full name, such as "minute"."""
+        """The full name of the unit in `time_unit`, such as "minute" for "min"; or None."""
         return UNITS.get(self.time_unit or "")
 
     def inputs_among(self, names: Sequence[str]) -> list[str]:
@@ -189,7 +189,10 @@ def read_options(keywords: Mapping[str, Any]) -> ReadOptions:
 
 
 def _second_source(keyword: str, value: Any, options: ReadOptions) -> int | str | Table:
-    """The value of `labels`, `planned` or `fleet`: a table, a fleet size or a column's name."""
+    """Resolve `labels`, `planned` or `fleet` to an opened table, a fleet size or a name.
+
+    Only `fleet` may be a number, and only a string given for `planned` stays a string.
+    """
     if keyword == "fleet" and (
         isinstance(value, Integral) or (isinstance(value, str) and value.isdecimal())
     ):

@@ -61,7 +61,7 @@ def names_harm(name: str) -> bool:
 
 
 def looks_like_harm(values: Floats) -> bool:
-    """Whether a curve's shocks go upward, as outage counts do: it spikes, or drains to zero."""
+    """Whether a curve looks like a count of outages: it spikes upward, or decays toward zero."""
     values = values[np.isfinite(values)]
     steady = median_filter(values, 3, mode="nearest")
     if len(values) < _FEWEST_ROWS or not np.ptp(values):
@@ -90,9 +90,10 @@ def _recurs(high: Array) -> bool:
 
 
 def find_quantity(curves: Sequence[Floats], bounds: tuple[float, float] | None) -> Quantity:
-    """Whether values are amounts, an index, or shares out of 1 or 100.
+    """Classify the curves' values as "amounts", "an index", "out of 1" or "out of 100".
 
-    They are shares only if `bounds` say so, or if they stay at 1 or 100 and never exceed it.
+    They are shares only if `bounds` say so, or if they stay at 1 or 100 and never exceed it. An
+    index starts at 1 or 100 in every curve.
     """
     values = np.concatenate(curves)
     low, high = np.fmin.reduce(values), np.fmax.reduce(values)
@@ -116,8 +117,8 @@ def _rests_at(values: Floats, whole: float) -> bool:
 def find_held(name: str, curves: Sequence[Floats], times: Sequence[Array]) -> bool:
     """Whether to interpolate the curves as steps (True) or as straight lines (False).
 
-    Lines are the default. Where they would give a far larger loss, values of 0 and 1 prove steps,
-    and any other record that seems to have a row for each change raises InputError.
+    Lines are the default. If they would give a far larger area of loss, curves of only 0 and 1 get
+    steps, and any others that seem to have a row for each change raise InputError.
     """
     by_steps, by_lines, returns, changes, is_state = 0.0, 0.0, 0, list[bool](), True
     for curve, time in zip(curves, times, strict=True):

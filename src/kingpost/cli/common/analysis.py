@@ -27,7 +27,10 @@ _option = partial(option, panel=RUNNING)
 
 
 def call(name: str, options: dict[str, object]) -> "Result":
-    """Call `kingpost.<name>` on `options["files"]`, with the options that it takes."""
+    """Call `kingpost.<name>` on `options["files"]`, and return its result.
+
+    Other options are passed if the function has that keyword and they are not None.
+    """
     function = getattr(kingpost, name)
     keywords = inspect.signature(function).parameters
     given = {key: value for key, value in options.items() if key in keywords and value is not None}
@@ -80,7 +83,10 @@ class Analysis:
 
     @contextmanager
     def working(self, commands: Sequence[str]) -> Iterator[None]:
-        """Check that the report can be written, then connect any cluster and show progress bars."""
+        """A context in which to run an analysis, with any cluster connected and progress bars.
+
+        It first checks that the report of these `commands` can be written to `--out`, if given.
+        """
         from kingpost.runtime import cluster
 
         if self.out:

@@ -92,7 +92,10 @@ def _meaning(option: Any) -> str:
 def pairs(
     texts: list[str], read: Callable[[str], object], flag: str, example: str
 ) -> dict[str, object]:
-    """Parse a repeated option of the form NAME=VALUE into a dict, converting values with `read`."""
+    """Parse texts of the form NAME=VALUE into a dict, converting values with `read`.
+
+    Raises InputError, which names `flag`, for a repeated name or a value that `read` rejects.
+    """
     found: dict[str, object] = {}
     for text in texts:
         name, _, value = text.rpartition("=")

@@ -41,7 +41,7 @@ _MOST_UNKNOWN = 0.25  # of the ends. Real lists of outages lack a tenth.
 
 
 class Bounds(NamedTuple):
-    """The start and end of each row of a table, as float times, and how they were read."""
+    """Each row's start and end as floats (microseconds for dates), and how they were read."""
 
     starts: Floats
     ends: Floats
@@ -71,7 +71,8 @@ def unit_in_name(name: str) -> str | None:
 def find_bounds(table: Table) -> tuple[str, str] | None:
     """Guess a table's start column and its end or duration column, or None if it has no such pair.
 
-    They are found by their names, or as the table's only two columns of times.
+    They are found by their names, or as the table's only two columns of times. A table of nothing
+    but times gives that column twice. Raises InputError if over two columns of times leave a doubt.
     """
     if table.bounds:
         return table.bounds
@@ -127,11 +128,12 @@ def started(
 def read_bounds(
     table: Table, times: Times, off: str, clock: Clock, series: Array, unit: str | None = None
 ) -> Bounds:
-    """Read the ends of intervals that start at `times`, from a column `off` of ends or durations.
+    """Each row's interval, from its start in `times` and a column `off` of ends or durations.
 
-    A blank end means still open, unless a later interval of the same `series` starts. Then it is
+    A blank end is infinite, unless a later interval with the same id in `series` starts. Then it is
     unknown, as is a word such as "unknown" or an end before its start, and the interval gets the
-    median length. `unit` is the user's unit for durations that are bare numbers.
+    median length. Too many of those raise InputError. `unit` is for durations that are bare
+    numbers.
     """
     starts, columns = clock.line(times.index, table.name), time_columns(table, off, "--off")
     if by_length := len(columns) == 1 and (
@@ -188,7 +190,7 @@ def _ends(table: Table, off: str, starts: Floats, clock: Clock, shares_date: boo
 
 
 def _with_whole_days(starts: Floats, ends: Floats, series: Array, clock: Clock) -> Floats:
-    """The ends, with "00:00 to 00:00" as a whole day where it continues a row of its series."""
+    """The ends, with "00:00 to 00:00" made a whole day if another row of its series ends then."""
     times = pd.DatetimeIndex(clock.times(starts))
     if not (empty := (ends == starts) & (times == times.normalize())).any():
         return ends
@@ -206,7 +208,7 @@ def _is_length(table: Table, name: str) -> bool:
 
 
 def _counts_time(table: Table, name: str, clock: Clock) -> bool:
-    """Whether the column given as `--off` holds durations, where the starts are dates."""
+    """Whether the column `name` holds durations, not end times. False unless `clock` is dated."""
     if not clock.dated or holds_dates(stored := table.loaders[name]()) or holds_clock_times(stored):
         return False
     if words(name) & spans.UNITS.keys():
@@ -221,9 +223,9 @@ def _counts_time(table: Table, name: str, clock: Clock) -> bool:
 
 
 def _without_words(table: Table, columns: list[str]) -> tuple[Table, Flags]:
-    """Blank out the cells of end columns that have no digit, such as "ongoing" or "unknown".
+    """The table with cells that have no digit, such as "ongoing", blanked in the end `columns`.
 
-    Also returns the rows whose word means unknown, as opposed to still open.
+    Also returns a mask of the rows whose word means unknown, as opposed to still open.
     """
     unknown = np.zeros(len(table), bool)
     for name in columns:
@@ -244,10 +246,11 @@ def _without_words(table: Table, columns: list[str]) -> tuple[Table, Flags]:
 def _durations(
     table: Table, name: str, clock: Clock, unit: str | None
 ) -> tuple[Floats, str | None]:
-    """Parse a column of durations as float lengths. Also returns the unit, if they are numbers.
+    """Parse a column of durations, in microseconds if `clock` is dated and else in its unit.
 
-    With dated starts the unit is the user's `unit`, or else the one in the column's name. With
-    numeric starts the user's unit describes those, so the column's name comes first.
+    Also returns the unit that bare numbers were read in, or None. With dates that is `unit`, or
+    else the one in the column's name; with numeric times the name comes first. Raises InputError if
+    a unit is needed and unknown.
     """
     kind, named = table.loaders[name]().dtype.kind, unit_in_name(name)
     if kind == "m":
@@ -283,9 +286,10 @@ def _durations(
 def _completed(
     table: Table, off: str, starts: Array, ends: Floats, series: Array, unknown: Flags
 ) -> tuple[Floats, list[str]]:
-    """Fill in missing ends: the series' median length if unknown, and infinity if still open.
+    """Fill in NaN ends: by the series' median length if unknown, and with infinity if still open.
 
-    Returns the ends, and notes that count each kind.
+    An end is unknown if `unknown` says so, or a later interval of its series starts. Returns the
+    ends, and notes that count each kind. Raises InputError if too many are unknown.
     """
     if not np.isnan(ends).any():
         return ends, []
@@ -315,7 +319,7 @@ def _completed(
 
 
 def _are_days(table: Table, columns: list[str]) -> bool:
-    """Whether these columns hold only dates, so that "to the 5th" lasts through the 5th."""
+    """Whether these columns hold only dates written as text, with no time of day."""
     stored = [table.loaders[name]() for name in columns]
     return all(
         column.dtype.kind not in "Mbiuf"

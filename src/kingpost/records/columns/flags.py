@@ -30,7 +30,10 @@ class Flag(NamedTuple):
         return cls(one, next((other for other in states if other != one), None)) if one else None
 
     def numbers(self, table: Table, name: str) -> Floats:
-        """Parse a column as 0 and 1. Besides the flag's two states, any yes or no is accepted."""
+        """Parse a column as 1 and 0, by the flag's two states or any word for yes or no.
+
+        A blank is NaN, or 0 if `zero` is None. Any other text raises InputError.
+        """
         texts = table.text(name)
         numbers = np.full(len(table), 0.0 if self.zero is None else np.nan)
         for state in texts.cat.categories:

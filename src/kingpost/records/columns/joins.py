@@ -44,7 +44,7 @@ def add_labels(
     on: str | None = None,
     off: str | None = None,
 ) -> Table:
-    """Give a log its failures from a second table, as `--labels` does.
+    """Return a log with a column of failure labels, taken from a second table.
 
     Parameters
     ----------
@@ -111,14 +111,14 @@ def lists_intervals(labels: Table, name: str, time: str | None) -> bool:
 
 
 def lie_in_time(listed: Table, schema: Schema) -> bool:
-    """Whether a second table's starts and ends are times, as opposed to the log's row numbers."""
+    """Whether the starts and ends in the table `listed` are times, and not a log's row numbers."""
     return not schema.independent_rows and bool(schema.time or find_stamps(listed, listed.columns))
 
 
 def fail_at_end(
     data: TableLike, *, name: str = "failure", time: str | None = None, unit: str | None = None
 ) -> Table:
-    """Mark each unit's last row as a failure, as `--run-to-failure` does.
+    """Return a log with a boolean failure column that is true only in each unit's last row.
 
     Parameters
     ----------
@@ -150,7 +150,7 @@ def fail_at_end(
 
 
 def _failures_among(intervals: Table, name: str) -> Table:
-    """Drop the intervals that a column called `name` marks as healthy, as with "OK" or 0."""
+    """The table of intervals, without those that a column `name` marks as healthy ("OK" or 0)."""
     if not (column := match(name, intervals.columns)) or column in (find_bounds(intervals) or ()):
         return intervals
     states = intervals.text(column)
@@ -161,7 +161,7 @@ def _failures_among(intervals: Table, name: str) -> Table:
 def add_covariates(
     data: TableLike, covariates: TableLike, *, time: str, event: str | Sequence[str] = ()
 ) -> Table:
-    """Give each row the latest values that are dated no later than it, as `--covariates` does.
+    """Return `data` with the columns of `covariates`, each row taking the latest values so far.
 
     Parameters
     ----------
@@ -228,7 +228,8 @@ def match_intervals(
 
     `keys`, `name`, `windows` and `clock` describe the main records. If `listed` has no unit column,
     each interval applies to all units. An end that is a bare date lasts until the next midnight,
-    or, if `inclusive`, until just before it. Returns the intervals and notes.
+    or, if `inclusive`, until just before it. Returns the intervals that meet their unit's span of
+    observation, and notes. Raises InputError if none does.
     """
     if not (bounds := find_bounds(listed)):
         raise InputError(
@@ -281,7 +282,10 @@ def in_intervals(
 
 
 def _implied_time(table: Table, listed: Table, option: str) -> str | None:
-    """The log's only date column, for matching dated intervals when no `--time` is given."""
+    """The name of the log's one date column if the intervals in `listed` are dated; else None.
+
+    Raises InputError if they are dated and the log has no such column, or several.
+    """
     bounds = find_bounds(listed)
     if not bounds or not isinstance(started(listed, bounds[0], option)[1].index, pd.DatetimeIndex):
         return None
@@ -291,7 +295,7 @@ def _implied_time(table: Table, listed: Table, option: str) -> str | None:
 
 
 def _clock(table: Table, time: str | None, unit: str | None) -> tuple[Times | None, Array]:
-    """A log's times, if they are named, and the number of each row's unit."""
+    """A log's parsed `time` column, or None if that is None; and the number of each row's unit."""
     within = read_series(table, key_columns(table, unit, "--unit"))[0]
     return read_times(table, time, within=within) if time else None, within
 
@@ -299,10 +303,10 @@ def _clock(table: Table, time: str | None, unit: str | None) -> tuple[Times | No
 def _unmatched(
     table: Table, other: Table, met: Flags, ours: Integers, theirs: Integers
 ) -> list[str]:
-    """A note that counts the rows of a second table that matched no row of the main one.
+    """A note, in a list, that counts the rows of `other` that did not match (`met` is false).
 
-    Raises InputError if none matched, or if each table has units that the other lacks, since their
-    names are then likely to be spelled differently.
+    `ours` and `theirs` are the unit codes of the rows of `table` and `other`. Raises InputError if
+    no row matched, or if each table has units that the other lacks, which suggests misspelling.
     """
     if not met.any():
         raise InputError(f"No row of {other.name} meets a time and series of {table.name}.")
@@ -362,9 +366,10 @@ def _paired(table: Table, other: Table, shared: dict[str, str]) -> tuple[Integer
 def _keyed(
     table: Table, times: Times, other: Table, theirs: Times, shared: dict[str, str]
 ) -> tuple[pd.DataFrame, pd.DataFrame, list[str]]:
-    """Both tables' series and float times, sorted for `pd.merge_asof`, and notes.
+    """A frame for each table, of key codes (`series`) and float times (`at`), and notes.
 
-    The column `place` is the row's position in `table`, and `row` its position in `other`.
+    Both are sorted for `pd.merge_asof`. The first has each row's position in `table` as `place`,
+    and the second its position in `other` as `row`.
     """
     ours, series = _paired(table, other, shared)
     rows = arrange(other, theirs, (series, []), "--event or --unit")
@@ -383,7 +388,10 @@ def _same_time(
     shared: dict[str, str],
     notes: list[str],
 ) -> Integers:
-    """For each log row, the position of the label with its unit and time, or -1."""
+    """For each row of `table`, the position in `labels` of the row with its unit and time, or -1.
+
+    Appends to `notes`. Raises InputError if many labels fall between the table's rows.
+    """
     asked, known, remarks = _keyed(table, times, labels, theirs, shared)
     gaps = asked.groupby("series")["at"].diff()
     slack = _SLACK * np.nan_to_num(gaps[gaps > 0].median())
@@ -405,7 +413,7 @@ def _same_time(
 
 
 def _expiry(times: pd.Index) -> float:
-    """When a covariate's last value expires: a step later if it is regular, or else never."""
+    """When the value at the last of `times` expires: a step later if they are regular, else inf."""
     step = Step.infer(times)
     even = len(times) > 2 and np.isclose(np.diff(step.positions(times)), 1).mean() > 0.9
     return float(on_a_line(step.after(times[-1], 1))[0]) if even else np.inf

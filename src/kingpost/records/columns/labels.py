@@ -89,6 +89,7 @@ def read_label(table: Table, name: str, failed_when: str | float | None) -> Labe
     """Parse the failure column `name`, by the condition `failed_when` or else by its words.
 
     Blank cells are unknown, unless every filled cell is a failure: then blanks mean no failure.
+    Raises InputError if there is no condition and the words are ambiguous.
     """
     condition, other = str(failed_when), None
     if (test := _parts(condition)[0]) in _TESTS:
@@ -130,7 +131,7 @@ def check_uptime(label: Label, name: str, share: float) -> None:
 
 
 def read_flags(table: Table, name: str, option: str) -> Flags:
-    """Read a column of yes and no, in which an empty cell is a no."""
+    """Parse a yes-or-no column as booleans. A blank is no, and unclear text raises InputError."""
     states = table.text(name)
     meaning = {
         state: _YES.get(_key(state), _key(state) in _PLANNED or None)
@@ -144,7 +145,10 @@ def read_flags(table: Table, name: str, option: str) -> Flags:
 
 
 def meets(table: Table, name: str, condition: str, option: str) -> Flags:
-    """The rows that meet a condition such as "FAIL", "2,3", "fault*", "!=OK" or ">=0.5"."""
+    """A mask of rows whose column `name` meets a test like "FAIL", "2,3", "fault*" or ">=0.5".
+
+    "!=" negates a match. Raises InputError, which names `option`, if no row has the wanted value.
+    """
     test, wanted = _parts(condition)
     if test in _TESTS:
         values, threshold = _ordered(table, name, wanted, option)
@@ -162,7 +166,7 @@ def meets(table: Table, name: str, condition: str, option: str) -> Flags:
 
 
 def choose_rows(data: TableLike, condition: str) -> Table:
-    """Keep the rows that meet a condition, as `--where` does.
+    """Return a table of the rows that meet a condition. Raises InputError if none does.
 
     Parameters
     ----------
@@ -197,7 +201,7 @@ def tested_column(table: Table, condition: str) -> str:
 
 
 def meeting(table: Table, condition: str) -> Flags:
-    """The rows that meet a `--where` condition such as "day>=3". Raises InputError if none does."""
+    """A mask of the rows that meet a condition such as "day>=3". Raises InputError if none does."""
     if not (chosen := meets(table, *_split(table, condition), "--where")).any():
         raise InputError(f"No row of {table.name} meets --where {condition!r}.")
     return chosen
@@ -254,9 +258,10 @@ def _is_missing(state: str) -> bool:
 
 
 def _by_meaning(table: Table, name: str, states: list[str]) -> tuple[list[str], str | None]:
-    """Which of a label's states mean failure, judged by their words.
+    """Which of a label's `states` mean failure, judged by their words; and None or another state.
 
-    If the states are only yes and no, yes is assumed, and the other state is returned too.
+    If the states are only yes and no, yes is assumed, and the second result is the state for no.
+    Raises InputError if the words do not settle it.
     """
     if not (keys := {state: _key(state) for state in states}):
         raise InputError(f"--failure: {name!r} is empty in {table.name}.")

@@ -17,9 +17,10 @@ _TABLES = ".csv", ".tsv", ".txt", ".xlsx", ".parquet"
 def by_name(
     data: Mapping[str, Any] | Source, heading: str, option: str, options: ReadOptions
 ) -> dict[str, Any]:
-    """Read a mapping from names to values, given as a dict or as a table.
+    """Read a mapping from names to values, given as a dict, a table or a file.
 
-    A table has the values under `heading`, or in the second of two columns.
+    A table has the values under `heading`, or in the second of two columns. Raises InputError if it
+    has no such column, or gives one name two values.
     """
     if isinstance(data, Mapping | pd.Series):
         return {str(name): value for name, value in data.items()}
@@ -42,7 +43,10 @@ def by_name(
 def read_grouping(
     given: Mapping[str, str] | Source | None, options: ReadOptions
 ) -> dict[str, str] | str | None:
-    """The `components` keyword: a regular expression, or each signal's component from a table."""
+    """Resolve `components` to a dict from signal to component, a regular expression, or None.
+
+    A string is a regular expression, unless it ends like a table's file name, as in ".csv".
+    """
     if given is None or (isinstance(given, str) and not given.lower().endswith(_TABLES)):
         return given
     if isinstance(given, re.Pattern):

@@ -46,7 +46,7 @@ class SeveralSeries(InputError):
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    """A table's rows in order, with the series and the time of each."""
+    """A table's row positions sorted by series (a unit or a curve) and time, with both for each."""
 
     order: Integers
     """Where each row lies in the table."""
@@ -64,7 +64,10 @@ class Rows:
 
 
 def key_columns(table: Table, names: str | Sequence[str] | None, option: str) -> list[str]:
-    """The columns that name a unit, a signal or a cause. One name may list several: "site,pump"."""
+    """Resolve the user's `names`, such as "site,pump" or "tag*", to the table's column names.
+
+    Raises InputError, which names `option`, if one matches no column.
+    """
     found = (
         table.find_all(name, option) if "*" in name else time_columns(table, name, option)
         for name in as_list(names)
@@ -73,12 +76,12 @@ def key_columns(table: Table, names: str | Sequence[str] | None, option: str) ->
 
 
 def key_name(cells: Iterable[str]) -> str:
-    """The name of a series that these cells identify together, such as "North / 3"."""
+    """Join the cells of a composite key into one name, such as "North / 3"."""
     return KEY_SEPARATOR.join(cells)
 
 
 def key_table(columns: list[str], keys: list[tuple[str, ...]]) -> pd.DataFrame:
-    """The keys that `read_series` gives, as a table with a row for each series."""
+    """A frame with these `columns`, and a row for each tuple in `keys`."""
     return pd.DataFrame(keys if columns else [], range(len(keys)), columns, dtype=object)
 
 
@@ -94,9 +97,10 @@ def combine(columns: Sequence[pd.Series]) -> tuple[Array, list[tuple[str, ...]]]
 
 
 def read_series(table: Table, names: Sequence[str]) -> tuple[Array, list[tuple[str, ...]]]:
-    """Each row's series number, and each series' values in the key columns `names`.
+    """Group rows by the columns `names`. Returns each row's group number, and each group's key.
 
-    An empty key cell counts as `BLANK`. A row whose key cells are all empty raises InputError.
+    An empty key cell counts as "(blank)". A row whose key cells are all empty raises InputError.
+    With no `names`, all rows are group 0.
     """
     if not names:
         return np.zeros(len(table), np.int32), [()]
@@ -177,8 +181,8 @@ def read_rows(
 ) -> tuple[Rows, Times | None, list[str]]:
     """Sort a wide table's rows. Returns them, the parsed times, and the columns that have no role.
 
-    `roles` maps each option to its columns: first the outcome, then the series keys. An error in
-    the times is added to `questions`, and the rows then keep the file's order.
+    `roles` maps each option to its columns: first the outcome's, then those that name a row's unit
+    or curve. An error in the times is added to `questions`, and rows are then not sorted by time.
     """
     (_, outcome), (option, keys), *_ = roles.items()
     taken = {*chain(*roles.values()), *matching(ignore, table.columns)}
@@ -195,7 +199,10 @@ def read_rows(
 
 
 def find_times(table: Table, name: str | None, taken: Set[str], series: Array) -> Times | None:
-    """Parse the time column `name`, or if that is None the only date column without repeats."""
+    """Parse the time column `name`, or if that is None try to find one outside the `taken`.
+
+    That is the only date column that hardly repeats within a `series`; else the result is None.
+    """
     spare = [candidate for candidate in table.columns if candidate not in taken]
     if name is None:
         stamps = find_stamps(table, spare) or [
@@ -231,7 +238,7 @@ def share_repeated(series: Array, *parts: pd.Index | pd.Series) -> float:
 
 
 def row_lengths(rows: Rows) -> Floats | None:
-    """Each row's duration, up to the next row or any gap; or None if all are equal."""
+    """Each row's time to the next, or the median before a gap or an end; None if all are equal."""
     if rows.time is None or not (within := np.diff(rows.series) == 0).any():
         return None
     spacings = np.diff(on_a_line(rows.time)).astype(float)
@@ -257,8 +264,9 @@ def arrange(
 ) -> Rows:
     """Sort the rows by series and time, and drop those with no time or a duplicate time.
 
-    Duplicates that differ in any column raise InputError, which suggests the flag `option`, unless
-    `--duplicates` says which to keep.
+    `series` has each row's group number, and the groups' keys. Duplicates that differ in any column
+    raise InputError, which suggests the flag `option`, unless `--duplicates` says which to keep.
+    `keep_repeats` keeps them all.
     """
     codes, keys = series
     if times is None:

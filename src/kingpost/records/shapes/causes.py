@@ -12,9 +12,10 @@ from kingpost.records.columns.rows import BLANK, combine, key_name
 
 
 def read_causes(table: Table, columns: list[str]) -> tuple[Categories, dict[str, str]]:
-    """Each row's cause, named by its filled cells in the `columns`, or `BLANK` if it has none.
+    """Each row's cause: its filled cells in `columns` joined, or "(blank)" if it has none.
 
-    If causes are entered in different columns, it also returns a map from each cause to its column.
+    Also returns a map from each cause to its column, which is empty unless causes are entered in
+    different columns.
     """
     if not columns:
         return pd.Categorical.from_codes(np.zeros(len(table), np.int8), pd.Index([BLANK])), {}
@@ -35,7 +36,10 @@ def read_causes(table: Table, columns: list[str]) -> tuple[Categories, dict[str,
 
 
 def _unless_marks(text: pd.Series, name: str) -> pd.Series:
-    """Replace tick marks such as "x" or "yes" with the column's name. Other text is unchanged."""
+    """If a column holds only ticks ("x", "yes") and noes, turn ticks into `name`, noes into NaN.
+
+    Any other column is returned unchanged.
+    """
     states = text.cat.categories
     ticks = [state for state in states if is_yes(state) or state.lower() == "x"]
     if not all(state in ticks or is_no(state) for state in states):

@@ -28,7 +28,11 @@ from kingpost.runtime.errors import InputError
 
 
 def read_events(table: Table, schema: Schema) -> Part:
-    """Read a table with a row for each event, status or edge, as the schema describes it."""
+    """Parse a list of events into its units and their events, or raise InputError.
+
+    By the schema, each row is an interval, an instant, a status that lasts until the next row, or
+    the start or the end of an event.
+    """
     if bool(schema.on) != bool(schema.off) or bool(schema.on) == bool(schema.time):
         raise InputError("Say when events happened, with --on and --off or with --time.")
     if schema.held and (schema.on or schema.value):
@@ -97,11 +101,11 @@ def read_events(table: Table, schema: Schema) -> Part:
 def _chosen(
     table: Table, schema: Schema, tags: list[str], units: list[str]
 ) -> tuple[Table, list[str], list[str]]:
-    """Apply `schema.where`. Returns the filtered table, and two lists of deferred conditions.
+    """Apply `schema.where`. Returns the filtered table, and two lists of conditions not applied.
 
-    The first has those on a cause or a status: an excluded cause still shows that its unit was
-    observed, and an excluded status still ends the one before it. The second has those on the rows'
-    times, which must not separate a journal's start row from its end row.
+    The first has those on a cause or a status, since an excluded row still proves that its unit was
+    observed, and still ends the status before it. The second has those on the rows' times, which
+    must not separate an event's start row from its end row.
     """
     deferred, on_times = [], []
     for test in schema.where:
@@ -133,9 +137,9 @@ def _statuses(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _listed_spells(events: pd.DataFrame) -> Intervals | None:
-    """The observation windows of a list that records up spells as well as failures; else None.
+    """The time covered by all the events, if they record uptime as well as failures; else None.
 
-    It records up spells if most outages are directly preceded and followed by a non-failure event.
+    They record uptime if most outages are directly preceded and followed by a non-failure event.
     """
     if events.failed.all() or not events.failed.any():
         return None

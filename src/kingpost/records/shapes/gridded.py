@@ -18,8 +18,8 @@ from kingpost.records.time.intervals import Intervals
 class GridTable(Table):
     """A history resampled as a wide table, which remembers the tables that it came from.
 
-    An analysis reads those `sources` again, so that its hours stay exact. Rows that the user drops
-    count as not observed, and columns that the user adds become signals.
+    An analysis reads those `sources` again, so that resampling does not round its downtime. Rows
+    that the user drops count as not observed, and columns that the user adds become signals.
     """
 
     sources: tuple[Table, ...]
@@ -35,7 +35,7 @@ class GridTable(Table):
         return Table.assign(self.plain() if name in self.made else self, name, values)
 
     def plain(self) -> Table:
-        """The table alone, without its sources."""
+        """The same data as an ordinary `Table`, with no link to the tables it was made from."""
         return Table(**{one.name: getattr(self, one.name) for one in fields(Table)})
 
     def keywords_for_sources(self, given: Mapping[str, Any]) -> dict[str, Any] | None:

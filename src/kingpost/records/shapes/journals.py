@@ -26,11 +26,11 @@ def read_journal(
     schema: Schema,
     notes: list[str],
 ) -> tuple[pd.DataFrame | None, str | None]:
-    """Pair a journal's start rows with its end rows. Appends to `notes`.
+    """Pair the start rows of an alarm journal with its end rows. Appends to `notes`.
 
-    Returns the start `rows` with their ends filled in, and the name of the column that says start
-    or end. Both are None if the rows do not pair up, as work orders marked "open" or "closed" do
-    not. `series` numbers each row's combination of unit and cause.
+    `rows` has the table's rows as events, and `series` an id for each row's unit and cause. Returns
+    the start rows with their ends filled in, and the name of the column that says start or end.
+    Both are None if there is no such column, or the rows do not pair up.
     """
     if schema.value:
         edges: str | None = table.find(schema.value, "--value")
@@ -63,7 +63,7 @@ def in_order(times: Array, series: Array) -> Integers:
 
 
 def edge_column(table: Table) -> str | None:
-    """The first column whose values mean start and end, such as "raised" and "cleared"; or None."""
+    """The name of the first column of start and end words, like "raised", "cleared"; or None."""
     for name in table.columns:
         if name not in table.numeric and len(states := _states(table, name)) in (2, 3):
             roles = [
@@ -117,7 +117,10 @@ def find_acknowledgements(table: Table, name: str, series: Array) -> Flags:
 def _opening_rows(
     table: Table, name: str, series: Array, times: Array, state: str | float | None
 ) -> Integers:
-    """1 for each row that starts an event, -1 for one that ends it, and 0 for any other."""
+    """By the column `name`: 1 for a row that starts an event, -1 for one that ends it, else 0.
+
+    `state` is the value that means a start. If None it is inferred, or InputError is raised.
+    """
     texts = table.text(name).mask(find_acknowledgements(table, name, series))
     states = [str(word) for word in texts.dropna().unique()]
     if state is not None:
@@ -143,10 +146,11 @@ def _opening_rows(
 def _pair_edges(
     rows: pd.DataFrame, series: Array, signs: Integers, notes: list[str]
 ) -> pd.DataFrame:
-    """Give each start row the time of its end row, and the cost of both. Appends to `notes`.
+    """The start `rows`, each with its end row's time (or inf) and their cost. Appends to `notes`.
 
-    `signs` is 1 for a start and -1 for an end. If a series has as many ends as starts, its events
-    may overlap, and are matched first in, first out. Otherwise a repeated start or end is ignored.
+    `signs` is 1 for a start and -1 for an end, and rows pair up within each id in `series`. If a
+    series has as many ends as starts, its events may overlap, and are matched first in, first out.
+    Otherwise a repeated start or end is ignored.
     """
     edges = rows[["start", "cost"]].assign(series=series, sign=signs)[signs != 0]
     begun = edges.groupby("series").sign.cummax() > 0

@@ -39,9 +39,9 @@ from kingpost.runtime.errors import InputError
 
 
 def read_parts(sources: tuple[Table, ...], schema: Schema) -> tuple[list[Part], Schema]:
-    """Read the tables as `Part`s, stacking those with the same layout.
+    """Parse the tables as logs or event lists, one `Part` each, after stacking those alike.
 
-    Also returns the schema, with any register or table of planned stops that was found filled in.
+    Also returns the schema, with any register of units or table of planned stops filled in.
     """
     tables, schema = filter_by_register(
         *_without_register(_stacked_by_kind(sources, schema), schema)
@@ -74,7 +74,10 @@ def read_parts(sources: tuple[Table, ...], schema: Schema) -> tuple[list[Part], 
 
 
 def shape_of(table: Table, schema: Schema) -> Shape:
-    """Whether a table is "wide", "long" or "events": as given, or as the named columns imply."""
+    """A table's layout, as given in the schema or as the columns named there imply.
+
+    "wide" has a column for each signal, "long" a row for each reading, and "events" lists events.
+    """
     if schema.shape:
         return schema.shape
     if schema.on or schema.off or (schema.tag and not schema.value):
@@ -119,7 +122,7 @@ def _if_in(table: Table, name: str | None) -> str | None:
 
 
 def _for_second_tables(schema: Schema) -> Schema:
-    """Move `on` and `off` to the table of labels or planned stops that has those columns."""
+    """A schema with `on` and `off` moved to its `labels` or `planned` table, if that has them."""
     second = {
         role: replace(table, bounds=(str(schema.on), str(schema.off)))
         for role, table in (("labels", schema.labels), ("planned", schema.planned))
@@ -129,9 +132,10 @@ def _for_second_tables(schema: Schema) -> Schema:
 
 
 def _within_one(table: Table, schema: Schema) -> Schema:
-    """The schema for reading a single event list, where `failure` may name a cause, not a column.
+    """The schema for a single event list: without `failure` if the table has no such column.
 
-    In that case `failed_when` can only mean which value starts an event in a journal.
+    `failure` then names a cause, so `failed_when` becomes the default for `failed_state`, the value
+    that marks an event's start row.
     """
     if _if_in(table, schema.failure):
         return schema
@@ -140,9 +144,9 @@ def _within_one(table: Table, schema: Schema) -> Schema:
 
 
 def _with_label(labels: Table, schema: Schema, shape: Shape) -> Table:
-    """Make sure that a table of labels has the column that `schema.failure` names.
+    """The table of labels, with the column that `schema.failure` names added if it lacks it.
 
-    For a long log, a lone spare column is renamed to it. Otherwise every row is marked a failure.
+    For a long log, a lone unused column is renamed to it. Otherwise every row is marked a failure.
     """
     if match(name := str(schema.failure), labels.columns):
         return labels
@@ -188,7 +192,10 @@ def _without_outcome(schema: Schema) -> Schema:
 
 
 def _read_several(tables: list[Table], schema: Schema) -> list[Part]:
-    """Read event lists and logs of different layouts, each with the columns that it has."""
+    """Parse tables of different layouts, each with the part of the schema that names its columns.
+
+    Raises InputError if the schema names a column that none has.
+    """
     named = {
         "--tag": schema.tag,
         "--unit": schema.unit,
@@ -212,7 +219,10 @@ def _read_several(tables: list[Table], schema: Schema) -> list[Part]:
 
 
 def _without_register(tables: list[Table], schema: Schema) -> tuple[list[Table], Schema]:
-    """Take any register out of several tables, and make it the schema's `fleet` if unset."""
+    """The tables less any register (a row for each unit), and the schema with it as `fleet`.
+
+    A `fleet` that is already set is kept. Raises InputError if all of several tables are registers.
+    """
     if len(tables) == 1:
         return tables, schema
     registers = [table for table in tables if _is_register(table, _within(table, schema), schema)]
@@ -224,7 +234,7 @@ def _without_register(tables: list[Table], schema: Schema) -> tuple[list[Table],
 
 
 def _within(table: Table, schema: Schema) -> Schema:
-    """Narrow the schema to the columns that one of several tables has, and guess its times."""
+    """A copy of the schema with only the columns that `table` has, and its time columns guessed."""
     on, off = (
         (schema.on, schema.off) if _if_in(table, schema.on) else find_bounds(table) or (None, None)
     )
@@ -258,7 +268,10 @@ def _within(table: Table, schema: Schema) -> Schema:
 
 
 def _is_register(table: Table, narrowed: Schema, schema: Schema) -> bool:
-    """Whether a table is a register: one row for each unit, and no cause or failure column."""
+    """Whether a table is a register: one row for each unit, and no cause or failure column.
+
+    `narrowed` is the schema for this table's columns. Raises InputError if it may be a list too.
+    """
     if narrowed.tag or narrowed.failure or _if_in(table, schema.time or schema.on):
         return False
     if not (time := narrowed.on or narrowed.time):
@@ -275,9 +288,10 @@ def _is_register(table: Table, narrowed: Schema, schema: Schema) -> bool:
 
 
 def _read_one_of_several(table: Table, narrowed: Schema, schema: Schema) -> list[Part]:
-    """Read one of several tables as a log, an event list, or both if a list has numeric columns.
+    """Parse a table as a log, an event list, or both if a list has numeric columns.
 
-    A list that lacks the `tag` column takes its causes from its first text column.
+    `narrowed` is the schema for this table's columns. A list that lacks the `tag` column takes its
+    causes from its failure column, or else its first text column.
     """
     if narrowed.value and shape_of(table, narrowed) == "long":
         return [_read_log(table, narrowed, "long")]

@@ -34,7 +34,10 @@ _SHARED_TIMES = 0.25  # of the records. More than that are duplicates, and no qu
 
 
 def read_long(table: Table, schema: Schema) -> Part:
-    """Read a long log into one `Readings` for each signal. A value holds until its next record."""
+    """Parse a log with a row for each reading (time, signal name, value), and find its failures.
+
+    A value holds until its signal's next record. Raises InputError if it does not fit the schema.
+    """
     if not (schema.tag and schema.value and schema.time):
         raise InputError("A long log needs --tag, --value and --time.")
     tags, units = key_columns(table, schema.tag, "--tag"), key_columns(table, schema.unit, "--unit")

@@ -19,7 +19,10 @@ from kingpost.runtime.errors import InputError
 
 
 def read_outcome(log: Part, schema: Schema) -> Part:
-    """Add a log's failure events, and remove planned or unlabelled time from its windows."""
+    """A copy of a parsed log, with failure events made from its label column, if it has one.
+
+    Planned stops and rows with no label are removed from its observation windows.
+    """
     windows, notes = log.windows, list(log.notes)
     assert windows is not None
     if isinstance(schema.planned, str):
@@ -70,10 +73,10 @@ def _signal(log: Part, wanted: str, option: str) -> tuple[str, Readings]:
 def _listed_outages(
     log: Part, signal: Readings, name: str, windows: Intervals, schema: Schema, notes: list[str]
 ) -> Intervals | None:
-    """The exact outage intervals, if the label came from a `--labels` list; otherwise None.
+    """The outage intervals of the `--labels` file behind the label `name`; None if there is none.
 
-    It is None too if all those times are rows of a sampled log. The list then names whole rows,
-    with the last included, and the label already says that.
+    It is None too, with a note, if all their starts and ends are row times of a sampled log, since
+    the label's rows then describe the outages fully.
     """
     listed = signal.table.outages.get(name)
     if listed is None or not lie_in_time(listed, schema):
@@ -114,7 +117,10 @@ def _costs(events: pd.DataFrame, name: str, signal: Readings) -> pd.Series:
 
 
 def _check_label(failed: Flags, known: Flags, name: str, independent_rows: bool) -> None:
-    """Raise InputError if a failure label is constant, or is filled in only a few isolated rows."""
+    """Raise InputError if a failure label is constant, or is filled in only a few isolated rows.
+
+    `known` marks the rows that have a label, and `failed` has an entry for each of those.
+    """
     if not len(failed):
         raise InputError(f"No row is left with a value in {name!r}.")
     if failed.all() or not failed.any():

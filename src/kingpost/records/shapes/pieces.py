@@ -12,10 +12,10 @@ from kingpost.runtime.spans import DAY, HOUR, MINUTE
 
 
 def rejoined(events: pd.DataFrame, clock: Clock, notes: list[str]) -> pd.DataFrame:
-    """Merge the rows of a stop that was split at a change of shift or at midnight into one event.
+    """The events, with the rows of a stop that was split (as at midnight) merged into one.
 
-    Two rows are merged if one starts exactly when another of the same unit and cause ends. The
-    events must be sorted by unit and start. Appends to `notes`.
+    Two rows are merged, and their costs summed, if one starts exactly when another of the same unit
+    and cause ends. The events must be sorted by unit and start. Appends to `notes`.
     """
     times = intervals_of(events)
     slack = MINUTE * SECOND * clock.dated

@@ -21,7 +21,7 @@ _ENOUGH_ROWS = 2000  # of a curve whose step is chosen
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class TicketSum(Table):
-    """The table that `from_tickets` returns. Its type tells analyses that lower is better."""
+    """A table of the total size of the open outage tickets at each time. Lower is better."""
 
     exact: bool
     """Whether it has a row for each change, whose value holds until the next."""
@@ -38,7 +38,7 @@ def from_tickets(
     step: str | float | bool = False,
     time_unit: str | None = None,
 ) -> Table:
-    """Add up the tickets that are open at each time, as `metrics --on --off` does.
+    """Turn outage tickets into a curve: the total size of those that are open at each time.
 
     Parameters
     ----------
@@ -49,7 +49,7 @@ def from_tickets(
     event
         The columns that tell curves apart.
     until
-        When the list was taken. Its last time unless given.
+        When the list was exported, and so where the curve ends. Its last time unless given.
     step
         False gives a row for each change, whose value holds until the next: that is exact, and is
         for `measure_resilience`. True, or a step such as ``"1h"``, gives the

@@ -40,9 +40,10 @@ _HELD = "The rows are uneven, so each is taken to hold until the next."
 
 
 def read_wide(table: Table, schema: Schema, excluded: Mapping[str, Table]) -> Part:
-    """Read a wide log: its signals, its failure events and its observation windows.
+    """Parse a log with a column for each signal into signals, failures and observation windows.
 
     `excluded` has the rows that each `where` condition has removed. Their time is not observed.
+    Raises one InputError with all the problems found.
     """
     option = "--performance" if schema.performance else "--failure"
     outcome = table.find_all(schema.performance or schema.failure, option)
@@ -109,10 +110,10 @@ def _rows_in_time(
     schema: Schema,
     with_gaps: Callable[[Grid], Grid],
 ) -> tuple[Grid, bool]:
-    """The grid of a wide log's rows, and whether models can use it without resampling.
+    """The start and end of each row of a wide log, and whether models can use the rows as they are.
 
-    A log that was written on change needs resampling, and each row holds until the next. So does an
-    uneven log of states alone. Uneven rows of measurements are used as they are.
+    They cannot if the log has a row for each change, or is uneven and has only state columns.
+    `with_gaps` cuts the time of filtered-out rows from a grid.
     """
     grid = with_gaps(Grid.sampled(rows.series, times, clock))
     if not (schema.held or grid.is_uneven):
@@ -136,10 +137,10 @@ def _without_excluded(
     schema: Schema,
     grid: Grid,
 ) -> Grid:
-    """The grid with a gap from each excluded row onwards, so that no other row holds through it.
+    """The grid, with each row ended early at the next row that a `where` condition `excluded`.
 
     A condition such as "site=A" may instead pick one of several interleaved series. It is taken to
-    do so if excluded rows follow most of the others, and then leaves no gaps.
+    do so if excluded rows follow most of the others, and then shortens no row.
     """
     numbers = {key: number for number, key in enumerate(keys)}
     for test, table in excluded.items():

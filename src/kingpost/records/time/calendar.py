@@ -48,14 +48,17 @@ class Step:
 
     @classmethod
     def infer(cls, *series: pd.Index) -> "Step":
-        """The step that one or more series of dates or numbers share."""
+        """Infer the sampling interval that one or more indexes of dates or numbers share."""
         series = tuple(map(_rising, series))
         times = series[0].append(list(series[1:]))
         return cls.infer_within(times, np.repeat(np.arange(len(series)), list(map(len, series))))
 
     @classmethod
     def infer_within(cls, times: pd.Index, series: Array) -> "Step":
-        """As `infer`, for one index that is sorted by `series` number and then by time."""
+        """Infer the sampling interval from the spacing of `times` within each series.
+
+        `series` has an integer id for each time. Both must be sorted by that id and then by time.
+        """
         within = np.diff(series) == 0
         if isinstance(times, pd.DatetimeIndex):
             return cls._of_dates(times, within)
@@ -125,11 +128,11 @@ class Step:
         return np.round((line - start) / self.size, 9)
 
     def after(self, time: Time, n: int) -> pd.Index:
-        """The `n` times that follow `time`."""
+        """The next `n` times after `time`, one step apart."""
         return self.at(time, np.arange(1, n + 1))
 
     def at(self, origin: Time, steps: ArrayLike) -> pd.Index:
-        """The times so many steps after `origin`. Months and business days are taken whole."""
+        """The times `steps` steps after `origin`. Months and business days are rounded."""
         amounts: Floats = np.asarray(steps) * self.size
         if self.kind == "number":
             numbers: Floats = np.round(origin + amounts, 10)
@@ -156,7 +159,7 @@ class Step:
         return self.kind != "clock" or self.size % DAY == 0
 
     def _dates(self, numbers: Floats) -> Array:
-        """The dates of the business days or (half) months with these numbers, from 1970."""
+        """The dates of the business days or (half) months with these ordinals, from 1970."""
         if self.kind == "business day":
             return np.busday_offset(np.datetime64(0, "D"), numbers.astype(int))
         count, which = np.divmod(numbers.astype(int), len(self.days))
@@ -166,7 +169,7 @@ class Step:
         return np.busday_offset(days, 0, roll) if self.weekdays else days
 
     def _gaps(self, times: pd.Index, within: Flags) -> Floats:
-        """The differences between successive times, in steps, for the pairs `within` a series."""
+        """The differences between successive times, in steps, where the mask `within` is true."""
         return np.round(np.diff(self._measure(times))[within] / self.size, 9)
 
     def _measure(self, times: pd.Index) -> Floats:

@@ -22,10 +22,10 @@ SECOND = 1e6
 
 @dataclass(frozen=True)
 class Clock:
-    """The time axis of some records: dates in some zone, or bare numbers.
+    """Converts the times of some records, dates or plain numbers, to floats and back.
 
-    Arithmetic is done on floats, which the code calls the clock's *line*. Dates become microseconds
-    since 1970, in UTC if they have a zone. Numbers stay as they are.
+    Dates become microseconds since 1970, in UTC if they have a zone. Numbers stay as they are. The
+    code calls such floats *float times*, or a *line*.
     """
 
     dated: bool
@@ -42,19 +42,22 @@ class Clock:
 
     @classmethod
     def of_table(cls, table: Table, times: Times, unit: str | None = None) -> "Clock":
-        """The clock of a table's times. If they are numbers, they count in `unit`."""
+        """A clock for a table's parsed times. If they are numbers, they count in `unit`."""
         if (clock := cls.of(times.index)).dated:
             return replace(clock, day_first=table.options.get("day_first"))
         return replace(clock, unit=unit)
 
     def length(self, unit: str) -> float | None:
-        """One unit of time, such as "hour", as a float length. None if numbers have no unit."""
+        """The length of a `unit` such as "hour": in microseconds for dates, else in `self.unit`.
+
+        None if the times are numbers in no known unit.
+        """
         if self.dated:
             return spans.SECONDS[unit] * SECOND
         return spans.SECONDS[unit] / spans.SECONDS[self.unit] if self.unit else None
 
     def line(self, times: pd.Index, source: str) -> Floats:
-        """Convert times to floats, with NaN for blanks.
+        """Convert times to floats: microseconds since 1970 for dates, and NaN for blanks.
 
         Raises InputError, which names the table `source`, if they are dates where the clock has
         numbers, or the reverse, or if only one side has a zone.
@@ -63,7 +66,7 @@ class Clock:
         return np.where(times.isna(), np.nan, line) if times.hasnans else line
 
     def times(self, line: Array | Sequence[float]) -> pd.Index:
-        """Convert floats back to dates or numbers. This is the inverse of `line`."""
+        """Convert floats to an index: dates from microseconds since 1970, or else plain numbers."""
         line = np.asarray(line, np.float64)
         if not self.dated:
             return pd.Index(line.round(9) if (line % 1).any() else line.astype(np.int64))
@@ -71,24 +74,30 @@ class Clock:
         return dates.tz_localize("UTC").tz_convert(self.zone) if self.zone else dates
 
     def as_dates(self, line: Floats) -> pd.Index:
-        """As `times`, but numbers in a known unit become dates from 1970, to show daily cycles."""
+        """Convert float times to dates where possible, so that daily cycles can be found.
+
+        Numbers in a known unit are counted from 1970. Numbers in no known unit stay numbers.
+        """
         if self.unit:
             return Clock(True).times(line * spans.SECONDS[self.unit] * SECOND)
         return self.times(line)
 
     def day_after(self, line: Floats) -> Floats:
-        """The same local times a day later, which is 23 or 25 hours across a change of clocks."""
+        """Add a calendar day to each float time: 23 or 25 hours if daylight saving changes."""
         finite, later = np.isfinite(line), line.copy()
         later[finite] = self.line(self.times(line[finite]) + pd.DateOffset(days=1), "")
         return later
 
     def step(self, size: float) -> Step:
-        """Convert a float length to a `Step`, in seconds if the unit of time is known."""
+        """A `Step` of length `size` (microseconds for dates), in seconds if the unit is known."""
         second = self.length("second")
         return Step("clock", round(size / second, 6)) if second else Step("number", size)
 
     def time(self, typed: Time, option: str) -> Time:
-        """Parse the date or number typed for `option`. A bare date is in the clock's zone."""
+        """Parse a time that the user gave for `option`: a Timestamp if dated, else a number.
+
+        A date with no zone is put in the clock's. Raises InputError if it cannot be parsed.
+        """
         if not self.dated:
             if (number := cells.number(str(typed))) is None or not math.isfinite(number):
                 raise InputError(f"{option} must be a number, as the table's times are.")
@@ -105,13 +114,17 @@ class Clock:
         return comparable(read, self.times([]), option)[0]
 
     def moment(self, typed: Time, option: str) -> float:
-        """Parse the date or number typed for `option`, and return it as a float time."""
+        """Parse a time that the user gave for `option` into a float, or raise InputError.
+
+        A date becomes microseconds since 1970, and a number stays as it is.
+        """
         return float(on_a_line(pd.Index([self.time(typed, option)]))[0])
 
     def span(self, typed: str | float, option: str) -> float:
-        """Parse a length of time typed for `option`, such as "36h", as a float length.
+        """Parse a duration such as "36h" that the user gave for `option`, or raise InputError.
 
-        It needs a unit if the times are dates. Beside numbers, a bare number is in their unit.
+        For dates it needs a unit, and is returned in microseconds. For numeric times it is returned
+        in their unit, and may be a bare number.
         """
         size, second = cells.number(str(typed)), self.length("second")
         if size is None and second:
@@ -126,7 +139,10 @@ class Clock:
 
 
 def count_steps(typed: str | float, step: Step | None, option: str) -> float:
-    """Parse a typed length as a number of time steps: "12" is 12, and "36h" is 36 hourly steps."""
+    """Parse a length as a number of steps: "12" is 12, and "36h" is 36 if `step` is an hour.
+
+    A duration is rounded up to whole steps. Raises InputError, naming `option`, if it is invalid.
+    """
     if (count := cells.number(str(typed))) is not None:
         return count
     seconds = spans.seconds_in(str(typed).strip(), spans.TYPED)

@@ -20,7 +20,7 @@ from kingpost.runtime.spans import DAY, HOUR
 
 @dataclass(frozen=True, eq=False)
 class Grid:
-    """Rows sorted by unit and time. Each stands for the time from its `start` to its `end`."""
+    """The unit (machine), start and end of each row of a log, sorted by unit and time."""
 
     unit: Array
     start: Floats
@@ -30,7 +30,7 @@ class Grid:
     step: Step | None = None
     """The usual distance between rows. None if they have no times, or keep to no rate."""
     tick: float = 1.0
-    """The length of that step in float time, or 0 if the rows have no steady rate."""
+    """That step's length (in microseconds for dates), or 0 if the rows have no steady rate."""
 
     @classmethod
     def numbered(cls, unit: Array) -> "Grid":
@@ -47,7 +47,7 @@ class Grid:
 
     @classmethod
     def sampled(cls, unit: Array, times: pd.Index, clock: Clock) -> "Grid":
-        """A grid for a sampled log. A row lasts until the next, or one step before a gap."""
+        """A grid of a log's own rows. Each lasts until the next, or one step if a gap follows."""
         step, line = Step.infer_within(times, unit), clock.line(times, "the log")
         same_unit, steps = np.diff(unit) == 0, np.diff(step.positions(times))
         follows = np.r_[False, same_unit & ~find_gaps(np.where(same_unit, steps, 1).clip(1e-9))]
@@ -91,12 +91,12 @@ class Grid:
         return is_uneven((self.end - self.start)[np.roll(self.follows, -1)])
 
     def closed(self, until: float) -> "Grid":
-        """End each unit's last row of a `held` grid at `until`, or at its start if later."""
+        """A copy in which each row with no end ends at `until`, or at its own start if later."""
         last = np.maximum(self.start, until)
         return replace(self, end=np.where(np.isinf(self.end), last, self.end))
 
     def interrupted(self, moments: Intervals) -> "Grid":
-        """End each row early at the first of the `moments` within it, which leaves a gap."""
+        """A copy in which a row ends early at the first of the instants `moments` inside it."""
         after = search(moments.unit, moments.start, self.unit, self.start, inclusive=True)
         stop = np.r_[moments.start, np.inf][after]
         early = (np.r_[moments.unit, -1][after] == self.unit) & (stop < self.end)
@@ -111,7 +111,7 @@ class Grid:
         )
 
     def holding(self, rows: Integers) -> "Grid":
-        """The grid of a signal recorded only in these rows, each lasting until the next."""
+        """The grid of only these rows, each extended over the omitted rows that follow it."""
         unit = self.unit[rows]
         continues = np.diff(unit, prepend=-1) == 0
         stop = np.where(
@@ -126,7 +126,10 @@ class Grid:
         return (np.diff(rows, prepend=-2) > 1) | ~self.follows[rows]
 
     def spells(self, rows: Integers, opens: Flags | None = None) -> Intervals:
-        """An interval for each run of consecutive `rows`. `opens` can mark where runs start."""
+        """The time interval of each run of consecutive row numbers in `rows`.
+
+        The mask `opens`, if given, says which of the `rows` start a run.
+        """
         opens = self.opens_run(rows) if opens is None else opens
         first, last = rows[opens], rows[np.roll(opens, -1)]
         return Intervals(self.unit[first], self.start[first], self.end[last])
@@ -157,7 +160,7 @@ class Grid:
         return covered(first, np.maximum(stop, first + 1), len(self))
 
     def showing(self, intervals: Intervals) -> tuple[Integers, Integers]:
-        """For each interval, the index range first:stop of the rows whose start lies in it.
+        """For each interval, the index range first:stop of its unit's rows that start in it.
 
         If there is none, the range is the one row that comes next, or else the unit's last.
         """
@@ -170,14 +173,17 @@ class Grid:
         return first, np.maximum(stop, first + 1)
 
     def shows(self, intervals: Intervals) -> Flags:
-        """(rows,) Whether each row is in the `showing` range of any of the intervals."""
+        """(rows,) Whether each row starts within any of its unit's intervals [start, end).
+
+        An interval in which no row starts marks the next row, or else the unit's last.
+        """
         return covered(*self.showing(intervals), len(self))
 
     def shown_records(self, records: "Grid", states: Array | None = None) -> Integers:
-        """(rows,) Resample a signal: the index of the latest record at each row, or -1 if none.
+        """(rows,) The index of the unit's latest record at or before each row's start, or -1.
 
-        If the records have `states`, numbered from 0 with -1 for a blank, then a rare state that
-        came and went between two rows is shown in the second, so that it is not lost.
+        `states` are the records' state codes, with -1 for a blank. If they are given, a rare state
+        that came and went between two rows is assigned to the second, so that it is not lost.
         """
         latest = search(records.unit, records.start, self.unit, self.start, inclusive=True) - 1
         latest[np.r_[records.unit, -1][latest] != self.unit] = -1
@@ -195,7 +201,10 @@ class Grid:
 
 
 def _spread(start: Floats, end: Floats, tied: Flags) -> tuple[Floats, Floats]:
-    """Divide a time step evenly among rows that share a timestamp. Returns starts and ends."""
+    """Divide a time step evenly among rows that share a timestamp. Returns starts and ends.
+
+    `tied` marks each row whose timestamp is that of the row before.
+    """
     firsts = np.flatnonzero(~tied)
     counts = np.diff(firsts, append=len(start))
     group, place = ranges(0 * counts, counts)

@@ -10,9 +10,10 @@ from kingpost.runtime.arrays import Array, Flags, Floats, Integers, ranges
 
 @dataclass(frozen=True, eq=False)
 class Intervals:
-    """Half-open intervals [start, end) of float time, sorted by unit and then by start.
+    """Half-open time intervals [start, end), each on a unit (machine), sorted by unit and start.
 
-    One of zero length is a *moment*. Intervals are *disjoint* if none overlaps another of its unit.
+    Times are floats. An interval of zero length is a *moment*. Intervals are *disjoint* if none
+    overlaps another of its unit.
     """
 
     unit: Array
@@ -26,7 +27,7 @@ class Intervals:
 
     @classmethod
     def sorted(cls, *parts: "Intervals") -> "Intervals":
-        """All the parts' intervals, in order. Those that start together keep their order."""
+        """Concatenate the parts, and sort their intervals stably by unit and start."""
         unit, start, end = (
             np.concatenate([getattr(part, name) for part in parts])
             for name in ("unit", "start", "end")
@@ -77,9 +78,9 @@ class Intervals:
     def meeting(self, others: "Intervals", at_the_close: bool = False) -> tuple[Integers, Integers]:
         """For each of the `others`, the index range first:stop of the intervals that it intersects.
 
-        These intervals must be disjoint. A moment intersects one even at its very end. With
-        `at_the_close`, so does a longer interval that starts exactly where its unit's last one
-        ends.
+        These intervals must be disjoint. One of the `others` that has zero length intersects even
+        at an interval's very end. With `at_the_close`, so does a longer one that starts exactly
+        where its unit's last interval ends.
         """
         first = search(self.unit, self.end, others.unit, others.start, inclusive=True)
         stop = search(self.unit, self.start, others.unit, others.end)
@@ -93,7 +94,10 @@ class Intervals:
         return first, np.maximum(first, stop)
 
     def meets(self, others: "Intervals", at_the_close: bool = False) -> Flags:
-        """For each of the `others`, whether it intersects any of these disjoint intervals."""
+        """For each of the `others`, whether it intersects any of these disjoint intervals.
+
+        With `at_the_close`, starting exactly at the end of its unit's last interval counts too.
+        """
         first, stop = self.meeting(others, at_the_close)
         return stop > first
 
@@ -128,9 +132,9 @@ class Intervals:
 def search(
     units: Array, times: Floats, unit: Array, time: Floats, *, inclusive: bool = False
 ) -> Integers:
-    """`np.searchsorted` for pairs of a unit and a time, among pairs that are sorted by both.
+    """`np.searchsorted` of the pairs (`unit`, `time`) in the sorted pairs (`units`, `times`).
 
-    It counts the pairs that come before each one, and if `inclusive` also those equal to it.
+    Returns for each the number of pairs before it, and if `inclusive` also those equal to it.
     """
     found = np.empty(len(unit), np.int64)
     pairs = (

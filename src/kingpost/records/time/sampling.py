@@ -30,7 +30,7 @@ _FINEST = 24  # steps to the usual event. A finer grid only shortens how far mod
 
 
 def skips_rows(steps: Floats) -> Flags:
-    """Which row spacings, measured in the log's steps, imply at least one missing row."""
+    """Which spacings between rows, in sampling intervals, exceed 1.5 and so imply a missing row."""
     return steps > ALIKE
 
 
@@ -77,9 +77,10 @@ def choose_step(
 ) -> float:
     """Choose the step of a regular grid for records that change at the times `changes`.
 
-    In order of preference: a step on which all those times already lie; the sampling rate, if the
-    records are `polled` and `durations` are their row spacings; or a round step of at most half the
-    median duration. The grid over `windows` of these lengths must have a modest number of cells.
+    In order of preference: a step on which all those times already lie; the sampling interval, if
+    the records are `polled` and `durations` are their row spacings; or a round step of at most half
+    the median duration. It is long enough that a grid of so many `columns`, over periods of the
+    lengths `windows`, has a modest size. It is in the same unit as `changes`.
     """
     most = min(_ROWS_A_UNIT * len(windows), _PLENTY_OF_ROWS, _PLENTY_OF_CELLS / columns)
     rows = max(_ROWS_A_UNIT, most)

@@ -40,7 +40,10 @@ class Times:
 
 
 def time_columns(table: Table, name: str, option: str = "--time") -> list[str]:
-    """The column of this name, or the several in a name like "Year,Month,Day"."""
+    """The columns that `name` means: one, or several as in "Year,Month,Day".
+
+    Raises InputError, which names `option`, if the table lacks any.
+    """
     parts = [name] if match(str(name), table.columns) else re.split("[,+]", str(name))
     if not all(match(part, table.columns) for part in parts):  # A name may have a comma of its own.
         halves = ([name[: at.start()], name[at.end() :]] for at in re.finditer(",", str(name)))
@@ -63,10 +66,11 @@ def read_times(
     *,
     simultaneous: bool = False,
 ) -> Times:
-    """Parse a column of times, or several that hold its parts, such as "Date,Time".
+    """Parse a column of dates or numeric times, or several that hold parts, as in "Date,Time".
 
-    `within` numbers each row's series, and `simultaneous` says whether rows of one series may share
-    a time. Both serve to resolve the hour that repeats when daylight saving ends.
+    `within` has an id for each row's series, and `simultaneous` says whether rows of one series may
+    share a time. Both serve to resolve the hour that repeats when daylight saving ends. Raises
+    InputError if a cell cannot be parsed.
     """
     columns = time_columns(table, name, option)
     name, notes = ",".join(columns), list[str]()
@@ -86,7 +90,7 @@ def read_times(
 
 
 def find_stamps(table: Table, among: Sequence[str]) -> list[str]:
-    """The date columns `among` some, each joined to its time-of-day column, as in "Date,Time".
+    """The names of the date columns in `among`, each with any time-of-day column: "Date,Time".
 
     Dates and times of day pair off in order. If they are not equally many, each time of day goes
     with the date before it.
@@ -127,7 +131,7 @@ def _is_clock(table: Table, name: str, days: list[str]) -> bool:
 
 
 def whole_stamp(table: Table, name: str, option: str) -> str:
-    """Complete a column's name with its partner: "Date" or "Time" becomes "Date,Time"."""
+    """Turn the column name "Date" or "Time" into "Date,Time" if they pair up; else keep it."""
     columns = time_columns(table, name, option)
     stamps = find_stamps(table, table.columns) if len(columns) == 1 else []
     return next((stamp for stamp in stamps if columns[0] in time_columns(table, stamp)), name)
@@ -138,7 +142,7 @@ def _has_clock(text: str) -> bool:
 
 
 def holds_dates(cells: pd.Series, *, to_the_day: bool = False) -> bool:
-    """Whether most of a sample of the cells are dates."""
+    """Whether most of a sample of the cells are dates or, unless `to_the_day`, months."""
     if cells.dtype.kind in "Mbiuf":
         return bool(cells.dtype.kind == "M")
     texts = _sample(cells)
@@ -241,7 +245,10 @@ def _without_drift(index: pd.DatetimeIndex) -> pd.DatetimeIndex:
 
 
 def _of_numbers(numbers: Floats, name: str, notes: list[str]) -> pd.Index:
-    """Numbers as dates if they are like 20240131, 2019.10, Excel serials or Unix times."""
+    """An index of dates if the numbers are like 20240131, 2019.10, Excel serials or Unix times.
+
+    Otherwise it is an index of the numbers. Appends any assumption to `notes`.
+    """
     known = numbers[~np.isnan(numbers)]
     low, high, whole = known.min(initial=np.inf), known.max(initial=0), not (known % 1).any()
     if whole and 0 < low <= high and (spelling := _COMPACT.get(len(f"{low:.0f}"))):

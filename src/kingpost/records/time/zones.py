@@ -20,8 +20,9 @@ _FAMILIAR = (
 def with_offsets(local: pd.DatetimeIndex, offsets: pd.TimedeltaIndex) -> pd.DatetimeIndex:
     """Attach a time zone to local times that were each written with a UTC offset.
 
-    The zone is one whose daylight-saving rules give exactly those offsets. If none does, as where
-    sites in several countries share a file, it is UTC.
+    The zone is a fixed offset, or one whose daylight-saving rules give exactly those offsets, or
+    else UTC. Times with no offsets, and midnights whose offsets vary, stay naive. Raises CellError
+    if only some have an offset.
     """
     if offsets.isna().all():
         return local
@@ -51,7 +52,10 @@ def _zone_names() -> Iterator[str]:
 
 
 def localized(local: pd.DatetimeIndex, zone: dt.tzinfo, first: Flags | bool) -> pd.DatetimeIndex:
-    """Attach a zone to local times. Where a time is ambiguous, `first` picks the earlier one."""
+    """Attach a zone to local times. Where a time is ambiguous, `first` picks the earlier one.
+
+    Raises CellError for a time that daylight saving skipped.
+    """
     zoned = local.tz_localize(zone, np.broadcast_to(first, len(local)).copy(), "NaT")
     if (skipped := pd.isna(zoned) & pd.notna(local)).any():
         problem = f"clocks in {zone} skipped {local[skipped][0]}. Check --time-zone."

@@ -1,4 +1,4 @@
-"""A history resampled on a grid, which is how models see it. No account is taken from here."""
+"""A history resampled to the rows that models see. Reported counts and hours do not use it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -24,7 +24,7 @@ from kingpost.runtime.errors import InputError
 
 @dataclass(frozen=True, eq=False)
 class Layout:
-    """A ledger, and the grid of rows on which models see it."""
+    """A history's data (`ledger`), with the grid of time rows to which models resample it."""
 
     ledger: Ledger
     grid: Grid
@@ -35,7 +35,10 @@ class Layout:
 
     @classmethod
     def of(cls, ledger: Ledger) -> "Layout":
-        """Choose the grid: a sampled log's own rows unless `step` is given; else a regular one."""
+        """Lay out a ledger on a regular grid, or on its log's own rows if it has a steady rate.
+
+        A `step` in the schema forces a regular grid, unless the rows are independent trials.
+        """
         schema, rows, readings = ledger.schema, ledger.rows, ledger.readings
         if rows is None or (schema.step is not None and not schema.independent_rows):
             grid = _even_grid(ledger)
@@ -56,7 +59,7 @@ class Layout:
         return cls(ledger, grid, {name: cut.get(one, one) for name, one in readings.items()}, False)
 
     def finer(self) -> Grid | None:
-        """The usable rows of the default grid, if the user's `step` is coarser; otherwise None."""
+        """The observed rows of the grid chosen without `step`, if that is finer; otherwise None."""
         if self.ledger.schema.step is None:
             return None
         default = Layout.of(replace(self.ledger, schema=replace(self.ledger.schema, step=None)))
@@ -92,11 +95,14 @@ class Layout:
         return Intervals(times.unit, times.start + delay, ends)
 
     def shows(self, events: Array) -> Flags:
-        """(rows,) Whether any of the ledger's `events`, given by position, is on in each row."""
+        """(rows,) Whether any of `events`, positions in `ledger.events`, is active in each row.
+
+        An event that falls between two rows counts in the later one.
+        """
         return self.grid.shows(self._shown_times[events])
 
     def inputs(self) -> dict[str, Readings]:
-        """Every input as `Readings`: signals, causes as 0/1 columns, attributes as constants."""
+        """Each model input by name: signals, causes as 0/1 columns, attributes as constants."""
         ledger, grid, attributes = self.ledger, self.grid, self.ledger.fleet.attributes
         homes = dict(self.readings)
         if causes := ledger.causes:
@@ -123,7 +129,7 @@ class Layout:
 
     @property
     def time_name(self) -> str:
-        """The name of the column of times in `grid_table`."""
+        """The name to give the time column when the grid is exported as a table."""
         return "time" if self.ledger.reading.is_list else self.ledger.reading.time or "time"
 
     @property
@@ -136,7 +142,7 @@ class Layout:
         return *self.ledger.notes, note
 
     def flag(self, events: Array) -> pd.Series:
-        """`shows` as a column of 0 and 1."""
+        """(rows,) 1 where any of `events`, positions in `ledger.events`, is active; else 0."""
         return pd.Series(self.shows(events).view(np.int8))
 
     def table(self, loaders: Mapping[str, Loader], outages: Mapping[str, None]) -> Table:
@@ -147,9 +153,9 @@ class Layout:
 
 
 def grid_table(history: History, labelled: bool = True) -> GridTable:
-    """A history as a wide table: the time, the unit, and a column for each cause and signal.
+    """A history resampled as a wide table: time, unit, and a column for each cause and signal.
 
-    If `labelled`, it also has a 0/1 column of all failures, and a column of their costs.
+    If `labelled`, it also has a 0/1 column of all failures, and one of any costs they have.
     """
     layout, ledger = Layout.of(history.ledger), history.ledger
     grid, events, homes = layout.grid, ledger.events, layout.inputs()
@@ -193,7 +199,7 @@ def _by_row(amounts: pd.Series, rows: int) -> pd.Series:
 
 
 def _even_grid(ledger: Ledger) -> Grid:
-    """A regular grid over the observation windows, at the user's step or at `choose_step`'s."""
+    """A regular grid over the observation windows, at the user's step or else an automatic one."""
     windows, clock, times = ledger.windows, ledger.clock, ledger.times
     grids = [one.grid for one in dict.fromkeys(ledger.readings.values())]
     listed = times if ledger.reading.is_list else times[:0]

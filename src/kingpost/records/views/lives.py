@@ -56,7 +56,10 @@ class Lives:
 
 
 def read_lives(sources: tuple[Table, ...], age: str, schema: Schema) -> Lives:
-    """Read survival data from tables whose column `age` is the age at failure or censoring."""
+    """Read survival data: a row for each item, with its `age` at failure or censoring.
+
+    `schema.failure` names the column that says which of the two. Raises InputError on bad data.
+    """
     if schema.failure is None:
         raise InputError("--age needs --failure, the column that tells failures from survivors.")
     table = reduce(choose_rows, schema.where, stacked(list(sources)))
@@ -128,7 +131,7 @@ def ask_about_outcomes(lives: Lives, declared: Collection[str]) -> None:
 
 
 def _die_young(lives: Lives, rows: Flags) -> bool:
-    """Whether these lives fail at clearly lower ages than the others, as a bad batch does."""
+    """Whether the median age of failure in `rows` is below the other failures' lower quartile."""
     ages, others = lives.age[lives.failed & rows], lives.age[lives.failed & ~rows]
     return bool(len(others) >= _FEWEST_RANKED and np.median(ages) < np.quantile(others, 0.25))
 
@@ -136,7 +139,10 @@ def _die_young(lives: Lives, rows: Flags) -> bool:
 def _outcomes(
     table: Table, age: str, failure: str, failed_when: str | float | None
 ) -> tuple[Floats, Flags, Flags, str]:
-    """Each row's age, whether it failed and whether both are known; and the failure condition."""
+    """Each row's age, whether it failed and whether both are known; and the failure condition.
+
+    Raises InputError if the label is ambiguous, ages are negative or often blank, or none failed.
+    """
     if failed_when is None and words(failure) & _SURVIVAL_WORDS and not names_a_failure(failure):
         raise InputError(
             f"By its name, {failure!r} may be true of the survivors. Say which of its values is a"

@@ -31,7 +31,10 @@ HELD_ROWS = 3
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Log(Bulk):
-    """Binned signals and an outcome on a grid, with the exact times of failures and causes."""
+    """The input of failure models: binned signals and an outcome for each time row of each unit.
+
+    It also keeps the start and end times of failures and causes, as they were recorded.
+    """
 
     signals: Binned
     """A two-state signal has code 1 for its rarer state. A listed cause has 1 while it is active.
@@ -67,7 +70,7 @@ class Log(Bulk):
     outcome_name: str
     unit_names: tuple[str, ...]
     failed_state: str | float | None
-    """What the user says that a failed component shows."""
+    """The signal value that means a failed component, if the user gave one."""
     reading: Reading
     set_aside: dict[str, str]
     """Inputs that cannot be signals, with the reason."""
@@ -78,14 +81,14 @@ class Log(Bulk):
 
     @cached_property
     def times(self) -> pd.Index:
-        """The rows' dates or numbers; or, if they have no times, their numbers from 1."""
+        """Each row's start, as a date if possible or else a number. Untimed rows count from 1."""
         return self.clock.as_dates(self.grid.start)
 
     def failed_spells(self, column: int, codes: Collection[int]) -> tuple[Intervals, Intervals]:
-        """The exact intervals in which a signal had one of `codes`, and those when it was known.
+        """The intervals in which signal `column` had one of `codes`, and those when it was known.
 
-        A spell continues through blank rows. The state counts as known for the first `HELD_ROWS`
-        blanks.
+        They are at the signal's recorded times, not resampled. A state continues through blank
+        rows, but counts as known only for the first `HELD_ROWS` of them.
         """
         if (name := self.signals.names[column]) in self.listed:
             events = self.listed[name]
@@ -107,15 +110,20 @@ class Log(Bulk):
 def as_log(
     data: Records, *, lower_is_better: bool | None = None, spread: bool = False, **keywords: Any
 ) -> Log:
-    """Read a history with these keywords, put it on a grid, and bin its signals.
+    """Read `data` with the keywords of `read_history`, put it on a time grid, and bin its signals.
 
-    With `spread`, the binned columns stay on the workers of a Dask cluster.
+    `lower_is_better` is for a continuous outcome. With `spread`, the binned columns stay on the
+    workers of a Dask cluster. Raises InputError if there is no usable outcome or signal.
     """
     return bin_layout(Layout.of(as_history(data, keywords).ledger), lower_is_better, spread)
 
 
 def bin_layout(layout: Layout, lower_is_better: bool | None = None, spread: bool = False) -> Log:
-    """Bin the signals of a history that is already on a grid. The arguments are as for `as_log`."""
+    """Bin the signals of a history that is already on a time grid, and add its outcome.
+
+    `lower_is_better` negates a continuous outcome. With `spread`, the binned columns stay on the
+    workers of a Dask cluster. Raises InputError if there is no usable outcome or signal.
+    """
     ledger, schema, questions = layout.ledger, layout.ledger.schema, Questions()
     _check_outcome_is_named(schema, ledger.reading, lower_is_better)
     reading, notes, usable = ledger.reading, list(layout.notes), layout.usable
@@ -216,7 +224,7 @@ def _output(layout: Layout, lower_is_better: bool | None, notes: list[str]) -> F
 
 
 def _check_outcome(outcome: Array, name: str, in_doubt: bool) -> None:
-    """Raise InputError if the outcome is constant, unless an earlier error left it `in_doubt`."""
+    """Raise InputError if the outcome is empty or constant. Does nothing if `in_doubt`."""
     if in_doubt or (len(outcome) and (outcome != outcome[0]).any()):
         return
     if not len(outcome):

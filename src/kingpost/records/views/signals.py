@@ -145,7 +145,10 @@ def read_signals(
 
 
 def _two_states(bins: Bins, codes: Codes, lengths: Floats | None) -> Bins:
-    """Recode a two-state signal in place so that 1 is the rarer state, however it is spelled."""
+    """Recode a two-state signal's `codes` in place so that 1 is the state held for less time.
+
+    Returns the bins, with the states' names in the new order. `lengths` are the rows' durations.
+    """
     names = [tidy(value) for value in bins.values.tolist()]
     if len(names) == 1:
         names.append("blank")

@@ -88,7 +88,7 @@ class _Logged:
 
     @cached_property
     def line(self) -> Floats:
-        """Every time at which something was logged, within any `since` and `until`."""
+        """The sorted, distinct times of all records, as floats, within any `since` and `until`."""
         grids = dict.fromkeys(one.grid for one in self.ledger.readings.values())
         times = [grid.start for grid in grids] or [one.times for one in self.series.values()]
         line, schema = np.unique(np.concatenate(times)), self.ledger.schema
@@ -110,7 +110,10 @@ class _Logged:
 
 
 def read_traces(data: Records, normal: Records | None, keywords: Mapping[str, Any]) -> Traces:
-    """Read an incident's log, and a log of normal running with the same `read_history` keywords."""
+    """Read the signals of an incident's log, and of any log of `normal` running, as even arrays.
+
+    `keywords` are those of `read_history`. Unevenly spaced records are resampled to one step.
+    """
     history, notes = _history(data, keywords), list[str]()
     schema = history.schema
     incident, usual = _logged(history.ledger, schema, notes, strict=True), None
@@ -147,7 +150,7 @@ def read_traces(data: Records, normal: Records | None, keywords: Mapping[str, An
 
 
 def _history(data: Records, keywords: Mapping[str, Any]) -> History:
-    """Read a log's history. If a column separates interleaved series, it is added to `unit`."""
+    """Read a log as a `History`, adding to `unit` any column that separates interleaved series."""
     try:
         return as_history(data, keywords)
     except SeveralSeries as several:
@@ -155,9 +158,10 @@ def _history(data: Records, keywords: Mapping[str, Any]) -> History:
 
 
 def _logged(ledger: Ledger, schema: Schema, notes: list[str], strict: bool) -> _Logged:
-    """A series for each unit and signal that `use` and `ignore` leave. Appends to `notes`.
+    """The recorded times and values of each unit's signals and causes. Appends to `notes`.
 
-    If `strict`, a name in `use` or `ignore` that matches nothing raises InputError.
+    The schema's `use` and `ignore` choose them. If `strict`, a name in those that matches nothing
+    raises InputError.
     """
     units = ledger.fleet.names
     names = {
@@ -217,7 +221,7 @@ def _typed(readings: Readings, name: str) -> cells.Typed:
 
 
 def _of_unit(readings: Readings, column: pd.Series, name: str, unit: int) -> _Series:
-    """One unit's part of a signal's column."""
+    """The times and values of one unit's records of the signal `name`, parsed in `column`."""
     rows = slice(*np.searchsorted(readings.grid.unit, [unit, unit + 1]))
     return _Series(name, readings.grid.start[rows], column.take(readings.order[rows]))
 
@@ -242,7 +246,7 @@ def _times_by_row(history: History) -> Floats | None:
 
 
 def _even_times(both: list[_Logged]) -> list[Floats]:
-    """Regular times with a shared step, for the incident's log and for normal running."""
+    """For each log (the incident's, then any normal one), regular times with one shared step."""
     spacings = np.concatenate([one.spacings for one in both])
     spans = np.array([np.ptp(one.line) for one in both])
     incident = both[0]
@@ -256,7 +260,10 @@ def _even_times(both: list[_Logged]) -> list[Floats]:
 
 
 def _own_times(both: list[_Logged]) -> list[Floats]:
-    """The logs' original times, with normal running resampled if its rate is not the incident's."""
+    """For each log (the incident's, then any normal one), the times of its own rows.
+
+    If the normal log has another sampling rate, its times are dropped or repeated to match.
+    """
     incident, *normal = both
     if not (normal and all(one.ledger.reading.time and len(one.spacings) for one in both)):
         return [one.line for one in both]
@@ -269,7 +276,10 @@ def _own_times(both: list[_Logged]) -> list[Floats]:
 
 
 def _trace(both: list[_Series], lines: list[Floats], held: bool) -> Trace:
-    """Resample one signal, from the incident and from any normal running, to the times `lines`."""
+    """Resample one signal, from the incident and from any normal running, to the times `lines`.
+
+    Each time gets the latest record. With `held`, brief states and the records' times are kept too.
+    """
     values, states = _coded([series.cells for series in both])
     shown = []
     for series, coded, line in zip(both, values, lines, strict=False):
@@ -309,7 +319,10 @@ def _coded(columns: list[pd.Series]) -> tuple[list[Floats], list[str] | None]:
 
 
 def _unmatched(signals: dict[str, Trace], usual: _Logged) -> list[str]:
-    """Notes on the signals that are only in the log, or only in normal running."""
+    """Notes on the signals that are only in the incident's log, or only in the `usual` one.
+
+    Raises InputError if the two share no signal.
+    """
     new = [name for name, trace in signals.items() if trace.normal is None]
     if len(new) == len(signals):
         raise InputError(f"--normal has none of the log's signals. It has {listing(usual.series)}.")
