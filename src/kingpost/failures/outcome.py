@@ -250,7 +250,10 @@ class Output(Outcome):
         return np.asarray(self.loss >= low)
 
     def target(self) -> tuple[Array, Flags]:
-        """(rows,) The loss's AR(1) residuals, and a mask of the rows that follow a usable row."""
+        """The models' response: each row's unexpected fall in output, by an AR(1) model.
+
+        Also returns a mask of the rows that were observed, as was the row before.
+        """
         usable, follows = self.timeline.usable, self.timeline.follows
         level = np.where(usable, self.loss - self.loss[usable].mean(), 0)
         before = np.roll(level, 1) * follows

@@ -12,7 +12,10 @@ from kingpost.runtime.arrays import Flags, Floats, Integers, covered, ranges
 
 @dataclass(frozen=True, eq=False)
 class Pieces:
-    """Outages cut into sub-intervals (pieces), sorted by unit and time, with an entry for each."""
+    """Outages cut at grid rows or at events' edges, as parallel arrays with an element a piece.
+
+    The pieces are sorted by unit and time.
+    """
 
     times: Intervals
     outage: Integers

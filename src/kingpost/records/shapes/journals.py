@@ -146,11 +146,11 @@ def _opening_rows(
 def _pair_edges(
     rows: pd.DataFrame, series: Array, signs: Integers, notes: list[str]
 ) -> pd.DataFrame:
-    """The start `rows`, each with its end row's time (or inf) and their cost. Appends to `notes`.
+    """Match a journal's start rows to its end rows, and return the starts with their end times.
 
-    `signs` is 1 for a start and -1 for an end, and rows pair up within each id in `series`. If a
-    series has as many ends as starts, its events may overlap, and are matched first in, first out.
-    Otherwise a repeated start or end is ignored.
+    `signs` is 1 for a start and -1 for an end. If every start in a series gets an end of its own,
+    they are matched first in, first out, and may overlap. Otherwise a repeated start or end is
+    ignored. The two rows' costs are added, unless they are equal. Appends to `notes`.
     """
     edges = rows[["start", "cost"]].assign(series=series, sign=signs)[signs != 0]
     begun = edges.groupby("series").sign.cummax() > 0

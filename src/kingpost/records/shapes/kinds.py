@@ -288,10 +288,11 @@ def _is_register(table: Table, narrowed: Schema, schema: Schema) -> bool:
 
 
 def _read_one_of_several(table: Table, narrowed: Schema, schema: Schema) -> list[Part]:
-    """Parse a table as a log, an event list, or both if a list has numeric columns.
+    """Read one of a user's several files as a log of signals, a list of events, or both.
 
-    `narrowed` is the schema for this table's columns. A list that lacks the `tag` column takes its
-    causes from its failure column, or else its first text column.
+    `narrowed` is the user's `schema`, restricted to this table's columns. A table with no cause
+    column is a log if it is evenly sampled, held, or has only numbers. If it has irregular rows
+    with both text and numbers, it gives events from its text and readings from its numbers.
     """
     if narrowed.value and shape_of(table, narrowed) == "long":
         return [_read_log(table, narrowed, "long")]
