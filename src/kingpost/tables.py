@@ -46,7 +46,7 @@ def read_table(source: Source, **options: Unpack[ReadOptions]) -> pd.DataFrame:
         a list of files, which are stacked; or a frame.
     **options
         `sheet`, `encoding`, `separator`, `header_row`, `names`, `decimal`, `missing`,
-        `categorical`, `day_first`, `time_zone` and `duplicates`, as for `tables.open_table`.
+        `categorical`, `day_first`, `time_zone` and the rest, as for `tables.open_table`.
 
     Returns
     -------
@@ -65,8 +65,9 @@ def read_table(source: Source, **options: Unpack[ReadOptions]) -> pd.DataFrame:
     table = open_table(source, **options)
     notes = list(table.notes)
     frame = pd.DataFrame({name: _best_reading(table, name, notes) for name in table.columns})
-    # These two act on an analysis's time, which is not yet known.
-    later = {name: options.get(name) for name in ("time_zone", "duplicates") if options.get(name)}
+    # These act on an analysis's times, which are not yet known.
+    names = "time_zone", "duplicates", "empty_ends"
+    later = {name: options.get(name) for name in names if options.get(name)}
     frame.attrs = {
         key: value for key, value in (("notes", tuple(notes)), ("options", later)) if value
     }

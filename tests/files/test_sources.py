@@ -89,7 +89,6 @@ def saved(tmp_path):
 def size(request, monkeypatch):
     """A large file is read in many batches, by way of the disk."""
     if request.param == "large":
-        monkeypatch.setattr(delimited, "LARGE_BYTES", 0)
         monkeypatch.setattr(delimited, "_BLOCK", (100, 100))
         monkeypatch.setattr(spill, "_IN_MEMORY", 1)
 
@@ -234,7 +233,6 @@ def test_a_large_log_takes_little_more_memory_than_its_codes(tmp_path, monkeypat
     frame = frame.assign(t=rng.permutation(10_000), down=rng.random(10_000) < 0.1)
     getattr(frame, f"to_{suffix}")(path := tmp_path / f"log.{suffix}", index=False)
     wanted = as_log(frame, failure="down", time="t")
-    monkeypatch.setattr(delimited, "LARGE_BYTES", 0)
     monkeypatch.setattr(delimited, "_BLOCK", (100_000, 100_000))
     monkeypatch.setattr(spill, "_IN_MEMORY", 1)
     tracemalloc.start()
@@ -258,7 +256,6 @@ def test_threads_read_the_same_log_and_long_integers_stay_apart(kind, tmp_path, 
     path = tmp_path / f"log.{kind.split()[-1]}"
     (frame.to_parquet if kind == "parquet" else frame.to_csv)(path, index=False)
     if kind == "large csv":
-        monkeypatch.setattr(delimited, "LARGE_BYTES", 0)
         monkeypatch.setattr(delimited, "_BLOCK", (20_000, 20_000))
     with team(5):
         log = as_log(open_table(path), failure="failure")
@@ -307,7 +304,6 @@ def test_a_value_does_not_depend_on_its_block(form, saved, monkeypatch):
     sign = ";" if "comma" in form else ","
     path = saved(sign.join("xyz") + "".join(f"\n{k}{sign}{LATE[form](k)}" for k in range(1000)))
     whole = open_table(path)
-    monkeypatch.setattr(delimited, "LARGE_BYTES", 0)
     monkeypatch.setattr(delimited, "_BLOCK", (500, 500))
     cut, read = (
         open_table(path),

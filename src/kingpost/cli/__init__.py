@@ -72,17 +72,36 @@ def _options(
     """The options before a command."""
 
 
+def _reserve_output() -> None:
+    """Keep standard output for Python's printing, and send native code's to standard error.
+
+    HiGHS prints there past Python, which would spoil the document of `--json`.
+    """
+    if "--json" in sys.argv and sys.stdout is sys.__stdout__ and sys.stdout and sys.stderr:
+        sys.stdout = os.fdopen(os.dup(1), "w")
+        os.dup2(2, 1)
+
+
 def main() -> None:
     # Imports make a million objects and no garbage. Searching them, over and over and then at
     # exit, would take a second.
     gc.set_threshold(2_000_000)
+    _reserve_output()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             # Redirected on Windows, it would be in a code page that lacks "α" and users' names.
             stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="replace")
     try:
         # Typer would take the * of --use 'C*' for files' names on Windows.
-        app(prog_name="kingpost", windows_expand_args=False)
+        try:
+            app(prog_name="kingpost", windows_expand_args=False)
+        finally:
+            sys.stdout.flush()
+    except OSError as error:
+        sys.stdout = io.StringIO()  # What it still holds would fail again at exit.
+        if not isinstance(error, BrokenPipeError):
+            complain(f"Cannot write {error.filename or 'the output'}: {error.strerror or error}.")
+        sys.exit(2)
     except InputError as error:
         complain(error.with_flags)
         sys.exit(2)

@@ -9,11 +9,13 @@ import pandas as pd
 
 from kingpost.curves.baseline import Baseline, find_baseline
 from kingpost.curves.events import Event, as_steps, find_events, find_shocks, outline
+from kingpost.curves.gaps import split_at_gaps
 from kingpost.curves.scale import Scale
 from kingpost.curves.seasonality import Cycle, Pattern, find_seasonality
 from kingpost.curves.timescale import Timescale
 from kingpost.records.curves import Curve
-from kingpost.runtime.arrays import Floats
+from kingpost.records.time.sampling import find_gaps, is_on_change, is_uneven
+from kingpost.runtime.arrays import Flags, Floats
 from kingpost.runtime.errors import InputError
 from kingpost.runtime.spans import DAY, MINUTE
 
@@ -59,6 +61,8 @@ class Survey:
     """Of a moving baseline alone."""
     baseline: Baseline
     events: list[Event]
+    unseen: Flags
+    """(rows - 1,) The gaps between rows at which an event was cut."""
 
     @cached_property
     def outlines(self) -> list[Floats]:
@@ -81,6 +85,7 @@ def survey(
     min_depth: float | None = None,
     held: bool = False,
     keep_cycles: bool = False,
+    cut_at_gaps: bool = False,
 ) -> Survey:
     """Find a curve's seasonality, baseline and events. Rows with no value are left out."""
     known = np.isfinite(curve.performance)
@@ -110,7 +115,11 @@ def survey(
         min_depth = 0.0 if np.diff(times) @ (values[:-1] == given) > np.ptp(times) / 2 else None
     if min_depth is not None:
         baseline = baseline._replace(least_depth=np.full(len(values), min_depth))
+    # A held value lasts however long it is until the next change, unless it was polled.
+    polled = not (held and (is_on_change([observed]) or is_uneven(np.diff(times))))
+    gaps = find_gaps(np.diff(times)) & (cut_at_gaps and polled)
     if held:
+        gaps = np.c_[np.r_[gaps, False], np.zeros(len(times), bool)].ravel()[:-1]
         times, values = as_steps(times, values)
         dates = dates.repeat(2)[1:].append(clock.tick.at(dates[0], times[-1:]))
         observed = observed.repeat(2)
@@ -118,6 +127,9 @@ def survey(
         level, least, margin = (np.repeat(rows, 2) for rows in baseline[:3])
         baseline = baseline._replace(level=level, least_depth=least, margin=margin)
     events = find_events(times, values, baseline)
+    events, unseen = (
+        split_at_gaps(times, values, baseline, events, gaps) if gaps.any() else (events, gaps)
+    )
     if len(events) > _MOST_EVENTS:
         raise InputError(f"There are over {_MOST_EVENTS:,} events. Raise --min-depth.")
     return Survey(
@@ -135,6 +147,7 @@ def survey(
         moving=moving,
         baseline=baseline,
         events=events,
+        unseen=unseen,
     )
 
 

@@ -1,32 +1,30 @@
 """The rows of a text file, in blocks that threads parse side by side.
 
-Arrow parses a block of plain rows. pandas, which is slower, parses one that has rows of other
-lengths, totals or repeats of the header.
+Every cell stays text, so that "007" and "4.10" keep their spelling in a file of any size. Arrow
+parses a block whose rows are all equally long. pandas, which is slower, parses any other.
 """
 
 import io
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Iterator
 from contextlib import suppress
 from csv import reader
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TextIO, TypeAlias
+from dataclasses import dataclass
+from typing import NamedTuple, TextIO, TypeAlias
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 from pyarrow import csv
 
 from kingpost.files import limits
 from kingpost.files.layout import Layout
-from kingpost.files.spill import Pieces, Spill
+from kingpost.files.spill import Piece, Spill
 
-_MISSING = ["", "NaN", "nan", "NULL", "null", "N/A", "n/a", "#N/A"]
-_NUMBERS = pa.float64(), pa.int64()
-_LINES_A_CELL, _SURELY = 1000, 20  # at most; and the whole rows that cannot all be one cell's
+_MISSING = ["", "NaN", "nan", "NULL", "null", "N/A", "n/a"]
+QUOTED = r'"(?:[^"]++|"")*+"'
+"""The pattern of a quoted cell, in which a quote is written twice."""
 
-
-Parsed: TypeAlias = tuple[Pieces, int] | pd.DataFrame | pd.errors.ParserError
+Parsed: TypeAlias = Piece | pd.DataFrame | pd.errors.ParserError
 
 
 class Block(NamedTuple):
@@ -34,138 +32,89 @@ class Block(NamedTuple):
     is_last: bool
 
 
-def cut_blocks(text: TextIO, characters: int, parser: "Parser", file: str) -> Iterator[Block]:
-    """The text, cut at ends of lines that are not within quotes. The last block is no scrap."""
+def cut_blocks(text: TextIO, characters: int, separator: str, file: str) -> Iterator[Block]:
+    """The text in blocks of about so many characters, each cut at the end of a row.
 
-    def line() -> str:
-        found = text.readline(limits.LINE_CHARACTERS + 1)
-        limits.check(len(found), limits.LINE_CHARACTERS, "characters in a line", file)
-        return found
-
-    following = text.read(characters)
-    while following:
-        parts = [following, line()]
-        quotes, whole = sum(own.count('"') for own in parts if '"' in own), 0
-        # A stray quote, as in 3" pipe, upsets the count. Lines that are whole rows are surer.
-        while quotes and parts[-1] and whole < (_SURELY if quotes % 2 else 1):
-            parts.append(own := line())
-            quotes += own.count('"')
-            is_row = own.count(parser.separator) >= parser.width - 1 or len(parts) > _LINES_A_CELL
-            whole = whole + 1 if is_row and not own.count('"') % 2 else 0
-            if len(parts) > 2 * _LINES_A_CELL:
-                break
-        if len(following := text.read(characters)) < characters:
-            parts, following = [*parts, following], ""
-        yield Block("".join(parts), not following)
+    The last block is never shorter than the others, so that it holds all of a footer.
+    """
+    # A quote opens a cell only at the cell's start. Elsewhere it is text, as in 3" pipe.
+    sign = " \t" if separator == " " else re.escape(separator)
+    cell = rf' *+(?:{QUOTED}|(?!"))[^{sign}\n]*+'
+    whole_rows = re.compile(rf"(?:{cell}(?:[{sign}]{cell})*+\n)*+")
+    block = text.read(characters)
+    while len(following := text.read(characters)) == characters:
+        rows = whole_rows.match(block) if '"' in block else None
+        end = rows.end() if rows else block.rfind("\n") + 1
+        remedy = "Check its quotes."
+        limits.check(len(block) - end, limits.LINE_CHARACTERS, "characters in a row", file, remedy)
+        if end:
+            yield Block(block[:end], False)
+        block = block[end:] + following
+    if block := block + following:
+        yield Block(block, True)
 
 
 @dataclass(frozen=True)
 class Parser:
-    """How a file's blocks are parsed."""
+    """Parses a file's blocks, and stores those that hold nothing but rows of data."""
 
     spill: Spill
     layout: Layout
     width: int
-    """The columns that are kept."""
+    """The number of columns that are kept."""
     separator: str
-    decimal: str | None
-    convert: bool
-    """Whether numbers are converted at once, and their spelling lost."""
-    worded: set[int] = field(default_factory=set)
-    """The columns in which some block has had other things than numbers."""
 
     def __call__(self, block: Block) -> Parsed:
-        """The last block may end in totals that look like data."""
-        # Until the whole column has shown the decimal mark, 1.234 must keep its spelling.
-        convert = self.convert and (self.decimal is not None or "." not in block.text)
-        plain = convert and not block.is_last and self._plain(block.text)
-        return plain or self._lenient(block.text, convert)
+        """The stored rows; or a frame, if the block may have empty rows, headers or totals."""
+        if (table := self._by_arrow(block.text)) is None:
+            return self._by_pandas(block.text)
+        columns = [column.combine_chunks() for column in table.columns]
+        doubtful = self.layout.may_be_no_data(columns[self.layout.probe].to_pandas()).any()
+        too_long = any(column.null_count < len(column) for column in columns[self.width :])
+        if block.is_last or doubtful or too_long:
+            return table.to_pandas()
+        return self.spill.write(columns[: self.width])
 
-    def _plain(self, block: str) -> tuple[Pieces, int] | None:
-        """Store a block of nothing but whole rows of data, and count them. None for any other."""
-        names, kinds = self.layout.names, self.layout.kinds[: self.width]
-        padded_quotes = '"' in block and f'{self.separator} "' in block
-        if self.separator == " " or padded_quotes:
+    def _by_arrow(self, block: str) -> pa.Table | None:
+        """The block's rows, or None if they differ in length or are padded with blanks."""
+        has_quotes = '"' in block
+        if self.separator == " " or (has_quotes and ' "' in block):
             return None
-        data, texts = block.encode(), {str(at): pa.string() for at in self._texts}
-        floats = {str(at): pa.float64() for at in range(len(names)) if at not in self.worded}
-        # To be told the types saves a quarter of the time.
-        if (table := self._arrow(data, floats | texts) or self._arrow(data, texts)) is None:
-            return None
-        columns, probe = table.columns, int(kinds.argmax())
-        if columns[probe].null_count or any(
-            own.null_count < len(own) for own in columns[self.width :]
-        ):
-            return None
-        if columns[probe].type == pa.string():
-            stripped = pc.utf8_trim_whitespace(columns[probe])
-            if pc.any(pc.is_in(stripped, pa.array(["", names[probe]]))).as_py():
-                return None
-        types = table.schema.types[: self.width]
-        if pa.int64() in types and (b"0x" in data or b"0X" in data):
-            return None  # Arrow would take such a code for a number.
-        if any(map(pa.types.is_temporal, types)):
-            return None  # The spelling would be lost here, and kept in other blocks.
-        numeric = [at for at, own in enumerate(types) if own in _NUMBERS]
-        others = {
-            at: (
-                columns[at].cast(pa.float64()) if pa.types.is_null(own) else columns[at]
-            ).to_pandas()
-            for at, own in enumerate(types)
-            if own not in _NUMBERS
-        }
-        self.worded.update(others)
-        if not numeric:
-            return self.spill.write(others), len(table)
-        numbers = table.select(numeric).to_batches()[0].to_tensor(null_to_nan=True, row_major=False)
-        values = np.asarray(numbers.to_numpy().T, np.float64)
-        if max(np.fmax.reduce(values, None), -np.fmin.reduce(values, None)) >= 2**53:
-            return None  # Such whole numbers may be the states of a word, which floats would merge.
-        return self.spill.write(others, values), len(table)
-
-    def _arrow(self, data: bytes, types: Mapping[str, Any]) -> pa.Table | None:
-        names = list(map(str, range(len(self.layout.names))))
+        data, names = block.encode(), list(map(str, range(len(self.layout.names))))
         with suppress(pa.ArrowInvalid):
-            return csv.read_csv(
+            table = csv.read_csv(
                 pa.BufferReader(data),  # type: ignore[arg-type]
                 csv.ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=names),
                 csv.ParseOptions(
                     delimiter=self.separator,
-                    newlines_in_values=b'"' in data,
+                    newlines_in_values=has_quotes,
                     ignore_empty_lines=False,
                 ),
                 csv.ConvertOptions(
-                    column_types=dict(types),
+                    check_utf8=False,
+                    column_types=dict.fromkeys(names, pa.string()),
                     null_values=_MISSING,
                     strings_can_be_null=True,
-                    decimal_point=self.decimal or ".",
                 ),
             )
+            # Arrow would take all that follows an unclosed quote for the last cell.
+            swallows = "\n" in (table.columns[-1][-1].as_py() or "")
+            return None if swallows and not block.rstrip().endswith('"') else table
         return None
 
-    def _lenient(self, block: str, convert: bool) -> pd.DataFrame | pd.errors.ParserError:
+    def _by_pandas(self, block: str) -> pd.DataFrame | pd.errors.ParserError:
         """Any block's rows, with one spare column to catch a row that is too long."""
-        first = next(
-            reader(
-                [block[: block.find("\n")].rstrip()],
-                delimiter=self.separator,
-                skipinitialspace=True,
-            ),
-            [],
-        )
-        if self.separator != " " and any(
-            first[len(self.layout.names) + 1 :]
-        ):  # pandas would drop those.
+        columns, line = len(self.layout.names) + 1, block[: block.find("\n")].rstrip()
+        first = next(reader([line], delimiter=self.separator, skipinitialspace=True), [])
+        if self.separator != " " and any(first[columns:]):  # pandas would drop those.
             return pd.errors.ParserError(f"{len(first)} fields in line 1")
         try:
             return pd.read_csv(
                 io.BytesIO(block.encode()),
                 sep=r"\s+" if self.separator == " " else self.separator,
-                names=range(len(self.layout.names) + 1),
+                names=range(columns),
                 index_col=False,
-                dtype=dict.fromkeys(self._texts, str) if convert else str,
-                decimal=self.decimal or ".",
-                float_precision="round_trip",  # as Arrow's, so that a value is one in all blocks
+                dtype=str,
                 na_values=_MISSING,
                 keep_default_na=False,
                 skipinitialspace=True,
@@ -174,7 +123,3 @@ class Parser:
             )
         except pd.errors.ParserError as error:
             return error
-
-    @property
-    def _texts(self) -> list[int]:
-        return list(np.flatnonzero(~self.layout.numeric | self.layout.long).tolist())

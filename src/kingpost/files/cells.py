@@ -176,6 +176,7 @@ def _plain_numbers(cells: pd.Series, mark: str | None) -> pd.Series | None:
     with suppress(pa.ArrowException, OverflowError):
         texts = pa.array(cells, pa.large_string(), from_pandas=True)
         if mark in (".", None) or not pc.any(pc.match_substring(texts, ".")).as_py():
+            texts = pc.replace_substring(texts, ",", ".") if mark == "," else texts
             return pd.Series(texts.cast(pa.float64()).to_numpy(zero_copy_only=False))
     return None
 

@@ -1,12 +1,9 @@
 """CSV, TSV and blank-separated text."""
 
-import codecs
 import csv
-import gzip
 import re
 import warnings
-import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from itertools import compress, islice
 from pathlib import Path
@@ -14,19 +11,19 @@ from typing import TextIO
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from kingpost.files import dates, limits
-from kingpost.files.blocks import Block, Parsed, Parser, cut_blocks
+from kingpost.files.blocks import QUOTED, Block, Parsed, Parser, cut_blocks
 from kingpost.files.cells import EITHER, Mark
 from kingpost.files.layout import HEAD_ROWS, data_rows, find_layout
-from kingpost.files.spill import Spill
+from kingpost.files.packing import open_as_text
+from kingpost.files.spill import Piece, Spill
 from kingpost.files.table import ReadOptions, Table, named, origins
 from kingpost.runtime import progress
 from kingpost.runtime.errors import InputError
 from kingpost.runtime.parallel import run_here, together
 
-LARGE_BYTES = 8_000_000
-"""In a larger file, numbers are converted as they are read, and their spelling is not kept."""
 _HEAD_CHARACTERS = 500_000
 _SEPARATORS = "\t;,| "
 _NONE = "\x1f"
@@ -36,22 +33,9 @@ _THOUSANDS_OR_NOT = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
 
 def open_text(path: Path, file: str, options: ReadOptions) -> Table:
     """Read a text file once, and give a table whose columns come from a `Spill`."""
-    opener: Callable[..., TextIO] = gzip.open if path.suffix.lower() == ".gz" else open
-    encoding = options.get("encoding", "utf-8-sig")
     try:
-        codecs.lookup(encoding)
-    except LookupError:
-        raise InputError(f"--encoding: {encoding!r} is not known. Try cp1252.") from None
-    try:
-        with opener(path, "rt", encoding=encoding) as text:
+        with open_as_text(path, file, options) as text:
             return _read(text, file, options, path.stat().st_size)
-    except UnicodeError:
-        raise InputError(
-            f"{file} is not text in {encoding.removesuffix('-sig')}. Name its encoding, as"
-            " in --encoding=cp1252 or --encoding=utf-16, or save it as CSV UTF-8."
-        ) from None
-    except (EOFError, zlib.error, gzip.BadGzipFile):
-        raise InputError(f"{file} is cut short or damaged. Copy it again.") from None
     except csv.Error as error:
         raise _misaligned(error, file) from None
 
@@ -78,35 +62,25 @@ def _read(text: TextIO, file: str, options: ReadOptions, size: int) -> Table:
     for _ in islice(_records(iter(text.readline, ""), separator), layout.start):
         pass
     width = max((at for at, name in enumerate(layout.names, 1) if name), default=1)
-    mark = "." if decimal == separator else decimal
-    convert = size > LARGE_BYTES and decimal != EITHER
     spill, rows, notes = Spill(), [np.empty(0, np.int64)], list(layout.notes)
     read, ending, expected = layout.start, "", size * len(lines) // max(sum(map(len, lines)), 1)
-    characters = int(np.clip(size // 16, *_BLOCK)) if size > LARGE_BYTES else LARGE_BYTES
-    parser = Parser(spill, layout, width, separator, mark if convert else None, convert)
-    for block, parsed in _parsed(cut_blocks(text, characters, parser, file), parser):
+    blocks = cut_blocks(text, int(np.clip(size // 16, *_BLOCK)), separator, file)
+    for block, parsed in _parsed(blocks, Parser(spill, layout, width, separator)):
         ending = block.text[block.text.rfind("\n") + 1 :]  # A file may stop in mid-row.
         if isinstance(parsed, pd.errors.ParserError):
             raise _misaligned(parsed, file, read)
+        numbers = read + 1 + np.arange(parsed.rows if isinstance(parsed, Piece) else len(parsed))
+        limits.check_size(read := read + len(numbers), width, file)
         if isinstance(parsed, pd.DataFrame):
-            frame = data_rows(
-                parsed.set_axis(parsed.index + read + 1), layout, file, notes, is_last=block.is_last
-            )
+            frame = data_rows(parsed.set_axis(numbers), layout, file, notes, is_last=block.is_last)
             _check_width(frame, width, file)
-            batch, count = (
-                spill.write(dict(enumerate(own for _, own in frame.iloc[:, :width].items()))),
-                len(parsed),
-            )
-            rows.append(frame.index.to_numpy())
-        else:
-            batch, count = parsed
-            rows.append(read + 1 + np.arange(count))
-        limits.check_size(read := read + count, width, file)
-        spill.append(batch)
-        if size > LARGE_BYTES:
+            texts = pa.Table.from_pandas(frame.iloc[:, :width], preserve_index=False).columns
+            parsed = spill.write([column.cast(pa.string()).combine_chunks() for column in texts])
+            numbers = frame.index.to_numpy()
+        spill.append(parsed)
+        rows.append(numbers)
+        if len(rows) > 2:
             progress.advance(f"Reading {file}", min(read, expected), expected)
-    if len(rows) == 1:
-        spill.append(spill.write(dict.fromkeys(range(width), pd.Series(dtype=object))))
     loaders = named(layout.names[:width], (partial(spill.column, at) for at in range(width)))
     places = origins(file, np.concatenate(rows))
     numeric = frozenset(compress(loaders, layout.numeric))
@@ -155,7 +129,9 @@ def _head(text: TextIO, file: str) -> Iterator[str]:
 
 def _sniff(lines: list[str]) -> str:
     """The separator. Blanks within dates can line up too, so a sign beside words goes first."""
-    text, filled = "".join(lines), [line for line in lines if line.strip()]
+    # What a quoted cell holds says nothing of the separator, and may run over several lines.
+    text = re.sub(rf'(?<![^,;\t| \n])(?:{QUOTED}|"[^"]*\Z)', '"text"', "".join(lines))
+    filled = [line for line in text.splitlines() if line.strip()]
     if not re.search("[,;\t|]", text) and all(
         dates.is_date(own.strip()) for own in filled[1:] or filled
     ):

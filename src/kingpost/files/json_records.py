@@ -1,17 +1,18 @@
 """JSON records, in one list or a line each."""
 
-import gzip
 import json
-import zlib
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
-from typing import TextIO
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import infer_dtype
 
 from kingpost.files import limits
+from kingpost.files.names import listing
+from kingpost.files.packing import inner_suffix, open_as_text
 from kingpost.files.table import ReadOptions, Table, as_table, origins
 from kingpost.runtime.errors import InputError
 
@@ -20,27 +21,51 @@ SUFFIXES = (".json", ".jsonl", ".ndjson")
 
 def open_json(path: Path, file: str, options: ReadOptions) -> Table:
     """A row for each record. A record within it gives columns named like `fault.class`."""
-    limits.check(path.stat().st_size, limits.JSON_BYTES, "bytes", file, "Export it as Parquet.")
-    name = path.name.lower()
-    opener: Callable[..., TextIO] = gzip.open if name.endswith(".gz") else open
+    with open_as_text(path, file, options) as stream:
+        text = stream.read(limits.JSON_BYTES + 1)
+    limits.check(len(text), limits.JSON_BYTES, "bytes", file, "Export it as Parquet.")
     try:
-        with opener(path, "rt", encoding=options.get("encoding", "utf-8-sig")) as text:
-            is_whole = name.removesuffix(".gz").endswith(".json")
-            records = (
-                json.load(text) if is_whole else [json.loads(own) for own in text if own.strip()]
-            )
-        frame = pd.DataFrame(records)
-    except (ValueError, LookupError, TypeError, EOFError, RecursionError, zlib.error) as error:
+        if inner_suffix(path, file) == ".json":
+            records = _records_in(json.loads(text), file)
+        else:
+            records = [json.loads(line) for line in text.split("\n") if line.strip()]
+        if isinstance(records, list) and all(isinstance(record, dict) for record in records):
+            records = [dict(_flattened(record)) for record in records]
+        frame = pd.DataFrame(records, dtype=object).apply(_typed)
+    except InputError:
+        raise
+    except (ValueError, LookupError, TypeError, RecursionError) as error:
         raise InputError(
             f"{file} is not JSON records that can be read ({error}). A .json file holds one list"
             " of them, and a .jsonl file one on each line."
         ) from None
-    cells: Iterable[object] = frame.select_dtypes(object, exclude="string").to_numpy().flat
-    if any(isinstance(cell, dict) for cell in cells):
-        frame = pd.json_normalize(frame.to_dict("records"))
-    for column in frame.select_dtypes(object, exclude="string"):
-        frame[column] = frame[column].map(
-            lambda cell: str(cell) if isinstance(cell, list) else cell
-        )
     table = as_table(frame, file)
     return replace(table, rows=origins(file, np.arange(1, len(table) + 1)), options=options)
+
+
+def _typed(column: pd.Series) -> pd.Series:
+    """The column in its natural type, unless one null would turn whole numbers into floats."""
+    return column if infer_dtype(column) == "integer" and column.hasnans else column.infer_objects()
+
+
+def _records_in(document: Any, file: str) -> Any:
+    """The list of records that a document is, or has under one key, as an API's answer does."""
+    if not isinstance(document, dict):
+        return document
+    lists = {
+        key: value
+        for key, value in document.items()
+        if isinstance(value, list) and value and all(isinstance(item, dict) for item in value)
+    }
+    if len(lists) > 1:
+        raise InputError(f"{file} has records under {listing(lists)}. Save the list that you mean.")
+    return next(iter(lists.values()), document)
+
+
+def _flattened(record: dict[str, Any], prefix: str = "") -> Iterable[tuple[str, Any]]:
+    """A record's fields, with those of records within it. A list becomes text."""
+    for key, value in record.items():
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, str(value) if isinstance(value, list) else value

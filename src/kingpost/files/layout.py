@@ -25,6 +25,7 @@ _UNIT = re.compile(
     re.IGNORECASE,
 )
 _TOTAL = re.compile(r"((grand|sub) ?)?(totals?|sum|summe|average|avg|mean|m(in|ax)(imum)?):?", re.I)
+_SUBTOTAL = r"(.+ )?(sub-?)?totals?:?|(sub-?)?total .+|sum(me)?:?"
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,12 +40,23 @@ class Layout:
     decimal: Mark
     """As given, or as the numbers prove."""
     notes: list[str]
-    long: Flags
-    """Which columns show whole numbers that a float may not hold."""
 
     @property
     def numeric(self) -> Flags:
         return np.asarray(self.kinds == _NUMBER)
+
+    @property
+    def probe(self) -> int:
+        """The column that best shows if a row is data: the first of dates, or else of numbers."""
+        return int(self.kinds.argmax())
+
+    def may_be_no_data(self, probed: pd.Series) -> pd.Series:
+        """From their cells in the `probe` column: which rows may be empty, a header or a total."""
+        if probed.dtype.kind in "biufM":
+            return probed.isna()
+        texts = probed.astype("string").str.strip().fillna("")
+        suspects = texts.isin(["", self.names[self.probe]])
+        return suspects | texts.str.contains("(?i)total|sum") if _DATE in self.kinds else suspects
 
 
 def find_layout(rows: Sequence[Sequence[object]], file: str, options: ReadOptions) -> Layout:
@@ -80,30 +92,34 @@ def find_layout(rows: Sequence[Sequence[object]], file: str, options: ReadOption
         notes.append(f"{above} row(s) above the table in {file} are not read.")
     spelled = {cell for row in rows[start:] for cell in row if isinstance(cell, str)}
     marks = cells.decimal_marks(cell.strip() for cell in spelled if "," in cell or "." in cell)
-    long = np.array(
-        [any(map(cells.LONG_INTEGER.fullmatch, own)) for own in zip(*texts, strict=True)]
-    )
     decimal = options.get("decimal") or (marks.pop() if len(marks) == 1 else None)
-    return Layout(names, start, kinds, decimal, notes, long)
+    return Layout(names, start, kinds, decimal, notes)
 
 
 def data_rows(
     body: pd.DataFrame, layout: Layout, file: str, notes: list[str], *, is_last: bool = True
 ) -> pd.DataFrame:
-    """A run of rows without the empty ones, repeats of the header, and the last one's totals."""
-    # Few rows can be any of these, and one column shows which.
-    probe = int(layout.kinds[: body.shape[1]].argmax())
-    first = body.iloc[:, probe]
-    suspects = first.isna()
-    if first.dtype.kind not in "biuf":
-        suspects |= first.astype("string").str.strip().isin(["", layout.names[probe]])
-    if suspects.any():
-        body = body.drop(_without_content(body[suspects], layout.names))
+    """A run of rows without the empty ones, repeats of the header, totals and a last footer."""
+    if (suspects := layout.may_be_no_data(body.iloc[:, layout.probe])).any():
+        totals = _totals(body[suspects], layout)
+        notes += [
+            f"Row {row} of {file} is a total, and is not read." for row in totals[:_TAIL_ROWS]
+        ]
+        body = body.drop(totals.union(_without_content(body[suspects], layout.names)))
     end = len(body)
     while is_last and end > max(len(body) - _TAIL_ROWS, 1) and _is_footer(body, end - 1, layout):
         end -= 1
         notes.append(f"Row {body.index[end]} of {file} is a total or a note, and is not read.")
     return body.iloc[:end]
+
+
+def _totals(rows: pd.DataFrame, layout: Layout) -> pd.Index:
+    """Of rows that lack their date, those with a label such as "Subtotal" or "Total March"."""
+    labelled = np.zeros(len(rows), bool)
+    for at in np.flatnonzero(layout.kinds != _NUMBER) if _DATE in layout.kinds else ():
+        texts = rows.iloc[:, int(at)].astype("string").str.strip()
+        labelled |= texts.str.fullmatch(_SUBTOTAL, case=False, na=False).to_numpy(bool)
+    return rows.index[labelled]
 
 
 def _without_content(rows: pd.DataFrame, names: list[str]) -> pd.Index:

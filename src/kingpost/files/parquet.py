@@ -4,10 +4,12 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache, cached_property, partial
+from functools import cache, cached_property, lru_cache, partial
+from itertools import chain
 from pathlib import Path
 from threading import get_ident
 from typing import Any, NamedTuple
+from urllib.parse import unquote
 
 import numpy as np
 import pandas as pd
@@ -30,6 +32,7 @@ from kingpost.runtime.errors import InputError
 _NULLABLE: Any = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
 _INT96: Any = {"coerce_int96_timestamp_unit": "us"}  # In nanoseconds, the year 9999 overflows.
 _MOST_OPEN = 100  # files
+_TABLE_LOGS = {"_delta_log": "a Delta Lake", ".hoodie": "a Hudi", "metadata/*.json": "an Iceberg"}
 
 
 class _Store(NamedTuple):
@@ -56,6 +59,7 @@ class _Source:
         if self.stamp not in (None, stamp):
             raise OutOfReach(f"A worker does not see {self.path} as it was. Run this again.")
         self.stamp = stamp
+        pa.table(pd.DataFrame({"": pd.PeriodIndex([], freq="D")}))  # Teaches Arrow pandas' periods.
         return (_folder if self.path.is_dir() else _file)(self.path)
 
     @cached_property
@@ -132,26 +136,52 @@ def _folder(path: Path) -> _Store:
     """The files below a folder. A subfolder named like `site=North` gives its rows that column."""
     from pyarrow import dataset
 
-    kind = dataset.ParquetFileFormat(**_INT96)
-    found: Any = dataset.dataset(path, format=kind, partitioning="hive")
+    if log := next((name for name in _TABLE_LOGS if any(path.glob(name))), None):
+        raise InputError(
+            f"{path} is {_TABLE_LOGS[log]} table, whose folder also keeps rows that were replaced."
+            " Export its current rows as Parquet."
+        )
+    found: Any = dataset.dataset(path, pa.schema([]), format="parquet")
     # In the order in which people count, with part 2 before part 10.
-    parts = sorted(
-        found.get_fragments(), key=lambda part: re.sub(r"\d+", lambda n: n[0].zfill(20), part.path)
-    )
-    schemas = [found.schema, *(part.physical_schema for part in parts)]
-    schema = pa.unify_schemas(schemas, promote_options="permissive")
-    whole = dataset.FileSystemDataset(parts, schema, kind, found.filesystem)
-    metadata, stored = [part.metadata for part in parts], [set(own.names) for own in schemas[1:]]
+    files = sorted(found.files, key=lambda name: re.sub(r"\d+", lambda n: n[0].zfill(20), name))
+    metadata = [pq.read_metadata(file) for file in files]
+    schemas = [part.schema.to_arrow_schema() for part in metadata]
+    keys = [_partition_keys(Path(file).relative_to(path)) for file in files]
+    fields = {field.name: field for schema in schemas[::-1] for field in schema}
+    names = dict.fromkeys(chain(*(schema.names for schema in schemas), *keys))
+    stored = [set(schema.names) for schema in schemas]
 
-    @cache
-    def readers() -> list[_Store]:
-        return [_file(Path(part.path), own) for part, own in zip(parts, metadata, strict=True)]
+    @lru_cache(_MOST_OPEN)
+    def store(part: int) -> _Store:
+        return _file(Path(files[part]), metadata[part])
 
     def read(name: str) -> pa.Table:
-        # A scan of the whole takes time for every column that it does not read.
-        if len(parts) > _MOST_OPEN or not all(name in own for own in stored):
-            return whole.to_table([name], use_threads=False)
-        kind = pa.schema([schema.field(name)])
-        return pa.concat_tables(own.read(name).cast(kind) for own in readers())
+        columns = [
+            store(part).read(name).column(name)
+            if name in stored[part]
+            else pa.chunked_array([pa.repeat(keys[part].get(name), metadata[part].num_rows)])
+            for part in range(len(files))
+        ]
+        return _stacked(columns, name)
 
-    return _Store(schema, metadata, read)
+    return _Store(
+        pa.schema(fields.get(name, pa.field(name, pa.string())) for name in names), metadata, read
+    )
+
+
+def _partition_keys(file: Path) -> dict[str, str | None]:
+    """The values in folder names such as `site=007`, as text."""
+    pairs = (map(unquote, folder.split("=", 1)) for folder in file.parent.parts if "=" in folder)
+    return {key: None if value == "__HIVE_DEFAULT_PARTITION__" else value for key, value in pairs}
+
+
+def _stacked(columns: list[Any], name: str) -> pa.Table:
+    """The parts of a column as one, in a type that holds them all, or else as text."""
+    columns = [
+        pa.nulls(len(column)) if column.null_count == len(column) else column for column in columns
+    ]
+    with suppress(pa.ArrowTypeError, pa.ArrowInvalid):
+        return pa.concat_tables(
+            [pa.table({name: c}) for c in columns], promote_options="permissive"
+        )
+    return pa.concat_tables(pa.table({name: c.cast(pa.large_string())}) for c in columns)

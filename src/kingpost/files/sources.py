@@ -18,6 +18,7 @@ import pandas as pd
 from kingpost.files import json_records, workbook
 from kingpost.files.delimited import open_text
 from kingpost.files.names import find_all, fold, listing, match, matching
+from kingpost.files.packing import inner_suffix
 from kingpost.files.parquet import open_parquet
 from kingpost.files.table import ReadOptions, Table, TableLike, as_table, named
 from kingpost.files.workbook import SeveralSheets as SeveralSheets
@@ -25,8 +26,13 @@ from kingpost.runtime import writing
 from kingpost.runtime.errors import InputError
 
 Source = str | PathLike[str] | Sequence[str | PathLike[str]] | TableLike
-_SPELLING = "encoding", "decimal", "missing", "day_first", "time_zone", "duplicates"
-_CHOICES = {"decimal": (".", ","), "duplicates": ("first", "last", "keep")}
+_SPELLING = "encoding", "decimal", "missing", "day_first", "time_zone", "duplicates", "empty_ends"
+_PARQUET = ".parquet", ".pq"
+_CHOICES = {
+    "decimal": (".", ","),
+    "duplicates": ("first", "last", "keep"),
+    "empty_ends": ("open", "unknown"),
+}
 
 
 def open_table(source: Source, **options: Unpack[ReadOptions]) -> Table:
@@ -64,6 +70,8 @@ def open_table(source: Source, **options: Unpack[ReadOptions]) -> Table:
         The zone of local times, such as ``"Europe/Berlin"``.
     duplicates
         Which of different rows for one time to use: ``"first"``, ``"last"``, or ``"keep"`` for all.
+    empty_ends
+        Whether an interval with no end is still ``"open"``, or its end is ``"unknown"``.
 
     Returns
     -------
@@ -82,7 +90,8 @@ def open_table(source: Source, **options: Unpack[ReadOptions]) -> Table:
         if name not in ReadOptions.__annotations__:
             raise TypeError(f"{name!r} is not an option for reading a table.")
         if name in _CHOICES and value not in (None, *_CHOICES[name]):
-            raise InputError(f"--{name} is {listing(_CHOICES[name], 'or')}, and not {value!r}.")
+            flag, choices = name.replace("_", "-"), listing(_CHOICES[name], "or")
+            raise InputError(f"--{flag} is {choices}, and not {value!r}.")
     if (options.get("header_row") or 0) < 0:
         raise InputError("--header-row counts from 1, and is 0 if there is no header.")
     if zone := options.get("time_zone"):
@@ -143,10 +152,12 @@ def _open(path: Path, options: ReadOptions) -> Table:
             return workbook.open_workbook(path, file, options)
         if options.get("sheet") is not None:
             raise InputError(f"--sheet is for workbooks, and {file} is not one.")
-        if suffix in (".parquet", ".pq") or path.is_dir():
+        if suffix in _PARQUET or path.is_dir():
             return open_parquet(path, file, options)
-        is_json = path.name.lower().removesuffix(".gz").endswith(json_records.SUFFIXES)
-        return (json_records.open_json if is_json else open_text)(path, file, options)
+        if (inner := inner_suffix(path, file)) in (*workbook.SUFFIXES, *_PARQUET):
+            raise InputError(f"{file} holds a compressed {inner} file. Unpack it first.")
+        reader = json_records.open_json if inner in json_records.SUFFIXES else open_text
+        return reader(path, file, options)
     except OSError as error:
         raise InputError(f"Cannot read {file}: {error.strerror or error}.") from None
 
@@ -210,4 +221,8 @@ def stacked(tables: list[Table]) -> Table:
         first.options | {"decimal": marks.pop() if len(marks) == 1 else None},
         tuple(notes),
         first.numeric,
+        merged={
+            name: frozenset().union(*(table.merged.get(name, ()) for table in tables))
+            for name in names
+        },
     )

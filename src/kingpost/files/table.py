@@ -12,10 +12,12 @@ from pandas.api.extensions import ExtensionArray
 
 from kingpost.files import cells, limits
 from kingpost.files.names import as_list, find, find_all, unique
-from kingpost.runtime.arrays import Array, Floats, Integers
+from kingpost.runtime.arrays import Array, Flags, Floats, Integers
 from kingpost.runtime.errors import InputError
+from kingpost.runtime.text import in_words
 
 Loader = Callable[[], pd.Series]
+_ROWS_NAMED = 4
 
 
 class Stored(partial[pd.Series]):
@@ -40,6 +42,7 @@ class ReadOptions(TypedDict, total=False):
     day_first: bool | None
     time_zone: str | None
     duplicates: Literal["first", "last", "keep"] | None
+    empty_ends: Literal["open", "unknown"] | None
 
 
 class ArrowFrame(Protocol):
@@ -67,6 +70,8 @@ class Table:
     """Columns that are known to be true during outages, each with its source list, if any."""
     bounds: tuple[str, str] | None = None
     """Of a table of intervals: the columns that the user has named as their start and their end."""
+    merged: Mapping[str, frozenset[tuple[str, int]]] = field(default_factory=dict)
+    """By column, the `rows` of a workbook that only continue a merged cell from the row above."""
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -125,6 +130,12 @@ class Table:
                 raise self.error(name, coded.argmax(), problem)
         return numbers
 
+    def amounts(self, name: str, *, rare_words: bool = False) -> Floats:
+        """A column of numbers that are to be added up. A merged cell counts in its first row."""
+        numbers = self.numbers(name, rare_words=rare_words)
+        repeats = self.merged.get(name)
+        return np.where(self.rows.isin(repeats), 0, numbers) if repeats else numbers
+
     def find(self, name: str, option: str) -> str:
         """The column that the user means by this name."""
         return find(name, self.loaders, option, where=f" in {self.name}")
@@ -155,6 +166,13 @@ class Table:
 
     def place(self, position: SupportsIndex) -> str:
         return "{}, row {}".format(*self.rows[int(position)])
+
+    def places(self, chosen: Flags) -> str:
+        """Where some rows came from, such as "log.csv, rows 5 and 9". Only a few are named."""
+        rows = self.rows[chosen]
+        numbers = [str(row) for file, row in rows[:_ROWS_NAMED] if file == rows[0][0]]
+        more = [f"{len(rows) - len(numbers):,} more"] * (len(rows) > len(numbers))
+        return f"{rows[0][0]}, row{'s' * (len(rows) > 1)} {in_words(numbers + more)}"
 
     def error(self, name: str, position: SupportsIndex, problem: str) -> InputError:
         return InputError(f"{self.place(position)}, column {name!r}: {problem}")

@@ -1,13 +1,15 @@
 """Spreadsheets."""
 
+import datetime as dt
 import re
 import zipfile
 import zlib
+from collections import defaultdict
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
-from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetVisibleEnum
 
 from kingpost.files import limits
 from kingpost.files.layout import HEAD_ROWS, data_rows, find_layout
@@ -16,6 +18,13 @@ from kingpost.files.table import ReadOptions, Table, named, origins
 from kingpost.runtime.errors import InputError
 
 SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+_DAY_ZERO = pd.Timestamp("1899-12-31")
+
+
+class _Sheet(NamedTuple):
+    rows: list[list[Any]]
+    filled: defaultdict[int, list[int]]
+    """By column, the numbers of the rows that were filled from a merged cell above."""
 
 
 class SeveralSheets(InputError):
@@ -33,16 +42,16 @@ def open_workbook(path: Path, file: str, options: ReadOptions) -> Table:
             names = [
                 own.name for own in book.sheets_metadata if own.visible == SheetVisibleEnum.Visible
             ]
-            if (sheet := options.get("sheet")) is not None:
-                names = [_chosen(str(sheet), book.sheet_names, file)]
-            sheets = {name: _cells(book, name, merges) for name in names}
+            if (wanted := options.get("sheet")) is not None:
+                names = [_chosen(str(wanted), book.sheet_names, file)]
+            sheets = {name: _read_sheet(book, name, merges) for name in names}
     except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(
             f"{file} is not a workbook that can be read ({error}). Save it as .xlsx or CSV."
         ) from None
     if len(sheets) == 1:
         return _table(sheets[names[0]], file, options)
-    tables = [name for name, rows in sheets.items() if _holds_table(rows)]
+    tables = [name for name, sheet in sheets.items() if _holds_table(sheet.rows)]
     if len(tables) != 1:
         doubt = SeveralSheets(f"{file} has the sheets {listing(names)}. Choose one with --sheet.")
         doubt.sheets = tables or names
@@ -51,15 +60,20 @@ def open_workbook(path: Path, file: str, options: ReadOptions) -> Table:
     return _table(sheets[tables[0]], file, options).noting(note)
 
 
-def _cells(book: CalamineWorkbook, name: str, merges: bool) -> list[list[Any]]:
-    """A sheet's rows. A cell that is merged downward counts for each row that it covers."""
+def _read_sheet(book: CalamineWorkbook, name: str, merges: bool) -> _Sheet:
+    """A sheet's cells. A merged cell fills its first column, and an error is text like "#N/A"."""
     sheet = book.get_sheet_by_name(name, load_merged_cells=merges)
-    rows = sheet.to_python(skip_empty_area=False)
-    for (top, left), (bottom, right) in (merges and sheet.merged_cell_ranges) or ():
-        for row in rows[top + 1 : bottom + 1]:
-            if left == right < len(row):
+    rows: list[list[Any]] = [
+        [cell.value if isinstance(cell, CellError) else cell for cell in row]
+        for row in sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    ]
+    filled = defaultdict(list)
+    for (top, left), (bottom, _) in (merges and sheet.merged_cell_ranges) or ():
+        for number, row in enumerate(rows[top + 1 : bottom + 1], top + 2):
+            if left < len(row):
                 row[left] = rows[top][left]
-    return rows
+                filled[left].append(number)
+    return _Sheet(rows, filled)
 
 
 def _chosen(sheet: str, names: list[str], file: str) -> str:
@@ -97,18 +111,36 @@ def _check_size(path: Path, file: str) -> None:
                 limits.check(width * int(extent[2]), limits.WORKBOOK_CELLS, "cells", file, remedy)
 
 
-def _table(rows: list[list[Any]], file: str, options: ReadOptions) -> Table:
-    layout = find_layout(rows[:HEAD_ROWS], file, options)
-    numbers = range(layout.start + 1, len(rows) + 1)
-    body = pd.DataFrame(rows[layout.start :], numbers, range(len(layout.names)), dtype=object)
+def _table(sheet: _Sheet, file: str, options: ReadOptions) -> Table:
+    layout = find_layout(sheet.rows[:HEAD_ROWS], file, options)
+    numbers = range(layout.start + 1, len(sheet.rows) + 1)
+    body = pd.DataFrame(sheet.rows[layout.start :], numbers, range(len(layout.names)), dtype=object)
     notes = list(layout.notes)
-    body = data_rows(body.mask(body == ""), layout, file, notes).infer_objects()
+    body = data_rows(body.mask(body == ""), layout, file, notes)
     used = [at for at, name in enumerate(layout.names) if name or body[at].notna().any()]
-    columns = (body[at].reset_index(drop=True).copy for at in used)
-    return Table(
-        file,
-        named((layout.names[at] for at in used), columns),
-        origins(file, body.index),
-        options | {"decimal": layout.decimal},
-        tuple(notes),
+    columns = (_typed(body[at].reset_index(drop=True)).copy for at in used)
+    loaders = named((layout.names[at] for at in used), columns)
+    merged = {
+        name: frozenset((file, row) for row in sheet.filled[at])
+        for name, at in zip(loaders, used, strict=True)
+    }
+    options = options | {"decimal": layout.decimal}
+    return Table(file, loaders, origins(file, body.index), options, tuple(notes), merged=merged)
+
+
+def _typed(column: pd.Series) -> pd.Series:
+    """A column in its natural type. Clock times are durations if some of them pass 24 hours.
+
+    A spreadsheet stores such a one as a date in January 1900.
+    """
+    cells = column.dropna()
+    days = (cell for cell in cells if isinstance(cell, dt.date))
+    if (first := next(days, None)) is None or first.year > 1900:
+        return column.infer_objects()
+    if not all(isinstance(c, dt.time) or getattr(c, "year", 0) in (1899, 1900) for c in cells):
+        return column.infer_objects()
+    lengths = (
+        pd.Timedelta(str(cell)) if isinstance(cell, dt.time) else pd.Timestamp(cell) - _DAY_ZERO
+        for cell in cells
     )
+    return pd.Series(list(lengths), cells.index).reindex(column.index)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +23,7 @@ from kingpost.inspect.sketch import (
     warning_span,
 )
 from kingpost.records.columns.bounds import read_bounds, started
+from kingpost.records.columns.ends import Listing
 from kingpost.records.columns.labels import names_a_failure
 from kingpost.records.shapes.journals import edge_column
 from kingpost.records.time.clock import Clock
@@ -194,8 +196,12 @@ def _apart(table: Table, spare: pd.DataFrame, bounds: tuple[str, str]) -> str | 
     """If most events overlap: the column of names within which they hardly do."""
     try:
         table, times = started(table, bounds[0], "--on")
+        table, each = (
+            replace(table, options=table.options | {"empty_ends": "open"}),
+            np.arange(len(table)),
+        )
         read = read_bounds(
-            table, times, bounds[1], Clock.of_table(table, times), np.arange(len(table))
+            Listing(table, Clock.of_table(table, times), each, each), times, bounds[1]
         )
     except InputError:
         return None

@@ -14,6 +14,7 @@ from kingpost.files.cells import Typed
 from kingpost.files.names import as_list, listing, match
 from kingpost.files.sources import Source, open_beside, open_table, with_file_column
 from kingpost.files.table import Table, TableLike, as_table
+from kingpost.records.absences import ends_early, omits_zeros, skipped_times
 from kingpost.records.checksum import checksum, fingerprint
 from kingpost.records.columns.flags import Flag, is_flag
 from kingpost.records.columns.inputs import cell_notes, check_order, why_not_an_input
@@ -31,10 +32,12 @@ from kingpost.records.columns.transposed import turned
 from kingpost.records.reading import Questions, Reading
 from kingpost.records.schema import CurveOptions, read_options
 from kingpost.records.shapes.tickets import TicketSum, from_tickets
+from kingpost.records.time.calendar import Step
 from kingpost.records.time.times import comparable, on_a_line, read_times
 from kingpost.records.values import check_direction, find_held, find_quantity
 from kingpost.runtime.arrays import Array, Floats
 from kingpost.runtime.errors import InputError
+from kingpost.runtime.result import format_cell
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +66,14 @@ class Curve:
             performance=self.performance[chosen],
             covariates=self.covariates[chosen],
             baseline=None if self.baseline is None else self.baseline[chosen],
+        )
+
+    def with_zeros(self, times: pd.Index) -> "Curve":
+        """The curve with a performance of 0 at these times. Other columns hold their last value."""
+        time = self.time.union(times)
+        curve = self.rows(self.time.get_indexer(time, "ffill"))
+        return replace(
+            curve, time=time, performance=np.where(time.isin(times), 0, curve.performance)
         )
 
 
@@ -135,7 +146,7 @@ def as_curves(
     roles = {"--performance": [name], "--event": events, "--total": totals, "--baseline": normal}
     questions = Questions()
     rows, times, inputs = read_rows(
-        table, time, roles, ignore, questions, keep_repeats=keep_repeats
+        table, time, roles, ignore, questions, keep_repeats=keep_repeats, from_last=even_rows
     )
     inputs = [name for name in inputs if name in used]
     limits.check(len(rows.keys), limits.CURVES, "events", table.name, "Check --event.")
@@ -171,6 +182,8 @@ def as_curves(
     questions.ask()
 
     notes = [*table.notes, *rows.notes, *cell_notes(typed)]
+    if times and not (held or keep_repeats or isinstance(table, TicketSum)):
+        curves = _with_absences(curves, name, bool(lower_is_better), options.get("gaps"), notes)
     if blank := np.isnan(values[rows.order]).sum():
         notes.append(f"{blank:,} row(s) with no value of {name!r} are left out.")
     if over := sum(
@@ -227,6 +240,24 @@ def _opened(
             table, open_beside(covariates, reading), time=time, event=event or ()
         )
     return table, time
+
+
+def _with_absences(
+    curves: tuple[Curve, ...], name: str, counts_harm: bool, gaps: str | None, notes: list[str]
+) -> tuple[Curve, ...]:
+    """The curves without an unfinished last period, and with any zeros that were left out."""
+    if gaps not in (None, "zero", "unknown"):
+        raise InputError(f"--gaps is zero or unknown, and not {gaps!r}.")
+    if early := [curve for curve in curves if ends_early(curve.time, curve.performance)]:
+        last = format_cell(early[0].time[-1])
+        notes.append(f"The last row, at {last}, is for a period that is not over, and is left out.")
+        curves = tuple(one.rows(np.arange(len(one.time) - (one in early))) for one in curves)
+    times, values = [curve.time for curve in curves], [curve.performance for curve in curves]
+    if gaps == "zero" or (gaps is None and counts_harm and omits_zeros(name, times, values)):
+        notes.append(f"A time with no row counts as 0 in {name!r}. If not, give --gaps=unknown.")
+        step = Step.infer(*times)
+        return tuple(curve.with_zeros(skipped_times(curve.time, step)) for curve in curves)
+    return curves
 
 
 class _Covariates(NamedTuple):

@@ -9,10 +9,14 @@ from kingpost.records.part import Part, intervals_of
 from kingpost.records.schema import Schema
 from kingpost.records.time.clock import Clock
 from kingpost.records.time.intervals import Intervals
+from kingpost.records.time.outliers import inner_span, overhanging
 from kingpost.runtime.arrays import Floats
 from kingpost.runtime.errors import InputError
 
-_STRAGGLERS = 0.02  # So few events may outlast an export, and say nothing of the time after it.
+SILENCES = (
+    "The polls stop {:,} time(s). Those gaps are not observed, and no status holds through them."
+)
+_STRAGGLERS = 0.02  # of the events
 
 
 def observation_windows(
@@ -28,7 +32,7 @@ def observation_windows(
     windows = Intervals.union(*shown) if shown else None
     begins, ends = -np.inf, np.inf
     if not leaders[0].is_log:
-        begins, ends = _span(leaders, notes if schema.until is None else [])
+        begins, ends = _span(leaders, schema, notes)
         given = {"--from": schema.since, "--until": schema.until}
         if absent := [flag for flag, time in given.items() if time is None]:
             notes.append(
@@ -57,22 +61,26 @@ def held_until(times: Floats, schema: Schema, clock: Clock) -> float:
     return float(times.max()) if schema.held else -np.inf
 
 
-def _span(lists: list[Part], notes: list[str]) -> tuple[float, float]:
-    """The first and last time in some event lists.
+def _span(lists: list[Part], schema: Schema, notes: list[str]) -> tuple[float, float]:
+    """The first and last time in some event lists. Appends to `notes`.
 
-    A few events that end long after the last start do not extend the span. Appends to `notes`.
+    A few events that were under way long before the first end, or go on long after the last start,
+    do not extend it: they would add a time in which no other event could have been listed.
     """
     times = np.concatenate([part.times for part in lists if part.times is not None])
-    first, last = float(times.min()), float(times.max())
-    ends = np.concatenate([part.events.end for part in lists if part.events is not None])
-    ends = ends[np.isfinite(ends) & (ends > last)]
-    late = ends > last + (last - first) / 10
-    if 0 < late.sum() <= _STRAGGLERS * len(times):
-        notes.append(
-            f"{late.sum():,} event(s) end long after the last one starts, and are cut short."
-        )
-        ends = ends[~late]
-    return first, float(ends.max(initial=last))
+    events = pd.concat([part.events for part in lists if part.events is not None])
+    starts, ends = events.start.to_numpy(), events.end.to_numpy()
+    first = inner_span(starts, ends)[0] if len(events) == len(times) else times.min()
+    span = [float(times.min()), float(ends[np.isfinite(ends)].max(initial=times.max()))]
+    inner, words = (float(first), float(times.max())), ("begin long before", "end long after")
+    for side, beyond in enumerate(overhanging(starts, ends, *inner)):
+        if (
+            0 < beyond.sum() <= _STRAGGLERS * len(times)
+            and (schema.since, schema.until)[side] is None
+        ):
+            notes.append(f"{beyond.sum():,} event(s) {words[side]} the others, and are cut short.")
+            span[side] = inner[side]
+    return span[0], span[1]
 
 
 def without_planned(windows: Intervals, listed: Table, part: Part, notes: list[str]) -> Intervals:

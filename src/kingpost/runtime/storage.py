@@ -104,14 +104,15 @@ def load(path: str | PathLike[str], kind: type[object] = object) -> object:
     except InputError as error:
         raise InputError(f"Cannot load {path}: {error}.") from None
     except _DAMAGE as error:
-        raise InputError(f"{path} is damaged, or is not a file that Kingpost saved.") from error
+        problem = "it is damaged, or is not a file that Kingpost saved"
+        raise InputError(f"Cannot load {path}: {problem}.") from error
 
 
 def is_saved_file(path: Path) -> bool:
     try:
         with zipfile.ZipFile(path) as archive:
             return _DOCUMENT in archive.namelist()
-    except zipfile.BadZipFile:
+    except (zipfile.BadZipFile, NotImplementedError, ValueError):
         return False
 
 

@@ -10,11 +10,11 @@ import os
 import secrets
 import shutil
 import signal
+import sys
 import tempfile
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from functools import partial
 from os import PathLike
 from pathlib import Path
 
@@ -35,7 +35,8 @@ def note_input(path: Path) -> None:
 def check_folder(path: Place, names: Iterable[str] = (), inputs: Sequence[Place] = ()) -> None:
     """Refuse now, before long work, what `folder` would refuse. `names` are files sure to come."""
     target = Path(path)
-    _check(target, [*names, *_recorded(target / _RECORD)], _listed_in(target / _RECORD), inputs)
+    with _turn(target):
+        _check(target, [*names, *_recorded(target / _RECORD)], _listed_in(target / _RECORD), inputs)
 
 
 def check_files(*paths: Place, inputs: Sequence[Place] = ()) -> None:
@@ -53,7 +54,8 @@ def folder(path: Place, inputs: Sequence[Place] = ()) -> Iterator[Path]:
     check_folder(path, inputs=inputs)
     with _staging(Path(path)) as stage:
         yield stage
-        _publish(stage, Path(path) / _RECORD, inputs)
+        with _turn(Path(path)):
+            _publish(stage, Path(path) / _RECORD, inputs)
 
 
 @contextmanager
@@ -63,7 +65,8 @@ def files(*paths: Place, inputs: Sequence[Place] = ()) -> Iterator[list[Path]]:
     names, record = _names_and_record(paths)
     with _staging(record.parent) as stage:
         yield [stage / name for name in names]
-        _publish(stage, record, inputs)
+        with _turn(record.parent):
+            _publish(stage, record, inputs)
 
 
 @contextmanager
@@ -123,6 +126,22 @@ def _staging(target: Path) -> Iterator[Path]:
         raise
 
 
+@contextmanager
+def _turn(target: Path) -> Iterator[None]:
+    """Wait until no other run is replacing the files in a folder, and keep others waiting."""
+    with _explained(target), ExitStack() as stack:
+        if sys.platform == "win32":  # It cannot lock a folder, but removes a lock's file.
+            if target.is_dir():
+                stack.enter_context(FileLock(target / f"{_RECORD}.{_LOCK}"))
+        else:
+            import fcntl
+
+            with suppress(OSError):  # The folder may not be there yet, or its disk has no locks.
+                stack.callback(os.close, handle := os.open(target, os.O_RDONLY | os.O_DIRECTORY))
+                fcntl.flock(handle, fcntl.LOCK_EX)
+        yield
+
+
 def _sweep(target: Path) -> None:
     """Remove the hidden folders of runs that were killed. A live run holds its folder's lock."""
     for home in target.glob(f"{_RECORD}-????????"):
@@ -137,38 +156,42 @@ def _publish(stage: Path, record: Path, inputs: Sequence[Place]) -> None:
     target, earlier = record.parent, _recorded(record)
     names = [path.relative_to(stage).as_posix() for path in stage.rglob("*") if path.is_file()]
     _check(target, [*names, *earlier], _listed_in(record), inputs)
-    # The record goes first and keeps the last checksum too, so that it holds after a power cut.
-    digests = {name: [_digest(target / name)] for name in earlier if (target / name).exists()}
-    for name in names:
-        digests.setdefault(name, []).append(_digest(stage / name))
+    kept = [name for name in earlier.keys() - names if (target / name).resolve() in _read]
+    digests = {name: earlier[name] for name in kept} | {
+        name: [_digest(stage / name)] for name in names
+    }
     (stage / record.name).write_text(json.dumps(digests, indent=1), encoding="utf-8")
     for name in (record.name, *names):
         _flush(stage / name)
         (target / name).parent.mkdir(parents=True, exist_ok=True)
-    stale = [name for name in earlier.keys() - names if (target / name).resolve() not in _read]
+    stale = list(earlier.keys() - digests.keys())
     with _uninterrupted():
-        _swap(stage, target, [record.name, *names], stale)
+        _swap(stage, target, record.name, names, stale)
 
 
-def _swap(stage: Path, target: Path, names: list[str], stale: list[str]) -> None:
-    """Put the new files in place of the old; or, if one cannot be moved, put all back."""
+def _swap(stage: Path, target: Path, record: str, names: list[str], stale: list[str]) -> None:
+    """Put the new files in place of the old; or, if one cannot be moved, put all back.
+
+    All the old files leave before any new one comes, so that a kill never leaves a mix. A page is
+    the first to go and the last to come, so that the output is whole if its page is there.
+    """
+    names = sorted(names, key=lambda name: name.endswith(".html"))
+    leaving = [name for name in (*names[::-1], *stale, record) if (target / name).exists()]
+    moves = [(target / name, stage.parent / f"old-{count}") for count, name in enumerate(leaving)]
     with ExitStack() as undo:
-        for count, name in enumerate([*names, *stale]):
-            path, old = target / name, stage.parent / f"old-{count}"
+        for name in (record, *names):
+            with suppress(OSError):
+                shutil.copymode(target / name, stage / name)
+        for source, place in moves + [(stage / name, target / name) for name in (record, *names)]:
             try:
-                # A copy, so that each file is always there even if the run is killed.
-                if existed := path.exists():
-                    shutil.copy2(path, old)
-                if name in stale:
-                    path.unlink(missing_ok=True)
-                else:
-                    _move(stage / name, path)
-                undo.callback(partial(old.replace, path) if existed else partial(path.unlink, True))
+                source.replace(place)
             except OSError as error:
+                path = place if stage in source.parents else source
                 raise InputError(
                     f"Cannot replace {path}: {error.strerror}. If a program has it open, close "
                     "that. Nothing was changed."
                 ) from error
+            undo.callback(place.replace, source)
         undo.pop_all()
 
 

@@ -49,6 +49,7 @@ class FileSource:
     day_first: bool | None = _reading("How to read 01/02/2024.", name="--day-first/--month-first")
     time_zone: str | None = _reading("The local zone, as in Europe/Berlin.", "ZONE")
     duplicates: str | None = _reading("Of rows for one time: first, last or keep.", "WHICH")
+    empty_ends: str | None = _reading("Intervals with no end are: open or unknown.", "WHICH")
 
 
 @dataclass(kw_only=True)

@@ -208,6 +208,7 @@ def _notes(ledger: Ledger, events: pd.DataFrame) -> list[str]:
         "event(s) have another's unit, cause and times. They add to counts, not to hours.": alike,
         "event(s) last no time, but count in MTBF and MTTR.": ledger.lasting
         * np.sum(events.start == events.end),
+        f"event(s) have a negative {cost!r}, which lowers the totals.": np.sum(events.cost < 0),
         f"event(s) have no {cost!r}, and count as free.": events.cost.isna().sum() if cost else 0,
     }
     notes = [f"{count:,} {what}" for what, count in counts.items() if count]

@@ -8,13 +8,12 @@ from kingpost.records.ledger import Ledger
 
 CHATTERS, LEFT_OPEN = "chatters", "left open"
 _MINUTE = 1 / 60  # hours. An alarm chatters if it comes three times in one, as ISA-18.2 has it.
-_STALE_HOURS, _TIMES_USUAL = 24, 100  # A day makes an alarm stale, if that is far from its usual.
 
 
 def find_nuisances(ledger: Ledger) -> pd.DataFrame:
     """A row for each cause and kind: its name, the problem, and the events and hours concerned."""
     events, hour = ledger.events, ledger.clock.length("hour")
-    tag, lengths = events.cause.cat.codes.to_numpy(), (events.end - events.start).to_numpy()
+    tag = events.cause.cat.codes.to_numpy()
     chatters, stale = (
         np.zeros(len(events), bool),
         events.unfinished.to_numpy() & (not ledger.reading.held),
@@ -27,9 +26,6 @@ def find_nuisances(ledger: Ledger) -> pd.DataFrame:
         took = start[2:] - start[:-2]
         first = np.flatnonzero(thrice & (took > 0) & (took <= _MINUTE * hour))
         chatters[order[first[:, None] + np.arange(3)]] = True
-        usual = pd.Series(lengths).groupby(tag).median().to_numpy()
-        long = lengths > np.maximum(_STALE_HOURS * hour, _TIMES_USUAL * usual)[tag]
-        stale = stale | (long & (not ledger.reading.held))
     tables = []
     for problem, flagged in ((LEFT_OPEN, stale), (CHATTERS, chatters)):
         rows = np.flatnonzero(flagged)[np.argsort(tag[flagged], kind="stable")]

@@ -128,9 +128,9 @@ def estimate_risk(
 def _saved_result(data: object) -> Risk | None:
     """The result that `data` names, if that is the path of a saved one."""
     first, *others = (data if isinstance(data, list | tuple) else [data]) or [None]
-    if not (
-        isinstance(first, str | PathLike) and Path(first).is_file() and is_saved_file(Path(first))
-    ):
+    if not (isinstance(first, str | PathLike) and (path := Path(first)).is_file()):
+        return None
+    if path.suffix != ".kingpost" and not is_saved_file(path):
         return None
     if others:
         raise InputError(f"{others[0]} stands after a saved result. New rows go in --now.")

@@ -11,6 +11,7 @@ from kingpost.files import cells, dates
 from kingpost.files.limits import FEW
 from kingpost.files.names import listing, words, words_in_order
 from kingpost.files.table import Table
+from kingpost.records.columns.ends import Listing, completed
 from kingpost.records.columns.labels import is_yes_or_no
 from kingpost.records.columns.rows import combine
 from kingpost.records.time.clock import SECOND, Clock
@@ -37,7 +38,6 @@ _ENDS = words(
 )
 _STILL_OPEN = words("active current now ongoing open present still")
 _SAMPLE = 20  # cells
-_MOST_UNKNOWN = 0.25  # of the ends. Real lists of outages lack a tenth.
 
 
 class Bounds(NamedTuple):
@@ -125,16 +125,13 @@ def started(
     return kept, replace(times, index=times.index[~lacking])
 
 
-def read_bounds(
-    table: Table, times: Times, off: str, clock: Clock, series: Array, unit: str | None = None
-) -> Bounds:
+def read_bounds(listing: Listing, times: Times, off: str, unit: str | None = None) -> Bounds:
     """Each row's interval, from its start in `times` and a column `off` of ends or durations.
 
-    A blank end is infinite, unless a later interval with the same id in `series` starts. Then it is
-    unknown, as is a word such as "unknown" or an end before its start, and the interval gets the
-    median length. Too many of those raise InputError. `unit` is for durations that are bare
-    numbers.
+    Missing and impossible ends are filled in by `completed`. `unit` is for durations that are bare
+    numbers. Raises InputError if more than a few intervals end before they start.
     """
+    table, clock = listing.table, listing.clock
     starts, columns = clock.line(times.index, table.name), time_columns(table, off, "--off")
     if by_length := len(columns) == 1 and (
         _is_length(table, columns[0]) or _counts_time(table, columns[0], clock)
@@ -143,7 +140,7 @@ def read_bounds(
     else:
         off = whole_stamp(table, off, "--off")
         columns = [name for name in time_columns(table, off) if name not in times.columns]
-    table, worded = _without_words(table, columns)
+    table, worded, ongoing = _without_words(table, columns)
     ends, counted_in = np.full(len(table), np.nan), None
     if by_length:
         scale = replace(clock, unit=clock.unit or unit_in_name(times.name))
@@ -154,12 +151,13 @@ def read_bounds(
             table, off, starts, clock, shares_date=len(columns) < len(time_columns(table, off))
         )
         if len(columns) < len(time_columns(table, off)):
-            ends = _with_whole_days(starts, ends, series, clock)
+            ends = _with_whole_days(starts, ends, listing.series, clock)
+    if not by_length:  # An end long before the whole record, as 1900-01-01 is, stands for none.
+        ends = np.where(ends < starts.min() - (clock.length("year") or np.inf), np.nan, ends)
     if (backward := ends < starts).mean() > FEW:
         raise table.error(off, backward.argmax(), "the interval ends before it starts. Correct it.")
-    ends, notes = _completed(
-        table, off, starts, np.where(backward, np.nan, ends), series, worded | backward
-    )
+    ends = np.where(backward, np.nan, ends)
+    starts, ends, notes = completed(listing, starts, ends, worded | backward, ongoing)
     dates_only = clock.dated and _are_days(table, times.columns + columns * (not by_length))
     return Bounds(starts, ends, off, counted_in, dates_only, by_length, notes)
 
@@ -222,25 +220,23 @@ def _counts_time(table: Table, name: str, clock: Clock) -> bool:
         return any(spans.seconds_in(text, spans.IN_DURATIONS) > 0 for text in texts)
 
 
-def _without_words(table: Table, columns: list[str]) -> tuple[Table, Flags]:
+def _without_words(table: Table, columns: list[str]) -> tuple[Table, Flags, Flags]:
     """The table with cells that have no digit, such as "ongoing", blanked in the end `columns`.
 
-    Also returns a mask of the rows whose word means unknown, as opposed to still open.
+    Also returns masks of the rows whose word means unknown, and of those where it means still open.
     """
-    unknown = np.zeros(len(table), bool)
+    unknown, ongoing = np.zeros((2, len(table)), bool)
     for name in columns:
         if (stored := table.loaders[name]()).dtype.kind not in "Mmbiuf":
             texts = stored.astype("string")
             if (worded := ~texts.str.contains(r"\d", na=True).to_numpy(bool)).any():
                 said = {cell: cells.tidy(cell).lower() for cell in texts[worded].unique()}
-                vague = [
-                    cell
-                    for cell, text in said.items()
-                    if text not in cells.BLANKS and not words(text) & _STILL_OPEN
-                ]
-                unknown |= texts.isin(vague).to_numpy(bool)
+                blanks = [cell for cell in said if said[cell] in cells.BLANKS - {"#n/a"}]
+                opens = [cell for cell in said if words(said[cell]) & _STILL_OPEN]
+                ongoing |= texts.isin(opens).to_numpy(bool)
+                unknown |= worded & ~texts.isin(opens + blanks).to_numpy(bool)
                 table = table.assign(name, stored.mask(worded))
-    return table, unknown
+    return table, unknown, ongoing
 
 
 def _durations(
@@ -281,41 +277,6 @@ def _durations(
     if (second := clock.length("second")) is None:
         raise InputError(f"{name!r} has units of time, but the starts have none. Give --time-unit.")
     return np.round(seconds * second, 0 if clock.dated else 12), None
-
-
-def _completed(
-    table: Table, off: str, starts: Array, ends: Floats, series: Array, unknown: Flags
-) -> tuple[Floats, list[str]]:
-    """Fill in NaN ends: by the series' median length if unknown, and with infinity if still open.
-
-    An end is unknown if `unknown` says so, or a later interval of its series starts. Returns the
-    ends, and notes that count each kind. Raises InputError if too many are unknown.
-    """
-    if not np.isnan(ends).any():
-        return ends, []
-    rows = pd.DataFrame({"start": starts, "length": ends - starts, "series": series})
-    by_series = (rows := rows.sort_values("start")).groupby("series")
-    spacings = by_series.start.shift(-1) - rows.start
-    wait = spacings.where(spacings > 0).groupby(rows.series).bfill().sort_index().to_numpy()
-    unknown = np.isnan(ends) & (unknown | (wait > 0))
-    if unknown.sum() > max(1, _MOST_UNKNOWN * len(ends)) or (
-        unknown.any() and np.isnan(ends).all()
-    ):
-        problem = f"the end is unknown, as in {unknown.sum():,} of the {len(ends):,}. Fill them in."
-        raise table.error(off, unknown.argmax(), problem)
-    usual = (
-        by_series.length.transform("median").fillna(rows.length.median()).sort_index().to_numpy()
-    )
-    still_open = np.isnan(ends) & ~unknown
-    notes = [
-        f"{rows.sum():,} interval(s) {what}, the first at {table.place(rows.argmax())}."
-        for rows, what in (
-            (unknown, "whose end is unknown or impossible get the median length of their like"),
-            (still_open, "with no end are taken to be still open"),
-        )
-        if rows.any()
-    ]
-    return np.select([unknown, still_open], [starts + np.fmin(usual, wait), np.inf], ends), notes
 
 
 def _are_days(table: Table, columns: list[str]) -> bool:

@@ -11,6 +11,7 @@ from kingpost.files.limits import FEW
 from kingpost.files.names import as_list, listing, match
 from kingpost.files.table import Table, TableLike, as_table
 from kingpost.records.columns.bounds import find_bounds, read_bounds, started
+from kingpost.records.columns.ends import Listing
 from kingpost.records.columns.flags import is_flag
 from kingpost.records.columns.inputs import cell_notes
 from kingpost.records.columns.labels import is_sound
@@ -239,7 +240,8 @@ def match_intervals(
     shared = _shared(fleet, listed, fleet.columns, "--unit")
     listed, begun = started(listed, bounds[0], option, list(shared.values()))
     ours, theirs = _paired(fleet, listed, shared)
-    read = read_bounds(listed, begun, bounds[1], clock, theirs)
+    span = float(windows.start.min()), float(windows.end.max())
+    read = read_bounds(Listing(listed, clock, theirs, theirs, *span), begun, bounds[1])
     ends = read.ends
     if read.dates_only:
         ends = (ends if read.by_length else clock.day_after(ends)) - inclusive

@@ -11,7 +11,9 @@ from kingpost.files.cells import is_numeral, tidy
 from kingpost.files.limits import FEW
 from kingpost.files.names import as_list, check_roles, matching
 from kingpost.files.table import Table
+from kingpost.records.columns.strays import find_strays
 from kingpost.records.reading import Order, Questions
+from kingpost.records.time.clock import Clock
 from kingpost.records.time.sampling import find_gaps
 from kingpost.records.time.times import (
     Times,
@@ -178,6 +180,7 @@ def read_rows(
     questions: Questions,
     *,
     keep_repeats: bool = False,
+    from_last: bool = True,
 ) -> tuple[Rows, Times | None, list[str]]:
     """Sort a wide table's rows. Returns them, the parsed times, and the columns that have no role.
 
@@ -194,7 +197,10 @@ def read_rows(
     inputs = [name for name in table.columns if name not in taken and name not in timed]
     with questions.gathering():
         compared = table.select([*outcome, *inputs])
-        return arrange(compared, times, series, option, keep_repeats=keep_repeats), times, inputs
+        rows = arrange(
+            compared, times, series, option, keep_repeats=keep_repeats, from_last=from_last
+        )
+        return rows, times, inputs
     return arrange(table, None, series, option), times, inputs
 
 
@@ -261,27 +267,32 @@ def arrange(
     option: str,
     *,
     keep_repeats: bool = False,
+    from_last: bool = False,
 ) -> Rows:
     """Sort the rows by series and time, and drop those with no time or a duplicate time.
 
     `series` has each row's group number, and the groups' keys. Duplicates that differ in any column
     raise InputError, which suggests the flag `option`, unless `--duplicates` says which to keep.
-    `keep_repeats` keeps them all.
+    `keep_repeats` keeps them all. A time that must be mistyped is dropped too. If the answer counts
+    `from_last`, as a forecast does, a last row that is far from the others raises InputError.
     """
     codes, keys = series
     if times is None:
         order = np.argsort(codes, kind="stable")
         return Rows(order, codes[order], keys, None, [])
     notes, line, timeless = list(times.notes), on_a_line(times.index), pd.isna(times.index)
-    if timeless.mean() > FEW:
+    if timeless.sum() > max(FEW * len(table), 1) or timeless.all():
         raise table.error(
             times.name, timeless.argmax(), "there is no time, here and in many rows. Fill them in."
         )
     if timeless.any():
         place = table.place(timeless.argmax())
         notes.append(f"{timeless.sum():,} row(s) with no time are left out, the first at {place}.")
-    order = np.lexsort((line, codes))
-    order = order[~timeless[order]]
+    clock = Clock.of(times.index)
+    floats = clock.line(times.index, table.name)
+    strays, remarks = find_strays(table, floats, codes, clock, (np.inf, 1 if from_last else np.inf))
+    order, notes = np.lexsort((line, codes)), notes + remarks
+    order = order[~(timeless | strays)[order]]
     again = np.r_[False, (np.diff(line[order]) == 0) & (np.diff(codes[order]) == 0)]
     choice = table.options.get("duplicates")
     if again.any() and not keep_repeats and choice != "keep":

@@ -6,8 +6,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from kingpost.files.limits import FEW
 from kingpost.files.table import Table
 from kingpost.records.columns.bounds import read_bounds, started, unit_in_name
+from kingpost.records.columns.ends import Listing
 from kingpost.records.columns.labels import (
     choose_rows,
     meeting,
@@ -16,14 +18,19 @@ from kingpost.records.columns.labels import (
     tested_column,
 )
 from kingpost.records.columns.rows import key_columns, key_table, read_series
+from kingpost.records.columns.strays import find_strays
+from kingpost.records.observation import SILENCES
 from kingpost.records.part import Part, event_table, intervals_of
 from kingpost.records.reading import Reading
 from kingpost.records.schema import Schema
 from kingpost.records.shapes.causes import read_causes
 from kingpost.records.shapes.journals import in_order, read_journal
 from kingpost.records.time.clock import Clock
+from kingpost.records.time.grid import Grid
 from kingpost.records.time.intervals import Intervals, search
+from kingpost.records.time.sampling import polled_ends
 from kingpost.records.time.times import time_columns, whole_stamp
+from kingpost.runtime.arrays import Flags, Floats
 from kingpost.runtime.errors import InputError
 
 
@@ -46,7 +53,7 @@ def read_events(table: Table, schema: Schema) -> Part:
     start, series = clock.line(times.index, table.name), unit * np.int64(len(cause.categories))
     series += cause.codes
     cost = (
-        table.numbers(table.find(schema.cost, "--cost"), rare_words=True) if schema.cost else np.nan
+        table.amounts(table.find(schema.cost, "--cost"), rare_words=True) if schema.cost else np.nan
     )
     events = event_table(Intervals(unit, start, start), cause, cost=cost)
     events["chosen"] = np.all([meeting(table, test) for test in deferred], 0)
@@ -56,9 +63,26 @@ def read_events(table: Table, schema: Schema) -> Part:
     reading = replace(reading, events=",".join(tags) or None)
     notes = [*table.notes, *times.notes]
 
+    since, until = (
+        None if typed is None else clock.moment(typed, flag)
+        for typed, flag in ((schema.since, "--from"), (schema.until, "--until"))
+    )
+    listing, nearest = Listing(table, clock, unit, series, since, until), start
+    if schema.off:
+        bounds = read_bounds(listing, times, schema.off, schema.unit_of_numbers)
+        start, notes = bounds.starts, notes + bounds.notes
+        events["start"], events["end"] = start, bounds.ends
+        nearest = np.maximum(start, np.minimum(bounds.ends, np.median(start)))
+        reading = replace(reading, end=bounds.column, duration_unit=bounds.unit)
+        if bounds.dates_only:
+            notes.append("The times are dates, so each event lasts from midnight to midnight.")
+    strays, remarks = _strays(listing, nearest, schema)
+    if strays.any():
+        return read_events(table.take(np.flatnonzero(~strays)).noting(*remarks), schema)
+
     journal, edges = None, None
     if not (schema.on or schema.held):
-        journal, edges = read_journal(table, events, series, tags, schema, notes)
+        journal, edges = read_journal(listing, events, tags, schema, notes)
     if schema.failure:
         reading = replace(reading, column=table.find(schema.failure, "--failure"))
     if reading.column and reading.column != edges:
@@ -66,15 +90,9 @@ def read_events(table: Table, schema: Schema) -> Part:
         events["failed"], reading = label.failed, replace(reading, failed_when=label.failed_when)
     windows = None
     if schema.off:
-        bounds = read_bounds(table, times, schema.off, clock, series, schema.unit_of_numbers)
-        events["end"], notes = bounds.ends, notes + bounds.notes
-        reading = replace(reading, end=bounds.column, duration_unit=bounds.unit)
-        if bounds.dates_only:
-            notes.append("The times are dates, so each event lasts from midnight to midnight.")
         windows = _listed_spells(events)
     elif schema.held:
-        events = _statuses(events.iloc[in_order(start, unit)])
-        windows = intervals_of(events).extents() if schema.since is None else None
+        events, windows = _statuses(events.iloc[in_order(start, unit)], listing, notes)
     elif journal is not None:
         events = journal.assign(failed=events.failed)
     if on_times:
@@ -126,14 +144,38 @@ def _chosen(
     return table, deferred, on_times
 
 
-def _statuses(rows: pd.DataFrame) -> pd.DataFrame:
-    """Turn sorted status rows into intervals that last until the unit's next change of status."""
+def _strays(listing: Listing, times: Floats, schema: Schema) -> tuple[Flags, list[str]]:
+    """The rows whose times must be mistyped, and notes. Asks if other far rows would set the span.
+
+    A status may well have held since long before the others began.
+    """
+    before = FEW if listing.since is None and not schema.held else np.inf
+    tolerated = before, FEW if listing.until is None else np.inf
+    remedy = " If it is right, say when observation began and ended with --from and --until."
+    whole = np.zeros(len(times), np.int8)
+    return find_strays(listing.table, times, whole, listing.clock, tolerated, remedy)
+
+
+def _statuses(
+    rows: pd.DataFrame, listing: Listing, notes: list[str]
+) -> tuple[pd.DataFrame, Intervals]:
+    """Sorted status rows as intervals that last until the next change, and the time observed.
+
+    A unit is observed from its first row, unless the user says since when. A status that is polled
+    does not hold through a silence. Appends to `notes`.
+    """
+    held = Grid.held(rows.unit.to_numpy(), rows.start.to_numpy())
     status = rows[["unit", "cause", "failed", "chosen", "planned"]]
-    changes = status.ne(status.shift()).any(axis=1)
-    rows = rows[changes].assign(
-        cost=rows.cost.groupby(changes.cumsum()).sum(min_count=1).to_numpy()
-    )
-    return rows.assign(end=rows.groupby("unit").start.shift(-1).fillna(np.inf))
+    changes = status.ne(status.shift()).any(axis=1).to_numpy()
+    closed = held.closed(held.start.max() if listing.until is None else listing.until).end
+    ends = polled_ends(held.unit, held.start, closed, np.cumsum(changes))
+    if (silent := ends < closed).any():
+        notes.append(SILENCES.format(silent.sum()))
+    opens, ends = changes | np.roll(silent, 1), np.where(silent, ends, held.end)
+    cost = rows.cost.groupby(np.cumsum(opens)).sum(min_count=1).to_numpy()
+    starts = held.start if listing.since is None else held.territories().start
+    events = rows[opens].assign(end=ends[np.roll(opens, -1)], cost=cost)
+    return events, Intervals(held.unit, starts, ends).merged()
 
 
 def _listed_spells(events: pd.DataFrame) -> Intervals | None:

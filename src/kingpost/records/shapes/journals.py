@@ -1,13 +1,17 @@
 """Alarm journals, in which an event's start, acknowledgement and end are separate rows."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
 from kingpost.files import cells
 from kingpost.files.names import listing, words
 from kingpost.files.table import Table
+from kingpost.records.columns.ends import Listing, completed
 from kingpost.records.columns.labels import failed_state, is_yes, same_state
 from kingpost.records.schema import Schema
+from kingpost.records.time.outliers import too_long
 from kingpost.runtime.arrays import Array, Flags, Integers
 from kingpost.runtime.errors import InputError
 
@@ -19,19 +23,19 @@ _PAIRED = 0.5  # of a journal's ends close an event. The rest repeat a state, or
 
 
 def read_journal(
-    table: Table,
+    listing: Listing,
     rows: pd.DataFrame,
-    series: Array,
     tags: list[str],
     schema: Schema,
     notes: list[str],
 ) -> tuple[pd.DataFrame | None, str | None]:
     """Pair the start rows of an alarm journal with its end rows. Appends to `notes`.
 
-    `rows` has the table's rows as events, and `series` an id for each row's unit and cause. Returns
+    `rows` has the rows of the `listing`'s table as events. Returns
     the start rows with their ends filled in, and the name of the column that says start or end.
     Both are None if there is no such column, or the rows do not pair up.
     """
+    table, series = listing.table, listing.series
     if schema.value:
         edges: str | None = table.find(schema.value, "--value")
     else:
@@ -46,12 +50,29 @@ def read_journal(
     paired = _pair_edges(rows, series, signs, remarks)
     if schema.value or np.isfinite(paired.end).sum() >= _PAIRED * np.sum(signs < 0):
         notes += remarks
-        return paired, edges
+        return _with_lost_ends(paired, listing, notes), edges
     notes.append(
         f"The words in {edges!r} do not pair up, so each row is an event. If they are starts "
         f"and ends, give --value={edges!r}."
     )
     return None, None
+
+
+def _with_lost_ends(events: pd.DataFrame, listing: Listing, notes: list[str]) -> pd.DataFrame:
+    """A journal's events, with the median length for any whose end row is judged to be lost."""
+    rows, ends = events.index.to_numpy(), events.end.to_numpy()
+    if np.isfinite(ends).all():
+        return events
+    listing = replace(
+        listing,
+        table=listing.table.take(rows),
+        unit=listing.unit[rows],
+        series=listing.series[rows],
+    )
+    blank, never = np.where(np.isinf(ends), np.nan, ends), np.zeros(len(ends), bool)
+    _, ends, remarks = completed(listing, events.start.to_numpy(), blank, np.isnan(ends), never)
+    notes += remarks
+    return events.assign(end=ends)
 
 
 def in_order(times: Array, series: Array) -> Integers:
@@ -160,6 +181,13 @@ def _pair_edges(
     # The last row may start an event that is still open.
     left = (depth - (edges.sign > 0)).groupby(edges.series).transform("last")
     balanced = (depth.groupby(edges.series).transform("min") >= 0) & (left == 0)
+    # A start that is repeated only long afterwards has lost the end between.
+    following = edges.groupby("series")[["start", "sign"]].shift(-1)
+    lengths = (following.start - edges.start).where(edges.sign > 0)
+    silent = ~balanced & (following.sign > 0)
+    silent &= too_long(lengths.to_numpy(), lengths[following.sign < 0].to_numpy())
+    repeats &= ~silent.shift(fill_value=False)
+    unended = silent.groupby((~repeats).cumsum()).transform("any")
     counts = {
         "acknowledgement(s) or blank row(s) end nothing.": np.sum(signs == 0),
         "row(s) end what was not seen to start, and are left out.": np.sum(~begun),
@@ -169,7 +197,8 @@ def _pair_edges(
         ),
     }
     notes += [f"{count:,} {what}" for what, count in counts.items() if count]
-    edges = edges[balanced | ~repeats]
+    lone = rows.loc[edges.index[unended & ~repeats]].assign(end=np.nan)
+    edges = edges[(balanced | ~repeats) & ~unended]
     edges = edges.assign(turn=edges.groupby(["series", "sign"]).cumcount())
     starts, ends = (edges[edges.sign == sign] for sign in (1, -1))
     closing = (
@@ -178,4 +207,5 @@ def _pair_edges(
         .set_index(starts.index)
     )
     cost = starts.cost.add(closing.cost.mask(closing.cost == starts.cost), fill_value=0)
-    return pd.DataFrame(rows.loc[starts.index].assign(end=closing.start.fillna(np.inf), cost=cost))
+    paired = rows.loc[starts.index].assign(end=closing.start.fillna(np.inf), cost=cost)
+    return pd.DataFrame(pd.concat([paired, lone]) if len(lone) else paired)

@@ -10,10 +10,11 @@ from kingpost.files.limits import FEW
 from kingpost.files.names import find
 from kingpost.records.columns.joins import lie_in_time, match_intervals
 from kingpost.records.columns.labels import check_uptime, read_flags, read_label, read_modes
-from kingpost.records.observation import without_planned
+from kingpost.records.observation import SILENCES, without_planned
 from kingpost.records.part import Part, Readings, event_table, intervals_of
 from kingpost.records.schema import Schema
 from kingpost.records.time.intervals import Intervals
+from kingpost.records.time.sampling import polled_ends
 from kingpost.runtime.arrays import Flags, ranges
 from kingpost.runtime.errors import InputError
 
@@ -43,6 +44,8 @@ def read_outcome(log: Part, schema: Schema) -> Part:
     _check_label(failed[known], known, name, schema.independent_rows)
     if not known.all():
         notes.append(f"{np.sum(~known):,} row(s) with no value in {name!r} are not used.")
+    if signal.grid is not log.rows:
+        signal = _lapsing(signal, failed, notes)
     windows = windows.within(signal.grid.windows(np.flatnonzero(known)))
     down = windows.overlap(signal.grid.spells(np.flatnonzero(failed))).sum()
     check_uptime(label, name, down / (windows.lengths.sum() or 1))
@@ -61,6 +64,16 @@ def read_outcome(log: Part, schema: Schema) -> Part:
         lasting=outages is None or bool((events.end > events.start).any()),
         windows=windows,
     )
+
+
+def _lapsing(signal: Readings, failed: Flags, notes: list[str]) -> Readings:
+    """A held label's readings, with a gap wherever it was polled and the polls stopped."""
+    grid = signal.grid
+    ends = polled_ends(grid.unit, grid.start, grid.end, failed)
+    if not (silent := ends < grid.end).any():
+        return signal
+    notes.append(SILENCES.format(silent.sum()))
+    return replace(signal, grid=replace(grid, end=ends, follows=grid.follows & ~np.roll(silent, 1)))
 
 
 def _signal(log: Part, wanted: str, option: str) -> tuple[str, Readings]:
@@ -112,7 +125,7 @@ def _runs(
 def _costs(events: pd.DataFrame, name: str, signal: Readings) -> pd.Series:
     """Each event's cost: the cost column summed over the event's rows, or NaN if all are blank."""
     event, row = ranges(*signal.grid.showing(intervals_of(events)))
-    amounts = pd.Series(signal.table.numbers(name)[signal.order][row])
+    amounts = pd.Series(signal.table.amounts(name)[signal.order][row])
     return amounts.groupby(event).sum(min_count=1)
 
 

@@ -9,7 +9,9 @@ import pandas as pd
 from kingpost.files import limits
 from kingpost.files.table import Table, TableLike, as_table
 from kingpost.records.columns.bounds import read_bounds, started
+from kingpost.records.columns.ends import Listing
 from kingpost.records.columns.rows import read_series
+from kingpost.records.columns.strays import find_strays
 from kingpost.records.time.calendar import Time
 from kingpost.records.time.clock import Clock
 from kingpost.records.time.sampling import choose_step
@@ -73,13 +75,19 @@ def from_tickets(
     table, times = started(as_table(data), on, "--on")
     size, keys = table.find(size, "--performance"), table.find_all(event, "--event")
     clock = Clock.of_table(table, times)
-    read = read_bounds(table, times, off, clock, np.arange(len(table)), UNITS.get(time_unit or ""))
-    sizes, notes = table.numbers(size), [*times.notes, *read.notes]
+    now, each = None if until is None else clock.moment(until, "--until"), np.arange(len(table))
+    listing = Listing(table, clock, each, each, until=now)
+    read = read_bounds(listing, times, off, UNITS.get(time_unit or ""))
+    sizes, notes = table.amounts(size), [*times.notes, *read.notes]
     if (blank := np.isnan(sizes)).mean() > limits.FEW:
         problem = "the ticket has no size, like many. Fill them in, or leave them out with --where."
         raise table.error(size, blank.argmax(), problem)
     notes += [f"{blank.sum():,} ticket(s) with no size count as 0."] * bool(blank.any())
     curve, names = read_series(table, keys)
+    strays, remarks = find_strays(
+        table, read.starts, curve, clock, (np.inf, np.inf if until or step is False else 1)
+    )
+    notes += remarks
     moves = pd.DataFrame(
         {
             "curve": np.tile(curve, 2),
@@ -87,8 +95,8 @@ def from_tickets(
             "move": np.nan_to_num(np.r_[sizes, -sizes]),
         }
     )
-    now = np.inf if until is None else clock.moment(until, "--until")
-    moves = moves[np.isfinite(moves.time) & (moves.time <= now)]
+    now = np.inf if now is None else now
+    moves = moves[np.isfinite(moves.time) & (moves.time <= now) & ~np.tile(strays, 2)]
     if not len(moves):
         raise InputError("No ticket starts by --until.")
     changes = moves.time.to_numpy()

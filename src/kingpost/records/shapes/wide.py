@@ -55,7 +55,9 @@ def read_wide(table: Table, schema: Schema, excluded: Mapping[str, Table]) -> Pa
         "--cost": table.find_all(schema.cost, "--cost"),
     }
     questions = Questions()
-    rows, times, inputs = read_rows(table, schema.time, roles, schema.ignore, questions)
+    rows, times, inputs = read_rows(
+        table, schema.time, roles, schema.ignore, questions, from_last=schema.until is None
+    )
     if times and questions.open and not table.options.get("duplicates"):
         _ask_about_series(table, times, inputs, roles["--unit"], questions)
     timed = times and rows.time is not None and not schema.independent_rows

@@ -6,6 +6,7 @@ A *spacing* is the time from one row of a series to its next row.
 from collections.abc import Iterable
 
 import numpy as np
+import pandas as pd
 from scipy.ndimage import median_filter
 
 from kingpost.records.time.clock import Clock
@@ -70,6 +71,24 @@ def is_on_change(states: Iterable[Array], among: Flags | slice = slice(None)) ->
         if np.sum(changed) > _ON_CHANGE * np.size(changed):
             return True
     return False
+
+
+def polled_ends(unit: Array, start: Floats, end: Floats, state: Array) -> Floats:
+    """The ends of rows that each hold a state until the next, cut short where the polls stop.
+
+    A unit was polled if most of its rows repeat the state before them, at a steady rate. Its rows
+    then last one poll if a gap follows. Rows are sorted by unit and start.
+    """
+    repeats = np.r_[False, (np.diff(unit) == 0) & (state[1:] == state[:-1]) & (np.diff(start) > 0)]
+    if repeats.sum() < FEWEST_SPACINGS:
+        return end
+    polls = pd.Series(np.diff(start, prepend=np.nan)[repeats]).groupby(unit[repeats])
+    count, short, usual, long = polls.size(), *map(polls.quantile, (0.2, 0.5, 0.8))
+    often = (count >= FEWEST_SPACINGS) & (2 * count > np.bincount(unit)[count.index])
+    poll = usual.where(often & (long <= ALIKE * short)).reindex(unit).to_numpy()
+    silent = np.isfinite(poll)
+    silent[silent] = find_gaps(((end - start) / poll)[silent])
+    return np.where(silent, start + poll, end)
 
 
 def choose_step(

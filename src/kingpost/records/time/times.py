@@ -25,6 +25,7 @@ LASTING = words("days downtime duration elapsed hours hrs lasted length mins min
 """Words that mark a column as a length of time."""
 _MIDNIGHT = r"(?i)[ T](0?0:00(:00(\.0+)?)?|12:00(:00)? ?am)$"
 _COMPACT = {6: "%Y%m", 8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
+_YEARS = 1678, 2261  # that nanoseconds can count, and so that every library takes
 _DRIFT = 10_000  # microseconds, from one row to the next
 
 
@@ -84,7 +85,10 @@ def read_times(
         else:
             index = _of_text(cells, table, notes)
         if isinstance(index, pd.DatetimeIndex):
-            zone, index = table.options.get("time_zone"), _without_drift(index)
+            zone, index = (
+                table.options.get("time_zone"),
+                _without_drift(_without_placeholders(index)),
+            )
             index = in_zone(index, ZoneInfo(zone), within, simultaneous) if zone else index
     return Times(name, columns, index, tuple(notes))
 
@@ -230,6 +234,15 @@ def _role(name: str, texts: pd.Series, default: str) -> str:
         return "date" if default == "date" else "hour"
     marked = (part for part in _PARTS[1:4] if texts.str.fullmatch(rf"(?i){part[0]}\d+").all())
     return next(marked, next((part for part in _PARTS if part in words(name)), default))
+
+
+def _without_placeholders(index: pd.DatetimeIndex) -> pd.DatetimeIndex:
+    """The dates, with NaT for a database's placeholders, such as 9999-12-31 or 0001-01-01."""
+    first, last = (getattr(time, "year", np.nan) for time in (index.min(), index.max()))
+    if not (first < _YEARS[0] or last > _YEARS[1]):
+        return index
+    real = (index.year >= _YEARS[0]) & (index.year <= _YEARS[1])
+    return index.where(real | (real.sum() == 0 and index.nunique() > 1))
 
 
 def _without_drift(index: pd.DatetimeIndex) -> pd.DatetimeIndex:

@@ -22,6 +22,7 @@ from kingpost.records.columns.rows import BLANK, Rows, key_columns, read_series
 from kingpost.records.fleet import add_attributes
 from kingpost.records.reading import Questions, Reading
 from kingpost.records.schema import Schema
+from kingpost.records.time.outliers import isolation
 from kingpost.runtime.arrays import Array, Flags, Floats
 from kingpost.runtime.errors import InputError
 
@@ -30,6 +31,7 @@ _SURVIVAL_WORDS = words(
 )
 _SAME_ORDER, _FEWEST_RANKED = 0.98, 8  # Spearman's ρ, and the failures that it must rest on
 _NEARLY_ALL, _FAR_FEWER = 0.95, 0.5  # fail, at some values of an input and at the rest
+_FAR_OLDER = 0.5  # of the range of the other ages' logarithms
 _NO_COINCIDENCE = 1e-6
 _SMALL_BATCH = 200  # lives. Of more, some would have been too young to fail.
 AGE_WORDS = words(
@@ -151,6 +153,9 @@ def _outcomes(
     ages, label = table.numbers(age), read_label(table, failure, failed_when)
     if (ages < 0).any():
         raise table.error(age, np.argmax(ages < 0), "an age cannot be negative.")
+    if (absurd := _absurd(ages)).any():
+        problem = f"the age {ages[absurd][0]:g} is absurd. Correct it, or name it with --missing."
+        raise table.error(age, absurd.argmax(), problem)
     for kind, rows in ("survivors", label.known & ~label.failed), ("failures", label.failed):
         if (blank := np.isnan(ages[rows]).sum()) > max(limits.FEW * rows.sum(), 1):
             raise InputError(
@@ -161,6 +166,14 @@ def _outcomes(
     if not (label.failed & known & (ages > 0)).any():
         raise InputError(f"By {failure!r}, no life ends in a failure. Check --failed-when.")
     return ages, label.failed, known, label.failed_when
+
+
+def _absurd(ages: Floats) -> Flags:
+    """Which few ages lie far above all others even on a log scale, as placeholders do."""
+    rows = np.flatnonzero(ages > 0)[np.argsort(ages[ages > 0])]
+    far = np.zeros(len(ages), bool)
+    far[rows] = isolation(np.log(ages[rows]), np.zeros(len(rows), int)) > _FAR_OLDER
+    return far
 
 
 def _inputs(

@@ -96,7 +96,7 @@ def allocate_effort(
     seed, jobs
         The seed of the simulated events. The work is one small fit, so `jobs` changes nothing.
     **keywords
-        `where` and `use`; the table `covariates`; `on`, `off`, `until`, `step` and `time_unit`
+        `where`, `use`, `gaps`; the table `covariates`; `on`, `off`, `until`, `step` and `time_unit`
         for tickets whose size is `performance`; and those of `tables.open_table`, such as `sheet`.
 
     Returns

@@ -101,7 +101,7 @@ def forecast(
         The seed, and the number of threads: one a core if None or -1, and one fewer if -2. The
         result is the same for any `jobs`.
     **keywords
-        `where` and `use`; the table `covariates`; `on`, `off`, `until`, `step` and `time_unit`
+        `where`, `use`, `gaps`; the table `covariates`; `on`, `off`, `until`, `step` and `time_unit`
         for tickets whose size is `performance`; and those of `tables.open_table`, such as `sheet`.
 
     Returns

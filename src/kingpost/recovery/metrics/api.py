@@ -79,7 +79,7 @@ def measure_resilience(
     seed, jobs
         As in every analysis. Nothing here is random or slow, so they change nothing.
     **keywords
-        `where` and `use`; the table `covariates`; `on`, `off`, `until`, `step` and `time_unit`
+        `where`, `use`, `gaps`; the table `covariates`; `on`, `off`, `until`, `step` and `time_unit`
         for tickets whose size is `performance`; and those of `tables.open_table`, such as `sheet`.
 
     Returns
@@ -134,6 +134,7 @@ def measure_resilience(
             min_depth=min_depth,
             held=held,
             keep_cycles=keep_cycles,
+            cut_at_gaps=not curves.from_tickets,
         )
         for curve in usable
     ]

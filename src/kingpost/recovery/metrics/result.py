@@ -73,7 +73,7 @@ class Resilience(Result):
     def _findings(self) -> str:
         if self.events.empty:
             return f"No event: {self.performance} never worsens by more than ordinary variation."
-        count, still_open = len(self.events), int(self.events.recovered.isna().sum())
+        count, still_open = len(self.events), self._open
         worst, unit = self.events.nlargest(1, "loss").iloc[0], self._unit(self.time_unit)
         subject = f"The costliest of {count:,} events" if count > 1 else "The one event"
         whose = f" ({worst.event})" if worst.event else ""
@@ -88,20 +88,29 @@ class Resilience(Result):
         if pd.notna(worst.time_to_90):
             said += f" It was 90% {back} {duration(worst.time_to_90, unit)} after its start."
         over = pd.notna(worst.recovered)
-        said += f" It was over by {format_time(worst.recovered)}" if over else " It had not ended"
+        is_open = still_open.iloc[self.events.loss.argmax()]
+        unended = " It had not ended" if is_open else " Its end fell in a gap"
+        said += f" It was over by {format_time(worst.recovered)}" if over else unended
         lost = rounded(worst.loss, 4)
         whole = worst.start_seen and over
         said += f", and lost {'' if whole else 'at least '}{lost} ({self.performance} × {unit}s)."
-        if still_open > (not over):
-            said += f" In all, {counted(still_open, 'event')} had not ended by the last row."
+        if still_open.sum() > is_open:
+            said += f" In all, {counted(still_open.sum(), 'event')} had not ended by the last row."
         return said
+
+    @property
+    def _open(self) -> pd.Series:
+        """Which events had not ended by their curve's last row, as opposed to ending in a gap."""
+        last = self.series.groupby("event").tail(1).set_index("event").recovery_ratio.notna()
+        final = ~self.events.duplicated("event", keep="last") & self.events.event.map(last)
+        return self.events.recovered.isna() & final
 
     def next_step(self) -> str:
         if self.events.empty:
             return (
                 "To count smaller dips, give --min-depth. To set what is normal, give --baseline."
             )
-        if self.events.recovered.isna().any():
+        if self._open.any():
             return (
                 "`kingpost forecast`, with the same columns, says when what is open will be over."
             )

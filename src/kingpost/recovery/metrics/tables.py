@@ -12,9 +12,10 @@ import pandas as pd
 from kingpost.curves.events import Event
 from kingpost.curves.metrics import Metrics, measure_event
 from kingpost.curves.survey import BASELINES, Survey
-from kingpost.records.time.sampling import find_gaps
+from kingpost.curves.timescale import format_time
 from kingpost.recovery.metrics.stages import Stages, mark_stages
-from kingpost.runtime.arrays import Flags, Floats
+from kingpost.runtime.arrays import Floats
+from kingpost.runtime.text import counted
 
 _AMOUNTS = ["depth", "rapidity", "fall_rate", "recovery_rate"]
 
@@ -99,9 +100,10 @@ class Tables:
     def whole_record(self) -> dict[str, Any]:
         survey = self.survey
         loss = self.metrics.loss.sum()
-        possible = float(np.trapezoid(survey.baseline.level - self._worst, survey.times))
+        seen = np.r_[0, np.cumsum(np.diff(survey.times) * ~survey.unseen)]
+        possible = float(np.trapezoid(survey.baseline.level - self._worst, seen))
         # SAIDI counts every customer who is out, the everyday faults between events too.
-        out = np.trapezoid(survey.observed, survey.times) if survey.scale.lower_is_better else loss
+        out = np.trapezoid(survey.observed, seen) if survey.scale.lower_is_better else loss
         return {
             "event": survey.name,
             "events": len(survey.events),
@@ -141,10 +143,14 @@ class Tables:
                 f"Values are averaged over the {' and '.join(names)} cycle, whose lows are "
                 "not events. --keep-cycles leaves it in."
             )
-        if not all(event.start_seen for event in survey.events):
+        if any(not (event.start_seen or event.start) for event in survey.events):
             yield "An event began before the first row. Its loss and times count from that row."
-        if not self.held and any(map(self._has_gap, survey.events)):
-            yield "Over a quarter of an event lies in one gap between rows, bridged by a line."
+        if len(gaps := np.flatnonzero(survey.unseen)):
+            first, last = map(format_time, survey.dates[gaps[0] : gaps[0] + 2])
+            yield (
+                f"Events run into {counted(len(gaps), 'gap')} in the record, the first from {first}"
+                f" to {last}. No loss is counted there, so those events may have lost more."
+            )
         if not survey.events and np.any(survey.values < survey.baseline.level):
             yield "No dip stands out from the noise. To count smaller ones, give --min-depth."
         if survey.total and survey.clock.minutes is None:
@@ -171,7 +177,7 @@ class Tables:
         survey = self.survey
         if survey.clock.unit != "month" or self.held:
             return 0.0
-        cut = [0] * (not event.start_seen) + [-1] * (event.end == len(survey.times) - 1)
+        cut = [event.start] * (not event.start_seen) + [-1] * (event.end == len(survey.times) - 1)
         shortfall = (event.baseline - survey.values[cut]) * survey.pattern.factor[cut]
         return float(shortfall.clip(0).sum() * self._step / 2)
 
@@ -183,20 +189,9 @@ class Tables:
         counts = survey.scale.lower_is_better or not 0 < level <= survey.total / 2
         return survey.clock.minutes / (survey.whole or (survey.total if counts else level))
 
-    def _has_gap(self, event: Event) -> bool:
-        """Whether one gap in the record takes up over a quarter of the event."""
-        waits, gaps = (
-            own[event.start : event.end] for own in (np.diff(self.survey.times), self._gaps)
-        )
-        return bool(len(waits) > 1 and np.any(gaps & (waits > waits.sum() / 4)))
-
     @cached_property
     def _step(self) -> float:
         return float(np.median(np.diff(np.unique(self.survey.times))))
-
-    @cached_property
-    def _gaps(self) -> Flags:
-        return find_gaps(np.diff(self.survey.times))
 
     def _dates_at(self, rows: Iterable[int | None]) -> pd.Series:
         known = np.array([row is not None for row in rows], bool)

@@ -24,6 +24,8 @@ def fit_weibull(age: Floats, failed: Flags) -> dict[str, float]:
         weights = np.exp(shape * (logs - top))
         return float(1 / shape + logs[failed].mean() - weights @ logs / weights.sum())
 
+    if slope(_SHAPES[0]) <= 0:
+        return dict.fromkeys(MEASURES, np.nan)
     shape = brentq(slope, *_SHAPES) if slope(_SHAPES[1]) < 0 else _SHAPES[1]
     log_scale = top + np.log(np.exp(shape * (logs - top)).sum() / count) / shape
     z = shape * (logs - log_scale)

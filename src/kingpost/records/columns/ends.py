@@ -1,0 +1,126 @@
+"""Decide whether an interval with no believable end is still open, or has lost its end."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from kingpost.files.limits import FEW
+from kingpost.files.table import Table
+from kingpost.records.time.clock import Clock
+from kingpost.records.time.intervals import Intervals, search
+from kingpost.records.time.outliers import INFLUENTIAL, inner_span, overhanging, too_long
+from kingpost.runtime.arrays import Array, Flags, Floats
+from kingpost.runtime.errors import InputError
+
+_MOST_UNKNOWN = 0.25  # of the ends. Real lists of outages lack a tenth.
+_MISSED = 5  # events. A unit that misses so many of its usual ones has really been out of action.
+
+
+@dataclass(frozen=True)
+class Listing:
+    """What else is known of the rows of a list of intervals."""
+
+    table: Table
+    clock: Clock
+    unit: Array
+    """The number of each row's unit."""
+    series: Array
+    """The number of each row's combination of unit and cause."""
+    since: float | None = None
+    until: float | None = None
+    """When observation began and ended, if the list need not show that itself."""
+
+
+def completed(
+    listing: Listing, starts: Floats, ends: Floats, unknown: Flags, ongoing: Flags
+) -> tuple[Floats, Floats, list[str]]:
+    """The starts and ends, with infinity where still open and the median length where unknown.
+
+    A blank end is NaN. So is one that a word marks as `unknown` or as `ongoing`. An end that lies
+    far beyond the record, and gives a length unlike all others, counts as blank, and such a start
+    as unknown. Also returns notes. Raises InputError if too many ends are unknown.
+    """
+    table, choice = listing.table, listing.table.options.get("empty_ends")
+    first, last = inner_span(starts, ends)
+    first = first if listing.since is None else listing.since
+    last = last if listing.until is None else listing.until
+    early, late = overhanging(starts, ends, first, last)
+    if not (np.isnan(ends) | early | late).any():
+        return starts, ends, []
+    lengths = np.where(early | late, np.nan, ends - starts)
+    unlikely = too_long(ends - starts, lengths)
+    early, ends = early & unlikely, np.where(late & unlikely, np.nan, ends)
+    blank, room = np.isnan(ends) & ~unknown, _time_to_next(starts, listing.series)
+    no_start = np.zeros(len(starts), bool)
+    if choice == "unknown":
+        unknown, no_start = unknown | (blank & ~ongoing), early
+    elif choice is None:
+        unknown = unknown | (blank & (room > 0))
+        unknown |= _lost(listing, starts, blank & ~unknown & ~ongoing, last, lengths, "end")
+        no_start = _lost(listing, -np.fmax(starts, ends), early, -first, lengths, "start")
+    if unknown.sum() > max(1, _MOST_UNKNOWN * len(ends)) or (
+        unknown.any() and np.isnan(ends).all()
+    ):
+        raise InputError(
+            f"{table.place(unknown.argmax())}: the end is unknown, as in {unknown.sum():,} of the"
+            f" {len(ends):,}. Fill them in."
+        )
+    by_series = pd.Series(np.where(unlikely, np.nan, ends - starts)).groupby(listing.series)
+    usual = by_series.transform("median").fillna(by_series.obj.median()).to_numpy()
+    still_open = np.isnan(ends) & ~unknown
+    notes = [
+        f"{rows.sum():,} interval(s) {what}: {table.places(rows)}."
+        for rows, what in (
+            (unknown, "whose end is unknown or impossible get the median length of their like"),
+            (no_start, "whose start lies long before the record get the median length too"),
+            (still_open, "with no end are taken to be still open"),
+        )
+        if rows.any()
+    ]
+    ends = np.select([unknown, still_open], [starts + np.fmin(usual, room), np.inf], ends)
+    return (
+        np.select([no_start, early], [ends - usual, np.minimum(first, ends)], starts),
+        ends,
+        notes,
+    )
+
+
+def _time_to_next(starts: Floats, series: Array) -> Floats:
+    """The time from each start to the next later one of its series, or NaN if there is none."""
+    moments = Intervals.sorted(Intervals(series, starts, starts))
+    later = search(moments.unit, moments.start, series, starts, inclusive=True)
+    same_series = np.r_[moments.unit, -1][later] == series
+    return np.where(same_series, np.r_[moments.start, np.nan][later] - starts, np.nan)
+
+
+def _lost(
+    listing: Listing, starts: Floats, rows: Flags, now: float, lengths: Floats, side: str
+) -> Flags:
+    """Which of the `rows`, which seem to be open until `now`, have only lost their ends.
+
+    They are few, have been open far longer than the known `lengths` make likely, and together add
+    much to the total. One is lost if its unit went on to have other events, and is open if the unit
+    has long been quiet. Otherwise InputError asks. With times negated, this judges starts instead.
+    """
+    ages, total = now - starts, np.nansum(lengths)
+    suspects = rows & too_long(ages, lengths)
+    if suspects.sum() > max(2, FEW * len(rows)) or ages[suspects].sum() <= INFLUENTIAL * total:
+        return np.zeros(len(rows), bool)
+    of_unit = pd.Series(starts).groupby(listing.unit)
+    lost = suspects & (of_unit.transform("max").to_numpy() > starts)
+    earlier = of_unit.transform("size").to_numpy() - 1
+    doubtful = (
+        suspects & ~lost & (earlier * ages < _MISSED * (starts - starts.min()) + (earlier < 1))
+    )
+    if ages[doubtful].sum() > INFLUENTIAL * total:
+        hour = listing.clock.length("hour")
+        least, most = np.array([total, total + ages[doubtful].sum()]) / (hour or 1)
+        problem = "no end" if side == "end" else "a start long before the others"
+        raise InputError(
+            f"The interval has {problem} in {listing.table.places(doubtful)}, and would last far"
+            f" longer than is usual. If it does, the lengths add up to {most:,.0f}"
+            f"{' hours' * bool(hour)}: give --empty-ends=open. If its {side} is only unknown, they"
+            f" add up to about {least:,.0f}: correct it, or give --empty-ends=unknown."
+        )
+    return lost

@@ -1,0 +1,62 @@
+"""Rows whose time is far from all the others, as a mistyped year or a placeholder is."""
+
+import numpy as np
+
+from kingpost.files.limits import FEW
+from kingpost.files.table import Table
+from kingpost.records.time.clock import Clock
+from kingpost.records.time.outliers import isolation
+from kingpost.runtime.arrays import Array, Flags, Floats
+from kingpost.runtime.errors import InputError
+from kingpost.runtime.result import format_cell
+
+
+def find_strays(
+    table: Table,
+    times: Floats,
+    series: Array,
+    clock: Clock,
+    tolerated: tuple[float, float],
+    remedy: str = "",
+) -> tuple[Flags, list[str]]:
+    """The rows to leave out since their times must be wrong, and a note on them.
+
+    A time is wrong if it is far from the rest of its series, while the file is in time order and
+    has the row among the others. For any other far time, InputError asks the user, and offers the
+    `remedy`, unless the gap is `tolerated`: up to so many times the span, before it and after it.
+    """
+    order = np.lexsort((times, series))
+    order = order[~np.isnan(times[order])]
+    far = np.zeros(len(times))
+    far[order] = isolation(times[order], series[order])
+    if not far.any():
+        return np.zeros(len(times), bool), []
+    wrong = _out_of_order(times, series, far != 0)
+    if (doubtful := ~wrong & ((-far > tolerated[0]) | (far > tolerated[1]))).any():
+        row = doubtful.argmax()
+        alike = times[(series == series[row]) & ~wrong & ~np.isnan(times)]
+        bulk = times[(series == series[row]) & (far == 0) & ~np.isnan(times)]
+        spans = [bulk.min(), bulk.max(), alike.min(), alike.max(), times[row]]
+        first, last, earliest, latest, time = map(format_cell, clock.times(spans))
+        raise InputError(
+            f"The time {time} in {table.places(doubtful)} lies far from the others, which run from"
+            f" {first} to {last}. With it the record runs from {earliest} to {latest}, which is"
+            f" {np.ptp(alike) / np.ptp(bulk):.3g} times as long. If it is wrong, correct it or"
+            f" leave it out with --where.{remedy}"
+        )
+    if not wrong.any():
+        return wrong, []
+    return wrong, [f"Left out, with a time far from those around it: {table.places(wrong)}."]
+
+
+def _out_of_order(times: Floats, series: Array, far: Flags) -> Flags:
+    """Which `far` rows lie between ordinary rows of their series, in a file that is sorted."""
+    rows = np.argsort(series, kind="stable")
+    ordinary = ~far[rows] & ~np.isnan(times[rows])
+    steps, within = np.diff(times[rows][ordinary]), np.diff(series[rows][ordinary]) == 0
+    steps = steps * np.sign(np.sign(steps[within]).sum())
+    wrong = np.zeros(len(times), bool)
+    if np.mean(steps[within] < 0) <= FEW:
+        between = np.r_[False, within & (steps >= 0), False]
+        wrong[rows] = far[rows] & between[np.cumsum(ordinary)]
+    return wrong
