@@ -203,7 +203,7 @@ def _best_reading(table: Table, name: str, notes: list[str]) -> pd.Series | pd.I
         return table.text(name)
     with suppress(InputError):
         if holds_dates(cells, to_the_day=True):
-            times = read_times(table, name)
+            times = read_times(table, name, placeholders=True)
             notes += times.notes
             days = pd.DatetimeIndex(times.index)  # A day's clock may be in another column.
             zoned_here = table.options.get("time_zone") and days.is_normalized

@@ -4,6 +4,7 @@ import errno
 import io
 import json
 import shlex
+import subprocess
 import sys
 from pathlib import Path
 
@@ -101,7 +102,7 @@ def test_the_report_ends_with_the_command_and_matches_the_json(run, earlier):
 def test_the_same_command_writes_the_same_bytes(run, earlier):
     run(f"{METRICS} --out out")
     again = contents("out")
-    assert [name for name in earlier if again[name] != earlier[name]] == [".kingpost"]
+    assert [name for name in earlier if again[name] != earlier[name]] == []
 
 
 @pytest.mark.parametrize("line", ANALYSES)
@@ -159,3 +160,26 @@ def test_stars_in_options_are_not_taken_for_files_on_windows(monkeypatch):
         monkeypatch.setattr(f"gc.{name}", lambda *_: None)
     kingpost.cli.main()
     assert given["windows_expand_args"] is False
+
+
+def test_native_code_cannot_print_into_the_json():
+    script = """
+import os, kingpost.cli
+kingpost.cli.app = lambda **_: (os.write(1, b"solver"), print("{}"))
+kingpost.cli.main()
+"""
+    done = subprocess.run([sys.executable, "-c", script, "--json"], capture_output=True, text=True)
+    assert (done.stdout, done.stderr) == ("{}\n", "solver")
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+@pytest.mark.parametrize("options", [[], ["--json"]])
+def test_a_full_disk_under_standard_output_is_named(tmp_path, options):
+    (path := tmp_path / "a.csv").write_text("t,y\n1,9\n2,9\n3,4\n4,7\n5,9\n")
+    line = [sys.executable, "-m", "kingpost", "metrics", path, "--performance", "y", *options]
+    with Path("/dev/full").open("w") as full:
+        done = subprocess.run(line, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert (done.returncode, done.stderr) == (
+        2,
+        "Error: Cannot write the output: No space left on device.\n",
+    )

@@ -4,14 +4,17 @@ import datetime as dt
 import gzip
 import json
 
+import numpy as np
 import openpyxl
 import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+import kingpost
 from kingpost.runtime.errors import InputError
-from kingpost.tables import read_table
+from kingpost.tables import open_table, read_table
 from tests.files.workbooks import write_ods, write_xlsb
 
 NAMES = ["site", "hour", "flow"]
@@ -96,3 +99,59 @@ def test_old_parquet_has_text_as_bytes_and_times_in_utc(tmp_path, source):
     frame = read_table(tmp_path / source, time_zone="Europe/Berlin")
     assert frame.site.tolist() == ["Zürich", "North"]
     assert (frame.end[0].hour, frame.end.dt.year[1]) == (14, 9999)
+
+
+STOPS = pd.DataFrame(
+    {"unit": ["007", "7"] * 3, "start": pd.date_range("2024-01-10", periods=6), "cost": range(6)}
+)
+
+
+@pytest.mark.parametrize("suffix", ["csv.zip", "csv.bz2", "csv.xz", "json.zip", "json.xz"])
+def test_compressed_text_opens_and_damage_is_named(tmp_path, suffix):
+    path = tmp_path / f"stops.{suffix}"
+    STOPS.to_csv(path, index=False) if "csv" in suffix else STOPS.to_json(path, orient="records")
+    assert open_table(path).text("unit").tolist() == STOPS.unit.tolist()
+    path.write_bytes(path.read_bytes()[:-30])
+    with pytest.raises(InputError, match="damaged"):
+        open_table(path)
+
+
+def test_json_records_under_one_key_keep_their_long_codes(tmp_path):
+    records = [{"code": code} for code in (None, 2**60, 2**60 + 1)]
+    (path := tmp_path / "a.json").write_text(json.dumps({"count": 3, "data": records}))
+    assert open_table(path).text("code").nunique() == 2
+
+
+def test_a_workbook_with_subtotals_merged_amounts_errors_and_long_durations(tmp_path):
+    sheet = (book := openpyxl.Workbook()).active
+    sheet.append(["unit", "start", "length", "cost"])
+    for day, hours in ((10, 2), (11, 26.5), (None, 28.5), (12, "#VALUE!"), (13, 2), (14, 2)):
+        length = hours if isinstance(hours, str) else hours / 24
+        sheet.append([7 if day else "Subtotal", day and dt.datetime(2024, 1, 2 * day), length, 100])
+        sheet.cell(sheet.max_row, 3).number_format = "h:mm"
+    for cells in ("A2:A3", "D2:D3"):
+        sheet.merge_cells(cells)
+    book.save(path := tmp_path / "stops.xlsx")
+    result = kingpost.measure_downtime(path, on="start", off="length", unit="unit", cost="cost")
+    assert (result.unit_count, result.count, result.cost, result.hours) == (1, 5, 400, 34.5)
+
+
+@pytest.mark.parametrize("writer", ["pandas", "polars"])
+def test_partition_keys_stay_text_and_periods_are_dates(tmp_path, writer):
+    if writer == "pandas":
+        months = STOPS.start.dt.to_period("D")
+        STOPS.assign(start=months).to_parquet(tmp_path, partition_cols=["unit"])
+    else:
+        pl.from_pandas(STOPS).write_parquet(tmp_path, partition_by="unit")
+    table = open_table(tmp_path)
+    assert table.text("unit").tolist() == sorted(STOPS.unit)
+    assert sorted(table["start"]) == STOPS.start.tolist()
+    (tmp_path / "_delta_log").mkdir()
+    with pytest.raises(InputError, match="Delta Lake"):
+        open_table(tmp_path)
+
+
+def test_parts_may_store_a_column_in_different_types(tmp_path):
+    for name, notes in (("a", [np.nan]), ("b", ["seal"]), ("c", [4])):
+        pd.DataFrame({"note": notes}).to_parquet(tmp_path / f"{name}.parquet")
+    assert open_table(tmp_path).text("note").tolist()[1:] == ["seal", "4"]

@@ -226,7 +226,7 @@ PUBLIC = {  # the shape, and words in the answer to the first question
     "critical/smd/test/machine-2-7.txt.gz": ("incident", "column"),
     "critical/tennessee_eastman/d04_te.dat": ("incident", "column 51"),
     "critical/turbofans/history.csv": ("log", "of 100"),
-    "critical/wind_turbine_events/event_data.csv": ("events", "left open"),
+    "critical/wind_turbine_events/event_data.csv": ("events", "2 units lost"),
     "recovery/eaglei_cook_county/Cleaned_data_2020_Cook.xlsx": ("curves", "2020-08-11"),
     "recovery/fred_md/current.csv": ("curves", "2009"),
     "recovery/fred_payems/PAYEMS.csv": ("curves", "2010-02"),

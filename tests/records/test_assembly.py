@@ -130,11 +130,11 @@ def test_midnight_to_midnight_is_a_whole_day_only_within_a_stop():
 def test_a_unit_that_was_never_seen_running_is_no_outlier():
     stops = pd.DataFrame({"pump": [*"AB" * 10, "C"], "why": "x", "a": [*range(10, 210, 10), 0]})
     stops["b"] = np.r_[stops.a[:-1] + 1, 300]
-    assert kingpost.measure_downtime(stops, **OF_STOPS).outliers.empty
+    assert kingpost.measure_downtime(stops, **OF_STOPS, until=300).outliers.empty
 
 
 def test_alarms_left_open_count_their_overlap_once():
     stops = pd.DataFrame({"pump": "A", "why": "x", "a": [*range(10), 100, 200]})
-    stops["b"] = np.r_[stops.a[:10] + 0.1, 500, 500]
-    result = kingpost.measure_downtime(stops, **OF_STOPS, time_unit="h")
+    stops["b"] = np.r_[stops.a[:10] + 0.1, np.nan, np.nan]
+    result = kingpost.measure_downtime(stops, **OF_STOPS, until=500, empty_ends="open")
     assert result.nuisances.hours.tolist() == [400]

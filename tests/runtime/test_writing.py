@@ -3,6 +3,7 @@ import os
 import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -141,3 +142,31 @@ def test_a_report_keeps_the_earlier_reports_table_that_was_its_input(tmp_path):
     curve = kingpost.read_table(tmp_path / "curve.csv")
     kingpost.measure_resilience(curve, performance="y", time="t").write_report(tmp_path)
     assert (tmp_path / "curve.csv").exists()
+
+
+@pytest.mark.parametrize("renames", range(8))
+def test_a_kill_between_renames_leaves_no_mix_and_no_page_without_its_files(tmp_path, renames):
+    names = "a.csv", "report.html", "z.svg"
+    write(tmp_path, **dict.fromkeys(names, "old"))
+    script = f"""
+import itertools, os, pathlib
+from kingpost.runtime import writing
+replace, count = pathlib.Path.replace, itertools.count()
+pathlib.Path.replace = lambda *paths: os._exit(9) if next(count) == {renames} else replace(*paths)
+with writing.folder({str(tmp_path)!r}) as stage:
+    for name in {names}:
+        (stage / name).write_text("new")
+"""
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 9
+    left = {name: (tmp_path / name).read_text() for name in names if (tmp_path / name).exists()}
+    assert len(set(left.values())) <= 1
+    assert ("report.html" in left) == (len(left) == 3)
+    write(tmp_path, **dict.fromkeys(names, "next"))
+    assert seen(tmp_path) == dict.fromkeys(names, "next")
+
+
+def test_runs_into_one_folder_take_turns(tmp_path):
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda run: write(tmp_path, **dict.fromkeys("abcdef", str(run))), range(40)))
+    assert len(seen(tmp_path)) == 6
+    assert len(set(seen(tmp_path).values())) == 1

@@ -116,8 +116,8 @@ def data_rows(
 def _totals(rows: pd.DataFrame, layout: Layout) -> pd.Index:
     """Of rows that lack their date, those with a label such as "Subtotal" or "Total March"."""
     labelled = np.zeros(len(rows), bool)
-    for at in np.flatnonzero(layout.kinds != _NUMBER) if _DATE in layout.kinds else ():
-        texts = rows.iloc[:, int(at)].astype("string").str.strip()
+    for _, column in rows.items() if _DATE in layout.kinds else ():
+        texts = column.astype("string").str.strip()
         labelled |= texts.str.fullmatch(_SUBTOTAL, case=False, na=False).to_numpy(bool)
     return rows.index[labelled]
 

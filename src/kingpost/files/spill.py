@@ -78,7 +78,8 @@ class Spill:
             np.packbits(sizes[1:] > 0, bitorder="little"),
             sizes.cumsum(dtype=np.int64),
         )
-        buffers: Any = [pa.py_buffer(part) for part in (filled, offsets, b"".join(texts))]
+        parts: list[Any] = [filled, offsets, b"".join(texts)]
+        buffers: Any = [pa.py_buffer(part) for part in parts]
         return pa.Array.from_buffers(pa.large_string(), len(sizes) - 1, buffers).to_pandas()
 
     def _read(self, offset: int, size: int) -> bytes:

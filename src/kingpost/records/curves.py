@@ -28,6 +28,7 @@ from kingpost.records.columns.rows import (
     read_series,
     row_lengths,
 )
+from kingpost.records.columns.strays import Tolerance
 from kingpost.records.columns.transposed import turned
 from kingpost.records.reading import Questions, Reading
 from kingpost.records.schema import CurveOptions, read_options
@@ -144,9 +145,11 @@ def as_curves(
     totals, served = _totals(table, total)
     normal = _baseline_column(table, baseline)
     roles = {"--performance": [name], "--event": events, "--total": totals, "--baseline": normal}
-    questions = Questions()
+    questions, remarks = Questions(), list[str]()
+    confirmed = options.get("gaps") or isinstance(table, TicketSum) or held
+    tolerance = Tolerance() if confirmed else Tolerance(1, 1, "give --gaps=unknown")
     rows, times, inputs = read_rows(
-        table, time, roles, ignore, questions, keep_repeats=keep_repeats, from_last=even_rows
+        table, time, roles, ignore, questions, keep_repeats=keep_repeats, tolerance=tolerance
     )
     inputs = [name for name in inputs if name in used]
     limits.check(len(rows.keys), limits.CURVES, "events", table.name, "Check --event.")
@@ -170,6 +173,11 @@ def as_curves(
             with questions.gathering():
                 given = normals[normal[0]][rows.order] if normal else np.float64(baseline)
                 check_direction(name, performances, given, row_lengths(rows))
+        if times and not (held or keep_repeats or isinstance(table, TicketSum) or questions.open):
+            curves, remarks = _with_absences(
+                curves, name, bool(lower_is_better), options.get("gaps")
+            )
+            performances = [curve.performance for curve in curves]
         if held is None:
             with questions.gathering():
                 held = find_held(name, performances, [on_a_line(curve.time) for curve in curves])
@@ -181,9 +189,7 @@ def as_curves(
             )
     questions.ask()
 
-    notes = [*table.notes, *rows.notes, *cell_notes(typed)]
-    if times and not (held or keep_repeats or isinstance(table, TicketSum)):
-        curves = _with_absences(curves, name, bool(lower_is_better), options.get("gaps"), notes)
+    notes = [*table.notes, *rows.notes, *cell_notes(typed), *remarks]
     if blank := np.isnan(values[rows.order]).sum():
         notes.append(f"{blank:,} row(s) with no value of {name!r} are left out.")
     if over := sum(
@@ -243,9 +249,10 @@ def _opened(
 
 
 def _with_absences(
-    curves: tuple[Curve, ...], name: str, counts_harm: bool, gaps: str | None, notes: list[str]
-) -> tuple[Curve, ...]:
-    """The curves without an unfinished last period, and with any zeros that were left out."""
+    curves: tuple[Curve, ...], name: str, counts_harm: bool, gaps: str | None
+) -> tuple[tuple[Curve, ...], list[str]]:
+    """The curves without an unfinished last period, with any omitted zeros; and notes."""
+    notes = []
     if gaps not in (None, "zero", "unknown"):
         raise InputError(f"--gaps is zero or unknown, and not {gaps!r}.")
     if early := [curve for curve in curves if ends_early(curve.time, curve.performance)]:
@@ -256,8 +263,8 @@ def _with_absences(
     if gaps == "zero" or (gaps is None and counts_harm and omits_zeros(name, times, values)):
         notes.append(f"A time with no row counts as 0 in {name!r}. If not, give --gaps=unknown.")
         step = Step.infer(*times)
-        return tuple(curve.with_zeros(skipped_times(curve.time, step)) for curve in curves)
-    return curves
+        curves = tuple(curve.with_zeros(skipped_times(curve.time, step)) for curve in curves)
+    return curves, notes
 
 
 class _Covariates(NamedTuple):

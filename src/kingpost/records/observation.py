@@ -3,15 +3,17 @@
 import numpy as np
 import pandas as pd
 
+from kingpost.files.limits import FEW
 from kingpost.files.table import Table
 from kingpost.records.columns.joins import match_intervals
 from kingpost.records.part import Part, intervals_of
 from kingpost.records.schema import Schema
 from kingpost.records.time.clock import Clock
 from kingpost.records.time.intervals import Intervals
-from kingpost.records.time.outliers import inner_span, overhanging
+from kingpost.records.time.outliers import inner_span, isolation, overhanging
 from kingpost.runtime.arrays import Floats
 from kingpost.runtime.errors import InputError
+from kingpost.runtime.result import format_cell
 
 SILENCES = (
     "The polls stop {:,} time(s). Those gaps are not observed, and no status holds through them."
@@ -42,6 +44,13 @@ def observation_windows(
     begins = begins if schema.since is None else clock.moment(schema.since, "--from")
     ends = ends if schema.until is None else clock.moment(schema.until, "--until")
     span = Intervals(np.arange(units), np.full(units, begins), np.full(units, ends))
+    for silence in _early_silences(leaders) if windows is None and schema.since is None else ():
+        first, last = map(format_cell, clock.times(silence))
+        notes.append(
+            f"Nothing is listed from {first} to {last}, far longer than at any later time, so that"
+            " counts as not observed. If it was, give --from."
+        )
+        span = span.without(Intervals(np.arange(units), *np.outer(silence, np.ones(units))))
     if windows is not None:
         rest = span[~np.isin(span.unit, windows.unit) & (not leaders[0].is_log)]
         span = Intervals.union(windows.within(span), rest)
@@ -81,6 +90,20 @@ def _span(lists: list[Part], schema: Schema, notes: list[str]) -> tuple[float, f
             notes.append(f"{beyond.sum():,} event(s) {words[side]} the others, and are cut short.")
             span[side] = inner[side]
     return span[0], span[1]
+
+
+def _early_silences(lists: list[Part]) -> list[tuple[float, float]]:
+    """The long gaps, if any, that set a list's first few events apart from all the rest."""
+    times = np.sort(np.concatenate([part.times for part in lists if part.times is not None]))
+    shares = isolation(times, np.zeros(len(times), np.int8))
+    if shares[0] > -FEW:
+        return []
+    events = pd.concat([part.events for part in lists if part.events is not None])
+    gaps = (
+        (events.end.to_numpy()[events.start <= times[row]].max(initial=times[row]), times[row + 1])
+        for row in np.flatnonzero(np.diff(shares.clip(max=0)))
+    )
+    return [(float(stopped), float(resumed)) for stopped, resumed in gaps if stopped < resumed]
 
 
 def without_planned(windows: Intervals, listed: Table, part: Part, notes: list[str]) -> Intervals:

@@ -94,8 +94,9 @@ def test_alarms_that_chatter_or_were_left_open():
     rows = [("A", "flicker", 10 * n, 1) for n in range(4)] + [
         ("A", "door", 1000 * n, 5) for n in range(5)
     ]
-    frame = stops([*rows, ("A", "door", 9000, 200_000), ("B", "flicker", 15, 1)])
-    found = kingpost.measure_downtime(frame, **ROLES | {"time_unit": "s"})
+    frame = stops([*rows, ("A", "door", 9000, np.nan), ("B", "flicker", 15, 1)])
+    given = {"time_unit": "s", "until": 200_000, "empty_ends": "open"}
+    found = kingpost.measure_downtime(frame, **ROLES | given)
     assert found.nuisances[["name", "problem", "events"]].to_numpy().tolist() == [
         ["door", "left open", 1],
         ["flicker", "chatters", 4],

@@ -37,28 +37,34 @@ def completed(
 ) -> tuple[Floats, Floats, list[str]]:
     """The starts and ends, with infinity where still open and the median length where unknown.
 
-    A blank end is NaN. So is one that a word marks as `unknown` or as `ongoing`. An end that lies
-    far beyond the record, and gives a length unlike all others, counts as blank, and such a start
-    as unknown. Also returns notes. Raises InputError if too many ends are unknown.
+    A blank end is NaN, as is one that a word marks as `unknown` or as `ongoing`. An end beyond the
+    record that gives a length unlike all others is judged as a blank one is, and so is such a
+    start. Also returns notes. Raises InputError if too many ends are unknown.
     """
     table, choice = listing.table, listing.table.options.get("empty_ends")
     first, last = inner_span(starts, ends)
     first = first if listing.since is None else listing.since
     last = last if listing.until is None else listing.until
-    early, late = overhanging(starts, ends, first, last)
-    if not (np.isnan(ends) | early | late).any():
+    beyond = (starts < first) | (ends > last)
+    lengths = np.where(beyond, np.nan, ends - starts)
+    unlikely = beyond & (ends - starts > np.fmax.reduce(lengths))
+    if not (unlikely | np.isnan(ends)).any():
         return starts, ends, []
-    lengths = np.where(early | late, np.nan, ends - starts)
-    unlikely = too_long(ends - starts, lengths)
-    early, ends = early & unlikely, np.where(late & unlikely, np.nan, ends)
+    unlikely &= too_long(ends - starts, lengths)
+    early, late = unlikely & (starts < first), unlikely & (ends > last)
     blank, room = np.isnan(ends) & ~unknown, _time_to_next(starts, listing.series)
+    far_early, far_late = overhanging(starts, ends, first, last)
     no_start = np.zeros(len(starts), bool)
     if choice == "unknown":
-        unknown, no_start = unknown | (blank & ~ongoing), early
+        unknown, no_start = unknown | (blank & ~ongoing) | late, early
     elif choice is None:
         unknown = unknown | (blank & (room > 0))
-        unknown |= _lost(listing, starts, blank & ~unknown & ~ongoing, last, lengths, "end")
-        no_start = _lost(listing, -np.fmax(starts, ends), early, -first, lengths, "start")
+        seem_open = (blank & ~unknown & ~ongoing) | late
+        unknown |= _lost(listing, starts, seem_open, blank | far_late, last, lengths, "end")
+        no_start = _lost(
+            listing, -np.fmax(starts, ends), early, far_early, -first, lengths, "start"
+        )
+    ends = np.where(late & far_late, np.nan, ends)
     if unknown.sum() > max(1, _MOST_UNKNOWN * len(ends)) or (
         unknown.any() and np.isnan(ends).all()
     ):
@@ -78,12 +84,10 @@ def completed(
         )
         if rows.any()
     ]
-    ends = np.select([unknown, still_open], [starts + np.fmin(usual, room), np.inf], ends)
-    return (
-        np.select([no_start, early], [ends - usual, np.minimum(first, ends)], starts),
-        ends,
-        notes,
-    )
+    # Just short of the next start, which would otherwise seem to continue the interval.
+    guessed = np.fmin(starts + usual, np.nextafter(starts + room, -np.inf))
+    ends = np.select([unknown, still_open], [guessed, np.inf], ends)
+    return np.where(no_start, ends - usual, starts), ends, notes
 
 
 def _time_to_next(starts: Floats, series: Array) -> Floats:
@@ -95,13 +99,20 @@ def _time_to_next(starts: Floats, series: Array) -> Floats:
 
 
 def _lost(
-    listing: Listing, starts: Floats, rows: Flags, now: float, lengths: Floats, side: str
+    listing: Listing,
+    starts: Floats,
+    rows: Flags,
+    askable: Flags,
+    now: float,
+    lengths: Floats,
+    side: str,
 ) -> Flags:
     """Which of the `rows`, which seem to be open until `now`, have only lost their ends.
 
     They are few, have been open far longer than the known `lengths` make likely, and together add
     much to the total. One is lost if its unit went on to have other events, and is open if the unit
-    has long been quiet. Otherwise InputError asks. With times negated, this judges starts instead.
+    has long been quiet. Otherwise InputError asks, if the row is `askable`. With times negated, this
+    judges starts instead.
     """
     ages, total = now - starts, np.nansum(lengths)
     suspects = rows & too_long(ages, lengths)
@@ -113,14 +124,15 @@ def _lost(
     doubtful = (
         suspects & ~lost & (earlier * ages < _MISSED * (starts - starts.min()) + (earlier < 1))
     )
-    if ages[doubtful].sum() > INFLUENTIAL * total:
+    doubtful &= askable
+    if ages[doubtful].sum() > FEW * total:
         hour = listing.clock.length("hour")
         least, most = np.array([total, total + ages[doubtful].sum()]) / (hour or 1)
-        problem = "no end" if side == "end" else "a start long before the others"
         raise InputError(
-            f"The interval has {problem} in {listing.table.places(doubtful)}, and would last far"
-            f" longer than is usual. If it does, the lengths add up to {most:,.0f}"
-            f"{' hours' * bool(hour)}: give --empty-ends=open. If its {side} is only unknown, they"
-            f" add up to about {least:,.0f}: correct it, or give --empty-ends=unknown."
+            f"In {listing.table.places(doubtful)}, the interval has no {side} within the record,"
+            " and would last far longer than is usual. If it does, the lengths add up to"
+            f" {most:,.0f}{' hours' * bool(hour)}: give --empty-ends=open. If its {side} is"
+            f" unknown, they add up to about {least:,.0f}: correct it, or give"
+            " --empty-ends=unknown."
         )
     return lost

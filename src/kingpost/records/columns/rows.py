@@ -11,7 +11,7 @@ from kingpost.files.cells import is_numeral, tidy
 from kingpost.files.limits import FEW
 from kingpost.files.names import as_list, check_roles, matching
 from kingpost.files.table import Table
-from kingpost.records.columns.strays import find_strays
+from kingpost.records.columns.strays import Tolerance, find_strays
 from kingpost.records.reading import Order, Questions
 from kingpost.records.time.clock import Clock
 from kingpost.records.time.sampling import find_gaps
@@ -31,6 +31,7 @@ from kingpost.runtime.errors import InputError
 BLANK = "(blank)"
 """What stands for an empty cell in the name of a cause, a unit or a level."""
 KEY_SEPARATOR = " / "
+_ANY_GAP = Tolerance()
 _SAMPLE = 100  # cells
 _COLUMNS_TRIED = 5  # alone and in pairs
 _INTERLEAVED = 1 / 3  # of the records. Two series that are mixed at random switch at half of them.
@@ -180,7 +181,7 @@ def read_rows(
     questions: Questions,
     *,
     keep_repeats: bool = False,
-    from_last: bool = True,
+    tolerance: Tolerance = _ANY_GAP,
 ) -> tuple[Rows, Times | None, list[str]]:
     """Sort a wide table's rows. Returns them, the parsed times, and the columns that have no role.
 
@@ -198,7 +199,7 @@ def read_rows(
     with questions.gathering():
         compared = table.select([*outcome, *inputs])
         rows = arrange(
-            compared, times, series, option, keep_repeats=keep_repeats, from_last=from_last
+            compared, times, series, option, keep_repeats=keep_repeats, tolerance=tolerance
         )
         return rows, times, inputs
     return arrange(table, None, series, option), times, inputs
@@ -267,14 +268,13 @@ def arrange(
     option: str,
     *,
     keep_repeats: bool = False,
-    from_last: bool = False,
+    tolerance: Tolerance = _ANY_GAP,
 ) -> Rows:
-    """Sort the rows by series and time, and drop those with no time or a duplicate time.
+    """Sort the rows by series and time, and drop those with no time, a wrong one or a duplicate.
 
     `series` has each row's group number, and the groups' keys. Duplicates that differ in any column
     raise InputError, which suggests the flag `option`, unless `--duplicates` says which to keep.
-    `keep_repeats` keeps them all. A time that must be mistyped is dropped too. If the answer counts
-    `from_last`, as a forecast does, a last row that is far from the others raises InputError.
+    `keep_repeats` keeps them all. `find_strays` judges far times by the `tolerance`.
     """
     codes, keys = series
     if times is None:
@@ -290,7 +290,7 @@ def arrange(
         notes.append(f"{timeless.sum():,} row(s) with no time are left out, the first at {place}.")
     clock = Clock.of(times.index)
     floats = clock.line(times.index, table.name)
-    strays, remarks = find_strays(table, floats, codes, clock, (np.inf, 1 if from_last else np.inf))
+    strays, remarks = find_strays(table, floats, codes, clock, tolerance)
     order, notes = np.lexsort((line, codes)), notes + remarks
     order = order[~(timeless | strays)[order]]
     again = np.r_[False, (np.diff(line[order]) == 0) & (np.diff(codes[order]) == 0)]

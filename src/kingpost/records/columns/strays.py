@@ -1,9 +1,12 @@
 """Rows whose time is far from all the others, as a mistyped year or a placeholder is."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from kingpost.files.limits import FEW
 from kingpost.files.table import Table
+from kingpost.records.schema import Schema
 from kingpost.records.time.clock import Clock
 from kingpost.records.time.outliers import isolation
 from kingpost.runtime.arrays import Array, Flags, Floats
@@ -11,19 +14,32 @@ from kingpost.runtime.errors import InputError
 from kingpost.runtime.result import format_cell
 
 
+class Tolerance(NamedTuple):
+    """How long a gap may set a few first or last rows apart, in spans of the others, unasked."""
+
+    before: float = np.inf
+    after: float = np.inf
+    remedy: str = ""
+    """How the user can confirm such rows."""
+
+    @classmethod
+    def within(cls, schema: Schema, before: float, after: float) -> "Tolerance":
+        """These limits, on each side where the user has not given the edge of observation."""
+        before, after = (
+            before if schema.since is None else np.inf,
+            after if schema.until is None else np.inf,
+        )
+        return cls(before, after, "say when observation began and ended with --from and --until")
+
+
 def find_strays(
-    table: Table,
-    times: Floats,
-    series: Array,
-    clock: Clock,
-    tolerated: tuple[float, float],
-    remedy: str = "",
+    table: Table, times: Floats, series: Array, clock: Clock, tolerance: Tolerance
 ) -> tuple[Flags, list[str]]:
     """The rows to leave out since their times must be wrong, and a note on them.
 
     A time is wrong if it is far from the rest of its series, while the file is in time order and
-    has the row among the others. For any other far time, InputError asks the user, and offers the
-    `remedy`, unless the gap is `tolerated`: up to so many times the span, before it and after it.
+    has the row among the others. For any other far time, InputError asks the user, unless the gap
+    is within the `tolerance`.
     """
     order = np.lexsort((times, series))
     order = order[~np.isnan(times[order])]
@@ -32,7 +48,7 @@ def find_strays(
     if not far.any():
         return np.zeros(len(times), bool), []
     wrong = _out_of_order(times, series, far != 0)
-    if (doubtful := ~wrong & ((-far > tolerated[0]) | (far > tolerated[1]))).any():
+    if (doubtful := ~wrong & ((-far > tolerance.before) | (far > tolerance.after))).any():
         row = doubtful.argmax()
         alike = times[(series == series[row]) & ~wrong & ~np.isnan(times)]
         bulk = times[(series == series[row]) & (far == 0) & ~np.isnan(times)]
@@ -42,7 +58,7 @@ def find_strays(
             f"The time {time} in {table.places(doubtful)} lies far from the others, which run from"
             f" {first} to {last}. With it the record runs from {earliest} to {latest}, which is"
             f" {np.ptp(alike) / np.ptp(bulk):.3g} times as long. If it is wrong, correct it or"
-            f" leave it out with --where.{remedy}"
+            f" leave it out with --where. If it is right, {tolerance.remedy}."
         )
     if not wrong.any():
         return wrong, []

@@ -18,7 +18,7 @@ from kingpost.records.columns.labels import (
     tested_column,
 )
 from kingpost.records.columns.rows import key_columns, key_table, read_series
-from kingpost.records.columns.strays import find_strays
+from kingpost.records.columns.strays import Tolerance, find_strays
 from kingpost.records.observation import SILENCES
 from kingpost.records.part import Part, event_table, intervals_of
 from kingpost.records.reading import Reading
@@ -30,7 +30,6 @@ from kingpost.records.time.grid import Grid
 from kingpost.records.time.intervals import Intervals, search
 from kingpost.records.time.sampling import polled_ends
 from kingpost.records.time.times import time_columns, whole_stamp
-from kingpost.runtime.arrays import Flags, Floats
 from kingpost.runtime.errors import InputError
 
 
@@ -76,7 +75,9 @@ def read_events(table: Table, schema: Schema) -> Part:
         reading = replace(reading, end=bounds.column, duration_unit=bounds.unit)
         if bounds.dates_only:
             notes.append("The times are dates, so each event lasts from midnight to midnight.")
-    strays, remarks = _strays(listing, nearest, schema)
+    # A status may have held since long before. A shorter early silence is only not observed.
+    tolerance = Tolerance.within(schema, np.inf if schema.held else 1, FEW)
+    strays, remarks = find_strays(table, nearest, np.zeros_like(unit), clock, tolerance)
     if strays.any():
         return read_events(table.take(np.flatnonzero(~strays)).noting(*remarks), schema)
 
@@ -142,18 +143,6 @@ def _chosen(
         else:
             table = choose_rows(table, test)
     return table, deferred, on_times
-
-
-def _strays(listing: Listing, times: Floats, schema: Schema) -> tuple[Flags, list[str]]:
-    """The rows whose times must be mistyped, and notes. Asks if other far rows would set the span.
-
-    A status may well have held since long before the others began.
-    """
-    before = FEW if listing.since is None and not schema.held else np.inf
-    tolerated = before, FEW if listing.until is None else np.inf
-    remedy = " If it is right, say when observation began and ended with --from and --until."
-    whole = np.zeros(len(times), np.int8)
-    return find_strays(listing.table, times, whole, listing.clock, tolerated, remedy)
 
 
 def _statuses(

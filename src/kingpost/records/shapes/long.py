@@ -17,6 +17,7 @@ from kingpost.records.columns.rows import (
     read_series,
     share_repeated,
 )
+from kingpost.records.columns.strays import Tolerance
 from kingpost.records.observation import held_until
 from kingpost.records.part import Part, Readings
 from kingpost.records.reading import Reading
@@ -58,7 +59,10 @@ def read_long(table: Table, schema: Schema) -> Part:
         )
     in_turn = share_repeated(series[0], times.index) <= _SHARED_TIMES
     in_turn &= not table.options.get("duplicates")
-    rows = arrange(table.select([value]), times, series, "--unit", keep_repeats=in_turn)
+    tolerance = Tolerance.within(schema, np.inf, 1)  # A first value may have held for years.
+    rows = arrange(
+        table.select([value]), times, series, "--unit", keep_repeats=in_turn, tolerance=tolerance
+    )
     order, notes = rows.order, [*table.notes, *rows.notes]
     if (acknowledged := find_acknowledgements(table.take(order), value, rows.series)).any():
         order = order[~acknowledged]

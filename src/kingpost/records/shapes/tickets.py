@@ -11,7 +11,7 @@ from kingpost.files.table import Table, TableLike, as_table
 from kingpost.records.columns.bounds import read_bounds, started
 from kingpost.records.columns.ends import Listing
 from kingpost.records.columns.rows import read_series
-from kingpost.records.columns.strays import find_strays
+from kingpost.records.columns.strays import Tolerance, find_strays
 from kingpost.records.time.calendar import Time
 from kingpost.records.time.clock import Clock
 from kingpost.records.time.sampling import choose_step
@@ -84,9 +84,10 @@ def from_tickets(
         raise table.error(size, blank.argmax(), problem)
     notes += [f"{blank.sum():,} ticket(s) with no size count as 0."] * bool(blank.any())
     curve, names = read_series(table, keys)
-    strays, remarks = find_strays(
-        table, read.starts, curve, clock, (np.inf, np.inf if until or step is False else 1)
+    tolerance = Tolerance(
+        after=np.inf if until else 1, remedy="say when the list ends with --until"
     )
+    strays, remarks = find_strays(table, read.starts, curve, clock, tolerance)
     notes += remarks
     moves = pd.DataFrame(
         {

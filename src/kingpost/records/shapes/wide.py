@@ -23,6 +23,7 @@ from kingpost.records.columns.rows import (
     read_series,
     separating_columns,
 )
+from kingpost.records.columns.strays import Tolerance
 from kingpost.records.observation import held_until
 from kingpost.records.part import Part, Readings
 from kingpost.records.reading import Questions, Reading
@@ -56,7 +57,12 @@ def read_wide(table: Table, schema: Schema, excluded: Mapping[str, Table]) -> Pa
     }
     questions = Questions()
     rows, times, inputs = read_rows(
-        table, schema.time, roles, schema.ignore, questions, from_last=schema.until is None
+        table,
+        schema.time,
+        roles,
+        schema.ignore,
+        questions,
+        tolerance=Tolerance.within(schema, 1, 1),
     )
     if times and questions.open and not table.options.get("duplicates"):
         _ask_about_series(table, times, inputs, roles["--unit"], questions)

@@ -45,7 +45,7 @@ def find_gaps(spacings: Floats, routine: float = 0.8) -> Flags:
     if not len(spacings):
         return np.zeros(0, bool)
     short, long, longest = np.quantile(spacings, [0.2, 0.8, routine])
-    usual = np.maximum(longest, median_filter(spacings, 5, mode="mirror"))
+    usual = np.maximum(longest, median_filter(spacings, 5, mode="constant"))
     return np.asarray(spacings > usual * (_GAP if long <= ALIKE * short else _GAP_IF_IRREGULAR))
 
 

@@ -66,6 +66,7 @@ def read_times(
     within: Array | int = 0,
     *,
     simultaneous: bool = False,
+    placeholders: bool = False,
 ) -> Times:
     """Parse a column of dates or numeric times, or several that hold parts, as in "Date,Time".
 
@@ -85,10 +86,8 @@ def read_times(
         else:
             index = _of_text(cells, table, notes)
         if isinstance(index, pd.DatetimeIndex):
-            zone, index = (
-                table.options.get("time_zone"),
-                _without_drift(_without_placeholders(index)),
-            )
+            index = index if placeholders else _without_placeholders(index)
+            zone, index = table.options.get("time_zone"), _without_drift(index)
             index = in_zone(index, ZoneInfo(zone), within, simultaneous) if zone else index
     return Times(name, columns, index, tuple(notes))
 
@@ -242,7 +241,7 @@ def _without_placeholders(index: pd.DatetimeIndex) -> pd.DatetimeIndex:
     if not (first < _YEARS[0] or last > _YEARS[1]):
         return index
     real = (index.year >= _YEARS[0]) & (index.year <= _YEARS[1])
-    return index.where(real | (real.sum() == 0 and index.nunique() > 1))
+    return pd.DatetimeIndex(index.where(real | (real.sum() == 0 and index.nunique() > 1)))
 
 
 def _without_drift(index: pd.DatetimeIndex) -> pd.DatetimeIndex:
