@@ -212,13 +212,14 @@ def test_a_journal_that_lost_an_end_does_not_run_on_to_the_next_event():
     assert (result.count, result.hours) == (30, 60)
 
 
-def test_orders_that_were_carried_over_into_an_export_show_no_trend():
+def test_orders_that_were_carried_over_into_an_export_do_not_stretch_its_span():
     old = stops(0)[:10].assign(unit=range(10), start=[f"2022-0{n % 9 + 1}-01" for n in range(10)])
     result = kingpost.measure_downtime(
         pd.concat([old.assign(end="2023-01-01 02:00"), stops(0)]), **OF_STOPS
     )
     assert result.span[0].year == 2023
-    assert set(result.causes.trend) == {"no clear change"}
+    usual = kingpost.measure_downtime(stops(0), **OF_STOPS)
+    assert result.mtbf == pytest.approx(usual.mtbf, 0.02)
 
 
 @pytest.mark.parametrize("tag", [None, "status"])

@@ -129,18 +129,12 @@ def _table(sheet: _Sheet, file: str, options: ReadOptions) -> Table:
 
 
 def _typed(column: pd.Series) -> pd.Series:
-    """A column in its natural type. Clock times are durations if some of them pass 24 hours.
+    """A column in its natural type, with any duration of over 24 hours as text like "26:30:00".
 
-    A spreadsheet stores such a one as a date in January 1900.
+    A spreadsheet stores such a clock time as a date in 1900, and the column then has no other date.
     """
-    cells = column.dropna()
-    days = (cell for cell in cells if isinstance(cell, dt.date))
-    if (first := next(days, None)) is None or first.year > 1900:
+    days = column[[isinstance(cell, dt.date) for cell in column]]
+    if days.empty or any(day.year > 1900 for day in days):
         return column.infer_objects()
-    if not all(isinstance(c, dt.time) or getattr(c, "year", 0) in (1899, 1900) for c in cells):
-        return column.infer_objects()
-    lengths = (
-        pd.Timedelta(str(cell)) if isinstance(cell, dt.time) else pd.Timestamp(cell) - _DAY_ZERO
-        for cell in cells
-    )
-    return pd.Series(list(lengths), cells.index).reindex(column.index)
+    seconds = days.map(lambda day: round((pd.Timestamp(day) - _DAY_ZERO).total_seconds()))
+    return seconds.map(lambda s: f"{s // 3600}:{s // 60 % 60:02}:{s % 60:02}").combine_first(column)

@@ -111,8 +111,8 @@ def _lost(
 
     They are few, have been open far longer than the known `lengths` make likely, and together add
     much to the total. One is lost if its unit went on to have other events, and is open if the unit
-    has long been quiet. Otherwise InputError asks, if the row is `askable`. With times negated, this
-    judges starts instead.
+    has long been quiet. Otherwise InputError asks, if the row is `askable`. With times negated,
+    this judges starts instead.
     """
     ages, total = now - starts, np.nansum(lengths)
     suspects = rows & too_long(ages, lengths)
