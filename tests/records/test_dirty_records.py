@@ -273,3 +273,10 @@ def test_an_absurd_age_is_refused_with_its_row():
     lives = pd.DataFrame({"age": [*range(1, 30), 1e300], "failed": [0, 1] * 15, "load": range(30)})
     with pytest.raises(InputError, match=r"row 29.*absurd"):
         kingpost.find_critical(lives, age="age", failure="failed")
+
+
+def test_a_spreadsheets_day_numbers_are_not_taken_for_bare_times():
+    frame = pd.DataFrame({"start": [45292.25, 45293.5], "end": [45292.5, 45294]})
+    with pytest.raises(InputError, match="spreadsheet's dates"):
+        kingpost.measure_downtime(frame, on="start", off="end")
+    assert kingpost.measure_downtime(frame, on="start", off="end", time_unit="days").hours == 18

@@ -136,5 +136,6 @@ def _typed(column: pd.Series) -> pd.Series:
     days = column[[isinstance(cell, dt.date) for cell in column]]
     if days.empty or any(day.year > 1900 for day in days):
         return column.infer_objects()
-    seconds = days.map(lambda day: round((pd.Timestamp(day) - _DAY_ZERO).total_seconds()))
-    return seconds.map(lambda s: f"{s // 3600}:{s // 60 % 60:02}:{s % 60:02}").combine_first(column)
+    seconds = (round((pd.Timestamp(day) - _DAY_ZERO).total_seconds()) for day in days)
+    texts = [f"{total // 3600}:{total // 60 % 60:02}:{total % 60:02}" for total in seconds]
+    return pd.Series(texts, days.index, object).combine_first(column)

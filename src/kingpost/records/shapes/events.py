@@ -29,7 +29,7 @@ from kingpost.records.time.clock import Clock
 from kingpost.records.time.grid import Grid
 from kingpost.records.time.intervals import Intervals, search
 from kingpost.records.time.sampling import polled_ends
-from kingpost.records.time.times import time_columns, whole_stamp
+from kingpost.records.time.times import may_be_serial_dates, time_columns, whole_stamp
 from kingpost.runtime.errors import InputError
 
 
@@ -51,6 +51,11 @@ def read_events(table: Table, schema: Schema) -> Part:
     clock = Clock.of_table(table, times, schema.unit_of_numbers or unit_in_name(times.name))
     start, series = clock.line(times.index, table.name), unit * np.int64(len(cause.categories))
     series += cause.codes
+    if not (clock.dated or clock.unit) and may_be_serial_dates(start) and (start % 1).any():
+        raise InputError(
+            f"The numbers in {times.name!r} may be a spreadsheet's dates. If so, format them as"
+            " dates or give --time-unit=days. Otherwise give the unit that they count."
+        )
     cost = (
         table.amounts(table.find(schema.cost, "--cost"), rare_words=True) if schema.cost else np.nan
     )

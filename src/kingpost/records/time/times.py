@@ -256,6 +256,11 @@ def _without_drift(index: pd.DatetimeIndex) -> pd.DatetimeIndex:
     return index
 
 
+def may_be_serial_dates(numbers: Floats) -> bool:
+    """Whether numbers lie where a spreadsheet's day numbers do, from about 1955 to 2064."""
+    return bool(len(numbers) and 20_000 < numbers.min() <= numbers.max() < 60_000)
+
+
 def _of_numbers(numbers: Floats, name: str, notes: list[str]) -> pd.Index:
     """An index of dates if the numbers are like 20240131, 2019.10, Excel serials or Unix times.
 
@@ -278,7 +283,7 @@ def _of_numbers(numbers: Floats, name: str, notes: list[str]) -> pd.Index:
             return pd.Index(pd.to_datetime({"year": numbers // 1, "month": months, "day": 1}))
     said = words(name)
     dated = said & {"date", "datetime", "timestamp"} or (said == {"time"} and not whole)
-    if dated and 20_000 < low <= high < 60_000:
+    if dated and may_be_serial_dates(known):
         notes.append(f"The numbers in {name!r} are read as a spreadsheet's dates.")
         return pd.to_datetime(np.round((numbers - 25_569) * 86_400), unit="s")
     for scale in (1, 1e3, 1e6, 1e9):
