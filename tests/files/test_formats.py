@@ -155,3 +155,12 @@ def test_parts_may_store_a_column_in_different_types(tmp_path):
     for name, notes in (("a", [np.nan]), ("b", ["seal"]), ("c", [4])):
         pd.DataFrame({"note": notes}).to_parquet(tmp_path / f"{name}.parquet")
     assert open_table(tmp_path).text("note").tolist()[1:] == ["seal", "4"]
+
+
+def test_json_by_columns_keeps_them_all_and_a_total_loss_is_no_total(tmp_path):
+    (path := tmp_path / "a.json").write_text('{"t": [1, 2], "meta": [{"a": 1}, {"a": 2}]}')
+    assert open_table(path).columns == ["t", "meta.a"]
+    (path := tmp_path / "a.csv").write_text(
+        "id,day,mode\n" + "B,,total loss\nA,2024-01-13,wear\n" * 3
+    )
+    assert len(open_table(path)) == 6

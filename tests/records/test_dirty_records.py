@@ -250,8 +250,9 @@ def test_no_loss_is_drawn_across_a_long_gap_but_a_short_one_is_bridged(held):
 
 def test_a_feed_that_leaves_out_its_zeros_is_recognised_or_asked_about():
     time = pd.date_range(START, periods=3001, freq="h")
+    onsets = 1 + np.cumsum([0, *(20 * 1.28 ** np.arange(14)).astype(int)])
     dwindling, level = (
-        pd.DataFrame({"time": time, "out": np.resize([0, *shape, *[0] * 190], 3001)})
+        pd.DataFrame({"time": time, "out": np.convolve(np.isin(range(3001), onsets), shape)[:3001]})
         for shape in ([900 // 2**n for n in range(9)], [500] * 9)
     )
     loss = kingpost.measure_resilience(dwindling[dwindling.out > 0], **OF_CURVES).events.loss
@@ -280,3 +281,29 @@ def test_a_spreadsheets_day_numbers_are_not_taken_for_bare_times():
     with pytest.raises(InputError, match="spreadsheet's dates"):
         kingpost.measure_downtime(frame, on="start", off="end")
     assert kingpost.measure_downtime(frame, on="start", off="end", time_unit="days").hours == 18
+
+
+@pytest.mark.parametrize(("row", "end"), [(780, "2024-01-02"), (799, "2024-03-01")])
+def test_a_written_end_just_beyond_the_record_is_never_overwritten_unasked(row, end):
+    frame = with_end(row, f"{end} 00:00")
+    with pytest.raises(InputError, match=f"row {row}"):
+        kingpost.measure_downtime(frame, **OF_STOPS)
+    kept = kingpost.measure_downtime(frame, **OF_STOPS, empty_ends="open", until="2024-03-01")
+    lengths = pd.to_datetime(frame.end) - pd.to_datetime(frame.start)
+    assert kept.summed_hours == pytest.approx(lengths.sum() / pd.Timedelta("1h"))
+
+
+def test_a_storm_that_is_reported_only_by_day_stays_one_event():
+    curve = storms(0)[:300]
+    by_day = curve[(curve.index % 24).isin(range(4, 14))]
+    whole, seen = (
+        kingpost.measure_resilience(c, **OF_CURVES, baseline=100) for c in (curve, by_day)
+    )
+    assert seen.events.loss.max() > 0.95 * whole.events.loss.max()
+    assert len(seen.events) == 1
+
+
+def test_heartbeats_that_come_only_while_up_leave_the_outage_whole():
+    rows = [(t, "up") for t in (*range(50), *range(100, 150))] + [(50, "down")]
+    log = pd.DataFrame(rows, columns=["t", "status"])
+    assert kingpost.measure_downtime(log, time="t", held=True, failure="status").hours == 50

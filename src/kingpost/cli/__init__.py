@@ -96,7 +96,7 @@ def main() -> None:
         try:
             app(prog_name="kingpost", windows_expand_args=False)
         finally:
-            sys.stdout.flush()
+            print(end="", flush=True)  # A full disk must show here, and not at exit.
     except OSError as error:
         sys.stdout = io.StringIO()  # What it still holds would fail again at exit.
         if not isinstance(error, BrokenPipeError):

@@ -17,7 +17,7 @@ def split_at_gaps(
     """The events, cut at each gap that is long beside what was seen of them; and those gaps.
 
     `gaps` has an entry for each pair of neighbouring rows. Before such a gap an event has no known
-    recovery, and after it no known start. A shorter gap, such as a night's, is still bridged.
+    recovery, and after it no known start. A shorter gap is still bridged.
     """
     spacings, unseen = np.diff(times), np.zeros(len(gaps), bool)
     for event in events:

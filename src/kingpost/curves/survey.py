@@ -14,7 +14,7 @@ from kingpost.curves.scale import Scale
 from kingpost.curves.seasonality import Cycle, Pattern, find_seasonality
 from kingpost.curves.timescale import Timescale
 from kingpost.records.curves import Curve
-from kingpost.records.time.sampling import FEWEST_SPACINGS, find_gaps, is_uneven
+from kingpost.records.time.sampling import FEWEST_SPACINGS, find_unplanned_gaps, is_uneven
 from kingpost.runtime.arrays import Flags, Floats
 from kingpost.runtime.errors import InputError
 from kingpost.runtime.spans import DAY, MINUTE
@@ -117,7 +117,9 @@ def survey(
         baseline = baseline._replace(least_depth=np.full(len(values), min_depth))
     # A held value lasts however long it is until the next change, unless it was polled.
     polled = not (held and is_uneven(np.diff(times)))
-    gaps = find_gaps(np.diff(times)) & (cut_at_gaps and polled and len(times) > FEWEST_SPACINGS)
+    gaps = find_unplanned_gaps(np.diff(times)) & (
+        cut_at_gaps and polled and len(times) > FEWEST_SPACINGS
+    )
     if held:
         gaps = np.c_[np.r_[gaps, False], np.zeros(len(times), bool)].ravel()[:-1]
         times, values = as_steps(times, values)

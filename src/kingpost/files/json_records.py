@@ -49,17 +49,17 @@ def _typed(column: pd.Series) -> pd.Series:
 
 
 def _records_in(document: Any, file: str) -> Any:
-    """The list of records that a document is, or has under one key, as an API's answer does."""
+    """A document's records: itself, its columns, or a list under one key, as an API gives it."""
     if not isinstance(document, dict):
         return document
-    lists = {
-        key: value
-        for key, value in document.items()
-        if isinstance(value, list) and value and all(isinstance(item, dict) for item in value)
-    }
-    if len(lists) > 1:
-        raise InputError(f"{file} has records under {listing(lists)}. Save the list that you mean.")
-    return next(iter(lists.values()), document)
+    lists = {key: value for key, value in document.items() if isinstance(value, list) and value}
+    keys = [key for key, items in lists.items() if all(isinstance(item, dict) for item in items)]
+    by_columns = len(lists) > len(keys) and len(set(map(len, lists.values()))) == 1
+    if by_columns or not keys:
+        return pd.DataFrame(document, dtype=object).to_dict("records")
+    if len(keys) > 1:
+        raise InputError(f"{file} has records under {listing(keys)}. Save the list that you mean.")
+    return lists[keys[0]]
 
 
 def _flattened(record: dict[str, Any], prefix: str = "") -> Iterable[tuple[str, Any]]:

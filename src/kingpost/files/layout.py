@@ -114,12 +114,14 @@ def data_rows(
 
 
 def _totals(rows: pd.DataFrame, layout: Layout) -> pd.Index:
-    """Of rows that lack their date, those with a label such as "Subtotal" or "Total March"."""
-    labelled = np.zeros(len(rows), bool)
+    """Of rows that lack their date, those that open with a label such as "Total March"."""
+    labels, seen = np.zeros((2, len(rows)), bool)
     for _, column in rows.items() if _DATE in layout.kinds else ():
-        texts = column.astype("string").str.strip()
-        labelled |= texts.str.fullmatch(_SUBTOTAL, case=False, na=False).to_numpy(bool)
-    return rows.index[labelled]
+        texts = column.astype("string").str.strip().fillna("")
+        labels |= ~seen & texts.str.fullmatch(_SUBTOTAL, case=False).to_numpy(bool)
+        if (seen := seen | (texts != "").to_numpy(bool)).all():
+            break
+    return rows.index[labels]
 
 
 def _without_content(rows: pd.DataFrame, names: list[str]) -> pd.Index:

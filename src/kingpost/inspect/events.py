@@ -127,7 +127,7 @@ def of_events(sketch: Sketch) -> Advice | None:
     problems = (
         [f"{blanks:,} event(s) have no {unit!r}. The commands leave them out."] if blanks else []
     )
-    listing = _Listing(
+    listing = _Roles(
         tag,
         unit,
         [*given(tag=tag), *when, *given(unit=unit, where=f"{unit}!=" if blanks else None)],
@@ -143,7 +143,7 @@ def of_events(sketch: Sketch) -> Advice | None:
     )
 
 
-class _Listing(NamedTuple):
+class _Roles(NamedTuple):
     tag: str
     unit: str | None
     options: list[str]
@@ -153,7 +153,7 @@ class _Listing(NamedTuple):
     lasting: bool
 
 
-def _questions(sketch: Sketch, listing: _Listing) -> Iterator[Suggestion]:
+def _questions(sketch: Sketch, listing: _Roles) -> Iterator[Suggestion]:
     tag, unit, plain, marks, cost, lasting = listing
     options = plain + marks
     first = (

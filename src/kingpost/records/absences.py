@@ -8,9 +8,16 @@ from scipy.special import bdtrc
 
 from kingpost.files import limits
 from kingpost.records.time.calendar import Step
-from kingpost.records.time.sampling import FEWEST_SPACINGS, find_gaps, is_uneven, skips_rows
+from kingpost.records.time.sampling import (
+    ALIKE,
+    FEWEST_SPACINGS,
+    find_gaps,
+    is_uneven,
+    skips_rows,
+)
 from kingpost.runtime.arrays import Floats
 from kingpost.runtime.errors import InputError
+from kingpost.runtime.spans import HOUR, WEEK
 
 _FEWEST_GAPS = 3
 _BY_CHANCE = 0.001
@@ -19,8 +26,9 @@ _BY_CHANCE = 0.001
 def omits_zeros(name: str, times: Sequence[pd.Index], values: Sequence[Floats]) -> bool:
     """Whether curves that count things out have a row only while some are.
 
-    Such a feed is never zero and has many gaps. It is recognised if, by a sign test, the count
-    dwindles before each gap. If not, and most of the time lies in gaps, InputError asks the user.
+    Such a feed is never zero and has many gaps. It is recognised if, by a sign test, the count has
+    dwindled to under half its median before the gaps. If not, and most of the time lies in gaps,
+    InputError asks the user.
     """
     if np.fmin.reduce(np.concatenate(values)) <= 0:
         return False
@@ -29,7 +37,7 @@ def omits_zeros(name: str, times: Sequence[pd.Index], values: Sequence[Floats]) 
         spacings = np.diff(step.positions(time))
         if len(spacings) >= FEWEST_SPACINGS and not is_uneven(spacings):
             gap = find_gaps(spacings)
-            signs = np.sign(counts[:-1][gap] - np.nanmedian(counts))
+            signs = np.sign(counts[:-1][gap] - np.nanmedian(counts) / 2)
             lower, higher = lower + int(np.sum(signs < 0)), higher + int(np.sum(signs > 0))
             gaps, in_gaps = gaps + gap.sum(), in_gaps + spacings[gap].sum()
         in_all += spacings.sum()
@@ -55,14 +63,16 @@ def skipped_times(times: pd.Index, step: Step) -> pd.Index:
 
 
 def ends_early(times: pd.Index, values: Floats) -> bool:
-    """Whether the last row is the total of a period that is not yet over.
+    """Whether the last row is the total of a week or a longer period that is not yet over.
 
-    All other rows are a whole step apart. It comes early, and its value is nearer to that share of
-    the one before than to the whole of it.
+    All other rows are a whole step apart. It comes early, and is smaller in proportion.
     """
     if len(times) <= FEWEST_SPACINGS or not min(values[-2:]) > 0:
         return False
-    positions = Step.infer(times[:-1]).positions(times)
-    *others, share = np.diff(positions)
-    regular = np.mean(np.isclose(others, 1, limits.FEW)) > 1 - limits.FEW
-    return bool(regular and 0 < share < 1 - limits.FEW and values[-1] / values[-2] < np.sqrt(share))
+    if not (step := Step.infer(times[:-1])).hours >= WEEK / HOUR:
+        return False
+    *others, share = np.diff(step.positions(times))
+    if not (0 < share < 1 - limits.FEW and np.allclose(others, 1, limits.FEW)):
+        return False
+    ratio = values[-1] / values[-2]
+    return bool(share / ALIKE < ratio < min(share * ALIKE, np.sqrt(share)))

@@ -147,7 +147,9 @@ def as_curves(
     roles = {"--performance": [name], "--event": events, "--total": totals, "--baseline": normal}
     questions, remarks = Questions(), list[str]()
     confirmed = options.get("gaps") or isinstance(table, TicketSum) or held
-    tolerance = Tolerance() if confirmed else Tolerance(1, 1, "give --gaps=unknown")
+    tolerance = (
+        Tolerance() if confirmed else Tolerance(1, 1, "give --gaps=unknown or --gaps=bridged")
+    )
     rows, times, inputs = read_rows(
         table, time, roles, ignore, questions, keep_repeats=keep_repeats, tolerance=tolerance
     )
@@ -253,11 +255,15 @@ def _with_absences(
 ) -> tuple[tuple[Curve, ...], list[str]]:
     """The curves without an unfinished last period, with any omitted zeros; and notes."""
     notes = []
-    if gaps not in (None, "zero", "unknown"):
-        raise InputError(f"--gaps is zero or unknown, and not {gaps!r}.")
-    if early := [curve for curve in curves if ends_early(curve.time, curve.performance)]:
+    if gaps not in (None, "zero", "unknown", "bridged"):
+        raise InputError(f"--gaps is zero, unknown or bridged, and not {gaps!r}.")
+    early = [curve for curve in curves if ends_early(curve.time, curve.performance)]
+    if early and gaps != "bridged":
         last = format_cell(early[0].time[-1])
-        notes.append(f"The last row, at {last}, is for a period that is not over, and is left out.")
+        notes.append(
+            f"The last row, at {last}, seems to be for a period that is not over, and is left out."
+            " To keep it, give --gaps=bridged."
+        )
         curves = tuple(one.rows(np.arange(len(one.time) - (one in early))) for one in curves)
     times, values = [curve.time for curve in curves], [curve.performance for curve in curves]
     if gaps == "zero" or (gaps is None and counts_harm and omits_zeros(name, times, values)):

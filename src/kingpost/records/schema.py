@@ -71,7 +71,7 @@ class CurveOptions(TableOptions, total=False):
 
     use: Names
     covariates: Source | None
-    gaps: Literal["zero", "unknown"] | None
+    gaps: Literal["zero", "unknown", "bridged"] | None
     on: str | None
     off: str | None
     until: Time | None

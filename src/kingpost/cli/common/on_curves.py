@@ -21,7 +21,7 @@ class CurveAnalysis(Analysis, Inputs, FileSource):
     baseline: str | None = column("Normal performance. Estimated unless given.", shown="VALUE|COL")
     lower_is_better: bool | None = LOWER_IS_BETTER
     bounds: tuple[float, float] | None = option("The limits of performance.", "LOW HIGH")
-    gaps: str | None = option("A time with no row is: zero or unknown.", "WHICH")
+    gaps: str | None = option("A time with no row is: zero, unknown or bridged.", "WHICH")
 
     on: str | None = column("For tickets whose size is --performance: when each began.")
     off: str | None = column("When it ended, or how long it lasted.")

@@ -37,9 +37,9 @@ def completed(
 ) -> tuple[Floats, Floats, list[str]]:
     """The starts and ends, with infinity where still open and the median length where unknown.
 
-    A blank end is NaN, as is one that a word marks as `unknown` or as `ongoing`. An end beyond the
-    record that gives a length unlike all others is judged as a blank one is, and so is such a
-    start. Also returns notes. Raises InputError if too many ends are unknown.
+    A blank end is NaN, as is one that a word marks as `unknown` or as `ongoing`. A time that gives
+    a length unlike all others, and lies further from the record than that is long, counts as blank.
+    Also returns notes. Raises InputError if too many ends are unknown, or a few are in doubt.
     """
     table, choice = listing.table, listing.table.options.get("empty_ends")
     first, last = inner_span(starts, ends)
@@ -51,20 +51,20 @@ def completed(
     if not (unlikely | np.isnan(ends)).any():
         return starts, ends, []
     unlikely &= too_long(ends - starts, lengths)
+    ends = np.where(unlikely & (ends > 2 * last - first), np.nan, ends)
     early, late = unlikely & (starts < first), unlikely & (ends > last)
     blank, room = np.isnan(ends) & ~unknown, _time_to_next(starts, listing.series)
-    far_early, far_late = overhanging(starts, ends, first, last)
     no_start = np.zeros(len(starts), bool)
     if choice == "unknown":
         unknown, no_start = unknown | (blank & ~ongoing) | late, early
     elif choice is None:
-        unknown = unknown | (blank & (room > 0))
-        seem_open = (blank & ~unknown & ~ongoing) | late
-        unknown |= _lost(listing, starts, seem_open, blank | far_late, last, lengths, "end")
-        no_start = _lost(
-            listing, -np.fmax(starts, ends), early, far_early, -first, lengths, "start"
-        )
-    ends = np.where(late & far_late, np.nan, ends)
+        unknown, finishes = unknown | (blank & (room > 0)), np.fmax(starts, ends)
+        # Without a given end of observation, all of a late interval's length is at stake.
+        reach = np.where(late & (listing.until is None), ends, last)
+        judged = (blank & ~unknown & ~ongoing) | late
+        unknown |= _lost(listing, starts, np.where(judged, reach - starts, 0), late, lengths, "end")
+        written = starts >= 2 * first - last
+        no_start = _lost(listing, -finishes, (finishes - first) * early, written, lengths, "start")
     if unknown.sum() > max(1, _MOST_UNKNOWN * len(ends)) or (
         unknown.any() and np.isnan(ends).all()
     ):
@@ -72,15 +72,15 @@ def completed(
             f"{table.place(unknown.argmax())}: the end is unknown, as in {unknown.sum():,} of the"
             f" {len(ends):,}. Fill them in."
         )
-    by_series = pd.Series(np.where(unlikely, np.nan, ends - starts)).groupby(listing.series)
-    usual = by_series.transform("median").fillna(by_series.obj.median()).to_numpy()
+    known = pd.Series(np.where(unlikely, np.nan, ends - starts))
+    usual = known.groupby(listing.series).transform("median").fillna(known.median()).to_numpy()
     still_open = np.isnan(ends) & ~unknown
     notes = [
         f"{rows.sum():,} interval(s) {what}: {table.places(rows)}."
         for rows, what in (
             (unknown, "whose end is unknown or impossible get the median length of their like"),
             (no_start, "whose start lies long before the record get the median length too"),
-            (still_open, "with no end are taken to be still open"),
+            (still_open, "with no end, or an impossible one, are taken to be still open"),
         )
         if rows.any()
     ]
@@ -99,40 +99,34 @@ def _time_to_next(starts: Floats, series: Array) -> Floats:
 
 
 def _lost(
-    listing: Listing,
-    starts: Floats,
-    rows: Flags,
-    askable: Flags,
-    now: float,
-    lengths: Floats,
-    side: str,
+    listing: Listing, starts: Floats, ages: Floats, written: Flags, lengths: Floats, side: str
 ) -> Flags:
-    """Which of the `rows`, which seem to be open until `now`, have only lost their ends.
+    """Which rows have lost their ends, of those that seem to have lasted for these `ages`.
 
-    They are few, have been open far longer than the known `lengths` make likely, and together add
-    much to the total. One is lost if its unit went on to have other events, and is open if the unit
-    has long been quiet. Otherwise InputError asks, if the row is `askable`. With times negated,
-    this judges starts instead.
+    Suspects are few, far older than the known `lengths` make likely, and together add much to the
+    total. One with a blank end is lost if its unit went on to have other events, and is open if the
+    unit has long been quiet. InputError asks about the rest, and about ends that are `written`.
+    With times negated, this judges starts instead.
     """
-    ages, total = now - starts, np.nansum(lengths)
-    suspects = rows & too_long(ages, lengths)
-    if suspects.sum() > max(2, FEW * len(rows)) or ages[suspects].sum() <= INFLUENTIAL * total:
-        return np.zeros(len(rows), bool)
+    suspects, total = too_long(ages, lengths), np.nansum(lengths)
+    if suspects.sum() > max(2, FEW * len(ages)) or ages[suspects].sum() <= INFLUENTIAL * total:
+        return np.zeros(len(ages), bool)
     of_unit = pd.Series(starts).groupby(listing.unit)
-    lost = suspects & (of_unit.transform("max").to_numpy() > starts)
-    earlier = of_unit.transform("size").to_numpy() - 1
-    doubtful = (
-        suspects & ~lost & (earlier * ages < _MISSED * (starts - starts.min()) + (earlier < 1))
-    )
-    doubtful &= askable
+    went_on = of_unit.transform("max").to_numpy() > starts
+    others = of_unit.transform("size").to_numpy() - 1
+    quiet = ~went_on & (others * ages > _MISSED * (starts - starts.min()))
+    far = overhanging(starts, starts + ages, starts.min(), starts.max())[1]
+    if np.sum(suspects & went_on & ~written) > np.sum(suspects & written):
+        written = np.zeros_like(written)  # The list has shown that it loses its ends in this way.
+    doubtful = suspects & np.where(written, went_on | far, ~went_on & ~quiet)
     if ages[doubtful].sum() > FEW * total:
         hour = listing.clock.length("hour")
         least, most = np.array([total, total + ages[doubtful].sum()]) / (hour or 1)
         raise InputError(
-            f"In {listing.table.places(doubtful)}, the interval has no {side} within the record,"
-            " and would last far longer than is usual. If it does, the lengths add up to"
-            f" {most:,.0f}{' hours' * bool(hour)}: give --empty-ends=open. If its {side} is"
-            f" unknown, they add up to about {least:,.0f}: correct it, or give"
-            " --empty-ends=unknown."
+            f"In {listing.table.places(doubtful)}, the interval has no {side} among the other rows'"
+            " times, and would last far longer than is usual. If it does, the lengths add up to"
+            f" {most:,.0f}{' hours' * bool(hour)}: give --empty-ends=open, and the span of"
+            f" observation if you know it. If its {side} is unknown, they add up to about"
+            f" {least:,.0f}: correct it, or give --empty-ends=unknown."
         )
-    return lost
+    return np.asarray(suspects & went_on & ~written)

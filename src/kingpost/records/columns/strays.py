@@ -9,6 +9,7 @@ from kingpost.files.table import Table
 from kingpost.records.schema import Schema
 from kingpost.records.time.clock import Clock
 from kingpost.records.time.outliers import isolation
+from kingpost.records.time.sampling import FEWEST_SPACINGS
 from kingpost.runtime.arrays import Array, Flags, Floats
 from kingpost.runtime.errors import InputError
 from kingpost.runtime.result import format_cell
@@ -48,7 +49,9 @@ def find_strays(
     if not far.any():
         return np.zeros(len(times), bool), []
     wrong = _out_of_order(times, series, far != 0)
-    if (doubtful := ~wrong & ((-far > tolerance.before) | (far > tolerance.after))).any():
+    # Many early rows are no slip of the hand, but an earlier spell of recording.
+    before = max(tolerance.before, float(np.sum((far < 0) & ~wrong) >= FEWEST_SPACINGS))
+    if (doubtful := ~wrong & ((-far > before) | (far > tolerance.after))).any():
         row = doubtful.argmax()
         alike = times[(series == series[row]) & ~wrong & ~np.isnan(times)]
         bulk = times[(series == series[row]) & (far == 0) & ~np.isnan(times)]

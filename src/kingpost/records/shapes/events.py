@@ -32,6 +32,8 @@ from kingpost.records.time.sampling import polled_ends
 from kingpost.records.time.times import may_be_serial_dates, time_columns, whole_stamp
 from kingpost.runtime.errors import InputError
 
+_YEAR_2000 = 36_526  # as a spreadsheet's day number. Lower numbers are more often an hour meter's.
+
 
 def read_events(table: Table, schema: Schema) -> Part:
     """Parse a list of events into its units and their events, or raise InputError.
@@ -51,7 +53,11 @@ def read_events(table: Table, schema: Schema) -> Part:
     clock = Clock.of_table(table, times, schema.unit_of_numbers or unit_in_name(times.name))
     start, series = clock.line(times.index, table.name), unit * np.int64(len(cause.categories))
     series += cause.codes
-    if not (clock.dated or clock.unit) and may_be_serial_dates(start) and (start % 1).any():
+    if (
+        not (clock.dated or clock.unit)
+        and may_be_serial_dates(start, _YEAR_2000)
+        and (start % 1).any()
+    ):
         raise InputError(
             f"The numbers in {times.name!r} may be a spreadsheet's dates. If so, format them as"
             " dates or give --time-unit=days. Otherwise give the unit that they count."
@@ -80,8 +86,8 @@ def read_events(table: Table, schema: Schema) -> Part:
         reading = replace(reading, end=bounds.column, duration_unit=bounds.unit)
         if bounds.dates_only:
             notes.append("The times are dates, so each event lasts from midnight to midnight.")
-    # A status may have held since long before. A shorter early silence is only not observed.
-    tolerance = Tolerance.within(schema, np.inf if schema.held else 1, FEW)
+    # A status may have held since long before the others began.
+    tolerance = Tolerance.within(schema, np.inf if schema.held else FEW, FEW)
     strays, remarks = find_strays(table, nearest, np.zeros_like(unit), clock, tolerance)
     if strays.any():
         return read_events(table.take(np.flatnonzero(~strays)).noting(*remarks), schema)
@@ -162,7 +168,8 @@ def _statuses(
     status = rows[["unit", "cause", "failed", "chosen", "planned"]]
     changes = status.ne(status.shift()).any(axis=1).to_numpy()
     closed = held.closed(held.start.max() if listing.until is None else listing.until).end
-    ends = polled_ends(held.unit, held.start, closed, np.cumsum(changes))
+    state = rows.cause.cat.codes.to_numpy(np.int64) * 2 + rows.failed.to_numpy()
+    ends = polled_ends(held.unit, held.start, closed, state)
     if (silent := ends < closed).any():
         notes.append(SILENCES.format(silent.sum()))
     opens, ends = changes | np.roll(silent, 1), np.where(silent, ends, held.end)

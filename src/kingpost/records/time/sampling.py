@@ -19,6 +19,7 @@ ALIKE = 1.5
 FEWEST_SPACINGS = 8
 """The fewest row spacings from which a steady sampling rate can be inferred."""
 _GAP, _GAP_IF_IRREGULAR = 3, 30  # times the usual spacing
+_SAME, _RECURRING = 1.07, 1 / 7  # A night may be an hour longer, and a weekend comes once a week.
 _UNEVEN = 0.25  # of the spacings, or of their time, differ from the usual one
 _ON_CHANGE = 0.75  # of the rows differ from the one before
 _ROUND_SECONDS = (
@@ -47,6 +48,15 @@ def find_gaps(spacings: Floats, routine: float = 0.8) -> Flags:
     short, long, longest = np.quantile(spacings, [0.2, 0.8, routine])
     usual = np.maximum(longest, median_filter(spacings, 5, mode="constant"))
     return np.asarray(spacings > usual * (_GAP if long <= ALIKE * short else _GAP_IF_IRREGULAR))
+
+
+def find_unplanned_gaps(spacings: Floats) -> Flags:
+    """Which row spacings are gaps, other than those that recur at one length as nights do."""
+    gaps = find_gaps(spacings)
+    lengths, ranked = spacings[gaps], np.sort(spacings[gaps])
+    low, high = (np.searchsorted(ranked, lengths * ratio) for ratio in (1 / _SAME, _SAME))
+    gaps[gaps] = high - low < max(2, _RECURRING * len(lengths))
+    return gaps
 
 
 def is_uneven(spacings: Floats) -> bool:
@@ -88,7 +98,8 @@ def polled_ends(unit: Array, start: Floats, end: Floats, state: Array) -> Floats
     poll = usual.where(often & (long <= ALIKE * short)).reindex(unit).to_numpy()
     silent = np.isfinite(poll)
     silent[silent] = find_gaps(((end - start) / poll)[silent])
-    return np.where(silent, start + poll, end)
+    # A monitor may send heartbeats only while up, and a single row on going down.
+    return np.where(silent & np.isin(state, state[repeats]), start + poll, end)
 
 
 def choose_step(

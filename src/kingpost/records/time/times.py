@@ -256,9 +256,9 @@ def _without_drift(index: pd.DatetimeIndex) -> pd.DatetimeIndex:
     return index
 
 
-def may_be_serial_dates(numbers: Floats) -> bool:
-    """Whether numbers lie where a spreadsheet's day numbers do, from about 1955 to 2064."""
-    return bool(len(numbers) and 20_000 < numbers.min() <= numbers.max() < 60_000)
+def may_be_serial_dates(numbers: Floats, least: float = 20_000) -> bool:
+    """Whether numbers lie where a spreadsheet's day numbers do, from `least` to the year 2064."""
+    return bool(len(numbers) and least < numbers.min() <= numbers.max() < 60_000)
 
 
 def _of_numbers(numbers: Floats, name: str, notes: list[str]) -> pd.Index:

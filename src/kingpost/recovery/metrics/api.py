@@ -134,7 +134,7 @@ def measure_resilience(
             min_depth=min_depth,
             held=held,
             keep_cycles=keep_cycles,
-            cut_at_gaps=not curves.from_tickets,
+            cut_at_gaps=not curves.from_tickets and keywords.get("gaps") != "bridged",
         )
         for curve in usable
     ]

@@ -89,7 +89,7 @@ class Resilience(Result):
             said += f" It was 90% {back} {duration(worst.time_to_90, unit)} after its start."
         over = pd.notna(worst.recovered)
         is_open = still_open.iloc[self.events.loss.argmax()]
-        unended = " It had not ended" if is_open else " Its end fell in a gap"
+        unended = " It had not ended" if is_open else " It ran into a gap in the record"
         said += f" It was over by {format_time(worst.recovered)}" if over else unended
         lost = rounded(worst.loss, 4)
         whole = worst.start_seen and over

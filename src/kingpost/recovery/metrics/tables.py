@@ -149,7 +149,8 @@ class Tables:
             first, last = map(format_time, survey.dates[gaps[0] : gaps[0] + 2])
             yield (
                 f"Events run into {counted(len(gaps), 'gap')} in the record, the first from {first}"
-                f" to {last}. No loss is counted there, so those events may have lost more."
+                f" to {last}. No loss is counted there, so those events may have lost more. To"
+                " draw a line across, give --gaps=bridged."
             )
         if not survey.events and np.any(survey.values < survey.baseline.level):
             yield "No dip stands out from the noise. To count smaller ones, give --min-depth."
