@@ -161,6 +161,6 @@ def test_json_by_columns_keeps_them_all_and_a_total_loss_is_no_total(tmp_path):
     (path := tmp_path / "a.json").write_text('{"t": [1, 2], "meta": [{"a": 1}, {"a": 2}]}')
     assert open_table(path).columns == ["t", "meta.a"]
     (path := tmp_path / "a.csv").write_text(
-        "id,day,mode\n" + "B,,total loss\nA,2024-01-13,wear\n" * 3
+        "id,day,mode\n" + "A,2024-01-13,wear\nB,,total loss\nC,2024-01-14,x\n" * 2
     )
     assert len(open_table(path)) == 6

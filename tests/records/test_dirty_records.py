@@ -307,3 +307,27 @@ def test_heartbeats_that_come_only_while_up_leave_the_outage_whole():
     rows = [(t, "up") for t in (*range(50), *range(100, 150))] + [(50, "down")]
     log = pd.DataFrame(rows, columns=["t", "status"])
     assert kingpost.measure_downtime(log, time="t", held=True, failure="status").hours == 50
+
+
+def test_irregular_polls_do_not_hold_through_months_of_silence():
+    times = np.cumsum(np.random.default_rng(0).uniform(0.2, 1, 400)) + 4000 * (np.arange(400) > 200)
+    log = pd.DataFrame({"t": times, "down": np.isin(range(400), range(198, 201))})
+    assert kingpost.measure_downtime(log, time="t", held=True, failure="down").hours < 3
+
+
+def test_stops_with_only_a_date_and_a_duration_add_up_within_their_day():
+    frame = pd.DataFrame({"day": ["2024-01-13"] * 3 + ["2024-01-20"], "minutes": [60, 120, 60, 30]})
+    result = kingpost.measure_downtime(frame, on="day", off="minutes")
+    assert (result.count, result.outages, result.hours) == (4, 4, 4.5)
+
+
+def test_storms_of_tickets_that_are_months_apart_are_separate_events():
+    rng = np.random.default_rng(0)
+    start = START + pd.to_timedelta(np.repeat([0, 200], 300) + rng.random(600) / 100, "D")
+    tickets = pd.DataFrame({"start": start, "hours": rng.uniform(20, 40, 600), "out": 100.0})
+    tickets.loc[[0, 300], ["start", "hours", "out"]] = [
+        [START, 41, 9e4],
+        [start[300:].min(), 41, 9e4],
+    ]
+    result = kingpost.measure_resilience(tickets, performance="out", on="start", off="hours")
+    assert len(result.events) == 2

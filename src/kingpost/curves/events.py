@@ -53,7 +53,7 @@ def find_events(
     shut = (values >= 0) & (values < _SHUT * level) & (raw > _SUSTAINED * baseline.least_depth)
     deep |= minimum_filter1d(shut, 3)
     deep_before = np.r_[0, np.cumsum(deep)]
-    spells = _spells(np.maximum(raw, lasting), baseline)
+    spells = _spells(times, np.maximum(raw, lasting), baseline)
     events: list[Event] = []
     for number, (first, stop) in enumerate(spells):
         if deep_before[stop] > deep_before[first]:
@@ -80,7 +80,7 @@ def _with_tail(event: Event, shortfall: Floats, limit: int, noise: Noise) -> Eve
     return event._replace(end=event.end + int(excess.argmax()))
 
 
-def _spells(shortfall: Floats, baseline: Baseline) -> list[tuple[int, int]]:
+def _spells(times: Floats, shortfall: Floats, baseline: Baseline) -> list[tuple[int, int]]:
     """The runs of rows beyond the margin."""
     firsts, _ = runs(shortfall > 0)
     if not len(firsts):
@@ -101,7 +101,9 @@ def _spells(shortfall: Floats, baseline: Baseline) -> list[tuple[int, int]]:
         elif spells and not up_or_down:
             began, ended = spells[-1]
             brief = round(_BRIEF * (ended - began))
-            if first - ended <= brief and baseline.level[began] == baseline.level[first]:
+            # A sum of tickets has a row for each change, so a few rows may be months.
+            soon = times[first] - times[ended] <= 2 * _BRIEF * (times[ended] - times[began])
+            if first - ended <= brief and soon and baseline.level[began] == baseline.level[first]:
                 # Neither a few good days in a long event nor a dropped reading is a recovery.
                 relapsed = baseline.noise.jitter and beyond[ended : ended + brief].mean() > 0.5
                 dropped = min(shortfall[ended - 1], shortfall[first]) > depth[ended - 1] / 4

@@ -12,14 +12,16 @@ from kingpost.records.time.sampling import (
     ALIKE,
     FEWEST_SPACINGS,
     find_gaps,
+    find_unplanned_gaps,
     is_uneven,
     skips_rows,
 )
 from kingpost.runtime.arrays import Floats
 from kingpost.runtime.errors import InputError
-from kingpost.runtime.spans import HOUR, WEEK
+from kingpost.runtime.spans import DAY, HOUR, WEEK
 
 _FEWEST_GAPS = 3
+_WEEKEND = 3 * DAY
 _BY_CHANCE = 0.001
 
 
@@ -36,7 +38,8 @@ def omits_zeros(name: str, times: Sequence[pd.Index], values: Sequence[Floats]) 
     for time, counts in zip(times, values, strict=True):
         spacings = np.diff(step.positions(time))
         if len(spacings) >= FEWEST_SPACINGS and not is_uneven(spacings):
-            gap = find_gaps(spacings)
+            beyond_a_weekend = spacings * step.hours * HOUR > _WEEKEND
+            gap = find_unplanned_gaps(spacings) | (find_gaps(spacings) & beyond_a_weekend)
             signs = np.sign(counts[:-1][gap] - np.nanmedian(counts) / 2)
             lower, higher = lower + int(np.sum(signs < 0)), higher + int(np.sum(signs > 0))
             gaps, in_gaps = gaps + gap.sum(), in_gaps + spacings[gap].sum()

@@ -94,8 +94,8 @@ class DowntimeAccount(Result):
             )
             if doubtful := self._left_open:
                 said += (
-                    f" But {format_cell(min(doubtful, self.hours))} of the {self.time_unit}s are "
-                    "from events that have no end, and may only have been left open."
+                    f" But up to {format_cell(min(doubtful, self.hours))} of the {self.time_unit}s "
+                    "are from events that have no end, and may only have been left open."
                 )
         compared = len(self.changes) > 0
         verdicts = self.changes.verdict if compared else self.causes.trend

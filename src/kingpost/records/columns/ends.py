@@ -51,7 +51,9 @@ def completed(
     if not (unlikely | np.isnan(ends)).any():
         return starts, ends, []
     unlikely &= too_long(ends - starts, lengths)
-    ends = np.where(unlikely & (ends > 2 * last - first), np.nan, ends)
+    late, absurd = unlikely & (ends > last), unlikely & (ends > 2 * last - first)
+    # If most late ends are absurd, the list closes forgotten events long afterwards.
+    ends = np.where(late if 2 * absurd.sum() > late.sum() else absurd, np.nan, ends)
     early, late = unlikely & (starts < first), unlikely & (ends > last)
     blank, room = np.isnan(ends) & ~unknown, _time_to_next(starts, listing.series)
     no_start = np.zeros(len(starts), bool)
@@ -116,8 +118,6 @@ def _lost(
     others = of_unit.transform("size").to_numpy() - 1
     quiet = ~went_on & (others * ages > _MISSED * (starts - starts.min()))
     far = overhanging(starts, starts + ages, starts.min(), starts.max())[1]
-    if np.sum(suspects & went_on & ~written) > np.sum(suspects & written):
-        written = np.zeros_like(written)  # The list has shown that it loses its ends in this way.
     doubtful = suspects & np.where(written, went_on | far, ~went_on & ~quiet)
     if ages[doubtful].sum() > FEW * total:
         hour = listing.clock.length("hour")

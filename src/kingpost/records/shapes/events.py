@@ -30,6 +30,7 @@ from kingpost.records.time.grid import Grid
 from kingpost.records.time.intervals import Intervals, search
 from kingpost.records.time.sampling import polled_ends
 from kingpost.records.time.times import may_be_serial_dates, time_columns, whole_stamp
+from kingpost.runtime.arrays import Array, Floats
 from kingpost.runtime.errors import InputError
 
 _YEAR_2000 = 36_526  # as a spreadsheet's day number. Lower numbers are more often an hour meter's.
@@ -81,10 +82,14 @@ def read_events(table: Table, schema: Schema) -> Part:
     if schema.off:
         bounds = read_bounds(listing, times, schema.off, schema.unit_of_numbers)
         start, notes = bounds.starts, notes + bounds.notes
-        events["start"], events["end"] = start, bounds.ends
+        is_daily = bounds.by_length and getattr(times.index, "is_normalized", False)
+        delay = _within_the_day(unit, start, bounds.ends, clock) if is_daily else 0
+        events["start"], events["end"] = start + delay, bounds.ends + delay
         nearest = np.maximum(start, np.minimum(bounds.ends, np.median(start)))
         reading = replace(reading, end=bounds.column, duration_unit=bounds.unit)
-        if bounds.dates_only:
+        if np.any(delay):
+            notes.append("The starts are dates, so a unit's events are spread over their day.")
+        elif bounds.dates_only and not bounds.by_length:
             notes.append("The times are dates, so each event lasts from midnight to midnight.")
     # A status may have held since long before the others began.
     tolerance = Tolerance.within(schema, np.inf if schema.held else FEW, FEW)
@@ -154,6 +159,20 @@ def _chosen(
         else:
             table = choose_rows(table, test)
     return table, deferred, on_times
+
+
+def _within_the_day(unit: Array, start: Floats, end: Floats, clock: Clock) -> Floats:
+    """How long after midnight to start each event that has only a date, and lasts under a day.
+
+    A unit's events of one day follow each other at even distances, and overlap only if they must.
+    """
+    day, lengths = clock.length("day") or 1, pd.Series(end - start)
+    brief = lengths.where(lengths < day)
+    alike = brief.groupby([unit, start])
+    total, count = alike.transform("sum"), alike.transform("count")
+    earlier = (alike.cumsum() - brief) / (total / day).clip(1)
+    pauses = (day - total).clip(0) * (brief.notna().groupby([unit, start]).cumsum() - 1) / count
+    return np.asarray((earlier + pauses).fillna(0).round())
 
 
 def _statuses(

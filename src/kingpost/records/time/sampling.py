@@ -86,8 +86,8 @@ def is_on_change(states: Iterable[Array], among: Flags | slice = slice(None)) ->
 def polled_ends(unit: Array, start: Floats, end: Floats, state: Array) -> Floats:
     """The ends of rows that each hold a state until the next, cut short where the polls stop.
 
-    A unit was polled if most of its rows repeat the state before them, at a steady rate. Its rows
-    then last one poll if a gap follows. Rows are sorted by unit and start.
+    A unit was polled if most of its rows repeat the state before them. Such a row then lasts one
+    poll if a gap follows. Rows are sorted by unit and start.
     """
     repeats = np.r_[False, (np.diff(unit) == 0) & (state[1:] == state[:-1]) & (np.diff(start) > 0)]
     if repeats.sum() < FEWEST_SPACINGS:
@@ -95,11 +95,14 @@ def polled_ends(unit: Array, start: Floats, end: Floats, state: Array) -> Floats
     polls = pd.Series(np.diff(start, prepend=np.nan)[repeats]).groupby(unit[repeats])
     count, short, usual, long = polls.size(), *map(polls.quantile, (0.2, 0.5, 0.8))
     often = (count >= FEWEST_SPACINGS) & (2 * count > np.bincount(unit)[count.index])
-    poll = usual.where(often & (long <= ALIKE * short)).reindex(unit).to_numpy()
-    silent = np.isfinite(poll)
-    silent[silent] = find_gaps(((end - start) / poll)[silent])
+    poll, silent = usual.reindex(unit).to_numpy(), np.zeros(len(unit), bool)
+    for steady in (True, False):  # Irregular polls must be missed for far longer.
+        rows = np.isin(unit, count.index[often & ((long <= ALIKE * short) == steady)])
+        silent[rows] = find_gaps(((end - start) / poll)[rows])
     # A monitor may send heartbeats only while up, and a single row on going down.
-    return np.where(silent & np.isin(state, state[repeats]), start + poll, end)
+    often_silent = pd.Series(silent).groupby(state).transform("mean") > 1 / FEWEST_SPACINGS
+    on_change = often_silent.to_numpy() & ~np.isin(state, state[repeats])
+    return np.where(silent & ~on_change, start + poll, end)
 
 
 def choose_step(
