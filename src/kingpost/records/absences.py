@@ -20,7 +20,6 @@ from kingpost.runtime.arrays import Floats
 from kingpost.runtime.errors import InputError
 from kingpost.runtime.spans import DAY, HOUR, WEEK
 
-_FEWEST_GAPS = 3
 _WEEKEND = 3 * DAY
 _BY_CHANCE = 0.001
 
@@ -46,7 +45,7 @@ def omits_zeros(name: str, times: Sequence[pd.Index], values: Sequence[Floats]) 
         in_all += spacings.sum()
     if lower and bdtrc(lower - 1, lower + higher, 0.5) < _BY_CHANCE:
         return True
-    if gaps >= _FEWEST_GAPS and 2 * in_gaps > in_all:
+    if gaps >= FEWEST_SPACINGS and 2 * in_gaps > in_all:
         raise InputError(
             f"{name!r} is never 0, and {in_gaps / in_all:.0%} of the time lies in {gaps:,} gaps"
             " with no rows. If rows are left out while it is 0, give --gaps=zero. If nothing is"

@@ -88,7 +88,9 @@ def _span(lists: list[Part], schema: Schema, notes: list[str]) -> tuple[float, f
             and (schema.since, schema.until)[side] is None
         ):
             notes.append(f"{beyond.sum():,} event(s) {words[side]} the others, and are cut short.")
-            span[side] = inner[side]
+            # The event that ends first, or starts last, stays whole.
+            edge = ~beyond & np.isfinite(ends) & ((ends, starts)[side] == inner[side])
+            span[side] = float((min, max)[side]([inner[side], *(starts, ends)[side][edge]]))
     return span[0], span[1]
 
 

@@ -85,7 +85,8 @@ def read_events(table: Table, schema: Schema) -> Part:
         is_daily = bounds.by_length and getattr(times.index, "is_normalized", False)
         delay = _within_the_day(unit, start, bounds.ends, clock) if is_daily else 0
         events["start"], events["end"] = start + delay, bounds.ends + delay
-        nearest = np.maximum(start, np.minimum(bounds.ends, np.median(start)))
+        # An early event is no stray if it lasts into the time of the others.
+        nearest = np.maximum(start, np.minimum(bounds.ends, np.quantile(start, FEW)))
         reading = replace(reading, end=bounds.column, duration_unit=bounds.unit)
         if np.any(delay):
             notes.append("The starts are dates, so a unit's events are spread over their day.")
