@@ -331,3 +331,9 @@ def test_storms_of_tickets_that_are_months_apart_are_separate_events():
     ]
     result = kingpost.measure_resilience(tickets, performance="out", on="start", off="hours")
     assert len(result.events) == 2
+
+
+def test_a_short_span_casts_no_doubt_on_a_repair_that_outlasts_it():
+    frame = with_end(5, "2023-09-01 00:00")
+    result = kingpost.measure_downtime(frame, **OF_STOPS, since="2023-03-01", until="2023-04-01")
+    assert result.units.hours.max() == 31 * 24

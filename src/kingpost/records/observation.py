@@ -83,10 +83,8 @@ def _span(lists: list[Part], schema: Schema, notes: list[str]) -> tuple[float, f
     span = [float(times.min()), float(ends[np.isfinite(ends)].max(initial=times.max()))]
     inner, words = (float(first), float(times.max())), ("begin long before", "end long after")
     for side, beyond in enumerate(overhanging(starts, ends, *inner)):
-        if (
-            0 < beyond.sum() <= _STRAGGLERS * len(times)
-            and (schema.since, schema.until)[side] is None
-        ):
+        given = (schema.since, schema.until)[side]
+        if given is None and 0 < beyond.sum() <= _STRAGGLERS * len(times):
             notes.append(f"{beyond.sum():,} event(s) {words[side]} the others, and are cut short.")
             # The event that ends first, or starts last, stays whole.
             edge = ~beyond & np.isfinite(ends) & ((ends, starts)[side] == inner[side])

@@ -29,7 +29,7 @@ class Listing:
     """The number of each row's combination of unit and cause."""
     since: float | None = None
     until: float | None = None
-    """When observation began and ended, if the list need not show that itself."""
+    """When observation began and ended, if that is known from elsewhere."""
 
 
 def completed(
@@ -43,8 +43,8 @@ def completed(
     """
     table, choice = listing.table, listing.table.options.get("empty_ends")
     first, last = inner_span(starts, ends)
-    first = first if listing.since is None else listing.since
-    last = last if listing.until is None else listing.until
+    first = first if listing.since is None else min(first, listing.since)
+    last = last if listing.until is None else max(last, listing.until)
     beyond = (starts < first) | (ends > last)
     lengths = np.where(beyond, np.nan, ends - starts)
     unlikely = beyond & (ends - starts > np.fmax.reduce(lengths))

@@ -26,10 +26,8 @@ class Tolerance(NamedTuple):
     @classmethod
     def within(cls, schema: Schema, before: float, after: float) -> "Tolerance":
         """These limits, on each side where the user has not given the edge of observation."""
-        before, after = (
-            before if schema.since is None else np.inf,
-            after if schema.until is None else np.inf,
-        )
+        before = before if schema.since is None else np.inf
+        after = after if schema.until is None else np.inf
         return cls(before, after, "say when observation began and ended with --from and --until")
 
 

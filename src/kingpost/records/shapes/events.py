@@ -54,11 +54,8 @@ def read_events(table: Table, schema: Schema) -> Part:
     clock = Clock.of_table(table, times, schema.unit_of_numbers or unit_in_name(times.name))
     start, series = clock.line(times.index, table.name), unit * np.int64(len(cause.categories))
     series += cause.codes
-    if (
-        not (clock.dated or clock.unit)
-        and may_be_serial_dates(start, _YEAR_2000)
-        and (start % 1).any()
-    ):
+    is_bare = not (clock.dated or clock.unit)
+    if is_bare and may_be_serial_dates(start, _YEAR_2000) and (start % 1).any():
         raise InputError(
             f"The numbers in {times.name!r} may be a spreadsheet's dates. If so, format them as"
             " dates or give --time-unit=days. Otherwise give the unit that they count."
