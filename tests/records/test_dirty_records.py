@@ -337,3 +337,12 @@ def test_a_short_span_casts_no_doubt_on_a_repair_that_outlasts_it():
     frame = with_end(5, "2023-09-01 00:00")
     result = kingpost.measure_downtime(frame, **OF_STOPS, since="2023-03-01", until="2023-04-01")
     assert result.units.hours.max() == 31 * 24
+
+
+def test_a_late_report_of_a_recovery_raises_no_question_but_a_wrong_year_does():
+    times = [*pd.date_range(START, periods=12), pd.Timestamp("2023-03-20")]
+    curve = pd.DataFrame({"time": times, "out": [*range(1200, 0, -100), 5]})
+    assert len(kingpost.measure_resilience(curve, **OF_CURVES).series) == 13
+    curve.loc[12, "time"] = pd.Timestamp("2024-01-13")
+    with pytest.raises(InputError, match="row 12"):
+        kingpost.measure_resilience(curve, **OF_CURVES)

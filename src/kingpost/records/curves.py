@@ -148,7 +148,9 @@ def as_curves(
     questions, remarks = Questions(), list[str]()
     confirmed = options.get("gaps") or isinstance(table, TicketSum) or held
     tolerance = (
-        Tolerance() if confirmed else Tolerance(1, 1, "give --gaps=unknown or --gaps=bridged")
+        Tolerance()
+        if confirmed
+        else Tolerance(1, 1, "give --gaps=unknown or --gaps=bridged", years_only=True)
     )
     rows, times, inputs = read_rows(
         table, time, roles, ignore, questions, keep_repeats=keep_repeats, tolerance=tolerance

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from kingpost.files.limits import FEW
 from kingpost.files.table import Table
@@ -22,6 +23,8 @@ class Tolerance(NamedTuple):
     after: float = np.inf
     remedy: str = ""
     """How the user can confirm such rows."""
+    years_only: bool = False
+    """Whether to ask only if a wrong year could explain the gap, as reports may simply thin out."""
 
     @classmethod
     def within(cls, schema: Schema, before: float, after: float) -> "Tolerance":
@@ -49,7 +52,12 @@ def find_strays(
     wrong = _out_of_order(times, series, far != 0)
     # Many early rows are no slip of the hand, but an earlier spell of recording.
     before = max(tolerance.before, float(np.sum((far < 0) & ~wrong) >= FEWEST_SPACINGS))
-    if (doubtful := ~wrong & ((-far > before) | (far > tolerance.after))).any():
+    doubtful = ~wrong & ((-far > before) | (far > tolerance.after))
+    if tolerance.years_only:
+        bulk_times = pd.Series(np.where(far == 0, times, np.nan)).groupby(series)
+        reach = np.fmax(times - bulk_times.transform("min"), bulk_times.transform("max") - times)
+        doubtful &= np.asarray(reach >= 365 * (clock.length("day") or np.inf))
+    if doubtful.any():
         row = doubtful.argmax()
         alike = times[(series == series[row]) & ~wrong & ~np.isnan(times)]
         bulk = times[(series == series[row]) & (far == 0) & ~np.isnan(times)]
