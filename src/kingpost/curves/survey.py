@@ -115,11 +115,11 @@ def survey(
         min_depth = 0.0 if np.diff(times) @ (values[:-1] == given) > np.ptp(times) / 2 else None
     if min_depth is not None:
         baseline = baseline._replace(least_depth=np.full(len(values), min_depth))
+    spacings = np.diff(times)
+    gaps = np.zeros(len(spacings), bool)
     # A held value lasts however long it is until the next change, unless it was polled.
-    polled = not (held and is_uneven(np.diff(times)))
-    gaps = find_unplanned_gaps(np.diff(times)) & (
-        cut_at_gaps and polled and len(times) > FEWEST_SPACINGS
-    )
+    if cut_at_gaps and len(times) > FEWEST_SPACINGS and not (held and is_uneven(spacings)):
+        gaps = find_unplanned_gaps(spacings)
     if held:
         gaps = np.c_[np.r_[gaps, False], np.zeros(len(times), bool)].ravel()[:-1]
         times, values = as_steps(times, values)

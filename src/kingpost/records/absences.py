@@ -16,7 +16,7 @@ from kingpost.records.time.sampling import (
     is_uneven,
     skips_rows,
 )
-from kingpost.runtime.arrays import Floats
+from kingpost.runtime.arrays import Floats, ranges
 from kingpost.runtime.errors import InputError
 from kingpost.runtime.spans import DAY, HOUR, WEEK
 
@@ -60,8 +60,8 @@ def skipped_times(times: pd.Index, step: Step) -> pd.Index:
     spacings = np.diff(positions)
     counts = np.where(skips_rows(spacings), np.round(spacings) - 1, 0).astype(np.int64)
     limits.check(counts.sum(), limits.GRID_ROWS, "rows", "With its zeros, the curve", "Split it.")
-    within = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
-    return step.at(times[0], np.repeat(positions[:-1], counts) + within + 1)
+    before, within = ranges(np.zeros_like(counts), counts)
+    return step.at(times[0], positions[before] + within + 1)
 
 
 def ends_early(times: pd.Index, values: Floats) -> bool:

@@ -147,10 +147,9 @@ def read_bounds(listing: Listing, times: Times, off: str, unit: str | None = Non
         lengths, counted_in = _durations(table, off, scale, unit)
         ends = starts + lengths
     elif all(table.loaders[name]().notna().any() for name in columns):
-        ends = _ends(
-            table, off, starts, clock, shares_date=len(columns) < len(time_columns(table, off))
-        )
-        if len(columns) < len(time_columns(table, off)):
+        shares_date = len(columns) < len(time_columns(table, off))
+        ends = _ends(table, off, starts, clock, shares_date=shares_date)
+        if shares_date:
             ends = _with_whole_days(starts, ends, listing.series, clock)
     if not by_length:  # An end long before the whole record, as 1900-01-01 is, stands for none.
         ends = np.where(ends < starts.min() - (clock.length("year") or np.inf), np.nan, ends)
