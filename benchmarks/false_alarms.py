@@ -14,8 +14,8 @@ from scipy.stats import binomtest
 import kingpost
 from benchmarks.common import print_table
 from benchmarks.plants import options
-from kingpost.failures.critical.design.study import design_study
-from kingpost.failures.critical.inference.judgement import select_by_mode
+from kingpost.failures.critical.design import design_study
+from kingpost.failures.critical.inference.judgement import select_by_kind
 from kingpost.failures.critical.inference.verdicts import CRITICAL
 from kingpost.records.views.log import as_log
 from kingpost.runtime.parallel import team
@@ -205,7 +205,7 @@ def names_any(data, seed):
         return bool(kingpost.find_critical(data, age="age", **options(data)).named)
     with team(None):
         design = design_study(as_log(data, **options(data)), seed=seed)
-        return CRITICAL in select_by_mode(design, 0.05).verdicts
+        return CRITICAL in select_by_kind(design, 0.05).verdicts
 
 
 def main():

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from kingpost.failures.critical.design.study import design_study
+from kingpost.failures.critical.design import design_study
 from kingpost.failures.critical.inference.judgement import judge
-from kingpost.failures.exposures.features import HIGH, NOW, Condition, Direction
+from kingpost.failures.hazard.features import HIGH, NOW, Condition, Direction
 from kingpost.failures.timeline import Timeline
 from kingpost.records.time.grid import Grid
 from kingpost.records.views.log import as_log

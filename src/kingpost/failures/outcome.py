@@ -4,7 +4,7 @@ Every computation that differs between the two is a method of `Outcome`.
 """
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import ClassVar, NamedTuple
 
@@ -14,10 +14,9 @@ import pandas as pd
 from kingpost.failures.timeline import Timeline, Trials
 from kingpost.records.time.intervals import Intervals
 from kingpost.records.views.log import Log
-from kingpost.runtime.arrays import Array, Flags, Floats, Integers, at_most
+from kingpost.runtime.arrays import Array, Flags, Floats, Integers
 from kingpost.runtime.cluster import Bulk
 
-_MOST_CASES = 20_000  # More would add time, and next to no power.
 _RELAPSE = 0.1  # Of the usual spacing: so soon after an episode, another is hardly a coincidence.
 # In rows, the least and the most. Between them, the tolerance is a quarter of an episode's usual
 # length, and the aftermath twice that length, but ends well before the next episode.
@@ -25,7 +24,6 @@ _TOLERANCE, _AFTERMATH = (1, 64), (4, 1024)
 _MISMATCHES = 0.01  # For each row of downtime: a copy may miss a few to a logger's timing.
 _LOW_OUTPUT = 0.05  # The share of rows in which an output counts as down.
 _FEWEST_OF_A_MODE, _MOST_MODES = 5, 12
-_WORST_FALLS = 0.1  # The share of its rows that stand in for onsets, in the search for cycles.
 
 
 class Episodes(NamedTuple):
@@ -90,8 +88,6 @@ class Outcome(Bulk, ABC):
     """
     has_downtime: ClassVar[bool]
     """Whether its episodes are outages, which cut sets can explain."""
-    shrinkage: ClassVar[float]
-    """The k of BART's leaf prior (Chipman et al. 2010) when it models `target`."""
 
     @staticmethod
     def of(log: Log, independent_rows: bool) -> "Outcome":
@@ -126,41 +122,12 @@ class Outcome(Bulk, ABC):
     def _down(self) -> Flags: ...
 
     @abstractmethod
-    def target(self) -> tuple[Array, Flags]:
-        """(rows,) The response variable for the models, and a mask of the rows at risk."""
-
-    @abstractmethod
-    def harm(self) -> tuple[Array, Flags]:
-        """(rows,) A measure of harm to sum by unit or period, and a mask of where it is known."""
-
-    @abstractmethod
-    def cases(
-        self, target: Array, rows: Integers, rng: np.random.Generator
-    ) -> tuple[Integers, Integers]:
-        """Choose, among `rows`, those to compare with control rows in a case-control test.
-
-        They are failure onsets, or for an output its largest drops and a sample of other rows. Also
-        returns the most severe of them, which are used to detect seasonality.
-        """
-
-    @abstractmethod
-    def recent(self, rows: Integers) -> Array:
-        """For each of `rows`, a covariate that sums up the outcome just before it. Low is worse."""
+    def starts(self) -> tuple[Flags, Flags]:
+        """(rows,) Masks of the rows in which a failure starts, and of those in which one could."""
 
     @abstractmethod
     def strata(self, rows: Flags) -> list[Flags]:
         """Split a mask of rows into the strata that a sample must cover, such as up and down."""
-
-    @abstractmethod
-    def standardised(self, residuals: Floats, target: Array) -> Floats:
-        """Residuals, scaled so that 1 is about as large as one unexplained failure."""
-
-    @abstractmethod
-    def controls(self, referents: Integers) -> Integers:
-        """Which of the candidate control rows `referents` to train a model on, as row numbers.
-
-        For a failure label, the distinct ones in which the system is up. For an output, none.
-        """
 
     @abstractmethod
     def equals(self, state: Flags, rows: Integers) -> bool:
@@ -179,40 +146,15 @@ class Failures(Outcome):
     """An outcome that is a yes-or-no label, true in the rows in which the system is down."""
 
     continuous, exact_onsets, has_downtime = False, True, True
-    shrinkage = 0.4  # weak, since plants fail by logic, with chances near 0 and 1
 
     def _down(self) -> Flags:
         return self.loss
 
-    def target(self) -> tuple[Array, Flags]:
+    def starts(self) -> tuple[Flags, Flags]:
         return self.loss, self.timeline.at_risk(self.loss)
-
-    def harm(self) -> tuple[Array, Flags]:
-        """(rows,) The number of outages that start in each row, and where a start could be seen."""
-        timeline, (_, at_risk) = self.timeline, self.target()
-        starts = np.bincount(timeline.grid.showing(self.outages)[0], minlength=len(at_risk))
-        counted = at_risk | ((starts > 0) & timeline.follows) | (not self.lasting)
-        return starts, counted & timeline.usable
-
-    def cases(
-        self, target: Array, rows: Integers, rng: np.random.Generator
-    ) -> tuple[Integers, Integers]:
-        onsets = at_most(_MOST_CASES, rows[target[rows]], rng)
-        return onsets, onsets
-
-    def recent(self, rows: Integers) -> Array:
-        """For each of these rows, the number of rows since the system was last down."""
-        down = np.append(-len(self.loss), np.flatnonzero(self.loss))
-        return np.asarray(rows - down[np.searchsorted(down, rows) - 1])
 
     def strata(self, rows: Flags) -> list[Flags]:
         return [rows & self.loss, rows & ~self.loss]
-
-    def standardised(self, residuals: Floats, target: Array) -> Floats:
-        return residuals
-
-    def controls(self, referents: Integers) -> Integers:
-        return np.unique(referents[~self.loss[referents]])
 
     def equals(self, state: Flags, rows: Integers) -> bool:
         return bool(np.sum(state != self.loss[rows]) <= _MISMATCHES * self.loss[rows].sum())
@@ -238,55 +180,33 @@ class Failures(Outcome):
             }
 
 
+@dataclass(frozen=True, eq=False)
 class Output(Outcome):
     """An outcome that is a continuous output, such as throughput. Its drops are to be explained."""
 
     continuous, exact_onsets, has_downtime = True, False, False
-    shrinkage = 2.0
+    worst: float = 0.1
+    """The share of its rows that stand for failures."""
 
     def _down(self) -> Flags:
         known = self.loss[self.timeline.usable]
         low = max(np.quantile(known, 1 - _LOW_OUTPUT), np.nextafter(known.min(), np.inf))
         return np.asarray(self.loss >= low)
 
-    def target(self) -> tuple[Array, Flags]:
-        """The models' response: each row's unexpected fall in output, by an AR(1) model.
-
-        Also returns a mask of the rows that were observed, as was the row before.
-        """
+    def starts(self) -> tuple[Flags, Flags]:
+        """For failures stand the rows in which it falls furthest below what an AR(1) model expects."""
         usable, follows = self.timeline.usable, self.timeline.follows
         level = np.where(usable, self.loss - self.loss[usable].mean(), 0)
-        before = np.roll(level, 1) * follows
-        persistence = (before @ level) / ((before @ before) or 1)
-        return level - persistence * before, self.timeline.at_risk(np.zeros_like(usable))
+        before, at_risk = np.roll(level, 1) * follows, self.timeline.at_risk(~np.ones_like(usable))
+        fall = level - before * (before @ level) / ((before @ before) or 1)
+        return fall > (np.quantile(fall[at_risk], 1 - self.worst) if at_risk.any() else 0), at_risk
 
-    def harm(self) -> tuple[Array, Flags]:
-        return self.loss, self.timeline.usable
-
-    def cases(
-        self, target: Array, rows: Integers, rng: np.random.Generator
-    ) -> tuple[Integers, Integers]:
-        """The `rows` with the largest drops in output (highest `target`), and a sample of the rest.
-
-        Also returns those of them that are among the worst tenth of all `rows`.
-        """
-        ranked, quarter = rows[np.argsort(-target[rows], kind="stable")], _MOST_CASES // 4
-        cases = np.union1d(ranked[:quarter], at_most(3 * quarter, ranked[quarter:], rng))
-        return cases, cases[target[cases] > np.quantile(target[rows], 1 - _WORST_FALLS)]
-
-    def recent(self, rows: Integers) -> Array:
-        """For each of these rows, the output in the previous row."""
-        return -self.loss[rows - 1]
+    def slighter(self) -> "Output":
+        """With the worse half of its rows for failures, which shows a small but lasting loss."""
+        return replace(self, worst=0.5)
 
     def strata(self, rows: Flags) -> list[Flags]:
         return [rows]
-
-    def standardised(self, residuals: Floats, target: Array) -> Floats:
-        # The floor keeps what a near-perfect fit leaves from being scaled up to a finding.
-        return residuals / (max(residuals.std(), 0.1 * target.std()) or 1)
-
-    def controls(self, referents: Integers) -> Integers:
-        return np.empty(0, np.int64)
 
     def equals(self, state: Flags, rows: Integers) -> bool:
         return False

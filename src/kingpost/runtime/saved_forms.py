@@ -136,7 +136,7 @@ FORMS = {
         "features within soon calibration life knots times survival modes sound",
     ),
     "risk past": Form("failures.risk.past.Past", "step begins limits shown down"),
-    "risk spans": Form("failures.exposures.trends.Spans", "fast middle slow recent"),
+    "risk spans": Form("failures.risk.trends.Spans", "fast middle slow recent"),
     "skill": Form("failures.outcome.Skill", "measure value base rows"),
     "suggestion": Form("inspect.result.Suggestion", "question command"),
     "target": Form("recovery.allocate.result.Target", "level by probability chance"),

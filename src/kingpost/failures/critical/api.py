@@ -1,12 +1,10 @@
 """Which components bring the system down."""
 
 from collections.abc import Mapping
-from dataclasses import replace
-from functools import partial
 from typing import Literal, Unpack, overload
 
 from kingpost.bart.selection import Procedure, Rule
-from kingpost.failures.critical.design.study import Design, design_study
+from kingpost.failures.critical.design import Design, design_study
 from kingpost.failures.critical.examination import examine
 from kingpost.failures.critical.inference.timing import find_clock_lag
 from kingpost.failures.critical.inference.uncertainty import detection_limit
@@ -27,10 +25,10 @@ from kingpost.failures.critical.result_tables import (
     group_table,
     mode_table,
     profile_table,
+    threshold_of,
     with_set_aside,
 )
-from kingpost.failures.critical.skill import held_out_skill
-from kingpost.failures.exposures.components import read_roles
+from kingpost.failures.hazard.components import read_roles
 from kingpost.files.sources import Source
 from kingpost.records.columns.lookups import read_grouping
 from kingpost.records.history import Records, sources_of
@@ -39,7 +37,6 @@ from kingpost.records.views.lives import ask_about_outcomes, read_lives
 from kingpost.records.views.log import as_log
 from kingpost.runtime.analysis import analysis
 from kingpost.runtime.errors import InputError
-from kingpost.runtime.parallel import together
 from kingpost.runtime.result import Provenance
 from kingpost.runtime.text import in_words
 
@@ -193,10 +190,7 @@ def find_critical(
         return select_as_published(log, Procedure(rule, alpha), provenance)
     level = check_alpha(DEFAULT_ALPHA if alpha is None else alpha)
     design = design_study(log, grouping, independent_rows, seed, roles, tolerance)
-    result, skill = together(
-        partial(_answer, design, level, provenance), partial(held_out_skill, design, level)
-    )
-    return replace(result, skill=skill)
+    return _answer(design, level, provenance)
 
 
 def _refuse(given: Mapping[str, object], why: str) -> None:
@@ -205,11 +199,13 @@ def _refuse(given: Mapping[str, object], why: str) -> None:
 
 
 def _answer(design: Design, alpha: float, provenance: Provenance) -> CriticalComponents:
-    log, (selection, structure) = design.log, examine(design, alpha)
+    log, (selection, structure, skill) = design.log, examine(design, alpha)
     limit = detection_limit(design, selection)
-    after = selection.aftermath.findings if selection.aftermath and not structure.elements else []
+    after = selection.aftermath if not structure.elements else None
     victims = [
-        after[c].condition for c in selection.having(VICTIM) if after and c not in selection.roles
+        after[c].split.condition
+        for c in selection.having(VICTIM)
+        if after and c not in selection.roles
     ]
     if limit is None:
         selection = selection.for_want_of_episodes()
@@ -235,10 +231,10 @@ def _answer(design: Design, alpha: float, provenance: Provenance) -> CriticalCom
         if log.lasting
         else None,
         time_unit=design.timeline.time_unit,
-        threshold=selection.test.threshold,
-        null_replicates=selection.test.replicates,
+        threshold=threshold_of(design, selection),
+        null_replicates=0,
         detection_limit=limit,
-        skill=None,
+        skill=skill,
         groups=group_table(design, selection),
         cut_sets=cut_set_table(design, selection, structure),
         episodes=episodes,

@@ -4,11 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from kingpost.failures.critical.design.study import Design
+from kingpost.failures.critical.design import Design
 from kingpost.failures.critical.inference.verdicts import CRITICAL, REPEATS_LABEL, VICTIM, Selection
 from kingpost.failures.critical.structure.fault_tree import Structure
-from kingpost.failures.exposures.components import NORMAL, PART, REPAIR
-from kingpost.failures.exposures.features import CHANGE
+from kingpost.failures.hazard.components import NORMAL, PART, REPAIR
 from kingpost.kernels.bins import MISSING
 from kingpost.records.columns.labels import is_yes
 from kingpost.records.views.log import Log
@@ -22,10 +21,12 @@ def caveats(
     design: Design, selection: Selection, structure: Structure, limit: int | None
 ) -> Iterator[str]:
     """Notes on the evidence for the verdicts. The first says what it could not have shown."""
-    episodes, lookbacks = design.episodes, design.sample.lookbacks
+    episodes, reach = design.episodes, design.causes.risk_set.reach
     total = len(design.outcome.outages)
     count = counted(total, "episode" if design.outcome.continuous else "failure")
-    if total == 1:
+    if design.stops:
+        yield "The list names the cause of each stop, so these verdicts are a matter of record."
+    elif total == 1:
         yield (
             "There is one episode. Anything that changed at that time fits it, so take the ranking "
             "as a lead and not a finding."
@@ -36,8 +37,7 @@ def caveats(
         )
         yield f"There are only {count}{relapses}: too few to be sure of any cause. Log for longer."
     else:
-        reach = lookbacks and design.timeline.in_words(lookbacks[-1])
-        slow = f", or that acts more than {reach} ahead," if reach else ""
+        slow = f", or that acts more than {design.timeline.in_words(reach)} ahead," if reach else ""
         yield (
             f"A cause that is behind fewer than about {limit} of the {count}{slow} could be "
             "missed. To clear a component that is not named, log for longer."
@@ -130,6 +130,6 @@ def upside_down(design: Design, structure: Structure) -> list[int]:
         c
         for c, (first, *_) in structure.conditions.items()
         if (column := first.direction.column) in design.components[c].given
-        and first.feature != CHANGE
+        and first.feature.partner is None
         and design.components[c].failed_codes[column][0] not in first.codes
     ]

@@ -5,7 +5,7 @@ import pandas as pd
 
 from kingpost.bart.sampler import Inputs, Model, Settings
 from kingpost.bart.selection import Procedure, select
-from kingpost.failures.critical.design.study import check_size
+from kingpost.failures.critical.design import check_size
 from kingpost.failures.critical.notes import reading_notes
 from kingpost.failures.critical.result import PublishedSelection
 from kingpost.failures.critical.result_tables import with_set_aside

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from kingpost.failures.critical.design.study import Design
+from kingpost.failures.critical.design import Design
 from kingpost.failures.critical.inference.non_causes import is_absence
 from kingpost.failures.critical.inference.timing import Timing
 from kingpost.failures.critical.inference.verdicts import Selection
-from kingpost.failures.exposures.features import Condition
+from kingpost.failures.hazard.features import Condition
 from kingpost.files.names import words
 from kingpost.kernels.bins import MOST_STATES
 from kingpost.records.columns.labels import is_sound

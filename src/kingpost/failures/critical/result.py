@@ -15,7 +15,7 @@ from kingpost.failures.critical.inference.verdicts import (
     TOO_FEW,
     VICTIM,
 )
-from kingpost.failures.exposures.components import GAUGE, PART
+from kingpost.failures.hazard.components import GAUGE, PART
 from kingpost.failures.outcome import Skill
 from kingpost.runtime.result import Result, rows_of
 from kingpost.runtime.text import counted, duration, in_words, percent

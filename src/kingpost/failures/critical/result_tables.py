@@ -5,7 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from kingpost.failures.critical.design.study import Design
+from kingpost.failures.critical.design import Design
+from kingpost.failures.critical.inference.evidence import Evidence
 from kingpost.failures.critical.inference.timing import Timing
 from kingpost.failures.critical.inference.uncertainty import bootstrap
 from kingpost.failures.critical.inference.verdicts import (
@@ -19,10 +20,11 @@ from kingpost.failures.critical.inference.verdicts import (
 from kingpost.failures.critical.structure.conditions import describe
 from kingpost.failures.critical.structure.fault_tree import Structure
 from kingpost.failures.critical.structure.importance import measure_importance
-from kingpost.failures.exposures.components import PART
-from kingpost.failures.exposures.features import Condition
+from kingpost.failures.hazard.components import PART
+from kingpost.failures.hazard.features import Condition
+from kingpost.failures.hazard.need import bars
 from kingpost.records.views.log import Log
-from kingpost.runtime.arrays import at_most
+from kingpost.runtime.arrays import Floats, at_most
 
 _MOST_PROFILES, _PROFILE_LAGS, _PROFILE_ONSETS = 24, 20, 2000
 
@@ -39,22 +41,27 @@ def component_table(
         for c, own in structure.conditions.items()
     }
     leads = {c: _lead(design, own[0]) for c, own in structure.conditions.items()}
-    strength = np.array([finding.statistic for finding in selection.test.findings])
-    strength[list(selection.elsewhere)] = np.nan
+    strength = threshold_of(design, selection) + 2 * np.array(
+        [_leads(selection.evidence), low, high]
+    )
+    after = _leads(selection.aftermath) if selection.aftermath else np.nan
     table = pd.DataFrame(
         {
             "name": [part.name for part in design.components],
             "critical": np.equal(selection.verdicts, CRITICAL),
             "verdict": selection.verdicts,
             "role": structure.roles,
-            "p_value": selection.p_values,
-            "p_value_after": selection.aftermath.p_values if selection.aftermath else np.nan,
+            "p_value": _p_values(_leads(selection.evidence), selection.alpha),
+            "p_value_after": _p_values(after, selection.alpha),
             "stability": stability,
-            "strength": strength,
-            "strength_low": low,
-            "strength_high": high,
-            "gain": [split.gain for split in selection.subset.splits],
+            **dict(
+                zip(("strength", "strength_low", "strength_high"), strength.clip(0), strict=True)
+            ),
+            "gain": selection.gains,
             "signals": [design.signals([c]) for c in range(len(design.components))],
+            "stand_ins": [
+                design.names(selection.stand_ins.get(c, ())) for c in range(len(design.components))
+            ],
         }
     ).assign(
         group=pd.Series(group_of, dtype=object),
@@ -75,12 +82,25 @@ def component_table(
     ]
 
 
+def threshold_of(design: Design, selection: Selection) -> float:
+    """The strength at which a component is named."""
+    return 2 * float(bars(design.components, selection.alpha).max().clip(1))
+
+
+def _leads(evidence: list[Evidence]) -> Floats:
+    return np.array([own.lead for own in evidence])
+
+
+def _p_values(leads: Floats | float, alpha: float) -> Floats:
+    return np.asarray(np.exp(np.minimum(np.log(alpha) - leads, 0)))
+
+
 def mode_table(selection: Selection) -> pd.DataFrame | None:
     """Each mode's critical components, and how long before its failures they turn abnormal."""
     records = []
     for mode, (design, own) in selection.modes.items():
         onsets = design.episodes.onsets
-        for c in sorted(own.conditions, key=lambda c: (c in own.elsewhere, own.p_values[c])):
+        for c in sorted(own.conditions, key=lambda c: -own.evidence[c].lead):
             conditions, name = own.conditions[c], design.components[c].name
             seen = np.any([design.holds(one, onsets) for one in conditions], 0).sum()
             when = describe(design, c, conditions, can_fail=False)
@@ -91,6 +111,8 @@ def mode_table(selection: Selection) -> pd.DataFrame | None:
 
 def _lead(design: Design, condition: Condition) -> float:
     """The median time from its turning abnormal to the failures that it stands at."""
+    if condition.feature.lag:
+        return condition.feature.lag * design.timeline.step_length
     onsets, position, since = (
         design.episodes.onsets,
         design.timeline.position,
@@ -153,13 +175,12 @@ def profile_table(
     )
     lags = np.unique(np.rint(np.linspace(-reach, reach, 2 * _PROFILE_LAGS + 1)).astype(int))
     rows, records = design.timeline.shifted(onsets[:, None], lags), []
-    flat = {*selection.having(NO_EVIDENCE, NOT_TESTED), *selection.elsewhere}
+    flat = {*selection.having(NO_EVIDENCE, NOT_TESTED)}
+    flat |= {c for c, component in enumerate(design.components) if component.fixed}
     for c in [c for c in ranking if c not in flat][:_MOST_PROFILES]:
         if selection.aftermath and len(onsets):
-            test = selection.aftermath if selection.verdicts[c] == VICTIM else selection.test
-            shares = design.holds(conditions.get(c, test.findings[c].condition).lasting, rows).mean(
-                0
-            )
+            test = selection.aftermath if selection.verdicts[c] == VICTIM else selection.evidence
+            shares = design.holds(conditions.get(c, test[c].split.condition).lasting, rows).mean(0)
             points = zip(lags * design.timeline.step_length, shares, strict=True)
             records += [(design.components[c].name, *point) for point in points]
     return pd.DataFrame(records, columns=["name", "lag", "abnormal"])

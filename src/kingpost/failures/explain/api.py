@@ -13,7 +13,7 @@ from kingpost.failures.explain.inquiry import Inquiry, rank_components
 from kingpost.failures.explain.links import Graph, owners_by_prefix, read_graph
 from kingpost.failures.explain.result import Incident
 from kingpost.failures.explain.window import LEAST_NORMAL, Window
-from kingpost.failures.exposures.components import find_owners
+from kingpost.failures.hazard.components import find_owners
 from kingpost.files.names import as_list, fold, listing
 from kingpost.files.sources import Source, open_beside
 from kingpost.records.columns.lookups import read_grouping

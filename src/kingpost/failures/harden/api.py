@@ -8,7 +8,7 @@ from typing import Unpack
 import numpy as np
 import pandas as pd
 
-from kingpost.failures.critical.design.study import Design, design_study
+from kingpost.failures.critical.design import Design, design_study
 from kingpost.failures.critical.examination import examine
 from kingpost.failures.critical.inference.verdicts import (
     DEFAULT_ALPHA,
@@ -17,13 +17,13 @@ from kingpost.failures.critical.inference.verdicts import (
 )
 from kingpost.failures.critical.notes import doubts, reading_notes, upside_down
 from kingpost.failures.critical.structure.fault_tree import Structure
-from kingpost.failures.exposures.components import GAUGE, PART
 from kingpost.failures.harden.candidates import price_candidates
 from kingpost.failures.harden.gains import Gains
 from kingpost.failures.harden.replay import Action, Replay
 from kingpost.failures.harden.resilience import before_and_after
 from kingpost.failures.harden.result import Hardening
 from kingpost.failures.harden.stakes import in_money
+from kingpost.failures.hazard.components import GAUGE, PART
 from kingpost.files.cells import number
 from kingpost.files.sources import Source
 from kingpost.records.columns.lookups import by_name, read_grouping
@@ -125,7 +125,7 @@ def choose_hardening(
     if shorter_repairs and (amount is not None or log.costs is not None):
         raise InputError("A quicker repair saves hours, and no event. Leave out --cost.")
     design = design_study(log, grouping, independent_rows, seed, roles, tolerance)
-    (selection, structure), rng = examine(design, alpha), np.random.default_rng(seed)
+    (selection, structure, skill), rng = examine(design, alpha), np.random.default_rng(seed)
     prices, notes = price_candidates(design, structure, costs)
     stakes, priced = (
         structure.downtime,

@@ -2,11 +2,10 @@
 
 from collections.abc import Mapping
 
-from kingpost.failures.critical.design.study import Design
+from kingpost.failures.critical.design import Design
 from kingpost.failures.critical.notes import upside_down
 from kingpost.failures.critical.structure.fault_tree import Structure
-from kingpost.failures.exposures.components import ATTRIBUTE, PART
-from kingpost.failures.exposures.features import CHANGE
+from kingpost.failures.hazard.components import ATTRIBUTE, PART
 from kingpost.files.names import find
 from kingpost.runtime.text import in_words
 
@@ -44,7 +43,7 @@ def _obstacle(design: Design, structure: Structure, component: int) -> str | Non
     role, timeline = structure.roles[component], design.timeline
     if role != PART:
         return "it is fixed for a unit" if role == ATTRIBUTE else None
-    if structure.conditions[component][0].feature == CHANGE:
+    if structure.conditions[component][0].feature.partner is not None:
         return "neither of its states is a failed one"
     usual = timeline.durations @ structure.abnormal[component] > timeline.length / 2
     if usual and not design.is_stop(component):

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from kingpost.failures.critical.design.study import Design
+from kingpost.failures.critical.design import Design
 from kingpost.failures.critical.structure.attribution import Downtime
 from kingpost.failures.critical.structure.fault_tree import Structure
 from kingpost.failures.timeline import Timeline

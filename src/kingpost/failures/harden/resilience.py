@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from kingpost.failures.accounts import Account
-from kingpost.failures.critical.design.study import Design
+from kingpost.failures.critical.design import Design
 from kingpost.failures.critical.structure.fault_tree import Structure
 from kingpost.failures.harden.replay import Replay
 from kingpost.runtime.arrays import Flags, Floats

@@ -5,7 +5,7 @@ from math import inf
 
 import numpy as np
 
-from kingpost.failures.critical.design.study import Design
+from kingpost.failures.critical.design import Design
 from kingpost.failures.critical.structure.attribution import Downtime
 from kingpost.files import limits
 from kingpost.runtime.arrays import Floats

@@ -11,7 +11,6 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from kingpost.failures.exposures.trends import Spans
 from kingpost.failures.outcome import common_modes
 from kingpost.failures.risk.learners import (
     Ensemble,
@@ -24,6 +23,7 @@ from kingpost.failures.risk.learners import (
 )
 from kingpost.failures.risk.model import Features, SurvivalModel
 from kingpost.failures.risk.runs import Runs, Waits, kaplan_meier
+from kingpost.failures.risk.trends import Spans
 from kingpost.kernels.bins import Bins
 from kingpost.runtime.arrays import Flags, Floats, Integers, at_most
 

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from kingpost.failures.exposures.trends import Spans, trend_features
 from kingpost.failures.risk.learners import Ensemble, calibrated, log_odds
 from kingpost.failures.risk.runs import Runs
+from kingpost.failures.risk.trends import Spans, trend_features
 from kingpost.kernels.bins import Bins
 from kingpost.runtime.arrays import Codes, Floats, Integers
 from kingpost.runtime.parallel import run_here

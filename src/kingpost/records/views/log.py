@@ -21,7 +21,7 @@ from kingpost.records.time.intervals import Intervals
 from kingpost.records.values import check_direction
 from kingpost.records.views.layout import Layout
 from kingpost.records.views.signals import read_signals
-from kingpost.runtime.arrays import Array, Codes, Flags, Floats
+from kingpost.runtime.arrays import Array, Codes, Flags, Floats, Integers
 from kingpost.runtime.cluster import Bulk
 from kingpost.runtime.errors import InputError
 
@@ -62,8 +62,8 @@ class Log(Bulk):
     """Whether failures have durations. If not, they are point events and there is no downtime."""
     listed: Mapping[str, Intervals]
     """For each signal that is a cause from an event list, the exact intervals of its events."""
-    stops: Mapping[str, Intervals]
-    """The failures of each cause, if the records state several causes of failures. Else empty."""
+    stops: Mapping[str, Integers]
+    """Each cause's places in `failures`, if the records state several causes of those. Else empty."""
     records: Mapping[str, tuple[Grid, Codes]]
     """For each resampled signal with few states: its original rows, and its code in each."""
 
@@ -150,7 +150,7 @@ def bin_layout(layout: Layout, lower_is_better: bool | None = None, spread: bool
 
     causes = ledger.causes
     fatal = {name: rows[ledger.events.failed.to_numpy()[rows]] for name, rows in causes.items()}
-    stops = {name: ledger.times[rows] for name, rows in fatal.items() if len(rows)}
+    stops = {name: np.searchsorted(failed, rows) for name, rows in fatal.items() if len(rows)}
     marks = ledger.checksum, fingerprint(ledger.outcome, np.where(usable, outcome, np.nan))
     return Log(
         signals=signals.binned,

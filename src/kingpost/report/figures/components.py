@@ -13,6 +13,7 @@ from kingpost.failures.critical.inference.verdicts import (
     NO_EVIDENCE,
     NOT_TESTED,
     REPEATS_LABEL,
+    STAND_IN,
     VICTIM,
 )
 from kingpost.failures.critical.lives.result import Lifetimes
@@ -29,6 +30,7 @@ _SELECTED, _NOT_SELECTED = "selected", "not selected"
 _TOO_FEW = " With so few episodes, the order is that of how much the readings differ during them."
 _MARKS = {
     CRITICAL: (d.RED, "o", "Critical"),
+    STAND_IN: (d.RED, "+", "Stand-in: cannot be told from a critical one"),
     VICTIM: (d.BLUE, "v", "Victim: fails after the system"),
     BYSTANDER: (d.GREEN, "s", "Bystander: related, but adds nothing"),
     REPEATS_LABEL: (d.PURPLE, "D", "Repeats the label"),

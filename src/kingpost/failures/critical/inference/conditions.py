@@ -1,63 +1,65 @@
-"""When a critical component counts as abnormal."""
+"""When a critical component counts as abnormal: the thresholds that best sum up how it acts."""
 
-from dataclasses import replace
+from collections.abc import Iterable
 from itertools import groupby
 
 import numpy as np
 
-from kingpost.failures.critical.design.cohort import Cohort
-from kingpost.failures.critical.design.study import Design
-from kingpost.failures.critical.inference.gain import Split, Weights, best_splits
-from kingpost.failures.critical.inference.stepwise import NEEDED
-from kingpost.failures.exposures.features import CHANGE, NOW, Condition
-from kingpost.kernels.bins import MISSING
+from kingpost.failures.critical.design import Design
+from kingpost.failures.critical.inference.evidence import CLEAR, Split, condition_of, splits
+from kingpost.failures.hazard.features import CHANGE, NOW, STEP, Condition, Feature
+from kingpost.failures.hazard.model import Hazard
+from kingpost.failures.hazard.scan import Part
 
-_LOOKBACKS = 24  # Finer than the test's, since the one chosen is shown as the delay.
-_LOOKBACK_DISCOUNT = 2 / 3  # A lookback is chosen only if it explains clearly more.
+_LOOKBACKS = 24  # Finer than the model's, since the one chosen is shown as the delay.
+_DISCOUNT = 2 / 3  # Anything but the present state is chosen only if it explains clearly more.
 _MINOR = 0.2  # of the best condition's gain: a further one with less would only blur it
-_EITHER_WAY = 0.4  # of the best gain, for a change in each direction
 
 
-def abnormal_conditions(design: Design, component: int, weights: Weights) -> list[Condition]:
-    """The best condition of each direction that matters, the strongest first."""
-    lookbacks = () if design.is_stop(component) else design.sample.lookbacks
-    if lookbacks:
-        lookbacks = tuple(sorted({*map(int, np.geomspace(2, 2 * lookbacks[-1], _LOOKBACKS))}))
-    splits = best_splits(design, component, design.sample.rows, weights, lookbacks)
-    changes = [
-        one
-        for one in splits
-        if one.condition.feature == CHANGE and one.condition.direction.levels == 2
-    ]
-    # Where the system fails when two switches disagree, neither has a bad state, only a change.
-    if len(changes) == 2 and min(changes).gain >= max(2 * NEEDED, _EITHER_WAY * max(splits).gain):
-        return [one.condition for one in changes]
-    return _strongest(splits)
+def conditions_in(design: Design, model: Hazard, component: int) -> list[Condition]:
+    """Those of a component of the model, from the failures that it brings there."""
+    factors = [factor for term in model.terms_of(component) for factor in term]
+    fitted = [condition_of(one) for one in factors if component in one.covariate.owners]
+    searched = [one for one in fitted if one.feature.lag or one.feature.partner is not None]
+    return abnormal_conditions(design, component, Part.without(model, component), searched)
 
 
-def cohort_conditions(design: Design, cohort: Cohort, component: int) -> list[Condition]:
-    """The same, for a component that referents could not tell from their cases."""
-    weights = Weights.of(cohort.harm - cohort.harm.mean())
-    parts = [design.components[component].with_each_level()]
-    splits = best_splits(replace(design, components=parts), 0, cohort.rows, weights, ())
-    splits = [one for one in splits if one.condition.direction.which != MISSING]
-    by_level = max(splits, key=lambda one: one.gain).condition.direction.which >= 0
-    return _strongest([one for one in splits if (one.condition.direction.which >= 0) == by_level])
+def abnormal_conditions(
+    design: Design, component: int, part: Part, searched: Iterable[Condition] = ()
+) -> list[Condition]:
+    """The best condition of each direction that matters, the strongest first.
 
-
-def _strongest(splits: list[Split]) -> list[Condition]:
-    def merit(split: Split) -> float:
-        return split.gain * (_LOOKBACK_DISCOUNT if split.condition.feature.lookback else 1)
-
-    lasting = (split for split in splits if split.condition.feature != CHANGE)
-    bests = [
-        max(own, key=merit) for _, own in groupby(lasting, lambda one: one.condition.direction)
-    ]
-    (most, best), *others = sorted(bests, key=merit, reverse=True)
-    # The far end of a band counts too. "It was low just before it rose" does not.
+    The features of the conditions that were `searched` for are tried beside the usual ones.
+    """
+    causes, features = design.causes, [NOW]
+    if causes.has_past(component):
+        lookbacks = np.unique(np.geomspace(2, 2 * causes.risk_set.reach, _LOOKBACKS).astype(int))
+        features += [Feature("level", rows) for rows in lookbacks.tolist()]
+    ways = [(one.direction, one.feature) for one in searched]
+    for direction in design.components[component].directions:
+        sudden = [STEP, CHANGE] * bool(direction.typical_change)
+        ways += [(direction, feature) for feature in (*features, *sudden)]
+    found = sorted(splits(causes, ways, part), key=lambda split: split.condition.direction)
+    bests = [max(own, key=_merit) for _, own in groupby(found, lambda one: one.condition.direction)]
+    (most, best), *others = sorted(bests, key=_merit, reverse=True)
     return [best] + [
         other
         for gain, other in others
-        if gain >= max(2 * NEEDED, _MINOR * most)
-        and (other.feature == NOW or other.direction.column != best.direction.column)
+        if gain >= max(2 * CLEAR, _MINOR * most) and _adds(other, best)
     ]
+
+
+def _adds(other: Condition, best: Condition) -> bool:
+    """The far end of a band counts too. "It was low just before it rose" does not."""
+    if best.feature.partner is not None or other.feature.partner is not None:
+        return False
+    if other.direction.column != best.direction.column:
+        return True
+    if other.feature == NOW:
+        return best.feature.kind != "level" or not {*other.codes} & {*best.codes}
+    return other.feature.lag == best.feature.lag > 0 or other.feature == best.feature == CHANGE
+
+
+def _merit(split: Split) -> float:
+    feature = split.condition.feature
+    return split.gain * (_DISCOUNT if feature.lookback or feature == CHANGE else 1)

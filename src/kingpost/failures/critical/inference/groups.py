@@ -1,5 +1,6 @@
 """Components that fail together, so that the records cannot say which of them matters."""
 
+from collections.abc import Mapping
 from itertools import combinations, pairwise
 from typing import NamedTuple
 
@@ -7,15 +8,15 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 from scipy.special import bdtr
 
-from kingpost.failures.critical.design.study import Design
-from kingpost.failures.critical.inference.stepwise import unexplained
+from kingpost.failures.critical.design import Design
 from kingpost.failures.critical.inference.timing import Timing, time_component
-from kingpost.failures.exposures.features import NOW
+from kingpost.failures.hazard.components import PART
+from kingpost.failures.hazard.features import Condition
+from kingpost.kernels.bins import MOST_STATES
 from kingpost.runtime.arrays import Floats
 
 _TOGETHER, _LEAST_SHARED = 0.5, 3  # The share of each one's onsets, and their least number.
 _BEYOND_CHANCE = 3  # times the meetings that two independent components would have
-_TWINS = 0.98  # The correlation of two sensors of one quantity.
 _ALWAYS, _NEARLY_ALWAYS = 0.95, 0.9  # Even a sure link is missed now and then between two rows.
 _CLEAR_ORDER = 0.01  # The level of a two-sided sign test.
 
@@ -33,34 +34,39 @@ class Group(NamedTuple):
         return set(pairwise(self.members)) <= set(self.precedence)
 
 
-def find_groups(design: Design, candidates: list[int], needed: set[int]) -> list[Group]:
-    """Link those that start at about the same time in most of the failures of each.
+def find_groups(
+    design: Design, related: list[int], named: Mapping[int, list[Condition]]
+) -> list[Group]:
+    """Link parts that start at about the same time in most of the failures of each.
 
-    Two sensors of one quantity are linked too.
+    Each group has a component that is `named`. Two that act by disagreeing are a group too.
     """
-    if not candidates:
-        return []
-    tolerance, uniform = design.episodes.tolerance, unexplained(design, None)
-    timings = [time_component(design, uniform, c) for c in candidates]
-    ages = [one.age for one in timings]
-    readings = [design.rank(one.direction, NOW, design.sample.rows) for one in timings]
-    with np.errstate(invalid="ignore", divide="ignore"):
-        linked = np.atleast_2d(np.corrcoef(readings) >= _TWINS)
+    pairs = [Group(pair, ()) for pair in combinations(named, 2) if named[pair[0]] == named[pair[1]]]
+    candidates = [
+        c
+        for c in related
+        if (part := design.components[c]).role == PART or part.directions[0].levels <= MOST_STATES
+        if not part.fixed and not any(c in pair.members for pair in pairs)
+    ]
+    if not named.keys() & set(candidates):
+        return pairs
+    tolerance, timings = design.episodes.tolerance, [time_component(design, c) for c in candidates]
+    ages, linked = [one.age for one in timings], np.zeros((len(candidates),) * 2, bool)
     for (i, a), (j, b) in combinations(enumerate(timings), 2):
         shared = np.sum(abs(ages[i] - ages[j]) <= tolerance)
         either = max(a.active.sum(), b.active.sum())
         # Two that bring the system down only jointly also meet at failures, but by chance.
         by_chance = a.harmless * b.harmless * (2 * tolerance + 1) / design.timeline.length
-        linked[i, j] |= shared >= max(_LEAST_SHARED, _TOGETHER * either, _BEYOND_CHANCE * by_chance)
+        linked[i, j] = shared >= max(_LEAST_SHARED, _TOGETHER * either, _BEYOND_CHANCE * by_chance)
     count, labels = connected_components(linked, directed=False)
     groups = [
         {candidates[i]: timings[i] for i in np.flatnonzero(labels == k)} for k in range(count)
     ]
-    groups = [_without_bystanders(members, needed) for members in groups]
-    return [
+    groups = [_without_bystanders(members, set(named)) for members in groups]
+    return pairs + [
         _in_order({c: one.age for c, one in members.items()})
         for members in groups
-        if len(members) > 1
+        if len(members) > 1 and members.keys() & named.keys()
     ]
 
 

@@ -5,14 +5,15 @@ from collections.abc import Mapping
 import numpy as np
 
 from kingpost.curves.correlation import correlation
-from kingpost.failures.critical.design.study import Design
-from kingpost.failures.critical.inference.gain import Weights, best_splits
-from kingpost.failures.critical.inference.stepwise import unexplained
+from kingpost.failures.critical.design import Design
+from kingpost.failures.critical.inference.evidence import splits
 from kingpost.failures.critical.inference.timing import time_component
-from kingpost.failures.exposures.components import PART
-from kingpost.failures.exposures.features import Condition
+from kingpost.failures.hazard.components import PART
+from kingpost.failures.hazard.features import NOW, Condition
+from kingpost.failures.hazard.risk_set import evenly
+from kingpost.failures.hazard.scan import Part
 from kingpost.kernels.bins import MISSING, MOST_STATES
-from kingpost.runtime.arrays import Floats, Integers, at_most
+from kingpost.runtime.arrays import Floats, Integers
 
 _ROWS = 2000  # of each kind, down and up: enough to rank components and to screen for copies
 _EXPLAINS_THE_REST = 0.5  # of the onsets that a copy lacks
@@ -22,10 +23,8 @@ _SAME_READING = 0.998  # a correlation that only rounding and binning fall short
 
 def find_leakage(design: Design) -> tuple[set[int], Floats]:
     """The components that repeat the outcome, and how differently each reads while it is down."""
-    rng, down = np.random.default_rng(design.seed), design.episodes.down
-    rows = [
-        at_most(_ROWS, np.flatnonzero(own & design.timeline.usable), rng) for own in (down, ~down)
-    ]
+    down = design.episodes.down
+    rows = [evenly(_ROWS, np.flatnonzero(own & design.timeline.usable)) for own in (down, ~down)]
     copies, divergence = np.transpose(
         design.each_component(_compare, np.concatenate(rows), "Comparing readings")
     )
@@ -44,8 +43,8 @@ def find_sole_causes(
         return []
     if parts := sorted(c for c in copies if design.components[c].role == PART):
         return parts
-    onsets, uniform = design.episodes.onsets, unexplained(design, None)
-    active = {c: time_component(design, uniform, c).active for c in sorted(copies)}
+    onsets = design.episodes.onsets
+    active = {c: time_component(design, c).active for c in sorted(copies)}
     # One whose states divide the failures among them is a list of fault codes.
     whole = [c for c, own in active.items() if own.mean() >= _WHOLE]
     lacking = ~np.all([active[c] for c in whole], 0) if whole else np.zeros(len(onsets), bool)
@@ -59,14 +58,14 @@ def find_sole_causes(
 def _compare(design: Design, rows: Integers, component: int) -> tuple[bool, float]:
     """Whether a component repeats the outcome, and how differently it reads when down."""
     down = design.episodes.down[rows]
-    splits = best_splits(
-        design, component, rows, Weights(down.astype(float), (~down).astype(float)), ()
-    )
-    copy = any(_is_copy(design, condition, rows) for _, condition in splits)
+    part = Part(np.ones(down.sum()), np.full(len(rows), down.mean()), 1)
+    ways = ((direction, NOW) for direction in design.components[component].directions)
+    found = splits(design.causes, ways, part, rows)
+    copy = any(_is_copy(design, condition, rows) for _, condition in found)
     copy = copy or any(
         _is_coded_copy(design, j, rows) for j in design.components[component].columns
     )
-    return copy, sum(split.gain for split in splits)
+    return copy, sum(split.gain for split in found)
 
 
 def _is_coded_copy(design: Design, column: int, rows: Integers) -> bool:

@@ -2,12 +2,11 @@
 
 import numpy as np
 
-from kingpost.failures.critical.design.study import Design
-from kingpost.failures.critical.inference.gain import Split
-from kingpost.failures.critical.inference.stepwise import NEEDED, unexplained
+from kingpost.failures.critical.design import Design
+from kingpost.failures.critical.inference.evidence import CLEAR, Split
 from kingpost.failures.critical.inference.timing import Timing, time_component
-from kingpost.failures.exposures.components import NORMAL, REPAIR
-from kingpost.failures.exposures.features import CHANGE, NOW, Condition
+from kingpost.failures.hazard.components import NORMAL, REPAIR
+from kingpost.failures.hazard.features import CHANGE, NOW, Condition
 from kingpost.records.columns.labels import is_no
 
 _MOMENTARY = 0.9  # of its spells last one row
@@ -18,15 +17,15 @@ _MOST_COMPARED = 50
 
 def find_non_causes(design: Design, alone: list[Split]) -> dict[int, str]:
     """The components that are repairs or normal states, with that role."""
-    parts, uniform = design.components, unexplained(design, None)
+    parts = design.components
     found = {c: part.role for c, part in enumerate(parts) if part.role in (NORMAL, REPAIR)}
-    strong = [c for c, one in enumerate(alone) if one.gain >= NEEDED and c not in found]
+    strong = [c for c, one in enumerate(alone) if one.gain >= CLEAR and c not in found]
     strong = sorted(strong, key=lambda c: -alone[c].gain)[:_MOST_COMPARED]
     states = [c for c in strong if alone[c].condition.direction.levels <= 2 and not parts[c].role]
     # A listed event that failures come without, and not with, is the state of running.
-    listed = listed_events(design).intersection(states)
+    listed = _listed_events(design).intersection(states)
     found |= {c: NORMAL for c in listed if is_absence(design, alone[c].condition)}
-    timings = {c: time_component(design, uniform, c) for c in states if c not in found}
+    timings = {c: time_component(design, c) for c in states if c not in found}
     instant = (c for c, own in timings.items() if _is_instant(design, c, own))
     moments = [c for c in instant if is_momentary(design, alone[c].condition)]
     earlier = [alone[c].condition for c in strong if c not in moments and c not in found]
@@ -48,7 +47,7 @@ def is_absence(design: Design, condition: Condition) -> bool:
     return any(code < len(values) and is_no(values[code]) for code in condition.codes)
 
 
-def listed_events(design: Design) -> set[int]:
+def _listed_events(design: Design) -> set[int]:
     """The components that are events of a list, unless the user has given them a role."""
     names = design.log.listed
     return {c for c, part in enumerate(design.components) if part.name in names and not part.role}
@@ -72,14 +71,14 @@ def _is_foretold(design: Design, timing: Timing, conditions: list[Condition]) ->
 
     A demand that finds a standby failed is often harmless too, but comes whatever its state.
     """
-    tied = design.episodes.onsets[timing.simultaneous()]
+    tied, risk_set = design.episodes.onsets[timing.simultaneous()], design.causes.risk_set
     if timing.harmless < _PREVENTIVE * (timing.harmless + len(tied)):
         return False
     own = np.flatnonzero(design.holds(Condition(timing.direction, NOW, timing.direction.levels)))
     for condition in conditions:
         state = condition.lasting if condition.feature == CHANGE else condition
         if design.holds(state, tied).mean() >= _FORETOLD:
-            usual = design.holds(state, design.sample.referents[:, 1:]).mean()
+            usual = np.average(design.holds(state, risk_set.sample), weights=risk_set.sample_time)
             if design.holds(state, own).mean() >= _BEYOND_CHANCE * usual:
                 return True
     return False

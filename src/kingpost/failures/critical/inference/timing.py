@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import bdtrc
 
-from kingpost.failures.critical.design.study import Design
-from kingpost.failures.critical.inference.gain import Split, Weights, best_splits
-from kingpost.failures.critical.inference.stepwise import NEEDED, unexplained
-from kingpost.failures.exposures.features import NOW, STEP, Condition, Direction
+from kingpost.failures.critical.design import Design
+from kingpost.failures.critical.inference.evidence import CLEAR, Split, splits
+from kingpost.failures.hazard.features import CHANGE, NOW, STEP, Condition, Direction
+from kingpost.failures.hazard.scan import Part
 from kingpost.kernels.bins import MOST_STATES
 from kingpost.runtime.arrays import Flags, Floats
 
@@ -21,7 +21,7 @@ _FAR_MORE, _CHANCE = 2, 0.01  # So many times as often, and by a sign test at th
 _PUNCTUAL = 0.85  # Of the onsets at which it is abnormal: what a noisy reading still manages.
 _RARELY = 0.25  # Turns with no failure, for each turn with one.
 _ACCOMPANIES, _FEWEST = 0.35, 4  # The share and the number of another's onsets that count as that.
-_STRONG, _MOST_TIMED = 2 * NEEDED, 100  # A weaker component hides no cause; and a bound on time.
+_STRONG, _MOST_TIMED = 2 * CLEAR, 100  # A weaker component hides no cause; and a bound on time.
 _MISSED, _ENOUGH_TO_MISS = 0.01, 20  # "Every" onset allows for this share, or one in over so many.
 
 
@@ -86,24 +86,26 @@ class Simultaneous(NamedTuple):
     """Each turns in the onset's own row, and rarely at any other time."""
 
 
-def time_component(design: Design, weights: Weights, component: int) -> Timing:
+def time_component(design: Design, component: int) -> Timing:
     """Time a component by the state, or the step, that best tells cases from controls."""
-    splits = best_splits(
-        design, component, design.sample.rows, weights, design.sample.lookbacks[:1]
-    )
-    gain, condition = max(one for one in splits if one.condition.feature in (NOW, STEP))
+    causes, ways = design.causes, []
+    for direction in design.components[component].directions:
+        features = [NOW, CHANGE, STEP][: 1 + 2 * bool(direction.typical_change)]
+        ways += [(direction, feature) for feature in features]
+    found = splits(causes, ways, Part.of(causes.risk_set))
+    gain, condition = max(one for one in found if one.condition.feature != CHANGE)
     timing = Timing.of(design, condition)
-    sudden = max((one.gain for one in splits if one.condition.feature.kind != "level"), default=0)
+    sudden = max((one.gain for one in found if one.condition.feature.kind != "level"), default=0)
     if condition.direction.levels > MOST_STATES and sudden < gain / 2:
         # A reading that drifts past a limit was on its way long before it crossed it.
         return timing._replace(since=np.full_like(timing.since, np.inf))
     return timing
 
 
-def is_consequence(design: Design, condition: Condition, weights: Weights) -> bool:
-    """Whether a condition follows the onsets. `weights` are what the others leave."""
-    sample = design.sample
-    at_onsets = pd.Series(weights.case, sample.rows).reindex(design.episodes.onsets, fill_value=0)
+def is_consequence(design: Design, condition: Condition, weights: Floats) -> bool:
+    """Whether a condition follows the onsets. `weights` say how far each case is unexplained."""
+    at_onsets = pd.Series(weights, design.causes.risk_set.cases)
+    at_onsets = at_onsets.reindex(design.episodes.onsets, fill_value=0)
     return Timing.of(design, condition).comes_after(
         design.episodes.aftermath, np.asarray(at_onsets)
     )
@@ -111,18 +113,14 @@ def is_consequence(design: Design, condition: Condition, weights: Weights) -> bo
 
 def find_simultaneous(design: Design, alone: list[Split]) -> Simultaneous:
     """Sort out the components that turn with the onsets. `alone` has each one's best split."""
-    instant, onsets, uniform = (
-        Simultaneous(set(), set(), set()),
-        design.episodes.onsets,
-        unexplained(design, None),
-    )
+    instant, onsets = Simultaneous(set(), set(), set()), design.episodes.onsets
     strong = sorted(
         (c for c, one in enumerate(alone) if one.gain >= _STRONG), key=lambda c: -alone[c].gain
     )[:_MOST_TIMED]
     present = np.array([design.holds(alone[c].condition, onsets) for c in strong], float)
     allowance = max(_MISSED * len(onsets), 1 if len(onsets) > _ENOUGH_TO_MISS else 0)
     for c in strong if design.outcome.exact_onsets else ():
-        timing = time_component(design, uniform, c)
+        timing = time_component(design, c)
         if not (tied := timing.simultaneous()).any():
             continue
         shared, counts = present @ tied, present.sum(1)

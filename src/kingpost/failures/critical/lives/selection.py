@@ -7,10 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import bdtr, bdtrc, fdtrc, ndtri_exp
 
-from kingpost.failures.critical.design.cohort import residuals
 from kingpost.failures.critical.inference.verdicts import BYSTANDER, CRITICAL, NO_EVIDENCE
 from kingpost.failures.critical.lives.cox import Cox, independent
-from kingpost.failures.exposures.components import MOST_LABELS
+from kingpost.failures.hazard.components import MOST_LABELS
 from kingpost.files.cells import tidy
 from kingpost.records.columns.rows import BLANK
 from kingpost.records.views.lives import Lives
@@ -86,7 +85,9 @@ class _Model(NamedTuple):
     def _together(self, columns: Floats) -> tuple[float, Floats]:
         """The log of the p-value of (columns, lives) as one, and their scores."""
         root, unit = np.sqrt(self.expected), self.lives.unit
-        x = residuals(columns, self.terms, self.expected)
+        x = (
+            columns - np.linalg.lstsq((self.terms * root).T, (columns * root).T)[0].T @ self.terms
+        ) * root
         scores, variance, cases = x @ (self.lives.failed / root - root), x @ x.T, len(root)
         if self.frailty and unit is not None:
             by_unit = np.array([np.bincount(unit, own * root) for own in x])

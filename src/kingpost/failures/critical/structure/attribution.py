@@ -5,7 +5,7 @@ from itertools import chain
 
 import numpy as np
 
-from kingpost.failures.critical.design.study import Design
+from kingpost.failures.critical.design import Design
 from kingpost.failures.critical.structure.cut_sets import SURE, CutSet, Element
 from kingpost.failures.outcome import Episodes, Outcome
 from kingpost.failures.pieces import Pieces

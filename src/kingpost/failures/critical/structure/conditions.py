@@ -1,7 +1,7 @@
 """When a critical component counts as abnormal, in the user's words."""
 
-from kingpost.failures.critical.design.study import Design
-from kingpost.failures.exposures.features import CHANGE, HIGH, STEP, Condition
+from kingpost.failures.critical.design import Design
+from kingpost.failures.hazard.features import CHANGE, HIGH, STEP, Condition, least_rise
 from kingpost.kernels.bins import MISSING, MOST_STATES, Bins
 from kingpost.records.columns.labels import is_yes
 
@@ -13,9 +13,10 @@ def describe(
 
     A state is called "failed" only if the component `can_fail`, as a part does.
     """
-    if conditions[0].feature == CHANGE:
-        return "changes state"
     phrases, part, signals = [], design.components[component], design.log.signals
+    if (partner := conditions[0].feature.partner) is not None:
+        other = conditions[0].direction.column if partner in part.columns else partner
+        return f"disagrees with {signals.names[other]}"
     part = part.failing_when(conditions)
     for condition in conditions:
         column = condition.direction.column
@@ -27,7 +28,8 @@ def describe(
         ]
         phrase = _reading(condition, bins, plain[0] if len(plain) == 1 else None)
         if rows := condition.feature.lookback:
-            phrase += f" within the last {design.timeline.in_words(rows)}"
+            when = ", {} earlier" if condition.feature.lag else " within the last {}"
+            phrase += when.format(design.timeline.in_words(rows))
         signal = signals.names[column]
         phrases.append(phrase if signal == part.name else f"{signal} {phrase}")
     return ", or ".join(phrases)
@@ -39,6 +41,8 @@ def _reading(condition: Condition, bins: Bins, failed_code: int | None) -> str:
         return "missing"
     high, threshold = which == HIGH, min(threshold, levels)
     code = which if which >= 0 else threshold - 1 if high else levels - threshold
+    if feature == CHANGE:
+        return f"{'rises' if high else 'drops'} by {least_rise(condition):.3g} or more in one row"
     if threshold == levels and code == failed_code:
         return "failed"
     if feature == STEP and which < 0:

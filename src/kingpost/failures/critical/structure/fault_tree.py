@@ -5,14 +5,14 @@ from functools import partial
 
 import numpy as np
 
-from kingpost.failures.critical.design.study import Design
+from kingpost.failures.critical.design import Design
 from kingpost.failures.critical.inference.verdicts import Selection
 from kingpost.failures.critical.structure.attribution import Downtime, attribute, attribute_stops
 from kingpost.failures.critical.structure.cut_sets import CutSet, Element, find_cut_sets
 from kingpost.failures.critical.structure.roles import assign_roles
 from kingpost.failures.critical.structure.states import abnormal_rows, trips_on_duty
-from kingpost.failures.exposures.components import ATTRIBUTE, PART, Component
-from kingpost.failures.exposures.features import NOW, Condition
+from kingpost.failures.hazard.components import ATTRIBUTE, PART, Component
+from kingpost.failures.hazard.features import NOW, Condition
 from kingpost.kernels.bins import MOST_STATES
 from kingpost.records.time.grid import Grid
 from kingpost.records.time.intervals import Intervals
@@ -60,7 +60,7 @@ class Structure:
 def find_structure(design: Design, selection: Selection) -> Structure:
     """Stage three: find when each critical component is abnormal, then the cut sets."""
     timeline, episodes = design.timeline, design.episodes
-    named = sorted(selection.conditions, key=lambda c: -selection.test.findings[c].statistic)
+    named = sorted(selection.conditions, key=lambda c: -selection.evidence[c].split.gain)
     conditions = {c: selection.conditions[c] for c in named}
     states = {c: abnormal_rows(design, own) for c, own in conditions.items()}
     abnormal, unknown = ({c: own[k] for c, own in states.items()} for k in (0, 1))

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from kingpost.failures.accounts import account_of
-from kingpost.failures.critical.design.study import Design
+from kingpost.failures.critical.design import Design
 from kingpost.failures.critical.inference.verdicts import REPEATS_LABEL, VICTIM, Selection
 from kingpost.failures.critical.structure.fault_tree import Structure
 from kingpost.failures.critical.structure.risk_model import DRAWS, RiskModel
-from kingpost.failures.exposures.components import ATTRIBUTE, NORMAL, REPAIR, Component
+from kingpost.failures.hazard.components import ATTRIBUTE, NORMAL, REPAIR, Component
 from kingpost.failures.outcome import Effect, Outcome
 from kingpost.failures.pieces import Pieces
 from kingpost.records.time.intervals import Intervals

@@ -4,13 +4,13 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from kingpost.failures.critical.design.study import Design
+from kingpost.failures.critical.design import Design
 from kingpost.failures.critical.inference.non_causes import (
     is_momentary,
 )
 from kingpost.failures.critical.inference.timing import Timing
 from kingpost.failures.critical.inference.verdicts import Selection
-from kingpost.failures.exposures.components import GAUGE, PART
+from kingpost.failures.hazard.components import GAUGE, PART
 from kingpost.files import cells
 from kingpost.files.names import words
 from kingpost.kernels.bins import MOST_STATES, Bins

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from kingpost.failures.critical.design.study import Design
-from kingpost.failures.exposures.features import NOW, Condition
+from kingpost.failures.critical.design import Design
+from kingpost.failures.hazard.features import NOW, Condition
 from kingpost.failures.timeline import Timeline
 from kingpost.kernels.bins import MISSING
 from kingpost.records.views.log import HELD_ROWS

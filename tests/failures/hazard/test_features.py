@@ -5,7 +5,7 @@ import pandas as pd
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kingpost.failures.exposures.features import (
+from kingpost.failures.hazard.features import (
     CHANGE,
     HIGH,
     LOW,

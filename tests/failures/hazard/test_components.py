@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from kingpost.failures.exposures.components import list_components
+from kingpost.failures.hazard.components import list_components
 from kingpost.failures.timeline import Timeline
 from kingpost.records.views.log import as_log
 from tests.failures.logs import two_causes

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kingpost.failures.exposures.features import HIGH, Condition, Direction, list_directions
+from kingpost.failures.hazard.features import HIGH, Condition, Direction, list_directions
 from kingpost.failures.timeline import Timeline
 from kingpost.files.names import find_all, fold, listing
 from kingpost.kernels.bins import MISSING, MOST_STATES, Binned, Bins
@@ -39,12 +39,14 @@ class Component(NamedTuple):
     """The columns whose failed state the user has named."""
     role: str | None = None
     """One of `ROLES`, if it is settled. Signals that the user has grouped are those of a part."""
+    fixed: bool = False
+    """Whether it is an attribute: one that differs among units, and never changes within one."""
 
     def failing_when(self, conditions: Iterable[Condition]) -> "Component":
         """The component with, for failed states, those in which risk rises."""
         risky = defaultdict[int, set[int]](set)
         for condition in conditions:
-            if condition.direction.levels <= MOST_STATES:
+            if condition.direction.levels <= MOST_STATES and condition.feature.kind != "gap":
                 risky[condition.direction.column].update(condition.codes)
         either_way = {
             one.column for one in self.directions if len(risky[one.column]) >= one.levels > 1
@@ -53,14 +55,6 @@ class Component(NamedTuple):
         failed |= {j: self.failed_codes[j] for j in self.given}
         changed = {j for j, own in failed.items() if own != self.failed_codes.get(j)}
         return self._replace(failed_codes=failed, presumed=self.presumed | changed)
-
-    def with_each_level(self) -> "Component":
-        """The component with a direction for each of a few numbers too, as they may be labels."""
-        few = (
-            one for one in self.directions if one.which == HIGH and 2 < one.levels <= MOST_LABELS
-        )
-        levels = (Direction(one.column, code, 1, 0.0) for one in few for code in range(one.levels))
-        return self._replace(directions=(*self.directions, *levels))
 
     def failed(self, signals: Binned) -> Flags:
         """(rows,) Where any of its columns shows a failed state."""
@@ -107,19 +101,33 @@ def list_components(
 
     def component(name: str) -> Component:
         own = tuple(columns[name])
-        directions = tuple(one for j in own for one in ways[j])
+        directions = tuple(one for j in own for one in ways[j][0])
         failed = {j: (code,) for j in own if (code := codes[j]) is not None}
         presumed = frozenset(j for j in own if j not in failed and len(bins[j]) == 2)
         failed |= dict.fromkeys(presumed, (1,))
         named = frozenset(j for j in own if given[j] is not None)
         role = said.get(name, None if [log.signals.names[j] for j in own] == [name] else PART)
-        return Component(name, own, directions, failed, presumed, named, role)
+        fixed = all(ways[j][1] for j in own)
+        return Component(name, own, directions, failed, presumed, named, role, fixed)
 
     return Components(map(component, columns))
 
 
-def _directions(shared: tuple[Log, Timeline], column: int) -> list[Direction]:
-    return list_directions(shared[0].signals, column, shared[1])
+def _directions(shared: tuple[Log, Timeline], column: int) -> tuple[list[Direction], bool]:
+    """A column's directions, and whether it is fixed for each unit."""
+    signals, timeline = shared[0].signals, shared[1]
+    directions, codes = list_directions(signals, column, timeline), signals.codes[column]
+    if not timeline.memory or timeline.unit[0] == timeline.unit[-1]:
+        return directions, False
+    firsts = [unit.start for unit in timeline.units]
+    # Adding 1 turns a missing value's code into 0, which no maximum picks.
+    if np.any(np.minimum.reduceat(codes, firsts) < np.maximum.reduceat(codes + 1, firsts) - 1.0):
+        return directions, False
+    # A few numbers may be labels, such as those of batches.
+    count = len(signals.bins[column])
+    labels = range(count if directions[0].which == HIGH and 2 < count <= MOST_LABELS else 0)
+    directions += [Direction(column, code, 1, 0.0) for code in labels]
+    return [one for one in directions if one.which != MISSING], True
 
 
 def read_roles(roles: Mapping[str, str] | None, names: list[str]) -> dict[str, str]:

@@ -1,29 +1,23 @@
-"""The `Design`: the comparison behind every verdict, of cases with rows like them."""
+"""Stage one, the `Design`: a log's components, and the rows in which failures start or could."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import TypeVar
 
 import numpy as np
 
-from kingpost.failures.critical.design.cases import Sample, draw_sample
-from kingpost.failures.critical.design.cohort import Cohort, draw_cohort
-from kingpost.failures.critical.design.seasonality import find_cycles
-from kingpost.failures.exposures.components import Component, list_components
-from kingpost.failures.exposures.features import (
-    NOW,
-    Condition,
-    Direction,
-    Feature,
-    list_features,
-    rank_features,
-)
+from kingpost.failures.hazard.causes import Causes
+from kingpost.failures.hazard.components import Component, list_components
+from kingpost.failures.hazard.cycles import find_cycles
+from kingpost.failures.hazard.features import Condition
+from kingpost.failures.hazard.risk_set import RiskSet
+from kingpost.failures.hazard.scales import Scale, list_scales
 from kingpost.failures.outcome import Episodes, Outcome
 from kingpost.failures.pieces import Pieces
 from kingpost.failures.timeline import Timeline
 from kingpost.records.views.log import Log
-from kingpost.runtime.arrays import Codes, Flags, Integers
+from kingpost.runtime.arrays import Flags, Integers
 from kingpost.runtime.errors import InputError
 from kingpost.runtime.parallel import run_at_home, together
 
@@ -38,29 +32,24 @@ class Design:
     """All that the later stages know of a log. Components are known by their place in it."""
 
     log: Log
-    components: list[Component]
-    cycles: list[float]
+    causes: Causes
+    scales: list[Scale]
     outcome: Outcome
-    sample: Sample
-    cohort: Cohort | None
-    """Separate trials have none, as their referents are matched on nothing."""
     seed: int
 
-    @classmethod
-    def of(
-        cls, log: Log, components: list[Component], cycles: list[float], outcome: Outcome, seed: int
-    ) -> "Design | None":
-        """None if no failure is seen to start."""
-        rng = np.random.default_rng(seed)
-        if (sample := draw_sample(log, outcome, cycles, rng)) is None:
+    def of_outcome(self, outcome: Outcome) -> "Design | None":
+        """The same study of other failures. None if there is nothing to compare."""
+        if (risk_set := RiskSet.of(outcome.timeline, *outcome.starts())) is None:
             return None
-        cohort = draw_cohort(outcome, cycles, rng) if outcome.timeline.memory else None
-        return cls(log, components, cycles, outcome, sample, cohort, seed)
+        return replace(self, causes=replace(self.causes, risk_set=risk_set), outcome=outcome)
 
     def within(self, rows: Flags) -> "Design | None":
         """The same study, on some of the log's rows."""
-        outcome = replace(self.outcome, timeline=self.timeline.within(rows))
-        return Design.of(self.log, self.components, self.cycles, outcome, self.seed)
+        return self.of_outcome(replace(self.outcome, timeline=self.timeline.within(rows)))
+
+    @property
+    def components(self) -> Sequence[Component]:
+        return self.causes.components
 
     @property
     def timeline(self) -> Timeline:
@@ -79,7 +68,8 @@ class Design:
     def stopped_by(self, signals: Iterable[str]) -> Flags:
         """Which pieces of `stops` lie within a stop that has one of these signals for its cause."""
         assert self.stops is not None
-        return self.stops.during(*(self.log.stops[n] for n in signals if n in self.log.stops))
+        log = self.log
+        return self.stops.during(*(log.failures[log.stops[n]] for n in signals if n in log.stops))
 
     def signals(self, components: Iterable[int]) -> tuple[str, ...]:
         return tuple(
@@ -93,22 +83,11 @@ class Design:
     def names(self, components: Iterable[int]) -> tuple[str, ...]:
         return tuple(self.components[c].name for c in components)
 
-    def ranks(self, direction: Direction, rows: Integers, lookbacks: tuple[int, ...] = ()) -> Codes:
-        """(features, rows) The ranks of `list_features(lookbacks)`."""
-        return rank_features(self.log.signals, self.timeline, direction, rows, lookbacks)
-
-    def rank(self, direction: Direction, feature: Feature, rows: Integers) -> Codes:
-        """(rows,) The rank of one feature."""
-        if feature.kind == "level":
-            direction = direction._replace(typical_change=0.0)  # spares the search for steps
-        lookbacks = () if feature == NOW else (feature.lookback,)
-        return self.ranks(direction, rows, lookbacks)[list_features(lookbacks).index(feature), :]
-
     def holds(self, condition: Condition, rows: Integers | None = None) -> Flags:
         """Whether the condition holds in each of some rows, of any shape, or of all the log's."""
         rows = np.arange(len(self.timeline.unit)) if rows is None else rows
         direction, feature, threshold = condition
-        return self.rank(direction, feature, rows.ravel()).reshape(rows.shape) >= threshold
+        return self.causes.rank(direction, feature, rows.ravel()).reshape(rows.shape) >= threshold
 
     def each_component(
         self,
@@ -131,7 +110,7 @@ def design_study(
     roles: Mapping[str, str] | None = None,
     tolerance: str | float | None = None,
 ) -> Design:
-    """Stage one: list the components, and choose the rows at which they are compared."""
+    """List the components, and find the rows at risk."""
     check_size(log)
     outcome = Outcome.of(log, independent_rows)
     if tolerance is not None:
@@ -140,19 +119,20 @@ def design_study(
         log = replace(log, signals=replace(log.signals, codes=log.signals.codes.take(rows, 1)))
     components, cycles = together(
         partial(list_components, log, outcome.timeline, grouping, log.failed_state, roles),
-        partial(find_cycles, log, outcome.timeline),
+        partial(find_cycles, log.signals, outcome.timeline),
     )
-    if (design := Design.of(log, components, cycles, outcome, seed)) is None:
+    if (risk_set := RiskSet.of(outcome.timeline, *outcome.starts())) is None:
         if len(outcome.episodes.onsets) and not outcome.continuous:
             raise InputError(
-                "The failures have no like rows to be compared with: the system never runs on at "
-                "those times of day, or of its cycle. Look for what happens on that timetable."
+                "The failures have no rows to be compared with: the system never runs for two rows "
+                "on end. Use a finer --step or, if the rows are separate trials, --independent-rows."
             )
         raise InputError(
             "No failure is seen to start: each is already under way when the log, or a stretch of "
             "it, begins. Use a longer log or, if the rows are separate trials, --independent-rows."
         )
-    return design
+    scales = list_scales(outcome.timeline, log.times, cycles)
+    return Design(log, Causes(log.signals, components, risk_set), scales, outcome, seed)
 
 
 def check_size(log: Log) -> None:

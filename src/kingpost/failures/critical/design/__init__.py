@@ -1,1 +1,0 @@
-"""Stage one: which moments are compared. It gives a `Design`."""

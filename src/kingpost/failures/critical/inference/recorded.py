@@ -1,0 +1,66 @@
+"""A list that names the cause of each stop needs no model: its verdicts are a matter of record."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from kingpost.failures.critical.design import Design
+from kingpost.failures.critical.inference.groups import find_groups
+from kingpost.failures.critical.inference.verdicts import CRITICAL, NOT_TESTED, VICTIM, Selection
+from kingpost.failures.hazard.components import NORMAL, REPAIR
+from kingpost.failures.hazard.features import HIGH, NOW, Condition
+from kingpost.files.names import words
+from kingpost.records.columns.rows import BLANK
+
+_MOST_CAUSES = 200
+_UNKNOWN = words(
+    "unknown unspecified undetermined unclassified unassigned unidentified undefined other"
+)
+_FILLERS = words("cause causes reason reasons")
+_NO_CAUSE = "it stands for stops whose cause was not recorded, and is nothing that can be fixed"
+_MINOR = (
+    f"only the {_MOST_CAUSES} causes that cost most are ranked, and `kingpost downtime` has all"
+)
+
+
+def by_the_record(design: Design, selection: Selection) -> Selection:
+    """A cause is critical if it opened an outage, held one alone, or has a cost of its own."""
+    log, stops, verdicts = design.log, design.stops, list(selection.verdicts)
+    assert stops is not None
+    causes = [c for c in range(len(verdicts)) if design.is_stop(c)]
+    count = sum(design.stopped_by(design.signals([c])) * 1 for c in causes)
+    decisive = (count == 1) * stops.duration
+    decisive[stops.firsts] += np.bincount(stops.outage, stops.duration + 1e-9)
+    worth, doubts = {}, {c: own for c, own in selection.doubts.items() if c not in causes}
+    for c in causes:
+        name, role = design.components[c].name, design.components[c].role
+        rows = np.concatenate([log.stops.get(own, []) for own in design.signals([c])]).astype(int)
+        money = 0 if log.costs is None else np.nansum(log.costs[rows])
+        verdicts[c], own = VICTIM, (money, decisive @ design.stopped_by(design.signals([c])))
+        if not role and _is_unknown(name):
+            verdicts[c], doubts[c] = NOT_TESTED, _NO_CAUSE
+        elif any(own) and role not in (NORMAL, REPAIR):
+            worth[c] = own
+    conditions = {}
+    for place, c in enumerate(sorted(worth, key=worth.__getitem__, reverse=True)):
+        if place < _MOST_CAUSES:
+            ways = [one for one in design.components[c].directions if one.which == HIGH]
+            verdicts[c], conditions[c] = CRITICAL, [Condition(way, NOW, way.levels) for way in ways]
+        else:
+            verdicts[c], doubts[c] = NOT_TESTED, _MINOR
+    return replace(
+        selection,
+        verdicts=verdicts,
+        evidence=[
+            own._replace(lead=np.nan) if c in causes and not own.lead > 0 else own
+            for c, own in enumerate(selection.evidence)
+        ],
+        conditions=conditions,
+        groups=find_groups(design, sorted(conditions), conditions),
+        roles={c: role for c, role in selection.roles.items() if c not in conditions},
+        doubts=doubts,
+    )
+
+
+def _is_unknown(cause: str) -> bool:
+    return cause == BLANK or (bool(words(cause) & _UNKNOWN) and words(cause) <= _UNKNOWN | _FILLERS)

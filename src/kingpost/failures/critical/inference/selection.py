@@ -1,0 +1,157 @@
+"""The verdicts that the rows up to each failure allow.
+
+The hazard model says which components are needed. `timing`, `leakage` and `non_causes` keep out of
+it what only follows failures, since an effect would explain them better than their causes do.
+"""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+import numpy as np
+
+from kingpost.failures.critical.design import Design
+from kingpost.failures.critical.inference.conditions import abnormal_conditions, conditions_in
+from kingpost.failures.critical.inference.evidence import Evidence, alone, by_stretch
+from kingpost.failures.critical.inference.groups import Group, find_groups
+from kingpost.failures.critical.inference.leakage import find_leakage, find_sole_causes
+from kingpost.failures.critical.inference.non_causes import find_non_causes
+from kingpost.failures.critical.inference.stand_ins import find_stand_ins
+from kingpost.failures.critical.inference.timing import find_simultaneous, is_consequence
+from kingpost.failures.critical.inference.untested import (
+    following_time,
+    keeping_time,
+    too_few_units,
+)
+from kingpost.failures.critical.inference.verdicts import (
+    BYSTANDER,
+    CRITICAL,
+    NO_EVIDENCE,
+    NOT_TESTED,
+    REPEATS_LABEL,
+    STAND_IN,
+    VICTIM,
+    Selection,
+)
+from kingpost.failures.hazard.background import Background
+from kingpost.failures.hazard.causes import Causes
+from kingpost.failures.hazard.components import ATTRIBUTE, PART
+from kingpost.failures.hazard.features import Condition
+from kingpost.failures.hazard.model import Hazard
+from kingpost.failures.hazard.need import LENIENCY, Need, bars, keep_needed
+from kingpost.failures.hazard.scan import Bank, Part
+from kingpost.failures.hazard.search import Search, parts_of
+from kingpost.runtime.arrays import Floats
+
+LIKE_A_COPY = (
+    "it comes with the failures and at no other time, so a copy of the label would look the same"
+)
+_STILL_ADDS = 0.25  # of the gain that it has alone
+_FEWEST_EPISODES = 3
+
+
+class _Fit(NamedTuple):
+    """The model of some components, with the test and the conditions of each that it needs."""
+
+    model: Hazard
+    needs: dict[int, Need]
+    conditions: dict[int, list[Condition]]
+
+    @property
+    def unexplained(self) -> Floats:
+        return self.model.responsibility(self.model.background)
+
+
+def select_causes(design: Design, alpha: float, known_copies: Collection[int] = ()) -> Selection:
+    """Name the components that the hazard needs, and say what each of the others is."""
+    causes, bar = design.causes, bars(design.components, alpha)
+    search = Search(causes, Background(causes.risk_set, design.scales), bar - LENIENCY)
+    uniform = Part.of(causes.risk_set)
+    scanned = causes.each(alone, ([parts_of(search.baseline)[0], uniform], bar), "Scanning signals")
+    evidence, crude = [own[0] for own in scanned], [own[1] for own in scanned]
+    best, everyone = [own.split for own in evidence], set(range(len(scanned)))
+    related = {c for c in everyone if evidence[c].lead > 0}
+
+    # What cannot be a cause stays out of the model.
+    (copies, divergence), instant = find_leakage(design), find_simultaneous(design, best)
+    roles, untested = find_non_causes(design, best), too_few_units(design, crude, bar)
+    copies = (copies | (instant.with_all & instant.only_then)).union(known_copies) - roles.keys()
+    effects = (instant.with_any_cause | roles.keys()) - copies
+    modelled = not design.stops and design.episodes.independent >= _FEWEST_EPISODES
+    allowed = everyone - copies - effects - untested.keys() if modelled else set()
+    fit = _fit(design, search, allowed)
+    doubtful = effects - instant.only_then - roles.keys() if modelled else set()
+    if cleared := _irreplaceable(causes, fit.model, {c: best[c].gain for c in sorted(doubtful)}):
+        allowed, effects = allowed | cleared, effects - cleared
+        fit = _fit(design, search, allowed)
+
+    # Some are named with those that the model needs.
+    others, conditions = related - fit.needs.keys() - copies, dict(fit.conditions)
+    effects |= {c for c in others if is_consequence(design, best[c].condition, fit.unexplained)}
+    groups = find_groups(design, sorted({*fit.needs, *(allowed & others) - effects}), conditions)
+    sole = find_sole_causes(design, (copies & related).difference(known_copies), conditions)
+    groups += [Group(tuple(sole), ())] * (len(sole) > 1)
+    for c in sorted({*sole, *(c for group in groups for c in group.members)}):
+        if c not in fit.needs or conditions[c][0].feature.partner is None:
+            conditions[c] = abnormal_conditions(design, c, uniform)
+    stand_ins = find_stand_ins(search, fit.needs, allowed - effects - conditions.keys())
+    rest = everyone.difference(conditions, copies, effects, *stand_ins.values())
+    untested |= following_time(design, crude, sorted(rest))
+
+    verdicts = np.full(len(everyone), NO_EVIDENCE, object)
+    for verdict, those in (
+        (BYSTANDER, others if conditions or design.stops else ()),
+        (NOT_TESTED, untested),
+        (STAND_IN, set().union(*stand_ins.values())),
+        (VICTIM, related & effects),
+        (REPEATS_LABEL, copies),
+        (CRITICAL, conditions),
+    ):
+        verdicts[list(those)] = verdict
+    gains = np.array(causes.each(_gain, parts_of(fit.model), "Weighing the rest"))
+    for c, (lead, model, without) in fit.needs.items():
+        evidence[c] = Evidence(lead, by_stretch(np.log(model.rate / without.rate)), best[c])
+        gains[c] = 2 * (model.log_likelihood - without.log_likelihood)
+    for c in everyone - conditions.keys():
+        if verdicts[c] == NOT_TESTED or (verdicts[c] == NO_EVIDENCE and c in related):
+            evidence[c] = evidence[c]._replace(lead=np.nan)
+    doubts = {c: LIKE_A_COPY for c in sole if design.components[c].role != PART}
+    return Selection(
+        alpha=alpha,
+        verdicts=verdicts.tolist(),
+        evidence=evidence,
+        gains=gains,
+        conditions=conditions,
+        groups=groups,
+        stand_ins=stand_ins,
+        roles={c: ATTRIBUTE for c, own in enumerate(design.components) if own.fixed} | roles,
+        doubts=untested | keeping_time(fit.needs) | doubts,
+        unexplained=fit.unexplained,
+        divergence=divergence,
+    )
+
+
+def _fit(design: Design, search: Search, allowed: set[int]) -> _Fit:
+    """The best model of those components that do not turn out to follow the failures."""
+    model, needs = keep_needed(search, search.select(allowed))
+    conditions = {c: conditions_in(design, model, c) for c in needs}
+    late = {
+        c
+        for c, (_, _, rest) in needs.items()
+        if is_consequence(design, conditions[c][0], rest.responsibility(rest.background))
+    }
+    return _fit(design, search, allowed - late) if late else _Fit(model, needs, conditions)
+
+
+def _irreplaceable(causes: Causes, model: Hazard, gains: dict[int, float]) -> set[int]:
+    """Those that keep much of the `gains` that they have alone, beside a model's components.
+
+    What turns with several causes is then no effect of theirs, but part of several cut sets.
+    """
+    added = causes.each(_gain, parts_of(model), "Weighing the rest", gains)
+    return {c for c, gain in zip(gains, added, strict=True) if gain >= _STILL_ADDS * gains[c]}
+
+
+def _gain(causes: Causes, parts: list[Part], component: int) -> float:
+    """The most that one of its features adds to all the parts of a model, on the scale of χ²."""
+    bank = Bank(causes.covariates(component), causes.risk_set.sample)
+    return 2 * float(np.max(sum(bank.scan(part)[0] for part in parts)))

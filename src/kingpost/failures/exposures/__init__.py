@@ -1,1 +1,0 @@
-"""What may cause a failure: components, and the features of their signals."""

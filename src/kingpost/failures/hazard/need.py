@@ -1,0 +1,117 @@
+"""The test that carries the guarantee: does the model need a component?
+
+It is a likelihood-ratio test against the best model without the component, with Bonferroni's
+adjustment for every component, feature and shape that was tried.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from kingpost.failures.hazard.components import Component
+from kingpost.failures.hazard.model import Hazard, Term
+from kingpost.failures.hazard.search import Search
+from kingpost.runtime.arrays import Floats
+
+LENIENCY = 2.0
+"""By so much the search's entry lies below the bar, as each of several weak causes hides the rest."""
+_TAIL = (
+    2.0  # By chance a gain passes g with probability exp(-g) / √(4πg), which is below exp(-g - 2).
+)
+_ALIKE = 6  # So many signals may well have the same usual day.
+_BLOCKS = 256  # of the time at risk
+
+
+class Need(NamedTuple):
+    """A model with a component, set against the best one without it."""
+
+    lead: float
+    """In score, beyond the bar. The adjusted p-value is α exp(-lead)."""
+    model: Hazard
+    rest: Hazard
+
+
+def bars(components: Sequence[Component], alpha: float) -> Floats:
+    """By component: the gain, net of its factors' costs, that it needs in order to be named.
+
+    Attributes share half of α, since units are few beside rows.
+    """
+    fixed = np.array([component.fixed for component in components])
+    shares = 1 / np.where(fixed, fixed.sum(), np.sum(~fixed))
+    return np.asarray(-np.log(alpha * shares / shares.sum()) - _TAIL)
+
+
+def keep_needed(search: Search, model: Hazard) -> tuple[Hazard, dict[int, Need]]:
+    """Drop components, the weakest first, until the model needs each. Gives their tests too."""
+    while True:
+        needs = {c: measure_need(search, model, c) for c in sorted(model.components)}
+        if not (
+            weak := sorted((c for c in needs if needs[c].lead <= 0), key=lambda c: needs[c].lead)
+        ):
+            return model, needs
+        model = needs[weak[0]].rest
+        for c in weak[1:]:
+            if c in model.components and (need := measure_need(search, model, c)).lead <= 0:
+                model = need.rest
+
+
+def measure_need(search: Search, model: Hazard, component: int) -> Need:
+    """The others may take its failures over, and so may the background and its own profiles."""
+    others = model.components - {component}
+    rivals = [*_profiles(search, model, component), *search.baseline.failures]
+    rest = max(
+        search.grow(model.without(component).plus(rivals), others),
+        search.baseline,
+        key=search.score,
+    )
+    for term in [term for term in rest.failures if term not in model.failures]:
+        if component in (larger := model.plus([term])).components:
+            model = max(model, larger, key=search.score)
+    gain = max(model.log_likelihood - rest.log_likelihood, 0)
+    lead = search.score(model) - search.score(rest) - gain * (1 - 1 / _dispersion(model, rest))
+    return Need(lead - LENIENCY * len(model.components - rest.components), model, rest)
+
+
+def _profiles(search: Search, model: Hazard, component: int) -> list[Term]:
+    """The component's terms, as they would be if it only followed each scale of time."""
+    cost = max(math.log(len(search.causes.components) / _ALIKE), 0)
+    return [
+        tuple(
+            search.background.profile(factor, scale, cost)
+            if component in factor.covariate.owners
+            else factor
+            for factor in term
+        )
+        for term in model.terms_of(component)
+        for scale in search.background.scales
+    ]
+
+
+def _dispersion(model: Hazard, rest: Hazard) -> float:
+    """How many times the score between two models varies more than Poisson failures would make it.
+
+    What `model` leaves unexplained may still come in waves, like those of a slow signal. The variance
+    of their product under circular shifts is that of Clifford, Richardson and Hémon (1989).
+    """
+    risk_set = model.likelihood.risk_set
+    if not risk_set.timeline.memory:
+        return 1.0
+    elapsed, count = risk_set.time.cumsum(), len(risk_set.cases)
+    block = (elapsed[risk_set.sample] / elapsed[-1] * (_BLOCKS - 1e-6)).astype(int)
+    due, other = (own.rate_from(own.failures) * risk_set.sample_time for own in (model, rest))
+    contrast, weight = (due - other) / (due + other), (due + other) / 2
+    contrast -= np.average(contrast, weights=weight)
+    moved, size, expected, seen = (
+        np.bincount(block[: len(own)], own, _BLOCKS)
+        for own in (contrast * weight, weight, due * count / due.sum(), np.ones(count))
+    )
+    signal = moved / np.sqrt(size.clip(1e-9))
+    variance = expected + count / _BLOCKS / 4  # with a floor, for blocks that expect next to none
+    residual = (seen - expected) / np.sqrt(variance)
+    signal_power, noise_power = abs(np.fft.fft([signal, residual])) ** 2 / _BLOCKS
+    excess = signal_power @ (
+        noise_power / max(noise_power.mean(), np.mean(expected / variance)) - 1
+    )
+    return float(1 + max(excess, 0) / (contrast**2 @ weight + 1e-12))

@@ -1,0 +1,107 @@
+"""The ways of telling the time, and how far a signal follows each.
+
+A signal that follows the clock resembles failures that do so by no coincidence. So it is set
+against its own *profile*: its mean at each phase of a cycle, at each age, or a monotone function of
+the date. What it adds to that owes nothing to the clock.
+"""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import isotonic_regression
+
+from kingpost.failures.timeline import Timeline
+from kingpost.runtime.arrays import Array, Floats
+from kingpost.runtime.spans import DAY, HOUR, WEEK, YEAR
+
+CLOCK, DATE, AGE = "the time of day or week", "the passing of time", "age"
+_CELLS, _FOLDS, _LEAST_TURNS = 288, 8, 3
+_DAYS = 7, 24, 48, 60, 96, 144, 288, 1440  # rows: the cycles that a log with no dates may well have
+
+
+class Scale(NamedTuple):
+    """A way of telling the time."""
+
+    name: str
+    phase: Array
+    """(rows,) From 0 up to 1."""
+    fold: Array
+    """(rows,) Rows of one turn of a cycle, or of one unit, share a fold."""
+    period: float
+    """The number of distinct phases."""
+    doubt: float = 0.0
+    """The cost of having guessed its period."""
+
+    def cells(self, most: int) -> tuple[Array, int]:
+        """(rows,) The phase in so many cells at most, and their number."""
+        count = min(round(self.period), most)
+        return (self.phase * count).astype(int).clip(max=count - 1), count
+
+    def at(self, rows: Array) -> "Scale":
+        return self._replace(phase=self.phase[rows], fold=self.fold[rows])
+
+    def profile(self, values: Array, time: Floats) -> Floats:
+        """(rows,) What the scale foretells of `values`, in rows that last so much `time`.
+
+        A mean leaves out the row's own fold, or a signal's one high day would be part of it.
+        """
+        cells, count = self.cells(_CELLS)
+        place = self.fold * np.int64(count) + cells
+        totals, weights = (
+            np.bincount(place, own, _FOLDS * count).reshape(_FOLDS, count)
+            for own in (values * time, time)
+        )
+        if self.name != DATE:
+            others = (totals.sum(0) - totals).clip(0) / (weights.sum(0) - weights).clip(1e-6)
+            return np.asarray(others.ravel()[place])
+        weight = weights[0].clip(1e-6)
+        means = totals[0] / weight
+        fits = [isotonic_regression(means, weights=weight, increasing=up).x for up in (True, False)]
+        return np.asarray(min(fits, key=lambda fit: float(weight @ (fit - means) ** 2))[cells])
+
+
+def list_scales(timeline: Timeline, times: pd.Index, cycles: list[float]) -> list[Scale]:
+    """The date first, then age and the cycles. Separate trials have none.
+
+    `times` are the rows' starts, and `cycles` the periods of the signals, in steps.
+    """
+    if not timeline.memory:
+        return []
+    position, unit = timeline.position, timeline.unit
+    age = position - position[np.searchsorted(unit, unit)]
+    scales = [Scale(DATE, _share(position), np.zeros(len(unit), np.uint8), _CELLS)]
+    if unit[0] != unit[-1]:
+        scales.append(
+            Scale(AGE, _share(np.sqrt(age)), (unit % _FOLDS).astype(np.uint8), _CELLS / 6)
+        )
+    # With no times, each unit's rows count from its own first.
+    for steps, period, doubt in _cycles(
+        timeline, position if timeline.step else age, times, cycles
+    ):
+        if np.ptp(steps) > _LEAST_TURNS * period and period >= 2:
+            turn, phase = np.divmod(steps / period + 1e-3 / period, 1)
+            fold = (turn % _FOLDS).astype(np.uint8)
+            scales.append(Scale(CLOCK, phase.astype(np.float32), fold, period, doubt))
+    return scales
+
+
+def _cycles(
+    timeline: Timeline, steps: Floats, times: pd.Index, cycles: list[float]
+) -> Iterator[tuple[Floats, float, float]]:
+    """The rows' times, a period in the same unit, and the cost of having guessed it."""
+    if timeline.step is None or not isinstance(times, pd.DatetimeIndex):
+        yield from ((steps, period, 0) for period in cycles)
+        yield from ((steps, day, math.log(len(_DAYS))) for day in _DAYS if day not in cycles)
+        return
+    seconds = np.asarray((times.tz_localize(None) - pd.Timestamp(0)).total_seconds())
+    row = timeline.step.hours * HOUR
+    calendar = {(row, HOUR), (row, DAY), (row, WEEK), (max(row, DAY), WEEK), (max(row, DAY), YEAR)}
+    yield from ((seconds / size, period / size, 0) for size, period in sorted(calendar))
+    yield from ((steps, period, 0) for period in cycles if period * row not in (HOUR, DAY, WEEK))
+
+
+def _share(values: Floats) -> Array:
+    return np.asarray((values - values.min()) / (np.ptp(values) or 1), np.float32)

@@ -1,0 +1,195 @@
+"""Which terms the failures need: a stepwise search for the highest penalised likelihood.
+
+Terms grow by one factor at a time, as those of MARS (Friedman 1991) or the branches of a tree do.
+Nothing in the search is random.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from kingpost.failures.hazard.background import Background
+from kingpost.failures.hazard.causes import Causes, likely_disagreements
+from kingpost.failures.hazard.features import Direction
+from kingpost.failures.hazard.model import (
+    CONSTANT,
+    Covariate,
+    Factor,
+    Hazard,
+    Likelihood,
+    Term,
+    owners_of,
+)
+from kingpost.failures.hazard.scan import Bank, Part
+from kingpost.runtime.arrays import Floats, Integers, Singles
+
+_SLACK = 2.0  # by which a screened gain may fall short of its cost, and still be tried
+_TRIED, _TRIED_OF_ONE = 12, 3  # factors for each part: in all, and of one component
+_SHORTLIST, _PAIRS, _MOST_PAIRED = 64, 16, 2000  # components and pairs in a round
+_ROUNDS, _MOST_FACTORS, _MOST_TERMS = 4, 4, 200  # These bound the time.
+
+Ranked = list[tuple[float, Factor]]
+"""Factors with their screened gains, net of their costs. The best is first."""
+
+
+class _Screened(NamedTuple):
+    """What a quick look at a component shows."""
+
+    gain: float
+    lags: list[tuple[Direction, int]]
+    scores: Singles
+
+
+class Search:
+    """The models of one risk set. A model's score is its log-likelihood less its costs."""
+
+    def __init__(self, causes: Causes, background: Background, entry: Floats) -> None:
+        """`entry` has the cost of taking each component into a model."""
+        self.causes, self.background, self._entry = causes, background, entry
+        self._rows = causes.risk_set.sample
+        self._clock = Bank(list(background.covariates()), self._rows)
+        self._banks: list[Bank] = []
+        self._offered: set[object] = set()
+        self._scans: dict[object, Ranked] = {}
+        self.flat = Likelihood(causes.risk_set).fit({CONSTANT: len(causes.risk_set.cases)})
+        """The model of a constant rate."""
+        self.baseline = self.grow(self.flat, ())
+        """The best model that has no component."""
+
+    def score(self, model: Hazard) -> float:
+        factors = dict.fromkeys(factor for term in model.failures for factor in term)
+        costs = sum(factor.covariate.cost for factor in factors)
+        # A further factor could as well have multiplied any other term.
+        costs += sum(len(term[1:]) for term in model.failures) * math.log(len(model.failures))
+        return model.log_likelihood - costs - float(self._entry[sorted(model.components)].sum())
+
+    def select(self, allowed: Collection[int]) -> Hazard:
+        """The best model that can be found among these components."""
+        model = self.flat if allowed else self.baseline
+        for later in range(_ROUNDS if allowed else 0):
+            # A gap between two causes mimics either, so pairs wait until those have had their turn.
+            self._offer(model, allowed, paired=bool(later))
+            before, model = model.components, self.grow(model, allowed)
+            # What entered first may be a proxy, which only a fresh start can replace.
+            for c in sorted(model.components):
+                model = max(model, self.grow(model.without(c), allowed), key=self.score)
+            if later and model.components == before:
+                break
+        return model
+
+    def grow(self, model: Hazard, allowed: Collection[int]) -> Hazard:
+        """Add terms and drop them, for as long as that raises the score."""
+        past = Bank(self.background.past(model.responsibility(model.background)), self._rows)
+        while len(model.failures) < _MOST_TERMS:
+            before = score = self.score(model)
+            terms = dict.fromkeys(self._candidates(model, allowed, past))
+            gains = {term: self.score(model.plus([term])) - score for term in terms}
+            # Gains mostly fall as the model grows, so only the best need be brought up to date.
+            while gains and gains[best := max(gains, key=gains.__getitem__)] > 0:
+                larger = model.plus([best])
+                gains[best] = self.score(larger) - score
+                if 0 < gains[best] == max(gains.values()):
+                    model, score, gains[best] = larger, self.score(larger), 0
+            model = self._prune(model)
+            if self.score(model) < before + 0.1:
+                break
+        return model
+
+    def factors(self, part: Part) -> Ranked:
+        """The factors of the shortlisted components that might divide a part's failures."""
+        return _ranked(self._banks, part)
+
+    def _prune(self, model: Hazard) -> Hazard:
+        """Drop each term, or one of its factors, if that raises the score."""
+        for term in sorted(filter(None, model.failures), key=model.failures.__getitem__):
+            shorter = {CONSTANT: None} | {term[:k] + term[k + 1 :]: None for k in range(len(term))}
+            model = max(model, *(model.replacing({term: t}) for t in shorter), key=self.score)
+        return model
+
+    def _candidates(self, model: Hazard, allowed: Collection[int], past: Bank) -> Iterator[Term]:
+        """The most promising factors, each on its own or times a term of the model."""
+        for parent, terms in _parents(model).items():
+            part = Part.due_to(model, terms)
+            found = _ranked([self._clock, past], part)[:_TRIED_OF_ONE]
+            if allowed and (owners_of([parent]) or not parent):
+                # Most terms keep their failures from one model to the next, and need no new scan.
+                key = *terms, len(self._banks), np.rint(4 * part.observed).astype(np.int8).tobytes()
+                if key not in self._scans:
+                    # The background may have taken its shape from a cause, and would hide it.
+                    flat = [Part.of(self.causes.risk_set, part.observed)] * (len(terms) > 1)
+                    self._scans[key] = _ranked(self._banks, part, *flat)
+                found += self._varied(self._scans[key], allowed, model.components)
+            for gain, factor in found:
+                # One failure is no pattern, however rare the moment at which it came.
+                term, hopeful = (*parent, factor), gain > -_SLACK * (1 + (not parent))
+                if (
+                    hopeful
+                    and factor not in parent
+                    and len(model.likelihood.column(term).cases) > 1
+                ):
+                    yield term
+
+    def _varied(self, ranked: Ranked, allowed: Collection[int], members: set[int]) -> Ranked:
+        """The best few, net of their components' entry, and not all of the same component."""
+        found, counts = [], Counter[frozenset[int]]()
+        for gain, factor in ranked:
+            owners = factor.covariate.owners
+            if counts[owners] < _TRIED_OF_ONE and all(c in allowed for c in owners):
+                counts[owners] += 1
+                found.append((gain - sum(self._entry[c] for c in owners - members), factor))
+        return sorted(found, key=lambda one: -one[0])[:_TRIED]
+
+    def _offer(self, model: Hazard, allowed: Collection[int], paired: bool) -> None:
+        """Shortlist the components, lags and pairs that promise most for the model's parts."""
+        causes, among = self.causes, sorted(allowed)
+        rows, weights = causes.probe(Part.due_to(model, list(model.failures)))
+        shared = parts_of(model), rows, len(among) > _SHORTLIST
+        found = dict(
+            zip(among, causes.each(_screen, shared, "Screening signals", among), strict=True)
+        )
+        among.sort(key=lambda c: -found[c].gain)
+        new: list[Covariate] = []
+        for c in sorted({*among[:_SHORTLIST], *model.components}):
+            new += causes.covariates(c, thorough=True) if c not in self._offered else []
+            new += causes.delayed(c, found[c].lags)
+            self._offered.add(c)
+        scores = {c: found[c].scores for c in among[:_MOST_PAIRED]}
+        for pair in likely_disagreements(scores, weights, _PAIRS) if paired else ():
+            new += causes.disagreeing(*pair)
+        if new := [one for one in new if one.source not in self._offered]:
+            self._banks.append(Bank(new, self._rows))
+            self._offered.update(one.source for one in new)
+
+
+def parts_of(model: Hazard) -> list[Part]:
+    """The background as one part, and then each term that has a component."""
+    terms = [[term] for term in _parents(model) if owners_of([term])]
+    return [Part.due_to(model, own) for own in (model.background, *terms)]
+
+
+def _parents(model: Hazard) -> dict[Term, list[Term]]:
+    """Each term that may get another factor, with the terms whose failures that would divide."""
+    growing = (term for term, n in model.failures.items() if len(term) < _MOST_FACTORS and n >= 2)
+    return {term: [term] for term in growing} | {CONSTANT: model.background}
+
+
+def _ranked(banks: Sequence[Bank], *parts: Part) -> Ranked:
+    found = []
+    for bank, part in ((bank, part) for bank in banks for part in parts):
+        gains, shapes = bank.scan(part)
+        for k in np.flatnonzero(gains > (bank.costs - _SLACK).clip(0)).tolist():
+            found.append((gains[k] - bank.costs[k], Factor(bank.covariates[k], int(shapes[k]))))
+    return sorted(found, key=lambda one: -one[0])
+
+
+def _screen(causes: Causes, shared: tuple[list[Part], Integers, bool], component: int) -> _Screened:
+    parts, rows, competes = shared
+    lags, gain = causes.likely_lags(component, parts[0]), 0.0
+    if competes:
+        covariates = [*causes.covariates(component), *causes.delayed(component, lags)]
+        bank = Bank(covariates, causes.risk_set.sample)
+        gain = max(bank.best(part) for part in parts)
+    return _Screened(gain, lags, causes.scores(component, rows))
