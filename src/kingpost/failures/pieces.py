@@ -75,12 +75,15 @@ class Pieces:
         )
         return covered(first, np.maximum(stop, first + 1), len(self))
 
-    def charged(self, events: Intervals, amounts: Floats) -> Floats:
-        """(pieces,) The sum of `amounts` of the `events` that start in each piece; NaN if none."""
+    def starting(self, events: Intervals) -> Integers:
+        """(events,) The index of the piece in which each starts."""
         times = self.times
-        piece = np.minimum(
+        return np.minimum(
             search(times.unit, times.start, events.unit, events.start),
             search(times.unit, times.start, events.unit, events.start, inclusive=True) - 1,
         )
-        totals = pd.Series(amounts).groupby(piece).sum(min_count=1)
+
+    def charged(self, events: Intervals, amounts: Floats) -> Floats:
+        """(pieces,) The sum of `amounts` of the `events` that start in each piece; NaN if none."""
+        totals = pd.Series(amounts).groupby(self.starting(events)).sum(min_count=1)
         return np.asarray(totals.reindex(range(len(self))), np.float64)

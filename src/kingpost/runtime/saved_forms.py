@@ -55,7 +55,7 @@ FORMS = {
         "failures.critical.result.CriticalComponents",
         f"{_RANKING} continuous episode_count independent_episodes downtime time_unit threshold"
         " null_replicates detection_limit skill groups cut_sets episodes profiles span modes"
-        " clock_lag",
+        " clock_lag recorded",
     ),
     "downtime": Form(
         "failures.downtime.result.DowntimeAccount",
@@ -76,7 +76,7 @@ FORMS = {
         "failures.harden.result.Hardening",
         f"{_RESULT} chosen downtime_avoided downtime_avoided_low downtime_avoided_high action cost"
         " budget by_count critical echoes assumes_chain gain_curve alternatives time_unit"
-        " resilience measure saving gap gauges hardenable doubts",
+        " resilience measure saving gap gauges hardenable doubts caveat",
     ),
     "inspect": Form(
         "inspect.result.Inspection",

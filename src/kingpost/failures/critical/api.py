@@ -242,4 +242,5 @@ def _answer(design: Design, alpha: float, provenance: Provenance) -> CriticalCom
         span=tuple(log.clock.times([log.windows.start.min(), log.windows.end.max()])),
         modes=mode_table(selection),
         clock_lag=find_clock_lag(design, victims),
+        recorded=bool(design.stops),
     )

@@ -18,6 +18,7 @@ _TITLES = {  # where they are not the columns' own names
     "label": "Combination",
     "chance": "Chance of failure",
     "duration": "Length ({}s)",
+    "stand_ins": "Hard to tell from",
     "lead": "Lead ({}s)",
     "seen_before": "Seen before",
     "stability": "Same in rechecks",

@@ -1,6 +1,6 @@
 """The results of `find_critical`."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -21,6 +21,9 @@ from kingpost.runtime.result import Result, rows_of
 from kingpost.runtime.text import counted, duration, in_words, percent
 
 SET_ASIDE = "set aside"
+NO_ORDER = (
+    " Separate trials do not show what came first, so an effect of failure would look the same."
+)
 _RUNNERS_UP, _MOST_DOUBTS = 3, 3
 _SKILFUL, _LEAST_R2 = 2, 0.05  # times the base rate; and for an output
 _IMPORTANCE = (
@@ -34,6 +37,21 @@ def about_repeats(names: Sequence[str]) -> str:
         "effect or a copy of the label, which only knowledge of the plant can settle. If it is "
         "the cause, call it a part with --role."
     )
+
+
+def about_stand_ins(stand_ins: Mapping[str, Sequence[str]]) -> str:
+    pairs = [
+        f"{name} from {in_words(others, 'or')}" for name, others in stand_ins.items() if len(others)
+    ]
+    return bool(pairs) * (
+        f" The log can hardly tell {'; nor '.join(pairs[:_MOST_DOUBTS])}. The likeliest is named."
+    )
+
+
+def about_skill(skill: Skill | None) -> str:
+    if not skill or skill.value > (_SKILFUL * skill.base or _LEAST_R2):
+        return ""
+    return " On rows held out, though, this foretold little more than chance does."
 
 
 def about_doubt(names: Iterable[str], doubt: str) -> str:
@@ -109,7 +127,7 @@ class CriticalComponents(Ranking):
     threshold: float
     """The strength that some unrelated component reaches in a share α of logs."""
     null_replicates: int
-    """The shifted copies of the log that the p-values rest on."""
+    """Zero, as the p-values come from a formula. Those of a result of 0.2.0 rest on so many shifts."""
     detection_limit: int | None
     """The episodes that a further component must have caused to show. None if all are too few."""
     skill: Skill | None
@@ -128,6 +146,18 @@ class CriticalComponents(Ranking):
     """With several failure modes: the critical components of each, and their leads."""
     clock_lag: int | None = None
     """If nothing is named: the few rows within which victims follow nearly every failure."""
+    recorded: bool = False
+    """Whether the records name the cause of each stop, so that no verdict rests on a test."""
+
+    @property
+    def _has_no_order(self) -> bool:
+        return bool(self.provenance.settings.get("independent_rows"))
+
+    @property
+    def _stand_ins(self) -> dict[str, Sequence[str]]:
+        """By critical component. A result of 0.2.0 has none."""
+        named = self.components[self.components.critical]
+        return dict(zip(named.name, named.get("stand_ins", ()), strict=False))
 
     @property
     def _is_harm(self) -> bool:
@@ -152,16 +182,24 @@ class CriticalComponents(Ranking):
         episodes = counted(self.episode_count, self._noun)
         total, named = counted(len(self._judged), "component"), self.named
         if named:
-            if not (self._in_role(PART) or self.continuous):
+            if self._has_no_order:
+                verb, what = "go", f"with {self.outcome if self.continuous else 'failure'}"
+            elif not (self._in_role(PART) or self.continuous):
                 only_gauges = self._in_role(GAUGE) == named
                 verb, what = (
                     ("give", "warning of failure") if only_gauges else ("go", "with failure")
                 )
             verb += ("es" if verb == "go" else "s") * (len(named) == 1)
+            basis = (
+                f"That is what the list itself records of {episodes}."
+                if self.recorded
+                else f"That rests on {episodes}, with at most a {100 * self.alpha:g}% chance that "
+                "any is named by luck."
+            )
             return (
                 f"{len(named)} of {total} {verb} {what}: {in_words(named)}.{self._costliest()} "
-                f"That rests on {episodes}, with at most a {100 * self.alpha:g}% chance that any "
-                f"is named by luck.{self._weakness()}{self._gauges()}{self._doubts()}"
+                f"{basis}{NO_ORDER * self._has_no_order}{about_stand_ins(self._stand_ins)}"
+                f"{about_skill(self.skill)}{self._gauges()}{self._doubts()}"
             )
         said = f"None of the {total} can be shown to {verb} {what}, on {episodes}."
         if copies := self._having(REPEATS_LABEL):
@@ -207,18 +245,13 @@ class CriticalComponents(Ranking):
             return ""
         subject = "It" if len(self.named) == 1 else first.name
         verb = "comes before" if first.name in self._in_role(GAUGE) else "is behind"
+        verb = "is seen in" if self._has_no_order else verb
         if self.downtime is None:
             return f" {subject} {verb} {percent(share)} of the failures."
         down = duration(self.episodes.duration.sum(), self._unit(self.time_unit), "hour")
         overlap = (self.cut_sets.components.map(len) > 1).any()
         shared = " Some outages take several at once, so shares overlap." * bool(overlap)
         return f" {subject} {verb} {percent(share)} of the {down} down.{shared}"
-
-    def _weakness(self) -> str:
-        skill = self.skill
-        if not skill or skill.value > (_SKILFUL * skill.base or _LEAST_R2):
-            return ""
-        return " On rows held out, though, this foretold little more than chance does."
 
     def _in_role(self, role: str) -> list[str]:
         """Of the critical ones. In a result that version 0.1.0 saved, all count as parts."""
@@ -258,6 +291,8 @@ class CriticalComponents(Ranking):
         shown = shown.assign(p_value=p_values.round(3).clip(lower=0.001))
         if set(shown.get("role", ())) == {PART}:
             shown = shown.drop(columns="role")
+        if not any(map(len, self._stand_ins.values())):
+            shown = shown.drop(columns="stand_ins", errors="ignore")
         named = parts[parts.critical]
         longest = self.episodes.sort_values("duration", ascending=False, kind="stable")
         show = partial(titled, unit=self._unit(self.time_unit))
@@ -267,7 +302,7 @@ class CriticalComponents(Ranking):
         return {
             "Verdicts": show(
                 shown,
-                "name lost downtime_share average_loss verdict role risk_when",
+                "name lost downtime_share average_loss verdict role risk_when stand_ins",
                 lost="Down ({}s)" if lasting else "Failures",
                 downtime_share="Share",
             ),

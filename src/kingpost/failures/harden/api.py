@@ -16,6 +16,7 @@ from kingpost.failures.critical.inference.verdicts import (
     check_alpha,
 )
 from kingpost.failures.critical.notes import doubts, reading_notes, upside_down
+from kingpost.failures.critical.result import NO_ORDER, about_skill, about_stand_ins
 from kingpost.failures.critical.structure.fault_tree import Structure
 from kingpost.failures.harden.candidates import price_candidates
 from kingpost.failures.harden.gains import Gains
@@ -132,7 +133,7 @@ def choose_hardening(
         any(own is not None for own in (log.costs, amount, hour_cost)),
     )
     if priced:
-        stakes = in_money(design, stakes, amount, hour_cost)
+        stakes = in_money(design, structure, amount, hour_cost)
     replay = Replay.of(design, structure, stakes, action, rng)
     gains = Gains.of(replay, prices, stakes, rng)
     chosen, gap = gains.best(limit)
@@ -146,7 +147,8 @@ def choose_hardening(
     notes += [*_notes(design, structure, chosen, gap), *doubts(design, selection, structure)]
     promises = dict(zip(ordered, done, strict=True))
     avoided, low, high = promises[chosen]
-    resilience = before_and_after(design, structure, replay, chosen, rng)
+    in_time = Replay.of(design, structure, structure.downtime, action, rng) if priced else replay
+    resilience = before_and_after(design, structure, in_time, chosen, rng)
     before = resilience.set_index("metric").before
     whole = float(stakes.duration.sum()) if priced else before["loss" if log.lasting else "events"]
     curve = [
@@ -191,6 +193,11 @@ def choose_hardening(
         gap=gap,
         gauges=design.names(c for c in structure.conditions if structure.roles[c] == GAUGE),
         hardenable=design.names(c for c in structure.conditions if structure.roles[c] == PART),
+        caveat=NO_ORDER * independent_rows
+        + about_stand_ins(
+            {design.names([c])[0]: design.names(selection.stand_ins.get(c, ())) for c in chosen}
+        )
+        + about_skill(skill),
         doubts={
             design.components[c].name: doubt
             for c, doubt in selection.doubts.items()

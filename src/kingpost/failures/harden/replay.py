@@ -6,7 +6,7 @@ its components no longer fails at that time. So gains do not add up.
 
 from collections import defaultdict
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -77,7 +77,7 @@ class Replay:
             for _ in range(1 + len(structure.elements))
         )
         clauses = [
-            _clause(design.timeline, structure, k, action, luck, phase)
+            _clause(design.timeline, replace(structure, downtime=downtime), k, action, luck, phase)
             for k in range(len(structure.cut_sets))
         ]
         bits = [

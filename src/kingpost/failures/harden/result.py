@@ -57,6 +57,8 @@ class Hardening(Result):
     """Those that are parts."""
     doubts: dict[str, str] = field(default_factory=dict)
     """What else could mimic a chosen component or, with none chosen, why some were not tested."""
+    caveat: str = ""
+    """What `critical` says against its own finding: stand-ins, poor skill, or rows with no order."""
 
     def summary(self) -> str:
         shown = list(self.doubts.items())[:_MOST_DOUBTS]
@@ -97,7 +99,7 @@ class Hardening(Result):
             f"Harden {in_words(self.chosen)}. If {'it' if len(self.chosen) == 1 else 'each'} "
             f"{self.action}, {self.measure} falls by {self.downtime_avoided:.0%} (95% range: "
             f"{self.downtime_avoided_low:.0%} to {self.downtime_avoided_high:.0%}){saving}."
-            f"{chain}{doubts}{warnings}"
+            f"{chain}{self.caveat}{doubts}{warnings}"
         )
 
     def next_step(self) -> str:

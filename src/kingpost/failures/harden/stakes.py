@@ -7,24 +7,36 @@ import numpy as np
 
 from kingpost.failures.critical.design import Design
 from kingpost.failures.critical.structure.attribution import Downtime
+from kingpost.failures.critical.structure.fault_tree import Structure
+from kingpost.failures.pieces import Pieces
 from kingpost.files import limits
-from kingpost.runtime.arrays import Floats
+from kingpost.runtime.arrays import Floats, Integers
 from kingpost.runtime.errors import InputError
 
 
 def in_money(
-    design: Design, downtime: Downtime, outage_cost: float | None, hour_cost: float | None
+    design: Design, structure: Structure, outage_cost: float | None, hour_cost: float | None
 ) -> Downtime:
     """The downtime with each piece's cost in place of its duration.
 
     An outage's own cost lies on its first piece, so it is saved only if the outage never starts.
+    Where a list names the causes, an event's cost is saved with its cause, whatever else is open.
     """
+    log, downtime = design.log, structure.downtime
+    events = np.empty(0, np.int64)
+    if log.costs is not None and downtime.recorded:
+        downtime, events = _with_events(design, structure)
     timeline, money = design.timeline, np.zeros(len(downtime.rows))
     for flag, amount in ("--cost", outage_cost), ("--hour-cost", hour_cost):
         if amount is not None and not 0 <= amount < inf:
             raise InputError(f"{flag} must be a number, zero or more, not {amount}.")
-    if (log := design.log).costs is not None:
-        money += _listed(downtime.pieces.charged(log.failures, log.costs), downtime)
+    if log.costs is not None:
+        costs = np.full(len(money), np.nan)
+        if len(events):
+            costs[events] = log.costs
+        else:
+            costs = downtime.pieces.charged(log.failures, log.costs)
+        money += _listed(costs, downtime)
     if outage_cost:
         money[downtime.pieces.firsts] += outage_cost
     if hour_cost:
@@ -38,6 +50,30 @@ def in_money(
         lasts, downtime.avoidable / (downtime.duration + ~lasts), downtime.behind.any(0)
     )
     return replace(downtime, duration=money, avoidable=money * share)
+
+
+def _with_events(design: Design, structure: Structure) -> tuple[Downtime, Integers]:
+    """The downtime with a piece of no length for each event, and the places of those pieces.
+
+    Only the event's own cause stands behind its piece.
+    """
+    log, downtime, pieces = design.log, structure.downtime, structure.downtime.pieces
+    behind = np.zeros((len(structure.cut_sets), len(log.failures)), bool)
+    for own, cut_set in zip(behind, structure.cut_sets, strict=True):
+        for name in log.stops.keys() & design.signals(cut_set.components):
+            own[log.stops[name]] = True
+    hosts = np.r_[np.arange(len(pieces)), pieces.starting(log.failures)]
+    order = np.argsort(hosts, kind="stable")
+    hosts, is_time = hosts[order], order < len(pieces)
+    duration = downtime.duration[hosts] * is_time
+    return replace(
+        downtime,
+        pieces=Pieces(pieces.times[hosts], pieces.outage[hosts], pieces.row[hosts], duration),
+        duration=duration,
+        behind=np.hstack([downtime.behind, behind])[:, order],
+        avoidable=downtime.avoidable[hosts] * is_time,
+        held_by_others=np.asarray(downtime.held_by_others)[hosts] & is_time,
+    ), np.argsort(order)[len(pieces) :]
 
 
 def _listed(costs: Floats, downtime: Downtime) -> Floats:

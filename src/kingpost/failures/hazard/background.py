@@ -47,7 +47,7 @@ class Background:
             if scale.name == DATE:
                 yield _covariate(SPELL, cells, math.log(count**2 / 4), _arcs(count, False))
         if self.scales:
-            yield self._since_failure()
+            yield from (self._since_failure(), *self.past(np.ones(len(self._risk_set.cases))))
             yield from self._worst_units() if self._is_fleet else ()
 
     def past(self, counts: Floats) -> list[Covariate]:
@@ -68,7 +68,9 @@ class Background:
             codes = np.zeros(len(failures), np.uint8)
             prior = prior or min(max(memory, 1) / spacing, 1) / 2
             _past_rate(order, pool, *rows, memory, prior, codes)
-            return _covariate(PAST, codes, _PAST_COST, _powers() if memory >= 1 else None)
+            if memory < 1:
+                return _covariate(PAST, codes, math.log(_CELLS))
+            return _covariate(PAST, codes, _PAST_COST, _powers())
 
         memories = sorted({*(spacing * _MEMORIES).clip(1)})
         found = [rate(by_unit, timeline.unit, memory) for memory in memories]

@@ -67,4 +67,4 @@ def evenly(count: int, rows: Integers) -> Integers:
         return rows
     edges = np.arange(count + 1) * len(rows) // count
     within = np.arange(count) * (np.sqrt(5) - 1) / 2 % 1
-    return rows.take(edges[:-1] + (within * np.diff(edges)).astype(int))
+    return np.asarray(rows[edges[:-1] + (within * np.diff(edges)).astype(int)])

@@ -82,10 +82,13 @@ class Search:
 
     def grow(self, model: Hazard, allowed: Collection[int]) -> Hazard:
         """Add terms and drop them, for as long as that raises the score."""
-        past = Bank(self.background.past(model.responsibility(model.background)), self._rows)
+        unexplained = model.responsibility(model.background)
+        past = Bank(self.background.past(unexplained) if model.components else [], self._rows)
         while len(model.failures) < _MOST_TERMS:
             before = score = self.score(model)
-            terms = dict.fromkeys(self._candidates(model, allowed, past))
+            terms = list(dict.fromkeys(self._candidates(model, allowed, past)))
+            # One failure is no pattern, however rare the moment at which it came.
+            terms = [term for term in terms if len(model.likelihood.column(term).cases) > 1]
             gains = {term: self.score(model.plus([term])) - score for term in terms}
             # Gains mostly fall as the model grows, so only the best need be brought up to date.
             while gains and gains[best := max(gains, key=gains.__getitem__)] > 0:
@@ -122,15 +125,14 @@ class Search:
                     flat = [Part.of(self.causes.risk_set, part.observed)] * (len(terms) > 1)
                     self._scans[key] = _ranked(self._banks, part, *flat)
                 found += self._varied(self._scans[key], allowed, model.components)
-            for gain, factor in found:
-                # One failure is no pattern, however rare the moment at which it came.
-                term, hopeful = (*parent, factor), gain > -_SLACK * (1 + (not parent))
-                if (
-                    hopeful
-                    and factor not in parent
-                    and len(model.likelihood.column(term).cases) > 1
-                ):
-                    yield term
+            # A cause may also multiply the background: its largest term, or a factor of that.
+            largest = max(terms, key=model.failures.__getitem__)
+            for place, (gain, factor) in enumerate(sorted(found, key=lambda one: -one[0])):
+                hosts = [parent]
+                if not parent and factor.covariate.owners and place < _TRIED_OF_ONE:
+                    hosts += [largest, *((own,) for own in largest)]
+                if gain > -_SLACK * (1 + (not parent)):
+                    yield from ((*host, factor) for host in hosts if factor not in host)
 
     def _varied(self, ranked: Ranked, allowed: Collection[int], members: set[int]) -> Ranked:
         """The best few, net of their components' entry, and not all of the same component."""

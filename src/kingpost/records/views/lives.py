@@ -7,7 +7,7 @@ from functools import reduce
 
 import numpy as np
 import pandas as pd
-from scipy.special import bdtrc
+from scipy.special import bdtrc, pdtr
 
 from kingpost.files import cells, limits
 from kingpost.files.cells import tidy
@@ -99,9 +99,10 @@ def read_lives(sources: tuple[Table, ...], age: str, schema: Schema) -> Lives:
 def ask_about_outcomes(lives: Lives, declared: Collection[str]) -> None:
     """Raise InputError if an input that is not `declared` leaks the outcome.
 
-    It does if nearly all lives with some of its values failed, far beyond chance.
+    It does if nearly all lives with some of its values failed, far beyond chance; or if so few of
+    them are survivors that the values must have come from the failures.
     """
-    questions = Questions()
+    questions, everyone = Questions(), np.ones(len(lives.age), bool)
     for name in (name for name in lives.inputs if name not in declared):
         column = lives.inputs[name]
         groups = (
@@ -109,20 +110,24 @@ def ask_about_outcomes(lives: Lives, declared: Collection[str]) -> None:
             if column.nunique() <= MAX_CATEGORIES
             else column.isna().map({True: BLANK, False: "filled"})
         )
-        counts = (
-            pd.Series(lives.failed)
-            .groupby(groups, observed=True, dropna=False)
-            .agg(["sum", "size"])
-        )
+        ends = {"sum": lives.failed, "size": everyone}
+        ends |= {
+            "failing": _expected(lives.age, lives.failed),
+            "surviving": _expected(lives.age, ~lives.failed),
+        }
+        counts = pd.DataFrame(ends).groupby(groups, observed=True, dropna=False).sum()
         doomed = counts[counts["sum"] >= _NEARLY_ALL * counts["size"]]
-        failed, count = (int(total) for total in doomed.sum())
+        failed, count = int(doomed["sum"].sum()), int(doomed["size"].sum())
         others = (lives.failed.sum() - failed) / max(len(lives.failed) - count, 1)
         # Rare levels that happen to hold only failures are no sign, so each level costs a choice.
         chance = bdtrc(failed - 1, count, lives.failed.mean()) * math.comb(len(counts), len(doomed))
         suspect = len(doomed) and others <= _FAR_FEWER and chance < _NO_COINCIDENCE
-        if suspect and not (
+        if not suspect or (
             count <= _SMALL_BATCH and _die_young(lives, groups.isin(doomed.index).to_numpy())
         ):
+            doomed = counts[_foretells_survival(counts)]
+            failed, count = int(doomed["sum"].sum()), int(doomed["size"].sum())
+        if len(doomed):
             values = listing([tidy(level) or BLANK for level in doomed.index], "or")
             questions.open.append(
                 f"Where {name!r} is {values}, {failed:,} of {count:,} lives failed. "
@@ -130,6 +135,25 @@ def ask_about_outcomes(lives: Lives, declared: Collection[str]) -> None:
                 "If it was known from the start, call it a part with --role."
             )
     questions.ask()
+
+
+def _expected(age: Floats, ended: Flags) -> Floats:
+    """For each life, Nelson and Aalen's cumulative hazard of ending so, at its own age."""
+    ages, place, count = np.unique(age, return_inverse=True, return_counts=True)
+    return np.cumsum(np.bincount(place, ended, len(ages)) / count[::-1].cumsum()[::-1])[place]
+
+
+def _foretells_survival(counts: pd.DataFrame) -> Flags:
+    """Which levels have far more failures than their ages explain, and far fewer survivors.
+
+    What is known from the start may hasten failure, but has no hold on when a life was last seen.
+    """
+    failed, failing = counts["sum"].to_numpy(), counts["failing"].to_numpy()
+    # A level's own survivors, and the failures of all other levels, as seen and as expected.
+    seen = np.array([counts["size"] - failed, failed.sum() - failed])
+    due = np.array([counts["surviving"], failing.sum() - failing])
+    scarce = (seen < _FAR_FEWER * due) & (pdtr(seen, due) * len(counts) < np.sqrt(_NO_COINCIDENCE))
+    return np.asarray(scarce.all(0))
 
 
 def _die_young(lives: Lives, rows: Flags) -> bool:

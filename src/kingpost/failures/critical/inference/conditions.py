@@ -20,8 +20,7 @@ def conditions_in(design: Design, model: Hazard, component: int) -> list[Conditi
     """Those of a component of the model, from the failures that it brings there."""
     factors = [factor for term in model.terms_of(component) for factor in term]
     fitted = [condition_of(one) for one in factors if component in one.covariate.owners]
-    searched = [one for one in fitted if one.feature.lag or one.feature.partner is not None]
-    return abnormal_conditions(design, component, Part.without(model, component), searched)
+    return abnormal_conditions(design, component, Part.without(model, component), fitted)
 
 
 def abnormal_conditions(
@@ -29,13 +28,17 @@ def abnormal_conditions(
 ) -> list[Condition]:
     """The best condition of each direction that matters, the strongest first.
 
-    The features of the conditions that were `searched` for are tried beside the usual ones.
+    The lags and partners of the conditions that were `searched` for are tried too.
     """
     causes, features = design.causes, [NOW]
     if causes.has_past(component):
         lookbacks = np.unique(np.geomspace(2, 2 * causes.risk_set.reach, _LOOKBACKS).astype(int))
         features += [Feature("level", rows) for rows in lookbacks.tolist()]
-    ways = [(one.direction, one.feature) for one in searched]
+    ways = [
+        (one.direction, one.feature)
+        for one in searched
+        if one.feature.lag or one.feature.partner is not None
+    ]
     for direction in design.components[component].directions:
         sudden = [STEP, CHANGE] * bool(direction.typical_change)
         ways += [(direction, feature) for feature in (*features, *sudden)]

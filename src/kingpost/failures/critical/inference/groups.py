@@ -35,11 +35,12 @@ class Group(NamedTuple):
 
 
 def find_groups(
-    design: Design, related: list[int], named: Mapping[int, list[Condition]]
+    design: Design, related: Mapping[int, Condition], named: Mapping[int, list[Condition]]
 ) -> list[Group]:
     """Link parts that start at about the same time in most of the failures of each.
 
-    Each group has a component that is `named`. Two that act by disagreeing are a group too.
+    `related` has the most telling condition of each candidate. Each group has one that is `named`.
+    Two that act by disagreeing are a group too.
     """
     pairs = [Group(pair, ()) for pair in combinations(named, 2) if named[pair[0]] == named[pair[1]]]
     candidates = [
@@ -50,7 +51,8 @@ def find_groups(
     ]
     if not named.keys() & set(candidates):
         return pairs
-    tolerance, timings = design.episodes.tolerance, [time_component(design, c) for c in candidates]
+    tolerance = design.episodes.tolerance
+    timings = [_timing(design, c, related[c]) for c in candidates]
     ages, linked = [one.age for one in timings], np.zeros((len(candidates),) * 2, bool)
     for (i, a), (j, b) in combinations(enumerate(timings), 2):
         shared = np.sum(abs(ages[i] - ages[j]) <= tolerance)
@@ -68,6 +70,15 @@ def find_groups(
         for members in groups
         if len(members) > 1 and members.keys() & named.keys()
     ]
+
+
+def _timing(design: Design, component: int, condition: Condition) -> Timing:
+    """By its state at the onsets, or so long before them as it takes to act."""
+    timing = time_component(design, component)
+    if not (lag := condition.feature.lag):
+        return timing
+    earlier = Timing.of(design, condition, lag)
+    return earlier if earlier.active.sum() > 2 * timing.active.sum() else timing
 
 
 def _without_bystanders(members: dict[int, Timing], needed: set[int]) -> dict[int, Timing]:

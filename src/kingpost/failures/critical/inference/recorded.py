@@ -48,6 +48,8 @@ def by_the_record(design: Design, selection: Selection) -> Selection:
             verdicts[c], conditions[c] = CRITICAL, [Condition(way, NOW, way.levels) for way in ways]
         else:
             verdicts[c], doubts[c] = NOT_TESTED, _MINOR
+    # A group is taken for a chain, whose members would be credited with each other's costs.
+    linkable = {c: conditions[c][0] for c in sorted(conditions) if log.costs is None}
     return replace(
         selection,
         verdicts=verdicts,
@@ -56,7 +58,7 @@ def by_the_record(design: Design, selection: Selection) -> Selection:
             for c, own in enumerate(selection.evidence)
         ],
         conditions=conditions,
-        groups=find_groups(design, sorted(conditions), conditions),
+        groups=find_groups(design, linkable, conditions),
         roles={c: role for c, role in selection.roles.items() if c not in conditions},
         doubts=doubts,
     )

@@ -84,15 +84,22 @@ def select_causes(design: Design, alpha: float, known_copies: Collection[int] = 
         allowed, effects = allowed | cleared, effects - cleared
         fit = _fit(design, search, allowed)
 
+    # An attribute comes before all else, so what it acts through must not explain it away.
+    fixed = {c for c in allowed if design.components[c].fixed}
+    if any(crude[c].lead > 0 for c in fixed - fit.needs.keys()) and fit.needs.keys() - fixed:
+        root = _fit(design, search, fixed)
+        fit = _Fit(fit.model, root.needs | fit.needs, root.conditions | fit.conditions)
+
     # Some are named with those that the model needs.
     others, conditions = related - fit.needs.keys() - copies, dict(fit.conditions)
     effects |= {c for c in others if is_consequence(design, best[c].condition, fit.unexplained)}
-    groups = find_groups(design, sorted({*fit.needs, *(allowed & others) - effects}), conditions)
+    linkable = sorted({*fit.needs, *(allowed & others) - effects})
+    groups = find_groups(design, {c: best[c].condition for c in linkable}, conditions)
     sole = find_sole_causes(design, (copies & related).difference(known_copies), conditions)
     groups += [Group(tuple(sole), ())] * (len(sole) > 1)
     for c in sorted({*sole, *(c for group in groups for c in group.members)}):
         if c not in fit.needs or conditions[c][0].feature.partner is None:
-            conditions[c] = abnormal_conditions(design, c, uniform)
+            conditions[c] = abnormal_conditions(design, c, uniform, [best[c].condition])
     stand_ins = find_stand_ins(search, fit.needs, allowed - effects - conditions.keys())
     rest = everyone.difference(conditions, copies, effects, *stand_ins.values())
     untested |= following_time(design, crude, sorted(rest))

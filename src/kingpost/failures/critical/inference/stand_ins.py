@@ -8,6 +8,7 @@ import numpy as np
 from kingpost.failures.hazard.causes import Causes
 from kingpost.failures.hazard.model import Factor, Hazard, without
 from kingpost.failures.hazard.need import Need
+from kingpost.failures.hazard.risk_set import evenly
 from kingpost.failures.hazard.scan import Part
 from kingpost.failures.hazard.search import Search
 from kingpost.runtime.arrays import Integers, Singles
@@ -15,7 +16,7 @@ from kingpost.runtime.arrays import Integers, Singles
 _ODDS = 100  # to one, or the rival stands in
 _NEARLY = 0.1  # of the gain. No model is exact, so a smaller edge says little however many fail.
 _TWINS = 0.95  # the correlation of two sensors of one quantity
-_RIVALS = 12
+_RIVALS, _ROWS = 12, 5000
 
 
 def find_stand_ins(
@@ -25,15 +26,16 @@ def find_stand_ins(
     if not needs or not among:
         return {}
     causes, others = search.causes, sorted(among)
-    rows, _ = causes.probe(Part.of(causes.risk_set))
+    rows = evenly(_ROWS, np.flatnonzero(causes.risk_set.timeline.usable))
     scores = np.array(causes.each(_standardised, rows, "Seeking twins", [*needs, *others]))
     twins = abs(scores[: len(needs)] @ scores[len(needs) :].T) >= _TWINS
     found = {}
     for (c, (_, model, rest)), alike in zip(needs.items(), twins, strict=True):
         rivals: dict[int, Factor] = {}
         for _, factor in search.factors(Part.without(model, c)):
-            for rival in factor.covariate.owners.intersection(among) - rivals.keys():
-                rivals |= {rival: factor} if len(rivals) < _RIVALS else {}
+            rival, *partner = factor.covariate.owners
+            if rival in among and not partner and len(rivals) < _RIVALS:
+                rivals.setdefault(rival, factor)
         margin = max(math.log(_ODDS), _NEARLY * (model.log_likelihood - rest.log_likelihood))
         scored = {rival: search.score(_swapped(model, c, own)) for rival, own in rivals.items()}
         least = max(search.score(model) - margin, search.score(rest))
@@ -51,5 +53,5 @@ def _swapped(model: Hazard, component: int, factor: Factor) -> Hazard:
 
 def _standardised(causes: Causes, rows: Integers, component: int) -> Singles:
     scores = causes.scores(component, rows)
-    scores -= scores.mean()
+    scores = (scores - scores.mean()) * bool(np.ptp(scores))
     return np.asarray(scores / (np.linalg.norm(scores) or 1))

@@ -39,8 +39,9 @@ class Timing(NamedTuple):
     """How often it turned while the system ran, and was over before any onset."""
 
     @classmethod
-    def of(cls, design: Design, condition: Condition) -> "Timing":
-        onsets, down = design.episodes.onsets, design.episodes.down
+    def of(cls, design: Design, condition: Condition, lag: int = 0) -> "Timing":
+        """With a `lag`, it counts as active at an onset if it was so many rows before."""
+        onsets, down = design.timeline.shifted(design.episodes.onsets, -lag), design.episodes.down
         abnormal = design.holds(condition.lasting)
         turns = np.flatnonzero(abnormal & ~np.roll(abnormal, 1) & design.timeline.follows)
         unit, at = design.timeline.unit, np.searchsorted(turns, onsets, "right")
@@ -48,7 +49,7 @@ class Timing(NamedTuple):
         last, coming = np.where(own, np.r_[0, turns, 0][[at, at + 1]], [[-np.inf], [np.inf]])
         active = abnormal[onsets]
         harmless = np.sum(~down[turns] & ~down[turns - 1] & ~np.isin(turns, last[active]))
-        return cls(condition.direction, active, onsets - last, coming - onsets, int(harmless))
+        return cls(condition.direction, active, onsets + lag - last, coming - onsets, int(harmless))
 
     @property
     def age(self) -> Floats:
