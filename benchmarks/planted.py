@@ -208,8 +208,8 @@ def lightgbm(log, day):
 def plain_hazard(log, day):
     """A sum of rates, each a threshold or a smooth rise of one signal at one lag, added greedily.
 
-    Bumps in the time of day and in the calendar compete as terms, and win ties. It stops at the 95th
-    percentile of the best gain under circular shifts of the failures.
+    Bumps in the time of day and in the calendar compete as terms, and win ties. It stops at the
+    95th percentile of the best gain under circular shifts of the failures.
     """
     signals, rows, down = at_risk(log)
     starts, size, clock = np.flatnonzero(down & rows), len(log), np.arange(len(log))
@@ -223,22 +223,23 @@ def plain_hazard(log, day):
     ]
     terms = np.vstack([bumps, *shapes]).astype(np.float32)
     terms /= terms[:, rows].mean(1, keepdims=True).clip(1e-4)
+    terms = terms.T.copy()
     owners, shares = [None] * len(bumps) + [*signals] * len(shapes), (0.1, 0.3, 0.6)
 
     def gains(at, rate):
-        """(shares, terms, lags)"""
-        ratios = terms[:, (at - np.arange(50)[:, None]) % size] / rate
-        return np.array([np.log1p(share * (ratios - 1)).sum(2) for share in shares])
+        """(shares, lags, terms)"""
+        ratios = terms[(at - np.arange(50)[:, None]) % size] / rate[:, None] - 1
+        return np.array([np.log(1 + share * ratios).sum(1) for share in shares])
 
     rate, named = np.ones(len(starts), np.float32), []
     bar = max(gains(starts + size * k // 20, rate).max() for k in range(1, 20))
     for _ in range(12):
         found = gains(starts, rate)
-        found[:, : len(bumps)] += bar / 2
-        share, term, lag = np.unravel_index(found.argmax(), found.shape)
+        found[..., : len(bumps)] += bar / 2
+        share, lag, term = np.unravel_index(found.argmax(), found.shape)
         if found.max() < bar:
             break
-        rate += shares[share] * (terms[term, (starts - lag) % size] - rate)
+        rate += shares[share] * (terms[(starts - lag) % size, term] - rate)
         named += [owners[term]] * (owners[term] not in (None, *named))
     return named
 

@@ -194,7 +194,7 @@ class Output(Outcome):
         return np.asarray(self.loss >= low)
 
     def starts(self) -> tuple[Flags, Flags]:
-        """For failures stand the rows in which it falls furthest below what an AR(1) model expects."""
+        """Its failures are the rows in which it falls furthest below an AR(1) model's forecast."""
         usable, follows = self.timeline.usable, self.timeline.follows
         level = np.where(usable, self.loss - self.loss[usable].mean(), 0)
         before, at_risk = np.roll(level, 1) * follows, self.timeline.at_risk(~np.ones_like(usable))

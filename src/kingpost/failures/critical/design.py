@@ -125,7 +125,7 @@ def design_study(
         if len(outcome.episodes.onsets) and not outcome.continuous:
             raise InputError(
                 "The failures have no rows to be compared with: the system never runs for two rows "
-                "on end. Use a finer --step or, if the rows are separate trials, --independent-rows."
+                "on end. Use a finer --step or, for separate trials, --independent-rows."
             )
         raise InputError(
             "No failure is seen to start: each is already under way when the log, or a stretch of "

@@ -127,7 +127,7 @@ class CriticalComponents(Ranking):
     threshold: float
     """The strength that some unrelated component reaches in a share α of logs."""
     null_replicates: int
-    """Zero, as the p-values come from a formula. Those of a result of 0.2.0 rest on so many shifts."""
+    """Zero, as the p-values come from a formula. In a result of 0.2.0, the shifts behind them."""
     detection_limit: int | None
     """The episodes that a further component must have caused to show. None if all are too few."""
     skill: Skill | None

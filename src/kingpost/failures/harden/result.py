@@ -58,7 +58,7 @@ class Hardening(Result):
     doubts: dict[str, str] = field(default_factory=dict)
     """What else could mimic a chosen component or, with none chosen, why some were not tested."""
     caveat: str = ""
-    """What `critical` says against its own finding: stand-ins, poor skill, or rows with no order."""
+    """What `critical` says against its own finding: stand-ins, poor skill, or separate trials."""
 
     def summary(self) -> str:
         shown = list(self.doubts.items())[:_MOST_DOUBTS]

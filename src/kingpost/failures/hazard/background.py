@@ -178,12 +178,15 @@ def _past_rate(
 ) -> None:
     """Bühlmann's credibility estimate from the earlier rows of each pool, which fade with age."""
     last, gap, fading, seen, expected = order[0], 0.0, 1.0, 0.0, 0.0
+    grade, low, code = 2 ** (1 / _GRADES), 1.0, _USUAL  # A code holds from `low` to `low * grade`.
     for row in order:
         if position[row] - position[last] != gap:
             gap = position[row] - position[last]
             fading = math.exp(-abs(gap) / memory)
         kept = fading if pool[row] == pool[last] else 0.0
         seen, expected, last = seen * kept * (seen > 1e-9), expected * kept, row
-        ratio = np.float32((seen + prior) / (expected + prior))
-        codes[row] = min(max(_USUAL + 0.5 + _GRADES * math.log2(ratio), 0), 255)
+        if not low * (expected + prior) <= seen + prior < low * grade * (expected + prior):
+            grades = math.floor(_GRADES * math.log2((seen + prior) / (expected + prior)))
+            low, code = grade**grades, min(max(_USUAL + grades, 0), 255)
+        codes[row] = code
         seen, expected = seen + failures[row], expected + due[row]

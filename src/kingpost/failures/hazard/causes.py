@@ -6,7 +6,7 @@ A cost is minus the logarithm of the way's prior chance, so simple ways need les
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from typing import ClassVar, TypeVar
 
 import numpy as np
@@ -23,9 +23,11 @@ from kingpost.failures.hazard.features import (
     Direction,
     Feature,
     History,
+    find_turns,
     mid_ranks,
     normal_scores,
     rank_feature,
+    rank_turns,
 )
 from kingpost.failures.hazard.model import Covariate
 from kingpost.failures.hazard.risk_set import RiskSet, evenly
@@ -80,13 +82,18 @@ class Causes(Bulk):
 
     def covariates(self, component: int, thorough: bool = False) -> list[Covariate]:
         """Those that need no search. The slow ones, which read a whole column, if `thorough`."""
-        return [
-            covariate
-            for direction in self.components[component].directions
-            for chance, features in self._ways(component, direction, thorough)
-            for feature in features
-            for covariate in self._shaped([component], direction, feature, chance / len(features))
-        ]
+        found: list[Covariate] = []
+        for direction in self.components[component].directions:
+            turns = cache(partial(find_turns, self.signals, direction))
+            for chance, features in self._ways(component, direction, thorough):
+                for feature in features:
+                    read = feature.limit and partial(
+                        rank_turns, turns(feature.limit), self.risk_set.timeline, feature
+                    )
+                    found += self._shaped(
+                        [component], direction, feature, chance / len(features), read or None
+                    )
+        return found
 
     def lately(self, component: int, rows: int) -> list[Covariate]:
         """Its most abnormal level in so many rows, or a sudden step."""
@@ -166,10 +173,15 @@ class Causes(Bulk):
             yield _OTHER, sums + [Feature("mean", rows) for rows in windows[1::2] * is_reading]
 
     def _shaped(
-        self, owners: list[int], direction: Direction, feature: Feature, chance: float
+        self,
+        owners: list[int],
+        direction: Direction,
+        feature: Feature,
+        chance: float,
+        read: Callable[[Integers], Codes] | None = None,
     ) -> Iterator[Covariate]:
         """A feature as a threshold and, if it is a reading or a count, by degrees."""
-        read, kind = partial(self.rank, direction, feature), feature.kind
+        read, kind = read or partial(self.rank, direction, feature), feature.kind
         cost = math.log(len(self.components[owners[0]].directions) / chance)
         make = partial(Covariate, (direction, feature), read, owners=frozenset(owners))
         steps = {"step": 1, "turns": _CURVES, "recency": TOP}.get(kind, direction.levels - 1)

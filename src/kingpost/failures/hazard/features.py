@@ -16,7 +16,7 @@ from kingpost.failures.timeline import Timeline
 from kingpost.kernels.bins import MISSING, MOST_STATES, Binned, Bins
 from kingpost.kernels.extremes import extreme
 from kingpost.kernels.jit import kernel, routine
-from kingpost.runtime.arrays import Codes, Floats, Integers, Singles
+from kingpost.runtime.arrays import Array, Codes, Floats, Integers, Singles
 
 HIGH, LOW = -1, -2
 TOP = MISSING - 1
@@ -106,6 +106,8 @@ def rank_feature(
     codes, (rank, flip, turn) = signals.codes[direction.column], _ranking(*direction[1:3])
     history, found = timeline.history, np.zeros(len(rows), np.uint8)
     kind, lookback, lag, limit, partner = feature
+    if limit:
+        return rank_turns(find_turns(signals, direction, limit), timeline, feature, rows)
     if feature == NOW:
         return np.asarray(rank.take(codes.take(rows)))
     if kind == "level":
@@ -118,14 +120,25 @@ def rank_feature(
         _rises(codes, _sizes(signals, direction), rows, history, lookback, found)
     elif kind == "step":
         _steps(codes, _sizes(signals, direction), rows, history, found)
-    elif kind == "recency":
-        _recency(codes, rank, limit, rows, history, lookback, found)
     elif partner is None:
-        _totals(codes, rank, limit, rows, history, lookback, found)
+        _means(codes, rank, rows, history, lookback, found)
     else:
         other = Direction(partner, HIGH, len(signals.bins[partner]), 0.0)
         gap = abs(normal_scores(signals, direction, rows) - normal_scores(signals, other, rows))
         return np.asarray(TOP * np.tanh(np.nan_to_num(gap) / 4), np.uint8)
+    return found
+
+
+def find_turns(signals: Binned, direction: Direction, limit: int) -> Array:
+    """The rows in which the level rises to `limit`."""
+    high = (direction.ranks >= limit).take(signals.codes[direction.column])
+    return np.flatnonzero(high[1:] > high[:-1]).astype(np.int32) + 1
+
+
+def rank_turns(turns: Array, timeline: Timeline, feature: Feature, rows: Integers) -> Codes:
+    """(rows,) The ranks of a feature that has a `limit`, from its turns."""
+    found = np.zeros(len(rows), np.uint8)
+    _turns(turns, feature.kind == "turns", rows, timeline.history, feature.lookback, found)
     return found
 
 
@@ -234,43 +247,31 @@ def _steps(codes: Codes, size: Singles, rows: Integers, history: History, found:
 
 
 @kernel
-def _recency(
-    codes: Codes,
-    rank: Codes,
-    limit: int,
-    rows: Integers,
-    history: History,
-    lookback: int,
-    found: Codes,
+def _means(
+    codes: Codes, rank: Codes, rows: Integers, history: History, lookback: int, found: Codes
 ) -> None:
-    latest, turned, was = np.empty(codes.size, np.int32), -lookback - 1, True
+    sums = np.zeros(codes.size + 1, np.uint32)
     for row, code in enumerate(codes):
-        now = rank[code] >= limit
-        turned = row if now > was else turned
-        latest[row], was = turned, now
-    for i, row in enumerate(rows):
-        age = row - latest[row]
-        if age < min(lookback + 1, history[row]):
-            found[i] = 1 + int(TOP * 2 * _HALF_WAY / (age + 2 * _HALF_WAY))
-
-
-@kernel
-def _totals(
-    codes: Codes,
-    rank: Codes,
-    limit: int,
-    rows: Integers,
-    history: History,
-    lookback: int,
-    found: Codes,
-) -> None:
-    """The number of turns to `limit` or, if that is zero, the mean rank."""
-    sums, total, was = np.zeros(codes.size + 1, np.uint32), 0, True
-    for row, code in enumerate(codes):
-        now = rank[code] >= limit
-        total += now > was if limit else rank[code]
-        sums[row + 1], was = total, now
+        sums[row + 1] = sums[row] + rank[code]
     for i, row in enumerate(rows):
         count = min(lookback, history[row]) + 1
-        within = int(np.uint32(sums[row + 1] - sums[row + 1 - count]))
-        found[i] = min(within, TOP) if limit else within // count
+        found[i] = np.uint32(sums[row + 1] - sums[row + 1 - count]) // count
+
+
+@routine
+def _turns(
+    turns: Array, counted: bool, rows: Integers, history: History, lookback: int, found: Codes
+) -> None:
+    """`turns[first:stop]` are those in a row's window. Both ends follow the rows, in any order."""
+    first = stop = 0
+    for i, row in enumerate(rows):
+        since = row - min(lookback + 1, history[row])
+        if i and row < rows[i - 1]:
+            first = stop = 0
+        while stop < turns.size and turns[stop] <= row:
+            stop += 1
+        while first < stop and turns[first] <= since:
+            first += 1
+        if first < stop:
+            recency = 1 + TOP * 2 * _HALF_WAY // (row - turns[stop - 1] + 2 * _HALF_WAY)
+            found[i] = min(stop - first, TOP) if counted else recency

@@ -1,4 +1,4 @@
-"""The additive hazard: a sum of terms, each a product of factors, with weights that are not negative.
+"""The additive hazard: a sum of terms with positive weights, each a product of factors.
 
 A term is one way in which failures come about. The empty product is the constant rate.
 """
@@ -17,7 +17,7 @@ from kingpost.kernels.jit import routine
 from kingpost.runtime.arrays import Codes, Floats, Integers, Singles
 
 _NEGLIGIBLE = 1e-3  # failures
-_TOLERANCE, _MOST_SWEEPS = 1e-4, 200  # on a sweep's gain in log-likelihood
+_TOLERANCE, _MOST_SWEEPS = 1e-3, 100  # on a sweep's gain in log-likelihood
 _KEPT_COLUMNS, _KEPT_READINGS = 1024, 64
 
 

@@ -16,7 +16,7 @@ from kingpost.failures.hazard.search import Search
 from kingpost.runtime.arrays import Floats
 
 LENIENCY = 2.0
-"""By so much the search's entry lies below the bar, as each of several weak causes hides the rest."""
+"""The search's entry lies so far below the bar, as each of several weak causes hides the rest."""
 _TAIL = (
     2.0  # By chance a gain passes g with probability exp(-g) / √(4πg), which is below exp(-g - 2).
 )
@@ -92,8 +92,8 @@ def _profiles(search: Search, model: Hazard, component: int) -> list[Term]:
 def _dispersion(model: Hazard, rest: Hazard) -> float:
     """How many times the score between two models varies more than Poisson failures would make it.
 
-    What `model` leaves unexplained may still come in waves, like those of a slow signal. The variance
-    of their product under circular shifts is that of Clifford, Richardson and Hémon (1989).
+    What `model` leaves unexplained may still come in waves, like those of a slow signal. The
+    variance of their product under circular shifts follows Clifford, Richardson and Hémon (1989).
     """
     risk_set = model.likelihood.risk_set
     if not risk_set.timeline.memory:

@@ -10,7 +10,7 @@ from kingpost.failures.timeline import Timeline
 from kingpost.runtime.arrays import Flags, Floats, Integers
 from kingpost.runtime.cluster import Bulk
 
-_MOST_CASES = 10_000  # More would add time, and next to no power.
+_MOST_CASES = 5000  # More would add time, and next to no power.
 _LEAST_CONTROLS = 6000  # and otherwise two for each case
 _REACH = 16, 1200  # rows, however frequent or rare the failures
 

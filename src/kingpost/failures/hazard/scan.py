@@ -14,7 +14,7 @@ import numpy as np
 from kingpost.failures.hazard.model import Covariate, Hazard, Term, without
 from kingpost.failures.hazard.risk_set import RiskSet
 from kingpost.kernels.jit import kernel, part
-from kingpost.runtime.arrays import Codes, Floats, Integers, Singles
+from kingpost.runtime.arrays import Codes, Flags, Floats, Integers, Singles
 
 _TALLIES = 4  # for each code, so that in a run of one state no addition waits for the last
 _SLIGHT = 0.02  # A failure that is so unlikely to be a part's own is not worth the time.
@@ -59,6 +59,9 @@ class Bank:
     def __init__(self, covariates: Sequence[Covariate], rows: Integers) -> None:
         self.covariates = covariates
         self.costs = np.array([one.cost for one in covariates])
+        self.owners = np.array(
+            [[min(one.owners, default=-1), max(one.owners, default=-1)] for one in covariates], int
+        ).reshape(-1, 2)
         self.codes = np.empty((len(covariates), len(rows)), np.uint8)
         for codes, covariate in zip(self.codes, covariates, strict=True):
             codes[:] = covariate.read(rows)
@@ -68,8 +71,11 @@ class Bank:
             np.cumsum([0, *(len(one.curves) for one in covariates)]),
         )
 
-    def scan(self, part: Part) -> tuple[Floats, Integers]:
-        """(covariates,) The most that each would add to the log-likelihood, and its shape then."""
+    def scan(self, part: Part, among: Flags | None = None) -> tuple[Floats, Integers]:
+        """(covariates,) The most that each would add to the log-likelihood, and its shape then.
+
+        Those that are not in the mask `among` add nothing.
+        """
         gains, shapes = np.zeros(len(self.codes)), np.full(len(self.codes), 256)
         observed, expected, weight = part
         cases, rows = np.flatnonzero(observed > _SLIGHT), np.flatnonzero(expected)
@@ -77,7 +83,8 @@ class Bank:
         # A condition that holds in no sampled row may yet hold in some of the others.
         unseen = (1 - 1 / weight) * float(controls @ controls) / (controls.sum() or 1) / 2
         counts = (cases, observed[cases]), (rows, expected[rows].astype(np.float32))
-        _scan(self.codes, *self._shapes, *counts, unseen, gains, shapes)
+        chosen = np.arange(len(gains)) if among is None else np.flatnonzero(among)
+        _scan(chosen, self.codes, *self._shapes, *counts, unseen, gains, shapes)
         return gains, shapes
 
     def best(self, part: Part) -> float:
@@ -87,6 +94,7 @@ class Bank:
 
 @kernel
 def _scan(
+    chosen: Integers,
     codes: Codes,
     tops: Codes,
     curves: Singles,
@@ -101,7 +109,7 @@ def _scan(
     tallies, hit = np.zeros((256, _TALLIES), np.float32), np.empty(256, np.uint8)
     seen, due, ratios = np.zeros(256), np.zeros(256), np.zeros((2, 256))
     total, scale = counts.sum(), counts.sum() / max(amounts.sum(), 1e-30)
-    for k in range(len(codes) if total else 0):
+    for k in chosen[: chosen.size if total else 0]:
         own, size, cells = codes[k], np.int64(tops[k]) + 1, 0
         for i in range(rows.size):
             tallies[own[np.uint64(rows[i])], i % _TALLIES] += amounts[i]

@@ -24,7 +24,7 @@ from kingpost.failures.hazard.model import (
     owners_of,
 )
 from kingpost.failures.hazard.scan import Bank, Part
-from kingpost.runtime.arrays import Floats, Integers, Singles
+from kingpost.runtime.arrays import Flags, Floats, Integers, Singles
 
 _SLACK = 2.0  # by which a screened gain may fall short of its cost, and still be tried
 _TRIED, _TRIED_OF_ONE = 12, 3  # factors for each part: in all, and of one component
@@ -32,7 +32,7 @@ _SHORTLIST, _PAIRS, _MOST_PAIRED = 64, 16, 2000  # components and pairs in a rou
 _ROUNDS, _MOST_FACTORS, _MOST_TERMS = 4, 4, 200  # These bound the time.
 
 Ranked = list[tuple[float, Factor]]
-"""Factors with their screened gains, net of their costs. The best is first."""
+"""Factors with their screened gains, net of their costs."""
 
 
 class _Screened(NamedTuple):
@@ -41,6 +41,14 @@ class _Screened(NamedTuple):
     gain: float
     lags: list[tuple[Direction, int]]
     scores: Singles
+
+
+class _Scan(NamedTuple):
+    """The factors that might multiply one term."""
+
+    allowed: frozenset[int]
+    signals: Ranked
+    background: Ranked
 
 
 class Search:
@@ -53,7 +61,8 @@ class Search:
         self._clock = Bank(list(background.covariates()), self._rows)
         self._banks: list[Bank] = []
         self._offered: set[object] = set()
-        self._scans: dict[object, Ranked] = {}
+        self._scans: dict[object, _Scan] = {}
+        self._rivals: set[int] = set()  # those that have ever seemed worth their entry
         self.flat = Likelihood(causes.risk_set).fit({CONSTANT: len(causes.risk_set.cases)})
         """The model of a constant rate."""
         self.baseline = self.grow(self.flat, ())
@@ -66,44 +75,59 @@ class Search:
         costs += sum(len(term[1:]) for term in model.failures) * math.log(len(model.failures))
         return model.log_likelihood - costs - float(self._entry[sorted(model.components)].sum())
 
-    def select(self, allowed: Collection[int]) -> Hazard:
-        """The best model that can be found among these components."""
-        model = self.flat if allowed else self.baseline
-        for later in range(_ROUNDS if allowed else 0):
+    def select(self, allowed: Collection[int], promise: Sequence[float]) -> Hazard:
+        """The best model that can be found among some components.
+
+        The search starts from those whose `promise`, such as their gain on their own, is highest.
+        """
+        if not allowed:
+            return self.baseline
+        model, among = self.flat, sorted(allowed, key=lambda c: (-promise[c], c))[:_SHORTLIST]
+        for later in range(_ROUNDS):
             # A gap between two causes mimics either, so pairs wait until those have had their turn.
-            self._offer(model, allowed, paired=bool(later))
-            before, model = model.components, self.grow(model, allowed)
+            self._offer(model, allowed if later else among, paired=bool(later))
+            before, model = model, self.grow(model, allowed)
+            if later and model.failures.keys() == before.failures.keys():
+                break
             # What entered first may be a proxy, which only a fresh start can replace.
             for c in sorted(model.components):
-                model = max(model, self.grow(model.without(c), allowed), key=self.score)
-            if later and model.components == before:
+                rivals = self._rivals.intersection(allowed) | model.components
+                model = max(model, self.grow(model.without(c), rivals), key=self.score)
+            if later and model.components == before.components:
                 break
         return model
 
     def grow(self, model: Hazard, allowed: Collection[int]) -> Hazard:
         """Add terms and drop them, for as long as that raises the score."""
-        unexplained = model.responsibility(model.background)
+        unexplained, tidy = model.responsibility(model.background), False
         past = Bank(self.background.past(unexplained) if model.components else [], self._rows)
         while len(model.failures) < _MOST_TERMS:
             before = score = self.score(model)
-            terms = list(dict.fromkeys(self._candidates(model, allowed, past)))
+            terms = dict.fromkeys(self._candidates(model, frozenset(allowed), past))
             # One failure is no pattern, however rare the moment at which it came.
-            terms = [term for term in terms if len(model.likelihood.column(term).cases) > 1]
-            gains = {term: self.score(model.plus([term])) - score for term in terms}
+            fit = (term for term in terms if len(model.likelihood.column(term).cases) > 1)
+            gains = {term: self.score(model.plus([term])) - score for term in fit}
             # Gains mostly fall as the model grows, so only the best need be brought up to date.
             while gains and gains[best := max(gains, key=gains.__getitem__)] > 0:
                 larger = model.plus([best])
                 gains[best] = self.score(larger) - score
                 if 0 < gains[best] == max(gains.values()):
-                    model, score, gains[best] = larger, self.score(larger), 0
-            model = self._prune(model)
+                    model, score, gains[best], tidy = larger, self.score(larger), 0, False
+            model, tidy = model if tidy else self._prune(model), True
             if self.score(model) < before + 0.1:
                 break
         return model
 
-    def factors(self, part: Part) -> Ranked:
-        """The factors of the shortlisted components that might divide a part's failures."""
-        return _ranked(self._banks, part)
+    def factors(self, allowed: Collection[int], *parts: Part) -> Ranked:
+        """The factors of some shortlisted components that might divide some part's failures."""
+        admitted = np.isin(np.arange(len(self._entry)), list(allowed))
+        found = [
+            one
+            for bank in self._banks
+            for part in parts
+            for one in _ranked(bank, part, admitted[bank.owners].all(1))
+        ]
+        return sorted(found, key=lambda one: -one[0])
 
     def _prune(self, model: Hazard) -> Hazard:
         """Drop each term, or one of its factors, if that raises the score."""
@@ -112,19 +136,22 @@ class Search:
             model = max(model, *(model.replacing({term: t}) for t in shorter), key=self.score)
         return model
 
-    def _candidates(self, model: Hazard, allowed: Collection[int], past: Bank) -> Iterator[Term]:
+    def _candidates(self, model: Hazard, allowed: frozenset[int], past: Bank) -> Iterator[Term]:
         """The most promising factors, each on its own or times a term of the model."""
         for parent, terms in _parents(model).items():
             part = Part.due_to(model, terms)
-            found = _ranked([self._clock, past], part)[:_TRIED_OF_ONE]
-            if allowed and (owners_of([parent]) or not parent):
-                # Most terms keep their failures from one model to the next, and need no new scan.
-                key = *terms, len(self._banks), np.rint(4 * part.observed).astype(np.int8).tobytes()
-                if key not in self._scans:
-                    # The background may have taken its shape from a cause, and would hide it.
-                    flat = [Part.of(self.causes.risk_set, part.observed)] * (len(terms) > 1)
-                    self._scans[key] = _ranked(self._banks, part, *flat)
-                found += self._varied(self._scans[key], allowed, model.components)
+            # Most terms keep their failures from one model to the next, and need no new scan.
+            key = *terms, len(self._banks), np.rint(4 * part.observed).astype(np.int8).tobytes()
+            if key not in self._scans or not allowed <= self._scans[key].allowed:
+                # The background may have taken its shape from a cause, and would hide it.
+                flat = [Part.of(self.causes.risk_set, part.observed)] * (len(terms) > 1)
+                signals = (
+                    self.factors(allowed, part, *flat) if owners_of([parent]) or not parent else []
+                )
+                self._scans[key] = _Scan(allowed, signals, _ranked(self._clock, part))
+            _, signals, clock = self._scans[key]
+            found = sorted([*clock, *_ranked(past, part)], key=lambda one: -one[0])[:_TRIED_OF_ONE]
+            found += self._varied(signals, allowed, model.components)
             # A cause may also multiply the background: its largest term, or a factor of that.
             largest = max(terms, key=model.failures.__getitem__)
             for place, (gain, factor) in enumerate(sorted(found, key=lambda one: -one[0])):
@@ -142,6 +169,7 @@ class Search:
             if counts[owners] < _TRIED_OF_ONE and all(c in allowed for c in owners):
                 counts[owners] += 1
                 found.append((gain - sum(self._entry[c] for c in owners - members), factor))
+                self._rivals |= owners if found[-1][0] > 0 else set()
         return sorted(found, key=lambda one: -one[0])[:_TRIED]
 
     def _offer(self, model: Hazard, allowed: Collection[int], paired: bool) -> None:
@@ -178,13 +206,10 @@ def _parents(model: Hazard) -> dict[Term, list[Term]]:
     return {term: [term] for term in growing} | {CONSTANT: model.background}
 
 
-def _ranked(banks: Sequence[Bank], *parts: Part) -> Ranked:
-    found = []
-    for bank, part in ((bank, part) for bank in banks for part in parts):
-        gains, shapes = bank.scan(part)
-        for k in np.flatnonzero(gains > (bank.costs - _SLACK).clip(0)).tolist():
-            found.append((gains[k] - bank.costs[k], Factor(bank.covariates[k], int(shapes[k]))))
-    return sorted(found, key=lambda one: -one[0])
+def _ranked(bank: Bank, part: Part, among: Flags | None = None) -> Ranked:
+    gains, shapes = bank.scan(part, among)
+    hopeful = np.flatnonzero(gains > (bank.costs - _SLACK).clip(0)).tolist()
+    return [(gains[k] - bank.costs[k], Factor(bank.covariates[k], int(shapes[k]))) for k in hopeful]
 
 
 def _screen(causes: Causes, shared: tuple[list[Part], Integers, bool], component: int) -> _Screened:

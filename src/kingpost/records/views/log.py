@@ -63,7 +63,7 @@ class Log(Bulk):
     listed: Mapping[str, Intervals]
     """For each signal that is a cause from an event list, the exact intervals of its events."""
     stops: Mapping[str, Integers]
-    """Each cause's places in `failures`, if the records state several causes of those. Else empty."""
+    """Each cause's places in `failures`, if the records state several causes. Else empty."""
     records: Mapping[str, tuple[Grid, Codes]]
     """For each resampled signal with few states: its original rows, and its code in each."""
 

@@ -5,6 +5,7 @@ it what only follows failures, since an effect would explain them better than th
 """
 
 from collections.abc import Collection
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -46,7 +47,7 @@ LIKE_A_COPY = (
     "it comes with the failures and at no other time, so a copy of the label would look the same"
 )
 _STILL_ADDS = 0.25  # of the gain that it has alone
-_FEWEST_EPISODES = 3
+_FEWEST_EPISODES, _MOST_WEIGHED = 3, 200
 
 
 class _Fit(NamedTuple):
@@ -78,16 +79,17 @@ def select_causes(design: Design, alpha: float, known_copies: Collection[int] = 
     effects = (instant.with_any_cause | roles.keys()) - copies
     modelled = not design.stops and design.episodes.independent >= _FEWEST_EPISODES
     allowed = everyone - copies - effects - untested.keys() if modelled else set()
-    fit = _fit(design, search, allowed)
+    fit_among = partial(_fit, design, search, [own.lead for own in crude])
+    fit = fit_among(allowed)
     doubtful = effects - instant.only_then - roles.keys() if modelled else set()
     if cleared := _irreplaceable(causes, fit.model, {c: best[c].gain for c in sorted(doubtful)}):
         allowed, effects = allowed | cleared, effects - cleared
-        fit = _fit(design, search, allowed)
+        fit = fit_among(allowed)
 
     # An attribute comes before all else, so what it acts through must not explain it away.
     fixed = {c for c in allowed if design.components[c].fixed}
     if any(crude[c].lead > 0 for c in fixed - fit.needs.keys()) and fit.needs.keys() - fixed:
-        root = _fit(design, search, fixed)
+        root = fit_among(fixed)
         fit = _Fit(fit.model, root.needs | fit.needs, root.conditions | fit.conditions)
 
     # Some are named with those that the model needs.
@@ -114,7 +116,11 @@ def select_causes(design: Design, alpha: float, known_copies: Collection[int] = 
         (CRITICAL, conditions),
     ):
         verdicts[list(those)] = verdict
-    gains = np.array(causes.each(_gain, parts_of(fit.model), "Weighing the rest"))
+    gains = np.array([own.gain for own in best])
+    if fit.needs:  # Of many components, those that show least alone are not worth another scan.
+        weighed = np.argsort(-gains, kind="stable")[:_MOST_WEIGHED].tolist()
+        gains[:] = np.nan
+        gains[weighed] = causes.each(_gain, parts_of(fit.model), "Weighing the rest", weighed)
     for c, (lead, model, without) in fit.needs.items():
         evidence[c] = Evidence(lead, by_stretch(np.log(model.rate / without.rate)), best[c])
         gains[c] = 2 * (model.log_likelihood - without.log_likelihood)
@@ -137,16 +143,16 @@ def select_causes(design: Design, alpha: float, known_copies: Collection[int] = 
     )
 
 
-def _fit(design: Design, search: Search, allowed: set[int]) -> _Fit:
+def _fit(design: Design, search: Search, promise: list[float], allowed: set[int]) -> _Fit:
     """The best model of those components that do not turn out to follow the failures."""
-    model, needs = keep_needed(search, search.select(allowed))
+    model, needs = keep_needed(search, search.select(allowed, promise))
     conditions = {c: conditions_in(design, model, c) for c in needs}
     late = {
         c
         for c, (_, _, rest) in needs.items()
         if is_consequence(design, conditions[c][0], rest.responsibility(rest.background))
     }
-    return _fit(design, search, allowed - late) if late else _Fit(model, needs, conditions)
+    return _fit(design, search, promise, allowed - late) if late else _Fit(model, needs, conditions)
 
 
 def _irreplaceable(causes: Causes, model: Hazard, gains: dict[int, float]) -> set[int]:

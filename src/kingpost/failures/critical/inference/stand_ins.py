@@ -32,9 +32,9 @@ def find_stand_ins(
     found = {}
     for (c, (_, model, rest)), alike in zip(needs.items(), twins, strict=True):
         rivals: dict[int, Factor] = {}
-        for _, factor in search.factors(Part.without(model, c)):
+        for _, factor in search.factors(among, Part.without(model, c)):
             rival, *partner = factor.covariate.owners
-            if rival in among and not partner and len(rivals) < _RIVALS:
+            if not partner and len(rivals) < _RIVALS:
                 rivals.setdefault(rival, factor)
         margin = max(math.log(_ODDS), _NEARLY * (model.log_likelihood - rest.log_likelihood))
         scored = {rival: search.score(_swapped(model, c, own)) for rival, own in rivals.items()}
