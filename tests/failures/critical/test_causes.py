@@ -86,7 +86,8 @@ def test_two_switches_that_must_agree_share_the_blame_and_cannot_be_hardened():
         (np.random.default_rng(0).random((ROWS, 2)) < 0.02).cumsum(0) % 2, columns=["a", "b"]
     )
     log["failure"] = np.where(log.a != log.b, "down", "up")
-    assert rows_of(log).downtime_share.tolist() == pytest.approx([0.5, 0.5], abs=0.12)
+    assert rows_of(log).downtime_share.tolist() == pytest.approx([1, 1], abs=0.01)
+    assert set(rows_of(log).risk_when) == {"disagrees with a", "disagrees with b"}
     assert harden(log).chosen == ()
 
 
@@ -245,3 +246,19 @@ def test_the_cost_of_events_can_outweigh_their_hours():
         == by_column.saving
         == pytest.approx(500 * (starts & ~log.long).sum(), rel=0.03)
     )
+
+
+def test_separate_trials_claim_no_cause():
+    log = two_causes()
+    for result in (
+        find_critical(log, failure="failure", independent_rows=True),
+        harden(log, independent_rows=True),
+    ):
+        assert "an effect of failure would look the same" in result.summary()
+        assert "bring the system down" not in result.summary()
+
+
+def test_harden_repeats_that_a_part_foretold_nothing_later():
+    log = two_causes()
+    log["failure"] = np.where(log.index < 0.65 * ROWS, log.pump, log.valve)
+    assert "held out" in harden(log.drop(columns="valve"), count=1).summary()

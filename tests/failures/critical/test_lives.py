@@ -172,3 +172,15 @@ def test_a_numbered_batch_that_all_but_dies_out_is_named():
 def test_sparse_levels_and_units_that_differ_keep_the_guarantee(trap):
     alarms = sum(names_any(LIVES[trap](np.random.default_rng(seed)), seed) for seed in range(60))
     assert alarms <= binom.isf(0.002, 60, 0.05)
+
+
+@pytest.mark.parametrize("spared", [0.03, 0.1])
+def test_a_column_written_after_most_failures_raises_a_question_and_a_strong_cause_none(spared):
+    rng = np.random.default_rng(0)
+    hot = rng.random(600) < 0.5
+    life, seen = np.where(hot, 2, 12) * rng.weibull(2.5, 600), rng.uniform(1, 8, 600)
+    table = pd.DataFrame({"hot": hot, "age": np.minimum(life, seen), "failure": life < seen})
+    assert find_critical(table, age="age", failure="failure").named == ["hot"]
+    removed = rng.random(600) < np.where(table.failure, 0.9, spared)
+    with pytest.raises(InputError, match="'removed'"):
+        find_critical(table.assign(removed=removed), age="age", failure="failure")

@@ -45,7 +45,7 @@ class Background:
             else:
                 yield _covariate(scale.name, cells, math.log(count), _slopes())
             if scale.name == DATE:
-                yield _covariate(SPELL, cells, math.log(count**2 / 4), _arcs(count, False))
+                yield _covariate(SPELL, cells, 2 * math.log(count / 4), _arcs(count, False))
         if self.scales:
             yield from (self._since_failure(), *self.past(np.ones(len(self._risk_set.cases))))
             yield from self._worst_units() if self._is_fleet else ()

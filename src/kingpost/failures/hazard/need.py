@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy.ndimage import uniform_filter1d
 
 from kingpost.failures.hazard.components import Component
 from kingpost.failures.hazard.model import Hazard, Term
@@ -59,13 +60,10 @@ def keep_needed(search: Search, model: Hazard) -> tuple[Hazard, dict[int, Need]]
 
 def measure_need(search: Search, model: Hazard, component: int) -> Need:
     """The others may take its failures over, and so may the background and its own profiles."""
-    others = model.components - {component}
-    rivals = [*_profiles(search, model, component), *search.baseline.failures]
-    rest = max(
-        search.grow(model.without(component).plus(rivals), others),
-        search.baseline,
-        key=search.score,
-    )
+    others, stripped = model.components - {component}, model.without(component)
+    profiled = stripped.plus(_profiles(search, model, component))
+    starts = profiled, stripped.plus(search.baseline.failures)
+    rest = max(*(search.grow(start, others) for start in starts), search.baseline, key=search.score)
     for term in [term for term in rest.failures if term not in model.failures]:
         if component in (larger := model.plus([term])).components:
             model = max(model, larger, key=search.score)
@@ -92,7 +90,7 @@ def _profiles(search: Search, model: Hazard, component: int) -> list[Term]:
 def _dispersion(model: Hazard, rest: Hazard) -> float:
     """How many times the score between two models varies more than Poisson failures would make it.
 
-    What `model` leaves unexplained may still come in waves, like those of a slow signal. The
+    What `rest` leaves unexplained may still come in waves, like those of a slow signal. The
     variance of their product under circular shifts follows Clifford, Richardson and Hémon (1989).
     """
     risk_set = model.likelihood.risk_set
@@ -105,12 +103,14 @@ def _dispersion(model: Hazard, rest: Hazard) -> float:
     contrast -= np.average(contrast, weights=weight)
     moved, size, expected, seen = (
         np.bincount(block[: len(own)], own, _BLOCKS)
-        for own in (contrast * weight, weight, due * count / due.sum(), np.ones(count))
+        for own in (contrast * weight, weight, other * count / other.sum(), np.ones(count))
     )
     signal = moved / np.sqrt(size.clip(1e-9))
     variance = expected + count / _BLOCKS / 4  # with a floor, for blocks that expect next to none
     residual = (seen - expected) / np.sqrt(variance)
     signal_power, noise_power = abs(np.fft.fft([signal, residual])) ** 2 / _BLOCKS
+    # Smoothed, since a signal's having the very period of the failures is evidence.
+    noise_power = uniform_filter1d(noise_power, 3, mode="wrap")
     excess = signal_power @ (
         noise_power / max(noise_power.mean(), np.mean(expected / variance)) - 1
     )

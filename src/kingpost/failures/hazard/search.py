@@ -6,7 +6,7 @@ Nothing in the search is random.
 
 import math
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -87,6 +87,8 @@ class Search:
             # A gap between two causes mimics either, so pairs wait until those have had their turn.
             self._offer(model, allowed if later else among, paired=bool(later))
             before, model = model, self.grow(model, allowed)
+            if later == 1:
+                model = self._with_gaps(model)
             if later and model.failures.keys() == before.failures.keys():
                 break
             # What entered first may be a proxy, which only a fresh start can replace.
@@ -104,8 +106,7 @@ class Search:
         while len(model.failures) < _MOST_TERMS:
             before = score = self.score(model)
             terms = dict.fromkeys(self._candidates(model, frozenset(allowed), past))
-            # One failure is no pattern, however rare the moment at which it came.
-            fit = (term for term in terms if len(model.likelihood.column(term).cases) > 1)
+            fit = (term for term in terms if self._is_testable(model, term))
             gains = {term: self.score(model.plus([term])) - score for term in fit}
             # Gains mostly fall as the model grows, so only the best need be brought up to date.
             while gains and gains[best := max(gains, key=gains.__getitem__)] > 0:
@@ -128,6 +129,11 @@ class Search:
             for one in _ranked(bank, part, admitted[bank.owners].all(1))
         ]
         return sorted(found, key=lambda one: -one[0])
+
+    def _is_testable(self, model: Hazard, term: Term) -> bool:
+        """One failure is no pattern, and the units that share two attributes are too few."""
+        attributes = sum(self.causes.components[c].fixed for c in owners_of([term]))
+        return attributes < 2 and len(model.likelihood.column(term).cases) > 1
 
     def _prune(self, model: Hazard) -> Hazard:
         """Drop each term, or one of its factors, if that raises the score."""
@@ -172,6 +178,21 @@ class Search:
                 self._rivals |= owners if found[-1][0] > 0 else set()
         return sorted(found, key=lambda one: -one[0])[:_TRIED]
 
+    def _with_gaps(self, model: Hazard) -> Hazard:
+        """With the gap between two of its components in place of their terms, if that is better."""
+        rows, weights = self.causes.probe(Part.of(self.causes.risk_set))
+        scores = {c: self.causes.scores(c, rows) for c in sorted(model.components)}
+        for first, second, together in likely_disagreements(scores, weights, 2) if scores else ():
+            self._shortlist(self.causes.disagreeing(first, second, together))
+            apart = model.without(first).without(second)
+            model = max(model, self.grow(apart, model.components), key=self.score)
+        return model
+
+    def _shortlist(self, covariates: Iterable[Covariate]) -> None:
+        if new := [one for one in covariates if one.source not in self._offered]:
+            self._banks.append(Bank(new, self._rows))
+            self._offered.update(one.source for one in new)
+
     def _offer(self, model: Hazard, allowed: Collection[int], paired: bool) -> None:
         """Shortlist the components, lags and pairs that promise most for the model's parts."""
         causes, among = self.causes, sorted(allowed)
@@ -189,9 +210,7 @@ class Search:
         scores = {c: found[c].scores for c in among[:_MOST_PAIRED]}
         for pair in likely_disagreements(scores, weights, _PAIRS) if paired else ():
             new += causes.disagreeing(*pair)
-        if new := [one for one in new if one.source not in self._offered]:
-            self._banks.append(Bank(new, self._rows))
-            self._offered.update(one.source for one in new)
+        self._shortlist(new)
 
 
 def parts_of(model: Hazard) -> list[Part]:

@@ -2,15 +2,15 @@ import numpy as np
 import pandas as pd
 
 from kingpost.failures.critical.inference.conditions import abnormal_conditions
-from kingpost.failures.critical.inference.stepwise import unexplained
 from kingpost.failures.critical.structure.conditions import describe
+from kingpost.failures.hazard.scan import Part
 from kingpost.simulate.parts import wandering
 from tests.failures.logs import ROWS, design_of, two_causes
 
 
 def described(log):
     design = design_of(log)
-    return describe(design, 0, abnormal_conditions(design, 0, unexplained(design, None)))
+    return describe(design, 0, abnormal_conditions(design, 0, Part.of(design.causes.risk_set)))
 
 
 def test_a_state_a_delay_and_a_band_in_words():

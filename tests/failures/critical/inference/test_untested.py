@@ -58,10 +58,10 @@ def drifting():
     return log.assign(failure=rng.random(1500) < 0.002 * np.exp(wear / 2))
 
 
-def test_a_lone_drift_is_named_with_its_doubt():
-    row = rows_of(drifting()).loc["wear"]
-    assert row.verdict == "critical"
-    assert "anything else that changed" in row.doubt
+def test_a_lone_drift_is_not_tested_and_failures_are_said_to_rise():
+    result = find_critical(drifting(), failure="failure")
+    assert (result.named, result.components.set_index("name").verdict["wear"]) == ([], "not tested")
+    assert "wear (failures rise with time" in result.summary()
 
 
 def test_two_drifts_cannot_be_told_from_the_calendar():
@@ -71,12 +71,13 @@ def test_two_drifts_cannot_be_told_from_the_calendar():
 
 
 def test_wear_that_is_renewed_twice_a_year_is_named_among_others_as_slow():
-    rng, days = np.random.default_rng(0), np.arange(2000)
+    days, named = np.arange(2000), []
     log = pd.DataFrame({f"w{life}": days % life / life for life in (130, 170, 220, 290)})
-    result = find_critical(
-        log.assign(failure=rng.random(2000) < 0.2 * log.w220**3), failure="failure"
-    )
-    assert result.named == ["w220"]
+    for rng in map(np.random.default_rng, range(10)):
+        failure = rng.random(2000) < 0.2 * log.w220**3
+        named += find_critical(log.assign(failure=failure), failure="failure").named
+    # Three false names in ten logs would come once in a hundred times, at the rate of 5%.
+    assert named.count("w220") == 10 >= len(named) - 2
 
 
 def test_a_nightly_job_in_hourly_rows_cannot_be_told_from_the_hour():
