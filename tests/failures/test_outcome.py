@@ -32,13 +32,14 @@ def test_every_failed_trial_is_a_case_with_no_past_and_no_aftermath():
     log = two_causes()
     design = design_of(log, independent_rows=True)
     assert design.episodes.onsets.tolist() == np.flatnonzero(log.failure).tolist()
-    assert (design.sample.lookbacks, design.episodes.aftermath) == ((), 0)
+    assert (design.causes.risk_set.reach, design.episodes.aftermath) == (0, 0)
 
 
-def test_the_target_of_an_output_is_its_innovation():
+def test_the_failures_of_an_output_are_its_worst_innovations():
     level = wandering((ROWS,), 0.9, np.random.default_rng(0))
-    target, at_risk = Output(level, timeline_of([0] * ROWS)).target()
-    np.testing.assert_allclose(target[at_risk], level[1:] - 0.9 * level[:-1], atol=0.05)
+    starts, at_risk = Output(level, timeline_of([0] * ROWS)).starts()
+    innovations = level[1:] - 0.9 * level[:-1]
+    assert np.mean(starts[at_risk] == (innovations > np.quantile(innovations, 0.9))) > 0.99
 
 
 def test_importance_of_one_of_two_in_series_is_the_textbooks():

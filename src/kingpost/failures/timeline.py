@@ -68,6 +68,16 @@ class Timeline(Bulk):
     def _limits(self) -> Integers:
         return np.searchsorted(self.unit, np.arange(self.unit[-1] + 2))
 
+    @property
+    def age(self) -> Floats:
+        """(rows,) The time since the unit's first row, in steps."""
+        return np.asarray(self.position - self.position[self._limits[self.unit]])
+
+    @cached_property
+    def moment(self) -> Floats:
+        """(rows,) The position on a clock that all units share. With no times, they start alike."""
+        return self.position if self.step else self.age
+
     @cached_property
     def memory(self) -> int:
         """The longest lookback allowed, in rows: a fraction of the median unit's rows."""

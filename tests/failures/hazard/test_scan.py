@@ -8,7 +8,7 @@ from scipy.optimize import minimize_scalar
 from scipy.special import xlogy
 
 from kingpost.failures.hazard.model import Covariate
-from kingpost.failures.hazard.scan import Bank, Part
+from kingpost.failures.hazard.scan import Bank, RatePart
 
 
 @given(st.integers(2, 255), st.integers(0, 2**32))
@@ -16,7 +16,7 @@ def test_each_shapes_gain_is_that_of_a_direct_fit(risk_set_of, levels, seed):
     rng = np.random.default_rng(seed)
     codes = rng.integers(levels, size=3000, dtype=np.uint8)
     risk_set = risk_set_of(rng.random(3000) < 0.01 + 0.05 * codes / levels)
-    part = Part.of(risk_set, rng.uniform(0.1, 1, len(risk_set.cases)), rng.uniform(1, 2, 3000))
+    part = RatePart.of(risk_set, rng.uniform(0.1, 1, len(risk_set.cases)), rng.uniform(1, 2, 3000))
     read, curve = partial(np.take, codes), np.arange(256, dtype=np.float32) ** 2
     bank = Bank([Covariate("x", read, 0), Covariate("x", read, 0, curve[None])], risk_set.sample)
 

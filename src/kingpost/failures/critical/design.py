@@ -97,9 +97,7 @@ class Design:
         among: Iterable[int] | None = None,
     ) -> list[Answer]:
         """`function(self, shared, component)` for each, here or where its signals are kept."""
-        chosen = range(len(self.components)) if among is None else among
-        homes = {c: self.log.signals.home(self.components[c].columns[0]) for c in chosen}
-        return run_at_home(partial(function, self), shared, homes, label=label)
+        return run_at_home(partial(function, self), shared, self.causes.homes(among), label=label)
 
 
 def design_study(

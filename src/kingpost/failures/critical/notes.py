@@ -39,8 +39,9 @@ def caveats(
     else:
         slow = f", or that acts more than {design.timeline.in_words(reach)} ahead," if reach else ""
         yield (
-            f"A cause that is behind fewer than about {limit} of the {count}{slow} could be "
-            "missed. To clear a component that is not named, log for longer."
+            f"A part that is behind fewer than about {limit} of the {count}{slow} could be "
+            "missed. One that is failed over a twentieth of the time needs more, and so does a "
+            "reading. To clear a component that is not named, log for longer."
         )
     bins, names = design.log.signals.bins, design.log.signals.names
     states = {
@@ -98,7 +99,7 @@ def doubts(design: Design, selection: Selection, structure: Structure) -> Iterat
         yield f"The critical components do not account for {rest:.0%} of the downtime." + (
             f" Blanks hide the state of {in_words(hidden)} in some of it."
             if hidden
-            else " Look for a cause that is not logged."
+            else " Its cause is too weak to show, or is not logged."
         )
     if structure.on_duty:
         yield (

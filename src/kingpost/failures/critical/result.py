@@ -245,7 +245,7 @@ class CriticalComponents(Ranking):
             return ""
         subject = "It" if len(self.named) == 1 else first.name
         verb = "comes before" if first.name in self._in_role(GAUGE) else "is behind"
-        verb = "is seen in" if self._has_no_order else verb
+        verb = "goes with an excess of" if self._has_no_order else verb
         if self.downtime is None:
             return f" {subject} {verb} {percent(share)} of the failures."
         down = duration(self.episodes.duration.sum(), self._unit(self.time_unit), "hour")
@@ -323,5 +323,8 @@ class CriticalComponents(Ranking):
                 failures="Own failures" if self._in_role(PART) else "Times raised",
             ),
             "How sure each verdict is": show(shown, "name verdict p_value stability"),
-            "Importance": show(named, _IMPORTANCE),
+            "Importance": show(
+                named.dropna(subset=named.filter(_IMPORTANCE.split()[1:]).columns, how="all"),
+                _IMPORTANCE,
+            ),
         }

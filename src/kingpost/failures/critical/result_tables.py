@@ -42,16 +42,16 @@ def component_table(
     }
     leads = {c: _lead(design, own[0]) for c, own in structure.conditions.items()}
     strength = threshold_of(design, selection) + 2 * np.array(
-        [_leads(selection.evidence), low, high]
+        [_margins(selection.evidence), low, high]
     )
-    after = _leads(selection.aftermath) if selection.aftermath else np.nan
+    after = _margins(selection.aftermath) if selection.aftermath else np.nan
     table = pd.DataFrame(
         {
             "name": [part.name for part in design.components],
             "critical": np.equal(selection.verdicts, CRITICAL),
             "verdict": selection.verdicts,
             "role": structure.roles,
-            "p_value": _p_values(_leads(selection.evidence), selection.alpha),
+            "p_value": _p_values(_margins(selection.evidence), selection.alpha),
             "p_value_after": _p_values(after, selection.alpha),
             "stability": stability,
             **dict(
@@ -87,12 +87,12 @@ def threshold_of(design: Design, selection: Selection) -> float:
     return 2 * float(bars(design.components, selection.alpha).max().clip(1))
 
 
-def _leads(evidence: list[Evidence]) -> Floats:
-    return np.array([own.lead for own in evidence])
+def _margins(evidence: list[Evidence]) -> Floats:
+    return np.array([own.margin for own in evidence])
 
 
-def _p_values(leads: Floats | float, alpha: float) -> Floats:
-    return np.asarray(np.exp(np.minimum(np.log(alpha) - leads, 0)))
+def _p_values(margins: Floats | float, alpha: float) -> Floats:
+    return np.asarray(np.exp(np.minimum(np.log(alpha) - margins, 0)))
 
 
 def mode_table(selection: Selection) -> pd.DataFrame | None:
@@ -100,7 +100,7 @@ def mode_table(selection: Selection) -> pd.DataFrame | None:
     records = []
     for mode, (design, own) in selection.modes.items():
         onsets = design.episodes.onsets
-        for c in sorted(own.conditions, key=lambda c: -own.evidence[c].lead):
+        for c in sorted(own.conditions, key=lambda c: -own.evidence[c].margin):
             conditions, name = own.conditions[c], design.components[c].name
             seen = np.any([design.holds(one, onsets) for one in conditions], 0).sum()
             when = describe(design, c, conditions, can_fail=False)

@@ -111,6 +111,8 @@ class Hardening(Result):
             )
         if self.critical and self.hardenable != ():
             return "Try a larger --count or --budget: an outage may need several parts fixed."
+        if self.gauges:
+            return "If a gauge stands for a part, give --role. If not, try `kingpost risk`."
         return "Keep logging. `kingpost critical` says how large a cause could have been missed."
 
     def to_frame(self) -> pd.DataFrame:

@@ -62,7 +62,7 @@ class Background:
         failures = np.zeros(len(risk_set.time))
         failures[risk_set.cases] = counts
         spacing, by_unit = risk_set.time.sum() / counts.sum(), np.arange(len(failures))
-        rows = timeline.position, risk_set.time / spacing, failures
+        rows = timeline.moment, risk_set.time / spacing, failures
 
         def rate(order: Integers, pool: Array, memory: float, prior: float = 0) -> Covariate:
             codes = np.zeros(len(failures), np.uint8)
@@ -76,7 +76,6 @@ class Background:
         found = [rate(by_unit, timeline.unit, memory) for memory in memories]
         if self._is_fleet:
             found += [rate(by_unit, timeline.unit, math.inf, prior) for prior in _PRIORS]
-        if self._is_fleet and timeline.step:
             # The shortest memory holds only the other units' rows of the same moment.
             found += [rate(self._by_time, 0 * timeline.unit, own) for own in (0.1, *memories[::2])]
         return found
@@ -92,7 +91,7 @@ class Background:
 
     @cached_property
     def _by_time(self) -> Integers:
-        return np.argsort(self._timeline.position, kind="stable")
+        return np.argsort(self._timeline.moment, kind="stable")
 
     def _timetables(self, scale: Scale) -> Iterator[Covariate]:
         """Nearness to the commonest moments of a cycle, if those are far shorter than its cells."""

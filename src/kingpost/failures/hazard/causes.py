@@ -22,7 +22,7 @@ from kingpost.failures.hazard.features import (
     TOP,
     Direction,
     Feature,
-    History,
+    PastRows,
     find_turns,
     mid_ranks,
     normal_scores,
@@ -31,7 +31,7 @@ from kingpost.failures.hazard.features import (
 )
 from kingpost.failures.hazard.model import Covariate
 from kingpost.failures.hazard.risk_set import RiskSet, evenly
-from kingpost.failures.hazard.scan import Part
+from kingpost.failures.hazard.scan import RatePart
 from kingpost.kernels.bins import MOST_STATES, Binned
 from kingpost.kernels.jit import routine
 from kingpost.runtime.arrays import Codes, Floats, Integers, Singles
@@ -70,9 +70,12 @@ class Causes(Bulk):
         among: Iterable[int] | None = None,
     ) -> list[Answer]:
         """`function(self, shared, component)` for each, here or where its signals are kept."""
+        return run_at_home(partial(function, self), shared, self.homes(among), label=label)
+
+    def homes(self, among: Iterable[int] | None) -> dict[int, int]:
+        """Where on a cluster the signals of some components, or of all, are kept."""
         chosen = range(len(self.components)) if among is None else among
-        homes = {c: self.signals.home(self.components[c].columns[0]) for c in chosen}
-        return run_at_home(partial(function, self), shared, homes, label=label)
+        return {c: self.signals.home(self.components[c].columns[0]) for c in chosen}
 
     def rank(self, direction: Direction, feature: Feature, rows: Integers) -> Codes:
         return rank_feature(self.signals, self.risk_set.timeline, direction, feature, rows)
@@ -118,7 +121,7 @@ class Causes(Bulk):
             [first, second], direction, Feature("gap", partner=other.column), _OTHER**2
         )
 
-    def likely_lags(self, component: int, part: Part) -> list[tuple[Direction, int]]:
+    def likely_lags(self, component: int, part: RatePart) -> list[tuple[Direction, int]]:
         """For each direction, the lag at which a part's failures best follow extreme levels."""
         risk_set, found = self.risk_set, []
         probed = evenly(_PROBED_CASES, np.flatnonzero(part.observed > part.observed.mean() / 2))
@@ -132,7 +135,7 @@ class Causes(Bulk):
             found.append((direction, 1 + int(sums[1:].argmax())))
         return found
 
-    def probe(self, part: Part) -> tuple[Integers, Floats]:
+    def probe(self, part: RatePart) -> tuple[Integers, Floats]:
         """Some rows, with (2, rows) weights that stand for a part's failures and for its rate."""
         cases = evenly(_PROBED_CASES, np.arange(len(part.observed)))
         controls = evenly(_PROBED_CONTROLS, np.arange(len(part.observed), len(part.expected)))
@@ -215,7 +218,7 @@ def likely_disagreements(
 
 @routine
 def _sum_by_lag(
-    codes: Codes, by_code: Floats, rows: Integers, pasts: History, weights: Floats, sums: Floats
+    codes: Codes, by_code: Floats, rows: Integers, pasts: PastRows, weights: Floats, sums: Floats
 ) -> None:
     for i, row in enumerate(rows):
         for lag in range(min(sums.size, pasts[i] + 1)):

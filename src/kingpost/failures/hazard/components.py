@@ -123,6 +123,10 @@ def _directions(shared: tuple[Log, Timeline], column: int) -> tuple[list[Directi
     # Adding 1 turns a missing value's code into 0, which no maximum picks.
     if np.any(np.minimum.reduceat(codes, firsts) < np.maximum.reduceat(codes + 1, firsts) - 1.0):
         return directions, False
+    # A code that shows now and then is an alarm, even if each unit has its own.
+    has_value = np.minimum.reduceat(codes, firsts) != MISSING
+    if 2 * np.sum(codes != MISSING) < np.diff([*firsts, len(codes)]) @ has_value:
+        return directions, False
     # A few numbers may be labels, such as those of batches.
     count = len(signals.bins[column])
     labels = range(count if directions[0].which == HIGH and 2 < count <= MOST_LABELS else 0)

@@ -26,7 +26,8 @@ _SUDDEN = np.float32(3.7)  # typical changes, which normal noise reaches once in
 _HALF_WAY = 16  # The size that gets half of the top rank: ranks are fine below it, coarse above.
 _SCALE_ROWS = 20_000  # enough to measure a typical change, or a distribution
 
-History = NDArray[np.int16]
+PastRows = NDArray[np.int16]
+"""By row: how many earlier rows its unit has."""
 
 
 class Direction(NamedTuple):
@@ -204,7 +205,7 @@ def _levels(
     flip: int,
     turn: int,
     rows: Integers,
-    history: History,
+    history: PastRows,
     lag: int,
     lookback: int,
     found: Codes,
@@ -217,7 +218,7 @@ def _levels(
 
 @routine
 def _rises(
-    codes: Codes, size: Singles, rows: Integers, history: History, lookback: int, found: Codes
+    codes: Codes, size: Singles, rows: Integers, history: PastRows, lookback: int, found: Codes
 ) -> None:
     for i, row in enumerate(rows):
         most = np.float32(0)
@@ -228,7 +229,7 @@ def _rises(
 
 
 @routine
-def _steps(codes: Codes, size: Singles, rows: Integers, history: History, found: Codes) -> None:
+def _steps(codes: Codes, size: Singles, rows: Integers, history: PastRows, found: Codes) -> None:
     """Rows that were searched for one row serve the next, so that rising `rows` take one pass."""
     # From row `oldest` to `searched` there is no step later than the one into row `step`.
     oldest, searched, step, rose = 0, 0, 0, False
@@ -248,7 +249,7 @@ def _steps(codes: Codes, size: Singles, rows: Integers, history: History, found:
 
 @kernel
 def _means(
-    codes: Codes, rank: Codes, rows: Integers, history: History, lookback: int, found: Codes
+    codes: Codes, rank: Codes, rows: Integers, history: PastRows, lookback: int, found: Codes
 ) -> None:
     sums = np.zeros(codes.size + 1, np.uint32)
     for row, code in enumerate(codes):
@@ -260,7 +261,7 @@ def _means(
 
 @routine
 def _turns(
-    turns: Array, counted: bool, rows: Integers, history: History, lookback: int, found: Codes
+    turns: Array, counted: bool, rows: Integers, history: PastRows, lookback: int, found: Codes
 ) -> None:
     """`turns[first:stop]` are those in a row's window. Both ends follow the rows, in any order."""
     first = stop = 0

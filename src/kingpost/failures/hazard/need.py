@@ -18,9 +18,8 @@ from kingpost.runtime.arrays import Floats
 
 LENIENCY = 2.0
 """The search's entry lies so far below the bar, as each of several weak causes hides the rest."""
-_TAIL = (
-    2.0  # By chance a gain passes g with probability exp(-g) / √(4πg), which is below exp(-g - 2).
-)
+TAIL = 2.0
+"""By chance a gain passes g with probability exp(-g) / √(4πg), which is below exp(-g - TAIL)."""
 _ALIKE = 6  # So many signals may well have the same usual day.
 _BLOCKS = 256  # of the time at risk
 
@@ -28,8 +27,8 @@ _BLOCKS = 256  # of the time at risk
 class Need(NamedTuple):
     """A model with a component, set against the best one without it."""
 
-    lead: float
-    """In score, beyond the bar. The adjusted p-value is α exp(-lead)."""
+    margin: float
+    """In score, beyond the bar. The adjusted p-value is α exp(-margin)."""
     model: Hazard
     rest: Hazard
 
@@ -41,7 +40,7 @@ def bars(components: Sequence[Component], alpha: float) -> Floats:
     """
     fixed = np.array([component.fixed for component in components])
     shares = 1 / np.where(fixed, fixed.sum(), np.sum(~fixed))
-    return np.asarray(-np.log(alpha * shares / shares.sum()) - _TAIL)
+    return np.asarray(-np.log(alpha * shares / shares.sum()) - TAIL)
 
 
 def keep_needed(search: Search, model: Hazard) -> tuple[Hazard, dict[int, Need]]:
@@ -49,12 +48,14 @@ def keep_needed(search: Search, model: Hazard) -> tuple[Hazard, dict[int, Need]]
     while True:
         needs = {c: measure_need(search, model, c) for c in sorted(model.components)}
         if not (
-            weak := sorted((c for c in needs if needs[c].lead <= 0), key=lambda c: needs[c].lead)
+            weak := sorted(
+                (c for c in needs if needs[c].margin <= 0), key=lambda c: needs[c].margin
+            )
         ):
             return model, needs
         model = needs[weak[0]].rest
         for c in weak[1:]:
-            if c in model.components and (need := measure_need(search, model, c)).lead <= 0:
+            if c in model.components and (need := measure_need(search, model, c)).margin <= 0:
                 model = need.rest
 
 
@@ -68,8 +69,8 @@ def measure_need(search: Search, model: Hazard, component: int) -> Need:
         if component in (larger := model.plus([term])).components:
             model = max(model, larger, key=search.score)
     gain = max(model.log_likelihood - rest.log_likelihood, 0)
-    lead = search.score(model) - search.score(rest) - gain * (1 - 1 / _dispersion(model, rest))
-    return Need(lead - LENIENCY * len(model.components - rest.components), model, rest)
+    margin = search.score(model) - search.score(rest) - gain * (1 - 1 / _dispersion(model, rest))
+    return Need(margin - LENIENCY * len(model.components - rest.components), model, rest)
 
 
 def _profiles(search: Search, model: Hazard, component: int) -> list[Term]:

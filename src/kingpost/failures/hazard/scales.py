@@ -15,10 +15,11 @@ from scipy.optimize import isotonic_regression
 
 from kingpost.failures.timeline import Timeline
 from kingpost.runtime.arrays import Array, Floats
-from kingpost.runtime.spans import DAY, HOUR, WEEK, YEAR
+from kingpost.runtime.spans import DAY, HOUR, MONTH, WEEK, YEAR
 
 CLOCK, DATE, AGE = "the time of day or week", "the passing of time", "age"
-_CELLS, _FOLDS, _LEAST_TURNS = 288, 8, 3
+_CELLS, _FOLDS = 288, 8
+_LEAST_TURNS = 1.5  # With fewer, a cycle is a spell of the calendar.
 _DAYS = 7, 24, 48, 60, 96, 144, 288, 1440  # rows: the cycles that a log with no dates may well have
 
 
@@ -71,16 +72,15 @@ def list_scales(timeline: Timeline, times: pd.Index, cycles: list[float]) -> lis
     if not timeline.memory:
         return []
     position, unit = timeline.position, timeline.unit
-    age = position - position[np.searchsorted(unit, unit)]
-    scales = [Scale(DATE, _share(position), np.zeros(len(unit), np.uint8), _CELLS)]
+    age = timeline.age
+    # By rank, so that a long gap in the log takes up no cells.
+    dates = np.unique(position, return_inverse=True)[1] if timeline.step else position
+    scales = [Scale(DATE, _share(dates), np.zeros(len(unit), np.uint8), _CELLS)]
     if unit[0] != unit[-1]:
         scales.append(
             Scale(AGE, _share(np.sqrt(age)), (unit % _FOLDS).astype(np.uint8), _CELLS / 6)
         )
-    # With no times, each unit's rows count from its own first.
-    for steps, period, doubt in _cycles(
-        timeline, position if timeline.step else age, times, cycles
-    ):
+    for steps, period, doubt in _cycles(timeline, times, cycles):
         if np.ptp(steps) > _LEAST_TURNS * period and period >= 2:
             turn, phase = np.divmod(steps / period + 1e-3 / period, 1)
             fold = (turn % _FOLDS).astype(np.uint8)
@@ -89,9 +89,10 @@ def list_scales(timeline: Timeline, times: pd.Index, cycles: list[float]) -> lis
 
 
 def _cycles(
-    timeline: Timeline, steps: Floats, times: pd.Index, cycles: list[float]
+    timeline: Timeline, times: pd.Index, cycles: list[float]
 ) -> Iterator[tuple[Floats, float, float]]:
     """The rows' times, a period in the same unit, and the cost of having guessed it."""
+    steps = timeline.moment
     if timeline.step is None or not isinstance(times, pd.DatetimeIndex):
         yield from ((steps, period, 0) for period in cycles)
         yield from ((steps, day, math.log(len(_DAYS))) for day in _DAYS if day not in cycles)
@@ -100,8 +101,13 @@ def _cycles(
     row = timeline.step.hours * HOUR
     calendar = {(row, HOUR), (row, DAY), (row, WEEK), (max(row, DAY), WEEK), (max(row, DAY), YEAR)}
     yield from ((seconds / size, period / size, 0) for size, period in sorted(calendar))
+    if row <= DAY and np.ptp(seconds) > _LEAST_TURNS * MONTH:
+        days, day = np.unique(seconds // DAY, return_inverse=True)
+        dates = pd.to_datetime(days, unit="D")
+        months = 12 * dates.year + dates.month + (dates.day - 1) / dates.days_in_month
+        yield np.asarray(31 * months)[day], 31, 0
     yield from ((steps, period, 0) for period in cycles if period * row not in (HOUR, DAY, WEEK))
 
 
-def _share(values: Floats) -> Array:
+def _share(values: Array) -> Array:
     return np.asarray((values - values.min()) / (np.ptp(values) or 1), np.float32)

@@ -20,7 +20,7 @@ _TALLIES = 4  # for each code, so that in a run of one state no addition waits f
 _SLIGHT = 0.02  # A failure that is so unlikely to be a part's own is not worth the time.
 
 
-class Part(NamedTuple):
+class RatePart(NamedTuple):
     """A part of the rate, on the sample. Both arrays sum to its number of failures."""
 
     observed: Floats
@@ -71,7 +71,7 @@ class Bank:
             np.cumsum([0, *(len(one.curves) for one in covariates)]),
         )
 
-    def scan(self, part: Part, among: Flags | None = None) -> tuple[Floats, Integers]:
+    def scan(self, part: RatePart, among: Flags | None = None) -> tuple[Floats, Integers]:
         """(covariates,) The most that each would add to the log-likelihood, and its shape then.
 
         Those that are not in the mask `among` add nothing.
@@ -87,7 +87,7 @@ class Bank:
         _scan(chosen, self.codes, *self._shapes, *counts, unseen, gains, shapes)
         return gains, shapes
 
-    def best(self, part: Part) -> float:
+    def best(self, part: RatePart) -> float:
         """The highest gain of any covariate, net of its cost."""
         return float(np.max(self.scan(part)[0] - self.costs))
 

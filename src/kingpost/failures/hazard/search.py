@@ -23,7 +23,7 @@ from kingpost.failures.hazard.model import (
     Term,
     owners_of,
 )
-from kingpost.failures.hazard.scan import Bank, Part
+from kingpost.failures.hazard.scan import Bank, RatePart
 from kingpost.runtime.arrays import Flags, Floats, Integers, Singles
 
 _SLACK = 2.0  # by which a screened gain may fall short of its cost, and still be tried
@@ -119,7 +119,7 @@ class Search:
                 break
         return model
 
-    def factors(self, allowed: Collection[int], *parts: Part) -> Ranked:
+    def factors(self, allowed: Collection[int], *parts: RatePart) -> Ranked:
         """The factors of some shortlisted components that might divide some part's failures."""
         admitted = np.isin(np.arange(len(self._entry)), list(allowed))
         found = [
@@ -145,12 +145,12 @@ class Search:
     def _candidates(self, model: Hazard, allowed: frozenset[int], past: Bank) -> Iterator[Term]:
         """The most promising factors, each on its own or times a term of the model."""
         for parent, terms in _parents(model).items():
-            part = Part.due_to(model, terms)
+            part = RatePart.due_to(model, terms)
             # Most terms keep their failures from one model to the next, and need no new scan.
             key = *terms, len(self._banks), np.rint(4 * part.observed).astype(np.int8).tobytes()
             if key not in self._scans or not allowed <= self._scans[key].allowed:
                 # The background may have taken its shape from a cause, and would hide it.
-                flat = [Part.of(self.causes.risk_set, part.observed)] * (len(terms) > 1)
+                flat = [RatePart.of(self.causes.risk_set, part.observed)] * (len(terms) > 1)
                 signals = (
                     self.factors(allowed, part, *flat) if owners_of([parent]) or not parent else []
                 )
@@ -180,7 +180,7 @@ class Search:
 
     def _with_gaps(self, model: Hazard) -> Hazard:
         """With the gap between two of its components in place of their terms, if that is better."""
-        rows, weights = self.causes.probe(Part.of(self.causes.risk_set))
+        rows, weights = self.causes.probe(RatePart.of(self.causes.risk_set))
         scores = {c: self.causes.scores(c, rows) for c in sorted(model.components)}
         for first, second, together in likely_disagreements(scores, weights, 2) if scores else ():
             self._shortlist(self.causes.disagreeing(first, second, together))
@@ -196,7 +196,7 @@ class Search:
     def _offer(self, model: Hazard, allowed: Collection[int], paired: bool) -> None:
         """Shortlist the components, lags and pairs that promise most for the model's parts."""
         causes, among = self.causes, sorted(allowed)
-        rows, weights = causes.probe(Part.due_to(model, list(model.failures)))
+        rows, weights = causes.probe(RatePart.due_to(model, list(model.failures)))
         shared = parts_of(model), rows, len(among) > _SHORTLIST
         found = dict(
             zip(among, causes.each(_screen, shared, "Screening signals", among), strict=True)
@@ -213,10 +213,10 @@ class Search:
         self._shortlist(new)
 
 
-def parts_of(model: Hazard) -> list[Part]:
+def parts_of(model: Hazard) -> list[RatePart]:
     """The background as one part, and then each term that has a component."""
     terms = [[term] for term in _parents(model) if owners_of([term])]
-    return [Part.due_to(model, own) for own in (model.background, *terms)]
+    return [RatePart.due_to(model, own) for own in (model.background, *terms)]
 
 
 def _parents(model: Hazard) -> dict[Term, list[Term]]:
@@ -225,13 +225,15 @@ def _parents(model: Hazard) -> dict[Term, list[Term]]:
     return {term: [term] for term in growing} | {CONSTANT: model.background}
 
 
-def _ranked(bank: Bank, part: Part, among: Flags | None = None) -> Ranked:
+def _ranked(bank: Bank, part: RatePart, among: Flags | None = None) -> Ranked:
     gains, shapes = bank.scan(part, among)
     hopeful = np.flatnonzero(gains > (bank.costs - _SLACK).clip(0)).tolist()
     return [(gains[k] - bank.costs[k], Factor(bank.covariates[k], int(shapes[k]))) for k in hopeful]
 
 
-def _screen(causes: Causes, shared: tuple[list[Part], Integers, bool], component: int) -> _Screened:
+def _screen(
+    causes: Causes, shared: tuple[list[RatePart], Integers, bool], component: int
+) -> _Screened:
     parts, rows, competes = shared
     lags, gain = causes.likely_lags(component, parts[0]), 0.0
     if competes:

@@ -105,11 +105,7 @@ def ask_about_outcomes(lives: Lives, declared: Collection[str]) -> None:
     questions, everyone = Questions(), np.ones(len(lives.age), bool)
     for name in (name for name in lives.inputs if name not in declared):
         column = lives.inputs[name]
-        groups = (
-            column
-            if column.nunique() <= MAX_CATEGORIES
-            else column.isna().map({True: BLANK, False: "filled"})
-        )
+        groups = column if column.nunique() <= MAX_CATEGORIES else _usual_or_not(column)
         ends = {"sum": lives.failed, "size": everyone}
         ends |= {
             "failing": _expected(lives.age, lives.failed),
@@ -135,6 +131,13 @@ def ask_about_outcomes(lives: Lives, declared: Collection[str]) -> None:
                 "If it was known from the start, call it a part with --role."
             )
     questions.ask()
+
+
+def _usual_or_not(column: pd.Series) -> pd.Series:
+    """Many values as two groups: the commonest, such as a blank or a zero, and all the others."""
+    usual = column.value_counts(dropna=False).index[0]
+    rest = "filled" if pd.isna(usual) else f"not {tidy(usual)}"
+    return column.isin([usual]).map({True: tidy(usual) or BLANK, False: rest})
 
 
 def _expected(age: Floats, ended: Flags) -> Floats:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, cast
 
 import numpy as np
+import pandas as pd
 
 from kingpost.files.cells import Typed, tidy
 from kingpost.files.table import OutOfReach, Stored
@@ -18,7 +19,7 @@ from kingpost.records.part import Readings
 from kingpost.records.reading import Questions
 from kingpost.records.time.grid import Grid
 from kingpost.records.views.stored import ColumnStore, StoredCodes
-from kingpost.runtime.arrays import Codes, Floats
+from kingpost.runtime.arrays import Array, Codes, Floats
 from kingpost.runtime.errors import InputError
 from kingpost.runtime.parallel import on_a_cluster, run_at_home, run_here
 
@@ -71,6 +72,7 @@ class _Reader:
         if reason := why_not_an_input(name, typed.values, source.rows):
             return reason, None
         column = typed.values if source.is_whole else typed.values.take(source.order)
+        column = _spread_over_units(column, source.grid.unit)
         bins = Bins.learn(column)
         codes, states = bins.encode(column), None
         lumped = not bins.ordered and column.nunique() > len(bins)
@@ -142,6 +144,14 @@ def read_signals(
         [item.mark for item in signals.values()],
         notes,
     )
+
+
+def _spread_over_units(column: pd.Series, unit: Array) -> pd.Series:
+    """A column that is filled only in units' first rows, as merged cells are, holds in all."""
+    if unit[0] == unit[-1] or column.count() > unit[-1] + 1:
+        return column
+    firsts = np.searchsorted(unit, unit)
+    return column if column[firsts != np.arange(len(unit))].count() else column.take(firsts)
 
 
 def _two_states(bins: Bins, codes: Codes, lengths: Floats | None) -> Bins:

@@ -11,7 +11,7 @@ def test_a_plain_cause_is_stable_and_its_range_holds_its_statistic():
     selection = judge(design, 0.05)
     stability, low, high = bootstrap(design, selection)[0]
     assert stability == 1
-    assert 0 < low < selection.evidence[0].lead < high
+    assert 0 < low < selection.evidence[0].margin < high
 
 
 def test_a_cause_at_twice_the_detection_limit_is_found_and_one_at_a_third_is_not():

@@ -3,14 +3,14 @@ import pandas as pd
 
 from kingpost.failures.critical.inference.conditions import abnormal_conditions
 from kingpost.failures.critical.structure.conditions import describe
-from kingpost.failures.hazard.scan import Part
+from kingpost.failures.hazard.scan import RatePart
 from kingpost.simulate.parts import wandering
 from tests.failures.logs import ROWS, design_of, two_causes
 
 
 def described(log):
     design = design_of(log)
-    return describe(design, 0, abnormal_conditions(design, 0, Part.of(design.causes.risk_set)))
+    return describe(design, 0, abnormal_conditions(design, 0, RatePart.of(design.causes.risk_set)))
 
 
 def test_a_state_a_delay_and_a_band_in_words():

@@ -9,7 +9,7 @@ from kingpost.failures.critical.design import Design
 from kingpost.failures.critical.inference.evidence import CLEAR, Split, condition_of, splits
 from kingpost.failures.hazard.features import CHANGE, NOW, STEP, Condition, Feature
 from kingpost.failures.hazard.model import Hazard
-from kingpost.failures.hazard.scan import Part
+from kingpost.failures.hazard.scan import RatePart
 
 _LOOKBACKS = 24  # Finer than the model's, since the one chosen is shown as the delay.
 _DISCOUNT = 2 / 3  # Anything but the present state is chosen only if it explains clearly more.
@@ -20,11 +20,11 @@ def conditions_in(design: Design, model: Hazard, component: int) -> list[Conditi
     """Those of a component of the model, from the failures that it brings there."""
     factors = [factor for term in model.terms_of(component) for factor in term]
     fitted = [condition_of(one) for one in factors if component in one.covariate.owners]
-    return abnormal_conditions(design, component, Part.without(model, component), fitted)
+    return abnormal_conditions(design, component, RatePart.without(model, component), fitted)
 
 
 def abnormal_conditions(
-    design: Design, component: int, part: Part, searched: Iterable[Condition] = ()
+    design: Design, component: int, part: RatePart, searched: Iterable[Condition] = ()
 ) -> list[Condition]:
     """The best condition of each direction that matters, the strongest first.
 

@@ -9,7 +9,7 @@ import numpy as np
 from kingpost.failures.hazard.causes import Causes
 from kingpost.failures.hazard.features import Condition, Direction, Feature
 from kingpost.failures.hazard.model import Covariate, Factor
-from kingpost.failures.hazard.scan import Bank, Part
+from kingpost.failures.hazard.scan import Bank, RatePart
 from kingpost.runtime.arrays import Floats, Integers
 
 CLEAR = 10.0
@@ -28,7 +28,7 @@ class Split(NamedTuple):
 class Evidence(NamedTuple):
     """One component's test."""
 
-    lead: float
+    margin: float
     """In log-likelihood beyond the bar, so that it passes if this is positive. NaN if untested."""
     by_stretch: Floats
     """(STRETCHES,) The part of its gain that comes from each run of failures."""
@@ -45,7 +45,7 @@ def by_stretch(gains: Floats) -> Floats:
 def splits(
     causes: Causes,
     ways: Iterable[tuple[Direction, Feature]],
-    part: Part,
+    part: RatePart,
     rows: Integers | None = None,
 ) -> list[Split]:
     """The best threshold of each feature. `rows` are those of the part, if not the usual sample."""
@@ -60,7 +60,7 @@ def splits(
     ]
 
 
-def alone(causes: Causes, shared: tuple[list[Part], Floats], component: int) -> list[Evidence]:
+def alone(causes: Causes, shared: tuple[list[RatePart], Floats], component: int) -> list[Evidence]:
     """A component's evidence against each of some parts of a rate, given each component's bar."""
     parts, bars = shared
     lags = causes.likely_lags(component, parts[0])
@@ -72,12 +72,12 @@ def afterwards(causes: Causes, shared: tuple[int, Floats], component: int) -> Ev
     """The evidence that a component is abnormal in so many rows after the failures."""
     (delay, bars), risk_set = shared, causes.risk_set
     covariates = causes.lately(component, delay)
-    rows, part = risk_set.timeline.shifted(risk_set.sample, delay), Part.of(risk_set)
+    rows, part = risk_set.timeline.shifted(risk_set.sample, delay), RatePart.of(risk_set)
     return _weigh(covariates, rows, [part], bars[component])[0]
 
 
 def _weigh(
-    covariates: list[Covariate], rows: Integers, parts: list[Part], bar: float
+    covariates: list[Covariate], rows: Integers, parts: list[RatePart], bar: float
 ) -> list[Evidence]:
     bank, found = Bank(covariates, rows), []
     stepped = np.array([not len(covariate.curves) for covariate in covariates])

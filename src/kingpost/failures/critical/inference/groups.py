@@ -78,7 +78,10 @@ def _timing(design: Design, component: int, condition: Condition) -> Timing:
     if not (lag := condition.feature.lag):
         return timing
     earlier = Timing.of(design, condition, lag)
-    return earlier if earlier.active.sum() > 2 * timing.active.sum() else timing
+    shows_now = timing.direction == earlier.direction and 2 * timing.active.sum() >= sum(
+        earlier.active
+    )
+    return timing if shows_now else earlier
 
 
 def _without_bystanders(members: dict[int, Timing], needed: set[int]) -> dict[int, Timing]:

@@ -15,6 +15,7 @@ from kingpost.failures.critical.inference.verdicts import (
     CRITICAL,
     NO_EVIDENCE,
     REPEATS_LABEL,
+    STAND_IN,
     VICTIM,
     Selection,
 )
@@ -34,7 +35,7 @@ def judge(design: Design, alpha: float) -> Selection:
     verdicts = list(selection.verdicts)
     for c in selection.having(NO_EVIDENCE, BYSTANDER):
         condition = after[c].split.condition
-        if after[c].lead > 0 and is_consequence(design, condition, selection.unexplained):
+        if after[c].margin > 0 and is_consequence(design, condition, selection.unexplained):
             verdicts[c] = VICTIM
     return replace(selection, verdicts=verdicts, aftermath=after)
 
@@ -74,7 +75,11 @@ def select_by_kind(design: Design, alpha: float) -> Selection:
 def _joined(whole: Selection, kind: Selection) -> Selection:
     """With the causes of one kind of failure too."""
     new = kind.conditions.keys() - whole.conditions.keys()
+    # Of two that cannot be told apart, each study may have named another.
+    new -= {k for c, own in whole.stand_ins.items() if c not in kind.conditions for k in own}
     verdicts, evidence = list(whole.verdicts), list(whole.evidence)
+    for twin in {k for c in new for k in kind.stand_ins.get(c, ())} - whole.conditions.keys():
+        verdicts[twin] = STAND_IN
     for c in new:
         verdicts[c], evidence[c] = CRITICAL, kind.evidence[c]
     conditions = whole.conditions | {c: kind.conditions[c] for c in sorted(new)}
@@ -85,6 +90,7 @@ def _joined(whole: Selection, kind: Selection) -> Selection:
         verdicts=verdicts,
         evidence=evidence,
         conditions=conditions,
+        groups=whole.groups + [own for own in kind.groups if new.issuperset(own.members)],
         stand_ins={c: [k for k in own if k not in conditions] for c, own in stand_ins.items()},
         doubts=doubts | {c: own for c, own in kind.doubts.items() if c in new},
     )

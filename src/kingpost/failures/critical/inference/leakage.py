@@ -11,7 +11,7 @@ from kingpost.failures.critical.inference.timing import time_component
 from kingpost.failures.hazard.components import PART
 from kingpost.failures.hazard.features import NOW, Condition
 from kingpost.failures.hazard.risk_set import evenly
-from kingpost.failures.hazard.scan import Part
+from kingpost.failures.hazard.scan import RatePart
 from kingpost.kernels.bins import MISSING, MOST_STATES
 from kingpost.runtime.arrays import Floats, Integers
 
@@ -58,7 +58,7 @@ def find_sole_causes(
 def _compare(design: Design, rows: Integers, component: int) -> tuple[bool, float]:
     """Whether a component repeats the outcome, and how differently it reads when down."""
     down = design.episodes.down[rows]
-    part = Part(np.ones(down.sum()), np.full(len(rows), down.mean()), 1)
+    part = RatePart(np.ones(down.sum()), np.full(len(rows), down.mean()), 1)
     ways = ((direction, NOW) for direction in design.components[component].directions)
     found = splits(design.causes, ways, part, rows)
     copy = any(_is_copy(design, condition, rows) for _, condition in found)

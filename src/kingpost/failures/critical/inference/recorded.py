@@ -1,5 +1,6 @@
 """A list that names the cause of each stop needs no model: its verdicts are a matter of record."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -14,9 +15,10 @@ from kingpost.records.columns.rows import BLANK
 
 _MOST_CAUSES = 200
 _UNKNOWN = words(
-    "unknown unspecified undetermined unclassified unassigned unidentified undefined other"
+    "unknown unspecified undetermined unclassified unassigned unidentified undefined other others"
+    " misc miscellaneous tbd tbc no not"
 )
-_FILLERS = words("cause causes reason reasons")
+_FILLERS = words("cause causes reason reasons fault found given known specified determined")
 _NO_CAUSE = "it stands for stops whose cause was not recorded, and is nothing that can be fixed"
 _MINOR = (
     f"only the {_MOST_CAUSES} causes that cost most are ranked, and `kingpost downtime` has all"
@@ -54,7 +56,7 @@ def by_the_record(design: Design, selection: Selection) -> Selection:
         selection,
         verdicts=verdicts,
         evidence=[
-            own._replace(lead=np.nan) if c in causes and not own.lead > 0 else own
+            own._replace(margin=np.nan) if c in causes else own
             for c, own in enumerate(selection.evidence)
         ],
         conditions=conditions,
@@ -65,4 +67,6 @@ def by_the_record(design: Design, selection: Selection) -> Selection:
 
 
 def _is_unknown(cause: str) -> bool:
-    return cause == BLANK or (bool(words(cause) & _UNKNOWN) and words(cause) <= _UNKNOWN | _FILLERS)
+    """Whether all its words say so. "Other valve" and "No. 2" are causes."""
+    said = set(re.findall(r"[^\W_]+", cause.lower()))
+    return cause == BLANK or (bool(said & _UNKNOWN) and said <= _UNKNOWN | _FILLERS)

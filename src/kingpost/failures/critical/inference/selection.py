@@ -12,7 +12,7 @@ import numpy as np
 
 from kingpost.failures.critical.design import Design
 from kingpost.failures.critical.inference.conditions import abnormal_conditions, conditions_in
-from kingpost.failures.critical.inference.evidence import Evidence, alone, by_stretch
+from kingpost.failures.critical.inference.evidence import Evidence, Split, alone, by_stretch, splits
 from kingpost.failures.critical.inference.groups import Group, find_groups
 from kingpost.failures.critical.inference.leakage import find_leakage, find_sole_causes
 from kingpost.failures.critical.inference.non_causes import find_non_causes
@@ -39,13 +39,14 @@ from kingpost.failures.hazard.components import ATTRIBUTE, PART
 from kingpost.failures.hazard.features import Condition
 from kingpost.failures.hazard.model import Hazard
 from kingpost.failures.hazard.need import LENIENCY, Need, bars, keep_needed
-from kingpost.failures.hazard.scan import Bank, Part
+from kingpost.failures.hazard.scan import Bank, RatePart
 from kingpost.failures.hazard.search import Search, parts_of
 from kingpost.runtime.arrays import Floats
 
 LIKE_A_COPY = (
     "it comes with the failures and at no other time, so a copy of the label would look the same"
 )
+_UNSETTLED = "it goes with failures, and the critical components explain only part of that"
 _STILL_ADDS = 0.25  # of the gain that it has alone
 _FEWEST_EPISODES, _MOST_WEIGHED = 3, 200
 
@@ -66,29 +67,31 @@ def select_causes(design: Design, alpha: float, known_copies: Collection[int] = 
     """Name the components that the hazard needs, and say what each of the others is."""
     causes, bar = design.causes, bars(design.components, alpha)
     search = Search(causes, Background(causes.risk_set, design.scales), bar - LENIENCY)
-    uniform = Part.of(causes.risk_set)
+    uniform = RatePart.of(causes.risk_set)
     scanned = causes.each(alone, ([parts_of(search.baseline)[0], uniform], bar), "Scanning signals")
     evidence, crude = [own[0] for own in scanned], [own[1] for own in scanned]
     best, everyone = [own.split for own in evidence], set(range(len(scanned)))
-    related = {c for c in everyone if evidence[c].lead > 0}
+    related = {c for c in everyone if evidence[c].margin > 0}
 
     # What cannot be a cause stays out of the model.
-    (copies, divergence), instant = find_leakage(design), find_simultaneous(design, best)
     roles, untested = find_non_causes(design, best), too_few_units(design, crude, bar)
+    instant = find_simultaneous(design, {c: best[c] for c in sorted(everyone - roles.keys())})
+    copies, divergence = find_leakage(design)
     copies = (copies | (instant.with_all & instant.only_then)).union(known_copies) - roles.keys()
     effects = (instant.with_any_cause | roles.keys()) - copies
     modelled = not design.stops and design.episodes.independent >= _FEWEST_EPISODES
     allowed = everyone - copies - effects - untested.keys() if modelled else set()
-    fit_among = partial(_fit, design, search, [own.lead for own in crude])
+    fit_among = partial(_fit, design, search, [own.margin for own in crude])
     fit = fit_among(allowed)
     doubtful = effects - instant.only_then - roles.keys() if modelled else set()
-    if cleared := _irreplaceable(causes, fit.model, {c: best[c].gain for c in sorted(doubtful)}):
+    # What turns with several causes, and adds to them, is no effect but part of several cut sets.
+    if cleared := {c for c in doubtful if _still_adds(design, fit.model, best[c])}:
         allowed, effects = allowed | cleared, effects - cleared
         fit = fit_among(allowed)
 
     # An attribute comes before all else, so what it acts through must not explain it away.
     fixed = {c for c in allowed if design.components[c].fixed}
-    if any(crude[c].lead > 0 for c in fixed - fit.needs.keys()) and fit.needs.keys() - fixed:
+    if any(crude[c].margin > 0 for c in fixed - fit.needs.keys()) and fit.needs.keys() - fixed:
         root = fit_among(fixed)
         fit = _Fit(fit.model, root.needs | fit.needs, root.conditions | fit.conditions)
 
@@ -104,7 +107,10 @@ def select_causes(design: Design, alpha: float, known_copies: Collection[int] = 
             conditions[c] = abnormal_conditions(design, c, uniform, [best[c].condition])
     stand_ins = find_stand_ins(search, fit.needs, allowed - effects - conditions.keys())
     rest = everyone.difference(conditions, copies, effects, *stand_ins.values())
-    untested |= following_time(design, crude, sorted(rest))
+    unexplained = {
+        c for c in rest & others if fit.needs and _still_adds(design, fit.model, best[c])
+    }
+    untested |= dict.fromkeys(unexplained, _UNSETTLED) | following_time(design, crude, sorted(rest))
 
     verdicts = np.full(len(everyone), NO_EVIDENCE, object)
     for verdict, those in (
@@ -121,12 +127,12 @@ def select_causes(design: Design, alpha: float, known_copies: Collection[int] = 
         weighed = np.argsort(-gains, kind="stable")[:_MOST_WEIGHED].tolist()
         gains[:] = np.nan
         gains[weighed] = causes.each(_gain, parts_of(fit.model), "Weighing the rest", weighed)
-    for c, (lead, model, without) in fit.needs.items():
-        evidence[c] = Evidence(lead, by_stretch(np.log(model.rate / without.rate)), best[c])
+    for c, (margin, model, without) in fit.needs.items():
+        evidence[c] = Evidence(margin, by_stretch(np.log(model.rate / without.rate)), best[c])
         gains[c] = 2 * (model.log_likelihood - without.log_likelihood)
     for c in everyone - conditions.keys():
         if verdicts[c] == NOT_TESTED or (verdicts[c] == NO_EVIDENCE and c in related):
-            evidence[c] = evidence[c]._replace(lead=np.nan)
+            evidence[c] = evidence[c]._replace(margin=np.nan)
     doubts = {c: LIKE_A_COPY for c in sole if design.components[c].role != PART}
     return Selection(
         alpha=alpha,
@@ -155,16 +161,14 @@ def _fit(design: Design, search: Search, promise: list[float], allowed: set[int]
     return _fit(design, search, promise, allowed - late) if late else _Fit(model, needs, conditions)
 
 
-def _irreplaceable(causes: Causes, model: Hazard, gains: dict[int, float]) -> set[int]:
-    """Those that keep much of the `gains` that they have alone, beside a model's components.
-
-    What turns with several causes is then no effect of theirs, but part of several cut sets.
-    """
-    added = causes.each(_gain, parts_of(model), "Weighing the rest", gains)
-    return {c for c, gain in zip(gains, added, strict=True) if gain >= _STILL_ADDS * gains[c]}
+def _still_adds(design: Design, model: Hazard, alone: Split) -> bool:
+    """Whether a condition keeps much of the gain that it has alone, beside a model's components."""
+    way = [alone.condition[:2]]
+    added = sum(splits(design.causes, way, part)[0].gain for part in parts_of(model))
+    return added >= _STILL_ADDS * alone.gain
 
 
-def _gain(causes: Causes, parts: list[Part], component: int) -> float:
+def _gain(causes: Causes, parts: list[RatePart], component: int) -> float:
     """The most that one of its features adds to all the parts of a model, on the scale of χ²."""
     bank = Bank(causes.covariates(component), causes.risk_set.sample)
     return 2 * float(np.max(sum(bank.scan(part)[0] for part in parts)))

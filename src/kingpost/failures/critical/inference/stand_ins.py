@@ -9,7 +9,7 @@ from kingpost.failures.hazard.causes import Causes
 from kingpost.failures.hazard.model import Factor, Hazard, without
 from kingpost.failures.hazard.need import Need
 from kingpost.failures.hazard.risk_set import evenly
-from kingpost.failures.hazard.scan import Part
+from kingpost.failures.hazard.scan import RatePart
 from kingpost.failures.hazard.search import Search
 from kingpost.runtime.arrays import Integers, Singles
 
@@ -32,7 +32,7 @@ def find_stand_ins(
     found = {}
     for (c, (_, model, rest)), alike in zip(needs.items(), twins, strict=True):
         rivals: dict[int, Factor] = {}
-        for _, factor in search.factors(among, Part.without(model, c)):
+        for _, factor in search.factors(among, RatePart.without(model, c)):
             rival, *partner = factor.covariate.owners
             if not partner and len(rivals) < _RIVALS:
                 rivals.setdefault(rival, factor)

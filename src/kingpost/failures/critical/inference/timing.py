@@ -4,6 +4,7 @@
 simultaneous with the onsets may be a cause, unless `find_simultaneous` shows it to be an effect.
 """
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from scipy.special import bdtrc
 from kingpost.failures.critical.design import Design
 from kingpost.failures.critical.inference.evidence import CLEAR, Split, splits
 from kingpost.failures.hazard.features import CHANGE, NOW, STEP, Condition, Direction
-from kingpost.failures.hazard.scan import Part
+from kingpost.failures.hazard.scan import RatePart
 from kingpost.kernels.bins import MOST_STATES
 from kingpost.runtime.arrays import Flags, Floats
 
@@ -93,7 +94,7 @@ def time_component(design: Design, component: int) -> Timing:
     for direction in design.components[component].directions:
         features = [NOW, CHANGE, STEP][: 1 + 2 * bool(direction.typical_change)]
         ways += [(direction, feature) for feature in features]
-    found = splits(causes, ways, Part.of(causes.risk_set))
+    found = splits(causes, ways, RatePart.of(causes.risk_set))
     gain, condition = max(one for one in found if one.condition.feature != CHANGE)
     timing = Timing.of(design, condition)
     sudden = max((one.gain for one in found if one.condition.feature.kind != "level"), default=0)
@@ -112,12 +113,12 @@ def is_consequence(design: Design, condition: Condition, weights: Floats) -> boo
     )
 
 
-def find_simultaneous(design: Design, alone: list[Split]) -> Simultaneous:
+def find_simultaneous(design: Design, alone: Mapping[int, Split]) -> Simultaneous:
     """Sort out the components that turn with the onsets. `alone` has each one's best split."""
     instant, onsets = Simultaneous(set(), set(), set()), design.episodes.onsets
-    strong = sorted(
-        (c for c, one in enumerate(alone) if one.gain >= _STRONG), key=lambda c: -alone[c].gain
-    )[:_MOST_TIMED]
+    strong = sorted((c for c in alone if alone[c].gain >= _STRONG), key=lambda c: -alone[c].gain)[
+        :_MOST_TIMED
+    ]
     present = np.array([design.holds(alone[c].condition, onsets) for c in strong], float)
     allowance = max(_MISSED * len(onsets), 1 if len(onsets) > _ENOUGH_TO_MISS else 0)
     for c in strong if design.outcome.exact_onsets else ():

@@ -22,7 +22,7 @@ _USUAL_UNAVAILABILITY = 0.05  # of the component for which the detection limit i
 
 
 def bootstrap(design: Design, selection: Selection) -> Floats:
-    """(components, 3) How often each verdict stands, and a 90% range of its lead.
+    """(components, 3) How often each verdict stands, and a 90% range of its margin.
 
     Runs of failures are redrawn, and the models are kept as they were fitted.
     """
@@ -30,17 +30,17 @@ def bootstrap(design: Design, selection: Selection) -> Floats:
     weights = rng.exponential(size=(STRETCHES, _RESAMPLES)) - 1
 
     def redrawn(evidence: list[Evidence]) -> Floats:
-        return np.array([own.lead + own.by_stretch @ weights for own in evidence])
+        return np.array([own.margin + own.by_stretch @ weights for own in evidence])
 
-    leads = redrawn(selection.evidence)
-    before = np.mean(leads > 0, 1)
-    after = redrawn(selection.aftermath) if selection.aftermath else leads
-    moves = np.mean((leads > 0) | (after > 0), 1)
+    margins = redrawn(selection.evidence)
+    before = np.mean(margins > 0, 1)
+    after = redrawn(selection.aftermath) if selection.aftermath else margins
+    moves = np.mean((margins > 0) | (after > 0), 1)
     shares = {CRITICAL: before, BYSTANDER: before, STAND_IN: before, VICTIM: moves}
-    shares[NO_EVIDENCE] = 1 - moves
+    shares[NO_EVIDENCE] = 1 - before
     stands = [shares[own][c] if own in shares else 1 for c, own in enumerate(selection.verdicts)]
-    table = np.column_stack([stands, *np.quantile(leads, [0.05, 0.95], 1)])
-    return np.where(np.isnan(leads[:, :1]), np.nan, table)
+    table = np.column_stack([stands, *np.quantile(margins, [0.05, 0.95], 1)])
+    return np.where(np.isnan(margins[:, :1]), np.nan, table)
 
 
 def detection_limit(design: Design, selection: Selection) -> int | None:

@@ -11,7 +11,7 @@ from kingpost.failures.hazard.background import TIMETABLE
 from kingpost.failures.hazard.causes import Causes
 from kingpost.failures.hazard.features import NOW, Condition
 from kingpost.failures.hazard.model import Hazard
-from kingpost.failures.hazard.need import Need
+from kingpost.failures.hazard.need import TAIL, Need
 from kingpost.failures.hazard.scales import DATE, Scale
 from kingpost.runtime.arrays import Array, Floats
 
@@ -29,10 +29,10 @@ def too_few_units(design: Design, crude: Sequence[Evidence], bars: Floats) -> di
     for c in (c for c, component in enumerate(design.components) if component.fixed):
         holds = design.holds(crude[c].split.condition, np.arange(len(design.timeline.unit)))
         units, picked = len(firsts), int(np.logical_or.reduceat(holds, firsts).sum())
-        needed = math.exp(bars[c] + 2) * len(design.components[c].directions)
+        needed = math.exp(bars[c] + TAIL) * len(design.components[c].directions)
         if math.comb(units, min(units // 2, 9)) < needed:
             found[c] = _FEW_UNITS
-        elif crude[c].lead > 0 and math.comb(units, min(picked, units - picked, 9)) < needed:
+        elif crude[c].margin > 0 and math.comb(units, min(picked, units - picked, 9)) < needed:
             found[c] = _FEW_BAD_UNITS
     return found
 
@@ -45,7 +45,7 @@ def following_time(
     `crude` has each component's evidence against a constant rate.
     """
     among, risk_set = [c for c in among if design.causes.has_past(c)], design.causes.risk_set
-    conditions = {c: crude[c].split.condition for c in among if crude[c].lead > 0}
+    conditions = {c: crude[c].split.condition for c in among if crude[c].margin > 0}
     sampled = [scale.at(risk_set.sample) for scale in design.scales]
     followed = design.causes.each(_followed, (sampled, conditions), "Checking the clock", among)
     position, found = design.timeline.position, {}
