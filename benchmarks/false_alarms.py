@@ -39,12 +39,12 @@ def burst(rng):
     return log.assign(failure=rng.random(6000) < 0.001 + 0.06 * spell)
 
 
-def fleet(rng):
+def fleet(rng, latest=200):
     """Units with staggered starts, common outages and the same weather."""
     weather = pd.DataFrame(rng.normal(size=(730, 6))).add_prefix("s")
     weather["time"], common = pd.date_range("2020", periods=730), rng.random(730) < 0.03
     units = [weather.assign(unit=u, failure=common & (rng.random(730) < 0.8)) for u in "ABCDEFGH"]
-    return pd.concat([unit[rng.integers(200) :] for unit in units])
+    return pd.concat([unit[rng.integers(latest) :] for unit in units])
 
 
 def run_to_failure(rng):
@@ -150,6 +150,15 @@ TRAPS = {
     "a trend, with some 15 failures": partial(
         sharing, lambda n, _: 2 * n / len(n) - 1, 1000, "h", 0.015
     ),
+    "a daily cycle, in three days": partial(
+        sharing, lambda n, _: np.sin(n * np.pi / 720), 4320, "min", 0.025
+    ),
+    "seasons, in two years of days": partial(
+        sharing, lambda n, _: np.sin(n * np.pi / 182.6), 730, "D", 0.12
+    ),
+    "the end of each month": partial(
+        sharing, lambda _, t: 2.5 * (t.day > 26) - 0.5, 2200, "D", 0.06
+    ),
     "a risk that wanders slowly": wandering_risk,
     "failures at one minute of the day": timetables,
     "units that differ at random, with attributes": unequal_units,
@@ -159,6 +168,7 @@ TRAPS = {
     "runs of relapses": relapses,
     "units that run in": running_in,
     "a fleet with common outages": fleet,
+    "the same, with no time column": lambda rng: fleet(rng, latest=1).drop(columns="time"),
     "units run to failure": run_to_failure,
 }
 

@@ -167,7 +167,7 @@ def test_a_cluster_that_starts_with_no_workers_scales_on_demand(monkeypatch):
 def test_workers_read_and_keep_a_parquet_log_if_they_can_see_it(
     workers, tmp_path, monkeypatch, seen
 ):
-    log = kingpost.simulate_plant("logic", components=240, rows=6000).data
+    log = kingpost.simulate_plant("logic", components=900, rows=6000).data
     for part in range(3):
         log[2000 * part : 2000 * (part + 1)].to_parquet(tmp_path / f"{part}.parquet", index=False)
     table, roles = kingpost.tables.open_table(tmp_path), {"failure": "failure", "time": "time"}
@@ -179,5 +179,5 @@ def test_workers_read_and_keep_a_parquet_log_if_they_can_see_it(
     )
     with connected(workers.scheduler_address):
         assert kingpost.find_critical(table, **roles).to_dict() == expected.to_dict()
-    # The shortlist is searched here.
-    assert len(here) < 120 if seen else len(here) >= 240
+    # Each round of the search reads a shortlist of 64 here, and so does the held-out check.
+    assert len(here) < 300 if seen else len(here) >= 900

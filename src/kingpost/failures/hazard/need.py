@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 
+from kingpost.failures.hazard.background import PAST
 from kingpost.failures.hazard.components import Component
 from kingpost.failures.hazard.model import Hazard, Term
 from kingpost.failures.hazard.search import Search
@@ -69,7 +70,14 @@ def measure_need(search: Search, model: Hazard, component: int) -> Need:
         if component in (larger := model.plus([term])).components:
             model = max(model, larger, key=search.score)
     gain = max(model.log_likelihood - rest.log_likelihood, 0)
-    margin = search.score(model) - search.score(rest) - gain * (1 - 1 / _dispersion(model, rest))
+    # Earlier failures foretell only part of an unlogged cause's waves, and would mask the others.
+    plain = model.replacing(
+        {term: tuple(f for f in term if f.covariate.source != PAST) for term in model.failures}
+    )
+    dispersion = max(
+        _dispersion(model, rest, rest), _dispersion(plain, plain.without(component), plain)
+    )
+    margin = search.score(model) - search.score(rest) - gain * (1 - 1 / dispersion)
     return Need(margin - LENIENCY * len(model.components - rest.components), model, rest)
 
 
@@ -88,10 +96,10 @@ def _profiles(search: Search, model: Hazard, component: int) -> list[Term]:
     ]
 
 
-def _dispersion(model: Hazard, rest: Hazard) -> float:
+def _dispersion(model: Hazard, rest: Hazard, fitted: Hazard) -> float:
     """How many times the score between two models varies more than Poisson failures would make it.
 
-    What `rest` leaves unexplained may still come in waves, like those of a slow signal. The
+    What `fitted` leaves unexplained may still come in waves, like those of a slow signal. The
     variance of their product under circular shifts follows Clifford, Richardson and Hémon (1989).
     """
     risk_set = model.likelihood.risk_set
@@ -99,12 +107,14 @@ def _dispersion(model: Hazard, rest: Hazard) -> float:
         return 1.0
     elapsed, count = risk_set.time.cumsum(), len(risk_set.cases)
     block = (elapsed[risk_set.sample] / elapsed[-1] * (_BLOCKS - 1e-6)).astype(int)
-    due, other = (own.rate_from(own.failures) * risk_set.sample_time for own in (model, rest))
+    due, other, fit = (
+        one.rate_from(one.failures) * risk_set.sample_time for one in (model, rest, fitted)
+    )
     contrast, weight = (due - other) / (due + other), (due + other) / 2
     contrast -= np.average(contrast, weights=weight)
     moved, size, expected, seen = (
         np.bincount(block[: len(own)], own, _BLOCKS)
-        for own in (contrast * weight, weight, other * count / other.sum(), np.ones(count))
+        for own in (contrast * weight, weight, fit * count / fit.sum(), np.ones(count))
     )
     signal = moved / np.sqrt(size.clip(1e-9))
     variance = expected + count / _BLOCKS / 4  # with a floor, for blocks that expect next to none

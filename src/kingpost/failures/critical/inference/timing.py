@@ -22,6 +22,7 @@ _FAR_MORE, _CHANCE = 2, 0.01  # So many times as often, and by a sign test at th
 _PUNCTUAL = 0.85  # Of the onsets at which it is abnormal: what a noisy reading still manages.
 _RARELY = 0.25  # Turns with no failure, for each turn with one.
 _ACCOMPANIES, _FEWEST = 0.35, 4  # The share and the number of another's onsets that count as that.
+_SLIP = 4  # rows by which the clocks of a label and of its signals may well differ
 _STRONG, _MOST_TIMED = 2 * CLEAR, 100  # A weaker component hides no cause; and a bound on time.
 _MISSED, _ENOUGH_TO_MISS = 0.01, 20  # "Every" onset allows for this share, or one in over so many.
 
@@ -70,10 +71,10 @@ class Timing(NamedTuple):
     def simultaneous(self) -> Flags:
         """The onsets that it turns with, if it nearly always does so at one and the same lag.
 
-        That lag is not zero if the label is written late.
+        That lag is a few rows if the label is written late. With a longer one it is a warning.
         """
         ages, counts = np.unique(self.age[np.isfinite(self.age)], return_counts=True)
-        usual = ages[counts >= max(_FEWEST + 1, _PUNCTUAL * counts.sum())]
+        usual = ages[(counts >= max(_FEWEST + 1, _PUNCTUAL * counts.sum())) & (ages <= _SLIP)]
         return np.isin(self.age, usual)
 
 
@@ -116,9 +117,8 @@ def is_consequence(design: Design, condition: Condition, weights: Floats) -> boo
 def find_simultaneous(design: Design, alone: Mapping[int, Split]) -> Simultaneous:
     """Sort out the components that turn with the onsets. `alone` has each one's best split."""
     instant, onsets = Simultaneous(set(), set(), set()), design.episodes.onsets
-    strong = sorted((c for c in alone if alone[c].gain >= _STRONG), key=lambda c: -alone[c].gain)[
-        :_MOST_TIMED
-    ]
+    ranked = sorted(alone, key=lambda c: -alone[c].gain)[:_MOST_TIMED]
+    strong = [c for c in ranked if alone[c].gain >= _STRONG]
     present = np.array([design.holds(alone[c].condition, onsets) for c in strong], float)
     allowance = max(_MISSED * len(onsets), 1 if len(onsets) > _ENOUGH_TO_MISS else 0)
     for c in strong if design.outcome.exact_onsets else ():
@@ -148,4 +148,4 @@ def find_clock_lag(design: Design, victims: list[Condition]) -> int | None:
         return None
     waits = np.min([Timing.of(design, one).until for one in victims[:_MOST_TIMED]], 0)
     lag = np.quantile(waits, _PUNCTUAL, method="higher")
-    return int(lag) if lag <= max(_FEWEST, design.episodes.tolerance) else None
+    return int(lag) if lag <= max(_SLIP, design.episodes.tolerance) else None
