@@ -3,8 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import binom
 
 import kingpost
+from benchmarks.false_alarms import PLANTS, names_any
 from kingpost import InputError, choose_hardening, find_critical, tables
 from kingpost.simulate.parts import up_and_down
 from tests.failures.logs import ROWS, pulses, two_causes
@@ -262,3 +264,15 @@ def test_harden_repeats_that_a_part_foretold_nothing_later():
     log = two_causes()
     log["failure"] = np.where(log.index < 0.65 * ROWS, log.pump, log.valve)
     assert "held out" in harden(log.drop(columns="valve"), count=1).summary()
+
+
+def test_an_attribute_that_is_written_only_in_a_units_first_row_holds_in_all():
+    log = kingpost.simulate_plant("batch", seed=2).data
+    merged = log.assign(C1=log.C1.mask(log.unit.duplicated()))
+    found = rows_of(merged, time="time", unit="unit")
+    assert (found.verdict["C1"], found.role["C1"]) == ("critical", "attribute")
+
+
+def test_a_sawtooth_is_seldom_blamed_for_another_that_was_not_logged():
+    alarms = sum(names_any(PLANTS["`wear`"](np.random.default_rng(n)), n) for n in range(100))
+    assert alarms <= binom.isf(0.02, 100, 0.05)

@@ -15,7 +15,9 @@ def stops(causes, offset=0, hours=1, cost=0):
     return pd.DataFrame({"cause": causes, "start": start, "end": end, "cost": cost})
 
 
-@pytest.mark.parametrize("unknown", ["Unknown", "cause unknown", "other", None])
+@pytest.mark.parametrize(
+    "unknown", ["Unknown", "cause unknown", "other", "No fault found", "TBD", None]
+)
 def test_one_stop_is_on_record_and_an_unknown_cause_is_nothing_to_fix(unknown):
     events = stops([unknown] * 30 + ["belt"] * 9 + ["other motor"]).drop(columns="cost")
     result = find_critical(events, **ROLES)
