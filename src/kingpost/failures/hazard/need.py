@@ -70,13 +70,13 @@ def measure_need(search: Search, model: Hazard, component: int) -> Need:
         if component in (larger := model.plus([term])).components:
             model = max(model, larger, key=search.score)
     gain = max(model.log_likelihood - rest.log_likelihood, 0)
-    # Earlier failures foretell only part of an unlogged cause's waves, and would mask the others.
-    plain = model.replacing(
-        {term: tuple(f for f in term if f.covariate.source != PAST) for term in model.failures}
-    )
-    dispersion = max(
-        _dispersion(model, rest, rest), _dispersion(plain, plain.without(component), plain)
-    )
+    dispersion = _dispersion(model, rest, rest)
+    if search.causes.has_past(component):
+        # Earlier failures foretell only part of an unlogged cause's waves, and would mask the rest.
+        plain = model.replacing(
+            {term: tuple(f for f in term if f.covariate.source != PAST) for term in model.failures}
+        )
+        dispersion = max(dispersion, _dispersion(plain, plain.without(component), plain))
     margin = search.score(model) - search.score(rest) - gain * (1 - 1 / dispersion)
     return Need(margin - LENIENCY * len(model.components - rest.components), model, rest)
 
