@@ -276,11 +276,14 @@ def accuracy(logs):
 
 
 def false_alarms(logs, runs=25):
-    alarms = dict.fromkeys(NULLS, 0)
+    alarms = {null: [] for null in NULLS}
     for null, name, rng in draws(logs, NULLS, runs):
         table, _, day = signals_of(name)
-        alarms[null] += bool(ours(with_failures(table, NULLS[null](table, day, rng), rng), day))
-    counts = [f"{count} of {runs * len(logs)}" for count in alarms.values()]
+        # In a log of a day or two, a signal's usual day is the signal itself, and so no null.
+        if NULLS[null] is not follows_a_usual_day or len(table) > 3 * day:
+            log = with_failures(table, NULLS[null](table, day, rng), rng)
+            alarms[null].append(bool(ours(log, day)))
+    counts = [f"{sum(named)} of {len(named)}" for named in alarms.values()]
     return pd.DataFrame({"The rate": list(alarms), "Named any": counts})
 
 

@@ -35,8 +35,20 @@ def rmse(predicted, truth):
     return float(np.sqrt(np.mean((np.fmin(predicted, CAP) - truth.clip(upper=CAP)) ** 2)))
 
 
-def turbofans(stopped=False):
+def in_regimes(logs, seed=0):
+    """Each row in one of six regimes, which shift and scale each reading far more than wear does."""
+    rng, names = np.random.default_rng(seed), logs[1].columns[2:]
+    spread = logs[0][names].std().to_numpy()
+    shifts, scales = rng.normal(0, 30, (6, len(names))) * spread, rng.uniform(0.7, 1.3, (6, len(names)))
+    for log in logs:
+        regime = rng.integers(6, size=len(log))
+        readings = (log[names] - logs[0][names].mean()) * scales[regime] + shifts[regime]
+        yield log.assign(**readings)
+
+
+def turbofans(stopped=False, regimes=False):
     log, now, truth = fans(stopped)
+    log, now = in_regimes((log, now)) if regimes else (log, now)
     result, seconds = timed(lambda: kingpost.estimate_risk(log, within=30, now=now, **ROLES))
     units = result.units.set_index(result.units.unit.astype(int)).loc[truth.index]
     held = (units.remaining_lower_80 <= truth) & ~(units.remaining_upper_80 < truth)

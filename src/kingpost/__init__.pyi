@@ -13,6 +13,8 @@ from .failures.explain.api import explain_incident as explain_incident
 from .failures.explain.result import Incident as Incident
 from .failures.harden.api import choose_hardening as choose_hardening
 from .failures.harden.result import Hardening as Hardening
+from .failures.lives.api import fit_lives as fit_lives
+from .failures.lives.result import LifeAnalysis as LifeAnalysis
 from .failures.risk.api import estimate_risk as estimate_risk
 from .failures.risk.result import Risk as Risk
 from .inspect.api import inspect_table as inspect_table

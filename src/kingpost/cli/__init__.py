@@ -23,6 +23,7 @@ from kingpost.cli.explain import Explain
 from kingpost.cli.forecast import Forecast
 from kingpost.cli.harden import Harden
 from kingpost.cli.inspect import Inspect
+from kingpost.cli.lives import Lives
 from kingpost.cli.metrics import Metrics
 from kingpost.cli.risk import Risk
 from kingpost.cli.simulate import Simulate
@@ -36,6 +37,7 @@ COMMANDS = (
     Harden,
     Explain,
     Risk,
+    Lives,
     Metrics,
     Forecast,
     Backtest,

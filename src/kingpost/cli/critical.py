@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 from kingpost.cli.common.on_logs import LogAnalysis
 from kingpost.cli.common.options import option
-from kingpost.cli.common.sources import LOWER_IS_BETTER, column
+from kingpost.cli.common.sources import LOWER_IS_BETTER, LifeSource, column
 
 
 @dataclass(kw_only=True)
-class Critical(LogAnalysis):
+class Critical(LifeSource, LogAnalysis):
     """Find the components that bring the system down.
 
     Example: kingpost critical log.csv --failure failure --time time
@@ -18,7 +18,6 @@ class Critical(LogAnalysis):
 
     performance: str | None = column("A continuous output, in place of --failure.")
     lower_is_better: bool | None = LOWER_IS_BETTER
-    age: str | None = column("Each row is one life, which failed or was last seen at this age.")
     alpha: float | None = option(
         "The chance of naming any unrelated component, 0.05 unless given. For the published "
         "method, its α, chosen as in the paper unless given."

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING
 
 from kingpost.cli.common.analysis import Analysis
 from kingpost.cli.common.options import option
-from kingpost.cli.common.sources import HistorySource
+from kingpost.cli.common.sources import HistorySource, LifeSource
 
 if TYPE_CHECKING:
     from kingpost.runtime.result import Result
 
 
 @dataclass(kw_only=True)
-class Risk(Analysis, HistorySource):
+class Risk(Analysis, LifeSource, HistorySource):
     """Say which units are likely to fail soon, and how long each has left.
 
     Example: kingpost risk log.csv --failure failure --time time --unit unit --within 3d

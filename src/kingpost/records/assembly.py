@@ -82,6 +82,7 @@ def assemble(sources: tuple[Table, ...], schema: Schema) -> Ledger:
         notes=tuple(dict.fromkeys(notes)),
         clock=clock,
         fleet=fleet,
+        in_service=service,
         windows=windows,
         events=events,
         lasting=any(

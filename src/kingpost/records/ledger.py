@@ -29,6 +29,8 @@ class Ledger:
     notes: tuple[str, ...]
     clock: Clock
     fleet: Fleet
+    in_service: Intervals | None
+    """From the register's dates, if there is one. An end that it does not give is infinite."""
     windows: Intervals
     """Each unit's observation windows. They do not overlap."""
     events: pd.DataFrame

@@ -66,8 +66,10 @@ class Reading:
     def __str__(self) -> str:
         parts = [f"time from {self.time!r}" if self.time else "rows in time order"]
         if self.order == "lives":
+            end = repr(self.end) if self.end else "the unit's next row"
+            lives = f"of length {self.age!r}" if self.age else f"from {self.time!r} to {end}"
             failed = f"failed when {self.column!r} is {self.failed_when}"
-            return f"Read as: lives of length {self.age!r}; {failed}."
+            return f"Read as: lives {lives}; {failed if self.column else 'each end is a failure'}."
         if self.order not in ("oldest first", "events"):
             parts = [self.order if self.order == "separate trials" else f"{parts[0]}, sorted"]
         if self.duration_unit:

@@ -66,6 +66,21 @@ class HistoryOptions(RecordOptions, _Inputs, total=False):
     planned: Source | None
 
 
+class LifeOptions(TableOptions, _Inputs, total=False):
+    """The types of the keywords that a table of lives shares with other records."""
+
+    failure: str | None
+    failed_when: str | float | None
+    unit: Names | None
+    tag: Names | None
+    time: str | None
+    on: str | None
+    off: str | None
+    since: Time | None
+    until: Time | None
+    time_unit: str | None
+
+
 class CurveOptions(TableOptions, total=False):
     """The keywords that say how to make performance curves from a file."""
 

@@ -10,6 +10,7 @@ from kingpost.failures.critical.result import CriticalComponents, PublishedSelec
 from kingpost.failures.downtime.result import DowntimeAccount
 from kingpost.failures.explain.result import Incident
 from kingpost.failures.harden.result import Hardening
+from kingpost.failures.lives.result import LifeAnalysis
 from kingpost.failures.risk.result import Risk
 from kingpost.recovery.allocate.result import Allocation
 from kingpost.recovery.backtest.result import Backtest
@@ -21,7 +22,6 @@ from kingpost.report.figures.comparisons import comparison_charts
 from kingpost.report.figures.components import (
     critical_charts,
     hardening_charts,
-    lifetime_charts,
     published_charts,
 )
 from kingpost.report.figures.downtime import downtime_charts
@@ -30,6 +30,7 @@ from kingpost.report.figures.efforts import allocation_charts
 from kingpost.report.figures.events import resilience_charts
 from kingpost.report.figures.forecasts import backtest_charts, forecast_charts
 from kingpost.report.figures.incidents import incident_charts
+from kingpost.report.figures.lives import life_charts, lifetime_charts
 from kingpost.report.figures.risks import risk_charts
 from kingpost.runtime.errors import InputError
 from kingpost.runtime.result import Result
@@ -50,6 +51,7 @@ ENTRIES: dict[type[Result], Entry] = {
     Hardening: Entry("harden", "What to harden first", hardening_charts),
     Incident: Entry("explain", "What is behind the incident", incident_charts),
     Risk: Entry("risk", "What is at risk now", risk_charts),
+    LifeAnalysis: Entry("lives", "When to replace, and what to stock", life_charts),
     Resilience: Entry("metrics", "How deep, how long, how costly", resilience_charts),
     Forecast: Entry("forecast", "How it will recover", forecast_charts),
     Backtest: Entry("backtest", "How good the forecast has been", backtest_charts),

@@ -21,6 +21,11 @@ _TERMS = {
         "MTBF": "Mean time between failures.",
         "MTTR": "Mean time to repair.",
     },
+    "lives": {
+        "Shape": "Over 1, the risk rises with age, as with wear. Under 1, the young fail most.",
+        "B10 life": "The age by which a tenth have failed.",
+        "Extra AIC": "How much worse than the best it fits. Under 2 is as good; over 6 is worse.",
+    },
     "risk": {"Life left": "The median, and a range that holds eight times in ten."},
     "explain": {
         "Blame": "Its share of the evidence, once effects have passed theirs to their causes. It "

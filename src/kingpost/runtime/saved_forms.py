@@ -8,7 +8,10 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import Any, NamedTuple
 
-FORMAT = 2
+FORMAT = 3
+
+RETIRED = "retired"
+"""The kind of an object that is no longer of any use. It is loaded as None."""
 
 Fields = dict[str, Any]
 
@@ -82,6 +85,11 @@ FORMS = {
         "inspect.result.Inspection",
         f"{_RESULT} shape rows columns time series problems suggestions command",
     ),
+    "life analysis": Form(
+        "failures.lives.result.LifeAnalysis",
+        f"{_RESULT} lives failures survivors time_unit wear law fits weibull modes differ"
+        " cost_ratio replace_at saving within expected_failures fewest_failures spares curve",
+    ),
     "lives": Form(
         "failures.critical.lives.result.Lifetimes", f"{_RANKING} failures hazard_ratios weibull"
     ),
@@ -96,7 +104,8 @@ FORMS = {
     "risk": Form(
         "failures.risk.result.Risk",
         f"{_RESULT} units alarm within time_unit basis base_rate failures calibration history"
-        " model intake model_notes",
+        " expected_failures expected_failures_low expected_failures_high check model intake drift"
+        " model_notes",
     ),
     # Estimators
     "bart classifier": Form("bart.estimators.BARTClassifier", f"{_BART} classes_"),
@@ -115,6 +124,8 @@ FORMS = {
         "failures.risk.alarm.Alarm", "threshold caught false_alarms lead precision standing budget"
     ),
     "bins": Form("kernels.bins.Bins", "values edges ordered"),
+    "intervals": Form("records.time.intervals.Intervals", "unit start end"),
+    "life columns": Form("records.views.life_spans.LifeColumns", "age entry last_good quantity"),
     "posterior": Form(
         "bart.posterior.Posterior", "ends node column rule value ordered offset noise_sd"
     ),
@@ -124,19 +135,33 @@ FORMS = {
         "time order column failed_when lower_is_better quantity held age events end duration_unit"
         " units inferred",
     ),
-    "risk ensemble": Form("failures.risk.learners.Ensemble", "features members"),
-    "risk features": Form("failures.risk.model.Features", "signals spans bins"),
+    "risk background": Form("failures.risk.background.Background", "by_attributes full"),
+    "risk check": Form(
+        "failures.risk.check.Check",
+        "by spans expected actual riskiest hits past_rate_hits gave_way",
+    ),
+    "risk condition": Form(
+        "failures.risk.condition.Condition", "channels regime memories scales networks modes"
+    ),
     "risk intake": Form(
-        "failures.risk.intake.Intake",
-        "signals events time unit failure failed_when layout time_unit zoned length origin units"
-        " attributes past",
+        "failures.risk.intake.Intake", "keywords lives example scale time_unit record"
     ),
-    "risk model": Form(
-        "failures.risk.model.SurvivalModel",
-        "features within soon calibration life knots times survival modes sound",
+    "risk memories": Form("failures.risk.signals.Memories", "fast middle slow span"),
+    "risk model": Form("failures.risk.model.HazardModel", "span edges background condition"),
+    "risk network": Form("failures.risk.network.Network", "first second"),
+    "risk occurrence": Form("failures.risk.signals.Occurrence", "name state states silence"),
+    "risk reading": Form(
+        "failures.risk.signals.Reading", "name range silence stillness by_regime when_new"
     ),
-    "risk past": Form("failures.risk.past.Past", "step begins limits shown down"),
-    "risk spans": Form("failures.risk.trends.Spans", "fast middle slow recent"),
+    "risk record": Form(
+        "failures.risk.service.Service",
+        "names born last_seen count attributes windows outages modes calendar tick meters",
+    ),
+    "risk regime": Form("failures.risk.signals.Regime", "signal edges states"),
+    "risk regression": Form(
+        "failures.risk.background.Regression", "terms centres coefficients covariance unrest"
+    ),
+    "risk term": Form("failures.risk.terms.Term", "kind label settings spread"),
     "skill": Form("failures.outcome.Skill", "measure value base rows"),
     "suggestion": Form("inspect.result.Suggestion", "question command"),
     "target": Form("recovery.allocate.result.Target", "level by probability chance"),
@@ -187,13 +212,19 @@ _KINDS_OF_FORMAT_1 = {
 
 
 def _from_format_1(kind: str, fields: Fields) -> tuple[str, Fields]:
-    """Format 1 called each object by its class's name, and a layout did not state its shape."""
-    if kind == "Intake" and (layout := fields["layout"]):
-        fields = fields | {"layout": layout | {"shape": "events" if "held" in layout else "long"}}
+    """Format 1 called each object by its class's name."""
     return _KINDS_OF_FORMAT_1.get(kind, kind), fields
 
 
-_MIGRATIONS: dict[int, Callable[[str, Fields], tuple[str, Fields]]] = {1: _from_format_1}
+def _from_format_2(kind: str, fields: Fields) -> tuple[str, Fields]:
+    """A risk keeps all that it showed, and loses the model behind it, which could be far off."""
+    return (RETIRED, {}) if kind.startswith("risk ") else (kind, fields)
+
+
+_MIGRATIONS: dict[int, Callable[[str, Fields], tuple[str, Fields]]] = {
+    1: _from_format_1,
+    2: _from_format_2,
+}
 """By format: what turns one of its objects into one of the next format."""
 
 

@@ -23,7 +23,7 @@ from kingpost._version import __version__
 from kingpost.runtime import writing
 from kingpost.runtime.arrays import Array
 from kingpost.runtime.errors import InputError
-from kingpost.runtime.saved_forms import FORMAT, FORMS, Fields, migrated
+from kingpost.runtime.saved_forms import FORMAT, FORMS, RETIRED, Fields, migrated
 
 Saved = TypeVar("Saved")
 
@@ -240,6 +240,8 @@ def _random_state(state: Any) -> np.random.RandomState:
 
 def _object(kind: str, fields: Fields) -> object:
     """One of Kingpost's objects. Fields that are newer than the file take their defaults."""
+    if kind == RETIRED:
+        return None
     if kind not in FORMS or not fields.keys() <= set(FORMS[kind].fields.split()):
         raise InputError(
             f"this version of Kingpost has no {kind!r} like the one in it. Upgrade Kingpost"

@@ -61,6 +61,16 @@ class Inputs:
 
 
 @dataclass(kw_only=True)
+class LifeSource:
+    """The options that describe a table with a row for each life."""
+
+    age: str | None = column("Each row is one life, which failed or was last seen at this age.")
+    entry: str | None = column("With --age: the age at which it came under observation.")
+    last_good: str | None = column("With --age: the age at which it was last seen sound.")
+    quantity: str | None = column("With --age: how many like items the row stands for.")
+
+
+@dataclass(kw_only=True)
 class SignalSource(FileSource):
     """The options that describe a log of signals, wide or long."""
 

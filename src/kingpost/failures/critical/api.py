@@ -33,7 +33,9 @@ from kingpost.files.sources import Source
 from kingpost.records.columns.lookups import read_grouping
 from kingpost.records.history import Records, sources_of
 from kingpost.records.schema import HistoryOptions, read_options
-from kingpost.records.views.lives import ask_about_outcomes, read_lives
+from kingpost.records.views.life_questions import ask_about_outcomes
+from kingpost.records.views.life_spans import LifeColumns
+from kingpost.records.views.lives import read_lives
 from kingpost.records.views.log import as_log
 from kingpost.runtime.analysis import analysis
 from kingpost.runtime.errors import InputError
@@ -75,6 +77,9 @@ def find_critical(
     data: Records,
     *,
     age: str,
+    entry: str | None = None,
+    last_good: str | None = None,
+    quantity: str | None = None,
     roles: Mapping[str, str] | None = None,
     alpha: float | None = None,
     seed: int = 0,
@@ -92,6 +97,9 @@ def find_critical(
     tolerance: str | float | None = None,
     independent_rows: bool = False,
     age: str | None = None,
+    entry: str | None = None,
+    last_good: str | None = None,
+    quantity: str | None = None,
     method: Literal["default", "published"] = "default",
     alpha: float | None = None,
     rule: Rule = "local",
@@ -116,7 +124,11 @@ def find_critical(
     independent_rows
         The rows are separate trials. Otherwise they are in time order, even without `time`.
     age
-        The column of ages, if each row is one life that failed or was last seen at that age.
+        The column of ages, if each row is one life that failed or was last seen at that age. It may
+        hold the dates at which lives ended, with `on`; or those of replacements, with `unit`.
+    entry, last_good, quantity
+        With `age`, the columns of the age at which a life came under observation, of that at which
+        it was last seen sound, and of how many like items a row stands for.
     performance
         In place of `failure`: the column of a continuous output.
     lower_is_better
@@ -156,24 +168,15 @@ def find_critical(
         )
     if method == "default" and rule != "local":
         raise InputError("--rule goes with --method=published.")
+    LifeColumns(age, entry, last_good, quantity).check()
     if age is not None:
         sources, schema = sources_of(data, keywords)
-        others: dict[str, object] = {
-            "--time": schema.time,
-            "--performance": performance,
-            "--planned": schema.planned,
-        }
-        others |= {
-            "--failed-state": schema.failed_state,
-            "--labels": schema.labels,
-            "--on": schema.on,
-        }
-        _refuse(
-            settings | others | {"--role": None, "--tag": schema.tag or None},
-            "With --age, each row is one life.",
-        )
-        lives = read_lives(sources, age, schema)
-        ask_about_outcomes(lives, read_roles(roles, [*lives.inputs, *lives.set_aside]))
+        others = {"--role": None, "--performance": performance, "--tag": schema.tag or None}
+        _refuse(settings | others, "With --age, each row is one life.")
+        declared = tuple(read_roles(roles, [name for one in sources for name in one.columns]))
+        lives = read_lives(sources, LifeColumns(age, entry, last_good, quantity), schema, declared)
+        inputs = {name: column for name, column in lives.inputs.items() if name not in declared}
+        ask_about_outcomes(lives.spans, inputs, "call it a part with --role")
         level = check_alpha(DEFAULT_ALPHA if alpha is None else alpha)
         return analyse_lives(lives, level, Provenance(schema.settings(), seed, lives.checksum))
     log = as_log(

@@ -1,17 +1,18 @@
-"""The alarm rule, and how it did on rows that its model had not learnt from."""
+"""The alarm rule, and how it did on the part of the record that its model had not learnt from."""
 
 from dataclasses import dataclass
+from math import inf, nan
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from kingpost.failures.risk.fitting import FOLDS, HeldOut
-from kingpost.failures.risk.runs import Runs, Waits
-from kingpost.runtime.arrays import Flags, Floats
+from kingpost.failures.risk.check import Forecasts
+from kingpost.runtime.arrays import Flags
+from kingpost.runtime.errors import InputError
 
 _TIMES_USUAL = 2  # The default alarm is for a risk so many times the usual one.
 _THRESHOLDS = np.r_[np.geomspace(1e-4, 0.1, 31), np.linspace(0.12, 1, 45)]
-_CHANCES = 0, 0.01, 0.03, 0.1, 0.2, 0.4, 0.6, 0.8, 1
 
 
 @dataclass(frozen=True)
@@ -26,89 +27,88 @@ class Alarm:
     lead: float
     """The median time from an alarm's start to its failure."""
     precision: float
-    """The share of rows past the threshold that a failure followed within the span."""
+    """The share of the time past the threshold that a failure followed within the span."""
     standing: float
-    """The share of all rows that were past it."""
+    """The share of all the time that was past it."""
     budget: float | None
     """The most `false_alarms` that were asked for."""
 
 
-def set_alarm(
-    held_out: HeldOut,
-    runs: Runs,
-    waits: Waits,
-    within: float,
+class AlarmRule(NamedTuple):
+    """What the user asked of the alarm."""
+
+    budget: float | None
+    cost_ratio: float | None
+    """What a visit costs, as a share of a miss."""
+
+    @classmethod
+    def of(
+        cls, false_alarms: float | None, miss_cost: float | None, visit_cost: float | None
+    ) -> "AlarmRule":
+        if (miss_cost is None) != (visit_cost is None) or None not in (false_alarms, miss_cost):
+            raise InputError("Give either --false-alarms, or --miss-cost with --visit-cost.")
+        given = {
+            "--false-alarms": false_alarms,
+            "--miss-cost": miss_cost,
+            "--visit-cost": visit_cost,
+        }
+        for flag, amount in given.items():
+            if amount is not None and not 0 < amount < inf:
+                raise InputError(f"{flag} must be a number above zero, not {amount}.")
+        return cls(false_alarms, visit_cost / miss_cost if miss_cost and visit_cost else None)
+
+    def set(self, forecasts: Forecasts | None, usual: float, span: float, month: float) -> Alarm:
+        """For a fleet whose `usual` chance of failing within the span is so much."""
+        threshold = min(_TIMES_USUAL * usual, (1 + usual) / 2)
+        threshold = min(self.cost_ratio, 1.0) if self.cost_ratio else threshold
+        if forecasts is None:
+            if self.budget:
+                raise InputError("The record is too short to set the alarm by --false-alarms.")
+            return Alarm(threshold, nan, nan, nan, nan, nan, None)
+        everyone = np.ones(len(forecasts.origin), bool)
+
+        def judged(threshold: float, on: Flags, among: Flags = everyone) -> Alarm:
+            return _judge(forecasts, threshold, on, among, span, month, self.budget)
+
+        def within_budget(budget: float, among: Flags) -> float:
+            # From the top down, since at a low threshold all alarms merge into a few long ones.
+            for higher, lower in zip(_THRESHOLDS[::-1], _THRESHOLDS[-2::-1], strict=False):
+                if judged(lower, forecasts.probability >= lower, among).false_alarms > budget:
+                    return max(float(higher), usual)
+            return usual
+
+        if self.budget is None:
+            return judged(threshold, forecasts.probability >= threshold)
+        # Each half is judged by the threshold that the other would have set.
+        odd = forecasts.waits.spell % 2 == 1
+        crossed = np.where(odd, *(within_budget(self.budget, half) for half in (~odd, odd)))
+        return judged(within_budget(self.budget, everyone), forecasts.probability >= crossed)
+
+
+def _judge(
+    forecasts: Forecasts,
+    threshold: float,
+    on: Flags,
+    among: Flags,
+    span: float,
     month: float,
     budget: float | None,
-    cost_ratio: float | None,
 ) -> Alarm:
-    """For a `budget` of false alarms; or for a visit's `cost_ratio` to a miss; or by default."""
-    own, time, probability = waits.at(held_out.rows), runs.time[held_out.rows], held_out.probability
-    soon, known = own.within(within), own.known(within)
-    steps = np.diff(time)[np.diff(own.ending) == 0]
-    row = float(np.median(steps)) if len(steps) else within
-
-    def judge(threshold: float, on: Flags, among: Flags) -> Alarm:
-        rows = np.flatnonzero(on & among & known)
-        opens = (np.diff(own.ending[rows], prepend=-1) != 0) | (
-            np.diff(time[rows], prepend=0) > within
-        )
-        began = time[rows][opens][np.cumsum(opens) - 1]
-        opens |= np.diff((time[rows] - began) // within, prepend=0) > 0
-        true = np.bincount(np.cumsum(opens) - 1, soon[rows]) > 0
-        failures = len(np.unique(own.ending[soon & among]))
-        caught = len(np.unique(own.ending[rows[soon[rows]]])) / failures if failures else np.nan
-        leads = pd.Series(own.length[rows[opens][true]]).groupby(own.ending[rows[opens][true]])
-        lead = leads.max().median()
-        false = np.sum(~true) * month / max(np.sum(among & known) * row, row)
-        return Alarm(
-            threshold,
-            caught,
-            float(false),
-            float(lead),
-            float(soon[rows].mean()) if len(rows) else np.nan,
-            len(rows) / max(int(np.sum(among & known)), 1),
-            budget,
-        )
-
-    def threshold(among: Flags) -> float:
-        if budget is not None:
-            # From the top down, since at a low threshold all alarms merge into a few long ones.
-            over = (
-                judge(one, probability >= one, among).false_alarms > budget
-                for one in _THRESHOLDS[::-1]
-            )
-            first = next((k for k, is_over in enumerate(over) if is_over), len(_THRESHOLDS))
-            return max(float(_THRESHOLDS[-max(first, 1)]), usual(among))
-        return (
-            min(cost_ratio, 1.0)
-            if cost_ratio
-            else min(_TIMES_USUAL * usual(among), (1 + usual(among)) / 2)
-        )
-
-    def usual(among: Flags) -> float:
-        return float(held_out.weights[among] @ soon[among] / (held_out.weights[among].sum() or 1))
-
-    everyone = np.ones(len(time), bool)
-    by_fold = np.array([threshold(held_out.fold != k) for k in range(FOLDS)])
-    return judge(threshold(everyone), probability >= by_fold[held_out.fold], everyone)
-
-
-def calibration_table(held_out: HeldOut, happened: Flags) -> pd.DataFrame:
-    """For rows of like probability: the mean of that, and the share in which a failure did come."""
-    weights: Floats = held_out.weights
-    sums = pd.DataFrame(
-        {
-            "rows": weights > 0,
-            "all": weights,
-            "predicted": weights * held_out.probability,
-            "observed": weights * happened,
-        }
-    )
-    sums = sums.groupby(np.searchsorted(_CHANCES, held_out.probability)).sum().query("rows > 0")
-    return (
-        sums[["predicted", "observed"]]
-        .div(sums["all"], axis=0)
-        .assign(rows=sums.rows)
-        .reset_index(drop=True)
+    """The figures of an alarm that is `on` at some moments, counted `among` some."""
+    (length, failed, spell), soon, count = forecasts.waits, forecasts.happened, forecasts.count
+    among = among & (failed | (length >= span))
+    rows, watched = np.flatnonzero(on & among), max(count @ among, 1)
+    time = forecasts.moments.time[rows]
+    opens = (np.diff(spell[rows], prepend=-1) != 0) | (np.diff(time, prepend=0) > span)
+    opens |= np.diff((time - time[opens][np.cumsum(opens) - 1]) // span, prepend=0) > 0
+    true = np.bincount(np.cumsum(opens) - 1, soon[rows]) > 0
+    failures, first = len(np.unique(spell[soon & among])), rows[opens]
+    return Alarm(
+        threshold,
+        len(np.unique(spell[rows[soon[rows]]])) / failures if failures else nan,
+        float(count[first] @ ~true * month / watched / min(forecasts.step, span)),
+        float(pd.Series(length[first[true]]).groupby(spell[first[true]]).max().median()),
+        float(soon[rows].sum() / count[rows].sum()) if len(rows) else nan,
+        float(count[rows].sum() / watched),
+        budget,
     )

@@ -1,33 +1,54 @@
 """What is at risk now, and how long it has left."""
 
 from dataclasses import replace
-from math import inf
+from math import nan
 from os import PathLike
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 import pandas as pd
 
-from kingpost.failures.risk.alarm import calibration_table, set_alarm
-from kingpost.failures.risk.fitting import fit_model
+from kingpost.failures.risk.alarm import AlarmRule
+from kingpost.failures.risk.background import fit_own_rates
+from kingpost.failures.risk.check import try_out
 from kingpost.failures.risk.intake import Intake
-from kingpost.failures.risk.result import AGE, BASE_RATE, SIGNALS, Risk, scored
-from kingpost.failures.risk.runs import Waits
+from kingpost.failures.risk.model import FEWEST_FAILURES, HazardModel
+from kingpost.failures.risk.result import AGE, BASE_RATE, SIGNALS, Risk, month_in, scored
+from kingpost.failures.risk.service import FIRST_EVENT, Service
+from kingpost.failures.risk.sources import from_first_events, service_of, service_of_lives, surveyed
+from kingpost.failures.risk.terms import FLEET, SEASON
+from kingpost.records.checksum import checksum, fingerprint
 from kingpost.records.columns.inputs import aside_notes
-from kingpost.records.history import Records, as_history
-from kingpost.records.schema import HistoryOptions, read_options
-from kingpost.records.time.clock import Clock
-from kingpost.records.views.layout import Layout
-from kingpost.records.views.log import Log, bin_layout
+from kingpost.records.history import History, Records, as_history, sources_of
+from kingpost.records.ledger import Ledger
+from kingpost.records.reading import Reading
+from kingpost.records.schema import HistoryOptions, Schema, read_options
+from kingpost.records.views.life_questions import ask_about_outcomes
+from kingpost.records.views.life_spans import LifeColumns
+from kingpost.records.views.lives import Lives, read_lives
 from kingpost.runtime.analysis import analysis
 from kingpost.runtime.errors import InputError
+from kingpost.runtime.parallel import together
 from kingpost.runtime.result import Provenance
+from kingpost.runtime.spans import SECONDS, YEAR
 from kingpost.runtime.storage import is_saved_file, load
 
-_LONGEST_MONTH = 31  # days. With monthly rows, a span takes in whole months.
-_FEWEST_FAILURES, _FEW_FAILURES = 5, 30
+_FEW_FAILURES = 30
 _ALONE = 0.9  # of the units
+_SAMPLE = 4000  # moments, over which the usual chance is averaged
+
+
+class _Input(NamedTuple):
+    """The records, whatever their form."""
+
+    service: Service
+    intake: Intake
+    span: float
+    schema: Schema
+    reading: Reading
+    notes: tuple[str, ...]
+    checksum: str
 
 
 @analysis
@@ -36,6 +57,10 @@ def estimate_risk(
     *,
     within: str | float | None = None,
     now: Records | None = None,
+    age: str | None = None,
+    entry: str | None = None,
+    last_good: str | None = None,
+    quantity: str | None = None,
     false_alarms: float | None = None,
     miss_cost: float | None = None,
     visit_cost: float | None = None,
@@ -54,6 +79,8 @@ def estimate_risk(
         The span: such as ``"36h"`` or ``"3d"``, or a number where times are numbers.
     now
         The units to score, laid out like `data`. Without it, those of `data` that are running.
+    age, entry, last_good, quantity
+        The columns of a table of lives, as for `fit_lives`. Its survivors are then scored.
     false_alarms
         Set the alarm for at most so many false ones for each unit and month.
     miss_cost, visit_cost
@@ -85,44 +112,106 @@ def estimate_risk(
         return saved if now is None else saved.score(now, jobs=jobs, **given)
     if within is None:
         raise InputError("Give --within, the span of the risk; or a saved result and --now.")
-    cost_ratio, history = (
-        _cost_ratio(false_alarms, miss_cost, visit_cost),
-        as_history(data, keywords),
+    rule, named = (
+        AlarmRule.of(false_alarms, miss_cost, visit_cost),
+        LifeColumns(age, entry, last_good, quantity),
     )
-    log = bin_layout(layout := Layout.of(history.ledger))
-    _check_units(log)
-    intake, runs = Intake.of(log, layout)
-    span = Clock(intake.dated).span(within, "--within") / intake.scale
-    if log.grid.step and log.grid.step.kind == "month":
-        span = _LONGEST_MONTH * max(round(span / intake.month), 1)
-    waits = Waits.of(runs, log.outcome, span)
-    failures = _count_failures(waits, span)
-    model, held_out = fit_model(runs, waits, log.signals.bins, span, log.modes, seed)
-    happened = waits.at(held_out.rows).within(span)
+    named.check()
+    if age is None:
+        found = _of_history(as_history(data, keywords), within)
+    else:
+        sources, schema = sources_of(data, keywords)
+        found = _of_lives(read_lives(sources, named, schema), named, schema, within)
+    service, intake, span = found.service, found.intake, found.span
+    failures = _count_failures(service, span)
+    year = YEAR / SECONDS[intake.time_unit] if intake.dated else nan
+    model, trial = together(
+        lambda: HazardModel.fit(service, span, year, seed),
+        lambda: try_out(service, span, year, seed),
+    )
+    if trial and trial.check.gave_way:
+        model = replace(model, background=fit_own_rates(service, span, year), condition=None)
+    sample = service.spread(_SAMPLE, np.random.default_rng(seed))
+    usual = float(replace(model, condition=None).curves(service, sample, False).chance(span).mean())
     rough = f"This rests on only {failures} failures, so all of it is rough."
     lasting = (rough,) if failures < _FEW_FAILURES else ()
-    features = model.soon.features
+    forecasts = trial.forecasts if trial else None
     result = Risk(
-        provenance=Provenance(log.settings | {"now": now is not None}, seed, log.checksum),
-        reading=log.reading,
-        notes=(*lasting, *aside_notes(log.set_aside), *log.notes),
+        provenance=Provenance(
+            found.schema.settings() | {"now": now is not None}, seed, found.checksum
+        ),
+        reading=found.reading,
+        notes=(*lasting, *found.notes),
         units=pd.DataFrame(),
-        alarm=set_alarm(held_out, runs, waits, span, intake.month, false_alarms, cost_ratio),
+        alarm=rule.set(forecasts, usual, span, month_in(intake.time_unit)),
         within=span,
         time_unit=intake.time_unit,
-        basis=SIGNALS if features > 1 else AGE if features else BASE_RATE,
-        base_rate=float(np.average(happened, weights=held_out.weights)),
+        basis=_basis(model),
+        base_rate=usual,
         failures=failures,
-        calibration=calibration_table(held_out, happened),
+        check=trial.check if trial else None,
+        calibration=forecasts.calibration()
+        if forecasts
+        else pd.DataFrame(columns=["predicted", "observed", "rows"]),
         history=pd.DataFrame(),
         model=model,
         intake=intake,
+        drift=max(trial.drift if trial else 0.0, model.background.full.unrest),
         model_notes=lasting,
     )
     if now is not None:
-        new = result.score(now, jobs=jobs, **history.schema.options)
+        new = result.score(now, jobs=jobs, **found.schema.options)
         return replace(new, notes=tuple(dict.fromkeys((*new.notes, *result.notes))))
-    return scored(result, runs, list(log.unit_names), log.times)
+    return scored(result, service)
+
+
+def _of_history(history: History, within: str | float) -> _Input:
+    ledger, clock = history.ledger, history.ledger.clock
+    if not (ledger.schema.failure or ledger.reading.column or ledger.reading.is_list):
+        raise InputError("Give --failure, the column that marks failures.")
+    _check_units(ledger)
+    step = ledger.rows.step if ledger.rows else None
+    if clock.dated:
+        time_unit = (step and step.reporting_unit) or "hour"
+        time_unit = "day" if time_unit == "month" else time_unit
+    else:
+        time_unit = clock.unit or ("time unit" if ledger.reading.time else "row")
+    scale = clock.length(time_unit) if clock.dated else 1
+    assert scale
+    service, set_aside, notes = surveyed(service_of(ledger, scale), ledger)
+    if ledger.reading.is_list and ledger.schema.fleet is None and ledger.fleet.size > 1:
+        service = from_first_events(service, ledger, scale)
+        notes.append("With no --fleet, each unit is learnt from only after its first event.")
+    logged = {name: service.signals[name]().values for name in service.signals}
+    marks = [fingerprint(name, values) for name, values in logged.items() if values is not None]
+    marks += [fingerprint(str(name), column) for name, column in service.attributes.items()]
+    return _Input(
+        service,
+        Intake.of(history, service, scale, time_unit),
+        clock.span(within, "--within") / scale,
+        history.schema,
+        ledger.reading,
+        (*aside_notes(set_aside), *ledger.notes, *notes),
+        checksum([ledger.checksum, *marks]),
+    )
+
+
+def _of_lives(lives: Lives, named: LifeColumns, schema: Schema, within: str | float) -> _Input:
+    inputs = {name: column for name, column in lives.inputs.items() if name not in schema.use}
+    ask_about_outcomes(lives.spans, inputs, "name it in --use, with the other inputs")
+    service, settings = service_of_lives(lives), schema.settings()
+    keywords = {
+        name: settings[name] for name in ("failure", "failed_when", "unit", "on", "time_unit")
+    }
+    intake = Intake(keywords, named, pd.Index([], dtype=float), 1.0, lives.time_unit, service)
+    notes = *aside_notes(lives.set_aside), *lives.notes
+    span = lives.span(within, "--within")
+    return _Input(service, intake, span, schema, lives.reading, notes, lives.checksum)
+
+
+def _basis(model: HazardModel) -> str:
+    labels = {term.label for term in model.background.full.terms} - {FLEET, SEASON}
+    return SIGNALS if model.condition or labels - {AGE} else AGE if labels else BASE_RATE
 
 
 def _saved_result(data: object) -> Risk | None:
@@ -137,41 +226,28 @@ def _saved_result(data: object) -> Risk | None:
     return load(first, Risk)
 
 
-def _cost_ratio(
-    false_alarms: float | None, miss_cost: float | None, visit_cost: float | None
-) -> float | None:
-    """What a visit costs, as a share of a miss."""
-    if (miss_cost is None) != (visit_cost is None) or None not in (false_alarms, miss_cost):
-        raise InputError("Give either --false-alarms, or --miss-cost with --visit-cost.")
-    given = {"--false-alarms": false_alarms, "--miss-cost": miss_cost, "--visit-cost": visit_cost}
-    for flag, amount in given.items():
-        if amount is not None and not 0 < amount < inf:
-            raise InputError(f"{flag} must be a number above zero, not {amount}.")
-    return visit_cost / miss_cost if miss_cost and visit_cost else None
-
-
-def _check_units(log: Log) -> None:
+def _check_units(ledger: Ledger) -> None:
     """Refuse a list whose units are really its tickets. Each would seem bound to fail once."""
-    if not log.listed or len(log.unit_names) < _FEW_FAILURES:
-        return
-    units = np.concatenate([events.unit for events in log.listed.values()])
-    events = np.bincount(units, minlength=len(log.unit_names))
-    if np.mean(events == 1) > _ALONE:
+    events = np.bincount(ledger.events.unit, minlength=ledger.fleet.size)
+    if ledger.reading.is_list and len(events) >= _FEW_FAILURES and np.mean(events == 1) > _ALONE:
         raise InputError(
             "Nearly every unit has exactly one event, so --unit may number the events. Name the "
             "column of the machines; or, if it is that, give --fleet with those that had none."
         )
 
 
-def _count_failures(waits: Waits, span: float) -> int:
-    count = len(np.unique(waits.ending[waits.failed]))
-    if count < _FEWEST_FAILURES:
+def _count_failures(service: Service, span: float) -> int:
+    if (count := len(service.failures.unit)) < FEWEST_FAILURES:
         raise InputError(
-            f"{count} failure(s) are too few to learn from: {_FEWEST_FAILURES} are needed. "
-            "`kingpost explain` looks into one."
+            f"{count} failure(s) are too few to learn from: {FEWEST_FAILURES} are needed. "
+            + (
+                "With no --fleet, a unit's first does not count, so give that."
+                if FIRST_EVENT in service.attributes
+                else "`kingpost explain` looks into one. If each row is one life, give --age."
+            )
         )
-    if not waits.within(span).any():
+    if span < 0.9 * service.tick:  # A month may be that much shorter than the mean one.
         raise InputError("--within is shorter than the time from one row to the next.")
-    if not (waits.length > span).any():
-        raise InputError("--within is longer than any unit was seen to last. Give a shorter span.")
+    if span > service.longest:
+        raise InputError("--within is longer than any unit was followed. Give a shorter span.")
     return count

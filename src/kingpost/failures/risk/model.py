@@ -1,153 +1,113 @@
-"""The fitted model: from a row of signals to its chance of failing, and its remaining life."""
+"""The survival curve of a running unit, from which its chance and its remaining life both come."""
 
-from dataclasses import dataclass, replace
+import math
+from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
-from scipy.special import expit
 
-from kingpost.failures.risk.learners import Ensemble, calibrated, log_odds
-from kingpost.failures.risk.runs import Runs
-from kingpost.failures.risk.trends import Spans, trend_features
-from kingpost.kernels.bins import Bins
-from kingpost.runtime.arrays import Codes, Floats, Integers
-from kingpost.runtime.parallel import run_here
+from kingpost.failures.risk.background import Background, fit_background
+from kingpost.failures.risk.condition import Condition, fit_condition, log_odds
+from kingpost.failures.risk.service import Moments, Service
+from kingpost.runtime.arrays import Floats
 
-_MATTERS, _MOST_DRIVERS = 0.2, 3  # of the largest signal's part in the score; and their number
+FEWEST_FAILURES = 5
+_WITHIN = np.array([0, 1 / 32, 1 / 8, 1 / 4, 1 / 2, 3 / 4, 1])  # of the span: the first bins' edges
+_BEYOND, _LEAST_RATIO = 18, 1.15  # bins beyond it, and how much longer each is than the last
+_MATTERS, _MOST_DRIVERS = 0.2, 3  # of the largest part in the log of the hazard; and their number
 
 
 @dataclass(frozen=True, eq=False)
-class Features:
-    """How signals become the codes of features. The first feature is the age."""
+class HazardModel:
+    """The hazard in each bin of the time ahead: a background, which signals may raise or lower."""
 
-    signals: tuple[Bins, ...]
-    spans: Spans
-    bins: tuple[tuple[Bins, ...], ...]
-    """For the age, and then for each signal."""
+    span: float
+    edges: Floats
+    """Of the bins. The last is the longest time for which a unit was followed."""
+    background: Background
+    condition: Condition | None = None
 
     @classmethod
-    def learn(
-        cls, signals: tuple[Bins, ...], spans: Spans, runs: Runs, rows: Integers
-    ) -> "Features":
-        def bins(signal: int) -> tuple[Bins, ...]:
-            found = tuple(
-                Bins.learn(pd.Series(own)) for own in _values(signals, spans, runs, rows, signal)
+    def fit(cls, service: Service, span: float, year: float, seed: int) -> "HazardModel":
+        horizon = max(service.longest, span)
+        count = min(math.ceil(math.log(horizon / span, _LEAST_RATIO)), _BEYOND)
+        edges = np.r_[span * _WITHIN, np.geomspace(span, horizon, count + 1)[1:]]
+        if service.tick:  # A log's failures come only at its rows.
+            edges = np.unique(np.ceil(edges / service.tick - 1e-6)) * service.tick
+        background = fit_background(service, span, year)
+        return cls(span, edges, background, fit_condition(service, background, edges, span, seed))
+
+    def curves(self, service: Service, moments: Moments, whole: bool = True) -> "Curves":
+        """Each unit's curve from its moment on: up to the span, unless it is wanted `whole`."""
+        edges = self.edges if whole else self.edges[: np.searchsorted(self.edges, self.span) + 1]
+        hazards = self.background.hazards(service, moments, edges)
+        if self.condition and len(hazards):
+            added = self.condition(self.condition.inputs(service, moments))[:, : len(edges) - 1]
+            hazards = np.logaddexp(0, log_odds(hazards) + added)
+        return Curves.of(edges, hazards)
+
+    def drivers(self, service: Service, moments: Moments) -> list[tuple[str, ...]]:
+        """For each moment, what most raises the hazard within the span above the usual."""
+        view = self.background.view(service, moments, np.array([self.span / 2]))
+        parts = self.background.full.parts(view)
+        if condition := self.condition:
+            bins, inputs = (
+                np.searchsorted(self.edges, self.span),
+                condition.inputs(service, moments),
             )
-            unordered = signal >= 0 and not signals[signal].ordered
-            return tuple(replace(own, ordered=not unordered) for own in found)
+            odds = log_odds(self.background.hazards(service, moments, self.edges[: bins + 1]))
 
-        return cls(signals, spans, tuple(run_here(bins, range(-1, len(signals)), label=None)))
+            def log_hazard(inputs: Floats) -> Floats:
+                return np.asarray(
+                    np.log(np.logaddexp(0, odds + condition(inputs)[:, :bins]).sum(1))
+                )
 
-    @property
-    def owner(self) -> Integers:
-        """(features,) Each one's signal, or -1."""
-        return np.repeat(np.arange(-1, len(self.signals)), list(map(len, self.bins)))
-
-    def encode(self, runs: Runs, rows: Integers) -> Codes:
-        """(features, rows) for some rising rows."""
-
-        def codes(signal: int) -> Codes:
-            values = _values(self.signals, self.spans, runs, rows, signal)
-            return np.array(
-                [
-                    own.encode(pd.Series(one))
-                    for own, one in zip(self.bins[signal + 1], values, strict=True)
-                ]
+            whole = log_hazard(inputs)
+            for name in dict.fromkeys(channel.name for channel in condition.channels):
+                parts[name] = whole - log_hazard(condition.without(inputs, name))
+        names, sizes = (
+            list(parts),
+            np.array(list(parts.values())).reshape(len(parts), len(view.known)),
+        )
+        return [
+            tuple(
+                names[k]
+                for k in np.argsort(-size)[:_MOST_DRIVERS]
+                if size[k] > max(_MATTERS * size.max(), 0)
             )
-
-        return np.vstack(run_here(codes, range(-1, len(self.signals)), label="Reading trends"))
+            for size in sizes.T
+        ]
 
 
 @dataclass(frozen=True, eq=False)
-class SurvivalModel:
-    """Two BART scores, and what each was seen to mean in rows that it had not learnt from."""
+class Curves:
+    """Survival curves, as cumulative hazards that are linear between some edges."""
 
-    features: Features
-    within: float
-    soon: Ensemble
-    """Of failing within the span, in probits."""
-    calibration: Floats
-    """What turns that into log odds, from `platt`."""
-    life: Ensemble
-    """Of the remaining life, up to a horizon."""
-    knots: Floats
-    """Rising scores of `life`."""
-    times: Floats
-    survival: Floats
-    """(knots, times) For rows with each score, the chance of lasting beyond each time."""
-    modes: dict[str, Ensemble]
-    sound: Codes
-    """(features,) A typical row that was far from failing."""
+    edges: Floats
+    totals: Floats
+    """(curves, edges)"""
 
-    def probability(self, codes: Codes) -> Floats:
-        return np.asarray(expit(calibrated(self.calibration, log_odds(self.soon(codes)))))
+    @classmethod
+    def of(cls, edges: Floats, hazards: Floats) -> "Curves":
+        return cls(edges, np.pad(hazards.cumsum(1), ((0, 0), (1, 0))))
 
-    def remaining(self, codes: Codes, probability: Floats) -> Floats:
-        """(3, rows) The 10%, 50% and 90% points of the remaining life.
-
-        Beyond what the log can show they are NaN, but for the first, which is then that limit.
-        """
-        place = np.interp(self.life(codes), self.knots, np.arange(len(self.knots)))
-        below, above = (
-            self.survival[np.floor(place).astype(int)],
-            self.survival[np.ceil(place).astype(int)],
+    def hazard(self, ahead: Floats | float) -> Floats:
+        """(curves,) Up to one time ahead, or to one for each."""
+        place = np.interp(ahead, self.edges, np.arange(len(self.edges)))
+        below, rows = (
+            np.minimum(place, len(self.edges) - 2).astype(int),
+            np.arange(len(self.totals)),
         )
-        curves, edge = (
-            below + (place % 1)[:, None] * (above - below),
-            np.searchsorted(self.times, self.within),
-        )
-        # Each curve is bent to pass through the chance that the sharper score gives for the span.
-        lasts, chance = (
-            np.nan_to_num(curves[:, [edge]], nan=1).clip(1e-6, 1 - 1e-6),
-            probability[:, None],
-        )
-        early = (1 - curves + 1e-6 * self.times / self.within) / (1 - lasts + 1e-6)
-        failed = np.where(
-            self.times <= self.within,
-            chance * early.clip(max=1),
-            1 - (1 - chance) * (curves / lasts).clip(max=1),
-        )
-        found = np.full((3, len(place)), np.nan)
-        for row, own in enumerate(failed):
-            known = np.isfinite(own)
-            shares, times = np.maximum.accumulate(np.r_[0, own[known]]), np.r_[0, self.times[known]]
-            found[:, row] = np.interp([0.1, 0.5, 0.9], shares, times, right=np.nan)
-            found[0, row] = np.fmin(found[0, row], times[-1])
-        return found
+        low, high = self.totals[rows, below], self.totals[rows, below + 1]
+        return np.asarray(low + (place - below) * (high - low))
 
-    def likeliest_mode(self, codes: Codes) -> list[str | None]:
-        if not self.modes:
-            return [None] * codes.shape[1]
-        return [
-            list(self.modes)[k] for k in np.argmax([own(codes) for own in self.modes.values()], 0)
-        ]
+    def chance(self, ahead: float) -> Floats:
+        return -np.expm1(-self.hazard(ahead))
 
-    def drivers(self, codes: Codes) -> list[list[int]]:
-        """For each row, the signals without whose departure its risk would fall most. -1 is age."""
-        model, sign = (
-            (self.soon, 1) if self.soon.features >= self.life.features else (self.life, -1)
-        )
-        owner, (_, count) = self.features.owner, codes.shape
-        signals = np.unique(owner[: model.features])
-        if not len(signals) or not count:
-            return [[] for _ in range(count)]
-        mended = np.hstack(
-            [np.where((owner == own)[:, None], self.sound[:, None], codes) for own in signals]
-        )
-        falls = sign * (model(codes) - model(mended).reshape(len(signals), count))
-        return [
-            [
-                int(signals[k])
-                for k in np.argsort(-own)[:_MOST_DRIVERS]
-                if own[k] > max(_MATTERS * own.max(), 0)
-            ]
-            for own in falls.T
-        ]
-
-
-def _values(
-    signals: tuple[Bins, ...], spans: Spans, runs: Runs, rows: Integers, signal: int
-) -> Floats:
-    if signal < 0:
-        return runs.age[rows][None]
-    return trend_features(signals[signal], runs.codes[signal], runs.firsts[rows], rows, spans)
+    def time_by(self, share: float) -> Floats:
+        """(curves,) By which there is this chance of having failed. NaN beyond the last edge."""
+        level, rows = -math.log1p(-share), np.arange(len(self.totals))
+        below = np.sum(self.totals < level, 1) - 1
+        above = np.minimum(below + 1, len(self.edges) - 1)
+        low, high = self.totals[rows, below], self.totals[rows, above]
+        through = (level - low) / np.where(above > below, high - low, np.nan)
+        return np.asarray(self.edges[below] + through * (self.edges[above] - self.edges[below]))

@@ -7,22 +7,30 @@ import numpy as np
 import pandas as pd
 
 from kingpost.failures.risk.alarm import Alarm
+from kingpost.failures.risk.check import Check
 from kingpost.failures.risk.intake import Intake
-from kingpost.failures.risk.model import SurvivalModel
-from kingpost.failures.risk.runs import Runs
-from kingpost.files.names import listing
+from kingpost.failures.risk.model import HazardModel
+from kingpost.failures.risk.scoring import score_units
+from kingpost.failures.risk.service import Service
 from kingpost.records.history import Records
 from kingpost.records.schema import TableOptions
 from kingpost.records.time.calendar import Time
-from kingpost.runtime.errors import worded
+from kingpost.runtime.errors import InputError, worded
 from kingpost.runtime.parallel import team
 from kingpost.runtime.result import Result, Row, rows_of
-from kingpost.runtime.text import duration, in_words, percent, rounded
+from kingpost.runtime.spans import MONTH, SECONDS
+from kingpost.runtime.text import counted, duration, in_words, percent, rounded
 
 SIGNALS, AGE, BASE_RATE = "signals", "age", "base rate"
-_MOST_EXPLAINED, _HISTORY_ROWS, _SHOWN = 100, 1000, 10
-_TO_VISIT = 3
+_SHOWN, _MOST_SHOWN, _TO_VISIT = 10, 200, 3
 _OVER_BUDGET, _OFF = 1.25, 0.5  # times the budget; and the mean error, as a share of the base rate
+_PERIOD = 1000  # of times that are bare numbers: what stands for a month
+_REFIT = "Kingpost 0.2.0 fitted this, with a model that can be badly wrong. Fit again from the log."
+
+
+def month_in(time_unit: str) -> float:
+    """The time for which false alarms are counted."""
+    return MONTH / SECONDS[time_unit] if time_unit in SECONDS else _PERIOD
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -32,23 +40,33 @@ class Risk(Result):
     units: pd.DataFrame
     """The riskiest first."""
     alarm: Alarm
-    """Its threshold, and how it did on held-out rows."""
+    """Its threshold, and how it did in the check."""
     within: float
     """The span, in `time_unit`, as all lengths of time are."""
     time_unit: str
     """Of all lengths of time."""
     basis: str
-    """What the probabilities rest on: "signals", or only "age" or the "base rate"."""
+    """What the probabilities rest on: "signals" or other records, only "age", or the "base rate".
+    """
     base_rate: float
-    """The chance of failing within the span, over all rows."""
+    """The chance of failing within the span, over the whole record."""
     failures: int
     """Those that it has learnt from."""
     calibration: pd.DataFrame
-    """On held-out rows: probabilities beside the shares that did fail."""
+    """In the check: probabilities beside the shares that did fail."""
     history: pd.DataFrame = field(repr=False)
     """The riskiest unit's probability over its latest rows."""
-    model: SurvivalModel = field(repr=False)
-    intake: Intake = field(repr=False)
+    expected_failures: float | None = None
+    """The number of the scored units that will fail within the span, each counted once."""
+    expected_failures_low: int | None = None
+    """With `expected_failures_high`, its 95% range."""
+    expected_failures_high: int | None = None
+    """It allows for chance, for the fit's error, and for how far the check was off."""
+    check: Check | None = None
+    """How a model of the earlier records did on the later. None if they are too few for that."""
+    model: HazardModel | None = field(default=None, repr=False)
+    intake: Intake | None = field(default=None, repr=False)
+    drift: float = field(default=0.0, repr=False)
     model_notes: tuple[str, ...] = field(repr=False)
 
     def score(
@@ -73,55 +91,116 @@ class Risk(Result):
         **keywords
             `where`, and how to read the file, as for `tables.open_table`.
         """
+        if self.model is None or self.intake is None:
+            raise InputError(_REFIT)
         with team(jobs):
-            given = {**keywords, "until": until}
-            runs, names, times, notes = self.intake.read(now, given, self.basis != BASE_RATE)
-            notes = [*self.model_notes, *map(worded, notes)]
-            return scored(replace(self, notes=tuple(notes)), runs, names, times)
+            service, notes = self.intake.read(now, {**keywords, "until": until}, self.model)
+            result = scored(replace(self, notes=(*self.model_notes, *notes)), service)
+        return replace(result, notes=tuple(map(worded, result.notes)))
 
     def summary(self) -> str:
-        span, units = self._length(self.within), self.units
-        usual = f"The usual chance of failing within {span} is {percent(self.base_rate)}."
-        if self.basis == BASE_RATE:
-            return f"Nothing logged foretells failures, so no unit stands out. {usual}"
-        said = "No unit is running at its last row, so none is scored."
-        if len(units):
-            first = next(rows_of(units))
-            left = f", and about {self._length(first.remaining)} left" * (first.remaining >= 0)
-            why = f" That is raised by {in_words(first.signals)}." if first.signals else ""
-            subject = f"The riskiest, {first.unit}, has" if len(units) > 1 else "The unit has"
-            chance = percent(first.probability)
-            said = f"{subject} a chance of {chance} of failing within {span}{left}.{why}"
-        if len(units) > 1:
-            many = int(units.alarm.sum())
-            count = f"{many:,}" if many else "None"
-            said = f"{count} of {len(units):,} units need{'s' * (many <= 1)} attention. {said}"
-        if self.basis == AGE:
-            said += " The signals foretell nothing, so that rests on age alone."
-        return f"{said} {usual} {self._record()}"
+        usual = f"The usual chance of failing within {self._length(self.within)} is {percent(self.base_rate)}."
+        said = [
+            self._total(),
+            self._riskiest(),
+            self._doubts(),
+            usual,
+            self._checked(),
+            self._alarmed(),
+        ]
+        return " ".join(filter(None, [_REFIT * (self.model is None), *said]))
 
     def next_step(self) -> str:
-        if self.basis == BASE_RATE:
-            return "Keep to routine maintenance. To foresee failures, log other signals."
+        if self.model is None:
+            return "Fit again before you act on it."
         again = "Score again as new rows come: --save keeps the model, and --now takes the rows."
         if self.units.empty:
             return "Give the units that are running as --now."
+        if self.basis == BASE_RATE:
+            return "Keep to routine maintenance. To foresee failures, log other signals."
+        if len(blind := self.units.unit[self.units.doubt.notna()]):
+            again = f"Check the signals of {in_words(blind[:_TO_VISIT])}. {again}"
         if not len(alarmed := self.units.unit[self.units.alarm]):
-            return f"No visit is needed now. {again}"
+            return again if len(blind) else f"No visit is needed now. {again}"
         order = in_words(alarmed[:_TO_VISIT]) + " first" if len(self.units) > 1 else "the unit"
         return f"Inspect {order}. {again}"
 
     def _length(self, amount: float) -> str:
         return duration(amount, self._unit(self.time_unit)) if amount >= 0 else "–"
 
-    def _record(self) -> str:
-        """How the alarm and the probabilities did on held-out rows."""
-        alarm, check = self.alarm, self.calibration
-        lead = f", typically {self._length(alarm.lead)} ahead" if alarm.caught else ""
-        said = (
-            f"That rests on {self.failures:,} failures. On rows held out, this alarm caught "
-            f"{percent(alarm.caught)} of failures{lead}."
+    def _count(self, rows: "pd.Series | slice" = slice(None)) -> int:
+        units = self.units[rows]
+        return int(units.quantity.sum()) if "quantity" in units else len(units)
+
+    def _total(self) -> str:
+        if self.expected_failures is None or self._count() < 2:
+            return ""
+        return (
+            f"Expect {_about(self.expected_failures)} of the {self._count():,} running units to "
+            f"fail within {self._length(self.within)} (95% range: {self.expected_failures_low:,} "
+            f"to {self.expected_failures_high:,})."
         )
+
+    def _riskiest(self) -> str:
+        if self.units.empty:
+            return "No unit is running at its last row, so none is scored."
+        first, span = next(rows_of(self.units)), self._length(self.within)
+        if self.basis == BASE_RATE:
+            return (
+                "Nothing logged foretells failures, so no unit stands out. The chance is now "
+                f"{percent(first.probability)}{' for each' * (len(self.units) > 1)}."
+            )
+        left = f", and about {self._length(first.remaining)} left" * (first.remaining >= 0)
+        why = f" That is raised by {in_words(first.signals)}." if first.signals else ""
+        subject = f"The riskiest, {first.unit}, has" if len(self.units) > 1 else "The unit has"
+        said = f"{subject} a chance of {percent(first.probability)} of failing within {span}{left}.{why}"
+        if len(self.units) > 1:
+            many = self._count(self.units.alarm)
+            said = f"{f'{many:,}' if many else 'None'} of {self._count():,} units need{'s' * (many <= 1)} attention. {said}"
+        return said + " That rests on age alone." * (self.basis == AGE)
+
+    def _doubts(self) -> str:
+        if "doubt" not in self.units or not len(blind := self.units.dropna(subset="doubt")):
+            return ""
+        return (
+            f"The signals of {counted(len(blind), 'unit')} cannot be relied on, so the risk there "
+            f"may be far higher: on {blind.unit.iloc[0]}, {blind.doubt.iloc[0]}."
+        )
+
+    def _checked(self) -> str:
+        said, check, table = (
+            f"That rests on {self.failures:,} failures.",
+            self.check,
+            self.calibration,
+        )
+        if check is None:
+            return said + " The record is too short to check it on a later part." * bool(self.model)
+        fitted = "on the earlier records" if check.by == "date" else "without some of the units"
+        said += (
+            f" Fitted {fitted}, it expected {_about(check.expected)} failures in "
+            f"{counted(check.spans, 'span')} that it had not seen, and {check.actual:,} came."
+        )
+        if self.basis != BASE_RATE and len(self.units) > 1:
+            rival = "by chance" if self.intake and self.intake.lives else "by each unit's past rate"
+            said += (
+                f" Its riskiest tenth held {_about(check.hits)} of them, against "
+                f"{_about(check.past_rate_hits)} {rival}."
+            )
+        if check.gave_way:
+            said += " A fuller model did worse there, so only the units' own rates are used."
+        # Chance alone puts each bin's count off by about its square root.
+        expected, observed = table.rows * table.predicted, table.rows * table.observed
+        if (abs(expected - observed) - 4 * np.sqrt(expected)).clip(0).sum() > _OFF * observed.sum():
+            said += " The chances were far off there: take them as a ranking at most."
+        return said
+
+    def _alarmed(self) -> str:
+        """How the alarm did in the check."""
+        alarm = self.alarm
+        if self.basis == BASE_RATE or np.isnan(alarm.caught):
+            return ""
+        lead = f", typically {self._length(alarm.lead)} ahead" if alarm.caught else ""
+        said = f"The alarm caught {percent(alarm.caught)} of failures{lead}."
         if alarm.standing:
             said += (
                 f" While it was on, a failure followed within {self._length(self.within)} "
@@ -131,18 +210,13 @@ class Risk(Result):
             said += (
                 " Its false alarms were more than you asked for, so this log cannot promise that."
             )
-        if (
-            check.rows @ (check.predicted - check.observed).abs()
-            > _OFF * check.rows @ check.observed
-        ):
-            said += " The chances were far off there: take them as a ranking at most."
         return said
 
     def to_frame(self) -> pd.DataFrame:
         return self.units.copy()
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        shown = self.units[: max(_SHOWN, self.units.alarm.sum())]
+        shown = self.units[: np.clip(self.units.alarm.sum(), _SHOWN, _MOST_SHOWN)]
         table = pd.DataFrame(
             {
                 "Unit": shown.unit,
@@ -153,7 +227,7 @@ class Risk(Result):
             }
         )
         alarm = self.alarm
-        period = "month" if self.intake.dated else self._length(self.intake.month)
+        period = "month" if self.time_unit in SECONDS else self._length(_PERIOD)
         check = self.calibration.astype(float).rename(columns=str.capitalize).round(3)
         return {
             "Riskiest units": table.dropna(axis=1, how="all"),
@@ -163,7 +237,7 @@ class Risk(Result):
                     "Share of time on": percent(alarm.standing),
                     f"False alarms for each unit and {period}": rounded(alarm.false_alarms),
                 }
-            )[: int(self.basis != BASE_RATE)],
+            )[: int(self.basis != BASE_RATE and alarm.standing >= 0)],
             "Calibration on held-out rows": check,
         }
 
@@ -179,52 +253,16 @@ class Risk(Result):
         return f"{middle} ({number if upper.endswith(unit) else lower} to {upper})"
 
 
-def scored(result: Risk, runs: Runs, names: list[str], times: pd.Index) -> Risk:
-    """The result, with each running unit scored at its last row."""
-    model, rows, notes = result.model, runs.lasts[runs.running[runs.lasts]], result.notes
-    # A unit whose dates stop long before the others' has left the fleet, or fallen silent.
-    silent = (runs.time[rows] < runs.time.max() - result.within) & result.intake.dated
-    if silent.any():
-        gone = listing(names[own] for own in runs.unit[rows[silent]])
-        rows, notes = (
-            rows[~silent],
-            (f"Not scored, having no row in the last span: {gone}.", *notes),
-        )
-    if result.intake.dated and len(down := runs.unit[runs.lasts[~runs.running[runs.lasts]]]):
-        notes = f"Not scored, being down at the end: {listing(names[own] for own in down)}.", *notes
-    codes = model.features.encode(runs, rows)
-    probability = model.probability(codes)
-    lower, middle, upper = model.remaining(codes, probability)
-    order = np.lexsort((np.nan_to_num(middle, nan=np.inf), lower, -probability.round(3)))
-    raised = order[probability[order] > result.base_rate * 1.01][:_MOST_EXPLAINED]
-    signals = [*result.intake.signals, "age"]
-    drivers = dict(zip(raised, model.drivers(np.ascontiguousarray(codes[:, raised])), strict=True))
-    units = pd.DataFrame(
-        {
-            "unit": pd.Series([names[own] for own in runs.unit[rows]], dtype=object),
-            "time": times[rows],
-            "probability": probability,
-            "alarm": probability >= result.alarm.threshold,
-            "remaining": middle,
-            "remaining_lower_80": lower,
-            "remaining_upper_80": upper,
-            "mode": pd.Series(model.likeliest_mode(codes), dtype=object),
-            "signals": pd.Series(
-                [tuple(signals[k] for k in drivers.get(at, ())) for at in range(len(rows))],
-                dtype=object,
-            ),
-        }
+def scored(result: Risk, service: Service) -> Risk:
+    """The result, with each running unit scored at its last time."""
+    assert result.model is not None
+    assert result.intake is not None
+    usual, threshold = result.base_rate, result.alarm.threshold
+    scores, notes = score_units(
+        result.model, service, result.intake, usual, threshold, result.drift
     )
-    past = np.concatenate(
-        [np.arange(runs.firsts[own], own + 1)[-_HISTORY_ROWS:] for own in rows[order[:1]]] or [rows]
-    )
-    history = {
-        "time": times[past],
-        "probability": model.probability(model.features.encode(runs, past)),
-    }
-    return replace(
-        result,
-        units=units.iloc[order].reset_index(drop=True),
-        history=pd.DataFrame(history),
-        notes=notes,
-    )
+    return replace(result, **scores._asdict(), notes=(*notes, *result.notes))
+
+
+def _about(amount: float) -> str:
+    return f"{amount:,.0f}" if amount >= 10 else rounded(amount)

@@ -1,39 +1,40 @@
-"""A table of lives: a row for each item, with the age at which it failed or was last seen."""
+"""A table of lives in any usual form: when each item failed or was last seen, and what it is."""
 
-import math
-from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 
 import numpy as np
 import pandas as pd
-from scipy.special import bdtrc, pdtr
 
 from kingpost.files import cells, limits
-from kingpost.files.cells import tidy
-from kingpost.files.names import check_roles, listing, words
+from kingpost.files.names import check_roles, words
 from kingpost.files.sources import stacked
 from kingpost.files.table import Table
-from kingpost.kernels.bins import MAX_CATEGORIES
 from kingpost.records.checksum import checksum, fingerprint
 from kingpost.records.columns.inputs import cell_notes, why_not_an_input
-from kingpost.records.columns.labels import choose_rows, names_a_failure, read_label
-from kingpost.records.columns.rows import BLANK, Rows, key_columns, read_series
+from kingpost.records.columns.labels import choose_rows
+from kingpost.records.columns.rows import BLANK, Rows, key_columns, key_name, read_series
 from kingpost.records.fleet import add_attributes
-from kingpost.records.reading import Questions, Reading
+from kingpost.records.reading import Reading
 from kingpost.records.schema import Schema
-from kingpost.records.time.outliers import isolation
+from kingpost.records.time.clock import Clock
+from kingpost.records.time.times import holds_dates
+from kingpost.records.views.life_questions import ask_about_forms
+from kingpost.records.views.life_spans import (
+    Form,
+    LifeColumns,
+    Spans,
+    from_ages,
+    from_dates,
+    from_replacements,
+)
 from kingpost.runtime.arrays import Array, Flags, Floats
 from kingpost.runtime.errors import InputError
+from kingpost.runtime.spans import SECONDS
+from kingpost.runtime.text import in_words
 
-_SURVIVAL_WORDS = words(
-    "alive censor censored censoring surviving survived survivor suspended suspension"
-)
 _SAME_ORDER, _FEWEST_RANKED = 0.98, 8  # Spearman's ρ, and the failures that it must rest on
-_NEARLY_ALL, _FAR_FEWER = 0.95, 0.5  # fail, at some values of an input and at the rest
-_FAR_OLDER = 0.5  # of the range of the other ages' logarithms
-_NO_COINCIDENCE = 1e-6
-_SMALL_BATCH = 200  # lives. Of more, some would have been too young to fail.
+_MOST_FAILURES = 5_000_000
 AGE_WORDS = words(
     "age cycles days duration futime hours life lifetime mileage miles months survival tenure time"
     " week weeks years"
@@ -42,176 +43,177 @@ AGE_WORDS = words(
 
 @dataclass(frozen=True, eq=False)
 class Lives:
-    """Survival data: for each item, its age at failure or censoring, and its covariates."""
+    """Survival data with its covariates. A row is one failure, or any number of like survivors."""
 
-    age: Floats
-    failed: Flags
+    spans: Spans
+    serving: Flags
+    """The survivors that are still in service."""
     unit: Array | None
-    """Each life's unit number, if a unit column is given. One unit may have had several lives."""
+    """Each row's unit number, if a unit column is given. One unit may have had several lives."""
+    names: pd.Index
+    """Each row's unit by name or, with no unit column, its row in the file."""
+    modes: pd.Series
+    """Each failure's mode, if the records tell modes apart."""
     inputs: dict[str, pd.Series]
     """The covariates, numeric or categorical. Blank is a category, and so are two-valued numbers.
     """
     set_aside: dict[str, str]
+    time_unit: str
     reading: Reading
     notes: tuple[str, ...]
     checksum: str
 
+    @property
+    def begun(self) -> Floats:
+        """Each row's new lives: none if it takes up where another of its unit's left off."""
+        spans = self.spans
+        if self.unit is None or not spans.entry.any():
+            return spans.count
+        stops = pd.MultiIndex.from_arrays([self.unit[~spans.failed], spans.age[~spans.failed]])
+        goes_on = pd.MultiIndex.from_arrays([self.unit, spans.entry]).isin(stops)
+        return np.asarray(spans.count * ~(goes_on & (spans.entry > 0)))
 
-def read_lives(sources: tuple[Table, ...], age: str, schema: Schema) -> Lives:
-    """Read survival data: a row for each item, with its `age` at failure or censoring.
+    def span(self, typed: str | float, option: str) -> float:
+        """A length of time that the user gave for `option`, in the unit of the ages."""
+        return Clock(False, unit=self.time_unit if self.time_unit in SECONDS else None).span(
+            typed, option
+        )
 
-    `schema.failure` names the column that says which of the two. Raises InputError on bad data.
+
+def read_lives(
+    sources: tuple[Table, ...],
+    named: LifeColumns,
+    schema: Schema,
+    declared: tuple[str, ...] = (),
+    to_score: bool = False,
+) -> Lives:
+    """Read survival data. `schema.tag` names a column of failure modes.
+
+    Raises InputError on bad data, and if a column that is neither `declared` an input nor named in
+    `schema.use` looks like an age of entry or a quantity. Lives that are only `to_score` need
+    no failure, and keep all their columns.
     """
-    if schema.failure is None:
-        raise InputError("--age needs --failure, the column that tells failures from survivors.")
+    _check_options(schema)
     table = reduce(choose_rows, schema.where, stacked(list(sources)))
     if isinstance(schema.fleet, Table):
         table = add_attributes(table, schema.fleet, unit=schema.unit)
-    age, failure = table.find(age, "--age"), table.find(schema.failure, "--failure")
-    units = key_columns(table, schema.unit, "--unit")
+    flags = {f"--{role.replace('_', '-')}": name for role, name in named._asdict().items()}
+    found = {flag: table.find(name, flag) for flag, name in flags.items() if name}
+    named = LifeColumns(*map(found.get, flags))
+    units, tags = key_columns(table, schema.unit, "--unit"), key_columns(table, schema.tag, "--tag")
+    label = [table.find(schema.failure, "--failure")] if schema.failure else []
     schema.check_inputs(table.columns)
-    check_roles({"--age": [age], "--failure": [failure], "--unit": units})
-    ages, failed, kept, condition = _outcomes(table, age, failure, schema.failed_when)
-    notes = list(table.notes)
-    if not kept.all():
-        notes.append(f"{np.sum(~kept):,} row(s) with no age or no outcome are left out.")
-    names = [name for name in table.columns if name not in (age, failure, *units)]
-    table, ages, failed = table.take(np.flatnonzero(kept)), ages[kept], failed[kept]
-    inputs, set_aside = _inputs(table, schema.inputs_among(names), notes)
+    check_roles(
+        {flag: [name] for flag, name in found.items()} | {"--failure": label, "--unit": units}
+    )
+    unit, keys = read_series(table, units) if units else (None, [])
+    form = _read_form(table, named, schema, unit, to_score)
+
+    # The partial likelihood takes failures one at a time, so only survivors stay in groups.
+    count = _quantities(table, named.quantity)[form.rows]
+    copies = np.where(form.spans.failed, count, count > 0).astype(int)
+    limits.check(copies @ form.spans.failed, _MOST_FAILURES, "failures", table.name)
+    kept = np.repeat(np.arange(len(copies)), copies)
+    spans, rows = replace(form.spans, count=count / copies.clip(1))[kept], form.rows[kept]
+    if not (to_score or (spans.failed & (spans.age > spans.entry)).any()):
+        by = f"By {label[0]!r}" if label else f"In {table.name}"
+        raise InputError(f"{by}, no life ends in a failure. Check --failure and --failed-when.")
+
+    taken, notes = {*form.columns, *found.values(), *units, *tags}, [*table.notes, *form.notes]
+    table = table.take(rows)
+    names = schema.inputs_among([name for name in table.columns if name not in taken])
+    inputs, set_aside = _inputs(table, names, notes, to_score)
+    if form.reading.age and not to_score:
+        unexplained = (name for name in names if name not in (*declared, *schema.use))
+        ask_about_forms(
+            spans, {name: table.read(name, rare_words=True).values for name in unexplained}, named
+        )
     for name, column in inputs.items():
-        if column.dtype != "category" and _is_age(column[failed], ages[failed]):
+        if column.dtype != "category" and _is_age(column[spans.failed], spans.age[spans.failed]):
             set_aside[name] = "the age in another form"
-    owner = read_series(table, units)[0] if units else None
-    marks = [fingerprint(age, ages), fingerprint(failure, failed)]
-    marks += [fingerprint("unit", owner)] if owner is not None else []
+    modes = form.modes.take(kept).reset_index(drop=True)
+    if tags:
+        codes, kinds = read_series(table, tags)
+        modes = pd.Series(pd.Index(map(key_name, kinds))[codes]).where(spans.failed)
+    marks = [fingerprint(name, column) for name, column in (vars(spans) | inputs).items()]
     return Lives(
-        ages,
-        failed,
-        owner,
+        spans,
+        form.serving[kept],
+        None if unit is None else unit[rows],
+        _row_names(table) if unit is None else pd.Index(map(key_name, keys))[unit[rows]],
+        modes,
         {name: values for name, values in inputs.items() if name not in set_aside},
         set_aside,
-        Reading(None, "lives", failure, condition, age=age),
+        form.time_unit,
+        form.reading,
         tuple(notes),
-        checksum(marks + [fingerprint(name, values) for name, values in inputs.items()]),
+        checksum(marks + ([] if unit is None else [fingerprint("unit", unit[rows])])),
     )
 
 
-def ask_about_outcomes(lives: Lives, declared: Collection[str]) -> None:
-    """Raise InputError if an input that is not `declared` leaks the outcome.
-
-    It does if nearly all lives with some of its values failed, far beyond chance; or if so few of
-    them are survivors that the values must have come from the failures.
-    """
-    questions, everyone = Questions(), np.ones(len(lives.age), bool)
-    for name in (name for name in lives.inputs if name not in declared):
-        column = lives.inputs[name]
-        groups = column if column.nunique() <= MAX_CATEGORIES else _usual_or_not(column)
-        ends = {"sum": lives.failed, "size": everyone}
-        ends |= {
-            "failing": _expected(lives.age, lives.failed),
-            "surviving": _expected(lives.age, ~lives.failed),
-        }
-        counts = pd.DataFrame(ends).groupby(groups, observed=True, dropna=False).sum()
-        doomed = counts[counts["sum"] >= _NEARLY_ALL * counts["size"]]
-        failed, count = int(doomed["sum"].sum()), int(doomed["size"].sum())
-        others = (lives.failed.sum() - failed) / max(len(lives.failed) - count, 1)
-        # Rare levels that happen to hold only failures are no sign, so each level costs a choice.
-        chance = bdtrc(failed - 1, count, lives.failed.mean()) * math.comb(len(counts), len(doomed))
-        suspect = len(doomed) and others <= _FAR_FEWER and chance < _NO_COINCIDENCE
-        if not suspect or (
-            count <= _SMALL_BATCH and _die_young(lives, groups.isin(doomed.index).to_numpy())
-        ):
-            doomed = counts[_foretells_survival(counts)]
-            failed, count = int(doomed["sum"].sum()), int(doomed["size"].sum())
-        if len(doomed):
-            values = listing([tidy(level) or BLANK for level in doomed.index], "or")
-            questions.open.append(
-                f"Where {name!r} is {values}, {failed:,} of {count:,} lives failed. "
-                "If it was written down because of the failure, name it in --ignore. "
-                "If it was known from the start, call it a part with --role."
-            )
-    questions.ask()
+def _check_options(schema: Schema) -> None:
+    of_logs = {
+        "--planned": schema.planned,
+        "--failed-state": schema.failed_state,
+        "--labels": schema.labels,
+        "--value": schema.value,
+    }
+    if flags := [flag for flag, value in of_logs.items() if value is not None]:
+        raise InputError(f"Each row is one life. Leave out {in_words(flags)}.")
 
 
-def _usual_or_not(column: pd.Series) -> pd.Series:
-    """Many values as two groups: the commonest, such as a blank or a zero, and all the others."""
-    usual = column.value_counts(dropna=False).index[0]
-    rest = "filled" if pd.isna(usual) else f"not {tidy(usual)}"
-    return column.isin([usual]).map({True: tidy(usual) or BLANK, False: rest})
-
-
-def _expected(age: Floats, ended: Flags) -> Floats:
-    """For each life, Nelson and Aalen's cumulative hazard of ending so, at its own age."""
-    ages, place, count = np.unique(age, return_inverse=True, return_counts=True)
-    return np.cumsum(np.bincount(place, ended, len(ages)) / count[::-1].cumsum()[::-1])[place]
-
-
-def _foretells_survival(counts: pd.DataFrame) -> Flags:
-    """Which levels have far more failures than their ages explain, and far fewer survivors.
-
-    What is known from the start may hasten failure, but has no hold on when a life was last seen.
-    """
-    failed, failing = counts["sum"].to_numpy(), counts["failing"].to_numpy()
-    # A level's own survivors, and the failures of all other levels, as seen and as expected.
-    seen = np.array([counts["size"] - failed, failed.sum() - failed])
-    due = np.array([counts["surviving"], failing.sum() - failing])
-    scarce = (seen < _FAR_FEWER * due) & (pdtr(seen, due) * len(counts) < np.sqrt(_NO_COINCIDENCE))
-    return np.asarray(scarce.all(0))
-
-
-def _die_young(lives: Lives, rows: Flags) -> bool:
-    """Whether the median age of failure in `rows` is below the other failures' lower quartile."""
-    ages, others = lives.age[lives.failed & rows], lives.age[lives.failed & ~rows]
-    return bool(len(others) >= _FEWEST_RANKED and np.median(ages) < np.quantile(others, 0.25))
-
-
-def _outcomes(
-    table: Table, age: str, failure: str, failed_when: str | float | None
-) -> tuple[Floats, Flags, Flags, str]:
-    """Each row's age, whether it failed and whether both are known; and the failure condition.
-
-    Raises InputError if the label is ambiguous, ages are negative or often blank, or none failed.
-    """
-    if failed_when is None and words(failure) & _SURVIVAL_WORDS and not names_a_failure(failure):
-        raise InputError(
-            f"By its name, {failure!r} may be true of the survivors. Say which of its values is a"
-            " failure, as in --failed-when=0."
-        )
-    ages, label = table.numbers(age), read_label(table, failure, failed_when)
-    if (ages < 0).any():
-        raise table.error(age, np.argmax(ages < 0), "an age cannot be negative.")
-    if (absurd := _absurd(ages)).any():
-        problem = f"the age {ages[absurd][0]:g} is absurd. Correct it, or name it with --missing."
-        raise table.error(age, absurd.argmax(), problem)
-    for kind, rows in ("survivors", label.known & ~label.failed), ("failures", label.failed):
-        if (blank := np.isnan(ages[rows]).sum()) > max(limits.FEW * rows.sum(), 1):
+def _read_form(
+    table: Table, named: LifeColumns, schema: Schema, unit: Array | None, to_score: bool
+) -> Form:
+    """An `age` that holds dates stands for `--off` if there is `--on`, and else for `--time`."""
+    off, time = schema.off, schema.time
+    if named.age and not (table[named.age].dtype.kind == "M" or holds_dates(table[named.age])):
+        timed = {"--time": time, "--on": schema.on, "--off": off}
+        timed_too = timed | {"--from": schema.since, "--until": schema.until}
+        if flags := [flag for flag, value in timed_too.items() if value is not None]:
+            raise InputError(f"With --age, each row is one life. Leave out {in_words(flags)}.")
+        if schema.failure is None and not (named.last_good or to_score):
             raise InputError(
-                f"{blank:,} of the {rows.sum():,} {kind} have no {age!r}, and to leave them out"
-                " would bend the answer. Give each the age at which it failed or was last seen."
+                "--age needs --failure, the column that tells failures from survivors."
             )
-    known = label.known & ~np.isnan(ages)
-    if not (label.failed & known & (ages > 0)).any():
-        raise InputError(f"By {failure!r}, no life ends in a failure. Check --failed-when.")
-    return ages, label.failed, known, label.failed_when
+        return from_ages(table, named, schema, unit)
+    if named.entry or named.last_good:
+        raise InputError(
+            "--entry and --last-good are ages, and go with --age. With dates, give --from for the"
+            " time at which the records of failures began."
+        )
+    if schema.on and (off := off or named.age):
+        return from_dates(table, schema.on, off, schema)
+    if unit is not None and (time := time or named.age):
+        return from_replacements(table, time, schema, unit)
+    raise InputError(
+        "Say how long each life was: --age with --failure; or --on with --off, the dates at which"
+        " it began and ended; or, for a list of replacements, --unit with --time."
+    )
 
 
-def _absurd(ages: Floats) -> Flags:
-    """Which few ages lie far above all others even on a log scale, as placeholders do."""
-    rows = np.flatnonzero(ages > 0)[np.argsort(ages[ages > 0])]
-    far = np.zeros(len(ages), bool)
-    far[rows] = isolation(np.log(ages[rows]), np.zeros(len(rows), int)) > _FAR_OLDER
-    return far
+def _quantities(table: Table, name: str | None) -> Floats:
+    if name is None:
+        return np.ones(len(table))
+    count = table.numbers(name)
+    if (wrong := ~(count >= 0) | (count % 1 > 0)).any():
+        raise table.error(name, wrong.argmax(), "a quantity must be a whole number, 0 or more.")
+    return count
+
+
+def _row_names(table: Table) -> pd.Index:
+    return "row " + table.rows.get_level_values(-1).astype(str)
 
 
 def _inputs(
-    table: Table, names: list[str], notes: list[str]
+    table: Table, names: list[str], notes: list[str], keep_all: bool
 ) -> tuple[dict[str, pd.Series], dict[str, str]]:
     """The usable covariates, and the reason for each excluded column. Appends to `notes`."""
     rows = Rows(np.arange(len(table)), np.zeros(len(table), np.int32), [()], None, [])
     typed = {name: table.read(name, rare_words=True) for name in names}
     inputs, set_aside = dict[str, pd.Series](), dict[str, str]()
     for name, (column, *_) in typed.items():
-        if reason := why_not_an_input(name, column, rows):
+        if not keep_all and (reason := why_not_an_input(name, column, rows)):
             set_aside[name] = reason
         elif column.dtype.kind in "iuf" and column[np.isfinite(column)].nunique() > 2:
             inputs[name] = column.astype(float).where(np.isfinite(column))

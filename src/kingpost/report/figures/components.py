@@ -16,7 +16,6 @@ from kingpost.failures.critical.inference.verdicts import (
     STAND_IN,
     VICTIM,
 )
-from kingpost.failures.critical.lives.result import Lifetimes
 from kingpost.failures.critical.result import SET_ASIDE, CriticalComponents, PublishedSelection
 from kingpost.failures.harden.result import Hardening
 from kingpost.report.figures import drawing as d
@@ -87,47 +86,6 @@ def published_charts(result: PublishedSelection) -> Iterator[Chart]:
         "from shuffling the outcome. A bar spans the repeated fits.",
         partial(_inclusion, result),
     )
-
-
-def lifetime_charts(result: Lifetimes) -> Iterator[Chart]:
-    ratios = result.hazard_ratios
-    if len(shown := ratios[(ratios.low > 0) & (ratios.low < ratios.high)]):
-        yield Chart(
-            "ratios",
-            "How much each input raises the risk",
-            "A level is compared with its input's reference level, at the same age and with the "
-            "other inputs equal. A number's ratio is for one more of it. Bars are 95% limits.",
-            partial(_ratios, shown[:_MOST_ROWS]),
-        )
-    if len(fits := result.weibull.dropna(subset="b10")):
-        yield Chart(
-            "b10",
-            "The age by which a tenth have failed",
-            "From a Weibull fit to each group's failures and survivors. Bars are 95% limits.",
-            partial(_b10, fits[:_MOST_ROWS]),
-        )
-
-
-def _ratios(ratios: pd.DataFrame, ax: Axes) -> None:
-    _ranges(
-        ax, ratios.name + " " + ratios.level.fillna("+1"), ratios.ratio, ratios.low, ratios.high
-    )
-    ax.axvline(1, color=d.INK, linewidth=1)
-    d.label(ax, "Hazard ratio")
-
-
-def _b10(fits: pd.DataFrame, ax: Axes) -> None:
-    _ranges(ax, (fits.name + " " + fits.level).fillna("all"), fits.b10, fits.b10_low, fits.b10_high)
-    d.label(ax, "B10 life")
-
-
-def _ranges(ax: Axes, names: pd.Series, values: pd.Series, low: pd.Series, high: pd.Series) -> None:
-    rows = d.rows(ax, names)
-    # A group with two failures has limits so wide that they would flatten all the rest.
-    low, high = low.clip(lower=values.min() / 100), high.clip(upper=values.max() * 100)
-    ax.hlines(rows, low, high, color=d.BLUE, linewidth=2.2, alpha=0.5)
-    ax.plot(values, rows, "o", color=d.BLUE)
-    d.log_axis(ax)
 
 
 def hardening_charts(result: Hardening) -> Iterator[Chart]:

@@ -27,6 +27,8 @@ def risk_charts(result: Risk) -> Iterator[Chart]:
             "points look better than they would have at the time.",
             partial(_history, result),
         )
+    if result.calibration.empty:
+        return
     yield Chart(
         "calibration",
         "Whether the probabilities hold",
@@ -51,7 +53,7 @@ def _history(result: Risk, ax: Axes) -> None:
     ax.set_ylim(bottom=0)
     d.percent(ax.yaxis)
     d.label(ax, y="Chance of failing")
-    d.time_axis(ax, result.history.time.iloc[0], result.intake.time)
+    d.time_axis(ax, result.history.time.iloc[0], result.reading and result.reading.time)
     d.key(ax)
 
 

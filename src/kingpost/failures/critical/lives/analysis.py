@@ -6,90 +6,57 @@ import numpy as np
 import pandas as pd
 
 from kingpost.failures.critical.inference.verdicts import (
+    BYSTANDER,
+    CRITICAL,
+    NO_EVIDENCE,
     NOT_TESTED,
 )
-from kingpost.failures.critical.lives.cox import Cox, independent
 from kingpost.failures.critical.lives.result import Lifetimes
-from kingpost.failures.critical.lives.selection import select_inputs
-from kingpost.failures.critical.lives.weibull import Z, fit_weibull
 from kingpost.failures.critical.result import SET_ASIDE
-from kingpost.files import limits
+from kingpost.failures.lives.cox import independent
+from kingpost.failures.lives.groups import fit_groups, levels_of, regressors, weibull_table
+from kingpost.failures.lives.laws import Z
+from kingpost.failures.lives.selection import FEWEST_FAILURES, hazards_of, select_inputs
 from kingpost.records.columns.inputs import aside_notes
 from kingpost.records.columns.rows import BLANK
 from kingpost.records.views.lives import Lives
-from kingpost.runtime.arrays import Flags, Floats
+from kingpost.runtime.arrays import Floats
 from kingpost.runtime.result import Provenance
 from kingpost.runtime.text import in_words
 
-_MOST_COLUMNS, _MOST_CELLS = 500, 200_000_000
-_FEWEST_FAILURES = 5  # for any test, and for each column of the Cox model
 _UNBOUNDED = 20  # A standard error of a log ratio that only an infinite estimate reaches.
 
 
 def analyse_lives(lives: Lives, alpha: float, provenance: Provenance) -> Lifetimes:
-    levels = {name: _levels(own, lives.failed) for name, own in lives.inputs.items()}
-    count = sum(max(len(own) - 1, 1) for own in levels.values())
-    remedy = "Leave out some inputs with --ignore."
-    limits.check(count, _MOST_COLUMNS, "numbers and levels", "The table of lives", remedy)
-    limits.check(count * len(lives.age), _MOST_CELLS, "cells", "The Cox model", remedy)
-    columns = {name: _columns(own, levels[name]) for name, own in lives.inputs.items()}
-    cox = Cox(lives.age, lives.failed)
-    ratios, verdicts = (
-        _hazard_ratios(cox, columns, levels),
-        select_inputs(lives, cox, columns, alpha),
-    )
-    if lives.failed.sum() < _FEWEST_FAILURES:
+    columns = regressors(lives)
+    ratios, verdicts = _hazard_ratios(lives, columns), select_inputs(lives, columns, alpha)
+    others = np.where(verdicts.pop("related"), BYSTANDER, NO_EVIDENCE)
+    verdicts.insert(2, "verdict", np.where(verdicts.critical, CRITICAL, others))
+    if lives.spans.failures < FEWEST_FAILURES:
         verdicts = verdicts.assign(
             critical=False, verdict=NOT_TESTED, p_value=np.nan, risk_when=None
         )
     aside = pd.DataFrame({"name": list(lives.set_aside), "critical": False, "verdict": SET_ASIDE})
-    groups = [(None, None, np.ones(len(lives.age), bool))] + [
-        (name, level, np.asarray(lives.inputs[name] == level))
-        for name in levels
-        for level in levels[name]
-    ]
-    fits = [
-        {"name": name, "level": level, "lives": rows.sum(), "failures": lives.failed[rows].sum()}
-        | fit_weibull(lives.age[rows], lives.failed[rows])
-        for name, level, rows in groups
-    ]
+    count = sum(some.shape[1] for some in columns.values())
     return Lifetimes(
         provenance=provenance,
         reading=lives.reading,
         notes=(*_notes(lives, ratios, count), *aside_notes(lives.set_aside), *lives.notes),
         method="default",
-        outcome=str(lives.reading.column),
+        outcome=str(lives.reading.column or lives.reading.end or lives.reading.time),
         alpha=alpha,
-        rows=len(lives.age),
+        rows=int(lives.begun.sum()),
         components=pd.concat([verdicts, aside] if len(aside) else [verdicts], ignore_index=True),
-        failures=int(lives.failed.sum()),
+        failures=lives.spans.failures,
         hazard_ratios=ratios,
-        weibull=pd.DataFrame(fits).astype({"name": object, "level": object}),
+        weibull=weibull_table(list(fit_groups(lives))),
     )
 
 
-def _levels(column: pd.Series, failed: Flags) -> list[str]:
-    """A category's levels, with the reference first: the first that has a failure."""
-    if column.dtype != "category":
-        return []
-    reference = column.cat.categories[column.cat.codes[failed].min()]
-    return [reference, *column.cat.categories.drop(reference)]
-
-
-def _columns(column: pd.Series, levels: list[str]) -> Floats:
-    """A category's levels but the first; or a number, and where it is blank if it ever is."""
-    if levels:
-        return np.column_stack([column == level for level in levels[1:]]).astype(float)
-    return np.column_stack(
-        [column.fillna(column.mean()), column.isna()][: 1 + column.hasnans]
-    ).astype(float)
-
-
-def _hazard_ratios(
-    cox: Cox, columns: dict[str, Floats], levels: dict[str, list[str]]
-) -> pd.DataFrame:
-    x, kept = independent(list(columns.values()), len(cox))
-    fit, estimates = cox.fit(x), np.full((2, len(kept)), np.nan)
+def _hazard_ratios(lives: Lives, columns: dict[str, Floats]) -> pd.DataFrame:
+    levels = {name: levels_of(column, lives.spans.failed) for name, column in lives.inputs.items()}
+    x, kept = independent(list(columns.values()), len(lives.spans))
+    fit, estimates = hazards_of(lives.spans).fit(x), np.full((2, len(kept)), np.nan)
     estimates[:, kept] = fit.coefficients, fit.errors
     each, records = zip(*estimates, strict=True), list[tuple[object, ...]]()
     for name, own in levels.items():
@@ -107,7 +74,7 @@ def _hazard_ratios(
 
 
 def _notes(lives: Lives, ratios: pd.DataFrame, columns: int) -> Iterator[str]:
-    if (failures := int(lives.failed.sum())) < _FEWEST_FAILURES * max(columns, 1):
+    if (failures := lives.spans.failures) < FEWEST_FAILURES * max(columns, 1):
         yield (
             f"{failures:,} failure(s) are few for so many inputs and levels. The hazard ratios are "
             "rough, and may differ from the verdicts, which take the inputs one at a time. Leave "
@@ -118,7 +85,8 @@ def _notes(lives: Lives, ratios: pd.DataFrame, columns: int) -> Iterator[str]:
             f"The other inputs settle some values of {in_words(aliased)}, so those have no "
             "ratio of their own, and the others' ratios include their effect."
         )
+    watched = "" if lives.spans.entry.any() else " Each life is taken to be watched from age 0."
     yield (
-        "Each life is taken to have been watched from age 0, and each hazard ratio to hold at all "
-        "ages. Where the Weibull shapes of two levels differ much, compare B10 lives."
+        "Each hazard ratio is taken to hold at all ages. Where the Weibull shapes of two levels "
+        f"differ much, compare B10 lives.{watched}"
     )

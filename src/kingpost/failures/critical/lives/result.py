@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from kingpost.failures.critical.result import SET_ASIDE, Ranking, about_doubt
+from kingpost.failures.lives.result import ranged, weibull_shown
 from kingpost.runtime.result import Row, rows_of
-from kingpost.runtime.text import counted, in_words, percent, rounded, significant
+from kingpost.runtime.text import counted, in_words, percent, rounded
 
 _MOST_SAID = 3
 
@@ -19,7 +20,7 @@ class Lifetimes(Ranking):
     failures: int
     """The lives that ended in one."""
     hazard_ratios: pd.DataFrame
-    """From one Cox model of all inputs, with 95% limits. A number's is for one more of it."""
+    """From one model of all inputs, with 95% limits. A number's is for one more of it."""
     weibull: pd.DataFrame
     """The shape, scale and B10 life of all lives, and then of each level of each input."""
 
@@ -50,7 +51,7 @@ class Lifetimes(Ranking):
     def next_step(self) -> str:
         if not self.named:
             return (
-                "Treat all alike for now, and plan replacements by the B10 life under Weibull fits."
+                "Treat all alike for now. `kingpost lives` says when to replace, and what to stock."
             )
         return (
             f"Inspect or replace first where {self.named[0]} raises the risk. Before you change "
@@ -79,11 +80,7 @@ class Lifetimes(Ranking):
         return f"{said}{times}, at the same age."
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        judged, ratios, fits = (
-            self.components[self.components.verdict != SET_ASIDE],
-            self.hazard_ratios,
-            self.weibull,
-        )
+        judged, ratios = self.components[self.components.verdict != SET_ASIDE], self.hazard_ratios
         return {
             "Verdicts": pd.DataFrame(
                 {
@@ -100,18 +97,7 @@ class Lifetimes(Ranking):
                     "Hazard ratio": [_ratio(row) for row in rows_of(ratios)],
                 }
             ),
-            "Weibull fits": pd.DataFrame(
-                {
-                    "Group": (fits.name + " " + fits.level).fillna("all"),
-                    "Lives": fits.lives,
-                    "Failures": fits.failures,
-                    "Shape": fits["shape"].round(2),
-                    "Scale": fits.scale.map(lambda own: significant(own, 2)),
-                    "B10 life": [
-                        _ranged(row.b10, row.b10_low, row.b10_high) for row in rows_of(fits)
-                    ],
-                }
-            ),
+            "Weibull fits": weibull_shown(self.weibull),
         }
 
 
@@ -120,12 +106,4 @@ def _ratio(row: Row) -> str:
         return "1 (the reference)"
     if np.isinf(row.high):
         return "too high to measure" if row.ratio else "0 (no failures)"
-    return _ranged(row.ratio, row.low, row.high)
-
-
-def _ranged(value: float, low: float, high: float) -> str:
-    return (
-        "–"
-        if pd.isna(value)
-        else "{} ({} to {})".format(*(rounded(own, 3) for own in (value, low, high)))
-    )
+    return ranged(row.ratio, row.low, row.high)

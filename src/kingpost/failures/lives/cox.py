@@ -1,9 +1,10 @@
-"""Cox's (1972) proportional hazards model, with Efron's (1977) rule for tied ages."""
+"""Cox's (1972) proportional hazards model, with late entry, and Efron's (1977) rule for ties."""
 
 from typing import NamedTuple
 
 import numpy as np
 
+from kingpost.records.views.life_spans import Spans
 from kingpost.runtime.arrays import Flags, Floats
 
 _STEPS, _HALVINGS, _SETTLED = 60, 30, 1e-9
@@ -23,18 +24,22 @@ class Fit(NamedTuple):
 class Cox:
     """The risk sets of some lives, for fitting one model after another."""
 
-    def __init__(self, age: Floats, failed: Flags) -> None:
-        self._order = np.argsort(-age, kind="stable")
-        self._failed = failed[self._order]
-        self._tie = np.cumsum(np.diff(age[self._order], prepend=age.max()) < 0)
+    def __init__(self, spans: Spans) -> None:
+        self._order = np.argsort(-spans.age, kind="stable")
+        spans = spans[self._order]
+        self._failed = spans.failed & ((spans.age > spans.entry) | (spans.entry == 0))
+        self._count = spans.count
+        self._tie = np.cumsum(np.diff(spans.age, prepend=spans.age[0]) < 0)
         self._ends = np.flatnonzero(np.diff(self._tie, append=-1))
+        ages, late = spans.age[self._ends], np.flatnonzero(spans.entry)
+        self._late = late[np.argsort(-spans.entry[late], kind="stable")]
+        self._absent = np.searchsorted(-spans.entry[self._late], -ages, "right")
+        """For each distinct age, how many of the `_late` lives had not yet entered."""
+        self._entered = np.where(spans.entry > 0, np.searchsorted(-ages, -spans.entry), len(ages))
         self._own = self._tie[self._failed]
         before = np.arange(len(self._own)) - np.searchsorted(self._own, self._own)
         self._gone = before / np.bincount(self._own)[self._own]
         """For each failure, the share of those tied with it that Efron takes to have gone."""
-
-    def __len__(self) -> int:
-        return len(self._order)
 
     def fit(self, inputs: Floats) -> Fit:
         """By Newton's method, for (lives, columns) of full rank."""
@@ -58,13 +63,16 @@ class Cox:
         failed, tie, own = self._failed, self._tie, self._own
         score = x @ beta
         score -= score.max()
-        risk = np.exp(score.clip(-300))
+        risk = np.exp(score.clip(-300)) * self._count
         weighted = np.column_stack([risk, x * risk[:, None]])
         tied = np.add.reduceat(weighted * failed[:, None], np.r_[0, self._ends[:-1] + 1])
         sums = weighted.cumsum(0)[self._ends[own]] - self._gone[:, None] * tied[own]
-        total, means = sums[:, 0], sums[:, 1:] / sums[:, :1]
+        sums -= np.vstack([0 * sums[0], weighted[self._late].cumsum(0)])[self._absent[own]]
+        total = np.maximum(sums[:, 0], risk[failed] / len(own))  # whatever rounding has left
+        means = sums[:, 1:] / total[:, None]
         hazard, spared = (np.bincount(own, top / total, len(self._ends)) for top in (1, self._gone))
-        expected = risk * (hazard[::-1].cumsum()[::-1][tie] - failed * spared[tie])
+        hazard = np.append(hazard[::-1].cumsum()[::-1], 0)
+        expected = risk * (hazard[tie] - hazard[self._entered] - failed * spared[tie])
         information = (x.T * expected) @ x - means.T @ means + _RIDGE * len(own) * np.eye(len(beta))
         likelihood = score[failed].sum() - np.log(total).sum()
         return float(likelihood), expected, information

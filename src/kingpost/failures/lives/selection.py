@@ -7,14 +7,17 @@ import numpy as np
 import pandas as pd
 from scipy.special import bdtr, bdtrc, fdtrc, ndtri_exp
 
-from kingpost.failures.critical.inference.verdicts import BYSTANDER, CRITICAL, NO_EVIDENCE
-from kingpost.failures.critical.lives.cox import Cox, independent
 from kingpost.failures.hazard.components import MOST_LABELS
+from kingpost.failures.lives.cox import Cox, independent
+from kingpost.failures.lives.laws import WeibullHazards
 from kingpost.files.cells import tidy
 from kingpost.records.columns.rows import BLANK
+from kingpost.records.views.life_spans import Spans
 from kingpost.records.views.lives import Lives
 from kingpost.runtime.arrays import Floats
 
+FEWEST_FAILURES = 5
+"""For any test, and for each column of a regression."""
 _DENSE = 10  # expected failures. With fewer, χ² is no guide, and a level gets an exact test.
 _STILL_ADDS = 0.5  # of its χ² alone. One that keeps so much is not explained by the others.
 _REVERSED = (
@@ -42,13 +45,13 @@ class _Model(NamedTuple):
     """The variance of a random factor on each unit's hazard."""
 
     @classmethod
-    def of(cls, lives: Lives, cox: Cox, columns: list[Floats]) -> "_Model":
-        x, frailty = independent(columns, len(cox))[0], 0.0
-        expected = cox.fit(x).expected.clip(1e-12)
+    def of(cls, lives: Lives, model: Cox | WeibullHazards, columns: list[Floats]) -> "_Model":
+        x, frailty = independent(columns, len(lives.spans))[0], 0.0
+        expected = model.fit(x).expected.clip(1e-12)
         if lives.unit is not None and np.bincount(lives.unit).max() > 1:
-            seen, due = (np.bincount(lives.unit, own) for own in (lives.failed, expected))
+            seen, due = (np.bincount(lives.unit, own) for own in (lives.spans.failed, expected))
             frailty = max(np.sum((seen - due) ** 2 - seen) / np.sum(due**2), 0)
-        return cls(lives, np.vstack([np.ones(len(cox)), x.T]), expected, frailty)
+        return cls(lives, np.vstack([np.ones(len(x)), x.T]), expected, frailty)
 
     def score(self, column: pd.Series) -> Score:
         """A number is tested by its ranks. A category is by its levels, as are a few numbers."""
@@ -69,7 +72,7 @@ class _Model(NamedTuple):
     def _by_level(self, column: pd.Series) -> list[tuple[float, str]]:
         """The log p-values of the common levels together and of the rare ones, with the worst."""
         codes, levels = pd.factorize(column, use_na_sentinel=False)
-        seen, due = (np.bincount(codes, own) for own in (self.lives.failed, self.expected))
+        seen, due = (np.bincount(codes, own) for own in (self.lives.spans.failed, self.expected))
         worst = f"is {tidy(levels[int(np.argmax((seen - due) / np.sqrt(due)))]) or BLANK}"
         found, sparse, total = [], due < _DENSE, int(seen.sum())
         if np.sum(~sparse) > 1:
@@ -88,7 +91,8 @@ class _Model(NamedTuple):
         x = (
             columns - np.linalg.lstsq((self.terms * root).T, (columns * root).T)[0].T @ self.terms
         ) * root
-        scores, variance, cases = x @ (self.lives.failed / root - root), x @ x.T, len(root)
+        scores, variance = x @ (self.lives.spans.failed / root - root), x @ x.T
+        cases = int(self.lives.spans.count.sum())
         if self.frailty and unit is not None:
             by_unit = np.array([np.bincount(unit, own * root) for own in x])
             variance, cases = variance + self.frailty * by_unit @ by_unit.T, by_unit.shape[1]
@@ -102,8 +106,17 @@ class _Model(NamedTuple):
         return math.log(p_value) if p_value > 1e-300 else -691 - statistic, scores
 
 
-def select_inputs(lives: Lives, cox: Cox, columns: dict[str, Floats], alpha: float) -> pd.DataFrame:
-    """A verdict on each input, the critical ones first. `columns` are each one's in a Cox model."""
+def hazards_of(spans: Spans) -> Cox | WeibullHazards:
+    """The model of proportional hazards for some lives: Cox's, if their ages are exact."""
+    return WeibullHazards(spans) if spans.inspected.any() else Cox(spans)
+
+
+def select_inputs(lives: Lives, columns: dict[str, Floats], alpha: float) -> pd.DataFrame:
+    """Whether each input is `critical`, and `related` to life on its own. The critical come first.
+
+    `columns` are each one's in a regression.
+    """
+    hazards = hazards_of(lives.spans)
     named, alone, rest, level = (
         dict[str, Score](),
         dict[str, Score](),
@@ -111,7 +124,7 @@ def select_inputs(lives: Lives, cox: Cox, columns: dict[str, Floats], alpha: flo
         alpha / max(len(columns), 1),
     )
     while rest:
-        model = _Model.of(lives, cox, [columns[name] for name in named])
+        model = _Model.of(lives, hazards, [columns[name] for name in named])
         scores = {name: model.score(lives.inputs[name]) for name in rest}
         alone = alone or scores
         counting = {
@@ -130,18 +143,18 @@ def select_inputs(lives: Lives, cox: Cox, columns: dict[str, Floats], alpha: flo
         named |= {name: own for name, own in counting.items() if np.isclose(own.statistic, most)}
         rest = [name for name in rest if name not in named]
     records: list[tuple[object, ...]] = [
-        (name, True, CRITICAL, min(own.p_value, alone[name].p_value), own.risk_when)
+        (name, True, True, min(own.p_value, alone[name].p_value), own.risk_when)
         for name, own in named.items()
     ]
     for name in sorted(rest, key=lambda name: alone[name].p_value):
         p_value = alone[name].p_value
-        records.append((name, False, BYSTANDER if p_value <= level else NO_EVIDENCE, p_value, None))
-    table = pd.DataFrame(records, columns=["name", "critical", "verdict", "p_value", "risk_when"])
+        records.append((name, False, p_value <= level, p_value, None))
+    table = pd.DataFrame(records, columns=["name", "critical", "related", "p_value", "risk_when"])
     reversed_ = {
         name: _REVERSED.format(alone[name].risk_when.removeprefix("is "))
         for name, own in named.items()
         if alone[name].p_value <= level and own.risk_when != alone[name].risk_when
     }
     table["doubt"] = table.name.map(reversed_).astype(object)
-    table = table.astype({"critical": bool, "p_value": float, "risk_when": object})
+    table = table.astype({"critical": bool, "related": bool, "p_value": float, "risk_when": object})
     return table.assign(p_value=(table.p_value * len(columns)).clip(upper=1))

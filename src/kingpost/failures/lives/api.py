@@ -1,0 +1,244 @@
+"""How long items last, when to replace them, and how many spares to stock."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from math import inf
+from typing import Unpack
+
+import numpy as np
+import pandas as pd
+
+from kingpost.failures.lives.cox import independent
+from kingpost.failures.lives.decisions import Demand, Replacement, best_replacement, demand
+from kingpost.failures.lives.groups import Group, fit_groups, regressors, weibull_table
+from kingpost.failures.lives.laws import EXPONENTIAL, LOGNORMAL, WEIBULL, Family, Law, fit_law
+from kingpost.failures.lives.nonparametric import failed_by_age
+from kingpost.failures.lives.result import BY_MODE, EARLY, STEADY, WEARS_OUT, LifeAnalysis
+from kingpost.failures.lives.selection import FEWEST_FAILURES, select_inputs
+from kingpost.records.columns.inputs import aside_notes
+from kingpost.records.history import Records, sources_of
+from kingpost.records.schema import LifeOptions
+from kingpost.records.views.life_questions import find_outcomes
+from kingpost.records.views.life_spans import LifeColumns, Spans
+from kingpost.records.views.lives import Lives, read_lives
+from kingpost.runtime.analysis import analysis
+from kingpost.runtime.arrays import Floats
+from kingpost.runtime.errors import InputError
+from kingpost.runtime.result import Provenance
+
+_CLEARLY_BETTER = 6  # in AIC: odds of twenty to one
+_ALPHA = 0.05
+_MOST_MODES, _POINTS = 12, 200
+_LONG = 0.05  # A span in which this share of new items fail is long.
+_OTHER_MODES = "(the other modes)"
+
+
+@analysis
+def fit_lives(
+    data: Records,
+    *,
+    age: str | None = None,
+    entry: str | None = None,
+    last_good: str | None = None,
+    quantity: str | None = None,
+    planned_cost: float | None = None,
+    failure_cost: float | None = None,
+    within: str | float | None = None,
+    seed: int = 0,
+    jobs: int | None = None,
+    **keywords: Unpack[LifeOptions],
+) -> LifeAnalysis:
+    """Fit laws of life to failures and survivors, and say when to replace and what to stock.
+
+    Parameters
+    ----------
+    data
+        A file or a frame with a row for each life, or for each replacement.
+    age
+        The column of the age at which each item failed or was last seen. In its place, `on` and
+        `off` name the dates in and out of service; or `unit` and `time` those of replacements.
+    entry
+        The column of the age at which each life came under observation.
+    last_good
+        The column of the age at which it was last seen sound, if failures are found at inspections.
+    quantity
+        The column of how many like items each row stands for.
+    planned_cost, failure_cost
+        What a planned replacement costs, and what one after a failure does, with all its losses.
+    within
+        The span for which to stock: a number in the ages' unit or, with dates, such as ``"90d"``.
+    seed, jobs
+        The seed, and the number of threads: one a core if None or -1, and one fewer if -2. The
+        result is the same for any `jobs`.
+    **keywords
+        `failure`, `failed_when`, `unit`, `since`, `until` and the rest, as for `read_history`.
+        `tag` names a column of failure modes.
+
+    Returns
+    -------
+    LifeAnalysis
+
+    Examples
+    --------
+    >>> import numpy as np, pandas as pd, kingpost
+    >>> life = 1000 * np.random.default_rng(0).weibull(3, 500)
+    >>> seals = pd.DataFrame({"hours": life.clip(max=900), "failed": life < 900})
+    >>> kingpost.fit_lives(seals, age="hours", failure="failed").wear
+    'wears out'
+    """
+    ratio, (sources, schema) = _cost_ratio(planned_cost, failure_cost), sources_of(data, keywords)
+    lives = read_lives(sources, LifeColumns(age, entry, last_good, quantity), schema)
+    lives, spans = _without_outcomes(lives), lives.spans
+    span = None if within is None else lives.span(within, "--within")
+    groups, modes = list(fit_groups(lives)), _by_mode(lives)
+    columns = regressors(lives)
+    tests = select_inputs(lives, columns, _ALPHA)
+    differ = tuple(tests.name[tests.critical]) if spans.failures >= FEWEST_FAILURES else ()
+
+    plain = {family.name: fit_law(spans, family) for family in (WEIBULL, LOGNORMAL, EXPONENTIAL)}
+    laws = {name: [law] for name, law in plain.items() if law}
+    mode_groups = [Group.of("mode", name, part, groups[0].lives) for name, part in modes.items()]
+    if modes and all(group.law for group in mode_groups):
+        laws[BY_MODE] = [group.law for group in mode_groups if group.law]
+    chosen = _choose(laws, modes)
+    wear = _wear(groups[0].law, laws[chosen] if chosen == BY_MODE else [])
+    best = _replacement(laws[chosen], ratio) if wear == WEARS_OUT else None
+
+    needed, parts = None, list(modes.values()) if chosen == BY_MODE else [spans]
+    if span is not None:
+        x = independent([columns[name] for name in differ], len(spans))[0]
+        needed = _demand(lives, parts, laws[chosen][0].family, x, span, seed)
+    weibull, by_mode = weibull_table(groups), weibull_table(mode_groups)
+    if ratio is not None:
+        ages = [
+            _wear(g.law) == WEARS_OUT and g.law and _replacement([g.law], ratio) for g in groups
+        ]
+        weibull["replace_at"] = [one.age if one else np.nan for one in ages]
+    return LifeAnalysis(
+        provenance=Provenance(schema.settings(), seed, lives.checksum),
+        reading=lives.reading,
+        notes=(
+            *_caveats(lives, laws[chosen], best, span),
+            *aside_notes(lives.set_aside),
+            *lives.notes,
+        ),
+        lives=groups[0].lives,
+        failures=spans.failures,
+        survivors=int(spans.count @ lives.serving),
+        time_unit=lives.time_unit,
+        wear=wear,
+        law=chosen,
+        fits=_fit_table(plain),
+        weibull=weibull,
+        modes=by_mode.drop(columns=["name", "lives"]).rename(columns={"level": "mode"}),
+        differ=differ,
+        cost_ratio=ratio,
+        replace_at=best.age if best else None,
+        saving=best.saving if best else None,
+        within=span,
+        expected_failures=needed.expected if needed else None,
+        fewest_failures=needed.low if needed else None,
+        spares=needed.high if needed else None,
+        curve=_curve(spans, laws),
+    )
+
+
+def _cost_ratio(planned: float | None, failure: float | None) -> float | None:
+    if planned is None and failure is None:
+        return None
+    if planned is None or failure is None:
+        raise InputError("Give --planned-cost and --failure-cost together.")
+    if not (0 < planned < inf and 0 < failure < inf):
+        raise InputError("--planned-cost and --failure-cost must be numbers above zero.")
+    return planned / failure
+
+
+def _without_outcomes(lives: Lives) -> Lives:
+    """Set aside what was written down after the failures. No fit needs it."""
+    late = {name: "it follows the outcome" for name, _ in find_outcomes(lives.spans, lives.inputs)}
+    inputs = {name: column for name, column in lives.inputs.items() if name not in late}
+    return replace(lives, inputs=inputs, set_aside=lives.set_aside | late)
+
+
+def _by_mode(lives: Lives) -> dict[str, Spans]:
+    """The lives as each mode sees them: a failure of another kind is a survivor's last sighting."""
+    spans, counts = lives.spans, lives.modes.value_counts()
+    common = counts[counts >= FEWEST_FAILURES].index[:_MOST_MODES]
+    failed = {str(mode): np.asarray(lives.modes == mode) for mode in common}
+    if (rest := spans.failed & ~np.asarray(lives.modes.isin(common))).sum() > 1:
+        failed[_OTHER_MODES] = rest
+    return {
+        mode: replace(spans, failed=rows, age=np.where(rows, spans.age, spans.last_good))
+        for mode, rows in failed.items()
+        if len(failed) > 1
+    }
+
+
+def _choose(laws: dict[str, list[Law]], modes: dict[str, Spans]) -> str:
+    """The law to decide by: Weibull's, unless another fits clearly better."""
+    aic = {name: sum(law.aic for law in some) for name, some in laws.items()}
+    if WEIBULL.name not in laws:
+        return EXPONENTIAL.name
+    if BY_MODE in laws:  # Its likelihood has the modes too, so the others get their shares of them.
+        counts = np.array([part.failures for part in modes.values()])
+        aic[BY_MODE] -= 2 * (len(counts) - 1 - counts @ np.log(counts / counts.sum()))
+    aic[WEIBULL.name] -= _CLEARLY_BETTER
+    return min(aic, key=aic.__getitem__)
+
+
+def _wear(whole: Law | None, modes: list[Law] | None = None) -> str:
+    """By the 95% limits of the shape. It wears out if any of the `modes` does."""
+    if any(law.shape()[1] > 1 for law in filter(None, [whole, *(modes or ())])):
+        return WEARS_OUT
+    return EARLY if whole and whole.shape()[2] < 1 else STEADY
+
+
+def _replacement(modes: list[Law], ratio: float | None) -> Replacement | None:
+    return best_replacement(modes, ratio) if ratio is not None and ratio < 1 else None
+
+
+def _demand(
+    lives: Lives, modes: list[Spans], family: Family, x: Floats, span: float, seed: int
+) -> Demand:
+    """With each survivor judged by the inputs that life depends on."""
+    laws = [law for part in modes if (law := fit_law(part, family, x))]
+    rows = lives.serving
+    return demand(laws, lives.spans.age[rows], x[rows], lives.spans.count[rows], span, seed)
+
+
+def _fit_table(laws: dict[str, Law | None]) -> pd.DataFrame:
+    records = [
+        (name, law.log_likelihood, law.aic, *law.age_by(0.1), law.age_by(0.5)[0])
+        for name, law in laws.items()
+        if law
+    ]
+    columns = ["law", "log_likelihood", "aic", "b10", "b10_low", "b10_high", "median"]
+    return pd.DataFrame(records, columns=columns).sort_values("aic", ignore_index=True)
+
+
+def _curve(spans: Spans, laws: dict[str, list[Law]]) -> pd.DataFrame:
+    """The nonparametric estimate at some ages, with each law's share failed beside it."""
+    table = failed_by_age(spans).query("age > 0")
+    rows = np.r_[np.geomspace(1, len(table), _POINTS), np.linspace(1, len(table), _POINTS)]
+    table = table.iloc[np.unique(rows.round().astype(int)) - 1].reset_index(drop=True)
+    # Nothing is known of the ages before the first entry, so the laws start there too.
+    ages = np.r_[spans.entry.min(), table.age]
+    hazards = {name: np.sum([law.hazard(ages) for law in some], 0) for name, some in laws.items()}
+    return table.assign(**{name: -np.expm1(h[0] - h[1:]) for name, h in hazards.items()})
+
+
+def _caveats(
+    lives: Lives, modes: list[Law], best: Replacement | None, span: float | None
+) -> Iterator[str]:
+    spans = lives.spans
+    if instant := int(np.sum(spans.failed & (spans.age == spans.entry))):
+        yield f"{instant:,} failure(s) at the very age of entry are left out of the fits."
+    if best and best.age > spans.age.max():
+        yield "No item has yet reached the best age to replace at, so that rests on the law alone."
+    if span and np.median(spans.age) + span > spans.age.max() and lives.serving.any():
+        yield "The span takes the survivors past any age yet seen, so it rests on the law alone."
+    if span and sum(law.hazard(np.array(span)) for law in modes) > _LONG:
+        yield (
+            "In so long a span some replacements will fail too. The spares cover only the items "
+            "that are now in service."
+        )

@@ -1,0 +1,272 @@
+"""The background rate of failure: a Poisson regression over each unit's exact time at risk.
+
+The log of the rate is a sum of `terms`. They enter one at a time, each by its Bayes factor in
+Laplace's approximation, so that a fleet whose units are alike gets one rate for all.
+"""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from kingpost.failures.risk.service import Moments, Service
+from kingpost.failures.risk.terms import (
+    Term,
+    View,
+    attribute_terms,
+    is_shared,
+    own_rate_terms,
+    time_terms,
+)
+from kingpost.runtime.arrays import Array, Floats, ranges
+from kingpost.runtime.parallel import run_here
+
+_NODES, _FEWEST_NODES, _MOST_NODES = 60_000, 1, 64  # of the integral: in all, and for one spell
+_EVIDENCE, _LESS_EVIDENCE = 3.0, 1.5  # Log Bayes factors. Most real fleets have bad actors.
+_MOST_TERMS, _TRIED, _STEPS = 16, 4, 40
+_CELLS = 40  # of the calendar, among which failures may vary more than Poisson's would
+_SUREST = 0.99
+_BLOCK = 1_000_000  # moments at a time
+
+
+@dataclass(frozen=True, eq=False)
+class Regression:
+    """A fitted log of the rate."""
+
+    terms: tuple[Term, ...]
+    centres: Floats
+    """(columns,) Each one's mean over the time at risk."""
+    coefficients: Floats
+    """The constant's, and then the columns'."""
+    covariance: Floats
+    unrest: float
+    """The relative variance of the fleet's rate from date to date, which the terms do not explain."""
+
+    def design(self, view: View) -> Floats:
+        """(moments, 1 + columns)"""
+        x = np.hstack([np.ones((len(view.known), 1)), *map(view.columns, self.terms)])
+        return x - np.r_[0, self.centres]
+
+    def rate(self, view: View) -> Floats:
+        return np.asarray(np.exp((self.design(view) @ self.coefficients).clip(max=100)))
+
+    def parts(self, view: View) -> dict[str, Floats]:
+        """By label: what its terms add to the log of the rate."""
+        added, parts, first = self.design(view) * self.coefficients, dict[str, Floats](), 1
+        for term in self.terms:
+            stop = first + view.columns(term).shape[1]
+            parts[term.label] = parts.get(term.label, 0) + added[:, first:stop].sum(1)
+            first = stop
+        return parts
+
+
+@dataclass(frozen=True, eq=False)
+class Background:
+    """The rate of failure, from all that is known of a unit but its readings."""
+
+    by_attributes: Regression
+    """The rate that a unit's own failures are compared with."""
+    full: Regression
+
+    def view(self, service: Service, origins: Moments, ahead: Floats) -> View:
+        """Each origin at each of some times ahead, with no failure meanwhile."""
+        unit, known = (np.repeat(some, len(ahead)) for some in origins)
+        moments = Moments(unit, known + np.tile(ahead, len(origins.unit)))
+        return View(service, moments, known, known, _usual(self.by_attributes, service))
+
+    def hazards(self, service: Service, origins: Moments, edges: Floats) -> Floats:
+        """(origins, bins) The hazard in each bin of the time ahead, by the midpoint rule."""
+        middles, size = (edges[1:] + edges[:-1] + service.tick) / 2, _BLOCK // len(edges)
+        rates = [
+            self.full.rate(self.view(service, origins.at(slice(first, first + size)), middles))
+            for first in range(0, len(origins.unit), size)
+        ]
+        rate = np.concatenate([[], *rates]).reshape(-1, len(middles))
+        if service.tick:  # In a log, the rate is a row's chance.
+            rate = -np.log1p(-np.minimum(rate * service.tick, _SUREST)) / service.tick
+        return rate * np.diff(edges)
+
+    def error(self, service: Service, origins: Moments, span: float, weights: Floats) -> float:
+        """The variance of the log of the fleet's rate within a span, due to the coefficients'."""
+        x = self.full.design(self.view(service, origins, np.array([span / 2])))
+        mean = weights @ x / weights.sum()
+        return float(mean @ self.full.covariance @ mean)
+
+
+def fit_background(service: Service, span: float, year: float) -> Background:
+    """For forecasts of a `span` ahead. `year` is its length, or NaN if times are bare numbers."""
+    points = _Points.of(service, span)
+    attributes = list(attribute_terms(service))
+    by_attributes = points.select((), attributes, clustered=True)
+    points = points.with_usual(_usual(by_attributes, service))
+    others = [*time_terms(service, span, year), *attributes]
+    return Background(by_attributes, points.select(by_attributes.terms, others))
+
+
+def fit_own_rates(service: Service, span: float, year: float) -> Background:
+    """The plain rival: the whole fleet's rate, times a gamma frailty if the units differ."""
+    points = _Points.of(service, span)
+    constant = points.select((), ())
+    terms = [
+        term
+        for term in time_terms(service, span, year)
+        if is_shared(term, service) and term.label not in service.attributes
+    ]
+    terms += [term for term in own_rate_terms(service) if term.settings[0] == math.inf]
+    return Background(constant, points.with_usual(_usual(constant, service)).select((), terms))
+
+
+def _usual(by_attributes: Regression, service: Service) -> Floats:
+    zeros = np.zeros(len(service.names))
+    return by_attributes.rate(
+        View(service, Moments(np.arange(len(zeros)), zeros), zeros, zeros, zeros)
+    )
+
+
+class _Fit(NamedTuple):
+    x: Floats
+    constant: float
+    slopes: dict[Term, Floats]
+    expected: Floats
+    information: Floats
+    evidence: float
+    """The log of the marginal likelihood."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Points:
+    """The failures, and the nodes of the integral of the rate (Berman and Turner 1992)."""
+
+    view: View
+    failed: Floats
+    time: Floats
+    """The time at risk that each stands for."""
+
+    @classmethod
+    def of(cls, service: Service, span: float) -> "_Points":
+        spells, failures = service.spells, service.failures
+        repaired = service.last_outage(Moments(spells.unit, spells.start)) >= 0
+        shares = np.where(repaired, 0.5 / max(repaired.sum(), 1), 0.5 / max(np.sum(~repaired), 1))
+        counts = (_NODES * shares).astype(int).clip(_FEWEST_NODES, _MOST_NODES)
+        spell, place = ranges(0 * counts, counts)
+        # The rate changes fastest just after a repair, so the pieces are shortest there.
+        power = np.where(repaired, 3, 1.5)[spell]
+        low, high = (((place + edge) / counts[spell]) ** power for edge in (0, 1))
+        within = np.where(counts[spell] > 8, 0.5, (np.arange(len(spell)) * 0.6180339887 + 0.5) % 1)
+        lengths = spells.lengths[spell]
+        times = lengths * (low + within * (high - low))
+        if service.tick:  # A log's failures come only at its rows, so those are what they face.
+            times = np.minimum(np.ceil(times / service.tick) * service.tick, lengths)
+        times += spells.start[spell]
+        moments = Moments(np.r_[failures.unit, spells.unit[spell]], np.r_[failures.time, times])
+        weights = (spells.lengths * service.count[spells.unit])[spell] * (high - low)
+        # A forecast knows how the others fared only up to its start, half a span ago on average.
+        known = np.nextafter(moments.time, -np.inf), moments.time - span / 2
+        none = np.zeros(len(failures.unit))
+        view = View(service, moments, *known, np.ones(len(service.names)))
+        return cls(view, np.r_[none + 1, 0 * weights], np.r_[none, weights])
+
+    def with_usual(self, usual: Floats) -> "_Points":
+        return replace(self, view=replace(self.view, usual=usual))
+
+    def select(
+        self, given: Sequence[Term], offered: Iterable[Term], clustered: bool = False
+    ) -> Regression:
+        """Add the best of the `offered` terms while one has enough evidence, and drop any without.
+
+        If `clustered`, the model has no frailty yet, and evidence is scaled for the lack of one.
+        """
+        every = list(dict.fromkeys([*given, *offered]))
+        x = dict(zip(every, run_here(self.view.columns, every, label=None), strict=True))
+        centres = {term: self.time @ x[term] / self.time.sum() for term in every}
+        x = {term: x[term] - centres[term].astype(np.float32) for term in every}
+
+        def fitted(terms: Sequence[Term], near: _Fit | None = None) -> _Fit:
+            return self._fit({term: x[term] for term in terms}, near)
+
+        def is_needed(term: Term, larger: _Fit, smaller: _Fit) -> bool:
+            by_unit, by_date = self._dispersions(larger)
+            scale = by_date if is_shared(term, self.view.service) else by_unit if clustered else 1
+            bar = _LESS_EVIDENCE if term.kind == "own_rate" else _EVIDENCE
+            return larger.evidence - smaller.evidence > bar * scale
+
+        fit, rest = fitted(given), every[len(given) :]
+        while len(fit.slopes) < _MOST_TERMS:
+            promise = self._promises(fit, {term: x[term] for term in rest})
+            ranked = sorted((term for term in rest if promise[term] > 0), key=promise.__getitem__)
+            tried = {term.kind: term for term in ranked}  # the best of each kind
+            best = sorted(tried.values(), key=promise.__getitem__)[-_TRIED:]
+            fits = {term: fitted([*fit.slopes, term], fit) for term in best}
+            if not (passed := [term for term in fits if is_needed(term, fits[term], fit)]):
+                break
+            rest.remove(term := max(passed, key=lambda term: fits[term].evidence))
+            fit = fits[term]
+            for old in list(fit.slopes)[:-1]:
+                smaller = fitted([term for term in fit.slopes if term != old], fit)
+                fit = fit if smaller.evidence < fit.evidence else smaller
+        # By chance, a dispersion among so many cells passes 1 by up to twice √(2 / cells).
+        excess = self._dispersions(fit)[1] - 1 - 2 * math.sqrt(2 / _CELLS)
+        return Regression(
+            tuple(fit.slopes),
+            np.concatenate([[], *(centres[term] for term in fit.slopes)]),
+            np.concatenate([[fit.constant], *fit.slopes.values()]),
+            np.linalg.inv(fit.information),
+            float(max(excess, 0) * _CELLS / self.failed.sum() * self.view.service.calendar),
+        )
+
+    def _fit(self, columns: dict[Term, Floats], near: _Fit | None) -> _Fit:
+        """The posterior mode, by Newton's method from a fit that is `near` it."""
+        x = np.hstack([np.ones((len(self.time), 1)), *columns.values()])
+        widths, known = [some.shape[1] for some in columns.values()], near.slopes if near else {}
+        precision = np.r_[0, np.repeat([term.spread**-2 for term in columns], widths)]
+        slopes = (known.get(term, np.zeros(columns[term].shape[1])) for term in columns)
+        beta = np.concatenate([[0], *slopes])
+        beta[0] = math.log(self.failed.sum() / (self.time @ np.exp((x @ beta).clip(-100, 100))))
+
+        def at(beta: Floats) -> tuple[float, Floats]:
+            logs = x @ beta
+            expected = self.time * np.exp(logs.clip(max=100))
+            return self.failed @ logs - expected.sum() - precision @ beta**2 / 2, expected
+
+        height, expected = at(beta)
+        for _ in range(_STEPS):
+            information = (x.T * expected) @ x + np.diag(precision)
+            slope = (self.failed - expected) @ x - precision * beta
+            step = np.linalg.solve(information, slope)
+            if slope @ step < 1e-4:
+                break
+            while (trial := at(beta + step))[0] < height and abs(step).max() > 1e-12:
+                step /= 2
+            beta, (height, expected) = beta + step, trial
+        occam = np.linalg.slogdet(information)[1] - np.log(precision[1:]).sum()
+        found = dict(zip(columns, np.split(beta[1:], np.cumsum(widths, dtype=int)), strict=False))
+        return _Fit(x, beta[0], found, expected, information, height - occam / 2)
+
+    def _promises(self, fit: _Fit, columns: dict[Term, Floats]) -> dict[Term, float]:
+        """Each term's log Bayes factor, by one step of Newton's method from a fit without it."""
+        root, residual = np.sqrt(fit.expected, dtype=np.float32), np.float32(self.failed - fit.expected)
+        weighted, inverse = np.float32(fit.x.T * root), np.linalg.inv(fit.information)
+
+        def promise(term: Term) -> float:
+            x, slope = columns[term] * root[:, None], residual @ columns[term]
+            shared = weighted @ x
+            sizes, axes = np.linalg.eigh(x.T @ x - shared.T @ inverse @ shared)
+            # Past failures, a unit's or the fleet's, may only raise the rate.
+            if term.kind in ("own_rate", "shared_rate") and slope[0] < 0:
+                return -math.inf
+            sizes = sizes.clip(0) + term.spread**-2
+            return float(np.sum((slope @ axes) ** 2 / sizes - np.log(sizes * term.spread**2))) / 2
+
+        return {term: promise(term) for term in columns}
+
+    def _dispersions(self, fit: _Fit) -> tuple[float, float]:
+        """The variance of the failures over Poisson's: among units, and among dates."""
+
+        def among(group: Array) -> float:
+            seen, due = np.bincount(group, self.failed), np.bincount(group, fit.expected)
+            return float(1 + max(np.sum((seen - due) ** 2 - seen) / due.sum(), 0))
+
+        (unit, time), (first, last) = self.view.moments, self.view.service.extent
+        return among(unit), among(((time - first) / (last - first) * (_CELLS - 1e-6)).astype(int))

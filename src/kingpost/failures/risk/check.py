@@ -1,0 +1,181 @@
+"""The model's check of itself: fit on the earlier part of the record, and forecast the later."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from kingpost.failures.risk.background import fit_own_rates
+from kingpost.failures.risk.model import FEWEST_FAILURES, HazardModel
+from kingpost.failures.risk.service import FIRST_EVENT, Moments, Service, Waits
+from kingpost.runtime.arrays import Flags, Floats, Integers, ranges
+
+HELD_OUT, RISKIEST = 0.3, 0.1  # shares of the record, and of the units
+_MOST_MOMENTS, _IN_A_SPAN = 150_000, 4
+_CLEARLY = 2.0  # standard errors
+_CHANCES = 0, 0.01, 0.03, 0.1, 0.2, 0.4, 0.6, 0.8, 1
+
+
+@dataclass(frozen=True)
+class Check:
+    """How a model of part of the record did on the rest, summed over spans that do not overlap."""
+
+    by: str
+    """"date"; or "unit" if each unit counts its own time, so that whole units are held out."""
+    spans: int
+    expected: float
+    """The units that it expected to fail."""
+    actual: int
+    riskiest: int
+    """The units in the riskiest tenth of each span."""
+    hits: float
+    """Those of them that failed. Ties share their places."""
+    past_rate_hits: float
+    """The same for the tenth with the highest rate of failures so far."""
+    gave_way: bool
+    """Whether a gamma–Poisson model of each unit's own rate did clearly better, and is used."""
+
+
+class Forecasts(NamedTuple):
+    """Chances at moments that their model had not learnt from, sorted by unit and time."""
+
+    moments: Moments
+    origin: Integers
+    """The number of each one's time, among times that lie a `step` apart."""
+    step: float
+    waits: Waits
+    happened: Flags
+    probability: Floats
+    expected: Floats
+    """The probability, less the chance that was left when the unit was lost to sight."""
+    count: Floats
+
+    def calibration(self) -> pd.DataFrame:
+        """For forecasts of like probability: the mean of that, and the share that did fail."""
+        sums = {"predicted": self.expected, "observed": self.happened, "rows": 1}
+        table = pd.DataFrame(sums).mul(self.count, axis=0)
+        table = table.groupby(np.searchsorted(_CHANCES, self.probability)).sum()
+        shares = table[["predicted", "observed"]].div(table.rows, axis=0)
+        return shares.assign(rows=table.rows.astype(int)).reset_index(drop=True)
+
+
+class Trial(NamedTuple):
+    """All that came of the check."""
+
+    check: Check
+    forecasts: Forecasts
+    drift: float
+    """The variance of the log of actual over expected failures, beyond what chance gives it."""
+
+
+def try_out(service: Service, span: float, year: float, seed: int) -> Trial | None:
+    """None if too few failures come before the cut, or no whole span after it."""
+    first, last = service.extent
+    if service.calendar:
+        cut = min(last - HELD_OUT * (last - first), last - span)
+        ends = np.full(len(service.names), cut)
+    else:
+        places = np.random.default_rng(seed).permutation(len(service.names))
+        cut, ends = first, np.where(places < HELD_OUT * len(places), -np.inf, np.inf)
+    early = service.until(ends)
+    if not len(early.windows) or len(early.failures.unit) < FEWEST_FAILURES:
+        return None
+    moments, origin, step = _origins(service, ends < np.inf, cut, last - span, span)
+    if not len(origin):
+        return None
+    model = HazardModel.fit(early, span, year, seed)
+    plain = replace(model, background=fit_own_rates(early, span, year), condition=None)
+    ours, theirs = (_forecast(one, service, moments, origin, step) for one in (model, plain))
+    gave_way = _is_clearly_worse(ours, theirs)
+    forecasts = theirs if gave_way else ours
+
+    apart = origin % max(round(span / step + 0.49), 1) == 0
+    table = pd.DataFrame(
+        {
+            "actual": forecasts.happened,
+            "expected": forecasts.expected * forecasts.count,
+            "count": forecasts.count,
+            "ours": forecasts.probability,
+            "theirs": past_rates(service, moments),
+        }
+    )[apart].assign(origin=origin[apart])
+    spans = table.groupby("origin")[["actual", "expected", "count"]].sum()
+    places = (RISKIEST * spans["count"]).round().clip(1)
+    check = Check(
+        "date" if service.calendar else "unit",
+        len(spans),
+        float(spans.expected.sum()),
+        int(spans.actual.sum()),
+        int(places.sum()),
+        *(_hits(table, score, places) for score in ("ours", "theirs")),
+        gave_way,
+    )
+    seen, due = spans.actual + 0.5, spans.expected + 0.5
+    excess = np.log(seen / due) ** 2 - 1 / due - 1 / len(early.failures.unit)
+    drift = np.average(excess, weights=due) if len(spans) else 0
+    return Trial(check, forecasts, max(float(drift), 0))
+
+
+def past_rates(service: Service, moments: Moments) -> Floats:
+    """Each unit's failures so far, over its time in the record."""
+    windows, last = service.windows, service.last_outage(moments)
+    count = np.where(last < 0, 0, last + 1 - np.searchsorted(service.outages.unit, moments.unit))
+    first = np.append(windows.start, 0)[np.searchsorted(windows.unit, moments.unit)]
+    first = service.extent[0] if FIRST_EVENT in service.attributes else first
+    return np.asarray(count / (moments.time - first).clip(1e-300))
+
+
+def _origins(
+    service: Service, units: Flags, first: float, last: float, span: float
+) -> tuple[Moments, Integers, float]:
+    """The moments to forecast from, with their times' numbers, and the time between those."""
+    spells = service.spells[units[service.spells.unit]]
+    room = (np.minimum(spells.end, last) - np.maximum(spells.start, first)).clip(0).sum()
+    step = max(span / _IN_A_SPAN, room / _MOST_MOMENTS)
+    step = float(np.ceil(step / service.tick) * service.tick) if service.tick else step
+    lows = np.ceil((spells.start - first) / step).clip(0)
+    stops = np.minimum(np.ceil((spells.end - first) / step), (last - first) // step + 1)
+    spell, origin = ranges(lows.astype(int), np.maximum(stops, lows).astype(int))
+    moments = Moments(spells.unit[spell], first + origin * step)
+    if service.rows is not None:
+        moments = Moments(moments.unit, service.rows.time[service.rows.latest(moments)])
+    inside = (spells.start[spell] <= moments.time) & (moments.time < spells.end[spell])
+    return moments.at(inside), origin[inside], step
+
+
+def _forecast(
+    model: HazardModel, service: Service, moments: Moments, origin: Integers, step: float
+) -> Forecasts:
+    curves, waits = model.curves(service, moments, whole=False), service.waits(moments)
+    probability, happened = curves.chance(model.span), waits.failed & (waits.length <= model.span)
+    followed = np.where(waits.failed, model.span, waits.length.clip(max=model.span))
+    unseen = -np.expm1(curves.hazard(followed) - curves.hazard(model.span))
+    count = service.count[moments.unit]
+    return Forecasts(
+        moments, origin, step, waits, happened, probability, probability - unseen, count
+    )
+
+
+def _is_clearly_worse(ours: Forecasts, theirs: Forecasts) -> bool:
+    """By the log score, paired over spells, once both are scaled to the failures that came."""
+    whole = ours.waits.failed | (ours.expected == ours.probability)
+    happened, count = ours.happened[whole], ours.count[whole]
+    if not happened.any():
+        return False
+
+    def loss(probability: Floats) -> Floats:
+        scaled = (probability * happened.sum() / (count @ probability)).clip(1e-9, 0.999)
+        return np.asarray(-count * np.log(np.where(happened, scaled, 1 - scaled)))
+
+    excess = loss(ours.probability[whole]) - loss(theirs.probability[whole])
+    by_spell = np.bincount(ours.waits.spell[whole], excess)
+    return bool(by_spell.sum() > _CLEARLY * np.linalg.norm(by_spell) + 1e-6)
+
+
+def _hits(table: pd.DataFrame, score: str, places: pd.Series) -> float:
+    """The failures among the first so many `places` at each origin, by a score."""
+    ties = table.groupby([table.origin, -table[score]])[["actual", "count"]].sum()
+    before = ties["count"].groupby(level=0).cumsum() - ties["count"]
+    left = places.reindex(ties.index.get_level_values(0)).to_numpy() - before
+    return float((left / ties["count"]).clip(0, 1) @ ties.actual)

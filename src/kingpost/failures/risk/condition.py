@@ -1,0 +1,221 @@
+"""What a unit's signals add to its background hazard, at each time ahead.
+
+Their future is unknown, so this is learnt by landmarking (van Houwelingen 2007): each of many
+moments starts a life, which counts only for as long as the unit was then seen to run.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from scipy.special import expit, ndtri
+
+from kingpost.failures.risk.background import Background
+from kingpost.failures.risk.network import Examples, Network, train
+from kingpost.failures.risk.regimes import find_regime
+from kingpost.failures.risk.service import Moments, Service, Trace, Waits
+from kingpost.failures.risk.signals import Channel, Memories, Reading, Regime, learn_channels
+from kingpost.runtime.arrays import Flags, Floats, Integers, Singles
+from kingpost.runtime.parallel import run_here, run_tasks
+
+_LANDMARKS = 6000  # spread evenly, and as many again before failures
+_FOLDS, _BLOCKS, _MOST_CHANNELS = 4, 20, 40
+_ALPHA = 0.05  # the chance that any unrelated signal passes the screening
+_EXTREME = 8  # standard deviations
+
+
+@dataclass(frozen=True, eq=False)
+class Condition:
+    """The signals that foretell failures, and the networks that read them."""
+
+    channels: tuple[Channel, ...]
+    regime: Regime | None
+    memories: Memories
+    scales: Singles
+    """(2, inputs) The mean and standard deviation of each."""
+    networks: tuple[Network, ...]
+    modes: tuple[str, ...]
+
+    @property
+    def signals(self) -> list[str]:
+        """Those that new rows must have."""
+        key = [self.regime.signal] if self.regime else []
+        return list(dict.fromkeys([*(channel.name for channel in self.channels), *key]))
+
+    def inputs(self, service: Service, moments: Moments) -> Singles:
+        """(moments, inputs) Each channel's features in turn, and then the unit's age."""
+
+        def features(channel: Channel) -> Singles:
+            trace = service.trace(channel.name)
+            varies = isinstance(channel, Reading) and channel.by_regime is not None
+            cells = _cells(service, self.regime, trace) if varies else None
+            return channel.features(service, trace, cells, moments, self.memories)
+
+        found = run_here(features, self.channels, label="Reading trends")
+        return _standardised(np.vstack([*found, _life(service, moments)]).T, self.scales)
+
+    def __call__(self, inputs: Singles) -> Floats:
+        """(moments, bins + modes) What it adds to the log odds, and then the modes' log odds."""
+        return np.asarray(np.mean([network(inputs) for network in self.networks], 0, float))
+
+    def without(self, inputs: Singles, name: str) -> Singles:
+        """The inputs, with one signal at its mean."""
+        kept = np.repeat([channel.name != name for channel in self.channels], 6)
+        return np.asarray(inputs * np.append(kept, True))
+
+    def doubts(self, service: Service, moments: Moments) -> Iterator[tuple[Flags, str]]:
+        for channel in self.channels:
+            yield from channel.doubts(service.trace(channel.name), moments, self.memories)
+
+
+def log_odds(hazards: Floats) -> Floats:
+    """Of failing in a bin that has so much hazard."""
+    hazards = hazards.clip(1e-300, 30)
+    return np.asarray(np.log(np.expm1(hazards)))
+
+
+def fit_condition(
+    service: Service, background: Background, edges: Floats, span: float, seed: int
+) -> Condition | None:
+    """None unless some signal passes a score test, and then helps on folds that are held out."""
+    names = [name for name in service.signals if name not in service.meters]
+    if not names:
+        return None
+    rng, memories = np.random.default_rng(seed), Memories.of(service, span)
+    moments, weights = _landmarks(service, span, edges[-1], rng)
+    waits = service.waits(moments)
+    odds = log_odds(background.hazards(service, moments, edges))
+    examples = _examples(service, waits, weights, odds, edges, span)
+    if not examples.failed.any():
+        return None
+    regime, varying = find_regime(service, service.tick or memories.fast, rng) or (None, set())
+    tests = [_Test(examples, waits, edges[1:] <= reach * (1 + 1e-9)) for reach in (span, 4 * span)]
+
+    def screen(bar: float, name: str) -> list[tuple[float, Channel, Singles]]:
+        trace = service.trace(name)
+        cells = _cells(service, regime, trace) if name in varying else None
+        found = []
+        for channel in learn_channels(name, trace, cells, len(service.names)):
+            x = channel.features(service, trace, cells, moments, memories)
+            if (z := max(test.strength(x.T) for test in tests)) > bar:
+                found.append((z, channel, x))
+        return found
+
+    bar = -ndtri(_ALPHA / 2 / 6 / len(names))
+    found = [
+        one
+        for some in run_here(partial(screen, bar), names, label="Screening signals")
+        for one in some
+    ]
+    if not (found := sorted(found, key=lambda one: -one[0])[:_MOST_CHANNELS]):
+        return None
+    raw = np.vstack([*(x for _, _, x in found), _life(service, moments)]).T
+    scales = _scales(raw)
+    examples = examples._replace(inputs=_standardised(raw, scales))
+    fold = _folds(service, moments, waits, rng)
+    failures = max(len(service.failures.unit) * (_FOLDS - 1) // _FOLDS, 1)
+    tasks = [(np.flatnonzero(fold != k), [seed, k]) for k in range(_FOLDS)]
+    networks = run_tasks(train, (examples, failures), tasks, label="Learning from signals")
+    gain = 0.0
+    for k, network in enumerate(networks):
+        unseen = examples.at(fold == k)
+        gain += np.sum(unseen.loss(0) - unseen.loss(network(unseen.inputs)[:, : len(edges) - 1]))
+    if not gain > 0:
+        return None
+    channels = tuple(channel for _, channel, _ in found)
+    regime = regime if any(channel.name in varying for channel in channels) else None
+    modes = tuple(map(str, service.modes.categories)) if examples.modes.shape[1] else ()
+    return Condition(channels, regime, memories, scales, tuple(networks), modes)
+
+
+def _landmarks(
+    service: Service, span: float, horizon: float, rng: np.random.Generator
+) -> tuple[Moments, Floats]:
+    """Moments to learn from, and the time that each stands for. Half lie shortly before failures.
+
+    Those are spread evenly in the log of their wait, plus a little.
+    """
+    failures, little = service.failures, max(span / 4, service.tick)
+    width, which = (
+        math.log1p(horizon / little),
+        np.arange(_LANDMARKS) * len(failures.unit) // _LANDMARKS,
+    )
+    waits = little * np.expm1(width * rng.random(_LANDMARKS))
+    inside = waits <= service.spells.lengths[service.ending >= 0][which]
+    near = service.running(Moments(failures.unit[which], failures.time[which] - waits).at(inside))
+    moments = Moments(*map(np.concatenate, zip(service.spread(_LANDMARKS, rng), near, strict=True)))
+    length, failed, _ = service.waits(moments)
+    before = (failed & (length <= horizon)) / len(failures.unit) / width / (length + little)
+    return moments, 1 / _LANDMARKS / (1 / service.spells.lengths.sum() + before)
+
+
+def _examples(
+    service: Service, waits: Waits, weights: Floats, odds: Floats, edges: Floats, span: float
+) -> Examples:
+    widths, (length, failed, spell) = np.diff(edges), waits
+    through = ((length[:, None] - edges[:-1]) / widths).clip(0, 1)
+    ended = failed[:, None] & (through > 0) & (length[:, None] <= edges[1:])
+    # A failure falls in a wide bin for many more landmarks than in a narrow one.
+    weights = weights[:, None] / np.sqrt(
+        np.maximum(widths, widths[edges[1:] <= span].max(initial=0))
+    )
+    weights /= weights.mean()
+    codes = np.append(service.modes.codes, -1)[service.ending[spell]]
+    kinds = np.equal.outer(codes, np.arange(len(service.modes.categories)))
+    soon = np.sum(ended * weights * (edges[:-1] < span), 1, keepdims=True)
+    parts = np.empty(0), odds, np.maximum(through, ended) * weights, ended * weights, kinds * soon
+    return Examples(*(np.asarray(part, np.float32) for part in parts))
+
+
+class _Test:
+    """Poisson score tests of features against the background, within some bins of the time ahead."""
+
+    def __init__(self, examples: Examples, waits: Waits, bins: Flags) -> None:
+        seen = examples.failed @ bins
+        due = (examples.exposure * expit(examples.odds)) @ bins
+        # The landmarks before one failure count as one, which can only make the test cautious.
+        failures = len(np.unique(waits.spell[seen > 0]))
+        self._seen, self._due = (some * failures / (some.sum() or 1) for some in (seen, due))
+
+    def strength(self, features: Singles) -> float:
+        """The largest z of any feature, or of its square, which shows a band."""
+        if not self._due.any():
+            return 0.0
+        x = _standardised(features, _scales(features))
+        x = np.hstack([x, np.minimum(x * x, _EXTREME)])
+        x = x - self._due @ x / self._due.sum()
+        # Of the two variances the larger, since a rare feature's is far from normal under either.
+        variance = np.maximum(self._due @ x**2, (self._due + self._seen) @ x**2 / 2)
+        return float(np.max(abs(self._seen @ x) / np.sqrt(variance + 1e-12)))
+
+
+def _folds(service: Service, moments: Moments, waits: Waits, rng: np.random.Generator) -> Integers:
+    """Whole units or, if they are few, runs of whole spells, so that no failure is in two folds."""
+    units, block = np.unique(moments.unit, return_inverse=True)
+    if len(units) < _BLOCKS:
+        passed = np.cumsum(service.ending >= 0) - (service.ending >= 0)
+        block = (passed * min(_BLOCKS, passed[-1] + 1) // (passed[-1] + 1))[waits.spell]
+    return np.asarray(rng.permutation(block.max() + 1)[block] % _FOLDS)
+
+
+def _cells(service: Service, regime: Regime | None, trace: Trace) -> Integers | None:
+    return regime.at(service.trace(regime.signal), trace.moments) if regime else None
+
+
+def _life(service: Service, moments: Moments) -> Floats:
+    """The time since the unit was new or last repaired."""
+    repaired = np.append(service.outages.end, np.nan)[service.last_outage(moments)]
+    return np.asarray(moments.time - np.fmax(repaired, service.born[moments.unit])).clip(0)
+
+
+def _scales(features: Singles) -> Singles:
+    known = np.ma.masked_invalid(features)
+    mean, deviation = known.mean(0, float).filled(0), known.std(0, float).filled(0)
+    return np.array([mean, np.where(deviation > 1e-6 * abs(mean), deviation, np.inf)], np.float32)
+
+
+def _standardised(features: Singles, scales: Singles) -> Singles:
+    scores = np.nan_to_num((features - scales[0]) / scales[1]).clip(-_EXTREME, _EXTREME)
+    return np.ascontiguousarray(scores, np.float32)

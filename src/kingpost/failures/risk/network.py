@@ -1,0 +1,91 @@
+"""A discrete-time survival network (Gensheimer and Narasimhan 2019) with one hidden layer.
+
+For each bin of the time ahead, it adds to the log odds of failing there that the background gives.
+A group lasso on each input's weights drops the inputs that tell nothing. A second head gives the
+odds of each mode of failure.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit, softmax
+
+from kingpost.runtime.arrays import Array, Floats, Integers, Singles
+
+_HIDDEN, _BATCH, _STEPS, _RATE = 32, 256, 1200, 0.01
+_LASSO, _RIDGE = 0.26, 0.075  # over the root of the number of failures, and over that number
+
+
+class Examples(NamedTuple):
+    """Moments to learn from. All but the first and last are (moments, bins)."""
+
+    inputs: Singles
+    odds: Singles
+    """The log odds of failing in each bin, by the background."""
+    exposure: Singles
+    """The weight of each bin, which is zero once the unit has failed or was lost."""
+    failed: Singles
+    """That weight in the bin of the failure."""
+    modes: Singles
+    """(moments, modes) The weight of a failure within the span, under its mode."""
+
+    def at(self, rows: Array) -> "Examples":
+        return Examples(*(part[rows] for part in self))
+
+    def loss(self, added: Array | float) -> Floats:
+        """(moments,) Minus the weighted log-likelihood, with so much `added` to the log odds."""
+        odds = self.odds + added
+        return np.asarray(np.sum(self.exposure * np.logaddexp(0, odds) - self.failed * odds, 1))
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """The weights of the two layers. The last row of each is its bias."""
+
+    first: Singles
+    """(inputs + 1, hidden)"""
+    second: Singles
+    """(hidden + 1, bins + modes)"""
+
+    def __call__(self, inputs: Singles) -> Singles:
+        hidden = np.maximum(inputs @ self.first[:-1] + self.first[-1], 0)
+        return np.asarray(hidden @ self.second[:-1] + self.second[-1])
+
+
+def train(shared: tuple[Examples, int], task: tuple[Integers, list[int]]) -> Network:
+    """By Adam, on some rows of the examples, which hold so many failures."""
+    (examples, failures), (rows, seed) = shared, task
+    rng, bins, modes = np.random.default_rng(seed), examples.odds.shape[1], examples.modes.shape[1]
+    # The curve is piecewise linear between every other bin, about a level that all bins share.
+    knots = np.linspace(0, bins - 1, bins // 2 + 1)
+    hats = [np.interp(np.arange(bins), knots, one) for one in np.eye(len(knots))]
+    basis, count = np.array([*hats, np.ones(bins)], np.float32), examples.inputs.shape[1]
+    first = rng.normal(0, 0.3 / np.sqrt(count), (count + 1, _HIDDEN)).astype(np.float32)
+    second = rng.normal(0, 0.05, (_HIDDEN + 1, len(basis) + modes)).astype(np.float32)
+    first[-1] = second[-1] = 0
+    scale = float(len(rows) / max(examples.failed[rows].sum(), 1e-30) / _BATCH)
+    lasso, ridge = _LASSO / failures**0.5, _RIDGE / failures
+    moments = [np.zeros((2, *layer.shape), np.float32) for layer in (first, second)]
+    for step, batch in enumerate(rng.choice(rows, (_STEPS, _BATCH)), 1):
+        inputs, odds, exposure, failed, kinds = examples.at(batch)
+        hidden = np.maximum(inputs @ first[:-1] + first[-1], 0)
+        out = hidden @ second[:-1] + second[-1]
+        error = (exposure * expit(odds + out[:, : len(basis)] @ basis) - failed) @ basis.T
+        if modes:
+            wrong = softmax(out[:, len(basis) :], 1) * kinds.sum(1, keepdims=True) - kinds
+            error = np.hstack([error, wrong])
+        error *= scale
+        back = error @ second[:-1].T * (hidden > 0)
+        shrinking = ridge + lasso / (np.sqrt(np.sum(first[:-1] ** 2, 1, keepdims=True)) + 1e-6)
+        slopes = (
+            np.vstack([inputs.T @ back + shrinking * first[:-1], back.sum(0)]),
+            np.vstack([hidden.T @ error + ridge * second[:-1], error.sum(0)]),
+        )
+        for layer, slope, (mean, square) in zip((first, second), slopes, moments, strict=True):
+            mean += 0.1 * (slope - mean)
+            square += 0.01 * (slope * slope - square)
+            layer -= (
+                _RATE * (1 - step / _STEPS) * mean / (np.sqrt(square / (1 - 0.99**step)) + 1e-8)
+            )
+    return Network(first, np.hstack([second[:, : len(basis)] @ basis, second[:, len(basis) :]]))

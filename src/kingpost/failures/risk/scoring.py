@@ -1,0 +1,162 @@
+"""The table of units: each running unit's chance and remaining life, at its last time."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+from kingpost.failures.lives.decisions import draw_sums
+from kingpost.failures.risk.check import past_rates
+from kingpost.failures.risk.intake import Intake
+from kingpost.failures.risk.model import Curves, HazardModel
+from kingpost.failures.risk.service import Moments, Service
+from kingpost.files.names import listing
+from kingpost.runtime.arrays import Floats
+
+_MOST_EXPLAINED, _HISTORY = 100, 1000
+_OWN_MODES = 3  # the failures that the fleet's shares of the modes count for, beside a unit's own
+_RANGE, _FACTORS, _DRAWS = (0.025, 0.975), 100, 100
+
+
+class Scores(NamedTuple):
+    """The parts of a result that new rows change."""
+
+    units: pd.DataFrame
+    history: pd.DataFrame
+    expected_failures: float
+    expected_failures_low: int
+    expected_failures_high: int
+
+
+def score_units(
+    model: HazardModel,
+    service: Service,
+    intake: Intake,
+    usual: float,
+    threshold: float,
+    drift: float,
+) -> tuple[Scores, list[str]]:
+    """With notes. `usual` is the base rate, and `drift` the check's variance of the fleet's rate."""
+    moments, notes = _running(service, intake, model.span)
+    curves, doubts = _guarded(model, service, moments)
+    probability, count = curves.chance(model.span), service.count[moments.unit]
+    lower, middle, upper = map(curves.time_by, (0.1, 0.5, 0.9))
+    # Where the model sees no difference, the unit that has failed most is still the best guess.
+    keys = -past_rates(service, moments), np.nan_to_num(middle, nan=np.inf), -probability
+    order = np.lexsort([key.astype(np.float32) for key in keys])
+    raised = order[probability[order] > usual * 1.01][:_MOST_EXPLAINED]
+    drivers = (
+        dict(zip(raised, model.drivers(service, moments.at(raised)), strict=True))
+        if len(raised)
+        else {}
+    )
+    names = service.names[moments.unit]
+    units = pd.DataFrame(
+        {
+            "unit": pd.Series(names, dtype=object),
+            "time": intake.times(moments.time),
+            "probability": probability,
+            "alarm": probability >= threshold,
+            "remaining": middle,
+            "remaining_lower_80": np.fmin(lower, curves.edges[-1]),
+            "remaining_upper_80": upper,
+            "mode": pd.Series(_likeliest_modes(model, service, moments), dtype=object),
+            "signals": pd.Series([drivers.get(at, ()) for at in range(len(names))], dtype=object),
+            "doubt": pd.Series(doubts, dtype=object),
+        }
+        | ({"quantity": count.astype(int)} if (count > 1).any() else {})
+    )
+    notes += [
+        f"The signals cannot clear {listing(some)}: {doubt}. Each gets at least the chance that its"
+        " record alone gives it."
+        for doubt, some in units.groupby("doubt").unit
+    ]
+    past = _past_of(service, moments.at(order[:1]), model.span)
+    history = {
+        "time": intake.times(past.time),
+        "probability": _guarded(model, service, past)[0].chance(model.span),
+    }
+    total = _total(
+        probability,
+        count,
+        drift + model.background.error(service, moments, model.span, probability * count)
+        if probability.any()
+        else 0,
+    )
+    return Scores(units.iloc[order].reset_index(drop=True), pd.DataFrame(history), *total), notes
+
+
+def _running(service: Service, intake: Intake, span: float) -> tuple[Moments, list[str]]:
+    """The units to score at their last times, and notes on the others."""
+    moments = Moments(np.arange(len(service.names)), service.last_seen)
+    moments = moments.at(np.isfinite(moments.time))
+    down = np.append(service.outages.end, -np.inf)[service.last_outage(moments)] > moments.time
+    left = {"being down at the end": down & (intake.dated or intake.is_list)}
+    if intake.is_list:
+        left["having left service"] = moments.time < moments.time.max()
+    elif intake.dated:
+        left["having no row in the last span"] = moments.time < moments.time.max() - span
+        left["being down at the end"] &= ~left["having no row in the last span"]
+    notes = [
+        f"Not scored, {why}: {listing(service.names[moments.unit[rows]])}."
+        for why, rows in left.items()
+        if rows.any()
+    ]
+    return moments.at(~np.any([down, *left.values()], 0)), notes
+
+
+def _guarded(
+    model: HazardModel, service: Service, moments: Moments
+) -> tuple[Curves, list[str | None]]:
+    """The curves, and any doubts. A signal that is in doubt may raise the risk, but not lower it."""
+    curves, doubts = model.curves(service, moments), np.full(len(moments.unit), None)
+    if model.condition and len(doubts):
+        for rows, doubt in model.condition.doubts(service, moments):
+            doubts[rows & pd.isna(doubts)] = doubt
+        blind = np.flatnonzero(pd.notna(doubts))
+        floor = model.background.hazards(service, moments.at(blind), model.edges)
+        curves.totals[blind] = np.maximum(
+            curves.totals[blind], Curves.of(model.edges, floor).totals
+        )
+    return curves, doubts.tolist()
+
+
+def _likeliest_modes(model: HazardModel, service: Service, moments: Moments) -> list[str | None]:
+    """By the signals or, with none, by the unit's own failures and the fleet's."""
+    modes, condition = service.modes, model.condition
+    if not len(modes.categories) or not len(moments.unit):
+        return [None] * len(moments.unit)
+    if condition and condition.modes:
+        odds = condition(condition.inputs(service, moments))[:, -len(condition.modes) :]
+        return np.array(condition.modes)[odds.argmax(1)].tolist()  # type: ignore[no-any-return]
+    counts = np.zeros((len(service.names), len(modes.categories) + 1))
+    np.add.at(counts, (service.outages.unit, modes.codes), 1)
+    shares = counts[:, :-1].sum(0) / max(counts.sum(), 1)
+    return list(modes.categories[np.argmax(counts[moments.unit, :-1] + _OWN_MODES * shares, 1)])
+
+
+def _past_of(service: Service, last: Moments, span: float) -> Moments:
+    """The latest moments at which one unit ran, up to its `last`: its log's rows, if it has such."""
+    if not len(last.unit):
+        return last
+    (unit,), (time,) = last
+    if service.rows is not None:
+        times = service.rows.time[(service.rows.unit == unit) & (service.rows.time <= time)]
+    else:
+        first = service.windows.start[service.windows.unit == unit].min(initial=time)
+        times = np.unique(np.linspace(max(first, time - _HISTORY * span / 4), time, _HISTORY))
+    past = Moments(np.full(len(times), unit), times).at(slice(-_HISTORY, None))
+    return past.at(np.append(service.outages.end, -np.inf)[service.last_outage(past)] <= past.time)
+
+
+def _total(probability: Floats, count: Floats, variance: float) -> tuple[float, int, int]:
+    """The units that will fail, with a 95% range, if the log of all hazards has this `variance`."""
+    if not probability.any():
+        return 0.0, 0, 0
+    hazards, rng = -np.log1p(-probability.clip(max=1 - 1e-12)), np.random.default_rng(0)
+    factors = np.exp(np.sqrt(variance) * ndtri((np.arange(_FACTORS) + 0.5) / _FACTORS))
+    chances = (-np.expm1(-factor * hazards) for factor in factors)
+    mean, square = np.transpose([(count @ chance, count @ chance**2) for chance in chances])
+    low, high = np.quantile(draw_sums(mean, square, _DRAWS, rng), _RANGE, method="inverted_cdf")
+    return float(count @ probability), int(low), int(high)
