@@ -66,7 +66,9 @@ def logged(rate, born, span, related, rng):
         lasts *= 1 - chance(signal)
     unit, row = np.divmod(np.arange(units * rows), rows)
     log = pd.DataFrame(signals.reshape(3, -1).T).add_prefix("s")
-    log = log.assign(unit=unit, time=dated(10 * row), failure=failed.ravel())[10 * row >= born[unit]]
+    log = log.assign(unit=unit, time=dated(10 * row), failure=failed.ravel())[
+        10 * row >= born[unit]
+    ]
     given = {"data": log, "failure": "failure", "within": f"{span}d"}
     return given, pd.Series(1 - lasts.mean(0)).rename(str)
 
@@ -85,7 +87,8 @@ def judge_known(seed):
     return {
         "Fleet": kind,
         "Total is near": error <= max(0.2, 2 / np.sqrt(result.failures)),
-        "Or within its own error": error <= 0.2 or result.expected_failures_low <= true <= result.expected_failures_high,
+        "Or within its own error": error <= 0.2
+        or result.expected_failures_low <= true <= result.expected_failures_high,
         "Equal units are within 20%": chances.max() <= 1.2 * chances.min() if alike else np.nan,
     }
 
@@ -100,27 +103,40 @@ def sweep(first=1000):
 
 def lanl():
     events = pd.read_csv(DATA / "critical/lanl/failures.csv.gz", dtype=str).dropna(subset="nodenum")
-    times = {new: pd.to_datetime(events[old], format="mixed") for new, old in (("time", "Prob Started"), ("end", "Prob Fixed"))}
+    times = {
+        new: pd.to_datetime(events[old], format="mixed")
+        for new, old in (("time", "Prob Started"), ("end", "Prob Fixed"))
+    }
     return events[["System", "nodenum"]].assign(**times), {"unit": ["System", "nodenum"]}
 
 
 def gpu_cluster():
     events = pd.read_csv(DATA / "critical/gpu_cluster/faults.csv", parse_dates=["start", "end"])
-    return events.rename(columns={"start": "time", events.columns[0]: "unit"})[["unit", "time", "end"]], {"fleet": 400}
+    return events.rename(columns={"start": "time", events.columns[0]: "unit"})[
+        ["unit", "time", "end"]
+    ], {"fleet": 400}
 
 
 def azure_fleet():
     events, register = (
-        pd.read_csv(DATA / f"critical/azure_fleet/PdM_{name}.csv").rename(columns={"machineID": "unit"})
+        pd.read_csv(DATA / f"critical/azure_fleet/PdM_{name}.csv").rename(
+            columns={"machineID": "unit"}
+        )
         for name in ("failures", "machines")
     )
-    return events.assign(time=pd.to_datetime(events.datetime))[["unit", "time"]], {"fleet": register}
+    return events.assign(time=pd.to_datetime(events.datetime))[["unit", "time"]], {
+        "fleet": register
+    }
 
 
 def of_folder(folder):
     events, register = pd.read_csv(folder / "events.csv"), folder / "register.csv"
-    events = events.assign(**{name: pd.to_datetime(events[name]) for name in {"time", "end"} & {*events}})
-    return events.filter(["unit", "time", "end"]), {"fleet": pd.read_csv(register)} if register.exists() else {}
+    events = events.assign(
+        **{name: pd.to_datetime(events[name]) for name in {"time", "end"} & {*events}}
+    )
+    return events.filter(["unit", "time", "end"]), {
+        "fleet": pd.read_csv(register)
+    } if register.exists() else {}
 
 
 def gamma_poisson(count, years, kind):
@@ -144,16 +160,25 @@ def judge_real(name, events, options):
         early = events[events.time <= cut].assign(cause="fault")
         times = {"on": "time", "off": "end"} if "end" in events else {"time": "time"}
         given = {**times, **options, "tag": "cause", "until": cut, "within": span}
-        result, seconds = timed(lambda early=early, given=given: kingpost.estimate_risk(early, **given))
+        result, seconds = timed(
+            lambda early=early, given=given: kingpost.estimate_risk(early, **given)
+        )
         units = result.units.set_index("unit")
         failed = units.index.isin(keys[events.time.between(cut, cut + span, "right")])
         count = keys[early.index].value_counts().reindex(units.index, fill_value=0)
-        years, kind = pd.Series((cut - first).days / 365, units.index), units.index.str.count(" / ") * 0
+        years, kind = (
+            pd.Series((cut - first).days / 365, units.index),
+            units.index.str.count(" / ") * 0,
+        )
         if isinstance(register := options.get("fleet"), pd.DataFrame):
             register = register.set_axis(register.unit.astype(str)).reindex(units.index)
             if "installed" in register:
-                years = np.fmin(years, (cut - pd.to_datetime(register.installed)).dt.days.clip(1) / 365)
-            kinds = register.drop(columns=["unit", "installed"], errors="ignore").select_dtypes(exclude="number")
+                years = np.fmin(
+                    years, (cut - pd.to_datetime(register.installed)).dt.days.clip(1) / 365
+                )
+            kinds = register.drop(columns=["unit", "installed"], errors="ignore").select_dtypes(
+                exclude="number"
+            )
             kind = kinds.iloc[:, 0].fillna("") if kinds.shape[1] else kind
         elif options["unit"] != "unit":
             kind = units.index.str.partition(" / ").get_level_values(0)

@@ -39,7 +39,10 @@ def in_regimes(logs, seed=0):
     """Each row in one of six regimes, which shift and scale each reading far more than wear does."""
     rng, names = np.random.default_rng(seed), logs[1].columns[2:]
     spread = logs[0][names].std().to_numpy()
-    shifts, scales = rng.normal(0, 30, (6, len(names))) * spread, rng.uniform(0.7, 1.3, (6, len(names)))
+    shifts, scales = (
+        rng.normal(0, 30, (6, len(names))) * spread,
+        rng.uniform(0.7, 1.3, (6, len(names))),
+    )
     for log in logs:
         regime = rng.integers(6, size=len(log))
         readings = (log[names] - logs[0][names].mean()) * scales[regime] + shifts[regime]

@@ -139,6 +139,12 @@ class Hazard:
         """(cases,) The chance that each failure came from one of these terms."""
         return self.rate_from(terms)[: len(self.rate)] / self.rate
 
+    def state_of(self, term: Term) -> tuple[Term, bytes]:
+        """A term, with its share in each failure to the nearest half."""
+        sample, cases = self.likelihood.column(term)
+        shares = self.failures[term] * sample[cases] / self.rate[cases]
+        return term, np.rint(2 * shares).astype(np.int8).tobytes()
+
     def plus(self, terms: Iterable[Term]) -> "Hazard":
         """Refitted with some more terms."""
         return self.likelihood.fit(self.failures | {t: self.failures.get(t, 0.0) for t in terms})

@@ -30,6 +30,7 @@ _SLACK = 2.0  # by which a screened gain may fall short of its cost, and still b
 _TRIED, _TRIED_OF_ONE = 12, 3  # factors for each part: in all, and of one component
 _SHORTLIST, _PAIRS, _MOST_PAIRED = 64, 16, 2000  # components and pairs in a round
 _ROUNDS, _MOST_FACTORS, _MOST_TERMS = 4, 4, 200  # These bound the time.
+_LARGE = 30  # terms. With more, each fit is slow, and long shots are not tried.
 
 Ranked = list[tuple[float, Factor]]
 """Factors with their screened gains, net of their costs."""
@@ -62,6 +63,7 @@ class Search:
         self._banks: list[Bank] = []
         self._offered: set[object] = set()
         self._scans: dict[object, _Scan] = {}
+        self._settled: dict[object, frozenset[int]] = {}  # with the components that were tried
         self._rivals: set[int] = set()  # those that have ever seemed worth their entry
         self.flat = Likelihood(causes.risk_set).fit({CONSTANT: len(causes.risk_set.cases)})
         """The model of a constant rate."""
@@ -117,6 +119,14 @@ class Search:
             model, tidy = model if tidy else self._prune(model), True
             if self.score(model) < before + 0.1:
                 break
+        if len(model.failures) > _LARGE:
+            states = map(model.state_of, filter(None, model.failures))
+            self._settled.update(
+                {
+                    state: self._settled.get(state, frozenset()) | frozenset(allowed)
+                    for state in states
+                }
+            )
         return model
 
     def factors(self, allowed: Collection[int], *parts: RatePart) -> Ranked:
@@ -135,9 +145,20 @@ class Search:
         attributes = sum(self.causes.components[c].fixed for c in owners_of([term]))
         return attributes < 2 and len(model.likelihood.column(term).cases) > 1
 
+    def _is_settled(self, model: Hazard, term: Term, allowed: Collection[int]) -> bool:
+        """Whether, in a large model, a term has the failures that it had when a search ended.
+
+        To try each term's changes again would cost the square of the model's size, and find none.
+        """
+        if len(model.failures) <= _LARGE or term not in model.failures:
+            return False
+        tried = self._settled.get(model.state_of(term))
+        return tried is not None and tried.issuperset(allowed)
+
     def _prune(self, model: Hazard) -> Hazard:
         """Drop each term, or one of its factors, if that raises the score."""
-        for term in sorted(filter(None, model.failures), key=model.failures.__getitem__):
+        terms = [term for term in model.failures if term and not self._is_settled(model, term, ())]
+        for term in sorted(terms, key=model.failures.__getitem__):
             shorter = {CONSTANT: None} | {term[:k] + term[k + 1 :]: None for k in range(len(term))}
             model = max(model, *(model.replacing({term: t}) for t in shorter), key=self.score)
         return model
@@ -145,6 +166,8 @@ class Search:
     def _candidates(self, model: Hazard, allowed: frozenset[int], past: Bank) -> Iterator[Term]:
         """The most promising factors, each on its own or times a term of the model."""
         for parent, terms in _parents(model).items():
+            if parent and self._is_settled(model, parent, allowed):
+                continue
             part = RatePart.due_to(model, terms)
             # Most terms keep their failures from one model to the next, and need no new scan.
             key = *terms, len(self._banks), np.rint(4 * part.observed).astype(np.int8).tobytes()
@@ -164,7 +187,7 @@ class Search:
                 hosts = [parent]
                 if not parent and factor.covariate.owners and place < _TRIED_OF_ONE:
                     hosts += [largest, *((own,) for own in largest)]
-                if gain > -_SLACK * (1 + (not parent)):
+                if gain > -_SLACK * (2 if not parent else len(model.failures) <= _LARGE):
                     yield from ((*host, factor) for host in hosts if factor not in host)
 
     def _varied(self, ranked: Ranked, allowed: Collection[int], members: set[int]) -> Ranked:

@@ -246,7 +246,10 @@ class _Points:
 
     def _promises(self, fit: _Fit, columns: dict[Term, Floats]) -> dict[Term, float]:
         """Each term's log Bayes factor, by one step of Newton's method from a fit without it."""
-        root, residual = np.sqrt(fit.expected, dtype=np.float32), np.float32(self.failed - fit.expected)
+        root, residual = (
+            np.sqrt(fit.expected, dtype=np.float32),
+            np.float32(self.failed - fit.expected),
+        )
         weighted, inverse = np.float32(fit.x.T * root), np.linalg.inv(fit.information)
 
         def promise(term: Term) -> float:

@@ -11,7 +11,12 @@ import pandas as pd
 from kingpost.failures.risk.model import HazardModel
 from kingpost.failures.risk.service import FIRST_EVENT, Moments, Service, Trace
 from kingpost.failures.risk.signals import Occurrence, Reading
-from kingpost.failures.risk.sources import from_first_events, service_of, service_of_lives, with_attributes
+from kingpost.failures.risk.sources import (
+    from_first_events,
+    service_of,
+    service_of_lives,
+    with_attributes,
+)
 from kingpost.files.cells import word
 from kingpost.files.names import listing, match
 from kingpost.files.table import Table

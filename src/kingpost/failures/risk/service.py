@@ -11,7 +11,6 @@ import pandas as pd
 from kingpost.records.time.intervals import Intervals, search
 from kingpost.runtime.arrays import Array, Flags, Floats, Integers
 
-
 FIRST_EVENT = "the time to its first event"
 """An attribute, in a fleet whose units are known only by their events."""
 

@@ -115,7 +115,9 @@ def from_first_events(service: Service, ledger: Ledger, scale: float) -> Service
     first[events.unit[::-1]] = events.start[::-1] / scale
     windows = replace(windows, start=np.maximum(windows.start, first[windows.unit]))
     attributes = service.attributes.assign(**{FIRST_EVENT: first - service.extent[0]})
-    return replace(service, born=first, windows=windows[windows.lengths >= 0], attributes=attributes)
+    return replace(
+        service, born=first, windows=windows[windows.lengths >= 0], attributes=attributes
+    )
 
 
 def surveyed(service: Service, ledger: Ledger) -> tuple[Service, dict[str, str], list[str]]:
