@@ -1,7 +1,7 @@
 """`risk` on fleets with known hazards, and on real fleets that are cut by date, beside two rivals.
 
-Arguments: `sweep`, with the first seed after it; `real`; or folders of further fleets. Each of those
-has `events.csv` (unit, time, and perhaps end) and perhaps `register.csv`.
+Arguments: `sweep`, with the first seed after it; `real`; or folders of further fleets. Each of
+those has `events.csv` (unit, time, and perhaps end) and perhaps `register.csv`.
 """
 
 import sys
@@ -78,17 +78,16 @@ def dated(days):
 
 
 def judge_known(seed):
-    """The standard error is that of a rate from so many failures, and of the draw that follows."""
+    """One standard error is the fit's alone: that of a rate from so many failures."""
     kind, given, truth = known_fleet(seed)
     result = kingpost.estimate_risk(**given, unit="unit", time="time")
     chances, true = result.units.probability, truth[result.units.unit].sum()
-    error = abs(result.expected_failures / true - 1)
-    alike = kind in ("alike", "idle signals")
+    error, alike = abs(result.expected_failures / true - 1), kind in ("alike", "idle signals")
     return {
         "Fleet": kind,
         "Total is near": error <= max(0.2, 2 / np.sqrt(result.failures)),
-        "Or within its own error": error <= 0.2
-        or result.expected_failures_low <= true <= result.expected_failures_high,
+        "With the count's own error": error
+        <= max(0.2, 2 * np.sqrt(1 / result.failures + 1 / true)),
         "Equal units are within 20%": chances.max() <= 1.2 * chances.min() if alike else np.nan,
     }
 
@@ -185,7 +184,8 @@ def judge_real(name, events, options):
         yield {
             "Fleet": name,
             "Cut": f"{cut:%Y-%m}",
-            "Expected": f"{result.expected_failures:,.0f} ({result.expected_failures_low:,} to {result.expected_failures_high:,})",
+            "Expected": round(result.expected_failures),
+            "Range": f"{result.expected_failures_low} to {result.expected_failures_high}",
             "Failed": int(failed.sum()),
             "AUC": auc(units.probability, failed),
             "Past rate's": auc(count / years, failed),

@@ -36,7 +36,7 @@ def rmse(predicted, truth):
 
 
 def in_regimes(logs, seed=0):
-    """Each row in one of six regimes, which shift and scale each reading far more than wear does."""
+    """Each row in one of six regimes, which move each reading far more than wear does."""
     rng, names = np.random.default_rng(seed), logs[1].columns[2:]
     spread = logs[0][names].std().to_numpy()
     shifts, scales = (

@@ -147,7 +147,7 @@ FORMS = {
         "failures.risk.intake.Intake", "keywords lives example scale time_unit record"
     ),
     "risk memories": Form("failures.risk.signals.Memories", "fast middle slow span"),
-    "risk model": Form("failures.risk.model.HazardModel", "span edges background condition"),
+    "risk model": Form("failures.risk.model.HazardModel", "span edges least background condition"),
     "risk network": Form("failures.risk.network.Network", "first second"),
     "risk occurrence": Form("failures.risk.signals.Occurrence", "name state states silence"),
     "risk reading": Form(

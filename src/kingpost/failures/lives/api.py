@@ -218,7 +218,7 @@ def _fit_table(laws: dict[str, Law | None]) -> pd.DataFrame:
 
 def _curve(spans: Spans, laws: dict[str, list[Law]]) -> pd.DataFrame:
     """The nonparametric estimate at some ages, with each law's share failed beside it."""
-    table = failed_by_age(spans).query("age > 0")
+    table: pd.DataFrame = failed_by_age(spans).query("age > 0")
     rows = np.r_[np.geomspace(1, len(table), _POINTS), np.linspace(1, len(table), _POINTS)]
     table = table.iloc[np.unique(rows.round().astype(int)) - 1].reset_index(drop=True)
     # Nothing is known of the ages before the first entry, so the laws start there too.

@@ -68,7 +68,7 @@ def demand(
     if not (expected := float(count @ fitted)) > 0:
         return Demand(0.0, 0, 0)
     rows = at_most(_MOST_ROWS, np.arange(len(ages)), rng)
-    weights = count[rows] * expected / max(count[rows] @ fitted[rows], 1e-300)
+    weights = count[rows] * expected / (float(count[rows] @ fitted[rows]) or 1)
     draws = [
         rng.multivariate_normal(law.parameters, law.covariance, _DRAWS, check_valid="ignore")
         for law in modes

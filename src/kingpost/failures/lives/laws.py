@@ -103,9 +103,16 @@ def fit_law(spans: Spans, family: Family = WEIBULL, x: Floats | None = None) -> 
     loss, free = _Loss(spans, family, terms), slice(not family.has_spread, None)
     start = np.zeros(1 + terms.shape[1])
     start[1] = math.log(spans.count @ (spans.age - spans.entry) / spans.failures)
-    bounds = [np.log(_SPREADS) * family.has_spread, *[(None, None)] * terms.shape[1]]
-    options = {"ftol": 1e-14, "gtol": 1e-8}
-    best = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
+    low, high = np.log(_SPREADS) * family.has_spread
+    bounds = [(low, high), *[(-np.inf, np.inf)] * terms.shape[1]]
+    best = minimize(
+        loss,
+        start,
+        jac=True,
+        method="L-BFGS-B",
+        bounds=bounds,
+        options={"ftol": 1e-14, "gtol": 1e-8},
+    )
     nudges = _NUDGE * math.exp(min(best.x[0], 0)) * np.eye(len(start))
     curvature = np.array([loss(best.x + one)[1] - loss(best.x - one)[1] for one in nudges])
     curvature = (curvature + curvature.T) / (4 * nudges[0, 0]) * spans.failures
@@ -185,6 +192,6 @@ class _Loss:
         )
         total, gradient = 0.0, np.r_[self._exact[2].sum(), 0 * parameters[1:]]
         for (_, terms, weights), z, value, slope in zip(parts, zs, values, slopes, strict=True):
-            total -= weights @ value
+            total -= float(weights @ value)
             gradient += np.r_[weights * slope @ z, weights * slope @ terms / spread]
         return total, gradient

@@ -95,7 +95,7 @@ def _judge(
     budget: float | None,
 ) -> Alarm:
     """The figures of an alarm that is `on` at some moments, counted `among` some."""
-    (length, failed, spell), soon, count = forecasts.waits, forecasts.happened, forecasts.count
+    (length, failed, spell), soon, count = forecasts.waits, forecasts.happened, forecasts.weight
     among = among & (failed | (length >= span))
     rows, watched = np.flatnonzero(on & among), max(count @ among, 1)
     time = forecasts.moments.time[rows]

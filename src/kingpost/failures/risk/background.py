@@ -5,7 +5,7 @@ Laplace's approximation, so that a fleet whose units are alike gets one rate for
 """
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -42,12 +42,12 @@ class Regression:
     """The constant's, and then the columns'."""
     covariance: Floats
     unrest: float
-    """The relative variance of the fleet's rate from date to date, which the terms do not explain."""
+    """The relative variance of the fleet's rate from date to date, beyond the terms."""
 
     def design(self, view: View) -> Floats:
         """(moments, 1 + columns)"""
         x = np.hstack([np.ones((len(view.known), 1)), *map(view.columns, self.terms)])
-        return x - np.r_[0, self.centres]
+        return np.asarray(x - np.r_[0, self.centres])
 
     def rate(self, view: View) -> Floats:
         return np.asarray(np.exp((self.design(view) @ self.coefficients).clip(max=100)))
@@ -86,7 +86,7 @@ class Background:
         rate = np.concatenate([[], *rates]).reshape(-1, len(middles))
         if service.tick:  # In a log, the rate is a row's chance.
             rate = -np.log1p(-np.minimum(rate * service.tick, _SUREST)) / service.tick
-        return rate * np.diff(edges)
+        return np.asarray(rate * np.diff(edges))
 
     def error(self, service: Service, origins: Moments, span: float, weights: Floats) -> float:
         """The variance of the log of the fleet's rate within a span, due to the coefficients'."""
@@ -112,7 +112,7 @@ def fit_own_rates(service: Service, span: float, year: float) -> Background:
     terms = [
         term
         for term in time_terms(service, span, year)
-        if is_shared(term, service) and term.label not in service.attributes
+        if is_shared(term, service) and term.kind != "life" and term.label not in service.attributes
     ]
     terms += [term for term in own_rate_terms(service) if term.settings[0] == math.inf]
     return Background(constant, points.with_usual(_usual(constant, service)).select((), terms))
@@ -135,6 +135,19 @@ class _Fit(NamedTuple):
     """The log of the marginal likelihood."""
 
 
+def _doubtful(fit: _Fit) -> Iterator[Term]:
+    """The terms but the last whose evidence, by Wald's approximation, may no longer be enough."""
+    covariance, first = np.linalg.inv(fit.information), 1
+    for term, slopes in list(fit.slopes.items())[:-1]:
+        block = covariance[first : first + len(slopes), first : first + len(slopes)]
+        first += len(slopes)
+        gain = (
+            slopes @ np.linalg.solve(block, slopes) + np.linalg.slogdet(block / term.spread**2)[1]
+        )
+        if gain / 2 < _EVIDENCE:
+            yield term
+
+
 @dataclass(frozen=True, eq=False)
 class _Points:
     """The failures, and the nodes of the integral of the rate (Berman and Turner 1992)."""
@@ -148,7 +161,7 @@ class _Points:
     def of(cls, service: Service, span: float) -> "_Points":
         spells, failures = service.spells, service.failures
         repaired = service.last_outage(Moments(spells.unit, spells.start)) >= 0
-        shares = np.where(repaired, 0.5 / max(repaired.sum(), 1), 0.5 / max(np.sum(~repaired), 1))
+        shares = np.where(repaired, 0.5 / (repaired.sum() or 1), 0.5 / (np.sum(~repaired) or 1))
         counts = (_NODES * shares).astype(int).clip(_FEWEST_NODES, _MOST_NODES)
         spell, place = ranges(0 * counts, counts)
         # The rate changes fastest just after a repair, so the pieces are shortest there.
@@ -163,7 +176,9 @@ class _Points:
         moments = Moments(np.r_[failures.unit, spells.unit[spell]], np.r_[failures.time, times])
         weights = (spells.lengths * service.count[spells.unit])[spell] * (high - low)
         # A forecast knows how the others fared only up to its start, half a span ago on average.
-        known = np.nextafter(moments.time, -np.inf), moments.time - span / 2
+        # It moves in steps, or failures that are dated to the day would all meet its daily peak.
+        step = span / math.pi
+        known = np.nextafter(moments.time, -np.inf), (moments.time // step - 1) * step
         none = np.zeros(len(failures.unit))
         view = View(service, moments, *known, np.ones(len(service.names)))
         return cls(view, np.r_[none + 1, 0 * weights], np.r_[none, weights])
@@ -190,7 +205,7 @@ class _Points:
             by_unit, by_date = self._dispersions(larger)
             scale = by_date if is_shared(term, self.view.service) else by_unit if clustered else 1
             bar = _LESS_EVIDENCE if term.kind == "own_rate" else _EVIDENCE
-            return larger.evidence - smaller.evidence > bar * scale
+            return bool(larger.evidence - smaller.evidence > bar * scale)
 
         fit, rest = fitted(given), every[len(given) :]
         while len(fit.slopes) < _MOST_TERMS:
@@ -203,7 +218,7 @@ class _Points:
                 break
             rest.remove(term := max(passed, key=lambda term: fits[term].evidence))
             fit = fits[term]
-            for old in list(fit.slopes)[:-1]:
+            for old in _doubtful(fit):
                 smaller = fitted([term for term in fit.slopes if term != old], fit)
                 fit = fit if smaller.evidence < fit.evidence else smaller
         # By chance, a dispersion among so many cells passes 1 by up to twice √(2 / cells).
@@ -212,32 +227,35 @@ class _Points:
             tuple(fit.slopes),
             np.concatenate([[], *(centres[term] for term in fit.slopes)]),
             np.concatenate([[fit.constant], *fit.slopes.values()]),
-            np.linalg.inv(fit.information),
+            np.linalg.inv(fit.information).astype(float),
             float(max(excess, 0) * _CELLS / self.failed.sum() * self.view.service.calendar),
         )
 
     def _fit(self, columns: dict[Term, Floats], near: _Fit | None) -> _Fit:
         """The posterior mode, by Newton's method from a fit that is `near` it."""
-        x = np.hstack([np.ones((len(self.time), 1)), *columns.values()])
+        x = np.hstack([np.ones((len(self.time), 1), np.float32), *columns.values()])
         widths, known = [some.shape[1] for some in columns.values()], near.slopes if near else {}
         precision = np.r_[0, np.repeat([term.spread**-2 for term in columns], widths)]
         slopes = (known.get(term, np.zeros(columns[term].shape[1])) for term in columns)
         beta = np.concatenate([[0], *slopes])
-        beta[0] = math.log(self.failed.sum() / (self.time @ np.exp((x @ beta).clip(-100, 100))))
+        beta[0] = math.log(
+            self.failed.sum() / (self.time @ np.exp((x @ np.float32(beta)).clip(-50, 50)))
+        )
 
         def at(beta: Floats) -> tuple[float, Floats]:
-            logs = x @ beta
+            logs = (x @ beta.astype(np.float32)).astype(float)
             expected = self.time * np.exp(logs.clip(max=100))
             return self.failed @ logs - expected.sum() - precision @ beta**2 / 2, expected
 
         height, expected = at(beta)
         for _ in range(_STEPS):
-            information = (x.T * expected) @ x + np.diag(precision)
-            slope = (self.failed - expected) @ x - precision * beta
+            weighted = x * np.sqrt(expected, dtype=np.float32)[:, None]
+            information = weighted.T @ weighted + np.diag(precision)
+            slope = (self.failed - expected).astype(np.float32) @ x - precision * beta
             step = np.linalg.solve(information, slope)
-            if slope @ step < 1e-4:
+            if slope @ step < 0.01:
                 break
-            while (trial := at(beta + step))[0] < height and abs(step).max() > 1e-12:
+            while (trial := at(beta + step))[0] < height and abs(step).max() > 1e-5:
                 step /= 2
             beta, (height, expected) = beta + step, trial
         occam = np.linalg.slogdet(information)[1] - np.log(precision[1:]).sum()

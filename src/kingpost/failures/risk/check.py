@@ -49,12 +49,13 @@ class Forecasts(NamedTuple):
     probability: Floats
     expected: Floats
     """The probability, less the chance that was left when the unit was lost to sight."""
-    count: Floats
+    weight: Floats
+    """The like items that each stands for."""
 
     def calibration(self) -> pd.DataFrame:
         """For forecasts of like probability: the mean of that, and the share that did fail."""
         sums = {"predicted": self.expected, "observed": self.happened, "rows": 1}
-        table = pd.DataFrame(sums).mul(self.count, axis=0)
+        table = pd.DataFrame(sums).mul(self.weight, axis=0)
         table = table.groupby(np.searchsorted(_CHANCES, self.probability)).sum()
         shares = table[["predicted", "observed"]].div(table.rows, axis=0)
         return shares.assign(rows=table.rows.astype(int)).reset_index(drop=True)
@@ -94,8 +95,8 @@ def try_out(service: Service, span: float, year: float, seed: int) -> Trial | No
     table = pd.DataFrame(
         {
             "actual": forecasts.happened,
-            "expected": forecasts.expected * forecasts.count,
-            "count": forecasts.count,
+            "expected": forecasts.expected * forecasts.weight,
+            "count": forecasts.weight,
             "ours": forecasts.probability,
             "theirs": past_rates(service, moments),
         }
@@ -108,7 +109,8 @@ def try_out(service: Service, span: float, year: float, seed: int) -> Trial | No
         float(spans.expected.sum()),
         int(spans.actual.sum()),
         int(places.sum()),
-        *(_hits(table, score, places) for score in ("ours", "theirs")),
+        _hits(table, "ours", places),
+        _hits(table, "theirs", places),
         gave_way,
     )
     seen, due = spans.actual + 0.5, spans.expected + 0.5
@@ -122,7 +124,8 @@ def past_rates(service: Service, moments: Moments) -> Floats:
     windows, last = service.windows, service.last_outage(moments)
     count = np.where(last < 0, 0, last + 1 - np.searchsorted(service.outages.unit, moments.unit))
     first = np.append(windows.start, 0)[np.searchsorted(windows.unit, moments.unit)]
-    first = service.extent[0] if FIRST_EVENT in service.attributes else first
+    if FIRST_EVENT in service.attributes:
+        first[:] = service.extent[0]
     return np.asarray(count / (moments.time - first).clip(1e-300))
 
 
@@ -160,7 +163,7 @@ def _forecast(
 def _is_clearly_worse(ours: Forecasts, theirs: Forecasts) -> bool:
     """By the log score, paired over spells, once both are scaled to the failures that came."""
     whole = ours.waits.failed | (ours.expected == ours.probability)
-    happened, count = ours.happened[whole], ours.count[whole]
+    happened, count = ours.happened[whole], ours.weight[whole]
     if not happened.any():
         return False
 

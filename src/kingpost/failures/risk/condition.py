@@ -126,7 +126,7 @@ def fit_condition(
         return None
     channels = tuple(channel for _, channel, _ in found)
     regime = regime if any(channel.name in varying for channel in channels) else None
-    modes = tuple(map(str, service.modes.categories)) if examples.modes.shape[1] else ()
+    modes = tuple(service.common_modes)
     return Condition(channels, regime, memories, scales, tuple(networks), modes)
 
 
@@ -162,15 +162,15 @@ def _examples(
         np.maximum(widths, widths[edges[1:] <= span].max(initial=0))
     )
     weights /= weights.mean()
-    codes = np.append(service.modes.codes, -1)[service.ending[spell]]
-    kinds = np.equal.outer(codes, np.arange(len(service.modes.categories)))
+    codes = np.append(service.common_modes.get_indexer(service.modes), -1)[service.ending[spell]]
+    kinds = np.equal.outer(codes, np.arange(len(service.common_modes)))
     soon = np.sum(ended * weights * (edges[:-1] < span), 1, keepdims=True)
     parts = np.empty(0), odds, np.maximum(through, ended) * weights, ended * weights, kinds * soon
     return Examples(*(np.asarray(part, np.float32) for part in parts))
 
 
 class _Test:
-    """Poisson score tests of features against the background, within some bins of the time ahead."""
+    """Poisson score tests of features against the background, in some bins of the time ahead."""
 
     def __init__(self, examples: Examples, waits: Waits, bins: Flags) -> None:
         seen = examples.failed @ bins
@@ -195,7 +195,7 @@ def _folds(service: Service, moments: Moments, waits: Waits, rng: np.random.Gene
     """Whole units or, if they are few, runs of whole spells, so that no failure is in two folds."""
     units, block = np.unique(moments.unit, return_inverse=True)
     if len(units) < _BLOCKS:
-        passed = np.cumsum(service.ending >= 0) - (service.ending >= 0)
+        passed = np.r_[0, np.cumsum(service.ending >= 0)[:-1]]
         block = (passed * min(_BLOCKS, passed[-1] + 1) // (passed[-1] + 1))[waits.spell]
     return np.asarray(rng.permutation(block.max() + 1)[block] % _FOLDS)
 

@@ -127,7 +127,7 @@ class Intake:
         return replace(history, ledger=ledger), filled
 
     def _with_signals(self, new: Service, model: HazardModel) -> Service:
-        """With the signals under the model's names. An event that is not listed has not happened."""
+        """With the signals under the model's names. An event that is not listed did not come."""
         channels = model.condition.channels if model.condition else ()
         events = {c.name for c in channels if isinstance(c, Occurrence) and c.state is None}
         meters = [t.label for t in model.background.full.terms if t.label in self.record.meters]
@@ -180,13 +180,11 @@ class Intake:
         for name in old.columns:
             if own := match(name, new.attributes.columns):
                 table[name] = new.attributes[own].astype(object).combine_first(table[name])
-        if lacking := sorted(
-            name for name in used if table[name].isna().all() and old[name].count()
-        ):
-            if not self.is_list:
-                raise InputError(f"--now lacks {listing(lacking)}, which the risk depends on.")
+        lacking = sorted(name for name in used if table[name].isna().all() and old[name].count())
+        if lacking and not self.is_list:
+            raise InputError(f"--now lacks {listing(lacking)}, which the risk depends on.")
         numbers = {
-            name: pd.to_numeric(table[name], errors="coerce").astype(float)
+            str(name): pd.to_numeric(table[name], errors="coerce").astype(float)
             for name in old
             if old[name].dtype.kind == "f"
         }
@@ -228,9 +226,6 @@ class Intake:
             (np.r_[closed.start, new.outages.start], np.r_[closed.unit, parts[1].unit])
         )
         outages = Intervals.sorted(*parts)
-        codes = np.r_[
-            old.modes.codes, old.modes.categories.get_indexer(pd.Index(new.modes.astype(object)))
-        ]
 
         def renumbered(moments: Moments) -> tuple[Moments, Integers]:
             rows = np.argsort(place[moments.unit], kind="stable")
@@ -251,7 +246,7 @@ class Intake:
             attributes=attributes.sort_index(),
             windows=Intervals.union(old.windows, windows[: len(windows) * labelled]),
             outages=outages.merged(),
-            modes=pd.Categorical.from_codes(codes[order][outages.sweep()[0]], old.modes.categories),
+            modes=old.modes.append(new.modes)[order][outages.sweep()[0]],
             rows=None if new.rows is None else renumbered(new.rows)[0],
             signals={name: partial(trace, name) for name in new.signals},
         )
@@ -266,8 +261,8 @@ class Intake:
             )
             if (apart := (place >= 0) & unseen).any():
                 yield (
-                    f"The past of {listing(new.names[apart])} is a guess, since the new rows do not "
-                    "join up with the log. Give all their rows since it ended, with their failures."
+                    f"The past of {listing(new.names[apart])} is a guess, since the new rows do "
+                    "not join up with the log. Give all their rows since then, with any failures."
                 )
         if self.dated and new.last_seen.max() - old.extent[1] > _STALE * old.longest:
             yield "The log ended long before these rows, and fleets change. Fit again."

@@ -8,7 +8,7 @@ import numpy as np
 from kingpost.failures.risk.background import Background, fit_background
 from kingpost.failures.risk.condition import Condition, fit_condition, log_odds
 from kingpost.failures.risk.service import Moments, Service
-from kingpost.runtime.arrays import Floats
+from kingpost.runtime.arrays import Floats, Singles
 
 FEWEST_FAILURES = 5
 _WITHIN = np.array([0, 1 / 32, 1 / 8, 1 / 4, 1 / 2, 3 / 4, 1])  # of the span: the first bins' edges
@@ -23,6 +23,8 @@ class HazardModel:
     span: float
     edges: Floats
     """Of the bins. The last is the longest time for which a unit was followed."""
+    least: float
+    """The rate of failures that would come with no sign: as if one more had, beside those seen."""
     background: Background
     condition: Condition | None = None
 
@@ -34,7 +36,14 @@ class HazardModel:
         if service.tick:  # A log's failures come only at its rows.
             edges = np.unique(np.ceil(edges / service.tick - 1e-6)) * service.tick
         background = fit_background(service, span, year)
-        return cls(span, edges, background, fit_condition(service, background, edges, span, seed))
+        exposure = service.spells.lengths @ service.count[service.spells.unit]
+        return cls(
+            span,
+            edges,
+            float(1 / exposure),
+            background,
+            fit_condition(service, background, edges, span, seed),
+        )
 
     def curves(self, service: Service, moments: Moments, whole: bool = True) -> "Curves":
         """Each unit's curve from its moment on: up to the span, unless it is wanted `whole`."""
@@ -43,7 +52,7 @@ class HazardModel:
         if self.condition and len(hazards):
             added = self.condition(self.condition.inputs(service, moments))[:, : len(edges) - 1]
             hazards = np.logaddexp(0, log_odds(hazards) + added)
-        return Curves.of(edges, hazards)
+        return Curves.of(edges, np.maximum(hazards, self.least * np.diff(edges)))
 
     def drivers(self, service: Service, moments: Moments) -> list[tuple[str, ...]]:
         """For each moment, what most raises the hazard within the span above the usual."""
@@ -56,7 +65,7 @@ class HazardModel:
             )
             odds = log_odds(self.background.hazards(service, moments, self.edges[: bins + 1]))
 
-            def log_hazard(inputs: Floats) -> Floats:
+            def log_hazard(inputs: Singles) -> Floats:
                 return np.asarray(
                     np.log(np.logaddexp(0, odds + condition(inputs)[:, :bins]).sum(1))
                 )

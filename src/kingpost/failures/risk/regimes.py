@@ -62,7 +62,7 @@ def find_regime(
 
 def _jumps(table: pd.DataFrame) -> Floats:
     before, after = np.split(table.to_numpy(float), 2)
-    return np.nan_to_num(after - before)
+    return np.asarray(np.nan_to_num(after - before))
 
 
 def _standardised(columns: Floats) -> Floats:

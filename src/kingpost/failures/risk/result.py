@@ -99,7 +99,8 @@ class Risk(Result):
         return replace(result, notes=tuple(map(worded, result.notes)))
 
     def summary(self) -> str:
-        usual = f"The usual chance of failing within {self._length(self.within)} is {percent(self.base_rate)}."
+        span = self._length(self.within)
+        usual = f"The usual chance of failing within {span} is {percent(self.base_rate)}."
         said = [
             self._total(),
             self._riskiest(),
@@ -153,10 +154,12 @@ class Risk(Result):
         left = f", and about {self._length(first.remaining)} left" * (first.remaining >= 0)
         why = f" That is raised by {in_words(first.signals)}." if first.signals else ""
         subject = f"The riskiest, {first.unit}, has" if len(self.units) > 1 else "The unit has"
-        said = f"{subject} a chance of {percent(first.probability)} of failing within {span}{left}.{why}"
+        chance = percent(first.probability)
+        said = f"{subject} a chance of {chance} of failing within {span}{left}.{why}"
         if len(self.units) > 1:
             many = self._count(self.units.alarm)
-            said = f"{f'{many:,}' if many else 'None'} of {self._count():,} units need{'s' * (many <= 1)} attention. {said}"
+            some = f"{many:,}" if many else "None"
+            said = f"{some} of {self._count():,} units need{'s' * (many <= 1)} attention. {said}"
         return said + " That rests on age alone." * (self.basis == AGE)
 
     def _doubts(self) -> str:

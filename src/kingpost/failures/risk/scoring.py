@@ -37,7 +37,7 @@ def score_units(
     threshold: float,
     drift: float,
 ) -> tuple[Scores, list[str]]:
-    """With notes. `usual` is the base rate, and `drift` the check's variance of the fleet's rate."""
+    """With notes. `usual` is the base rate, and `drift` the variance of the log of the rate."""
     moments, notes = _running(service, intake, model.span)
     curves, doubts = _guarded(model, service, moments)
     probability, count = curves.chance(model.span), service.count[moments.unit]
@@ -109,7 +109,7 @@ def _running(service: Service, intake: Intake, span: float) -> tuple[Moments, li
 def _guarded(
     model: HazardModel, service: Service, moments: Moments
 ) -> tuple[Curves, list[str | None]]:
-    """The curves, and any doubts. A signal that is in doubt may raise the risk, but not lower it."""
+    """The curves, and any doubts. A doubtful signal may raise the risk, but not lower it."""
     curves, doubts = model.curves(service, moments), np.full(len(moments.unit), None)
     if model.condition and len(doubts):
         for rows, doubt in model.condition.doubts(service, moments):
@@ -124,20 +124,20 @@ def _guarded(
 
 def _likeliest_modes(model: HazardModel, service: Service, moments: Moments) -> list[str | None]:
     """By the signals or, with none, by the unit's own failures and the fleet's."""
-    modes, condition = service.modes, model.condition
-    if not len(modes.categories) or not len(moments.unit):
+    modes, condition = service.common_modes, model.condition
+    if not len(modes) or not len(moments.unit):
         return [None] * len(moments.unit)
     if condition and condition.modes:
         odds = condition(condition.inputs(service, moments))[:, -len(condition.modes) :]
-        return np.array(condition.modes)[odds.argmax(1)].tolist()  # type: ignore[no-any-return]
-    counts = np.zeros((len(service.names), len(modes.categories) + 1))
-    np.add.at(counts, (service.outages.unit, modes.codes), 1)
+        return [condition.modes[k] for k in odds.argmax(1)]
+    counts = np.zeros((len(service.names), len(modes) + 1))
+    np.add.at(counts, (service.outages.unit, modes.get_indexer(service.modes)), 1)
     shares = counts[:, :-1].sum(0) / max(counts.sum(), 1)
-    return list(modes.categories[np.argmax(counts[moments.unit, :-1] + _OWN_MODES * shares, 1)])
+    return list(modes[np.argmax(counts[moments.unit, :-1] + _OWN_MODES * shares, 1)])
 
 
 def _past_of(service: Service, last: Moments, span: float) -> Moments:
-    """The latest moments at which one unit ran, up to its `last`: its log's rows, if it has such."""
+    """The latest moments at which one unit ran, up to its `last`: its log's rows, if any."""
     if not len(last.unit):
         return last
     (unit,), (time,) = last

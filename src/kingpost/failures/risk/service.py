@@ -11,6 +11,8 @@ import pandas as pd
 from kingpost.records.time.intervals import Intervals, search
 from kingpost.runtime.arrays import Array, Flags, Floats, Integers
 
+_MOST_MODES = 12
+
 FIRST_EVENT = "the time to its first event"
 """An attribute, in a fleet whose units are known only by their events."""
 
@@ -71,8 +73,8 @@ class Service:
     """When a failure would have been recorded."""
     outages: Intervals
     """Failures that overlap are one. One that is not seen to end has infinity for its end."""
-    modes: pd.Categorical
-    """(outages,)"""
+    modes: pd.Index
+    """(outages,) Each one's cause or mode, if it has one."""
     calendar: bool
     """Whether all units share one clock. Otherwise each counts its own time, as cycles do."""
     tick: float
@@ -119,6 +121,12 @@ class Service:
     def longest(self) -> float:
         """The longest time for which any unit was followed."""
         return float(self.windows.extents().lengths.max())
+
+    @cached_property
+    def common_modes(self) -> pd.Index:
+        """The commonest modes, or none if there is only one."""
+        common = self.modes.value_counts().index[:_MOST_MODES].sort_values()
+        return common[: len(common) * (len(common) > 1)]
 
     def trace(self, name: str) -> Trace:
         """A signal's records, up to the time at which each unit was last seen."""

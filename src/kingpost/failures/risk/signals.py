@@ -90,7 +90,7 @@ class Reading:
         unit = trace.moments.unit
         early = np.arange(len(unit)) - np.searchsorted(unit, unit) < _FIRST_ROWS
         levels = pd.Series(reading.judged(trace, cells)[early]).groupby(unit[early]).mean()
-        return replace(reading, when_new=levels.reindex(range(units)).to_numpy())
+        return replace(reading, when_new=np.asarray(levels.reindex(range(units)), float))
 
     def judged(self, trace: Trace, cells: Integers | None) -> Floats:
         """Its values, as standard scores within their regimes if it depends on those."""

@@ -19,13 +19,12 @@ from kingpost.runtime.arrays import Array, Floats
 from kingpost.runtime.parallel import run_here
 
 _ATTRIBUTE, _METER, _SIGNAL = "attribute", "meter", "signal"
-_MOST_MODES = 12
 _ROUTINE = 5  # gaps for each unit: so many are nights, weekends or planned stops
 _RESETS, _IDLE = 0.05, 0.8  # A meter seldom falls, beside its rises; and does not always stand.
 
 
 def service_of(ledger: Ledger, scale: float) -> Service:
-    """With every logged column as a signal. One unit of its time is `scale` on the ledger's line."""
+    """With every logged column as a signal. A unit of its time is `scale` on the ledger's line."""
     units, events, rows = ledger.fleet.size, ledger.events, ledger.rows
     first = np.zeros(units)
     if not (ledger.reading.time or ledger.reading.is_list) and rows is not None:
@@ -97,7 +96,7 @@ def service_of(ledger: Ledger, scale: float) -> Service:
         attributes=_typed(attributes),
         windows=_bridged(windows),
         outages=stops.merged(),
-        modes=common_modes(modes),
+        modes=pd.Index(modes, dtype=object),
         calendar=ledger.clock.dated or ledger.reading.is_list or not own_clocks,
         tick=0.0 if rows is None else rows.tick / scale,
         rows=moments,
@@ -204,19 +203,9 @@ def service_of_lives(lives: Lives) -> Service:
         attributes=_typed(pd.DataFrame(lives.inputs, range(len(units)))),
         windows=windows[windows.lengths > 0],
         outages=Intervals(units, starts, ends)[over],
-        modes=common_modes(lives.modes[over]),
+        modes=pd.Index(lives.modes[over], dtype=object),
         calendar=False,
         tick=0.0,
-    )
-
-
-def common_modes(modes: pd.Series) -> pd.Categorical:
-    """The commonest modes as categories, or none if there is only one."""
-    counts = modes.value_counts()
-    common = sorted(map(str, counts.index[counts > 0][:_MOST_MODES]))
-    categories = pd.Index(common if len(common) > 1 else [], dtype=object)
-    return pd.Categorical.from_codes(
-        categories.get_indexer(pd.Index(modes.astype(str))), categories
     )
 
 
@@ -247,7 +236,7 @@ def _mostly_differ(values: Floats) -> bool:
     return bool(np.mean(values < values.max()) >= 0.5)
 
 
-def _starts_apart(values: Floats, unit: Array) -> bool:
+def _starts_apart(values: Array, unit: Array) -> bool:
     """Whether units start at different values, and those do not simply number the file's rows."""
     firsts = values[np.unique(unit, return_index=True)[1]]
     return bool(np.ptp(firsts) > 0 and np.ptp(values) != len(values) - 1)

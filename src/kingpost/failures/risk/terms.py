@@ -70,7 +70,7 @@ def time_terms(service: Service, span: float, year: float) -> Iterator[Term]:
     least = max(service.tick / 2, _YOUNGEST * length)
     ages = failures.time - service.born[failures.unit]
     # If all began together their age is only the date, and a late bend in it would not last.
-    knees = np.quantile(ages, [0.25, 0.5, 0.75]) if not _is_cohort(service) else []
+    knees = np.quantile(ages, [0.25, 0.5, 0.75]) if not _is_cohort(service) else np.empty(0)
     yield from (Term("age", AGE, (least, knee)) for knee in (0, *map(float, knees)))
     if (
         len(service.outages)
@@ -97,7 +97,9 @@ def time_terms(service: Service, span: float, year: float) -> Iterator[Term]:
 
 def is_shared(term: Term, service: Service) -> bool:
     """Whether it moves with the date, so that outages which units share say little for it."""
-    return term.kind in ("shared_rate", "season") or (term.kind == "age" and _is_cohort(service))
+    return term.kind in ("shared_rate", "season") or (
+        term.kind in ("age", "life") and _is_cohort(service)
+    )
 
 
 def _is_cohort(service: Service) -> bool:
@@ -119,7 +121,7 @@ class View:
     usual: Floats
     """(units,) The rate that each one's attributes alone would give it."""
 
-    def columns(self, term: Term) -> Floats:
+    def columns(self, term: Term) -> Array:
         """(moments, columns)"""
         values = getattr(self, term.kind)(term.label, *term.settings)
         return np.asarray(values, np.float32).reshape(len(self.known), -1)
@@ -129,18 +131,18 @@ class View:
         return np.equal.outer(codes[self.moments.unit], np.arange(len(levels)))
 
     def number(self, name: str, middle: float, low: float, high: float) -> Array:
-        return self._numbers(name, middle).clip(low, high) - middle
+        return np.asarray(self._numbers(name, middle).clip(low, high) - middle)
 
     def size(self, name: str, middle: float, least: float) -> Array:
-        return np.log(self._numbers(name, middle).clip(least))
+        return _log(self._numbers(name, middle).clip(least))
 
     def age(self, _: str, least: float, knee: float) -> Array:
         """With no knee, a coefficient k − 1 makes a Weibull law of shape k."""
-        return np.log(self.ages.clip(knee) + least)
+        return _log(self.ages.clip(knee) + least)
 
     def life(self, _: str, least: float, knee: float) -> Array:
         """The same for a unit that each repair makes new."""
-        return np.log(np.fmin(self.since, self.ages).clip(knee) + least)
+        return _log(np.fmin(self.since, self.ages).clip(knee) + least)
 
     def relapse(self, _: str, memory: float) -> Array:
         return np.exp(-np.nan_to_num(self.since, nan=np.inf) / memory)
@@ -171,7 +173,7 @@ class View:
         """The log of its reading, carried forward at the unit's own pace."""
         reading, pace = self.meter_at(name)
         reading = reading + np.nan_to_num(pace, nan=usual_pace) * (self.moments.time - self.known)
-        return np.log(np.nan_to_num(reading / usual_reading, nan=1).clip(0) + 0.01)
+        return _log(np.nan_to_num(reading / usual_reading, nan=1).clip(0) + 0.01)
 
     def use(self, name: str, _: float, usual_pace: float) -> Array:
         return np.log(np.nan_to_num(self.meter_at(name)[1] / usual_pace, nan=1) + 0.01)
@@ -194,7 +196,9 @@ class View:
     def since(self) -> Floats:
         """The time since the unit came back from its last failure. NaN if it has had none."""
         last = self.service.last_outage(Moments(self.moments.unit, self.known))
-        return (self.moments.time - np.append(self.service.outages.end, np.nan)[last]).clip(0)
+        return np.asarray(
+            self.moments.time - np.append(self.service.outages.end, np.nan)[last]
+        ).clip(0)
 
     @cached_property
     def _units(self) -> "_Pools":
@@ -206,7 +210,7 @@ class View:
 
     def _numbers(self, name: str, middle: float) -> Floats:
         column = pd.to_numeric(self.service.attributes[name].astype(object), errors="coerce")
-        return np.asarray(column.fillna(middle), float)[self.moments.unit]
+        return np.asarray(column.fillna(middle).to_numpy(float)[self.moments.unit])
 
 
 class _Pools:
@@ -227,6 +231,10 @@ class _Pools:
         _fade(*self._changes, self._failures, self._rates, min(memory, 1e300), state)
         (seen, due, rate), fading = state[:, self._last], np.exp(-self._passed / memory)
         return seen * fading, due * fading + rate * _integral(self._passed, memory)
+
+
+def _log(values: Array) -> Floats:
+    return np.asarray(np.log(values))
 
 
 def _integral(time: Floats, memory: float) -> Floats:

@@ -12,13 +12,13 @@ from kingpost.files.table import Table
 from kingpost.records.columns.labels import Label, names_a_failure, read_label, read_modes
 from kingpost.records.reading import Reading
 from kingpost.records.schema import Schema
-from kingpost.records.time.clock import Clock
+from kingpost.records.time.clock import SECOND, Clock
 from kingpost.records.time.outliers import isolation
 from kingpost.records.time.times import read_times
 from kingpost.runtime.arrays import Array, Flags, Floats, Integers
 from kingpost.runtime.errors import InputError
 from kingpost.runtime.result import format_cell
-from kingpost.runtime.spans import SECONDS
+from kingpost.runtime.spans import DAY, SECONDS
 
 _SURVIVAL_WORDS = words(
     "alive censor censored censoring surviving survived survivor suspended suspension"
@@ -108,10 +108,10 @@ def from_ages(table: Table, named: LifeColumns, schema: Schema, unit: Array | No
     for name, earlier in (named.entry, entry), (named.last_good, last_good):
         if name and (late := earlier > age).any():
             raise table.error(name, late.argmax(), f"this age is above that in {named.age!r}.")
-    for kind, rows in ("survivors", label.known & ~label.failed), ("failures", label.failed):
-        if (blank := np.isnan(age[rows]).sum()) > max(limits.FEW * rows.sum(), 1):
+    for kind, some in ("survivors", label.known & ~label.failed), ("failures", label.failed):
+        if (blank := np.isnan(age[some]).sum()) > max(limits.FEW * some.sum(), 1):
             raise InputError(
-                f"{blank:,} of the {rows.sum():,} {kind} have no {named.age!r}, and to leave them"
+                f"{blank:,} of the {some.sum():,} {kind} have no {named.age!r}, and to leave them"
                 " out would bend the answer. Give each the age at which it failed or was last"
                 " seen, or name the column of that as --last-good."
             )
@@ -195,7 +195,7 @@ def _watched(
         until = float(np.fmax(start, end).max(initial=-np.inf))
         last = format_cell(clock.times([until])[0]) if len(start) else "nothing"
         notes.append(f"Survivors are counted up to {last}, the latest time. Else give --until.")
-    over, size = end <= until, clock.length("day") if clock.dated else 1
+    over, size = end <= until, DAY * SECOND if clock.dated else 1
     entry, age = (since - start).clip(0) / size, (np.where(over, end, until) - start) / size
     rows = np.flatnonzero(age >= entry)
     spans = Spans(entry, age, age, failed & over, np.ones(len(age)))[rows]

@@ -53,7 +53,7 @@ def _history(result: Risk, ax: Axes) -> None:
     ax.set_ylim(bottom=0)
     d.percent(ax.yaxis)
     d.label(ax, y="Chance of failing")
-    d.time_axis(ax, result.history.time.iloc[0], result.reading and result.reading.time)
+    d.time_axis(ax, result.history.time.iloc[0], result.reading.time if result.reading else None)
     d.key(ax)
 
 
