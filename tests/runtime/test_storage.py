@@ -15,7 +15,7 @@ import kingpost
 from kingpost.kernels.bins import Bins
 from kingpost.runtime.errors import InputError
 from kingpost.runtime.result import Provenance
-from kingpost.runtime.saved_forms import FORMAT, FORMS, migrated
+from kingpost.runtime.saved_forms import FORMAT, FORMS
 from kingpost.runtime.storage import load, save
 from tests.saved.samples import X
 
@@ -173,13 +173,3 @@ def test_times_in_any_kind_of_zone_load_as_the_same_moments(zone, tmp_path):
     again = kingpost.load(tmp_path / "a")
     assert again.series.time.tolist() == times.tolist()
     assert zone == tz.tzlocal() or again.to_dict() == result.to_dict()
-
-
-@pytest.mark.parametrize(
-    ("layout", "shape"), [({"tag": "cause", "held": False}, "events"), ({"tag": "signal"}, "long")]
-)
-def test_a_layout_of_format_1_gains_its_shape(layout, shape):
-    assert migrated("Intake", {"layout": layout}, 1) == (
-        "risk intake",
-        {"layout": layout | {"shape": shape}},
-    )

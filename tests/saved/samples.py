@@ -42,6 +42,9 @@ SAMPLES = {
     "critical": lambda: kingpost.find_critical(**_log()),
     "harden": lambda: kingpost.choose_hardening(**_log(), count=1),
     "lives": lambda: kingpost.find_critical(X.assign(heat=X.heat + 1), age="heat", failure="pump"),
+    "life-analysis": lambda: kingpost.fit_lives(
+        X.assign(heat=X.heat + 1), age="heat", failure="pump", within=10
+    ),
     "downtime": lambda: kingpost.measure_downtime(
         X.assign(start=_ROWS * 10, end=_ROWS * 10 + 3), tag="fan", on="start", off="end"
     ),

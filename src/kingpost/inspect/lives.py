@@ -47,6 +47,14 @@ def of_lives(sketch: Sketch) -> Advice | None:
                 *given(age=age, failure=label, failed_when=state),
             )
             for state in ended
+        ]
+        + [
+            sketch.ask(
+                "Does it wear out, and when should it be replaced?",
+                "lives",
+                *given(age=age, failure=label, failed_when=state),
+            )
+            for state in ended * (len(ended) == 1)
         ],
         reading=Reading(None, "lives", label, ended[0], age=age),
         problems=[doubt] * (len(ended) > 1),

@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 import kingpost
 from benchmarks import risk
 from kingpost import InputError, estimate_risk
-from kingpost.failures.risk.runs import kaplan_meier
 from kingpost.simulate.utility import simulate_utility
+from tests.saved.samples import HOME
 
 
 @cache
@@ -92,15 +92,35 @@ def test_one_machine_gets_the_mode_that_its_warning_announces():
     assert (unit["mode"], unit.signals[0], unit.alarm) == ("mode2", "C2", True)
 
 
-def test_kaplan_meier_is_that_of_lifelines():
-    lifelines, rng = pytest.importorskip("lifelines"), np.random.default_rng(0)
-    length, failed, grid = (
-        rng.exponential(size=500),
-        rng.random(500) < 0.6,
-        np.linspace(0, 2, 2001)[1:],
-    )
-    theirs = lifelines.KaplanMeierFitter().fit(length, failed).predict(grid)
-    np.testing.assert_allclose(kaplan_meier(length, failed, np.ones(500), grid), theirs, atol=1e-3)
+@pytest.mark.parametrize(
+    ("spoil", "doubt"),
+    [
+        (lambda own: own.s0.where(own.cycle < 80), "s0 has had no value"),
+        (lambda own: own.s0.where(own.cycle < 80, -2.5), "s0 has not moved"),
+        (lambda own: own.s0 - 20, "s0 is far outside"),
+        (lambda own: own.s0.where(own.cycle > 98), "too short"),
+    ],
+)
+def test_a_signal_that_cannot_be_believed_clears_no_unit(spoil, doubt):
+    calm = risk.hazards(1, 100, 4, seed=3).assign(unit="new", s0=lambda own: own.s0 / 10 - 2.5)
+    calm = calm.drop(columns="failure")
+    clean, spoilt = fitted().score(calm), fitted().score(calm.assign(s0=spoil))
+    assert clean.units.doubt[0] is None
+    assert doubt in spoilt.units.doubt[0]
+    assert doubt in spoilt.summary()
+    assert spoilt.units.probability[0] > 2 * clean.units.probability[0] > 0
+
+
+def test_sparser_rows_than_the_logs_are_refused():
+    with pytest.raises(InputError, match="log's rate"):
+        fitted().score(risk.hazards(1, 100, 4)[::8].drop(columns="failure"))
+
+
+def test_a_result_of_the_old_model_opens_but_does_not_score():
+    old = kingpost.load(HOME / "format-1-version-0.2.0/risk.kingpost")
+    assert "Fit again" in old.summary()
+    with pytest.raises(InputError, match="Fit again"):
+        old.score(pd.DataFrame({"a": [0]}))
 
 
 def test_a_saved_result_scores_alike_and_is_reported(tmp_path):
@@ -119,17 +139,17 @@ def test_a_saved_result_scores_alike_and_is_reported(tmp_path):
         ({"within": 5000}, "longer than"),
         ({"miss_cost": 5}, "either"),
         ({"false_alarms": -1}, "above zero"),
-        ({"now": pd.DataFrame({"unit": [1], "cycle": [1], "s0": [0.0]})}, "lacks the signals 's1'"),
+        ({"now": pd.DataFrame({"unit": [1], "cycle": [1], "s1": [0.0]})}, "lacks the signals 's0'"),
     ],
 )
 def test_a_fault_in_the_input_is_named(options, message):
     with pytest.raises(InputError, match=message):
-        estimate_risk(risk.hazards(10, 400, 2), **risk.ROLES, **{"within": 10} | options)
+        estimate_risk(risk.hazards(30, 800, 2), **risk.ROLES, **{"within": 10} | options)
 
 
-@pytest.mark.parametrize(("stopped", "most"), [(False, 11.5), (True, 13.5)])
-def test_turbofans(shared, stopped, most):
-    found = risk.turbofans(stopped)
+@pytest.mark.parametrize(("stopped", "regimes", "most"), [(0, 0, 11), (1, 0, 13.5), (0, 1, 13)])
+def test_turbofans(shared, stopped, regimes, most):
+    found = risk.turbofans(stopped, regimes)
     assert found["RMSE"] <= most
     assert 0.7 <= found["80% range holds"] <= 0.9
 
