@@ -24,6 +24,10 @@ class Stored(partial[pd.Series]):
     """A loader that can be sent to another machine, where it reads the same file."""
 
 
+class NoRows(InputError):
+    """Raised for a table that has none."""
+
+
 class OutOfReach(InputError):
     """A `Stored` column's file is not on this machine as it was on the first."""
 
@@ -203,7 +207,7 @@ def as_table(data: TableLike, name: str = "the table") -> Table:
         raise InputError(f"Give a data frame, not a {kind}. kingpost.read_table takes a path.")
     limits.check_size(len(table), len(table.loaders), table.name)
     if not len(table):
-        raise InputError(f"There are no rows in {table.name}.")
+        raise NoRows(f"There are no rows in {table.name}.")
     return table
 
 

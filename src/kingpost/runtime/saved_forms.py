@@ -135,7 +135,7 @@ FORMS = {
         "time order column failed_when lower_is_better quantity held age events end duration_unit"
         " units inferred",
     ),
-    "risk background": Form("failures.risk.background.Background", "by_attributes full"),
+    "risk background": Form("failures.risk.background.BackgroundRate", "by_attributes full"),
     "risk check": Form(
         "failures.risk.check.Check",
         "by spans expected actual riskiest hits past_rate_hits gave_way",
@@ -147,11 +147,14 @@ FORMS = {
         "failures.risk.intake.Intake", "keywords lives example scale time_unit record"
     ),
     "risk memories": Form("failures.risk.signals.Memories", "fast middle slow span"),
-    "risk model": Form("failures.risk.model.HazardModel", "span edges least background condition"),
+    "risk meter": Form("failures.risk.signals.Meter", "sensor paces"),
+    "risk model": Form(
+        "failures.risk.model.HazardModel", "span edges rate failures background meters condition"
+    ),
     "risk network": Form("failures.risk.network.Network", "first second"),
     "risk occurrence": Form("failures.risk.signals.Occurrence", "name state states silence"),
-    "risk reading": Form(
-        "failures.risk.signals.Reading", "name range silence stillness by_regime when_new"
+    "risk sensor": Form(
+        "failures.risk.signals.Sensor", "name range silence stillness by_regime when_new"
     ),
     "risk record": Form(
         "failures.risk.service.Service",

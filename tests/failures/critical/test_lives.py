@@ -188,6 +188,6 @@ def test_a_column_written_after_most_failures_raises_a_question_and_a_strong_cau
 
 def test_a_cost_of_repair_that_is_zero_for_survivors_raises_the_question():
     table = shelves()
-    cost = table.failure * np.random.default_rng(0).lognormal(6, 1, len(table)).round()
+    cost = table.dead * np.random.default_rng(0).lognormal(6, 1, len(table)).round()
     with pytest.raises(InputError, match="'repair_cost' is not 0"):
-        find_critical(table.assign(repair_cost=cost), age="age", failure="failure")
+        analyse(table.assign(repair_cost=cost))

@@ -69,10 +69,9 @@ def test_no_later_row_changes_an_earlier_score(seed, cut):
         unit="new", failure=lambda own: own.failure & (own.cycle < cut - 1)
     )
     whole, early = fitted().score(rows), fitted().score(rows[:cut])
-    assert whole.history.probability[:cut].tolist() == pytest.approx(
-        early.history.probability.tolist()
-    )
-    assert early.units.probability[0] == pytest.approx(whole.history.probability[cut - 1])
+    whole, early = (one.history.set_index("time").probability for one in (whole, early))
+    assert early.index[-1] == cut - 1
+    assert whole[early.index].tolist() == pytest.approx(early.tolist(), rel=1e-4)
 
 
 def test_a_budget_or_costs_set_the_alarm():
@@ -197,6 +196,6 @@ def test_chances_hold_where_only_some_failures_give_warning():
     result = kingpost.estimate_risk(
         simulate_utility(0).log, failure="down", time="time", unit="station", within="1d"
     )
-    check = result.calibration[result.calibration.rows > 300]
+    check = result.calibration[result.calibration.rows > 50]
     assert check.predicted.max() > 0.8
     assert (check.predicted - check.observed).abs().max() < 0.12

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from kingpost.failures.lives.cox import independent
-from kingpost.failures.lives.decisions import Demand, Replacement, best_replacement, demand
+from kingpost.failures.lives.decisions import Replacement, best_replacement, demand
 from kingpost.failures.lives.groups import Group, fit_groups, regressors, weibull_table
-from kingpost.failures.lives.laws import EXPONENTIAL, LOGNORMAL, WEIBULL, Family, Law, fit_law
+from kingpost.failures.lives.laws import EXPONENTIAL, LOGNORMAL, WEIBULL, Law, fit_law
 from kingpost.failures.lives.nonparametric import failed_by_age
 from kingpost.failures.lives.result import BY_MODE, EARLY, STEADY, WEARS_OUT, LifeAnalysis
 from kingpost.failures.lives.selection import FEWEST_FAILURES, select_inputs
@@ -28,6 +28,7 @@ from kingpost.runtime.result import Provenance
 
 _CLEARLY_BETTER = 6  # in AIC: odds of twenty to one
 _ALPHA = 0.05
+_FOLLOWS = "it follows the outcome. If it was known from the start, name it in --use"
 _MOST_MODES, _POINTS = 12, 200
 _LONG = 0.05  # A span in which this share of new items fail is long.
 _OTHER_MODES = "(the other modes)"
@@ -88,31 +89,25 @@ def fit_lives(
     """
     ratio, (sources, schema) = _cost_ratio(planned_cost, failure_cost), sources_of(data, keywords)
     lives = read_lives(sources, LifeColumns(age, entry, last_good, quantity), schema)
-    lives, spans = _without_outcomes(lives), lives.spans
+    lives, spans = _without_outcomes(lives, schema.use), lives.spans
     span = None if within is None else lives.span(within, "--within")
     groups, modes = list(fit_groups(lives)), _by_mode(lives)
     columns = regressors(lives)
     tests = select_inputs(lives, columns, _ALPHA)
     differ = tuple(tests.name[tests.critical]) if spans.failures >= FEWEST_FAILURES else ()
 
-    plain = {family.name: fit_law(spans, family) for family in (WEIBULL, LOGNORMAL, EXPONENTIAL)}
-    laws = {name: [law] for name, law in plain.items() if law}
+    x = independent([columns[name] for name in differ], len(spans))[0]
+    laws = _fit_laws(spans, modes)
+    grouped = _fit_laws(spans, modes, x) if differ else laws
+    chosen, parts = _choose(laws, modes), grouped[_choose(grouped, modes)]
+    # Groups that each wear out can, when mixed, seem not to.
+    pooled, wear = (_wear(some, modes) for some in (laws, grouped))
+    best = _replacement(laws[chosen], ratio) if pooled == wear == WEARS_OUT else None
+    needed = None if span is None else demand(parts, lives, x, span, seed)
     mode_groups = [Group.of("mode", name, part, groups[0].lives) for name, part in modes.items()]
-    if modes and all(group.law for group in mode_groups):
-        laws[BY_MODE] = [group.law for group in mode_groups if group.law]
-    chosen = _choose(laws, modes)
-    wear = _wear(groups[0].law, laws[chosen] if chosen == BY_MODE else [])
-    best = _replacement(laws[chosen], ratio) if wear == WEARS_OUT else None
-
-    needed, parts = None, list(modes.values()) if chosen == BY_MODE else [spans]
-    if span is not None:
-        x = independent([columns[name] for name in differ], len(spans))[0]
-        needed = _demand(lives, parts, laws[chosen][0].family, x, span, seed)
     weibull, by_mode = weibull_table(groups), weibull_table(mode_groups)
     if ratio is not None:
-        ages = [
-            _wear(g.law) == WEARS_OUT and g.law and _replacement([g.law], ratio) for g in groups
-        ]
+        ages = [g.law and g.law.shape()[1] > 1 and _replacement([g.law], ratio) for g in groups]
         weibull["replace_at"] = [one.age if one else np.nan for one in ages]
     return LifeAnalysis(
         provenance=Provenance(schema.settings(), seed, lives.checksum),
@@ -128,7 +123,7 @@ def fit_lives(
         time_unit=lives.time_unit,
         wear=wear,
         law=chosen,
-        fits=_fit_table(plain),
+        fits=_fit_table(laws),
         weibull=weibull,
         modes=by_mode.drop(columns=["name", "lives"]).rename(columns={"level": "mode"}),
         differ=differ,
@@ -153,9 +148,10 @@ def _cost_ratio(planned: float | None, failure: float | None) -> float | None:
     return planned / failure
 
 
-def _without_outcomes(lives: Lives) -> Lives:
-    """Set aside what was written down after the failures. No fit needs it."""
-    late = {name: "it follows the outcome" for name, _ in find_outcomes(lives.spans, lives.inputs)}
+def _without_outcomes(lives: Lives, declared: tuple[str, ...]) -> Lives:
+    """Set aside what was written down after the failures, unless it is `declared` an input."""
+    leaks = find_outcomes(lives.spans, lives.inputs)
+    late = {name: _FOLLOWS for name, _ in leaks if name not in declared}
     inputs = {name: column for name, column in lives.inputs.items() if name not in late}
     return replace(lives, inputs=inputs, set_aside=lives.set_aside | late)
 
@@ -165,13 +161,23 @@ def _by_mode(lives: Lives) -> dict[str, Spans]:
     spans, counts = lives.spans, lives.modes.value_counts()
     common = counts[counts >= FEWEST_FAILURES].index[:_MOST_MODES]
     failed = {str(mode): np.asarray(lives.modes == mode) for mode in common}
-    if (rest := spans.failed & ~np.asarray(lives.modes.isin(common))).sum() > 1:
-        failed[_OTHER_MODES] = rest
+    if failed and (rest := spans.failed & ~np.asarray(lives.modes.isin(common))).any():
+        # Every failure must be in some mode, or the laws' likelihoods would be of different data.
+        failed[_OTHER_MODES] = rest if rest.sum() >= FEWEST_FAILURES else rest | failed.popitem()[1]
     return {
         mode: replace(spans, failed=rows, age=np.where(rows, spans.age, spans.last_good))
         for mode, rows in failed.items()
         if len(failed) > 1
     }
+
+
+def _fit_laws(
+    spans: Spans, modes: dict[str, Spans], x: Floats | None = None
+) -> dict[str, list[Law]]:
+    """By name: each law that can be fitted, as a list of one, or of one for each mode."""
+    found = {f.name: [fit_law(spans, f, x, shrunk=True)] for f in (WEIBULL, LOGNORMAL, EXPONENTIAL)}
+    found[BY_MODE] = [fit_law(part, WEIBULL, x, shrunk=True) for part in modes.values()]
+    return {name: [*filter(None, laws)] for name, laws in found.items() if laws and all(laws)}
 
 
 def _choose(laws: dict[str, list[Law]], modes: dict[str, Spans]) -> str:
@@ -186,31 +192,24 @@ def _choose(laws: dict[str, list[Law]], modes: dict[str, Spans]) -> str:
     return min(aic, key=aic.__getitem__)
 
 
-def _wear(whole: Law | None, modes: list[Law] | None = None) -> str:
-    """By the 95% limits of the shape. It wears out if any of the `modes` does."""
-    if any(law.shape()[1] > 1 for law in filter(None, [whole, *(modes or ())])):
+def _wear(laws: dict[str, list[Law]], modes: dict[str, Spans]) -> str:
+    """By the 95% limits of the Weibull shape. If modes age differently, one that wears is enough."""
+    whole = laws.get(WEIBULL.name, [])
+    parts = laws[BY_MODE] if _choose(laws, modes) == BY_MODE else []
+    if any(law.shape()[1] > 1 for law in (*whole, *parts)):
         return WEARS_OUT
-    return EARLY if whole and whole.shape()[2] < 1 else STEADY
+    return EARLY if any(law.shape()[2] < 1 for law in whole) else STEADY
 
 
 def _replacement(modes: list[Law], ratio: float | None) -> Replacement | None:
     return best_replacement(modes, ratio) if ratio is not None and ratio < 1 else None
 
 
-def _demand(
-    lives: Lives, modes: list[Spans], family: Family, x: Floats, span: float, seed: int
-) -> Demand:
-    """With each survivor judged by the inputs that life depends on."""
-    laws = [law for part in modes if (law := fit_law(part, family, x))]
-    rows = lives.serving
-    return demand(laws, lives.spans.age[rows], x[rows], lives.spans.count[rows], span, seed)
-
-
-def _fit_table(laws: dict[str, Law | None]) -> pd.DataFrame:
+def _fit_table(laws: dict[str, list[Law]]) -> pd.DataFrame:
     records = [
         (name, law.log_likelihood, law.aic, *law.age_by(0.1), law.age_by(0.5)[0])
-        for name, law in laws.items()
-        if law
+        for name, (law, *_) in laws.items()
+        if name != BY_MODE
     ]
     columns = ["law", "log_likelihood", "aic", "b10", "b10_low", "b10_high", "median"]
     return pd.DataFrame(records, columns=columns).sort_values("aic", ignore_index=True)

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.integrate import cumulative_trapezoid
 
 from kingpost.failures.lives.laws import Law
+from kingpost.records.views.lives import Lives
 from kingpost.runtime.arrays import Floats, Integers, at_most
 
 COVERED = 0.95
@@ -48,13 +49,14 @@ def best_replacement(modes: Sequence[Law], cost_ratio: float) -> Replacement | N
     return Replacement(float(ages[best]), saving) if saving >= _WORTH_IT else None
 
 
-def demand(
-    modes: Sequence[Law], ages: Floats, x: Floats, count: Floats, span: float, seed: int
-) -> Demand:
-    """Of `count` survivors at each of some ages, with the covariates `x`.
+def demand(modes: Sequence[Law], lives: Lives, x: Floats, span: float, seed: int) -> Demand:
+    """Among the survivors in service, by laws that have the covariates `x`.
 
     The range is that of a simulation, which draws the laws' parameters and then the failures.
     """
+    spans = lives.spans
+    ages, x, count = spans.age[lives.serving], x[lives.serving], spans.count[lives.serving]
+    pivot = float(np.log(spans.age[spans.failed & (spans.age > 0)]).mean())
     rng = np.random.default_rng(seed)
 
     def chances(ages: Floats, x: Floats, draws: Sequence[Floats]) -> Floats:
@@ -69,14 +71,15 @@ def demand(
         return Demand(0.0, 0, 0)
     rows = at_most(_MOST_ROWS, np.arange(len(ages)), rng)
     weights = count[rows] * expected / (float(count[rows] @ fitted[rows]) or 1)
-    draws = [
-        rng.multivariate_normal(law.parameters, law.covariance, _DRAWS, check_valid="ignore")
-        for law in modes
-    ]
+    draws = [law.draws(_DRAWS, pivot, rng) for law in modes]
     drawn = np.array([chances(ages[rows], x[rows], one) for one in zip(*draws, strict=True)])
     failures = draw_sums(drawn @ weights, drawn**2 @ weights, _REPEATS, rng)
     low, high = np.quantile(failures, [1 - COVERED, COVERED], method="inverted_cdf")
-    return Demand(expected, int(low), int(high))
+    # Doubt about the fit must not call for fewer spares than the fit itself does.
+    sure = draw_sums(np.array([expected]), np.array([count @ fitted**2]), _DRAWS * _REPEATS, rng)
+    return Demand(
+        expected, int(low), int(max(high, np.quantile(sure, COVERED, method="inverted_cdf")))
+    )
 
 
 def draw_sums(total: Floats, squares: Floats, count: int, rng: np.random.Generator) -> Integers:

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from kingpost.failures.lives.laws import Law, fit_law
+from kingpost.failures.lives.cox import independent
+from kingpost.failures.lives.laws import EXPONENTIAL, WEIBULL, Law, fit_law
 from kingpost.files import limits
 from kingpost.records.views.life_spans import Spans
 from kingpost.records.views.lives import Lives
@@ -52,6 +53,21 @@ def regressors(lives: Lives) -> dict[str, Floats]:
         ).astype(float)
         for name, column in lives.inputs.items()
     }
+
+
+def likely_ages(lives: Lives) -> Floats:
+    """The ages, with each failure that was found later at one that a Weibull regression draws."""
+    spans = lives.spans
+    if not spans.inspected.any():
+        return spans.age
+    x = independent(list(regressors(lives).values()), len(spans))[0]
+    law = fit_law(spans, WEIBULL, x, shrunk=True) or fit_law(spans, EXPONENTIAL, x, shrunk=True)
+    assert law is not None
+    low, high = law.hazard(spans.last_good, x), law.hazard(spans.age, x)
+    share = np.random.default_rng(0).random(len(spans))
+    reached = low - np.log1p(share * np.expm1(low - high))
+    ages = spans.age * (reached / high.clip(1e-300)) ** np.exp(law.parameters[0])
+    return np.where(spans.inspected, ages.clip(spans.last_good, spans.age), spans.age)
 
 
 def fit_groups(lives: Lives) -> Iterator[Group]:

@@ -19,6 +19,7 @@ from kingpost.runtime.arrays import Array, Floats
 
 Z = float(ndtri(0.975))  # for 95% limits
 _SPREADS = 1e-3, 100  # the least and the most that σ may be
+_PRIOR = 2.0  # the standard deviation of what a covariate, over its range, adds to log(life)
 _NUDGE = 1e-5  # of a parameter, to find the curvature
 
 
@@ -75,6 +76,20 @@ class Law:
         with np.errstate(divide="ignore"):
             return self.family.hazard((np.log(ages) - centre) / math.exp(log_spread))
 
+    def draws(self, count: int, pivot: float, rng: np.random.Generator) -> Floats:
+        """(count, parameters) From their sampling distribution, given a typical log age of failure.
+
+        With few failures the likelihood is a curved ridge. It is far nearer normal in log σ and
+        (x·β − pivot) / σ, which fixes the share that have failed by that age.
+        """
+        noise = rng.multivariate_normal(
+            0 * self.parameters, self.covariance, count, check_valid="ignore"
+        )
+        origin = pivot * np.eye(len(self.parameters) - 1)[0]
+        scaled = (self.parameters[1:] - origin) * (1 - noise[:, :1]) + noise[:, 1:]
+        spread = noise[:, :1].clip(-5, 5)
+        return np.hstack([self.parameters[0] + spread, origin + scaled * np.exp(spread)])
+
     def age_by(self, share: float) -> Floats:
         """The age by which this share have failed, and its 95% limits: Wald's, on logs."""
         log_spread, centre = self.parameters
@@ -87,20 +102,25 @@ class Law:
         return _exp(math.sqrt(self.covariance[0, 0]) * np.array([0, -Z, Z]) - self.parameters[0])
 
 
-def fit_law(spans: Spans, family: Family = WEIBULL, x: Floats | None = None) -> Law | None:
+def fit_law(
+    spans: Spans, family: Family = WEIBULL, x: Floats | None = None, shrunk: bool = False
+) -> Law | None:
     """None unless there are failures at two ages; or at one, for the exponential law.
 
-    `x` is (lives, covariates), of full rank. A failure at the very age of entry says nothing.
+    `x` is (lives, covariates), of full rank. If `shrunk`, their coefficients have a weak normal
+    prior, so that a level with no failure yet is not taken to last for ever. A failure at the very
+    age of entry says nothing.
     """
     seen = spans.age > spans.entry
     spans, x = spans[seen], np.empty((seen.sum(), 0)) if x is None else x[seen]
-    ends = (spans.age + 1j * spans.last_good)[spans.failed]
+    ends = np.column_stack([spans.last_good, spans.age])[spans.failed]
     if not len(ends) or (family.has_spread and (ends == ends[0]).all()):
         return None
     # On standard scales the search takes few steps, whatever the units are.
     scales = np.where(x.std(0) > 0, x.std(0), 1)
     terms = np.column_stack([np.ones(len(x)), (x - x.mean(0)) / scales])
-    loss, free = _Loss(spans, family, terms), slice(not family.has_spread, None)
+    precision = np.r_[0, 0, shrunk * (np.ptp(x, axis=0) / scales / _PRIOR) ** 2]
+    loss, free = _Loss(spans, family, terms, precision), slice(not family.has_spread, None)
     start = np.zeros(1 + terms.shape[1])
     start[1] = math.log(spans.count @ (spans.age - spans.entry) / spans.failures)
     low, high = np.log(_SPREADS) * family.has_spread
@@ -121,15 +141,6 @@ def fit_law(spans: Spans, family: Family = WEIBULL, x: Floats | None = None) -> 
     covariance[free, free] = axes / sizes.clip(1e-9) @ axes.T
     back[1, 2:] = -x.mean(0) / scales
     return Law(family, back @ best.x, back @ covariance @ back.T, -best.fun * spans.failures)
-
-
-def likely_ages(spans: Spans) -> Floats:
-    """The ages, with a failure that was found later at its median under a Weibull law."""
-    if not spans.inspected.any() or (law := fit_law(spans) or fit_law(spans, EXPONENTIAL)) is None:
-        return spans.age
-    hazard = math.log(2) - np.logaddexp(-law.hazard(spans.last_good), -law.hazard(spans.age))
-    ages = math.exp(law.parameters[1]) * hazard.clip(0) ** math.exp(law.parameters[0])
-    return np.where(spans.inspected, ages.clip(spans.last_good, spans.age), spans.age)
 
 
 class WeibullHazards:
@@ -156,13 +167,13 @@ class WeibullHazards:
 class _Loss:
     """Minus the log-likelihood for each failure, and its gradient."""
 
-    def __init__(self, spans: Spans, family: Family, terms: Floats) -> None:
+    def __init__(self, spans: Spans, family: Family, terms: Floats, precision: Floats) -> None:
         def part(rows: Array, ages: Floats) -> tuple[Floats, Floats, Floats]:
             # At age 0 the hazard is 0 in every law, as it is at a far lower logarithm.
             logs = np.log(ages[rows], where=ages[rows] > 0, out=np.full(rows.sum(), -1e6))
             return logs, terms[rows], spans.count[rows] / spans.failures
 
-        self._family = family
+        self._family, self._precision = family, precision / spans.failures
         self._exact = part(spans.failed & ~spans.inspected, spans.age)
         self._lasted = part(~spans.failed, spans.age)
         self._entered = part(spans.entry > 0, spans.entry)
@@ -190,7 +201,8 @@ class _Loss:
             -rates[2] / between,
             rates[3] * (1 - between) / between,
         )
-        total, gradient = 0.0, np.r_[self._exact[2].sum(), 0 * parameters[1:]]
+        total, gradient = float(self._precision @ parameters**2) / 2, self._precision * parameters
+        gradient[0] += self._exact[2].sum()
         for (_, terms, weights), z, value, slope in zip(parts, zs, values, slopes, strict=True):
             total -= float(weights @ value)
             gradient += np.r_[weights * slope @ z, weights * slope @ terms / spread]

@@ -94,6 +94,8 @@ class LifeAnalysis(Result):
         if self.replace_at:
             plan = f"Plan replacements at an age of {self._age(self.replace_at)}"
             return f"{plan}, or at each group's own." if self.differ else f"{plan}."
+        if self._group_ages():
+            return "Plan replacements at each group's own age."
         if self.wear == WEARS_OUT and self.cost_ratio is None:
             return "For the best age to replace at, give --planned-cost and --failure-cost."
         advice = "Look into supply and fitting. " * (self.wear == EARLY) + "Replace on failure."
@@ -131,8 +133,17 @@ class LifeAnalysis(Result):
         unit = "" if self.time_unit == "time unit" else f" {self.time_unit}s"
         return f"{rounded(age, 3)}{unit}"
 
+    def _group_ages(self) -> list[str]:
+        """The best age of each level of the input that matters most."""
+        if "replace_at" not in self.weibull or not self.differ:
+            return []
+        groups = self.weibull[self.weibull.name == self.differ[0]].dropna(subset="replace_at")
+        return [f"{row.name} {row.level} at {self._age(row.replace_at)}" for row in rows_of(groups)]
+
     def _shape(self) -> str:
         whole = next(rows_of(self.weibull))
+        if self.differ and self.wear == WEARS_OUT and not whole.shape_low > 1:
+            return "That shows within each group, and not when they are mixed."
         if pd.isna(whole.b10):
             return "The failures are too few to fit a shape."
         if self.law == BY_MODE:
@@ -157,6 +168,8 @@ class LifeAnalysis(Result):
             )
         if self.cost_ratio is None:
             return ""
+        if ages := self._group_ages():
+            return f"No one age suits all. Replace {in_words(ages)}."
         return f"Replacing early {'cannot be shown to' if self.wear == STEADY else 'does not'} pay."
 
     def _stocking(self) -> str:

@@ -80,7 +80,7 @@ class AlarmRule(NamedTuple):
         if self.budget is None:
             return judged(threshold, forecasts.probability >= threshold)
         # Each half is judged by the threshold that the other would have set.
-        odd = forecasts.waits.spell % 2 == 1
+        odd = forecasts.follow_up.spell % 2 == 1
         crossed = np.where(odd, *(within_budget(self.budget, half) for half in (~odd, odd)))
         return judged(within_budget(self.budget, everyone), forecasts.probability >= crossed)
 
@@ -95,7 +95,7 @@ def _judge(
     budget: float | None,
 ) -> Alarm:
     """The figures of an alarm that is `on` at some moments, counted `among` some."""
-    (length, failed, spell), soon, count = forecasts.waits, forecasts.happened, forecasts.weight
+    (length, failed, spell), soon, count = forecasts.follow_up, forecasts.happened, forecasts.weight
     among = among & (failed | (length >= span))
     rows, watched = np.flatnonzero(on & among), max(count @ among, 1)
     time = forecasts.moments.time[rows]

@@ -9,15 +9,16 @@ from typing import Any, NamedTuple, Unpack
 import numpy as np
 import pandas as pd
 
+from kingpost.failures.lives.groups import likely_ages
 from kingpost.failures.risk.alarm import AlarmRule
-from kingpost.failures.risk.background import fit_own_rates
 from kingpost.failures.risk.check import try_out
 from kingpost.failures.risk.intake import Intake
 from kingpost.failures.risk.model import FEWEST_FAILURES, HazardModel
-from kingpost.failures.risk.result import AGE, BASE_RATE, SIGNALS, Risk, month_in, scored
+from kingpost.failures.risk.result import BASE_RATE, SIGNALS, Risk, month_in, scored
 from kingpost.failures.risk.service import FIRST_EVENT, Service
-from kingpost.failures.risk.sources import from_first_events, service_of, service_of_lives, surveyed
-from kingpost.failures.risk.terms import FLEET, SEASON
+from kingpost.failures.risk.sources import from_first_events, service_of, service_of_lives
+from kingpost.failures.risk.survey import surveyed
+from kingpost.failures.risk.terms import AGE, FLEET, SEASON
 from kingpost.records.checksum import checksum, fingerprint
 from kingpost.records.columns.inputs import aside_notes
 from kingpost.records.history import History, Records, as_history, sources_of
@@ -109,7 +110,13 @@ def estimate_risk(
             raise InputError("A saved result keeps its span and its alarm. Fit again for others.")
         given: dict[str, Any] = {name: keywords.get(name) for name in ("until", "where")}
         given |= read_options(keywords)
-        return saved if now is None else saved.score(now, jobs=jobs, **given)
+        if keywords.get("fleet") is not None:
+            raise InputError("A saved result keeps its fleet. Fit again for another.")
+        return (
+            saved
+            if now is None and given["until"] is None
+            else saved.score(now, jobs=jobs, **given)
+        )
     if within is None:
         raise InputError("Give --within, the span of the risk; or a saved result and --now.")
     rule, named = (
@@ -130,7 +137,7 @@ def estimate_risk(
         lambda: try_out(service, span, year, seed),
     )
     if trial and trial.check.gave_way:
-        model = replace(model, background=fit_own_rates(service, span, year), condition=None)
+        model = model.with_own_rates(service, year)
     sample = service.spread(_SAMPLE, np.random.default_rng(seed))
     usual = float(replace(model, condition=None).curves(service, sample, False).chance(span).mean())
     rough = f"This rests on only {failures} failures, so all of it is rough."
@@ -178,7 +185,7 @@ def _of_history(history: History, within: str | float) -> _Input:
         time_unit = clock.unit or ("time unit" if ledger.reading.time else "row")
     scale = clock.length(time_unit) if clock.dated else 1
     assert scale
-    service, set_aside, notes = surveyed(service_of(ledger, scale), ledger)
+    service, notes = surveyed(service_of(ledger, scale), ledger)
     if ledger.reading.is_list and ledger.schema.fleet is None and ledger.fleet.size > 1:
         service = from_first_events(service, ledger, scale)
         notes.append("With no --fleet, each unit is learnt from only after its first event.")
@@ -191,7 +198,7 @@ def _of_history(history: History, within: str | float) -> _Input:
         clock.span(within, "--within") / scale,
         history.schema,
         ledger.reading,
-        (*aside_notes(set_aside), *ledger.notes, *notes),
+        (*notes, *ledger.notes),
         checksum([ledger.checksum, *marks]),
     )
 
@@ -199,7 +206,7 @@ def _of_history(history: History, within: str | float) -> _Input:
 def _of_lives(lives: Lives, named: LifeColumns, schema: Schema, within: str | float) -> _Input:
     inputs = {name: column for name, column in lives.inputs.items() if name not in schema.use}
     ask_about_outcomes(lives.spans, inputs, "name it in --use, with the other inputs")
-    service, settings = service_of_lives(lives), schema.settings()
+    service, settings = service_of_lives(lives, likely_ages(lives)), schema.settings()
     keywords = {
         name: settings[name] for name in ("failure", "failed_when", "unit", "on", "time_unit")
     }

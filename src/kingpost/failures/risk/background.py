@@ -24,7 +24,7 @@ from kingpost.runtime.arrays import Array, Floats, ranges
 from kingpost.runtime.parallel import run_here
 
 _NODES, _FEWEST_NODES, _MOST_NODES = 60_000, 1, 64  # of the integral: in all, and for one spell
-_EVIDENCE, _LESS_EVIDENCE = 3.0, 1.5  # Log Bayes factors. Most real fleets have bad actors.
+_EVIDENCE, _LESS_EVIDENCE = 3.5, 2.0  # Log Bayes factors. Most real fleets have bad actors.
 _MOST_TERMS, _TRIED, _STEPS = 16, 4, 40
 _CELLS = 40  # of the calendar, among which failures may vary more than Poisson's would
 _SUREST = 0.99
@@ -63,7 +63,7 @@ class Regression:
 
 
 @dataclass(frozen=True, eq=False)
-class Background:
+class BackgroundRate:
     """The rate of failure, from all that is known of a unit but its readings."""
 
     by_attributes: Regression
@@ -95,17 +95,17 @@ class Background:
         return float(mean @ self.full.covariance @ mean)
 
 
-def fit_background(service: Service, span: float, year: float) -> Background:
+def fit_background(service: Service, span: float, year: float) -> BackgroundRate:
     """For forecasts of a `span` ahead. `year` is its length, or NaN if times are bare numbers."""
     points = _Points.of(service, span)
     attributes = list(attribute_terms(service))
     by_attributes = points.select((), attributes, clustered=True)
     points = points.with_usual(_usual(by_attributes, service))
     others = [*time_terms(service, span, year), *attributes]
-    return Background(by_attributes, points.select(by_attributes.terms, others))
+    return BackgroundRate(by_attributes, points.select(by_attributes.terms, others))
 
 
-def fit_own_rates(service: Service, span: float, year: float) -> Background:
+def fit_own_rates(service: Service, span: float, year: float) -> BackgroundRate:
     """The plain rival: the whole fleet's rate, times a gamma frailty if the units differ."""
     points = _Points.of(service, span)
     constant = points.select((), ())
@@ -115,7 +115,7 @@ def fit_own_rates(service: Service, span: float, year: float) -> Background:
         if is_shared(term, service) and term.kind != "life" and term.label not in service.attributes
     ]
     terms += [term for term in own_rate_terms(service) if term.settings[0] == math.inf]
-    return Background(constant, points.with_usual(_usual(constant, service)).select((), terms))
+    return BackgroundRate(constant, points.with_usual(_usual(constant, service)).select((), terms))
 
 
 def _usual(by_attributes: Regression, service: Service) -> Floats:

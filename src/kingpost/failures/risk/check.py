@@ -6,13 +6,12 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from kingpost.failures.risk.background import fit_own_rates
 from kingpost.failures.risk.model import FEWEST_FAILURES, HazardModel
-from kingpost.failures.risk.service import FIRST_EVENT, Moments, Service, Waits
+from kingpost.failures.risk.service import FIRST_EVENT, FollowUp, Moments, Service
 from kingpost.runtime.arrays import Flags, Floats, Integers, ranges
 
 HELD_OUT, RISKIEST = 0.3, 0.1  # shares of the record, and of the units
-_MOST_MOMENTS, _IN_A_SPAN = 150_000, 4
+_MOST_MOMENTS, _IN_A_SPAN, _FEWEST_TIMES = 150_000, 4, 6
 _CLEARLY = 2.0  # standard errors
 _CHANCES = 0, 0.01, 0.03, 0.1, 0.2, 0.4, 0.6, 0.8, 1
 
@@ -44,11 +43,12 @@ class Forecasts(NamedTuple):
     origin: Integers
     """The number of each one's time, among times that lie a `step` apart."""
     step: float
-    waits: Waits
+    follow_up: FollowUp
     happened: Flags
     probability: Floats
     expected: Floats
-    """The probability, less the chance that was left when the unit was lost to sight."""
+    """The failures to expect, allowing for censoring: the probability, less the chance that was
+    still left if the unit was lost to sight within the span."""
     weight: Floats
     """The like items that each stands for."""
 
@@ -72,21 +72,25 @@ class Trial(NamedTuple):
 
 def try_out(service: Service, span: float, year: float, seed: int) -> Trial | None:
     """None if too few failures come before the cut, or no whole span after it."""
-    first, last = service.extent
+    (first, last), rng = service.extent, np.random.default_rng(seed)
     if service.calendar:
         cut = min(last - HELD_OUT * (last - first), last - span)
-        ends = np.full(len(service.names), cut)
-    else:
-        places = np.random.default_rng(seed).permutation(len(service.names))
-        cut, ends = first, np.where(places < HELD_OUT * len(places), -np.inf, np.inf)
-    early = service.until(ends)
+        early = service.until(np.full(len(service.names), cut))
+    else:  # A row that stands for many items is split between the two parts.
+        chosen = rng.permutation(len(service.names)) < HELD_OUT * len(service.names)
+        held = np.where(
+            service.count > 1, rng.binomial(service.count.astype(int), HELD_OUT), chosen
+        )
+        early = replace(service, count=service.count - held)
+        cut, early = first, early.until(np.where(early.count > 0, np.inf, -np.inf))
+        service = replace(service, count=held.astype(float))
     if not len(early.windows) or len(early.failures.unit) < FEWEST_FAILURES:
         return None
-    moments, origin, step = _origins(service, ends < np.inf, cut, last - span, span)
+    moments, origin, step = _origins(service, cut, last - span, span)
     if not len(origin):
         return None
     model = HazardModel.fit(early, span, year, seed)
-    plain = replace(model, background=fit_own_rates(early, span, year), condition=None)
+    plain = model.with_own_rates(early, year)
     ours, theirs = (_forecast(one, service, moments, origin, step) for one in (model, plain))
     gave_way = _is_clearly_worse(ours, theirs)
     forecasts = theirs if gave_way else ours
@@ -130,12 +134,12 @@ def past_rates(service: Service, moments: Moments) -> Floats:
 
 
 def _origins(
-    service: Service, units: Flags, first: float, last: float, span: float
+    service: Service, first: float, last: float, span: float
 ) -> tuple[Moments, Integers, float]:
     """The moments to forecast from, with their times' numbers, and the time between those."""
-    spells = service.spells[units[service.spells.unit]]
+    spells = service.spells[service.count[service.spells.unit] > 0]
     room = (np.minimum(spells.end, last) - np.maximum(spells.start, first)).clip(0).sum()
-    step = max(span / _IN_A_SPAN, room / _MOST_MOMENTS)
+    step = max(span / _IN_A_SPAN, min(room / _MOST_MOMENTS, (last - first) / _FEWEST_TIMES))
     step = float(np.ceil(step / service.tick) * service.tick) if service.tick else step
     lows = np.ceil((spells.start - first) / step).clip(0)
     stops = np.minimum(np.ceil((spells.end - first) / step), (last - first) // step + 1)
@@ -150,7 +154,7 @@ def _origins(
 def _forecast(
     model: HazardModel, service: Service, moments: Moments, origin: Integers, step: float
 ) -> Forecasts:
-    curves, waits = model.curves(service, moments, whole=False), service.waits(moments)
+    curves, waits = model.curves(service, moments, whole=False), service.follow_up(moments)
     probability, happened = curves.chance(model.span), waits.failed & (waits.length <= model.span)
     followed = np.where(waits.failed, model.span, waits.length.clip(max=model.span))
     unseen = -np.expm1(curves.hazard(followed) - curves.hazard(model.span))
@@ -162,7 +166,7 @@ def _forecast(
 
 def _is_clearly_worse(ours: Forecasts, theirs: Forecasts) -> bool:
     """By the log score, paired over spells, once both are scaled to the failures that came."""
-    whole = ours.waits.failed | (ours.expected == ours.probability)
+    whole = ours.follow_up.failed | (ours.expected == ours.probability)
     happened, count = ours.happened[whole], ours.weight[whole]
     if not happened.any():
         return False
@@ -172,7 +176,7 @@ def _is_clearly_worse(ours: Forecasts, theirs: Forecasts) -> bool:
         return np.asarray(-count * np.log(np.where(happened, scaled, 1 - scaled)))
 
     excess = loss(ours.probability[whole]) - loss(theirs.probability[whole])
-    by_spell = np.bincount(ours.waits.spell[whole], excess)
+    by_spell = np.bincount(ours.follow_up.spell[whole], excess)
     return bool(by_spell.sum() > _CLEARLY * np.linalg.norm(by_spell) + 1e-6)
 
 

@@ -12,17 +12,24 @@ from functools import partial
 import numpy as np
 from scipy.special import expit, ndtri
 
-from kingpost.failures.risk.background import Background
-from kingpost.failures.risk.network import Examples, Network, train
+from kingpost.failures.risk.background import BackgroundRate
+from kingpost.failures.risk.network import Examples, Network, cross_validated
 from kingpost.failures.risk.regimes import find_regime
-from kingpost.failures.risk.service import Moments, Service, Trace, Waits
-from kingpost.failures.risk.signals import Channel, Memories, Reading, Regime, learn_channels
+from kingpost.failures.risk.service import FollowUp, Moments, Service, Trace
+from kingpost.failures.risk.signals import (
+    FEATURES,
+    Channel,
+    Memories,
+    Regime,
+    Sensor,
+    learn_channels,
+)
 from kingpost.runtime.arrays import Flags, Floats, Integers, Singles
-from kingpost.runtime.parallel import run_here, run_tasks
+from kingpost.runtime.parallel import run_here
 
 _LANDMARKS = 6000  # spread evenly, and as many again before failures
 _FOLDS, _BLOCKS, _MOST_CHANNELS = 4, 20, 40
-_ALPHA = 0.05  # the chance that any unrelated signal passes the screening
+_ALPHA = 0.02  # the chance that any unrelated signal passes the screening
 _EXTREME = 8  # standard deviations
 
 
@@ -49,7 +56,7 @@ class Condition:
 
         def features(channel: Channel) -> Singles:
             trace = service.trace(channel.name)
-            varies = isinstance(channel, Reading) and channel.by_regime is not None
+            varies = isinstance(channel, Sensor) and channel.by_regime is not None
             cells = _cells(service, self.regime, trace) if varies else None
             return channel.features(service, trace, cells, moments, self.memories)
 
@@ -62,12 +69,12 @@ class Condition:
 
     def without(self, inputs: Singles, name: str) -> Singles:
         """The inputs, with one signal at its mean."""
-        kept = np.repeat([channel.name != name for channel in self.channels], 6)
+        kept = np.repeat([channel.name != name for channel in self.channels], FEATURES)
         return np.asarray(inputs * np.append(kept, True))
 
     def doubts(self, service: Service, moments: Moments) -> Iterator[tuple[Flags, str]]:
         for channel in self.channels:
-            yield from channel.doubts(service.trace(channel.name), moments, self.memories)
+            yield from channel.doubts(service.trace(channel.name), moments, self.memories.fast)
 
 
 def log_odds(hazards: Floats) -> Floats:
@@ -77,15 +84,15 @@ def log_odds(hazards: Floats) -> Floats:
 
 
 def fit_condition(
-    service: Service, background: Background, edges: Floats, span: float, seed: int
+    service: Service, background: BackgroundRate, edges: Floats, span: float, seed: int
 ) -> Condition | None:
-    """None unless some signal passes a score test, and then helps on folds that are held out."""
+    """None unless some signal passes a score test against the background."""
     names = [name for name in service.signals if name not in service.meters]
     if not names:
         return None
     rng, memories = np.random.default_rng(seed), Memories.of(service, span)
     moments, weights = _landmarks(service, span, edges[-1], rng)
-    waits = service.waits(moments)
+    waits = service.follow_up(moments)
     odds = log_odds(background.hazards(service, moments, edges))
     examples = _examples(service, waits, weights, odds, edges, span)
     if not examples.failed.any():
@@ -103,7 +110,7 @@ def fit_condition(
                 found.append((z, channel, x))
         return found
 
-    bar = -ndtri(_ALPHA / 2 / 6 / len(names))
+    bar = -ndtri(_ALPHA / 2 / FEATURES / len(names))
     found = [
         one
         for some in run_here(partial(screen, bar), names, label="Screening signals")
@@ -116,18 +123,14 @@ def fit_condition(
     examples = examples._replace(inputs=_standardised(raw, scales))
     fold = _folds(service, moments, waits, rng)
     failures = max(len(service.failures.unit) * (_FOLDS - 1) // _FOLDS, 1)
-    tasks = [(np.flatnonzero(fold != k), [seed, k]) for k in range(_FOLDS)]
-    networks = run_tasks(train, (examples, failures), tasks, label="Learning from signals")
-    gain = 0.0
-    for k, network in enumerate(networks):
-        unseen = examples.at(fold == k)
-        gain += np.sum(unseen.loss(0) - unseen.loss(network(unseen.inputs)[:, : len(edges) - 1]))
-    if not gain > 0:
-        return None
+    # The bins of the span are one group, and so is each later three.
+    within = np.searchsorted(edges, span)
+    groups = (np.arange(len(edges) - 1) - within).clip(-1) // 3
+    networks = cross_validated(examples, fold, groups, failures, seed)
     channels = tuple(channel for _, channel, _ in found)
     regime = regime if any(channel.name in varying for channel in channels) else None
     modes = tuple(service.common_modes)
-    return Condition(channels, regime, memories, scales, tuple(networks), modes)
+    return Condition(channels, regime, memories, scales, networks, modes)
 
 
 def _landmarks(
@@ -135,7 +138,7 @@ def _landmarks(
 ) -> tuple[Moments, Floats]:
     """Moments to learn from, and the time that each stands for. Half lie shortly before failures.
 
-    Those are spread evenly in the log of their wait, plus a little.
+    Their times to failure t are spread evenly in log(t + a quarter of the span).
     """
     failures, little = service.failures, max(span / 4, service.tick)
     width, which = (
@@ -146,13 +149,13 @@ def _landmarks(
     inside = waits <= service.spells.lengths[service.ending >= 0][which]
     near = service.running(Moments(failures.unit[which], failures.time[which] - waits).at(inside))
     moments = Moments(*map(np.concatenate, zip(service.spread(_LANDMARKS, rng), near, strict=True)))
-    length, failed, _ = service.waits(moments)
+    length, failed, _ = service.follow_up(moments)
     before = (failed & (length <= horizon)) / len(failures.unit) / width / (length + little)
     return moments, 1 / _LANDMARKS / (1 / service.spells.lengths.sum() + before)
 
 
 def _examples(
-    service: Service, waits: Waits, weights: Floats, odds: Floats, edges: Floats, span: float
+    service: Service, waits: FollowUp, weights: Floats, odds: Floats, edges: Floats, span: float
 ) -> Examples:
     widths, (length, failed, spell) = np.diff(edges), waits
     through = ((length[:, None] - edges[:-1]) / widths).clip(0, 1)
@@ -172,7 +175,7 @@ def _examples(
 class _Test:
     """Poisson score tests of features against the background, in some bins of the time ahead."""
 
-    def __init__(self, examples: Examples, waits: Waits, bins: Flags) -> None:
+    def __init__(self, examples: Examples, waits: FollowUp, bins: Flags) -> None:
         seen = examples.failed @ bins
         due = (examples.exposure * expit(examples.odds)) @ bins
         # The landmarks before one failure count as one, which can only make the test cautious.
@@ -191,7 +194,9 @@ class _Test:
         return float(np.max(abs(self._seen @ x) / np.sqrt(variance + 1e-12)))
 
 
-def _folds(service: Service, moments: Moments, waits: Waits, rng: np.random.Generator) -> Integers:
+def _folds(
+    service: Service, moments: Moments, waits: FollowUp, rng: np.random.Generator
+) -> Integers:
     """Whole units or, if they are few, runs of whole spells, so that no failure is in two folds."""
     units, block = np.unique(moments.unit, return_inverse=True)
     if len(units) < _BLOCKS:

@@ -1,6 +1,7 @@
 """How the records were read, kept so that new ones are read alike and join up with them."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -8,21 +9,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from kingpost.failures.risk.joining import carried_on, find_units, join
 from kingpost.failures.risk.model import HazardModel
 from kingpost.failures.risk.service import FIRST_EVENT, Moments, Service, Trace
-from kingpost.failures.risk.signals import Occurrence, Reading
-from kingpost.failures.risk.sources import (
-    from_first_events,
-    service_of,
-    service_of_lives,
-    with_attributes,
-)
-from kingpost.files.cells import word
+from kingpost.failures.risk.signals import Occurrence, Sensor
+from kingpost.failures.risk.sources import from_first_events, service_of, service_of_lives
+from kingpost.failures.risk.survey import with_attributes
 from kingpost.files.names import listing, match
-from kingpost.files.table import Table
+from kingpost.files.table import NoRows, Table
 from kingpost.records.history import History, Records, as_history, has_schema, sources_of
 from kingpost.records.time.clock import Clock
-from kingpost.records.time.intervals import Intervals
 from kingpost.records.time.times import has_columns
 from kingpost.records.views.life_spans import LifeColumns
 from kingpost.records.views.lives import read_lives
@@ -44,12 +40,17 @@ class Intake:
     lives: LifeColumns | None
     """If they were a table of lives."""
     example: pd.Index
-    """No times, of the records' kind and zone."""
+    """An empty index, which shows whether the records' times were dates, and in what zone."""
     scale: float
     """One unit of the result's time, on the records' own line."""
     time_unit: str
     record: Service
     """Without its signals."""
+
+    def __post_init__(self) -> None:
+        """A saved file must not name another file to read, as `fleet` or `labels` would."""
+        if self.keywords.keys() - {*_OF_THE_SHAPE, *_LABEL, "shape"}:
+            raise ValueError("There is a keyword that Kingpost does not save.")
 
     @classmethod
     def of(cls, history: History, service: Service, scale: float, time_unit: str) -> "Intake":
@@ -77,17 +78,36 @@ class Intake:
         return Clock.of(self.example).times(time * self.scale)
 
     def read(
-        self, now: Records, keywords: Mapping[str, Any], model: HazardModel
+        self, now: Records | None, keywords: Mapping[str, Any], model: HazardModel
     ) -> tuple[Service, list[str]]:
-        """The fleet's record with some new rows, in which only their units are last seen."""
-        if self.lives:
-            sources, schema = sources_of(now, self.keywords | _given(keywords))
-            if schema.failure and not any(_varies(table, schema.failure) for table in sources):
-                schema = replace(schema, failure=None, failed_when=None)  # All are survivors.
-            named = self.lives._replace(entry=None)
-            lives = read_lives(sources, named, schema, to_score=True)
-            return self._with_attributes(service_of_lives(lives), model), list(lives.notes)
-        history, labelled = self._history(now, _given(keywords))
+        """The fleet's record with some new rows, in which only their units are last seen; and notes."""
+        given = {name: value for name, value in keywords.items() if value is not None}
+        is_quiet = self.is_list and "until" in given  # Then no rows mean that nothing happened.
+        if now is None and not is_quiet:
+            raise InputError("Give --now, the rows to score; or, for a list of events, --until.")
+        with suppress(*[NoRows] * is_quiet):
+            if now is not None:
+                return (self._read_lives if self.lives else self._read_rows)(now, given, model)
+        until = Clock.of(self.example).moment(given["until"], "--until") / self.scale
+        return self._with_signals(carried_on(self.record, until), model), []
+
+    def _read_lives(
+        self, now: Records, given: dict[str, Any], model: HazardModel
+    ) -> tuple[Service, list[str]]:
+        assert self.lives
+        sources, schema = sources_of(now, self.keywords | given)
+        if schema.failure and not any(_varies(table, schema.failure) for table in sources):
+            schema = replace(schema, failure=None, failed_when=None)  # All are survivors.
+        age, *others = self.lives
+        present = (name if name and has_columns(sources[0], name) else None for name in others)
+        lives = read_lives(sources, LifeColumns(age, *present), schema, to_score=True)
+        new = service_of_lives(lives, lives.spans.age)
+        return self._with_attributes(new, model), list(lives.notes)
+
+    def _read_rows(
+        self, now: Records, given: dict[str, Any], model: HazardModel
+    ) -> tuple[Service, list[str]]:
+        history, labelled = self._history(now, given)
         clock = history.ledger.clock
         if clock.dated != self.dated:
             raise InputError("Of --now and the log, one has dates for times and one numbers.")
@@ -96,8 +116,12 @@ class Intake:
         new = self._with_signals(service_of(history.ledger, self.scale), model)
         if FIRST_EVENT in self.record.attributes:
             new = replace(new, born=from_first_events(new, history.ledger, self.scale).born)
-        place = self._places(new)
-        joined = self._joined(self._with_attributes(new, model, place), place, labelled)
+        numbered = not (self.dated or self.is_list)
+        place = find_units(self.record, new, numbered)
+        new = self._with_attributes(new, model, place)
+        joined = join(
+            self.record, new, place, is_list=self.is_list, numbered=numbered, labelled=labelled
+        )
         notes = [] if self.is_list or has_schema(now) else list(history.ledger.notes)
         return joined, [*notes, *self._caveats(new, place, model)]
 
@@ -109,9 +133,9 @@ class Intake:
         sources, schema = sources_of(now, self.keywords | given)
         if schema.until is not None and not self.is_list:
             raise InputError("--until goes with new rows only if they are a list of events.")
-        if not all(map(len, sources)):
-            raise InputError("--now has no rows.")
         keywords, failure = self.keywords | given, schema.failure
+        if self.is_list:
+            keywords["since"] = self.times(np.array(self.record.extent))[0]
         labels = [table for table in sources if failure and has_columns(table, failure)]
         try:
             return as_history(sources, keywords), True
@@ -130,14 +154,14 @@ class Intake:
         """With the signals under the model's names. An event that is not listed did not come."""
         channels = model.condition.channels if model.condition else ()
         events = {c.name for c in channels if isinstance(c, Occurrence) and c.state is None}
-        meters = [t.label for t in model.background.full.terms if t.label in self.record.meters]
-        needed = [*(model.condition.signals if model.condition else ()), *meters]
+        sensors = [c for c in channels if isinstance(c, Sensor)] + [m.sensor for m in model.meters]
+        needed = [*(model.condition.signals if model.condition else ()), *(s.name for s in sensors)]
         found = {name: match(name, new.signals) for name in (*needed, *self.record.attributes)}
         if lacking := [name for name in needed if not found[name] and name not in events]:
             raise InputError(f"--now lacks the signals {listing(lacking)}.")
         nothing = partial(Trace, Moments(np.empty(0, int), np.empty(0)), None)
         signals = {name: new.signals[own] for name, own in found.items() if own}
-        for channel in (channel for channel in channels if isinstance(channel, Reading)):
+        for channel in sensors:
             values = signals[channel.name]().values
             if values is None or (len(values) and values.dtype.kind not in "biuf"):
                 raise InputError(f"In --now, {channel.name!r} does not hold numbers, as it did.")
@@ -149,24 +173,6 @@ class Intake:
                 "between would be missed. Give rows at the log's rate, or fit again at this one."
             )
         return replace(new, signals=dict.fromkeys(events, nothing) | signals)
-
-    def _places(self, new: Service) -> Integers:
-        """Each new unit's place in the record, or -1.
-
-        A unit that counts its own time is another of the same name, unless it goes on from there.
-        """
-        old = self.record
-        names = pd.Index(old.names.map(word))
-        place = (
-            names.get_indexer(pd.Index(new.names.map(word)))
-            if names.is_unique
-            else np.full(len(new.names), -1)
-        )
-        if self.dated or self.is_list:
-            return place
-        last = old.last_outage(Moments(np.arange(len(names)), old.last_seen))
-        running = np.append(old.outages.end, -np.inf)[last] <= old.last_seen
-        return np.where(running[place] & (new.last_seen >= old.last_seen[place]), place, -1)
 
     def _with_attributes(
         self, new: Service, model: HazardModel, place: Integers | None = None
@@ -190,67 +196,6 @@ class Intake:
         }
         return replace(new, attributes=table.assign(**numbers))
 
-    def _joined(self, new: Service, place: Integers, labelled: bool) -> Service:
-        """The record's units keep their places, and those that it lacks come after them."""
-        old, fresh = self.record, place < 0
-        (begins, ends), count = old.extent, len(old.names) + int(fresh.sum())
-        place = np.where(fresh, len(old.names) + np.cumsum(fresh) - 1, place)
-        born = new.born[fresh]
-        if FIRST_EVENT in old.attributes:
-            new.attributes.loc[fresh, FIRST_EVENT] = born - begins
-        elif self.is_list:  # A unit with no event so far may still have been in service.
-            born = np.minimum(born, begins)
-        elif not self.dated and np.ptp(old.born) == 0:
-            born = np.minimum(born, old.born[0])
-        last_seen, windows = (
-            np.full(count, -np.inf),
-            replace(new.windows, unit=place[new.windows.unit]),
-        )
-        last_seen[place] = new.last_seen
-        if self.is_list:
-            # A list shows all units, those with no event too, from the record's end or its start.
-            serving = np.union1d(place, np.flatnonzero(old.last_seen >= ends))
-            last_seen[serving] = new.last_seen.max()
-            since = np.where(serving < len(old.names), min(ends, new.extent[0]), begins)
-            windows = Intervals(
-                serving, np.maximum(since, np.r_[old.born, born][serving]), last_seen[serving]
-            )
-            windows = windows[windows.lengths > 0]
-
-        # An outage that was open when the record ended is over, unless the new rows list it.
-        closed = replace(
-            old.outages, end=np.minimum(old.outages.end, old.last_seen[old.outages.unit] + old.tick)
-        )
-        parts = closed, replace(new.outages, unit=place[new.outages.unit])
-        order = np.lexsort(
-            (np.r_[closed.start, new.outages.start], np.r_[closed.unit, parts[1].unit])
-        )
-        outages = Intervals.sorted(*parts)
-
-        def renumbered(moments: Moments) -> tuple[Moments, Integers]:
-            rows = np.argsort(place[moments.unit], kind="stable")
-            return Moments(place[moments.unit][rows], moments.time[rows]), rows
-
-        def trace(name: str) -> Trace:
-            moments, values = new.signals[name]()
-            moments, rows = renumbered(moments)
-            return Trace(moments, None if values is None else values.take(rows))
-
-        attributes = pd.concat([old.attributes.drop(place[~fresh]), new.attributes.set_axis(place)])
-        return replace(
-            old,
-            names=old.names.append(new.names[fresh]),
-            born=np.r_[old.born, born],
-            last_seen=last_seen,
-            count=np.ones(count),
-            attributes=attributes.sort_index(),
-            windows=Intervals.union(old.windows, windows[: len(windows) * labelled]),
-            outages=outages.merged(),
-            modes=old.modes.append(new.modes)[order][outages.sweep()[0]],
-            rows=None if new.rows is None else renumbered(new.rows)[0],
-            signals={name: partial(trace, name) for name in new.signals},
-        )
-
     def _caveats(self, new: Service, place: Integers, model: HazardModel) -> Iterator[str]:
         old = self.record
         if any(
@@ -266,10 +211,6 @@ class Intake:
                 )
         if self.dated and new.last_seen.max() - old.extent[1] > _STALE * old.longest:
             yield "The log ended long before these rows, and fleets change. Fit again."
-
-
-def _given(keywords: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in keywords.items() if value is not None}
 
 
 def _varies(table: Table, name: str) -> bool:

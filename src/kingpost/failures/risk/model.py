@@ -1,14 +1,17 @@
 """The survival curve of a running unit, from which its chance and its remaining life both come."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
+import pandas as pd
 
-from kingpost.failures.risk.background import Background, fit_background
+from kingpost.failures.risk.background import BackgroundRate, fit_background, fit_own_rates
 from kingpost.failures.risk.condition import Condition, fit_condition, log_odds
 from kingpost.failures.risk.service import Moments, Service
-from kingpost.runtime.arrays import Floats, Singles
+from kingpost.failures.risk.signals import Meter
+from kingpost.runtime.arrays import Array, Floats, Singles
 
 FEWEST_FAILURES = 5
 _WITHIN = np.array([0, 1 / 32, 1 / 8, 1 / 4, 1 / 2, 3 / 4, 1])  # of the span: the first bins' edges
@@ -23,9 +26,12 @@ class HazardModel:
     span: float
     edges: Floats
     """Of the bins. The last is the longest time for which a unit was followed."""
-    least: float
-    """The rate of failures that would come with no sign: as if one more had, beside those seen."""
-    background: Background
+    rate: float
+    """The fleet's mean rate of failure."""
+    failures: int
+    background: BackgroundRate
+    meters: tuple[Meter, ...] = ()
+    """Those that the background uses."""
     condition: Condition | None = None
 
     @classmethod
@@ -36,14 +42,32 @@ class HazardModel:
         if service.tick:  # A log's failures come only at its rows.
             edges = np.unique(np.ceil(edges / service.tick - 1e-6)) * service.tick
         background = fit_background(service, span, year)
-        exposure = service.spells.lengths @ service.count[service.spells.unit]
-        return cls(
-            span,
-            edges,
-            float(1 / exposure),
-            background,
-            fit_condition(service, background, edges, span, seed),
+        exposure, failures = (
+            service.spells.lengths @ service.count[service.spells.unit],
+            len(service.failures.unit),
         )
+        used = {term.label for term in background.full.terms}
+        meters = tuple(
+            Meter.learn(name, service.trace(name)) for name in service.meters if name in used
+        )
+        condition = fit_condition(service, background, edges, span, seed)
+        return cls(span, edges, float(failures / exposure), failures, background, meters, condition)
+
+    def with_own_rates(self, service: Service, year: float) -> "HazardModel":
+        """Its plain rival, which knows only each unit's own failures and the fleet's."""
+        background = fit_own_rates(service, self.span, year)
+        return replace(self, background=background, meters=(), condition=None)
+
+    def doubts(self, service: Service, moments: Moments) -> Array:
+        """For each moment: why a signal that is used cannot be believed then; or None."""
+        found, doubts = (
+            [meter.doubts(service, moments) for meter in self.meters],
+            np.full(len(moments.unit), None),
+        )
+        found += [self.condition.doubts(service, moments)] if self.condition else []
+        for rows, doubt in chain(*found) if len(doubts) else ():
+            doubts[rows & pd.isna(doubts)] = doubt
+        return doubts
 
     def curves(self, service: Service, moments: Moments, whole: bool = True) -> "Curves":
         """Each unit's curve from its moment on: up to the span, unless it is wanted `whole`."""
@@ -52,7 +76,8 @@ class HazardModel:
         if self.condition and len(hazards):
             added = self.condition(self.condition.inputs(service, moments))[:, : len(edges) - 1]
             hazards = np.logaddexp(0, log_odds(hazards) + added)
-        return Curves.of(edges, np.maximum(hazards, self.least * np.diff(edges)))
+        # The record cannot rule out one failure that comes with no sign at all.
+        return Curves.of(edges, np.maximum(hazards, self.rate / self.failures * np.diff(edges)))
 
     def drivers(self, service: Service, moments: Moments) -> list[tuple[str, ...]]:
         """For each moment, what most raises the hazard within the span above the usual."""

@@ -9,11 +9,14 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy.optimize import minimize
 from scipy.special import expit, softmax
 
-from kingpost.runtime.arrays import Array, Floats, Integers, Singles
+from kingpost.runtime.arrays import Array, Flags, Floats, Integers, Singles
+from kingpost.runtime.parallel import run_tasks
 
-_HIDDEN, _BATCH, _STEPS, _RATE = 32, 256, 1200, 0.01
+_HIDDEN, _BATCH, _STEPS, _RATE = 32, 256, 800, 0.015
+_PENALTIES, _STEEPEST = (1, 4, 16), 2
 _LASSO, _RIDGE = 0.26, 0.075  # over the root of the number of failures, and over that number
 
 
@@ -52,8 +55,56 @@ class Network:
         hidden = np.maximum(inputs @ self.first[:-1] + self.first[-1], 0)
         return np.asarray(hidden @ self.second[:-1] + self.second[-1])
 
+    def rescaled(self, shift: Floats, slope: Floats) -> "Network":
+        """With each bin's output times its `slope`, plus its `shift`."""
+        second = self.second.copy()
+        second[:, : len(slope)] *= slope
+        second[-1, : len(shift)] += shift
+        return Network(self.first, second)
 
-def train(shared: tuple[Examples, int], task: tuple[Integers, list[int]]) -> Network:
+
+def cross_validated(
+    examples: Examples, fold: Integers, groups: Integers, failures: int, seed: int
+) -> tuple[Network, ...]:
+    """A network without each fold, at the penalty that does best on the folds that are held out.
+
+    A signal may tell much of the next day and nothing of the next year. So in each of the `groups`
+    of bins, what the networks add is then scaled to what it was worth on those folds.
+    """
+    best, least, folds = tuple[Network, ...](), np.inf, range(fold.max() + 1)
+    tasks = [(np.flatnonzero(fold != k), [seed, k]) for k in folds]
+    for penalty in _PENALTIES:
+        shared, added = (examples, failures / penalty), np.zeros_like(examples.odds)
+        networks = run_tasks(_train, shared, tasks, label="Learning from signals")
+        for k in folds:
+            added[fold == k] = networks[k](examples.inputs[fold == k])[:, : len(groups)]
+        lines = {group: _line(examples, added, groups == group) for group in set(groups)}
+        shift, slope = np.transpose([lines[group] for group in groups])
+        if (loss := examples.loss(shift + slope * added).sum()) >= least:
+            break
+        best, least = tuple(network.rescaled(shift, slope) for network in networks), loss
+    return best
+
+
+def _line(examples: Examples, added: Singles, bins: Flags) -> Floats:
+    """The shift and the slope of `added` that best foretell the failures in some bins."""
+    seen = examples.exposure[:, bins] > 0
+    x, odds, exposure, failed = (
+        part[:, bins][seen].astype(float) for part in (added, *examples[1:4])
+    )
+    if not failed.any():
+        return np.array([0.0, 1.0])
+
+    def loss(line: Floats) -> tuple[float, Floats]:
+        logits = odds + line[0] + line[1] * x
+        error = (exposure * expit(logits) - failed) / failed.sum()
+        value = (exposure @ np.logaddexp(0, logits) - failed @ logits) / failed.sum()
+        return float(value), np.array([error.sum(), error @ x])
+
+    return np.asarray(minimize(loss, [0.0, 1.0], jac=True, bounds=[(-3, 3), (0, _STEEPEST)]).x)
+
+
+def _train(shared: tuple[Examples, float], task: tuple[Integers, list[int]]) -> Network:
     """By Adam, on some rows of the examples, which hold so many failures."""
     (examples, failures), (rows, seed) = shared, task
     rng, bins, modes = np.random.default_rng(seed), examples.odds.shape[1], examples.modes.shape[1]

@@ -12,6 +12,7 @@ from kingpost.failures.risk.intake import Intake
 from kingpost.failures.risk.model import HazardModel
 from kingpost.failures.risk.scoring import score_units
 from kingpost.failures.risk.service import Service
+from kingpost.failures.risk.terms import AGE
 from kingpost.records.history import Records
 from kingpost.records.schema import TableOptions
 from kingpost.records.time.calendar import Time
@@ -21,7 +22,7 @@ from kingpost.runtime.result import Result, Row, rows_of
 from kingpost.runtime.spans import MONTH, SECONDS
 from kingpost.runtime.text import counted, duration, in_words, percent, rounded
 
-SIGNALS, AGE, BASE_RATE = "signals", "age", "base rate"
+SIGNALS, BASE_RATE = "signals", "base rate"
 _SHOWN, _MOST_SHOWN, _TO_VISIT = 10, 200, 3
 _OVER_BUDGET, _OFF = 1.25, 0.5  # times the budget; and the mean error, as a share of the base rate
 _PERIOD = 1000  # of times that are bare numbers: what stands for a month
@@ -71,7 +72,7 @@ class Risk(Result):
 
     def score(
         self,
-        now: Records,
+        now: Records | None = None,
         *,
         until: Time | None = None,
         jobs: int | None = None,
@@ -83,7 +84,7 @@ class Risk(Result):
         ----------
         now
             A `History`, a file or a frame that is laid out like the log, with no need of a label.
-            Each unit is scored at its last row.
+            Each unit is scored at its last row. Leave it out if a list has had no event since.
         until
             For a list of events: the time to score at, if that is after the last event.
         jobs

@@ -68,8 +68,8 @@ def score_units(
         | ({"quantity": count.astype(int)} if (count > 1).any() else {})
     )
     notes += [
-        f"The signals cannot clear {listing(some)}: {doubt}. Each gets at least the chance that its"
-        " record alone gives it."
+        f"The signals cannot clear {listing(some)}: {doubt}. Each gets at least the fleet's usual"
+        " chance."
         for doubt, some in units.groupby("doubt").unit
     ]
     past = _past_of(service, moments.at(order[:1]), model.span)
@@ -91,34 +91,32 @@ def _running(service: Service, intake: Intake, span: float) -> tuple[Moments, li
     """The units to score at their last times, and notes on the others."""
     moments = Moments(np.arange(len(service.names)), service.last_seen)
     moments = moments.at(np.isfinite(moments.time))
-    down = np.append(service.outages.end, -np.inf)[service.last_outage(moments)] > moments.time
-    left = {"being down at the end": down & (intake.dated or intake.is_list)}
-    if intake.is_list:
-        left["having left service"] = moments.time < moments.time.max()
-    elif intake.dated:
-        left["having no row in the last span"] = moments.time < moments.time.max() - span
-        left["being down at the end"] &= ~left["having no row in the last span"]
+    down, gone = service.is_down(moments), np.zeros(len(moments.unit), bool)
+    if service.calendar and len(gone):
+        gone = moments.time < moments.time.max() - span * (not intake.is_list)
+        # A new unit's numbered times may be its own.
+        gone &= intake.dated | (moments.unit < len(intake.record.names))
+    left = {
+        "having left service" if intake.is_list else "having no row in the last span": gone,
+        "being down at the end": down & ~gone & service.calendar,
+    }
     notes = [
         f"Not scored, {why}: {listing(service.names[moments.unit[rows]])}."
         for why, rows in left.items()
         if rows.any()
     ]
-    return moments.at(~np.any([down, *left.values()], 0)), notes
+    return moments.at(~down & ~gone), notes
 
 
 def _guarded(
     model: HazardModel, service: Service, moments: Moments
 ) -> tuple[Curves, list[str | None]]:
     """The curves, and any doubts. A doubtful signal may raise the risk, but not lower it."""
-    curves, doubts = model.curves(service, moments), np.full(len(moments.unit), None)
-    if model.condition and len(doubts):
-        for rows, doubt in model.condition.doubts(service, moments):
-            doubts[rows & pd.isna(doubts)] = doubt
-        blind = np.flatnonzero(pd.notna(doubts))
-        floor = model.background.hazards(service, moments.at(blind), model.edges)
-        curves.totals[blind] = np.maximum(
-            curves.totals[blind], Curves.of(model.edges, floor).totals
-        )
+    curves, doubts = model.curves(service, moments), model.doubts(service, moments)
+    blind = np.flatnonzero(pd.notna(doubts))
+    floor = model.background.hazards(service, moments.at(blind), model.edges)
+    floor = Curves.of(model.edges, np.maximum(floor, model.rate * np.diff(model.edges)))
+    curves.totals[blind] = np.maximum(curves.totals[blind], floor.totals)
     return curves, doubts.tolist()
 
 
@@ -147,7 +145,7 @@ def _past_of(service: Service, last: Moments, span: float) -> Moments:
         first = service.windows.start[service.windows.unit == unit].min(initial=time)
         times = np.unique(np.linspace(max(first, time - _HISTORY * span / 4), time, _HISTORY))
     past = Moments(np.full(len(times), unit), times).at(slice(-_HISTORY, None))
-    return past.at(np.append(service.outages.end, -np.inf)[service.last_outage(past)] <= past.time)
+    return past.at(~service.is_down(past))
 
 
 def _total(probability: Floats, count: Floats, variance: float) -> tuple[float, int, int]:

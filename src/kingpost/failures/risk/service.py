@@ -48,7 +48,7 @@ class Trace(NamedTuple):
         return Trace(self.moments.at(rows), None if self.values is None else self.values[rows])
 
 
-class Waits(NamedTuple):
+class FollowUp(NamedTuple):
     """From some moments: the time to the unit's next failure, or for which it had none."""
 
     length: Floats
@@ -86,9 +86,15 @@ class Service:
     meters: tuple[str, ...] = ()
     """The signals that count age or use."""
 
+    def __post_init__(self) -> None:
+        """Kernels index these without checks, and a saved file may be damaged."""
+        for some in self.windows, self.outages:
+            if not some.unit.shape == some.start.shape == some.end.shape == (len(some),):
+                raise ValueError("The parts of some intervals differ in length.")
+
     @cached_property
     def spells(self) -> Intervals:
-        """The stretches in which a unit ran. Each ends in a failure, or with its window."""
+        """The intervals in which a unit ran. Each ends in a failure, or with its window."""
         running, outages = self.windows.without(self.outages), self.outages
         moments = outages[outages.lengths == 0]
         inside = Moments(running.unit, running.start).latest(Moments(moments.unit, moments.start))
@@ -113,14 +119,20 @@ class Service:
         return Moments(self.spells.unit, self.spells.end).at(self.ending >= 0)
 
     @cached_property
+    def has_repairs(self) -> bool:
+        """Whether any unit was seen to run again after a failure."""
+        return bool(np.any(self.last_outage(Moments(self.spells.unit, self.spells.start)) >= 0))
+
+    @cached_property
     def extent(self) -> tuple[float, float]:
         """The first and the last time under observation."""
         return float(self.windows.start.min()), float(self.windows.end.max())
 
     @cached_property
     def longest(self) -> float:
-        """The longest time for which any unit was followed."""
-        return float(self.windows.extents().lengths.max())
+        """The longest time for which any unit was followed; or, in ages, that all cover."""
+        first, last = self.extent
+        return float(self.windows.extents().lengths.max()) if self.calendar else last - first
 
     @cached_property
     def common_modes(self) -> pd.Index:
@@ -163,11 +175,16 @@ class Service:
         time = spells.end[spell] - (passed[spell] - places) / self.count[spells.unit[spell]]
         return self.running(Moments(spells.unit[spell], time))
 
-    def waits(self, moments: Moments) -> Waits:
+    def follow_up(self, moments: Moments) -> FollowUp:
         """From moments at which the unit ran. A log's failure came between two of its rows."""
         spell = Moments(self.spells.unit, self.spells.start).latest(moments)
         length, failed = self.spells.end[spell] - moments.time, self.ending[spell] >= 0
-        return Waits(length - failed * np.minimum(self.tick, length) / 2, failed, spell)
+        return FollowUp(length - failed * np.minimum(self.tick, length) / 2, failed, spell)
+
+    def is_down(self, moments: Moments) -> Flags:
+        return np.asarray(
+            np.append(self.outages.end, -np.inf)[self.last_outage(moments)] > moments.time
+        )
 
     def last_outage(self, moments: Moments) -> Integers:
         """The place of each unit's latest outage that had begun by then, or -1."""

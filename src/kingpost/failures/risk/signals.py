@@ -17,6 +17,9 @@ from kingpost.kernels.jit import routine
 from kingpost.records.columns.labels import state_key
 from kingpost.runtime.arrays import Array, Flags, Floats, Integers, Singles
 
+FEATURES = 6
+"""Of each channel."""
+_PACED = 10  # records, over which a meter's pace is taken
 _FIRST_ROWS = 25  # of a unit, which show its level when new
 _MOST_STATES, _FEWEST_IN_A_CELL = 8, 30
 _FAR_OUT = 0.25  # of the range that was learnt from
@@ -59,7 +62,7 @@ class Regime(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Reading:
+class Sensor:
     """A numeric signal, with what was usual for it."""
 
     name: str
@@ -111,7 +114,7 @@ class Reading:
         """(6, moments) NaN before the unit's first value."""
         (unit, time), row = trace.moments, trace.moments.latest(moments)
         if not len(unit):
-            return np.full((6, len(row)), np.nan, np.float32)
+            return np.full((FEATURES, len(row)), np.nan, np.float32)
         values, means = self.judged(trace, cells), np.empty((4, len(unit)))
         _smooth(unit.astype(np.int64), time, values, np.array(memories[:3]), means)
         now, (fast, middle, slow, new) = np.where(row < 0, np.nan, values[row]), means[:, row]
@@ -130,10 +133,8 @@ class Reading:
             [now, fast, fast - new, middle - new, fast - slow, middle - slow], np.float32
         )
 
-    def doubts(
-        self, trace: Trace, moments: Moments, memories: Memories
-    ) -> Iterator[tuple[Flags, str]]:
-        """The moments at which it cannot be believed, for each reason."""
+    def doubts(self, trace: Trace, moments: Moments, needed: float) -> Iterator[tuple[Flags, str]]:
+        """The moments at which it cannot be believed, for each reason. So much past is `needed`."""
         silent = ~(_time_since(trace.moments, moments) <= self.silence)
         yield silent, f"{self.name} has had no value for unusually long"
         if silent.all():
@@ -145,7 +146,7 @@ class Reading:
         far = abs(value - (low + high) / 2) > (0.5 + _FAR_OUT) * (high - low)
         yield far, f"{self.name} is far outside the {low:.4g} to {high:.4g} that was learnt from"
         first = time[np.searchsorted(unit, moments.unit).clip(max=len(unit) - 1)]
-        yield moments.time - first < memories.fast, "the history is too short to show a trend"
+        yield moments.time - first < needed, "the history is too short to show a trend"
 
 
 @dataclass(frozen=True, eq=False)
@@ -178,14 +179,40 @@ class Occurrence:
         often = np.log1p(counts[row] * np.exp(-since / memories.slow))
         return np.array([now, since < memories.span, *recent, often], np.float32)
 
-    def doubts(self, trace: Trace, moments: Moments, _: Memories) -> Iterator[tuple[Flags, str]]:
+    def doubts(self, trace: Trace, moments: Moments, _: float) -> Iterator[tuple[Flags, str]]:
         if trace.values is not None:
             known = trace.moments.at(state_codes(trace.values, self.states) >= 0)
             silent = ~(_time_since(known, moments) <= self.silence)
             yield silent, f"{self.name} has had no known value for unusually long"
 
 
-Channel = Reading | Occurrence
+@dataclass(frozen=True, eq=False)
+class Meter:
+    """A signal that counts age or use, with the slowest and the fastest that it was seen to run."""
+
+    sensor: Sensor
+    paces: tuple[float, float]
+
+    @classmethod
+    def learn(cls, name: str, trace: Trace) -> "Meter":
+        paces = _paces(trace)
+        low, high = np.quantile(paces[paces >= 0], [1 - _USUAL, _USUAL])
+        return cls(Sensor.learn(name, trace, None, 0), (float(low), float(high)))
+
+    def doubts(self, service: Service, moments: Moments) -> Iterator[tuple[Flags, str]]:
+        trace, (low, high) = service.trace(self.sensor.name), self.paces
+        yield from self.sensor.doubts(trace, moments, 0)
+        row = trace.moments.latest(moments)
+        pace = np.append(_paces(trace), np.nan)[row]
+        earlier = Moments(
+            moments.unit, np.append(trace.moments.time, 0)[(row - _PACED - 1).clip(0)]
+        )
+        renewed = service.last_outage(moments) != service.last_outage(earlier)
+        odd = (pace < low / _UNUSUAL) | (pace > high * _UNUSUAL)
+        yield odd & ~renewed, f"{self.sensor.name} has gone back, or runs at an unusual pace"
+
+
+Channel = Sensor | Occurrence
 
 
 def learn_channels(name: str, trace: Trace, cells: Integers | None, units: int) -> list[Channel]:
@@ -193,7 +220,7 @@ def learn_channels(name: str, trace: Trace, cells: Integers | None, units: int) 
     if trace.values is None:
         return [Occurrence(name)]
     if is_reading(trace.values):
-        return [Reading.learn(name, trace, cells, units)]
+        return [Sensor.learn(name, trace, cells, units)]
     states, silence = states_of(trace.values), _longest(trace.moments)
     return [Occurrence(name, state, states, silence) for state in states[1:_MOST_STATES]]
 
@@ -220,6 +247,14 @@ def state_codes(values: pd.Series, states: tuple[str, ...]) -> Integers:
 
 def _spelt(state: object) -> str:
     return str(state_key(str(state)))
+
+
+def _paces(trace: Trace) -> Floats:
+    """At each record: how fast the value has risen over the unit's last few. NaN at its first."""
+    (unit, time), values = trace.moments, np.asarray(trace.values, float)
+    before = np.maximum(np.arange(len(unit)) - _PACED, np.searchsorted(unit, unit))
+    with np.errstate(invalid="ignore", divide="ignore"):
+        return np.asarray((values - values[before]) / (time - time[before]))
 
 
 def _changes(trace: Trace) -> Flags:

@@ -5,7 +5,7 @@ is fitted in exact time be carried forward into a survival curve.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -15,6 +15,7 @@ import pandas as pd
 
 from kingpost.failures.risk.service import Moments, Service
 from kingpost.kernels.jit import routine
+from kingpost.records.columns.labels import state_key
 from kingpost.runtime.arrays import Array, Floats, Integers
 
 AGE, EARLIER, FLEET, SEASON = "age", "earlier failures", "the fleet's recent rate", "the season"
@@ -60,7 +61,7 @@ def attribute_terms(service: Service) -> Iterator[Term]:
 
 def own_rate_terms(service: Service) -> Iterator[Term]:
     """A unit's own failures beside those expected of it. Unfaded, that is a gamma frailty."""
-    for memory in np.multiply(_MEMORIES, service.longest).tolist():
+    for memory in np.multiply(_MEMORIES, service.longest).tolist() * service.has_repairs:
         yield from (Term("own_rate", EARLIER, (memory, prior), 1.0) for prior in _PRIORS)
 
 
@@ -72,10 +73,7 @@ def time_terms(service: Service, span: float, year: float) -> Iterator[Term]:
     # If all began together their age is only the date, and a late bend in it would not last.
     knees = np.quantile(ages, [0.25, 0.5, 0.75]) if not _is_cohort(service) else np.empty(0)
     yield from (Term("age", AGE, (least, knee)) for knee in (0, *map(float, knees)))
-    if (
-        len(service.outages)
-        and service.last_outage(Moments(service.spells.unit, service.spells.start)).max() >= 0
-    ):
+    if service.has_repairs:
         lives = service.spells.lengths[service.ending >= 0]
         knees = np.quantile(lives, [0.25, 0.5, 0.75])
         yield from (Term("life", AGE, (least, knee)) for knee in (0, *map(float, knees)))
@@ -123,7 +121,7 @@ class View:
 
     def columns(self, term: Term) -> Array:
         """(moments, columns)"""
-        values = getattr(self, term.kind)(term.label, *term.settings)
+        values = _KINDS[term.kind](self, term.label, *term.settings)
         return np.asarray(values, np.float32).reshape(len(self.known), -1)
 
     def levels(self, name: str, *levels: str) -> Array:
@@ -213,6 +211,15 @@ class View:
         return np.asarray(column.fillna(middle).to_numpy(float)[self.moments.unit])
 
 
+_KINDS: dict[str, Callable[..., Array]] = {
+    method.__name__: method
+    for method in (
+        *(View.levels, View.number, View.size, View.age, View.life, View.relapse),
+        *(View.own_rate, View.shared_rate, View.season, View.meter, View.use),
+    )
+}
+
+
 class _Pools:
     """The failures that pools of units had, and were expected to have, up to some times."""
 
@@ -243,7 +250,9 @@ def _integral(time: Floats, memory: float) -> Floats:
 
 
 def _as_levels(column: pd.Series) -> pd.Series:
-    return column.astype(str).where(column.notna(), "")
+    """Each value in one spelling, so that 1, 1.0 and "1" are one level. A blank is empty."""
+    codes, values = pd.factorize(column)
+    return pd.Series(np.array([*(state_key(str(value)) for value in values), ""], object)[codes])
 
 
 @routine

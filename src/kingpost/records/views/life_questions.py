@@ -89,7 +89,10 @@ def find_outcomes(spans: Spans, inputs: Mapping[str, pd.Series]) -> Iterator[tup
 
 
 def _is_earlier_age(name: str, values: Floats, ages: Floats) -> bool:
-    """Whether the age bounds it, as chance would not; and it is not the age in a larger unit."""
+    """Whether it is never above the age, where by chance it often would be.
+
+    The age itself in a larger unit, as years are beside days, does not count.
+    """
     values, ages = values[~np.isnan(values)], ages[~np.isnan(values)]
     if (values > ages).any() or np.ptp(ages) == 0:
         return False

@@ -78,12 +78,14 @@ class Spans:
         return from_on(self.age) - from_on(np.where(self.entry > 0, self.entry, -np.inf))
 
 
-class Form(NamedTuple):
+class ParsedLives(NamedTuple):
     """What a table gives, whatever its form. Each array has an item for each life."""
 
     spans: Spans
     rows: Integers
     """The table's row that describes it."""
+    end_rows: Integers
+    """The row that says how it ended."""
     serving: Flags
     """Whether it is still in service, as far as the table shows."""
     modes: pd.Series
@@ -94,7 +96,7 @@ class Form(NamedTuple):
     notes: list[str]
 
 
-def from_ages(table: Table, named: LifeColumns, schema: Schema, unit: Array | None) -> Form:
+def from_ages(table: Table, named: LifeColumns, schema: Schema, unit: Array | None) -> ParsedLives:
     """A row for each life, or for each stretch of one, with its age at the end."""
     assert named.age
     age = _ages(table, named.age)
@@ -119,11 +121,12 @@ def from_ages(table: Table, named: LifeColumns, schema: Schema, unit: Array | No
     notes = [f"{len(age) - len(rows):,} row(s) with no age or no outcome are left out."]
     spans = Spans(entry, last_good, age, label.failed, np.ones(len(age)))[rows]
     serving = ~spans.failed
-    if unit is not None:  # A unit's earlier rows are lives that are over, or that go on in others.
-        order = np.lexsort((rows, spans.entry, unit[rows]))
-        serving[order[:-1]] &= np.diff(unit[rows][order]) != 0
-    return Form(
+    if unit is not None:  # A row is over if a later one of its unit takes up from its age.
+        latest = pd.Series(spans.entry).groupby(unit[rows]).transform("max").to_numpy()
+        serving &= (latest < spans.age) | (latest == spans.entry)
+    return ParsedLives(
         spans,
+        rows,
         rows,
         serving,
         modes.take(rows),
@@ -134,7 +137,7 @@ def from_ages(table: Table, named: LifeColumns, schema: Schema, unit: Array | No
     )
 
 
-def from_dates(table: Table, on: str, off: str, schema: Schema) -> Form:
+def from_dates(table: Table, on: str, off: str, schema: Schema) -> ParsedLives:
     """A row for each life, with the dates at which it began and, unless it goes on, ended."""
     began, ended = (
         read_times(table, name, option, simultaneous=True)
@@ -154,10 +157,10 @@ def from_dates(table: Table, on: str, off: str, schema: Schema) -> Form:
     form = _watched(start[rows], end[rows], label.failed[rows], clock, schema, reading, notes)
     rows = rows[form.rows]
     columns = [*began.columns, *ended.columns, *filter(None, [reading.column])]
-    return form._replace(rows=rows, modes=modes.take(rows), columns=columns)
+    return form._replace(rows=rows, end_rows=rows, modes=modes.take(rows), columns=columns)
 
 
-def from_replacements(table: Table, time: str, schema: Schema, unit: Array) -> Form:
+def from_replacements(table: Table, time: str, schema: Schema, unit: Array) -> ParsedLives:
     """A row for each replacement. Each begins a life, which its unit's next one ends."""
     times = read_times(table, time, within=unit, simultaneous=True)
     clock = Clock.of_table(table, times, schema.unit_of_numbers)
@@ -173,9 +176,10 @@ def from_replacements(table: Table, time: str, schema: Schema, unit: Array) -> F
     form = _watched(
         line[rows], end, failed, clock, schema, replace(reading, time=times.name), notes
     )
-    modes = modes.take(following[form.rows]).where(form.spans.failed)
+    rows, ends = rows[form.rows], following[form.rows]
+    modes = modes.take(ends).where(form.spans.failed)
     columns = [*times.columns, *filter(None, [reading.column])]
-    return form._replace(rows=rows[form.rows], modes=modes, columns=columns)
+    return form._replace(rows=rows, end_rows=ends, modes=modes, columns=columns)
 
 
 def _watched(
@@ -186,7 +190,7 @@ def _watched(
     schema: Schema,
     reading: Reading,
     notes: list[str],
-) -> Form:
+) -> ParsedLives:
     """Lives by their times, cut to the span of the records. One that goes on has NaN for `end`."""
     since = -np.inf if schema.since is None else clock.moment(schema.since, "--from")
     if schema.until is not None:
@@ -200,7 +204,7 @@ def _watched(
     rows = np.flatnonzero(age >= entry)
     spans = Spans(entry, age, age, failed & over, np.ones(len(age)))[rows]
     time_unit = "day" if clock.dated else clock.unit or "time unit"
-    return Form(spans, rows, ~over[rows], pd.Series(), time_unit, reading, [], notes)
+    return ParsedLives(spans, rows, rows, ~over[rows], pd.Series(), time_unit, reading, [], notes)
 
 
 def _label(table: Table, schema: Schema, ended: Flags) -> tuple[Label, pd.Series, Reading]:

@@ -13,7 +13,14 @@ from kingpost.files.table import Table
 from kingpost.records.checksum import checksum, fingerprint
 from kingpost.records.columns.inputs import cell_notes, why_not_an_input
 from kingpost.records.columns.labels import choose_rows
-from kingpost.records.columns.rows import BLANK, Rows, key_columns, key_name, read_series
+from kingpost.records.columns.rows import (
+    BLANK,
+    KEY_SEPARATOR,
+    Rows,
+    key_columns,
+    key_name,
+    read_series,
+)
 from kingpost.records.fleet import add_attributes
 from kingpost.records.reading import Reading
 from kingpost.records.schema import Schema
@@ -21,8 +28,8 @@ from kingpost.records.time.clock import Clock
 from kingpost.records.time.times import holds_dates
 from kingpost.records.views.life_questions import ask_about_forms
 from kingpost.records.views.life_spans import (
-    Form,
     LifeColumns,
+    ParsedLives,
     Spans,
     from_ages,
     from_dates,
@@ -120,6 +127,16 @@ def read_lives(
         raise InputError(f"{by}, no life ends in a failure. Check --failure and --failed-when.")
 
     taken, notes = {*form.columns, *found.values(), *units, *tags}, [*table.notes, *form.notes]
+    modes = form.modes.take(kept).reset_index(drop=True)
+    if tags:
+        parts = [table.text(tag).astype(object).take(form.end_rows[kept]) for tag in tags]
+        named_modes = reduce(lambda one, other: one + KEY_SEPARATOR + other, parts)
+        modes = named_modes.reset_index(drop=True).where(spans.failed)
+    if unit is not None and np.bincount(unit[form.rows], form.serving).max() > 1:
+        notes.append(
+            "Some units have several survivors, and all count as in service. If they were replaced"
+            " on purpose, give their dates instead."
+        )
     table = table.take(rows)
     names = schema.inputs_among([name for name in table.columns if name not in taken])
     inputs, set_aside = _inputs(table, names, notes, to_score)
@@ -131,10 +148,6 @@ def read_lives(
     for name, column in inputs.items():
         if column.dtype != "category" and _is_age(column[spans.failed], spans.age[spans.failed]):
             set_aside[name] = "the age in another form"
-    modes = form.modes.take(kept).reset_index(drop=True)
-    if tags:
-        codes, kinds = read_series(table, tags)
-        modes = pd.Series(pd.Index(map(key_name, kinds))[codes]).where(spans.failed)
     marks = [fingerprint(name, column) for name, column in (vars(spans) | inputs).items()]
     return Lives(
         spans,
@@ -164,7 +177,7 @@ def _check_options(schema: Schema) -> None:
 
 def _read_form(
     table: Table, named: LifeColumns, schema: Schema, unit: Array | None, to_score: bool
-) -> Form:
+) -> ParsedLives:
     """An `age` that holds dates stands for `--off` if there is `--on`, and else for `--time`."""
     off, time = schema.off, schema.time
     if named.age and not (table[named.age].dtype.kind == "M" or holds_dates(table[named.age])):
