@@ -167,6 +167,7 @@ def main():
         print_table([large()])
     if chosen := [own for own in (turbofans, peers) if own.__name__ in parts]:
         titles = {False: "All run to failure", True: "Half stopped early"}
+        print_table([turbofans(regimes=True) | {"Engines": "In six regimes"}])
         print_table(
             [
                 {"Engines": title} | {k: v for own in chosen for k, v in own(stopped).items()}

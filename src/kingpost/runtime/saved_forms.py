@@ -135,7 +135,9 @@ FORMS = {
         "time order column failed_when lower_is_better quantity held age events end duration_unit"
         " units inferred",
     ),
-    "risk background": Form("failures.risk.background.BackgroundRate", "by_attributes full"),
+    "risk background": Form(
+        "failures.risk.background.BackgroundRate", "by_attributes full storms unrest"
+    ),
     "risk check": Form(
         "failures.risk.check.Check",
         "by spans expected actual riskiest hits past_rate_hits gave_way",
@@ -162,7 +164,7 @@ FORMS = {
     ),
     "risk regime": Form("failures.risk.signals.Regime", "signal edges states"),
     "risk regression": Form(
-        "failures.risk.background.Regression", "terms centres coefficients covariance unrest"
+        "failures.risk.background.Regression", "terms centres coefficients covariance"
     ),
     "risk term": Form("failures.risk.terms.Term", "kind label settings spread"),
     "skill": Form("failures.outcome.Skill", "measure value base rows"),

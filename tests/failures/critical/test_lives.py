@@ -189,5 +189,5 @@ def test_a_column_written_after_most_failures_raises_a_question_and_a_strong_cau
 def test_a_cost_of_repair_that_is_zero_for_survivors_raises_the_question():
     table = shelves()
     cost = table.dead * np.random.default_rng(0).lognormal(6, 1, len(table)).round()
-    with pytest.raises(InputError, match="'repair_cost' is not 0"):
+    with pytest.raises(InputError, match="'repair_cost' is 'not 0'"):
         analyse(table.assign(repair_cost=cost))

@@ -93,3 +93,55 @@ def test_it_is_saved_and_reported(tmp_path):
     result.save(tmp_path / "saved")
     assert kingpost.load(tmp_path / "saved").to_json() == result.to_json()
     assert "Weibull paper" in result.write_report(tmp_path / "report").read_text()
+
+
+def test_groups_that_each_wear_out_do_so_when_mixed_too():
+    rng, make = np.random.default_rng(0), np.tile(["a", "b"], 300)
+    life = np.where(make == "a", 30, 600) * rng.weibull(3, 600)
+    table = pd.DataFrame({"make": make, "age": life, "failed": life < np.quantile(life, 0.98)})
+    result = fit_lives(table, **ROLES, planned_cost=1, failure_cost=6)
+    assert result.weibull["shape"][0] < 1
+    assert (result.wear, result.replace_at) == ("wears out", None)
+    assert "Replace make a at" in result.summary()
+
+
+def test_a_make_with_no_failure_yet_adds_to_the_spares():
+    rng, make = np.random.default_rng(0), np.tile(["a", "b"], 500)
+    table = watched(np.where(make == "a", 60, 120) * rng.weibull(2, 1000), rng).assign(make=make)
+    young = pd.DataFrame({"age": rng.uniform(0, 2, 400), "failed": False, "make": "new"})
+    before, after = (
+        fit_lives(one, **ROLES, within=30) for one in (table, pd.concat([table, young]))
+    )
+    assert after.spares > before.spares + 50
+
+
+@pytest.mark.parametrize("tag", [None, "why"])
+def test_modes_may_be_blank_for_survivors_and_one_stray_makes_no_difference(tag):
+    table = of_shape(2)
+    why = pd.Series(np.tile(["seal", "shaft"], 200)).where(table.failed)
+    why[why.first_valid_index()] = "stray"
+    result = fit_lives(table.assign(why=why), **ROLES, tag=tag)
+    assert (result.law, result.modes.failures.sum()) == ("Weibull", table.failed.sum())
+
+
+def test_in_a_list_of_replacements_a_lifes_mode_is_that_of_the_row_that_ends_it():
+    rng = np.random.default_rng(0)
+    worn, early = 100 * rng.weibull(5, (50, 30)), 300 * rng.weibull(0.7, (50, 30))
+    times, why = np.minimum(worn, early).cumsum(1), np.where(worn < early, "wear", "early")
+    rows = pd.DataFrame({"unit": np.arange(1500) // 30, "time": times.ravel(), "why": why.ravel()})
+    result = fit_lives(rows[rows.time < 1200], unit="unit", time="time", tag="why")
+    assert result.modes.set_index("mode")["shape"].to_dict() == pytest.approx(
+        {"wear": 5, "early": 0.7}, rel=0.15
+    )
+
+
+def test_only_those_that_still_run_are_stocked_for_in_any_order_of_rows():
+    table = of_shape(2).assign(unit=np.arange(400) // 4)
+    table["failed"] = np.where(
+        table.failed, "failed", np.where(table.index % 4, "replaced", "running")
+    )
+    for rows in table, table[::-1]:
+        result = fit_lives(rows, **ROLES, failed_when="failed", unit="unit", within=10)
+        assert result.survivors == np.sum(table.failed == "running")
+    with pytest.raises(kingpost.InputError, match="still in service"):
+        fit_lives(table.replace("running", "läuft"), **ROLES, failed_when="failed", within=10)

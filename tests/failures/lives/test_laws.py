@@ -198,3 +198,15 @@ def test_a_column_that_looks_like_an_entry_or_a_quantity_raises_a_question(funct
 def test_a_fault_in_the_input_is_named(options, message):
     with pytest.raises(InputError, match=message):
         fit_lives(drawn(), **options)
+
+
+def test_a_table_of_counts_and_ends_of_two_kinds_raise_questions_in_any_language():
+    table = drawn().assign(age=lambda own: np.ceil(own.age))
+    counts = table[["age", "failed"]].query("age < 9").value_counts().reset_index(name="Anzahl")
+    with pytest.raises(InputError, match="quantity='Anzahl'"):
+        fit_lives(counts, **ROLES)
+    dated = pd.DataFrame(
+        {"on": 0.0, "off": table.age, "why": np.where(table.failed, "failed", "geplant")}
+    )
+    with pytest.raises(InputError, match="failure='why'"):
+        fit_lives(dated, on="on", off="off")

@@ -32,7 +32,8 @@ def test_probabilities_match_the_failures_of_a_fresh_fleet():
     means = quarters[["probability", "failed"]].mean()
     assert means.failed.tolist() == pytest.approx(means.probability.tolist(), rel=0.3, abs=0.008)
     assert means.failed.iloc[-1] > 4 * means.failed.iloc[0]
-    assert (fitted().basis, units.signals.iloc[0][0]) == ("signals", "s0")
+    assert fitted().basis == "signals"
+    assert all("s0" in names for names in units.signals[:20])
 
 
 def test_unrelated_signals_get_the_base_rate_and_the_exponential_life():

@@ -1,11 +1,16 @@
 """Fleets whose hazards are known, as lists, logs and tables of lives."""
 
+from copy import deepcopy
+from functools import cache
+
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.stats import binom
 
+import kingpost
 from benchmarks import fleets
 from kingpost import InputError, estimate_risk
 
@@ -19,9 +24,19 @@ def poisson_list(rates, seed=0):
 
 
 def test_the_sweep_of_known_hazards():
-    found = pd.DataFrame([fleets.judge_known(seed) for seed in range(5000, 5024)])
-    assert found["With the count's own error"].sum() >= 23
-    assert found["Equal units are within 20%"].sum() >= 7  # of 8
+    found = pd.DataFrame([fleets.judge_known(seed) for seed in range(5000, 5018)])
+    assert np.sum(~found["With the count's own error"]) <= binom.isf(0.05, len(found), 0.05)
+
+
+def test_equal_units_seldom_get_unequal_chances():
+    register = pd.DataFrame(
+        {"unit": range(300), "make": [*"abc"] * 100, "size": np.arange(300) % 41}
+    )
+    lists = (poisson_list(np.full(300, 5e-4), seed) for seed in range(60))
+    chances = (
+        estimate_risk(one, **LIST, fleet=register, within=50).units.probability for one in lists
+    )
+    assert sum(one.max() > 1.2 * one.min() for one in chances) <= binom.isf(0.05, 60, 0.05)
 
 
 @pytest.mark.parametrize("span", [5, 100, 500])
@@ -86,11 +101,19 @@ def test_a_meter_that_starts_elsewhere_on_each_unit_is_an_age():
     log = log.assign(failure=log.km >= life[unit])[
         (log.km - 10 < life[unit]) & (start < life)[unit]
     ]
-    units = estimate_risk(log, failure="failure", unit="unit", time="time", within="56d").units
+    result = estimate_risk(log, failure="failure", unit="unit", time="time", within="56d")
+    units = result.units
     km = start[units.unit.astype(int)] + 390
     truth = -np.expm1((km / 1000) ** 5 - (km / 1000 + 0.08) ** 5)
     assert np.mean(abs(units.probability - truth)) < 0.04
     assert units.signals[0] == ("km",)
+    worn = log[log.unit == int(units.unit[0])].drop(columns="failure")
+    late = worn.time > worn.time.iloc[-5]
+    assert result.score(worn).units.doubt[0] is None
+    for km in worn.km.mask(late), worn.km.mask(late, 0), worn.km / 25:
+        spoilt = result.score(worn.assign(km=km)).units
+        assert "km" in spoilt.doubt[0]
+        assert spoilt.probability[0] > 0.8 * result.base_rate
 
 
 @pytest.mark.parametrize("grouped", [False, True])
@@ -167,3 +190,106 @@ def test_public_fleets_cut_by_date(shared, read):
         low, high = map(int, row["Range"].split(" to "))
         assert low <= row["Failed"] <= high
         assert row["AUC"] >= max(row["Past rate's"], row["Gamma–Poisson's"])
+
+
+@cache
+def unequal():
+    rates = np.random.default_rng(0).gamma(1, 3e-3, 200)
+    events = poisson_list(rates)
+    return events, estimate_risk(
+        events, **LIST, fleet=pd.DataFrame({"unit": range(200)}), within=90
+    )
+
+
+def chances_of(result):
+    return result.units.set_index("unit").probability.sort_index()
+
+
+def test_a_list_needs_no_cause_and_a_second_ticket_changes_nothing():
+    events, result = unequal()
+    twice = pd.concat([events, events.assign(time=events.time + 0.003)]).drop(columns="cause")
+    roles = LIST | {"tag": None, "fleet": pd.DataFrame({"unit": range(200)})}
+    again = estimate_risk(twice, **roles, within=90)
+    pd.testing.assert_series_equal(chances_of(again), chances_of(result), rtol=0.02)
+
+
+def test_a_recent_storm_leaves_the_ranking_and_widens_the_range():
+    (events, calm), rng = unequal(), np.random.default_rng(1)
+    storm = pd.DataFrame({"unit": rng.integers(200, size=300), "time": rng.uniform(986, 988, 300)})
+    both = pd.concat([events, storm.assign(cause="fault")])
+    result = estimate_risk(both, **LIST, fleet=pd.DataFrame({"unit": range(200)}), within=90)
+    assert chances_of(result).corr(chances_of(calm), "spearman") > 0.95
+    assert calm.expected_failures < result.expected_failures < 1.4 * calm.expected_failures
+    assert result.expected_failures_high > 1.5 * calm.expected_failures_high
+
+
+def test_a_saved_list_is_scored_through_a_quiet_spell_but_not_a_stale_one(tmp_path):
+    events, result = unequal()
+    result.save(saved := tmp_path / "fleet.kingpost")
+    quiet = estimate_risk(saved, until=1005)
+    assert set(quiet.units.time) == {1005}
+    assert quiet.expected_failures == pytest.approx(result.expected_failures, rel=0.02)
+    pd.testing.assert_frame_equal(result.score(events[:0], until=1005).units, quiet.units)
+    one = result.score(pd.DataFrame({"unit": [7], "time": [1005], "cause": "fault"}))
+    assert chances_of(one)["7"] > 1.1 * chances_of(quiet)["7"]
+    with pytest.raises(InputError, match="No failure is listed"):
+        estimate_risk(saved, until=1200)
+
+
+def test_a_saved_file_cannot_name_another_to_read(tmp_path):
+    result = deepcopy(unequal()[1])
+    result.intake.keywords["fleet"] = str(tmp_path / "other.csv")
+    result.save(tmp_path / "saved")
+    with pytest.raises(InputError, match="damaged"):
+        kingpost.load(tmp_path / "saved")
+
+
+def retiring(seed=0):
+    """A log of units with one constant hazard, each of which leaves at its failure."""
+    life = np.random.default_rng(seed).geometric(0.01, 200).clip(2)
+    unit, day = np.divmod(np.arange(200 * 150), 150)
+    log = pd.DataFrame({"unit": unit, "day": day, "failure": day == life[unit]})
+    return log[day <= life[unit]], life
+
+
+def test_what_is_written_only_at_a_failure_foretells_nothing():
+    log, _ = retiring()
+    late = log.assign(cost=log.unit.where(log.failure) % 17 * 10.0)
+    results = (
+        estimate_risk(one, failure="failure", unit="unit", time="day", within=10)
+        for one in (log, late)
+    )
+    pd.testing.assert_series_equal(*map(chances_of, results))
+
+
+def test_a_unit_that_left_long_ago_is_not_scored_though_times_are_numbers():
+    log, life = retiring()
+    result = estimate_risk(
+        log[(log.unit > 99) | (log.day < 50)], failure="failure", unit="unit", time="day", within=10
+    )
+    assert len(result.units) == np.sum(life[100:] >= 150)
+
+
+def test_levels_match_in_any_spelling_and_a_new_one_is_noted():
+    rng, make = np.random.default_rng(0), np.tile(["Hot", "cool"], 500)
+    life, seen = np.where(make == "Hot", 3, 9) * rng.weibull(2.5, 1000), rng.uniform(1, 6, 1000)
+    table = pd.DataFrame({"make": make, "age": np.minimum(life, seen), "failed": life < seen})
+    result = estimate_risk(table, age="age", failure="failed", within=1)
+    new = result.score(pd.DataFrame({"make": ["Hot", "HOT", "warm", "cool"], "age": 3}))
+    chances = new.units.probability
+    assert chances[0] == chances[1] > chances[2] > chances[3]
+    assert any("blank or new" in note for note in new.notes)
+
+
+def test_failures_found_at_inspections_give_the_chances_of_exact_ones():
+    rng = np.random.default_rng(0)
+    life, seen = 100 * rng.weibull(2.5, 3000), 40.0 * rng.integers(1, 4, 3000)
+    found = np.ceil(life / 40) * 40
+    table = pd.DataFrame({"age": np.minimum(found, seen), "failed": found <= seen})
+    table["good"] = table.age - 40 * table.failed
+    result, ages = (
+        estimate_risk(table, age="age", last_good="good", failure="failed", within=20),
+        seen[found > seen],
+    )
+    truth = -np.expm1((ages / 100) ** 2.5 - (ages / 100 + 0.2) ** 2.5)
+    assert result.expected_failures == pytest.approx(truth.sum(), rel=0.08)

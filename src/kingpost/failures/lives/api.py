@@ -29,7 +29,7 @@ from kingpost.runtime.result import Provenance
 _CLEARLY_BETTER = 6  # in AIC: odds of twenty to one
 _ALPHA = 0.05
 _FOLLOWS = "it follows the outcome. If it was known from the start, name it in --use"
-_MOST_MODES, _POINTS = 12, 200
+_MOST_MODES, _POINTS, _FEW = 12, 200, 15
 _LONG = 0.05  # A span in which this share of new items fail is long.
 _OTHER_MODES = "(the other modes)"
 
@@ -90,7 +90,8 @@ def fit_lives(
     ratio, (sources, schema) = _cost_ratio(planned_cost, failure_cost), sources_of(data, keywords)
     lives = read_lives(sources, LifeColumns(age, entry, last_good, quantity), schema)
     lives, spans = _without_outcomes(lives, schema.use), lives.spans
-    span = None if within is None else lives.span(within, "--within")
+    if (span := None if within is None else lives.span(within, "--within")) is not None:
+        lives.check_serving()
     groups, modes = list(fit_groups(lives)), _by_mode(lives)
     columns = regressors(lives)
     tests = select_inputs(lives, columns, _ALPHA)
@@ -102,12 +103,15 @@ def fit_lives(
     chosen, parts = _choose(laws, modes), grouped[_choose(grouped, modes)]
     # Groups that each wear out can, when mixed, seem not to.
     pooled, wear = (_wear(some, modes) for some in (laws, grouped))
+    wear = (
+        wear if spans.failures >= FEWEST_FAILURES else STEADY
+    )  # Wald's limits are no guide there.
     best = _replacement(laws[chosen], ratio) if pooled == wear == WEARS_OUT else None
     needed = None if span is None else demand(parts, lives, x, span, seed)
     mode_groups = [Group.of("mode", name, part, groups[0].lives) for name, part in modes.items()]
     weibull, by_mode = weibull_table(groups), weibull_table(mode_groups)
     if ratio is not None:
-        ages = [g.law and g.law.shape()[1] > 1 and _replacement([g.law], ratio) for g in groups]
+        ages = [best, *(_own_replacement(group, ratio) for group in groups[1:])]
         weibull["replace_at"] = [one.age if one else np.nan for one in ages]
     return LifeAnalysis(
         provenance=Provenance(schema.settings(), seed, lives.checksum),
@@ -153,7 +157,13 @@ def _without_outcomes(lives: Lives, declared: tuple[str, ...]) -> Lives:
     leaks = find_outcomes(lives.spans, lives.inputs)
     late = {name: _FOLLOWS for name, _ in leaks if name not in declared}
     inputs = {name: column for name, column in lives.inputs.items() if name not in late}
-    return replace(lives, inputs=inputs, set_aside=lives.set_aside | late)
+    modes, failed = lives.modes, lives.spans.failed
+    for name in list(late):  # A category that only the failures have is their mode.
+        column = lives.inputs[name]
+        is_mode = column.dtype == "category" and column[~failed].nunique() < 2 < column.nunique()
+        if is_mode and modes.nunique() < 2 and not column[failed].isin(column[~failed]).all():
+            modes, late[name] = column.astype(object).where(failed), "taken for the failure mode"
+    return replace(lives, inputs=inputs, modes=modes, set_aside=lives.set_aside | late)
 
 
 def _by_mode(lives: Lives) -> dict[str, Spans]:
@@ -193,7 +203,7 @@ def _choose(laws: dict[str, list[Law]], modes: dict[str, Spans]) -> str:
 
 
 def _wear(laws: dict[str, list[Law]], modes: dict[str, Spans]) -> str:
-    """By the 95% limits of the Weibull shape. If modes age differently, one that wears is enough."""
+    """By the 95% limits of the Weibull shape. Of modes that age differently, one is enough."""
     whole = laws.get(WEIBULL.name, [])
     parts = laws[BY_MODE] if _choose(laws, modes) == BY_MODE else []
     if any(law.shape()[1] > 1 for law in (*whole, *parts)):
@@ -203,6 +213,11 @@ def _wear(laws: dict[str, list[Law]], modes: dict[str, Spans]) -> str:
 
 def _replacement(modes: list[Law], ratio: float | None) -> Replacement | None:
     return best_replacement(modes, ratio) if ratio is not None and ratio < 1 else None
+
+
+def _own_replacement(group: Group, ratio: float) -> Replacement | None:
+    law = group.law if group.failures >= FEWEST_FAILURES else None
+    return _replacement([law], ratio) if law and law.shape()[1] > 1 else None
 
 
 def _fit_table(laws: dict[str, list[Law]]) -> pd.DataFrame:
@@ -223,13 +238,16 @@ def _curve(spans: Spans, laws: dict[str, list[Law]]) -> pd.DataFrame:
     # Nothing is known of the ages before the first entry, so the laws start there too.
     ages = np.r_[spans.entry.min(), table.age]
     hazards = {name: np.sum([law.hazard(ages) for law in some], 0) for name, some in laws.items()}
-    return table.assign(**{name: -np.expm1(h[0] - h[1:]) for name, h in hazards.items()})
+    shares = pd.DataFrame({name: -np.expm1(h[0] - h[1:]) for name, h in hazards.items()})
+    return pd.concat([table, shares], axis=1)
 
 
 def _caveats(
     lives: Lives, modes: list[Law], best: Replacement | None, span: float | None
 ) -> Iterator[str]:
     spans = lives.spans
+    if spans.failures < _FEW:
+        yield f"This rests on only {spans.failures} failure(s), so all of it is rough."
     if instant := int(np.sum(spans.failed & (spans.age == spans.entry))):
         yield f"{instant:,} failure(s) at the very age of entry are left out of the fits."
     if best and best.age > spans.age.max():

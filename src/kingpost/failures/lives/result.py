@@ -175,8 +175,9 @@ class LifeAnalysis(Result):
     def _stocking(self) -> str:
         if self.within is None or self.expected_failures is None:
             return ""
+        expected = rounded(self.expected_failures, max(2, len(str(int(self.expected_failures)))))
         return (
-            f"Of the {self.survivors:,} in service, expect {rounded(self.expected_failures)} to "
+            f"Of the {self.survivors:,} in service, expect {expected} to "
             f"fail within {self._age(self.within)}. Stock {counted(self.spares or 0, 'spare')} to "
             f"be {COVERED:.0%} sure of having enough."
         )

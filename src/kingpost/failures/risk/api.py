@@ -21,7 +21,7 @@ from kingpost.failures.risk.survey import surveyed
 from kingpost.failures.risk.terms import AGE, FLEET, SEASON
 from kingpost.records.checksum import checksum, fingerprint
 from kingpost.records.columns.inputs import aside_notes
-from kingpost.records.history import History, Records, as_history, sources_of
+from kingpost.records.history import History, Records, as_history, has_schema, sources_of
 from kingpost.records.ledger import Ledger
 from kingpost.records.reading import Reading
 from kingpost.records.schema import HistoryOptions, Schema, read_options
@@ -125,12 +125,21 @@ def estimate_risk(
     )
     named.check()
     if age is None:
-        found = _of_history(as_history(data, keywords), within)
+        # With no label, rows at uneven times are each a failure.
+        unlabelled = not (
+            has_schema(data)
+            or any(map(keywords.get, ("failure", "run_to_failure")))
+            or keywords.get("labels") is not None
+        )
+        found = _of_history(
+            as_history(data, {**keywords, "counts_failures": unlabelled or None}), within
+        )
     else:
         sources, schema = sources_of(data, keywords)
         found = _of_lives(read_lives(sources, named, schema), named, schema, within)
     service, intake, span = found.service, found.intake, found.span
     failures = _count_failures(service, span)
+    intake.check_end(service)
     year = YEAR / SECONDS[intake.time_unit] if intake.dated else nan
     model, trial = together(
         lambda: HazardModel.fit(service, span, year, seed),
@@ -163,7 +172,7 @@ def estimate_risk(
         history=pd.DataFrame(),
         model=model,
         intake=intake,
-        drift=max(trial.drift if trial else 0.0, model.background.full.unrest),
+        drift=max(trial.drift if trial else 0.0, model.background.unrest),
         model_notes=lasting,
     )
     if now is not None:
@@ -189,13 +198,15 @@ def _of_history(history: History, within: str | float) -> _Input:
     if ledger.reading.is_list and ledger.schema.fleet is None and ledger.fleet.size > 1:
         service = from_first_events(service, ledger, scale)
         notes.append("With no --fleet, each unit is learnt from only after its first event.")
+    span = clock.span(within, "--within") / scale
+    service = service.without_repeats(span)
     logged = {name: service.signals[name]().values for name in service.signals}
     marks = [fingerprint(name, values) for name, values in logged.items() if values is not None]
     marks += [fingerprint(str(name), column) for name, column in service.attributes.items()]
     return _Input(
         service,
         Intake.of(history, service, scale, time_unit),
-        clock.span(within, "--within") / scale,
+        span,
         history.schema,
         ledger.reading,
         (*notes, *ledger.notes),
@@ -204,6 +215,7 @@ def _of_history(history: History, within: str | float) -> _Input:
 
 
 def _of_lives(lives: Lives, named: LifeColumns, schema: Schema, within: str | float) -> _Input:
+    lives.check_serving()
     inputs = {name: column for name, column in lives.inputs.items() if name not in schema.use}
     ask_about_outcomes(lives.spans, inputs, "name it in --use, with the other inputs")
     service, settings = service_of_lives(lives, likely_ages(lives)), schema.settings()
@@ -224,9 +236,9 @@ def _basis(model: HazardModel) -> str:
 def _saved_result(data: object) -> Risk | None:
     """The result that `data` names, if that is the path of a saved one."""
     first, *others = (data if isinstance(data, list | tuple) else [data]) or [None]
-    if not (isinstance(first, str | PathLike) and (path := Path(first)).is_file()):
+    if not (isinstance(first, str | PathLike) and (path := Path(first)).name):
         return None
-    if path.suffix != ".kingpost" and not is_saved_file(path):
+    if path.suffix != ".kingpost" and not (path.is_file() and is_saved_file(path)):
         return None
     if others:
         raise InputError(f"{others[0]} stands after a saved result. New rows go in --now.")
@@ -254,7 +266,10 @@ def _count_failures(service: Service, span: float) -> int:
             )
         )
     if span < 0.9 * service.tick:  # A month may be that much shorter than the mean one.
-        raise InputError("--within is shorter than the time from one row to the next.")
+        raise InputError(
+            "--within is shorter than the time from one row to the next. If each row is an event,"
+            " give --shape events."
+        )
     if span > service.longest:
         raise InputError("--within is longer than any unit was followed. Give a shorter span.")
     return count

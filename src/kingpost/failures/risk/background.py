@@ -7,6 +7,7 @@ Laplace's approximation, so that a fleet whose units are alike gets one rate for
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +21,7 @@ from kingpost.failures.risk.terms import (
     own_rate_terms,
     time_terms,
 )
-from kingpost.runtime.arrays import Array, Floats, ranges
+from kingpost.runtime.arrays import Array, Floats, Integers, ranges
 from kingpost.runtime.parallel import run_here
 
 _NODES, _FEWEST_NODES, _MOST_NODES = 60_000, 1, 64  # of the integral: in all, and for one spell
@@ -41,8 +42,6 @@ class Regression:
     coefficients: Floats
     """The constant's, and then the columns'."""
     covariance: Floats
-    unrest: float
-    """The relative variance of the fleet's rate from date to date, beyond the terms."""
 
     def design(self, view: View) -> Floats:
         """(moments, 1 + columns)"""
@@ -69,6 +68,10 @@ class BackgroundRate:
     by_attributes: Regression
     """The rate that a unit's own failures are compared with."""
     full: Regression
+    storms: float
+    """All failures over the `ordinary` ones that the regressions fit. Storms will come again."""
+    unrest: float
+    """The variance of the log of the fleet's rate from one span to another, beyond the terms."""
 
     def view(self, service: Service, origins: Moments, ahead: Floats) -> View:
         """Each origin at each of some times ahead, with no failure meanwhile."""
@@ -83,7 +86,7 @@ class BackgroundRate:
             self.full.rate(self.view(service, origins.at(slice(first, first + size)), middles))
             for first in range(0, len(origins.unit), size)
         ]
-        rate = np.concatenate([[], *rates]).reshape(-1, len(middles))
+        rate = self.storms * np.concatenate([[], *rates]).reshape(-1, len(middles))
         if service.tick:  # In a log, the rate is a row's chance.
             rate = -np.log1p(-np.minimum(rate * service.tick, _SUREST)) / service.tick
         return np.asarray(rate * np.diff(edges))
@@ -102,7 +105,7 @@ def fit_background(service: Service, span: float, year: float) -> BackgroundRate
     by_attributes = points.select((), attributes, clustered=True)
     points = points.with_usual(_usual(by_attributes, service))
     others = [*time_terms(service, span, year), *attributes]
-    return BackgroundRate(by_attributes, points.select(by_attributes.terms, others))
+    return points.background(by_attributes, points.select(by_attributes.terms, others))
 
 
 def fit_own_rates(service: Service, span: float, year: float) -> BackgroundRate:
@@ -115,7 +118,8 @@ def fit_own_rates(service: Service, span: float, year: float) -> BackgroundRate:
         if is_shared(term, service) and term.kind != "life" and term.label not in service.attributes
     ]
     terms += [term for term in own_rate_terms(service) if term.settings[0] == math.inf]
-    return BackgroundRate(constant, points.with_usual(_usual(constant, service)).select((), terms))
+    points = points.with_usual(_usual(constant, service))
+    return points.background(constant, points.select((), terms))
 
 
 def _usual(by_attributes: Regression, service: Service) -> Floats:
@@ -181,7 +185,23 @@ class _Points:
         known = np.nextafter(moments.time, -np.inf), (moments.time // step - 1) * step
         none = np.zeros(len(failures.unit))
         view = View(service, moments, *known, np.ones(len(service.names)))
-        return cls(view, np.r_[none + 1, 0 * weights], np.r_[none, weights])
+        return cls(
+            view, np.r_[service.ordinary[service.ending >= 0], 0 * weights], np.r_[none, weights]
+        )
+
+    def background(self, by_attributes: Regression, full: Regression) -> BackgroundRate:
+        failed = np.asarray(self.failed > 0, float)
+        storms = failed.sum() / self.failed.sum()
+        expected = storms * self.time * full.rate(self.view)
+        # By chance, a dispersion among so many cells passes 1 by up to twice √(2 / cells).
+        excess = _dispersion(self._cells, failed, expected) - 1 - 2 * math.sqrt(2 / _CELLS)
+        unrest = math.log1p(max(excess, 0) * _CELLS / failed.sum() * self.view.service.calendar)
+        return BackgroundRate(by_attributes, full, float(storms), unrest)
+
+    @cached_property
+    def _cells(self) -> Integers:
+        first, last = self.view.service.extent
+        return ((self.view.moments.time - first) / (last - first) * (_CELLS - 1e-6)).astype(int)
 
     def with_usual(self, usual: Floats) -> "_Points":
         return replace(self, view=replace(self.view, usual=usual))
@@ -202,8 +222,10 @@ class _Points:
             return self._fit({term: x[term] for term in terms}, near)
 
         def is_needed(term: Term, larger: _Fit, smaller: _Fit) -> bool:
-            by_unit, by_date = self._dispersions(larger)
-            scale = by_date if is_shared(term, self.view.service) else by_unit if clustered else 1
+            shared, scale = is_shared(term, self.view.service), 1.0
+            if shared or clustered:
+                groups = self._cells if shared else self.view.moments.unit
+                scale = _dispersion(groups, self.failed, larger.expected)
             bar = _LESS_EVIDENCE if term.kind == "own_rate" else _EVIDENCE
             return bool(larger.evidence - smaller.evidence > bar * scale)
 
@@ -221,14 +243,11 @@ class _Points:
             for old in _doubtful(fit):
                 smaller = fitted([term for term in fit.slopes if term != old], fit)
                 fit = fit if smaller.evidence < fit.evidence else smaller
-        # By chance, a dispersion among so many cells passes 1 by up to twice √(2 / cells).
-        excess = self._dispersions(fit)[1] - 1 - 2 * math.sqrt(2 / _CELLS)
         return Regression(
             tuple(fit.slopes),
             np.concatenate([[], *(centres[term] for term in fit.slopes)]),
             np.concatenate([[fit.constant], *fit.slopes.values()]),
             np.linalg.inv(fit.information).astype(float),
-            float(max(excess, 0) * _CELLS / self.failed.sum() * self.view.service.calendar),
         )
 
     def _fit(self, columns: dict[Term, Floats], near: _Fit | None) -> _Fit:
@@ -282,12 +301,8 @@ class _Points:
 
         return {term: promise(term) for term in columns}
 
-    def _dispersions(self, fit: _Fit) -> tuple[float, float]:
-        """The variance of the failures over Poisson's: among units, and among dates."""
 
-        def among(group: Array) -> float:
-            seen, due = np.bincount(group, self.failed), np.bincount(group, fit.expected)
-            return float(1 + max(np.sum((seen - due) ** 2 - seen) / due.sum(), 0))
-
-        (unit, time), (first, last) = self.view.moments, self.view.service.extent
-        return among(unit), among(((time - first) / (last - first) * (_CELLS - 1e-6)).astype(int))
+def _dispersion(groups: Array, failed: Floats, expected: Floats) -> float:
+    """How many times the failures of some groups vary more than Poisson counts would."""
+    seen, due = np.bincount(groups, failed), np.bincount(groups, expected)
+    return float(1 + max(np.sum((seen - due) ** 2 - seen) / due.sum(), 0))

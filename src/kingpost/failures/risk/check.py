@@ -106,7 +106,9 @@ def try_out(service: Service, span: float, year: float, seed: int) -> Trial | No
         }
     )[apart].assign(origin=origin[apart])
     spans = table.groupby("origin")[["actual", "expected", "count"]].sum()
-    places = (RISKIEST * spans["count"]).round().clip(1)
+    if not service.calendar:  # At one age, age would rank nothing.
+        table["origin"] = 0
+    places = (RISKIEST * table.groupby("origin")["count"].sum()).round().clip(1)
     check = Check(
         "date" if service.calendar else "unit",
         len(spans),

@@ -15,6 +15,7 @@ from kingpost.failures.risk.service import FIRST_EVENT, Moments, Service, Trace
 from kingpost.failures.risk.signals import Occurrence, Sensor
 from kingpost.failures.risk.sources import from_first_events, service_of, service_of_lives
 from kingpost.failures.risk.survey import with_attributes
+from kingpost.failures.risk.terms import as_levels
 from kingpost.files.names import listing, match
 from kingpost.files.table import NoRows, Table
 from kingpost.records.history import History, Records, as_history, has_schema, sources_of
@@ -24,6 +25,7 @@ from kingpost.records.views.life_spans import LifeColumns
 from kingpost.records.views.lives import read_lives
 from kingpost.runtime.arrays import Integers
 from kingpost.runtime.errors import InputError
+from kingpost.runtime.result import format_cell
 from kingpost.runtime.text import duration
 
 _OF_THE_SHAPE = "tag", "on", "off", "time", "held", "value", "failed_state", "unit", "time_unit"
@@ -77,10 +79,21 @@ class Intake:
         """As the records gave them."""
         return Clock.of(self.example).times(time * self.scale)
 
+    def check_end(self, service: Service) -> None:
+        """Refuse a list that stops long before the time to score at, as a stale export does."""
+        if self.is_list and service.has_fallen_silent():
+            last, until = map(
+                format_cell, self.times(np.array([service.outages.start.max(), service.extent[1]]))
+            )
+            raise InputError(
+                f"No failure is listed from {last} to {until}, far longer than ever before. Add"
+                " the later events, or give --until for the time at which the list ends."
+            )
+
     def read(
         self, now: Records | None, keywords: Mapping[str, Any], model: HazardModel
     ) -> tuple[Service, list[str]]:
-        """The fleet's record with some new rows, in which only their units are last seen; and notes."""
+        """The fleet's record with some new rows, whose units alone are scored; and notes."""
         given = {name: value for name, value in keywords.items() if value is not None}
         is_quiet = self.is_list and "until" in given  # Then no rows mean that nothing happened.
         if now is None and not is_quiet:
@@ -102,7 +115,8 @@ class Intake:
         present = (name if name and has_columns(sources[0], name) else None for name in others)
         lives = read_lives(sources, LifeColumns(age, *present), schema, to_score=True)
         new = service_of_lives(lives, lives.spans.age)
-        return self._with_attributes(new, model), list(lives.notes)
+        new = self._with_attributes(new, model)
+        return new, [*lives.notes, *self._unknown_levels(new, model)]
 
     def _read_rows(
         self, now: Records, given: dict[str, Any], model: HazardModel
@@ -123,7 +137,11 @@ class Intake:
             self.record, new, place, is_list=self.is_list, numbered=numbered, labelled=labelled
         )
         notes = [] if self.is_list or has_schema(now) else list(history.ledger.notes)
-        return joined, [*notes, *self._caveats(new, place, model)]
+        return joined, [
+            *notes,
+            *self._unknown_levels(new, model),
+            *self._caveats(new, place, model),
+        ]
 
     def _history(self, now: Records, given: dict[str, Any]) -> tuple[History, bool]:
         """The new rows, and whether they would show a failure."""
@@ -195,6 +213,15 @@ class Intake:
             if old[name].dtype.kind == "f"
         }
         return replace(new, attributes=table.assign(**numbers))
+
+    def _unknown_levels(self, new: Service, model: HazardModel) -> Iterator[str]:
+        for name in {term.label for term in model.background.full.terms if term.kind == "levels"}:
+            column, old = new.attributes[name], self.record.attributes[name]
+            if old.dtype.kind != "f" and (unknown := ~as_levels(column).isin(as_levels(old))).any():
+                yield (
+                    f"The {name} of {listing(new.names[unknown])} is blank or new, so each is "
+                    "scored as an average unit."
+                )
 
     def _caveats(self, new: Service, place: Integers, model: HazardModel) -> Iterator[str]:
         old = self.record

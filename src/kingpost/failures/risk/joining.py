@@ -21,7 +21,7 @@ def find_units(old: Service, new: Service, numbered: bool) -> Integers:
     names = pd.Index(old.names.map(word))
     if not names.is_unique:
         return np.full(len(new.names), -1)
-    place = names.get_indexer(pd.Index(new.names.map(word)))
+    place: Integers = names.get_indexer(pd.Index(new.names.map(word)))
     if not numbered:
         return place
     running = ~old.is_down(Moments(np.arange(len(names)), old.last_seen))
@@ -41,7 +41,8 @@ def join(
     attributes = pd.concat([old.attributes.drop(place[~fresh]), new.attributes.set_axis(place)])
     born = new.born[fresh]
     if FIRST_EVENT in attributes:
-        attributes.loc[place[fresh], FIRST_EVENT] = born - old.extent[0]
+        firsts = pd.Series(born - old.extent[0], place[fresh])
+        attributes[FIRST_EVENT] = attributes[FIRST_EVENT].fillna(firsts)
     elif is_list:  # A unit with no event so far was in service all the same.
         born = np.minimum(born, old.extent[0])
     elif numbered and np.ptp(old.born) == 0:

@@ -96,6 +96,8 @@ class Risk(Result):
             raise InputError(_REFIT)
         with team(jobs):
             service, notes = self.intake.read(now, {**keywords, "until": until}, self.model)
+            service = service.without_repeats(self.within)
+            self.intake.check_end(service)
             result = scored(replace(self, notes=(*self.model_notes, *notes)), service)
         return replace(result, notes=tuple(map(worded, result.notes)))
 
@@ -128,7 +130,9 @@ class Risk(Result):
         return f"Inspect {order}. {again}"
 
     def _length(self, amount: float) -> str:
-        return duration(amount, self._unit(self.time_unit)) if amount >= 0 else "–"
+        # So many hours of running are not so many days.
+        largest = self.time_unit if self.intake and self.intake.lives else "year"
+        return duration(amount, self._unit(self.time_unit), largest) if amount >= 0 else "–"
 
     def _count(self, rows: "pd.Series | slice" = slice(None)) -> int:
         units = self.units[rows]

@@ -115,8 +115,8 @@ def _guarded(
     curves, doubts = model.curves(service, moments), model.doubts(service, moments)
     blind = np.flatnonzero(pd.notna(doubts))
     floor = model.background.hazards(service, moments.at(blind), model.edges)
-    floor = Curves.of(model.edges, np.maximum(floor, model.rate * np.diff(model.edges)))
-    curves.totals[blind] = np.maximum(curves.totals[blind], floor.totals)
+    floor = np.maximum(floor, model.rate * np.diff(model.edges))
+    curves.totals[blind] = np.maximum(curves.totals[blind], Curves.of(model.edges, floor).totals)
     return curves, doubts.tolist()
 
 

@@ -12,6 +12,10 @@ from kingpost.records.time.intervals import Intervals, search
 from kingpost.runtime.arrays import Array, Flags, Floats, Integers
 
 _MOST_MODES = 12
+_CELLS, _LATELY = 200, 25  # into which the record is cut; and those that show what is usual
+_STORM = 3  # times the usual count, with its Poisson error
+_REPEAT = 0.01  # of the span
+_SILENCE = 20  # failures. Where so many were due and none came, nothing was being recorded.
 
 FIRST_EVENT = "the time to its first event"
 """An attribute, in a fleet whose units are known only by their events."""
@@ -119,6 +123,25 @@ class Service:
         return Moments(self.spells.unit, self.spells.end).at(self.ending >= 0)
 
     @cached_property
+    def ordinary(self) -> Floats:
+        """(spells,) How far the failure that ends each is the unit's own: from 0 to 1.
+
+        In a storm many units fail, which says little of each or of the next month. So where the
+        fleet has far more failures than it lately had, they count only as that usual number.
+        """
+        failed, (first, last), times = self.ending >= 0, self.extent, self.failures.time
+        if not self.calendar or len(distinct := np.unique(times)) < 2:
+            return failed.astype(float)
+        width = max((last - first) / _CELLS, np.diff(distinct).min())
+        cell = ((times - first) / width).astype(int)
+        counts = pd.Series(np.bincount(cell))
+        usual = counts.rolling(_LATELY, _LATELY // 3).quantile(0.75).bfill().clip(lower=1)
+        is_storm = counts > _STORM * (usual + np.sqrt(usual))
+        shares = failed.astype(float)
+        shares[failed] = np.where(is_storm, usual / counts.clip(lower=1), 1)[cell]
+        return shares
+
+    @cached_property
     def has_repairs(self) -> bool:
         """Whether any unit was seen to run again after a failure."""
         return bool(np.any(self.last_outage(Moments(self.spells.unit, self.spells.start)) >= 0))
@@ -157,6 +180,21 @@ class Service:
             outages=self.outages[kept],
             modes=self.modes[kept],
         )
+
+    def without_repeats(self, span: float) -> "Service":
+        """With failures that are very close, beside the span, as one: as a second ticket is."""
+        outages = self.outages
+        firsts = np.flatnonzero(replace(outages, end=outages.end + _REPEAT * span).sweep()[0])
+        if len(firsts) == len(outages):
+            return self
+        merged = replace(outages[firsts], end=np.maximum.reduceat(outages.end, firsts))
+        return replace(self, outages=merged, modes=self.modes[firsts])
+
+    def has_fallen_silent(self) -> bool:
+        """Whether the record goes on far too long after its last failure for that to be chance."""
+        (first, last), times = self.extent, np.unique(self.outages.start)
+        gap, due = last - times[-1], len(times) / (times[-1] - first + 1e-300)
+        return bool(gap * due > _SILENCE and gap > 2 * np.diff(times, prepend=first).max())
 
     def running(self, moments: Moments) -> Moments:
         """Those of some moments at which the unit ran, each moved back to its log's last row."""

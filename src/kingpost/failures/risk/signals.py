@@ -77,7 +77,7 @@ class Sensor:
     """(units,) Each one's mean over its first rows."""
 
     @classmethod
-    def learn(cls, name: str, trace: Trace, cells: Integers | None, units: int) -> "Reading":
+    def learn(cls, name: str, trace: Trace, cells: Integers | None, units: int) -> "Sensor":
         values, by_regime = np.asarray(trace.values, float), None
         if cells is not None:
             groups = pd.Series(values).groupby(cells).agg(["mean", "std", "size"])
@@ -144,6 +144,7 @@ class Sensor:
         (low, high), (unit, time) = self.range, trace.moments
         value = np.asarray(trace.values, float)[trace.moments.latest(moments)]
         far = abs(value - (low + high) / 2) > (0.5 + _FAR_OUT) * (high - low)
+        far |= (low > 0) & (value < low / 2)  # A level near zero has no room below it to show in.
         yield far, f"{self.name} is far outside the {low:.4g} to {high:.4g} that was learnt from"
         first = time[np.searchsorted(unit, moments.unit).clip(max=len(unit) - 1)]
         yield moments.time - first < needed, "the history is too short to show a trend"

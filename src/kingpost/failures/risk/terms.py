@@ -46,7 +46,7 @@ def attribute_terms(service: Service) -> Iterator[Term]:
         if column.nunique(dropna=False) < 2:
             continue
         if column.dtype.kind != "f" or known.nunique() <= _MOST_LEVELS // 3:
-            levels = _as_levels(column).value_counts().index[:_MOST_LEVELS]
+            levels = as_levels(column).value_counts().index[:_MOST_LEVELS]
             yield from (Term("levels", name, tuple(levels), spread) for spread in (0.3, 1.0))
         if column.dtype.kind == "f" and known.nunique() > 2:
             low, middle, high = known.quantile([0.001, 0.5, 0.999])
@@ -125,7 +125,7 @@ class View:
         return np.asarray(values, np.float32).reshape(len(self.known), -1)
 
     def levels(self, name: str, *levels: str) -> Array:
-        codes = pd.Index(levels).get_indexer(pd.Index(_as_levels(self.service.attributes[name])))
+        codes = pd.Index(levels).get_indexer(pd.Index(as_levels(self.service.attributes[name])))
         return np.equal.outer(codes[self.moments.unit], np.arange(len(levels)))
 
     def number(self, name: str, middle: float, low: float, high: float) -> Array:
@@ -224,7 +224,7 @@ class _Pools:
     """The failures that pools of units had, and were expected to have, up to some times."""
 
     def __init__(self, view: View, pool: Integers, known: Floats) -> None:
-        spells, failed = view.service.spells, view.service.ending >= 0
+        spells, failed = view.service.spells, view.service.ordinary
         rate = (view.usual * view.service.count)[spells.unit]
         changes = Moments(np.tile(pool[spells.unit], 2), np.r_[spells.start, spells.end])
         order = np.lexsort(changes[::-1])
@@ -249,7 +249,7 @@ def _integral(time: Floats, memory: float) -> Floats:
     return time if math.isinf(memory) else -memory * np.expm1(-time / memory)
 
 
-def _as_levels(column: pd.Series) -> pd.Series:
+def as_levels(column: pd.Series) -> pd.Series:
     """Each value in one spelling, so that 1, 1.0 and "1" are one level. A blank is empty."""
     codes, values = pd.factorize(column)
     return pd.Series(np.array([*(state_key(str(value)) for value in values), ""], object)[codes])

@@ -9,17 +9,20 @@ from scipy.special import bdtrc, pdtr
 
 from kingpost.files.cells import tidy
 from kingpost.files.names import listing, words
-from kingpost.kernels.bins import MAX_CATEGORIES
+from kingpost.kernels.bins import MAX_CATEGORIES, MOST_STATES
+from kingpost.records.columns.labels import names_a_failure
 from kingpost.records.columns.rows import BLANK
 from kingpost.records.reading import Questions
 from kingpost.records.views.life_spans import LifeColumns, Spans
 from kingpost.runtime.arrays import Flags, Floats
+from kingpost.runtime.errors import InputError
 
 _ENTRY_WORDS = words("begin entered entry good inspected inspection left lower start tstart")
 _QUANTITY_WORDS = words("count counts freq frequency n qty quantity")
 _BINDING = 7  # rows that would break a bound by chance. That none does is a 1 in 1,000 event.
 _SAME_AGE = 0.02  # of the ages' range: what rounding leaves between two units of one age
 _LUMPED = 20  # times the usual failure's value, as a row of many survivors has
+_RECUR = 0.8  # of the rows share their age with another
 _NEARLY_ALL, _FAR_FEWER = 0.95, 0.5  # fail, at some values of an input and at the rest
 _NO_COINCIDENCE = 1e-6
 _FEWEST_OTHERS, _SMALL_BATCH = 8, 200  # lives. Of more, some would have been too young to fail.
@@ -38,12 +41,23 @@ def ask_about_forms(spans: Spans, columns: Mapping[str, pd.Series], named: LifeC
                 f" --entry={name!r}. If it was last seen sound then, give --last-good={name!r}."
                 f" {otherwise}"
             )
-        elif not named.quantity and _is_quantity(name, values, spans.failed):
+        elif not named.quantity and _is_quantity(name, values, spans, columns):
             questions.open.append(
                 f"If {name!r} says how many like items each row stands for, give"
                 f" --quantity={name!r}. {otherwise.replace('is neither', 'does not')}"
             )
     questions.ask()
+
+
+def ask_about_label(ended: Mapping[str, pd.Series]) -> None:
+    """Raise InputError if every end counts as a failure, yet a column calls only some so."""
+    for name, column in ended.items():
+        states = column.unique() if column.dtype == "category" else []
+        if len(states) > 1 and any(names_a_failure(str(state)) for state in states):
+            raise InputError(
+                f"If only some of the ends are failures, give --failure={name!r}. If all are, name"
+                " that column in --tag or --ignore."
+            )
 
 
 def ask_about_outcomes(spans: Spans, inputs: Mapping[str, pd.Series], remedy: str) -> None:
@@ -104,14 +118,33 @@ def _is_earlier_age(name: str, values: Floats, ages: Floats) -> bool:
     return bool(by_chance >= _BINDING or words(name) & _ENTRY_WORDS)
 
 
-def _is_quantity(name: str, values: Floats, failed: Flags) -> bool:
-    """Whole numbers that are named as counts; or mostly small, and large for some survivors."""
+def _is_quantity(name: str, values: Floats, spans: Spans, columns: Mapping[str, pd.Series]) -> bool:
+    """Whether it has whole numbers, and a count's name; or the table looks like one of counts.
+
+    It does if survivors come in far larger lots than failures. It also does if most ages recur, and
+    yet no two rows are alike but for this column.
+    """
     if np.isnan(values).any() or (values % 1).any():
         return False
-    lumped = values[~failed].mean() if not failed.all() else 0
+    if words(name) and words(name) <= _QUANTITY_WORDS | words("items no number of units"):
+        return True
+    failed = spans.failed
+    if (
+        not failed.all()
+        and values.min() == 1
+        and values[~failed].mean() >= _LUMPED * values[failed].mean()
+    ):
+        return True
+    kinds = {
+        other: c for other, c in columns.items() if other != name and c.nunique() <= MOST_STATES
+    }
+    rows = pd.DataFrame({"age": spans.age, "failed": failed}).join(
+        pd.DataFrame(kinds).add_prefix("_")
+    )
     return bool(
-        (words(name) and words(name) <= _QUANTITY_WORDS | words("items no number of units"))
-        or (values.min() == 1 and lumped >= _LUMPED * values[failed].mean())
+        len(rows) > _FEWEST_OTHERS
+        and rows.age.duplicated(keep=False).mean() > _RECUR
+        and not rows.duplicated().any()
     )
 
 

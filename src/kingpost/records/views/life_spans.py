@@ -9,7 +9,7 @@ import pandas as pd
 from kingpost.files import limits
 from kingpost.files.names import words
 from kingpost.files.table import Table
-from kingpost.records.columns.labels import Label, names_a_failure, read_label, read_modes
+from kingpost.records.columns.labels import Label, is_sound, names_a_failure, read_label, read_modes
 from kingpost.records.reading import Reading
 from kingpost.records.schema import Schema
 from kingpost.records.time.clock import SECOND, Clock
@@ -23,6 +23,7 @@ from kingpost.runtime.spans import DAY, SECONDS
 _SURVIVAL_WORDS = words(
     "alive censor censored censoring surviving survived survivor suspended suspension"
 )
+_IN_SERVICE = words("active alive censored none service survivor")
 _FAR_OLDER = 0.5  # of the range of the other ages' logarithms
 
 
@@ -94,6 +95,8 @@ class ParsedLives(NamedTuple):
     columns: list[str]
     """Those that were used."""
     notes: list[str]
+    unclear: tuple[str, ...] = ()
+    """The label's values for survivors, if it has several and none says that they still run."""
 
 
 def from_ages(table: Table, named: LifeColumns, schema: Schema, unit: Array | None) -> ParsedLives:
@@ -120,7 +123,7 @@ def from_ages(table: Table, named: LifeColumns, schema: Schema, unit: Array | No
     rows = np.flatnonzero(label.known & ~np.isnan(age))
     notes = [f"{len(age) - len(rows):,} row(s) with no age or no outcome are left out."]
     spans = Spans(entry, last_good, age, label.failed, np.ones(len(age)))[rows]
-    serving = ~spans.failed
+    serving, states = _still_running(table, reading.column, rows, ~spans.failed)
     if unit is not None:  # A row is over if a later one of its unit takes up from its age.
         latest = pd.Series(spans.entry).groupby(unit[rows]).transform("max").to_numpy()
         serving &= (latest < spans.age) | (latest == spans.entry)
@@ -134,6 +137,7 @@ def from_ages(table: Table, named: LifeColumns, schema: Schema, unit: Array | No
         replace(reading, age=named.age),
         [name for name in (*named, reading.column) if name],
         notes * (len(rows) < len(age)),
+        states,
     )
 
 
@@ -220,6 +224,25 @@ def _label(table: Table, schema: Schema, ended: Flags) -> tuple[Label, pd.Series
         )
     label = read_label(table, name, schema.failed_when)
     return label, read_modes(table, name, label), Reading(None, "lives", name, label.failed_when)
+
+
+def _still_running(
+    table: Table, label: str | None, rows: Integers, survived: Flags
+) -> tuple[Flags, tuple[str, ...]]:
+    """The survivors in service; and their labels, if those leave it unclear.
+
+    Beside "running", a survivor that is "replaced", or that failed in another way, is gone.
+    """
+    if label is None:
+        return survived, ()
+    states = table.text(label).astype(object).take(rows).fillna("")
+    found = tuple(states[survived].unique())
+    running = [
+        state for state in found if not state or is_sound(state) or words(state) & _IN_SERVICE
+    ]
+    if len(found) < 2 or not running:
+        return survived, found * (len(found) > 1)
+    return survived & states.isin(running).to_numpy(), ()
 
 
 def _unit_in(name: str) -> str:

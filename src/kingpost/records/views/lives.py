@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from kingpost.files import cells, limits
-from kingpost.files.names import check_roles, words
+from kingpost.files.names import check_roles, listing, words
 from kingpost.files.sources import stacked
 from kingpost.files.table import Table
 from kingpost.records.checksum import checksum, fingerprint
@@ -26,7 +26,7 @@ from kingpost.records.reading import Reading
 from kingpost.records.schema import Schema
 from kingpost.records.time.clock import Clock
 from kingpost.records.time.times import holds_dates
-from kingpost.records.views.life_questions import ask_about_forms
+from kingpost.records.views.life_questions import ask_about_forms, ask_about_label
 from kingpost.records.views.life_spans import (
     LifeColumns,
     ParsedLives,
@@ -69,6 +69,16 @@ class Lives:
     reading: Reading
     notes: tuple[str, ...]
     checksum: str
+    unclear: tuple[str, ...]
+    """The label's values for survivors, if they leave unclear which are still in service."""
+
+    def check_serving(self) -> None:
+        """Raise InputError unless it is known which survivors are still in service."""
+        if self.unclear:
+            raise InputError(
+                f"In {self.reading.column!r}, the survivors are {listing(self.unclear, 'or')}. "
+                "Write 'running' for those that are still in service."
+            )
 
     @property
     def begun(self) -> Floats:
@@ -145,6 +155,8 @@ def read_lives(
         ask_about_forms(
             spans, {name: table.read(name, rare_words=True).values for name in unexplained}, named
         )
+    if not (form.reading.age or label or to_score):
+        ask_about_label({name: column[spans.failed] for name, column in inputs.items()})
     for name, column in inputs.items():
         if column.dtype != "category" and _is_age(column[spans.failed], spans.age[spans.failed]):
             set_aside[name] = "the age in another form"
@@ -161,6 +173,7 @@ def read_lives(
         form.reading,
         tuple(notes),
         checksum(marks + ([] if unit is None else [fingerprint("unit", unit[rows])])),
+        form.unclear,
     )
 
 
