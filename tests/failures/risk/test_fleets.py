@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from scipy.stats import binom
 
 import kingpost
-from benchmarks import fleets
+from benchmarks import risk_fleets as fleets
 from kingpost import InputError, estimate_risk
 
 LIST = {"tag": "cause", "time": "time", "unit": "unit", "since": 0, "until": 1000}
