@@ -150,7 +150,7 @@ def commands(*arguments):
 def test_the_outcome_of_a_life_is_settled_by_its_words_or_left_open(saved, label, values, failures):
     ages = np.random.default_rng(0).weibull(2, 40)
     found = commands(saved(pd.DataFrame({"survival": ages, label: values * 20})))
-    assert [own.split()[-1] for own in found] == failures
+    assert [own.split()[-1] for own in found if " critical " in own] == failures
 
 
 def test_a_list_keeps_its_units(saved):

@@ -160,7 +160,8 @@ FORMS = {
     ),
     "risk record": Form(
         "failures.risk.service.Service",
-        "names born last_seen count attributes windows outages modes calendar tick meters",
+        "names born last_seen count attributes windows outages modes calendar tick rows signals"
+        " meters",
     ),
     "risk regime": Form("failures.risk.signals.Regime", "signal edges states"),
     "risk regression": Form(

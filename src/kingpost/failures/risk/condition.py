@@ -30,6 +30,7 @@ from kingpost.runtime.parallel import run_here
 _LANDMARKS = 6000  # spread evenly, and as many again before failures
 _FOLDS, _BLOCKS, _MOST_CHANNELS = 4, 20, 40
 _ALPHA = 0.02  # the chance that any unrelated signal passes the screening
+_REACHES = np.array([0.25, 1, 4])  # of the span: how far ahead each test looks
 _EXTREME = 8  # standard deviations
 
 
@@ -98,7 +99,7 @@ def fit_condition(
     if not examples.failed.any():
         return None
     regime, varying = find_regime(service, service.tick or memories.fast, rng) or (None, set())
-    tests = [_Test(examples, waits, edges[1:] <= reach * (1 + 1e-9)) for reach in (span, 4 * span)]
+    tests = [_Test(examples, waits, edges[1:] <= reach * (1 + 1e-9)) for reach in span * _REACHES]
 
     def screen(bar: float, name: str) -> list[tuple[float, Channel, Singles]]:
         trace = service.trace(name)
@@ -106,7 +107,7 @@ def fit_condition(
         found = []
         for channel in learn_channels(name, trace, cells, len(service.names)):
             x = channel.features(service, trace, cells, moments, memories)
-            if (z := max(test.strength(x.T) for test in tests)) > bar:
+            if (z := max(test.strength(x.T, bar) for test in tests)) > bar:
                 found.append((z, channel, x))
         return found
 
@@ -173,7 +174,7 @@ def _examples(
 
 
 class _Test:
-    """Poisson score tests of features against the background, in some bins of the time ahead."""
+    """Poisson tests of features against the background, in some bins of the time ahead."""
 
     def __init__(self, examples: Examples, waits: FollowUp, bins: Flags) -> None:
         seen = examples.failed @ bins
@@ -182,16 +183,24 @@ class _Test:
         failures = len(np.unique(waits.spell[seen > 0]))
         self._seen, self._due = (some * failures / (some.sum() or 1) for some in (seen, due))
 
-    def strength(self, features: Singles) -> float:
-        """The largest z of any feature, or of its square, which shows a band."""
-        if not self._due.any():
+    def strength(self, features: Singles, bar: float) -> float:
+        """The largest z of any feature, or of its square, which shows a band.
+
+        A rare feature's score is far from normal. So for those whose score passes the `bar`, z is
+        the root of the likelihood-ratio statistic of a log-linear effect.
+        """
+        if not (total := self._due.sum()):
             return 0.0
         x = _standardised(features, _scales(features))
         x = np.hstack([x, np.minimum(x * x, _EXTREME)])
-        x = x - self._due @ x / self._due.sum()
-        # Of the two variances the larger, since a rare feature's is far from normal under either.
-        variance = np.maximum(self._due @ x**2, (self._due + self._seen) @ x**2 / 2)
-        return float(np.max(abs(self._seen @ x) / np.sqrt(variance + 1e-12)))
+        x = x - self._due @ x / total
+        scores, variance = self._seen @ x, self._due @ x**2 + 1e-12
+        gains = [
+            slope * scores[j] - total * np.log(self._due @ np.exp(slope * x[:, j]) / total)
+            for j in np.flatnonzero(scores**2 > bar**2 * variance)
+            for slope in np.clip(scores[j] / variance[j], -2, 2) * np.geomspace(0.1, 2, 10)
+        ]
+        return math.sqrt(2 * max([0.0, *gains]))
 
 
 def _folds(
