@@ -67,7 +67,7 @@ class Trial(NamedTuple):
     check: Check
     forecasts: Forecasts
     drift: float
-    """The variance of the log of actual over expected failures, beyond what chance gives it."""
+    """The variance of the log of the fleet's hazard about the model's, from span to span."""
 
 
 def try_out(service: Service, span: float, year: float, seed: int) -> Trial | None:
@@ -104,8 +104,8 @@ def try_out(service: Service, span: float, year: float, seed: int) -> Trial | No
             "ours": forecasts.probability,
             "theirs": past_rates(service, moments),
         }
-    )[apart].assign(origin=origin[apart])
-    spans = table.groupby("origin")[["actual", "expected", "count"]].sum()
+    )[apart].assign(origin=origin[apart], span=origin[apart])
+    spans = table.groupby("span")[["actual", "expected"]].sum()
     if not service.calendar:  # At one age, age would rank nothing.
         table["origin"] = 0
     places = (RISKIEST * table.groupby("origin")["count"].sum()).round().clip(1)
@@ -119,10 +119,23 @@ def try_out(service: Service, span: float, year: float, seed: int) -> Trial | No
         _hits(table, "theirs", places),
         gave_way,
     )
-    seen, due = spans.actual + 0.5, spans.expected + 0.5
-    excess = np.log(seen / due) ** 2 - 1 / due - 1 / len(early.failures.unit)
-    drift = np.average(excess, weights=due) if len(spans) else 0
-    return Trial(check, forecasts, max(float(drift), 0))
+    return Trial(check, forecasts, _drift(table, len(early.failures.unit)))
+
+
+def _drift(table: pd.DataFrame, learnt: int) -> float:
+    """The variance of the log of a factor on all hazards, from span to span.
+
+    It is what the misses have beyond chance, and beyond the error of a fit to `learnt` failures.
+    """
+    chance, count = table.ours.clip(upper=1 - 1e-9), table["count"]
+    # Where chances are high, a higher hazard adds few failures, so a small miss means a large one.
+    parts = {"noise": chance * (1 - chance), "slope": (chance - 1) * np.log1p(-chance)}
+    spans = table[["actual", "expected"]].join(pd.DataFrame(parts).mul(count, axis=0))
+    spans = spans.groupby(table.span).sum() + 0.5
+    misses = np.log(spans.actual / spans.expected) * spans.expected
+    excess = np.sum((misses**2 - spans.noise) / spans.slope) / (spans.slope.sum() or 1)
+    # If nearly all units were sure to fail, any miss would pass for a boundless one.
+    return float(np.clip(excess - 1 / learnt, 0, 1))
 
 
 def past_rates(service: Service, moments: Moments) -> Floats:
