@@ -103,9 +103,8 @@ def fit_lives(
     chosen, parts = _choose(laws, modes), grouped[_choose(grouped, modes)]
     # Groups that each wear out can, when mixed, seem not to.
     pooled, wear = (_wear(some, modes) for some in (laws, grouped))
-    wear = (
-        wear if spans.failures >= FEWEST_FAILURES else STEADY
-    )  # Wald's limits are no guide there.
+    if spans.failures < FEWEST_FAILURES:  # Wald's limits are no guide there.
+        wear = STEADY
     best = _replacement(laws[chosen], ratio) if pooled == wear == WEARS_OUT else None
     needed = None if span is None else demand(parts, lives, x, span, seed)
     mode_groups = [Group.of("mode", name, part, groups[0].lives) for name, part in modes.items()]

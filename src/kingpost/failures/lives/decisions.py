@@ -77,9 +77,8 @@ def demand(modes: Sequence[Law], lives: Lives, x: Floats, span: float, seed: int
     low, high = np.quantile(failures, [1 - COVERED, COVERED], method="inverted_cdf")
     # Doubt about the fit must not call for fewer spares than the fit itself does.
     sure = draw_sums(np.array([expected]), np.array([count @ fitted**2]), _DRAWS * _REPEATS, rng)
-    return Demand(
-        expected, int(low), int(max(high, np.quantile(sure, COVERED, method="inverted_cdf")))
-    )
+    high = max(high, np.quantile(sure, COVERED, method="inverted_cdf"))
+    return Demand(expected, int(low), int(min(high, count.sum())))
 
 
 def draw_sums(total: Floats, squares: Floats, count: int, rng: np.random.Generator) -> Integers:
