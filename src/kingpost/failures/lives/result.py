@@ -130,7 +130,7 @@ class LifeAnalysis(Result):
         }
 
     def _age(self, age: float) -> str:
-        unit = "" if self.time_unit == "time unit" else f" {self.time_unit}s"
+        unit = "" if self.time_unit == "time unit" else f" {self.time_unit}{'s' * (age != 1)}"
         return f"{rounded(age, 3)}{unit}"
 
     def _group_ages(self) -> list[str]:
