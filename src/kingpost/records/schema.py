@@ -12,6 +12,7 @@ from kingpost.records.checksum import table_checksum
 from kingpost.records.time.calendar import Time
 from kingpost.runtime.errors import InputError
 from kingpost.runtime.spans import UNITS
+from kingpost.runtime.text import in_words
 
 Names: TypeAlias = str | Sequence[str]
 """One name, or several in a list."""
@@ -202,6 +203,12 @@ def read_options(keywords: Mapping[str, Any]) -> ReadOptions:
     """The keywords that `open_table` takes, picked out of a larger set and without Nones."""
     names = keywords.keys() & ReadOptions.__annotations__.keys()
     return cast(ReadOptions, {name: keywords[name] for name in names if keywords[name] is not None})
+
+
+def refuse_options(given: Mapping[str, object], why: str) -> None:
+    """Raise InputError if any of these options, by flag, has a value. `why` says why none may."""
+    if flags := [flag for flag, value in given.items() if value is not None]:
+        raise InputError(f"{why} Leave out {in_words(flags)}.")
 
 
 def _second_source(keyword: str, value: Any, options: ReadOptions) -> int | str | Table:

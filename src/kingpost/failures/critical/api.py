@@ -32,7 +32,7 @@ from kingpost.failures.hazard.components import read_roles
 from kingpost.files.sources import Source
 from kingpost.records.columns.lookups import read_grouping
 from kingpost.records.history import Records, sources_of
-from kingpost.records.schema import HistoryOptions, read_options
+from kingpost.records.schema import HistoryOptions, read_options, refuse_options
 from kingpost.records.views.life_questions import ask_about_outcomes
 from kingpost.records.views.life_spans import LifeColumns
 from kingpost.records.views.lives import read_lives
@@ -40,7 +40,6 @@ from kingpost.records.views.log import as_log
 from kingpost.runtime.analysis import analysis
 from kingpost.runtime.errors import InputError
 from kingpost.runtime.result import Provenance
-from kingpost.runtime.text import in_words
 
 
 @overload
@@ -163,7 +162,7 @@ def find_critical(
         raise InputError(f"--method must be default or published, not {method!r}.")
     settings = {"--components": components, "--role": roles or None, "--tolerance": tolerance}
     if method == "published":
-        _refuse(
+        refuse_options(
             settings | {"--age": age}, "The published method judges single signals as they are."
         )
     if method == "default" and rule != "local":
@@ -172,7 +171,7 @@ def find_critical(
     if age is not None:
         sources, schema = sources_of(data, keywords)
         others = {"--role": None, "--performance": performance, "--tag": schema.tag or None}
-        _refuse(settings | others, "With --age, each row is one life.")
+        refuse_options(settings | others, "With --age, each row is one life.")
         declared = tuple(read_roles(roles, [name for one in sources for name in one.columns]))
         lives = read_lives(sources, LifeColumns(age, entry, last_good, quantity), schema, declared)
         inputs = {name: column for name, column in lives.inputs.items() if name not in declared}
@@ -194,11 +193,6 @@ def find_critical(
     level = check_alpha(DEFAULT_ALPHA if alpha is None else alpha)
     design = design_study(log, grouping, independent_rows, seed, roles, tolerance)
     return _answer(design, level, provenance)
-
-
-def _refuse(given: Mapping[str, object], why: str) -> None:
-    if flags := [flag for flag, value in given.items() if value is not None]:
-        raise InputError(f"{why} Leave out {in_words(flags)}.")
 
 
 def _answer(design: Design, alpha: float, provenance: Provenance) -> CriticalComponents:

@@ -65,7 +65,7 @@ class AlarmRule(NamedTuple):
             if self.budget:
                 raise InputError("The record is too short to set the alarm by --false-alarms.")
             return Alarm(threshold, nan, nan, nan, nan, nan, None)
-        everyone = np.ones(len(forecasts.origin), bool)
+        everyone = np.ones(len(forecasts.probability), bool)
 
         def judged(threshold: float, on: Flags, among: Flags = everyone) -> Alarm:
             return _judge(forecasts, threshold, on, among, span, month, self.budget)

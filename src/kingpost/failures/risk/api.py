@@ -200,8 +200,8 @@ def _of_history(history: History, within: str | float) -> _Input:
         notes.append("With no --fleet, each unit is learnt from only after its first event.")
     span = clock.span(within, "--within") / scale
     service = service.without_repeats(span)
-    logged = {name: service.signals[name]().values for name in service.signals}
-    marks = [fingerprint(name, values) for name, values in logged.items() if values is not None]
+    logged = ((name, read().values) for name, read in service.signals.items())
+    marks = [fingerprint(name, values) for name, values in logged if values is not None]
     marks += [fingerprint(str(name), column) for name, column in service.attributes.items()]
     return _Input(
         service,

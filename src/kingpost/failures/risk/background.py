@@ -163,8 +163,7 @@ class _Points:
 
     @classmethod
     def of(cls, service: Service, span: float) -> "_Points":
-        spells, failures = service.spells, service.failures
-        repaired = service.last_outage(Moments(spells.unit, spells.start)) >= 0
+        spells, failures, repaired = service.spells, service.failures, service.repaired
         shares = np.where(repaired, 0.5 / (repaired.sum() or 1), 0.5 / (np.sum(~repaired) or 1))
         counts = (_NODES * shares).astype(int).clip(_FEWEST_NODES, _MOST_NODES)
         spell, place = ranges(0 * counts, counts)

@@ -40,9 +40,8 @@ class Forecasts(NamedTuple):
     """Chances at moments that their model had not learnt from, sorted by unit and time."""
 
     moments: Moments
-    origin: Integers
-    """The number of each one's time, among times that lie a `step` apart."""
     step: float
+    """The time from one of a unit's moments to its next."""
     follow_up: FollowUp
     happened: Flags
     probability: Floats
@@ -91,7 +90,7 @@ def try_out(service: Service, span: float, year: float, seed: int) -> Trial | No
         return None
     model = HazardModel.fit(early, span, year, seed)
     plain = model.with_own_rates(early, year)
-    ours, theirs = (_forecast(one, service, moments, origin, step) for one in (model, plain))
+    ours, theirs = (_forecast(one, service, moments, step) for one in (model, plain))
     gave_way = _is_clearly_worse(ours, theirs)
     forecasts = theirs if gave_way else ours
 
@@ -105,15 +104,14 @@ def try_out(service: Service, span: float, year: float, seed: int) -> Trial | No
             "theirs": past_rates(service, moments),
         }
     )[apart].assign(origin=origin[apart], span=origin[apart])
-    spans = table.groupby("span")[["actual", "expected"]].sum()
     if not service.calendar:  # At one age, age would rank nothing.
         table["origin"] = 0
     places = (RISKIEST * table.groupby("origin")["count"].sum()).round().clip(1)
     check = Check(
         "date" if service.calendar else "unit",
-        len(spans),
-        float(spans.expected.sum()),
-        int(spans.actual.sum()),
+        table.span.nunique(),
+        float(table.expected.sum()),
+        int(table.actual.sum()),
         int(places.sum()),
         _hits(table, "ours", places),
         _hits(table, "theirs", places),
@@ -166,17 +164,13 @@ def _origins(
     return moments.at(inside), origin[inside], step
 
 
-def _forecast(
-    model: HazardModel, service: Service, moments: Moments, origin: Integers, step: float
-) -> Forecasts:
+def _forecast(model: HazardModel, service: Service, moments: Moments, step: float) -> Forecasts:
     curves, waits = model.curves(service, moments, whole=False), service.follow_up(moments)
     probability, happened = curves.chance(model.span), waits.failed & (waits.length <= model.span)
     followed = np.where(waits.failed, model.span, waits.length.clip(max=model.span))
     unseen = -np.expm1(curves.hazard(followed) - curves.hazard(model.span))
     count = service.count[moments.unit]
-    return Forecasts(
-        moments, origin, step, waits, happened, probability, probability - unseen, count
-    )
+    return Forecasts(moments, step, waits, happened, probability, probability - unseen, count)
 
 
 def _is_clearly_worse(ours: Forecasts, theirs: Forecasts) -> bool:

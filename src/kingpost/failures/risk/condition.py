@@ -87,7 +87,7 @@ def log_odds(hazards: Floats) -> Floats:
 def fit_condition(
     service: Service, background: BackgroundRate, edges: Floats, span: float, seed: int
 ) -> Condition | None:
-    """None unless some signal passes a score test against the background."""
+    """None unless some signal passes a test against the background."""
     names = [name for name in service.signals if name not in service.meters]
     if not names:
         return None
@@ -107,7 +107,8 @@ def fit_condition(
         found = []
         for channel in learn_channels(name, trace, cells, len(service.names)):
             x = channel.features(service, trace, cells, moments, memories)
-            if (z := max(test.strength(x.T, bar) for test in tests)) > bar:
+            tested = _with_squares(x.T)
+            if (z := max(test.strength(tested, bar) for test in tests)) > bar:
                 found.append((z, channel, x))
         return found
 
@@ -173,6 +174,12 @@ def _examples(
     return Examples(*(np.asarray(part, np.float32) for part in parts))
 
 
+def _with_squares(features: Singles) -> Singles:
+    """Standardised, and beside them their squares, which show a band."""
+    x = _standardised(features, _scales(features))
+    return np.hstack([x, np.minimum(x * x, _EXTREME)])
+
+
 class _Test:
     """Poisson tests of features against the background, in some bins of the time ahead."""
 
@@ -184,16 +191,14 @@ class _Test:
         self._seen, self._due = (some * failures / (some.sum() or 1) for some in (seen, due))
 
     def strength(self, features: Singles, bar: float) -> float:
-        """The largest z of any feature, or of its square, which shows a band.
+        """The largest z of any feature.
 
         A rare feature's score is far from normal. So for those whose score passes the `bar`, z is
         the root of the likelihood-ratio statistic of a log-linear effect.
         """
         if not (total := self._due.sum()):
             return 0.0
-        x = _standardised(features, _scales(features))
-        x = np.hstack([x, np.minimum(x * x, _EXTREME)])
-        x = x - self._due @ x / total
+        x = features - self._due @ features / total
         scores, variance = self._seen @ x, self._due @ x**2 + 1e-12
         gains = [
             slope * scores[j] - total * np.log(self._due @ np.exp(slope * x[:, j]) / total)
@@ -220,8 +225,8 @@ def _cells(service: Service, regime: Regime | None, trace: Trace) -> Integers | 
 
 def _life(service: Service, moments: Moments) -> Floats:
     """The time since the unit was new or last repaired."""
-    repaired = np.append(service.outages.end, np.nan)[service.last_outage(moments)]
-    return np.asarray(moments.time - np.fmax(repaired, service.born[moments.unit])).clip(0)
+    began = np.fmax(service.back_at(moments), service.born[moments.unit])
+    return np.asarray(moments.time - began).clip(0)
 
 
 def _scales(features: Singles) -> Singles:

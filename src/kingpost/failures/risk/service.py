@@ -142,9 +142,9 @@ class Service:
         return shares
 
     @cached_property
-    def has_repairs(self) -> bool:
-        """Whether any unit was seen to run again after a failure."""
-        return bool(np.any(self.last_outage(Moments(self.spells.unit, self.spells.start)) >= 0))
+    def repaired(self) -> Flags:
+        """(spells,) Whether each comes after a failure of its unit."""
+        return self.last_outage(Moments(self.spells.unit, self.spells.start)) >= 0
 
     @cached_property
     def extent(self) -> tuple[float, float]:
@@ -220,9 +220,11 @@ class Service:
         return FollowUp(length - failed * np.minimum(self.tick, length) / 2, failed, spell)
 
     def is_down(self, moments: Moments) -> Flags:
-        return np.asarray(
-            np.append(self.outages.end, -np.inf)[self.last_outage(moments)] > moments.time
-        )
+        return self.back_at(moments) > moments.time
+
+    def back_at(self, moments: Moments) -> Floats:
+        """The end of each unit's latest outage that had begun by then. NaN if it had had none."""
+        return np.append(self.outages.end, np.nan)[self.last_outage(moments)]
 
     def last_outage(self, moments: Moments) -> Integers:
         """The place of each unit's latest outage that had begun by then, or -1."""

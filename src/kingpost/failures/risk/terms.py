@@ -61,7 +61,9 @@ def attribute_terms(service: Service) -> Iterator[Term]:
 
 def own_rate_terms(service: Service) -> Iterator[Term]:
     """A unit's own failures beside those expected of it. Unfaded, that is a gamma frailty."""
-    for memory in np.multiply(_MEMORIES, service.longest).tolist() * service.has_repairs:
+    if not service.repaired.any():
+        return
+    for memory in np.multiply(_MEMORIES, service.longest).tolist():
         yield from (Term("own_rate", EARLIER, (memory, prior), 1.0) for prior in _PRIORS)
 
 
@@ -73,7 +75,7 @@ def time_terms(service: Service, span: float, year: float) -> Iterator[Term]:
     # If all began together their age is only the date, and a late bend in it would not last.
     knees = np.quantile(ages, [0.25, 0.5, 0.75]) if not _is_cohort(service) else np.empty(0)
     yield from (Term("age", AGE, (least, knee)) for knee in (0, *map(float, knees)))
-    if service.has_repairs:
+    if service.repaired.any():
         lives = service.spells.lengths[service.ending >= 0]
         knees = np.quantile(lives, [0.25, 0.5, 0.75])
         yield from (Term("life", AGE, (least, knee)) for knee in (0, *map(float, knees)))
@@ -193,10 +195,8 @@ class View:
     @cached_property
     def since(self) -> Floats:
         """The time since the unit came back from its last failure. NaN if it has had none."""
-        last = self.service.last_outage(Moments(self.moments.unit, self.known))
-        return np.asarray(
-            self.moments.time - np.append(self.service.outages.end, np.nan)[last]
-        ).clip(0)
+        back = self.service.back_at(Moments(self.moments.unit, self.known))
+        return np.asarray(self.moments.time - back).clip(0)
 
     @cached_property
     def _units(self) -> "_Pools":

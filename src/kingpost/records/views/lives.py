@@ -23,7 +23,7 @@ from kingpost.records.columns.rows import (
 )
 from kingpost.records.fleet import add_attributes
 from kingpost.records.reading import Reading
-from kingpost.records.schema import Schema
+from kingpost.records.schema import Schema, refuse_options
 from kingpost.records.time.clock import Clock
 from kingpost.records.time.times import holds_dates
 from kingpost.records.views.life_questions import ask_about_forms, ask_about_label
@@ -38,7 +38,6 @@ from kingpost.records.views.life_spans import (
 from kingpost.runtime.arrays import Array, Flags, Floats
 from kingpost.runtime.errors import InputError
 from kingpost.runtime.spans import SECONDS
-from kingpost.runtime.text import in_words
 
 _SAME_ORDER, _FEWEST_RANKED = 0.98, 8  # Spearman's ρ, and the failures that it must rest on
 _MOST_FAILURES = 5_000_000
@@ -184,8 +183,7 @@ def _check_options(schema: Schema) -> None:
         "--labels": schema.labels,
         "--value": schema.value,
     }
-    if flags := [flag for flag, value in of_logs.items() if value is not None]:
-        raise InputError(f"Each row is one life. Leave out {in_words(flags)}.")
+    refuse_options(of_logs, "Each row is one life.")
 
 
 def _read_form(
@@ -194,10 +192,9 @@ def _read_form(
     """An `age` that holds dates stands for `--off` if there is `--on`, and else for `--time`."""
     off, time = schema.off, schema.time
     if named.age and not (table[named.age].dtype.kind == "M" or holds_dates(table[named.age])):
-        timed = {"--time": time, "--on": schema.on, "--off": off}
-        timed_too = timed | {"--from": schema.since, "--until": schema.until}
-        if flags := [flag for flag, value in timed_too.items() if value is not None]:
-            raise InputError(f"With --age, each row is one life. Leave out {in_words(flags)}.")
+        timed: dict[str, object] = {"--time": time, "--on": schema.on, "--off": off}
+        timed |= {"--from": schema.since, "--until": schema.until}
+        refuse_options(timed, "With --age, each row is one life.")
         if schema.failure is None and not (named.last_good or to_score):
             raise InputError(
                 "--age needs --failure, the column that tells failures from survivors."
