@@ -1,19 +1,27 @@
-"""Train the prior and write its weights into the package: python -m training [--seed N]"""
+"""Train the networks and write their weights into the package.
+
+python -m training [calm] [recoveries] [storms] [--seed N]
+"""
 
 import argparse
-from pathlib import Path
 
-from threadpoolctl import threadpool_limits
+from kingpost.curves.calm import WEIGHTS
+from kingpost.recovery.forecast.prior.network import RECOVERIES, STORMS
+from kingpost.runtime.weights import save_weights
+from training.calm import train_calm
+from training.recipe import train_recoveries, train_storms
 
-from kingpost.recovery.forecast.prior.network import WEIGHTS
-from training.recipe import train
+NETWORKS = {
+    "calm": (train_calm, WEIGHTS),
+    "recoveries": (train_recoveries, RECOVERIES),
+    "storms": (train_storms, STORMS),
+}
 
 parser = argparse.ArgumentParser(prog="python -m training", description=__doc__)
+parser.add_argument("networks", nargs="*", default=list(NETWORKS))
 parser.add_argument("--seed", type=int, default=0)
-parser.add_argument("--out", type=Path, default=WEIGHTS)
 options = parser.parse_args()
 
-with threadpool_limits(1):  # Sums split over threads would depend on the number of cores.
-    prior = train(options.seed)
-prior.save(options.out)
-print(f"Wrote {options.out}, {options.out.stat().st_size:,} bytes.")
+for train, path in (NETWORKS[name] for name in options.networks):
+    save_weights(path, train(options.seed))
+    print(f"Wrote {path}, {path.stat().st_size:,} bytes.")

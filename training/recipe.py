@@ -1,39 +1,65 @@
-"""What the prior learns from, and for how long."""
+"""What each network learns from, and for how long."""
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
+import jax
 import numpy as np
+from numpy.random import Generator
 
-from kingpost.recovery.forecast.prior.network import Prior
+from kingpost.recovery.forecast.prior.network import LEVELS, SCORES, perceptron
+from kingpost.runtime.arrays import Singles
 from training import simulated
-from training.descent import Batch, descend, untrained
+from training.descent import Batch, descend, pinball, untrained
 from training.examples import Examples, cut
+from training.outages import Outages, logged
+from training.storms import invent_storm
 
-_WIDTHS, _MEMBERS = [64, 64, 64], 6
 _BATCHES_AT_ONCE = 50
-# Noise on the inputs keeps the network from leaning on details in which real curves will differ.
-_INPUT_NOISE = 0.22
+# The tails' losses have gentle slopes, and would be learnt slowly.
+_EMPHASIS = (4 * LEVELS * (1 - LEVELS)) ** -0.25
 
 
 class _Part(NamedTuple):
     """One source of the rows in each batch."""
 
-    examples: Examples
+    examples: Examples | Outages
     rows: int
     noise: float
+    """On the inputs. It keeps a network from leaning on details in which real curves differ."""
 
 
-def train(seed: int, curves: int = 120_000, steps: int = 10_000) -> Prior:
+def train_recoveries(seed: int, curves: int = 120_000, steps: int = 10_000) -> list[Singles]:
     rng = np.random.default_rng([seed, 0])
     rough = Examples.of(cut(simulated.invent(rng), rng) for _ in range(curves))
     exact = Examples.of(cut(simulated.scheduled(rng), rng) for _ in range(curves // 20))
-    parts = [_Part(rough, 480, _INPUT_NOISE), _Part(exact, 32, _INPUT_NOISE / 5)]
-    start = untrained([rough.batch(1, rng)[0].shape[1], *_WIDTHS], _MEMBERS, rng)
-    return descend(start, _batches(parts, rng), steps, rate=4e-3)
+    return _train_quantiles([_Part(rough, 480, 0.22), _Part(exact, 32, 0.044)], 6, steps, rng)
 
 
-def _batches(parts: Sequence[_Part], rng: np.random.Generator) -> Iterator[Batch]:
+def train_storms(seed: int, curves: int = 60_000, steps: int = 10_000) -> list[Singles]:
+    rng = np.random.default_rng([seed, 1])
+    outages = Outages.of(logged(invent_storm(rng), rng) for _ in range(curves))
+    return _train_quantiles([_Part(outages, 512, 0.1)], 4, steps, rng)
+
+
+def _train_quantiles(
+    parts: Sequence[_Part], members: int, steps: int, rng: Generator
+) -> list[Singles]:
+    """Perceptrons whose outputs start as a normal's quantiles."""
+    widths = [parts[0].examples.batch(1, rng)[0].shape[1], 64, 64, 64]
+    layers = [untrained((members, *shape), rng) for shape in pairwise(widths)]
+    layers.append(untrained((members, widths[-1], len(LEVELS)), rng, gain=0.1))
+    layers[-1][:, -1] = SCORES / 2
+    return descend(_quantile_loss, layers, _batches(parts, rng), steps, rate=4e-3)
+
+
+def _quantile_loss(layers: list[Singles], inputs: Singles, targets: Singles) -> jax.Array:
+    miss = targets[:, None] - perceptron(layers, inputs)
+    return (pinball(miss, LEVELS) * _EMPHASIS).mean()
+
+
+def _batches(parts: Sequence[_Part], rng: Generator) -> Iterator[Batch]:
     """Without end."""
 
     def draw(part: _Part) -> Batch:

@@ -7,10 +7,9 @@ from math import inf
 
 import numpy as np
 from numpy.random import Generator
-from scipy.ndimage import gaussian_filter1d
-from scipy.signal import lfilter
 
 from kingpost.runtime.arrays import Floats
+from training.draws import between, open_tickets, swell, wander
 from training.examples import Recovery, last_asked
 
 _ROWS = 900
@@ -24,53 +23,35 @@ def invent(rng: Generator) -> Recovery:
     return kinds[rng.choice(4, p=[0.35, 0.31, 0.21, 0.13])](rng)
 
 
-def _between(rng: Generator, low: float, high: float) -> float:
-    """Even in the logarithm."""
-    return float(low * (high / low) ** rng.random())
-
-
-def _wander(rng: Generator, memory: float) -> Floats:
-    """An autoregression of unit variance, with heavier tails than the normal's."""
-    kicks = rng.standard_normal(_ROWS) * np.exp(0.35 * rng.standard_normal(_ROWS) - 0.12)
-    kicks[0] /= np.sqrt(1 - memory**2)
-    return np.asarray(lfilter([np.sqrt(1 - memory**2)], [1, -memory], kicks))
-
-
-def _swell(rng: Generator) -> Floats:
-    """Slow, smooth ups and downs of unit variance, which no single step betrays."""
-    smooth = gaussian_filter1d(rng.standard_normal(_ROWS), _between(rng, 2, 15))
-    return np.asarray(smooth / smooth.std())
-
-
 def _outage(rng: Generator) -> Recovery:
     """The sum of open tickets. Large ones are mended first, and few make a staircase."""
     hours = rng.choice([0.25, 0.5, 1, 3, 6, 12, _DAY], p=[0.12, 0.05, 0.48, 0.07, 0.05, 0.03, 0.2])
     repair = np.clip(rng.lognormal(np.log(16 * hours**0.75), 0.9) / hours, 0.7, 120)
     fall = np.clip(rng.lognormal(np.log(3 * (repair * hours / 14) ** 0.5), 0.8) / hours, 0.2, 30)
     if rebuilt := rng.random() < 0.16:  # A catastrophe: the network must be built again.
-        repair = min(repair * _between(rng, 2, 12), 120)
+        repair = min(repair * between(rng, 2, 12), 120)
     onset = int(rng.integers(4, 150))
     harm = _tickets(rng, onset, fall, repair)
     if rng.random() < 0.15 + 0.35 * (hours >= 12):  # Most of it passes with the hazard itself.
         fall = max(fall, rng.uniform(0.5, 1.5))
-        harm = _between(rng, 0.02, 0.6) * harm + _tickets(
-            rng, onset, fall, fall * _between(rng, 0.5, 1.5)
+        harm = between(rng, 0.02, 0.6) * harm + _tickets(
+            rng, onset, fall, fall * between(rng, 0.5, 1.5)
         )
     while rng.random() < 0.4:
-        later = onset + fall + repair * _between(rng, 0.3, 8)
-        harm += _between(rng, 0.05, 1.5) * _tickets(
+        later = onset + fall + repair * between(rng, 0.3, 8)
+        harm += between(rng, 0.05, 1.5) * _tickets(
             rng, later, fall, repair * rng.lognormal(-0.4, 0.5)
         )
     if rng.random() < 0.3:  # The storm's first bands come ahead of it.
-        earlier = max(onset - fall * _between(rng, 1, 6), 2)
-        harm += _between(rng, 0.03, 0.5) * _tickets(
+        earlier = max(onset - fall * between(rng, 1, 6), 2)
+        harm += between(rng, 0.03, 0.5) * _tickets(
             rng, earlier, fall, repair * rng.lognormal(-0.4, 0.5)
         )
     harm /= max(harm.max(), 1e-9)
     end = last_asked(harm[:400], onset)
-    out = harm * np.exp(_between(rng, 0.002, 0.12) * _wander(rng, rng.uniform(0, 0.8)))
-    normal = _between(rng, 0.0005, 0.05) * (rng.random() < 0.75)
-    out += normal * np.exp(rng.uniform(0.2, 1.2) * _wander(rng, rng.uniform(0.3, 0.9)))
+    out = harm * np.exp(between(rng, 0.002, 0.12) * wander(rng, _ROWS, rng.uniform(0, 0.8)))
+    normal = between(rng, 0.0005, 0.05) * (rng.random() < 0.75)
+    out += normal * np.exp(rng.uniform(0.2, 1.2) * wander(rng, _ROWS, rng.uniform(0.3, 0.9)))
     if rng.random() < 0.15:  # A feed that now and then reports nothing, or the same again.
         out[rng.random(_ROWS) < 0.015] = 0
         out = out[
@@ -80,13 +61,13 @@ def _outage(rng: Generator) -> Recovery:
         out *= 1 + (rng.random(_ROWS) < 0.02) * rng.random(_ROWS)
     if rng.random() < (0.25 if rebuilt else 0.7):
         return Recovery(_TIME, -out, hours, -normal, -inf, 0.0, onset, end)
-    total = out.max() * _between(rng, 1, 1 + 100 / (3 + repair)) + 1e-9
+    total = out.max() * between(rng, 1, 1 + 100 / (3 + repair)) + 1e-9
     best = total if rng.random() < 0.5 else inf
     return Recovery(_TIME, total - out, hours, total - normal, 0.0, best, onset, end)
 
 
 def _tickets(rng: Generator, onset: float, fall: float, repair: float) -> Floats:
-    count = int(_between(rng, 3, 3000))
+    count = int(between(rng, 3, 3000))
     size = rng.lognormal(0, rng.uniform(0.3, 1.6), count)
     shape = rng.uniform(1.5, 6)
     start = onset + rng.gamma(shape, fall / np.sqrt(shape), count)
@@ -96,25 +77,21 @@ def _tickets(rng: Generator, onset: float, fall: float, repair: float) -> Floats
         spell = rng.uniform(0, 2, count)
     stop = start + repair * spell * (size / np.average(size, weights=size)) ** -rng.uniform(0, 0.2)
     if rng.random() < 0.35:  # Crews wait for the storm to pass.
-        stop += (np.quantile(start, 0.9) + repair * _between(rng, 0.05, 1) - start).clip(0)
-    opened, closed = (
-        np.bincount(np.ceil(rows).clip(max=_ROWS).astype(int), size, _ROWS + 1)[:_ROWS]
-        for rows in (start, stop)
-    )
-    return np.asarray((np.cumsum(opened - closed) / size.sum()).round(9))
+        stop += (np.quantile(start, 0.9) + repair * between(rng, 0.05, 1) - start).clip(0)
+    return open_tickets(start, stop, size / size.sum(), _ROWS)
 
 
 def _blow(
     rng: Generator, onset: float, fall: float, repair: float, lasting: float, wait: float = 0
 ) -> Floats:
     """A ramp, a wait and a stretched-exponential repair that leaves a lasting share."""
-    ramp = ((_TIME - onset) / fall).clip(0, 1) ** _between(rng, 0.6, 1.8)
+    ramp = ((_TIME - onset) / fall).clip(0, 1) ** between(rng, 0.6, 1.8)
     if rng.random() < 0.6:
         ramp = ramp**2 * (3 - 2 * ramp)
-    wait += repair * _between(rng, 0.03, 1.5) * (rng.random() < 0.35)
+    wait += repair * between(rng, 0.03, 1.5) * (rng.random() < 0.35)
     since = (_TIME - onset - fall - wait).clip(0) / repair
     left = np.exp(-(since ** np.clip(rng.lognormal(0.3, 0.38), 0.5, 3)))
-    slowly = np.exp(-since / _between(rng, 5, 200))
+    slowly = np.exp(-since / between(rng, 5, 200))
     return np.asarray(ramp * ((1 - lasting) * left + lasting * slowly))
 
 
@@ -122,7 +99,7 @@ def _disruption(rng: Generator) -> Recovery:
     """Output, travel or trade, about a level that drifts and may have seasons."""
     hours = rng.choice([1 / 60, 1, _DAY, _WEEK, _MONTH], p=[0.04, 0.08, 0.3, 0.43, 0.15])
     fall = np.clip(rng.lognormal(np.log(3.3 if hours < _MONTH else 2), 0.6), 0.5, 30)
-    depth = _between(rng, 0.06, 1) if rng.random() < 0.6 else rng.uniform(0.4, 1)
+    depth = between(rng, 0.06, 1) if rng.random() < 0.6 else rng.uniform(0.4, 1)
     if rng.random() < 0.12:  # A shutdown.
         depth = rng.uniform(0.85, 1)
     repair = np.clip(rng.lognormal(np.log((2.0 + 7 * depth**2) * fall**0.6), 0.9), 0.7, 120)
@@ -135,24 +112,24 @@ def _disruption(rng: Generator) -> Recovery:
     # Rows are sums over their periods, so the first one of the fall shows only a part of it.
     harm = _blow(rng, onset + rng.random(), fall, repair, lasting, closed)
     while rng.random() < 0.5:
-        later = onset + fall + closed + repair * _between(rng, 0.7, 10)
-        harm += _between(rng, 0.1, 1) * _blow(rng, later, fall * rng.lognormal(0.3, 0.5), repair, 0)
-    noise = _between(rng, 0.002, 0.2) * depth
+        later = onset + fall + closed + repair * between(rng, 0.7, 10)
+        harm += between(rng, 0.1, 1) * _blow(rng, later, fall * rng.lognormal(0.3, 0.5), repair, 0)
+    noise = between(rng, 0.002, 0.2) * depth
     level = noise * (
-        rng.random() * _wander(rng, rng.uniform(0, 0.6))
-        + _wander(rng, 1 - _between(rng, 0.02, 0.5))
+        rng.random() * wander(rng, _ROWS, rng.uniform(0, 0.6))
+        + wander(rng, _ROWS, 1 - between(rng, 0.02, 0.5))
     )
     level += (
         (rng.random() < 0.6)
-        * _between(rng, 0.03, 0.25)
+        * between(rng, 0.03, 0.25)
         * depth
-        * _swell(rng)
+        * swell(rng, _ROWS, between(rng, 2, 15))
         * (hours > _DAY or rng.random() < 0.4)
     )
     if rng.random() < 0.25:
-        period = {_WEEK: 52, _MONTH: 12}.get(hours, _between(rng, 7, 60))
+        period = {_WEEK: 52, _MONTH: 12}.get(hours, between(rng, 7, 60))
         level += (
-            _between(rng, 0.02, 0.3) * depth * np.sin(2 * np.pi * (_TIME / period + rng.random()))
+            between(rng, 0.02, 0.3) * depth * np.sin(2 * np.pi * (_TIME / period + rng.random()))
         )
     level += (rng.random() < 0.4) * rng.normal(0.001, 0.003) * depth * (_TIME - onset).clip(max=300)
     value = np.exp(level) * (1 - depth * harm / max(harm.max(), 0.3)).clip(0)
@@ -176,16 +153,18 @@ def _disruption(rng: Generator) -> Recovery:
 def scheduled(rng: Generator) -> Recovery:
     """Work that keeps to one pace, a fixed amount or a fixed share a step, and is read exactly."""
     hours = rng.choice([0.25, 1, _DAY, _WEEK], p=[0.1, 0.4, 0.4, 0.1])
-    onset, fall, repair = int(rng.integers(4, 40)), int(_between(rng, 1, 10)), _between(rng, 2, 60)
+    onset, fall, repair = int(rng.integers(4, 40)), int(between(rng, 1, 10)), between(rng, 2, 60)
     since = (_TIME - onset - fall).clip(0) / repair
     left = np.exp(-since) if rng.random() < 0.5 else (1 - since / 2).clip(0)
     harm = ((_TIME - onset) / fall).clip(0, 1) * left
     end = last_asked(harm[:400], onset)
-    noise = (rng.random() < 0.6) * _between(rng, 0.0005, 0.015)
+    noise = (rng.random() < 0.6) * between(rng, 0.0005, 0.015)
     if rng.random() < 0.5:
-        out = harm * np.exp(noise * _wander(rng, 0)) + noise / 3 * np.exp(_wander(rng, 0) / 2)
+        out = harm * np.exp(noise * wander(rng, _ROWS, 0)) + noise / 3 * np.exp(
+            wander(rng, _ROWS, 0) / 2
+        )
         return Recovery(_TIME, -out, hours, -noise / 3, -inf, 0.0, onset, end)
-    value = 1 - rng.uniform(0.1, 1) * (harm + noise * _wander(rng, 0))
+    value = 1 - rng.uniform(0.1, 1) * (harm + noise * wander(rng, _ROWS, 0))
     return Recovery(_TIME, value.clip(0), hours, 1.0, 0.0, inf if noise else 1.0, onset, end)
 
 
@@ -194,26 +173,28 @@ def _economy(rng: Generator) -> Recovery:
     hours = rng.choice([_MONTH, 3 * _MONTH, _YEAR], p=[0.55, 0.1, 0.35])
     years = hours / _YEAR
     fall = np.clip(rng.lognormal(np.log(1.1 + 0.9 * years), 0.75) / years, 1, 50)
-    depth = _between(rng, 0.015 + 0.04 * years, 0.5)
+    depth = between(rng, 0.015 + 0.04 * years, 0.5)
     trend = rng.normal(0.026 - 0.013 * years, 0.014) * years
-    swing = _between(rng, 0.08, 0.7) * depth / (fall + 1)
-    growth = trend + swing * _wander(rng, rng.uniform(0, 0.85 - 0.4 * years))
+    swing = between(rng, 0.08, 0.7) * depth / (fall + 1)
+    growth = trend + swing * wander(rng, _ROWS, rng.uniform(0, 0.85 - 0.4 * years))
     onset = int(rng.integers(4, 80))
     repair = fall * rng.lognormal(0.3, 0.5) + 0.3
     slump = _blow(rng, onset, fall, repair, rng.uniform(0, 1))
     later = onset
     while (later := later + int(fall + 1 + rng.gamma(2, 4 + 8 * years) / years)) < 400:
-        slump += _between(rng, 0.2, 1.2) * _blow(
+        slump += between(rng, 0.2, 1.2) * _blow(
             rng, later, fall * rng.lognormal(0, 0.4), repair, 0.5
         )
     level = np.cumsum(growth) - (depth + trend * fall) * slump
-    level += _between(rng, 0.002, 0.05) * depth * _wander(rng, 0)
+    level += between(rng, 0.002, 0.05) * depth * wander(rng, _ROWS, 0)
     if level[onset] - level[onset : onset + int(fall) + 2].min() < 0.6 * depth:
         return _economy(rng)  # Growth hid the slump.
     value = np.exp((level - level[onset]).clip(-4, 4))
     end = int(min(onset + 2 * fall + 3 * repair + 2, 400))
     if rng.random() < 0.1:  # Unemployment, say.
-        value = -np.exp(np.log(rng.uniform(1.3, 2.5)) * (slump * 0.8 + 0.1 * _wander(rng, 0.95)))
+        value = -np.exp(
+            np.log(rng.uniform(1.3, 2.5)) * (slump * 0.8 + 0.1 * wander(rng, _ROWS, 0.95))
+        )
         return Recovery(_TIME, value, hours, value[onset], -inf, 0.0, onset, end)
     return Recovery(_TIME, value, hours, 1.0, 0.0, inf, onset, end)
 
@@ -224,12 +205,12 @@ def _uneventful(rng: Generator) -> Recovery:
         [1 / 60, 1, _DAY, _WEEK, _MONTH, 3 * _MONTH, _YEAR],
         p=[0.1, 0.15, 0.2, 0.1, 0.15, 0.05, 0.25],
     )
-    level = _wander(rng, rng.uniform(0, 0.95)) * _between(rng, 0.1, 3)
+    level = wander(rng, _ROWS, rng.uniform(0, 0.95)) * between(rng, 0.1, 3)
     if rng.random() < 0.6 or hours > _WEEK:
         level = level / 3 + np.cumsum(
-            _wander(rng, rng.uniform(0, 0.5)) + (rng.random() < 0.15) * rng.normal(0, 0.3)
+            wander(rng, _ROWS, rng.uniform(0, 0.5)) + (rng.random() < 0.15) * rng.normal(0, 0.3)
         )
-    value = np.exp(level * _between(rng, 0.001, 0.02))
+    value = np.exp(level * between(rng, 0.001, 0.02))
     if rng.random() < 0.3:
         return Recovery(_TIME, -value, hours, -1.0, -inf, 0.0, 0, 0)
     return Recovery(_TIME, value, hours, 1.0, 0.0, inf, 0, 0)

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from scipy.signal import lfilter
 
 from kingpost.curves.baseline import find_baseline
+from kingpost.curves.calm import Context
 from kingpost.curves.events import as_steps, find_events
 from kingpost.curves.metrics import measure_event
 from kingpost.curves.seasonality import CALENDAR, find_seasonality
@@ -20,6 +21,10 @@ DIPS = {
 }
 
 
+def events_of(times, values, baseline=None):
+    return find_events(times, values, find_baseline(values, Context(), baseline))
+
+
 def noise(seed, memory=0.0):
     white = np.random.default_rng(seed).normal(size=len(DAYS) + 50)
     return lfilter([np.sqrt(1 - memory**2)], [1, -memory], white)[50:]
@@ -30,7 +35,7 @@ def test_events_of_an_up_down_record_are_exactly_its_outages(spells):
     up = np.repeat(*np.array(spells).T).astype(float)
     outages = [len(list(rows)) for is_up, rows in groupby(up) if not is_up]
     times, values = as_steps(np.arange(len(up), dtype=float), up)
-    metrics = [measure_event(times, values, event) for event in find_events(times, values, 1.0)]
+    metrics = [measure_event(times, values, event) for event in events_of(times, values, 1.0)]
     assert [m.loss for m in metrics] == outages
     expected = outages if up[-1] else [*outages[:-1], np.nan]
     np.testing.assert_array_equal([m.time_to_recover for m in metrics], expected)
@@ -38,7 +43,7 @@ def test_events_of_an_up_down_record_are_exactly_its_outages(spells):
 
 @pytest.mark.parametrize("memory", [0, 0.5, 0.8])
 def test_noise_alone_is_hardly_ever_an_event(memory):
-    assert sum(bool(find_events(DAYS, 100 + noise(seed, memory))) for seed in range(60)) <= 3
+    assert sum(bool(events_of(DAYS, 100 + noise(seed, memory))) for seed in range(60)) <= 3
 
 
 @pytest.mark.parametrize("shape", DIPS)
@@ -48,7 +53,7 @@ def test_a_noisy_event_is_found_once_whatever_the_weekends_do(shape, weekend):
     week = np.where(DAYS % 7 > 4, weekend, 1)
     for seed in range(3):
         values, _, cycles = find_seasonality(DAYS, (100 - dip + noise(seed)) * week, CALENDAR)
-        (event,) = find_events(DAYS, values)
+        (event,) = events_of(DAYS, values)
         assert [cycle.name for cycle in cycles] == ["weekly"] * (weekend < 1)
         assert (event.recovered is None) == (shape == "l")
         loss = measure_event(DAYS, values, event).loss
@@ -59,7 +64,7 @@ def test_a_shutdown_is_an_event_however_widely_the_service_swings():
     weeks = np.arange(70.0)
     values = 1000 + 400 * np.sin(weeks / 2) + np.random.default_rng(0).normal(0, 150, 70)
     values[62:] = 0
-    (event,) = find_events(weeks, values)
+    (event,) = events_of(weeks, values)
     assert (event.trough, event.recovered) == (62, None)
 
 
@@ -67,7 +72,7 @@ def test_seasons_are_not_events():
     dip = np.interp(DAYS, *DIPS["v"]) / 2
     seasonal = 100 + 20 * np.sin(DAYS * np.pi / 6) + noise(0)
     values, _, cycles = find_seasonality(DAYS, seasonal - dip, {"yearly": 12})
-    (event,) = find_events(DAYS, values)
+    (event,) = events_of(DAYS, values)
     assert [cycle.name for cycle in cycles] == ["yearly"]
     assert abs(event.trough - 105) <= 6
 
@@ -75,20 +80,20 @@ def test_seasons_are_not_events():
 def test_one_wild_reading_does_not_raise_the_baseline():
     values = 100 + DAYS / 10
     values[50] = 500
-    assert find_events(DAYS, values) == []
+    assert events_of(DAYS, values) == []
 
 
 def test_a_dropped_reading_does_not_end_an_event():
     values = 100 - np.interp(DAYS, *DIPS["u"])
     values[100] = 100
-    assert [(e.start, e.recovered) for e in find_events(DAYS, values)] == [(30, 255)]
+    assert [(e.start, e.recovered) for e in events_of(DAYS, values)] == [(30, 255)]
 
 
 def test_a_curve_that_starts_after_its_shock():
     values = 100 - 80 * np.exp(-DAYS / 30)
-    assert find_baseline(DAYS, values).level[0] == pytest.approx(100, abs=0.1)
+    assert find_baseline(values, Context()).level[0] == pytest.approx(100, abs=0.1)
     for rows, over in [(300, True), (70, False)]:
-        (event,) = find_events(DAYS[:rows], values[:rows], None if over else 100)
+        (event,) = events_of(DAYS[:rows], values[:rows], None if over else 100)
         assert not event.start_seen
         assert (event.recovered is not None) == over
 
@@ -97,7 +102,7 @@ def test_a_curve_that_starts_after_its_shock():
 def test_events_are_ordered_apart_and_below_their_baseline(moves, baseline):
     values = np.cumsum(moves).astype(float)
     previous = 0
-    for event in find_events(DAYS[: len(values)], values, baseline):
+    for event in events_of(DAYS[: len(values)], values, baseline):
         assert (
             previous <= event.start <= event.trough <= (event.recovered or event.end) <= event.end
         )
@@ -110,5 +115,5 @@ def test_a_shock_after_years_of_slight_decline_starts_with_its_own_fall(seed):
     days = np.arange(1500.0)
     normal = 100 - 12 * days.clip(max=1200) / 1200
     values = normal - 60 * np.interp(days, [1200, 1210, 1499], [0, 1, 0.5])
-    event = find_events(days, values + np.random.default_rng(seed).normal(0, 1, 1500))[-1]
+    event = events_of(days, values + np.random.default_rng(seed).normal(0, 1, 1500))[-1]
     assert (event.start, event.baseline) == (pytest.approx(1200, abs=8), pytest.approx(88, abs=1.5))

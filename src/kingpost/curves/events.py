@@ -4,20 +4,17 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import median_filter, minimum_filter1d
+from scipy.ndimage import median_filter
 
-from kingpost.curves.baseline import Baseline, find_baseline
+from kingpost.curves.baseline import Baseline
 from kingpost.curves.noise import Noise, is_two_valued, smooth
 from kingpost.runtime.arrays import Floats, runs
 
 # An exponential recovery never arrives, so within this share of the depth it counts as over.
 # Noise widens the margin, up to the second figure.
 CLOSE_ENOUGH = 0.01, 0.1
-_SUSTAINED = 0.65  # Of the least depth: enough for a shortfall that outlasts the smoothing.
-_SHUT = 0.1  # Of the baseline.
-_BRIEF = 0.05  # Of the event so far.
-_BESIDE_STEP = 8  # Rows.
-_FRESH_SHOCK = 0.15  # Of the event's depth.
+_BRIEF = 0.05  # Of an event's length.
+_FRESH_SHOCK = 0.15  # Of its depth.
 
 
 class Event(NamedTuple):
@@ -34,25 +31,15 @@ class Event(NamedTuple):
     start_seen: bool = True
 
 
-def find_events(
-    times: Floats, values: Floats, baseline: Baseline | float | None = None
-) -> list[Event]:
+def find_events(times: Floats, values: Floats, baseline: Baseline) -> list[Event]:
     """The events in time order. On an up/down record they are exactly the outages."""
-    if not isinstance(baseline, Baseline):
-        baseline = find_baseline(times, values, baseline)
     if baseline.kind == "highest":  # Normal is unknown, so a return to it is too.
         return [Event(0, int(values.argmin()), None, len(values) - 1, baseline.level[0], False)]
     level = baseline.level - 1e-12 * np.abs(baseline.level)
     raw, lasting = level - values, level - smooth(values, baseline.noise)
     # Smoothing bridges noise. A return far larger than any noise lies between two events.
     lasting = np.where(lasting - raw > 2 * baseline.least_depth, raw, lasting)
-    deep = raw > baseline.least_depth
-    if baseline.noise.rough:
-        deep |= lasting > _SUSTAINED * baseline.least_depth
-    # However widely a service swings, a shutdown that lasts is no swing.
-    shut = (values >= 0) & (values < _SHUT * level) & (raw > _SUSTAINED * baseline.least_depth)
-    deep |= minimum_filter1d(shut, 3)
-    deep_before = np.r_[0, np.cumsum(deep)]
+    deep_before = np.r_[0, np.cumsum(raw > baseline.least_depth)]
     spells = _spells(times, np.maximum(raw, lasting), baseline)
     events: list[Event] = []
     for number, (first, stop) in enumerate(spells):
@@ -65,18 +52,18 @@ def find_events(
         return events
     limits = [event.start for event in events[1:]] + [len(values) - 1]
     return [
-        _with_tail(event, raw, limit, baseline.noise)
+        _with_tail(event, raw, limit, baseline.margin[event.end] / 2)
         for event, limit in zip(events, limits, strict=True)
     ]
 
 
-def _with_tail(event: Event, shortfall: Floats, limit: int, noise: Noise) -> Event:
+def _with_tail(event: Event, shortfall: Floats, limit: int, spread: float) -> Event:
     """The event, extended over the rows that still add to its loss.
 
     Noise hides the end of a slow recovery in any one row, but not in the rows' running sum.
     """
     tail = shortfall[event.end + 1 : min(limit, 2 * event.end - event.start) + 1]
-    excess = np.cumsum(np.r_[0, tail - noise.spread / 2])
+    excess = np.cumsum(np.r_[0, tail - spread / 2])
     return event._replace(end=event.end + int(excess.argmax()))
 
 
@@ -100,15 +87,12 @@ def _spells(times: Floats, shortfall: Floats, baseline: Baseline) -> list[tuple[
             first = spells.pop()[0]
         elif spells and not up_or_down:
             began, ended = spells[-1]
-            brief = round(_BRIEF * (ended - began))
-            # A sum of tickets has a row for each change, so a few rows may be months.
-            soon = times[first] - times[ended] <= 2 * _BRIEF * (times[ended] - times[began])
-            if first - ended <= brief and soon and baseline.level[began] == baseline.level[first]:
-                # Neither a few good days in a long event nor a dropped reading is a recovery.
-                relapsed = baseline.noise.jitter and beyond[ended : ended + brief].mean() > 0.5
-                dropped = min(shortfall[ended - 1], shortfall[first]) > depth[ended - 1] / 4
-                if relapsed or dropped:
-                    first = spells.pop()[0]
+            # Neither a few good days in a long event nor a dropped reading is a recovery. Noise
+            # leaves the margin too, so what follows must be an event in its own right.
+            brief = times[first - 1] - times[ended] < _BRIEF * (times[ended] - times[began])
+            deep = np.any(shortfall[first:stop] > baseline.least_depth[first:stop])
+            if brief and deep and baseline.level[began] >= baseline.level[first]:
+                first = spells.pop()[0]
         # The margin may be that of a deeper neighbour, but a dip must regain its own depth.
         own = shortfall[first:stop].max()
         if own > baseline.least_depth[first]:
@@ -123,7 +107,7 @@ def _event(
 ) -> Event:
     """Widen a spell from the margin to the baseline itself, where the curve soon gets there."""
     trough = first + int(shortfall[first:stop].argmax())
-    lead = np.arange(first - 1, max(earliest, first - 3 - (trough - first)) - 1, -1)
+    lead = np.arange(first - 1, max(earliest, 2 * first - trough - 3) - 1, -1)
     tail = np.arange(stop, min(latest, 2 * stop - first + 2))
     left, back = lead[shortfall[lead] <= 0], tail[shortfall[tail] <= 0]
     start = int(left[0]) if len(left) else max(first - 1, 0)
@@ -134,7 +118,7 @@ def _event(
         end = int(tail[-1]) if len(tail) else stop - 1
         # A curve that ends just inside the margin may only be passing through it.
         recovered = stop if stop + 2 < len(shortfall) else None
-    noise = 4 * baseline.noise.spread
+    noise = 2 * baseline.margin[trough]
     start += _rows_before_step(shortfall[start : trough + 1], noise)
     if recovered is not None:
         recovered -= _rows_before_step(shortfall[trough : recovered + 1][::-1], noise)
@@ -147,9 +131,9 @@ def _rows_before_step(shortfall: Floats, noise: float) -> int:
     A sharp step dates an event, though noise keeps a few rows beside it under the baseline.
     """
     step = int(np.argmax(shortfall > CLOSE_ENOUGH[1] * shortfall.max()))
-    if not 0 < step <= _BESIDE_STEP or np.median(shortfall[:step]) > noise:
+    if not (step and noise) or np.median(shortfall[:step]) > noise:
         return 0
-    return step - 1 if noise and shortfall[step] > 5 * max(noise, shortfall[:step].max()) else 0
+    return step - 1 if shortfall[step] > 5 * max(noise, shortfall[:step].max()) else 0
 
 
 def outline(values: Floats, event: Event, noise: Noise) -> Floats:

@@ -29,8 +29,7 @@ def split_at_gaps(
     found = []
     for first, stop in pairwise([0, *np.flatnonzero(unseen) + 1, len(times)]):
         rows = slice(int(first), int(stop))
-        level, least, margin = (column[rows] for column in baseline[:3])
-        part = baseline._replace(level=level, least_depth=least, margin=margin)
+        part = baseline.take(rows)
         if stop - first > 1:
             found += [
                 _moved(one, rows.start) for one in find_events(times[rows], values[rows], part)
@@ -40,8 +39,10 @@ def split_at_gaps(
 
 def _moved(event: Event, rows: int) -> Event:
     """An event of a part of the curve, in the rows of the whole."""
-    start, trough, recovered, end = event[:4]
-    recovered = None if recovered is None else recovered + rows
+    recovered = None if event.recovered is None else event.recovered + rows
     return event._replace(
-        start=start + rows, trough=trough + rows, recovered=recovered, end=end + rows
+        start=event.start + rows,
+        trough=event.trough + rows,
+        recovered=recovered,
+        end=event.end + rows,
     )

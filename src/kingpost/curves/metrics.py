@@ -6,8 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from kingpost.curves.events import Event
-from kingpost.curves.restoration import first_reached, restoring
+from kingpost.curves.restoration import SHARES, first_reached, restoring
 from kingpost.runtime.arrays import Floats
+
+_SIDE = 0.1  # The trapezoid's sides pass through the points at 10% and 90% of the depth.
 
 
 class Metrics(NamedTuple):
@@ -59,15 +61,15 @@ def measure_event(
     to_trough = float(elapsed[trough])
     to_recover = nan if event.recovered is None else float(elapsed[last])
     lasting, bottom = restoring(
-        shortfall, shortfall if outline is None else event.baseline - outline
+        shortfall.clip(max=depth), shortfall if outline is None else event.baseline - outline
     )
-    limits = lasting[bottom] * np.array([0.9, 0.5, 0.1, 0.05, 0.01])
+    limits = lasting[bottom] * (1 - np.array([_SIDE, *SHARES[:-1]]))
     reached = first_reached(elapsed, np.tile(lasting, (len(limits), 1)), limits, bottom)
     reached = np.fmin(np.where(np.isinf(reached), nan, reached), to_recover)
     to_10, to_50, to_90, to_95, to_99 = reached.tolist()
-    # The trapezoid's sides pass through the points at 10% and 90% of the depth.
-    falling = _time_to_fall(elapsed, shortfall, 0.9 * depth) / 0.9 if event.start_seen else nan
-    rising = (to_90 - to_10) / 0.8
+    most = 1 - _SIDE
+    falling = _time_to_fall(elapsed, shortfall, most * depth) / most if event.start_seen else nan
+    rising = (to_90 - to_10) / (most - _SIDE)
     normal = event.baseline - worst if event.baseline > worst else nan
     weight = np.ones(len(elapsed)) if factor is None else factor[rows]
     missing, due = np.trapezoid(
@@ -86,7 +88,7 @@ def measure_event(
         rapidity=_per(depth, to_recover - to_trough),
         recovery_ratio=1 - _per(float(shortfall[last]), depth),
         fall_rate=_per(depth, falling),
-        time_degraded=round(float(np.maximum(to_10 - 0.1 * rising - falling, 0)), 10),
+        time_degraded=round(float(np.maximum(to_10 - _SIDE * rising - falling, 0)), 10),
         recovery_rate=_per(depth, rising),
         robustness=1 - depth / normal,
         preserved=1 - _per(float(missing), normal * float(due)),

@@ -5,12 +5,13 @@ Shortfalls are (paths, rows), or one path.
 """
 
 import numpy as np
+from scipy.ndimage import grey_opening, maximum_filter1d, minimum_filter1d
 
 from kingpost.runtime.arrays import Floats, Integers
 
 SHARES = 0.5, 0.9, 0.95, 0.99, 1.0
 
-_WILD = 3  # A reading that stands out by so many times the moves on either side of it.
+_WILD = 3  # A dip that stands out by so many times the moves on either side of it.
 
 
 def without_noise(shortfall: Floats) -> Floats:
@@ -23,21 +24,18 @@ def without_noise(shortfall: Floats) -> Floats:
 
 def restoring(shortfall: Floats, outline: Floats) -> tuple[Floats, int]:
     """An event's shortfall with its noise aside but its depth kept, and the row of that depth."""
-    lasting, trough = without_noise(outline), _true_trough(shortfall)
+    lasting, trough = without_noise(outline), lasting_trough(shortfall, 1)
     lasting[trough] = shortfall[trough]
     return np.minimum(lasting, lasting[trough]), trough
 
 
-def _true_trough(shortfall: Floats) -> int:
-    """The deepest row of one path, unless that is a single wild reading in a longer event."""
-    row = int(shortfall.argmax())
-    if 2 <= row < len(shortfall) - 2:
-        around = shortfall[row - 2 : row + 3]
-        moves = np.abs(around[[1, 3]] - around[[0, 4]])
-        beside = around[[1, 3]]
-        if around[2] - beside.max() > _WILD * moves.max() and beside.min() > around[2] / 4:
-            return int(np.where(np.arange(len(shortfall)) == row, 0, shortfall).argmax())
-    return row
+def lasting_trough(shortfall: Floats, brief: int) -> int:
+    """The deepest row of one event, leaving out wild dips within it of up to `brief` rows."""
+    lasting = grey_opening(shortfall, brief + 1, mode="nearest")
+    around = 2 * brief + 3
+    moves = maximum_filter1d(lasting, around) - minimum_filter1d(lasting, around)
+    wild = (shortfall - lasting > _WILD * moves) & (_WILD * lasting > shortfall)
+    return int(np.where(wild, lasting, shortfall).argmax())
 
 
 def first_reached(

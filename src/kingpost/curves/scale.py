@@ -9,7 +9,6 @@ import numpy as np
 from kingpost.curves.baseline import routine_level
 from kingpost.curves.seasonality import Pattern
 from kingpost.records.curves import Curve, Curves
-from kingpost.records.time.times import on_a_line
 from kingpost.records.values import WHOLES, find_quantity, looks_like_harm, names_harm
 from kingpost.runtime.arrays import Floats
 from kingpost.runtime.errors import InputError
@@ -33,8 +32,7 @@ class Scale:
             baseline = float(baseline)
         if baseline is None and curves.from_tickets:  # A large network always has some out.
             first = curves.curves[0]
-            times = on_a_line(first.time) * 1.0
-            baseline = 0.0 if curves.event_names else routine_level(times, first.performance)
+            baseline = 0.0 if curves.event_names else routine_level(first.time, first.performance)
         scale = cls(baseline, bool(curves.reading.lower_is_better), bounds)
         scale.check(curves)
         return scale

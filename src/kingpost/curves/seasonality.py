@@ -79,6 +79,23 @@ class Seasonality(NamedTuple):
     pattern: Pattern
     cycles: tuple[Cycle, ...]
 
+    def about(self, usual: float, normal: float) -> "Seasonality":
+        """As on a working day, if that is nearer than an average one to a `normal` that was given.
+
+        `usual` is the adjusted curve's own normal.
+        """
+        adjusted, pattern = self.adjusted, self.pattern
+        working = [float(np.median(c.latest[c.latest >= 0])) for c in self.cycles]
+        day, cycles = Pattern.none(1), []
+        for cycle, effect in zip(self.cycles, working, strict=True):
+            day = day.then(Pattern.of(np.array([effect]), cycle.scales))
+            latest = (cycle.latest - effect) / (1 + effect * cycle.scales)
+            cycles.append(cycle._replace(latest=latest))
+        if abs(day.restore(usual)[0] - normal) >= abs(usual - normal):
+            return self
+        back = Pattern(1 / day.factor, -day.offset / day.factor)
+        return Seasonality(day.restore(adjusted), pattern.then(back), tuple(cycles))
+
 
 def find_seasonality(
     times: Floats, values: Floats, periods: Mapping[str, float], local: Floats | None = None

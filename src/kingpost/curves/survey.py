@@ -2,28 +2,29 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from math import inf
 
 import numpy as np
 import pandas as pd
 
 from kingpost.curves.baseline import Baseline, find_baseline
+from kingpost.curves.calm import Context
 from kingpost.curves.events import Event, as_steps, find_events, find_shocks, outline
 from kingpost.curves.gaps import split_at_gaps
+from kingpost.curves.noise import Noise
+from kingpost.curves.restoration import lasting_trough
 from kingpost.curves.scale import Scale
-from kingpost.curves.seasonality import Cycle, Pattern, find_seasonality
+from kingpost.curves.seasonality import Cycle, Pattern, Seasonality, find_seasonality
 from kingpost.curves.timescale import Timescale
 from kingpost.records.curves import Curve
 from kingpost.records.time.sampling import FEWEST_SPACINGS, find_unplanned_gaps, is_uneven
 from kingpost.runtime.arrays import Flags, Floats
 from kingpost.runtime.errors import InputError
-from kingpost.runtime.spans import DAY, MINUTE
 
 BASELINES = {
     "zero": "The curve starts in an event and is taken for a count of things out, so its baseline "
     "is 0. If it is not, give --baseline.",
-    "steady": "The baseline is the level that the curve keeps returning to. If normal is "
-    "another, give --baseline.",
+    "steady": "The baseline is the level of the curve's calm rows. If normal is another, give "
+    "--baseline.",
     "peak": "Each event's baseline is the level reached before it. If normal is fixed, give "
     "--baseline.",
     "settled": "The curve starts after its shock, so the baseline is taken to be where it levels "
@@ -34,8 +35,7 @@ BASELINES = {
 """What to tell the user of each kind of baseline."""
 
 _MOST_EVENTS = 200_000
-_YEAR = 365 * DAY / MINUTE  # minutes
-_FEW_STEPS = 30
+_HOLIDAY = 4  # Days, at most.
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,15 +101,15 @@ def survey(
         {} if keep_cycles else clock.periods,
         clock.local(dates, dates[0]),
     )
+    harm = bool(scale.lower_is_better and observed.min() >= 0)
+    context = Context(clock.hours_a_row(dates), harm, scale.ceiling(curve.total, whole))
+    if cycles and scale.normal is not None and not scale.lower_is_better:
+        usual = float(np.median(find_baseline(adjusted, context).level))
+        adjusted, pattern, cycles = Seasonality(adjusted, pattern, cycles).about(
+            usual, scale.normal
+        )
     values, pattern = scale.sign * adjusted + 0.0, moving.then(pattern)
-    baseline = find_baseline(
-        times,
-        values,
-        given,
-        ceiling=scale.ceiling(curve.total, whole),
-        years=_years(dates, clock),
-        counts_down=scale.lower_is_better and observed.min() >= 0 and not _is_slow(dates, clock),
-    )
+    baseline = find_baseline(values, context, given)
     if min_depth is None and held and given is not None:
         # What is mostly right at its baseline, as a sum of tickets may be, has no noise.
         min_depth = 0.0 if np.diff(times) @ (values[:-1] == given) > np.ptp(times) / 2 else None
@@ -126,14 +126,16 @@ def survey(
         dates = dates.repeat(2)[1:].append(clock.tick.at(dates[0], times[-1:]))
         observed = observed.repeat(2)
         pattern, moving = (Pattern(*np.repeat(one, 2, axis=1)) for one in (pattern, moving))
-        level, least, margin = (np.repeat(rows, 2) for rows in baseline[:3])
-        baseline = baseline._replace(level=level, least_depth=least, margin=margin)
+        # A value that holds is read exactly, however ragged its steps.
+        baseline = baseline.take(np.arange(len(times)) // 2)._replace(noise=Noise(0.0, False))
     events = find_events(times, values, baseline)
     events, unseen = (
         split_at_gaps(times, values, baseline, events, gaps) if gaps.any() else (events, gaps)
     )
     if len(events) > _MOST_EVENTS:
         raise InputError(f"There are over {_MOST_EVENTS:,} events. Raise --min-depth.")
+    if clock.unit == "day" and not (held or harm):
+        events = [_without_holidays(times, values, event) for event in events]
     return Survey(
         name=curve.event,
         total=curve.total,
@@ -153,18 +155,8 @@ def survey(
     )
 
 
-def _is_slow(dates: pd.Index, clock: Timescale) -> bool:
-    """Whether the rows are months or years.
-
-    Things out are counted by the hour or the day. Harm by the month or the year is a rate.
-    """
-    return clock.unit == "month" or (
-        clock.minutes is None and 1800 <= dates[0] <= dates[-1] <= 2200
-    )
-
-
-def _years(dates: pd.Index, clock: Timescale) -> float:
-    """The record's length. A few bare numbers that are not years are taken for days."""
-    if clock.minutes is not None:
-        return float(clock.elapsed(dates)[-1]) * clock.minutes / _YEAR
-    return inf if _is_slow(dates, clock) or len(dates) > _FEW_STEPS else len(dates) / 365
+def _without_holidays(times: Floats, values: Floats, event: Event) -> Event:
+    """A holiday in a long event may be its lowest day, but is not its trough."""
+    rows = slice(event.start, event.end + 1)
+    brief = int(_HOLIDAY / np.median(np.diff(times[rows])))
+    return event._replace(trough=event.start + lasting_trough(event.baseline - values[rows], brief))

@@ -1,6 +1,7 @@
 """Times in the unit that people quote losses in: customer-hours and job-months."""
 
 from dataclasses import dataclass, replace
+from math import nan
 
 import pandas as pd
 
@@ -8,7 +9,10 @@ from kingpost.curves.seasonality import CALENDAR
 from kingpost.records.time.calendar import Step, Time
 from kingpost.runtime.arrays import Floats
 from kingpost.runtime.result import format_cell
-from kingpost.runtime.spans import DAY, MINUTE, SECONDS
+from kingpost.runtime.spans import DAY, HOUR, MINUTE, SECONDS
+
+_YEAR = CALENDAR["yearly"] * DAY / MINUTE
+_YEARS = 1800, 2200
 
 
 def format_time(time: Time) -> str:
@@ -42,6 +46,15 @@ class Timescale:
     def minutes(self) -> float | None:
         """The minutes in one unit. None if the times are bare numbers."""
         return SECONDS[self.unit] / MINUTE if self.unit in SECONDS else None
+
+    def hours_a_row(self, times: pd.Index) -> float:
+        """On average. NaN if the times are bare numbers, unless those can only be years."""
+        minutes = self.minutes or (
+            _YEAR if _YEARS[0] <= times[0] <= times[-1] <= _YEARS[1] else nan
+        )
+        return (
+            float(self.elapsed(times)[-1]) * minutes * MINUTE / HOUR / max(len(times) - 1, 1) or nan
+        )
 
     @property
     def periods(self) -> dict[str, float]:

@@ -12,6 +12,7 @@ import pandas as pd
 
 from kingpost.curves.scale import Scale
 from kingpost.curves.survey import BASELINES
+from kingpost.curves.system import SYSTEM
 from kingpost.curves.timescale import format_time
 from kingpost.files.names import listing
 from kingpost.files.sources import Source
@@ -20,7 +21,7 @@ from kingpost.records.curves import Curve, Curves, as_curves
 from kingpost.records.schema import CurveOptions, read_options
 from kingpost.records.time.calendar import Time
 from kingpost.records.time.clock import Clock
-from kingpost.recovery.forecast.forecaster import Forecaster, learn, long_table, model_names
+from kingpost.recovery.forecast.forecaster import learn, long_table, model_names
 from kingpost.recovery.forecast.futures import (
     MOST_ROWS,
     MOST_STEPS,
@@ -34,7 +35,6 @@ from kingpost.recovery.forecast.futures import (
 from kingpost.recovery.forecast.history import Observations, note_copies, prepare
 from kingpost.recovery.forecast.result import Forecast, present
 from kingpost.recovery.forecast.scenario import Answer, Scenario
-from kingpost.recovery.forecast.system import SYSTEM, is_averaged
 from kingpost.runtime.analysis import analysis
 from kingpost.runtime.errors import InputError
 from kingpost.runtime.result import Provenance
@@ -146,10 +146,13 @@ def forecast(
         plans, read = read_scenarios(tables, curves, history)
     events = [plan.event for plan in next(iter(plans.values()))]
     observed = _observed([history.tracks[name].curve for name in events])
-    current = present(observed) if future is None else set(events)
-    regions = [name for name in events if system and name in current]
+    current = set(events) if system and future is not None else present(observed)
+    together = [name for name in events if name in current]
+    regions = together if system else []
 
-    forecaster = learn(history, events, known_ahead=future is not None, names=names, seed=seed)
+    forecaster = learn(
+        history, events, regions=together, known_ahead=future is not None, names=names, seed=seed
+    )
     scenarios = {name: Scenario(forecaster, rows, regions, seed) for name, rows in plans.items()}
     if future is None:
         counts = dict.fromkeys(events, steps) if steps else _until_restored(scenarios[""])
@@ -170,7 +173,7 @@ def forecast(
             *curves.notes,
             *aside_notes(curves.set_aside),
             *remarks,
-            *_notes(curves, forecaster, plans, main, regions),
+            *_notes(curves, next(iter(scenarios.values())), plans, main),
         ),
         performance=curves.performance_name,
         time_unit=history.clock.unit,
@@ -245,11 +248,11 @@ def _observed(curves: Sequence[Curve]) -> pd.DataFrame:
 
 def _notes(
     curves: Curves,
-    forecaster: Forecaster,
+    scenario: Scenario,
     plans: Mapping[str, list[Curve]],
     main: Answer,
-    regions: list[str],
 ) -> Iterator[str]:
+    forecaster, regions = scenario.forecaster, scenario.regions
     history, blend, futures = forecaster.history, forecaster.blend, list(chain(*plans.values()))
     tracks = [history.tracks[event] for event in main.curves.event if event != SYSTEM]
     if history.copies:
@@ -302,10 +305,6 @@ def _notes(
     if empty := [curve.event for curve in curves.curves if curve.event not in history.tracks]:
         yield f"Left out, with no value of {curves.performance_name!r}: {listing(empty)}."
     if regions:
-        yield (
-            "The system is the curves' mean, weighted by --total if that is given."
-            if is_averaged(history)
-            else "The system is the curves' sum. If they are shares, give --bounds to average them."
-        )
+        yield scenario.system.note
         if earlier := [event for event in main.curves.event if event not in (SYSTEM, *regions)]:
             yield f"Left out of the system, having ended earlier: {listing(earlier)}."

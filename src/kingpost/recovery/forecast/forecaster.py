@@ -1,22 +1,24 @@
 """Learn from a history, then predict. `forecast` and every fold of `backtest` run this code."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
+from kingpost.curves.system import SYSTEM
 from kingpost.files.names import find
 from kingpost.records.curves import Curve
 from kingpost.recovery.forecast.correction.blend import Blend, learn_blend
 from kingpost.recovery.forecast.correction.cases import Query
 from kingpost.recovery.forecast.history import Observations, Track
 from kingpost.recovery.forecast.models import DEFAULT, MODELS
+from kingpost.recovery.forecast.paths import grid
+from kingpost.recovery.forecast.pooling import Pool
 from kingpost.recovery.forecast.prior.features import Standing
-from kingpost.recovery.forecast.prior.network import LEVELS, Prior, shipped
+from kingpost.recovery.forecast.prior.network import BANDS, LEVELS, MEDIAN, Prior, shipped
+from kingpost.recovery.forecast.system import System
 from kingpost.runtime.arrays import Floats
-
-BANDS = {"lower_80": 0.1, "upper_80": 0.9, "lower_95": 0.025, "upper_95": 0.975}
 
 _FEWEST_PRECEDENTS = 3
 _COMPARABLE = 0.5  # Of the present event's depth and age: a lesser one is no precedent for it.
@@ -29,6 +31,9 @@ class Forecaster:
     prior: Prior
     blend: Blend | None
     """None where the history holds nothing to correct the prior with."""
+    total: "Forecaster | None" = None
+    """Of the regions' total, where they are in one storm."""
+    pool: Pool | None = None
 
     def query(self, future: Curve) -> Query:
         """At the future's times, under its covariates if those are known ahead."""
@@ -51,10 +56,13 @@ class Forecaster:
                 np.concatenate([query.leads for query in queries]),
             )
         parts = np.split(changes, np.cumsum(counts[:-1]), axis=1)
-        return [
-            query.track.within_limits(query.track.value[-1] + change)
-            for query, change in zip(queries, parts, strict=True)
-        ]
+        found = []
+        for (track, leads, _, _), change in zip(queries, parts, strict=True):
+            values = track.value[-1] + change
+            found.append(
+                track.within_limits(self.pool.adjust(track, leads, values) if self.pool else values)
+            )
+        return found
 
     def table(self, futures: Sequence[Curve], quantiles: Sequence[Floats]) -> pd.DataFrame:
         """Values and bands in the user's units."""
@@ -105,28 +113,68 @@ def learn(
     history: Observations,
     events: Sequence[str],
     *,
+    regions: Sequence[str] = (),
     known_ahead: bool,
     names: Sequence[str],
     seed: int,
 ) -> Forecaster:
-    """`events` are the curves to be forecast. How far ahead makes no difference."""
-    prior = shipped()
-    if names == DEFAULT and len(history.tracks) == 1:
-        names = [name for name in names if not MODELS[name].needs_curves]
-        if not history.columns and not _has_precedents(*history.tracks.values()):
-            names = ["prior"]
-    if list(names) == ["prior"]:
-        return Forecaster(history, prior, None)
+    """`events` are the curves to be forecast, and `regions` those that run at the same time.
+
+    How far ahead makes no difference.
+    """
     known_ahead = known_ahead and bool(history.columns)
-    present = [history.tracks[event] for event in events]
-    blend = learn_blend(history, present, prior, known_ahead=known_ahead, names=names, seed=seed)
-    return Forecaster(history, prior, blend)
+    prior, blend, present = shipped(), None, [history.tracks[event] for event in events]
+    if (candidates := _candidates(history, present, names)) != ["prior"]:
+        blend = learn_blend(
+            history, present, prior, known_ahead=known_ahead, names=candidates, seed=seed
+        )
+    forecaster = Forecaster(history, prior, blend)
+    struck = any(history.tracks[event].in_storm for event in regions)
+    if known_ahead or len(regions) < 2 or not struck:
+        return forecaster
+    system = System.of(history, regions)
+    if not system.track.in_storm:
+        return forecaster
+    total = learn(system.history, [SYSTEM], known_ahead=False, names=names, seed=seed)
+    return replace(forecaster, total=total, pool=_pool(forecaster, total, system))
 
 
-def _has_precedents(track: Track) -> bool:
-    """Whether a lone curve has been where it is now: in such events, or in none."""
-    if track.ongoing is None:
-        return len(track.time) >= _LONG_RECORD
-    lengths, depths = track.event_sizes
-    alike = (lengths > _COMPARABLE * track.now.age) & (depths > _COMPARABLE * depths[-1])
-    return bool(alike[:-1].sum() >= _FEWEST_PRECEDENTS)
+def _candidates(history: Observations, present: Sequence[Track], names: Sequence[str]) -> list[str]:
+    """Those that the history can test, unless the user has named others."""
+    if names != DEFAULT:
+        return list(names)
+    tracks = list(history.tracks.values())
+    deepest = max(present, key=lambda track: (track.in_storm, track.now.depth[0]))
+    # The regions of one storm are no examples for each other: all are at the same stage.
+    alone = len(tracks) == 1 or deepest.in_storm
+    if alone and not history.columns and not _has_precedents(deepest, tracks):
+        return ["prior"]
+    return [name for name in names if len(tracks) > 1 or not MODELS[name].needs_curves]
+
+
+def _has_precedents(present: Track, tracks: Sequence[Track]) -> bool:
+    """Whether the curves have been where this one is now: in such events before it, or in none."""
+    if (event := present.ongoing) is None:
+        return len(present.time) >= _LONG_RECORD
+    count, depth = 0, present.event_sizes[1][-1]
+    for track in tracks:
+        lengths, depths = track.event_sizes
+        earlier = (
+            track.time[[one.trough for one in track.survey.events]] < present.time[event.start]
+        )
+        count += np.sum(
+            earlier & (lengths > _COMPARABLE * present.now.age) & (depths > _COMPARABLE * depth)
+        )
+    return count >= _FEWEST_PRECEDENTS
+
+
+def _pool(forecaster: Forecaster, total: Forecaster, system: System) -> Pool:
+    regions = [forecaster.history.tracks[event] for event in system.weights]
+    times = system.track.time[-1] + grid([system.track])
+
+    def medians(by: Forecaster, tracks: Sequence[Track]) -> list[Floats]:
+        queries = [Query(t, times - t.time[-1], times[:0], t.curve.covariates[:0]) for t in tracks]
+        return [quantiles[MEDIAN] for quantiles in by.quantiles(queries)]
+
+    found = np.array([*medians(total, [system.track]), *medians(forecaster, regions)])
+    return Pool.of(system.track, regions, np.array(list(system.weights.values())), times, found)

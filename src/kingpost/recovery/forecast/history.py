@@ -17,7 +17,8 @@ from kingpost.curves.timescale import Timescale
 from kingpost.files.names import listing
 from kingpost.records.curves import Curve, Curves
 from kingpost.records.time.calendar import Step, Time
-from kingpost.recovery.forecast.prior.features import Setting, Standing, standing_at
+from kingpost.recovery.forecast.prior.features import ROWS_AN_AGE, Setting, Standing, standing_at
+from kingpost.recovery.forecast.prior.storms import Outage, outage_at
 from kingpost.runtime.arrays import Floats, Integers
 from kingpost.runtime.errors import InputError
 
@@ -56,21 +57,53 @@ class Track:
         lengths = [np.ptp(self.time[event.start : event.end + 1]) for event in events]
         return np.array(lengths), np.array([e.baseline - values[e.trough] for e in events])
 
+    @property
+    def in_storm(self) -> bool:
+        return bool(np.isfinite(self.now.outage.peak[0]))
+
     @cached_property
     def now(self) -> Standing:
+        last = len(self.time) - 1
+        length = last - self.ongoing.start if self.ongoing else 0
+        # A finely logged event is read in fewer rows, so that the rate of logging cannot matter.
+        every = max(length // ROWS_AN_AGE, 1)
         # Levels from long before the event say little of where the curve will return to.
-        start = self.ongoing.start if self.ongoing else len(self.time) - 2 * _LEAD_IN
-        rows = slice(max(start - max(len(self.time) - start, _LEAD_IN), 0), None)
-        time, value = self.time[rows], self.value[rows]
-        now = standing_at(time, value, np.array([len(time) - 1]), self.setting)
-        # A few equal rows do not show that a curve never moves.
-        return (
-            now._replace(reach=now.depth) if len(self.time) < FEWEST_ROWS and not now.reach else now
+        seen = length + max(length, every * _LEAD_IN) if self.ongoing else 4 * _LEAD_IN
+        rows = np.arange(last, max(last - seen, 0) - 1, -every)[::-1]
+        now = standing_at(
+            self.time[rows], self.value[rows], np.array([len(rows) - 1]), self.setting
         )
+        if len(self.time) < FEWEST_ROWS and not now.reach:
+            now = now._replace(reach=now.depth)  # A few equal rows do not show that it never moves.
+        return now._replace(outage=self._outage(np.array([last]), self.setting.past_peak))
 
     def standing(self, origins: Integers) -> Standing:
         """At earlier rows, when nobody had said that the worst was over."""
-        return standing_at(self.time, self.value, origins, self.setting._replace(past_peak=False))
+        standing = standing_at(
+            self.time, self.value, origins, self.setting._replace(past_peak=False)
+        )
+        return standing._replace(outage=self._outage(origins, past_peak=False))
+
+    def _outage(self, origins: Integers, past_peak: bool) -> Outage:
+        """A storm is an event in a count or a share that is logged more often than daily."""
+        survey, setting, dates = self.survey, self.setting, self.curve.time
+        counted = np.isfinite(setting.best) and survey.baseline.kind != "highest"
+        if not (counted and setting.hours < 24 and isinstance(dates, pd.DatetimeIndex)):
+            return Outage.none(len(origins))
+        starts, normal = np.full(len(survey.values), -1), survey.baseline.level[-len(dates) :]
+        for event in survey.events:
+            starts[event.start : event.recovered] = event.start
+        local = dates[origins].tz_localize(None)
+        return outage_at(
+            self.time * setting.hours,
+            normal - self.value,
+            origins,
+            starts[origins],
+            np.asarray((local - local.normalize()) / pd.Timedelta(hours=1)),
+            routine=max(setting.best - normal[-1], 0),
+            zoned=str(dates.tz) not in ("None", "UTC"),
+            past_peak=past_peak,
+        )
 
     def within_limits(self, values: Floats) -> Floats:
         """Upright values, kept within the bounds and, past the peak, from a new low."""

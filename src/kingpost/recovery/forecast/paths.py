@@ -11,18 +11,25 @@ import numpy as np
 from kingpost.recovery.forecast.history import Track
 from kingpost.recovery.forecast.prior.features import FARTHEST
 from kingpost.recovery.forecast.prior.network import SCORES
+from kingpost.recovery.forecast.prior.storms import FARTHEST_HOURS
 from kingpost.runtime.arrays import Floats
 
 DRAWS = 1000
 
-_GRID = np.unique(np.round(1.04 ** np.arange(350)))  # Every step at first, then 4% apart.
+_GRID = np.unique(np.round(1.04 ** np.arange(400)))  # Every step at first, then 4% apart.
 # Scores h and k steps ahead correlate as (1 − noise) × (h / k) ** memory.
 _MEMORY, _NOISE = 0.3, 0.05
 
 
 def grid(tracks: Sequence[Track]) -> Floats:
     """The leads, as far as the prior can see any of these tracks change."""
-    return _GRID[: _GRID.searchsorted(FARTHEST * max(one.now.stride[0] for one in tracks)) + 1]
+    return _GRID[: _GRID.searchsorted(max(map(_farthest, tracks))) + 1]
+
+
+def _farthest(track: Track) -> float:
+    if track.in_storm:
+        return FARTHEST_HOURS / track.setting.hours
+    return float(FARTHEST * track.now.stride[0])
 
 
 class Copula:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from kingpost.curves.restoration import SHARES
+from kingpost.curves.system import SYSTEM
 from kingpost.records.curves import Curve
 from kingpost.records.time.calendar import Time
 from kingpost.recovery.forecast.forecaster import Forecaster
@@ -25,7 +26,7 @@ from kingpost.recovery.forecast.restoration import (
     restoration_times,
     state_of,
 )
-from kingpost.recovery.forecast.system import SYSTEM, System
+from kingpost.recovery.forecast.system import System
 from kingpost.runtime.arrays import Floats, Singles
 
 _PATHS_KEPT = 50
@@ -56,6 +57,14 @@ class Answer(NamedTuple):
     chances: pd.DataFrame
     paths: dict[str, Singles]
 
+    def under(self, total: "Answer") -> "Answer":
+        """These regions, with the answer for their total as the system's."""
+        tables = (
+            pd.concat([one, other] if len(other) else [one], ignore_index=True)
+            for one, other in zip(total[2:-1], self[2:-1], strict=True)
+        )
+        return Answer._make([self.forecast, total.forecast, *tables, total.paths | self.paths])
+
 
 class _Sample(NamedTuple):
     track: Track
@@ -82,7 +91,11 @@ class Scenario:
         queries = [forecaster.query(plan) for plan in self.plans]
         planned = forecaster.quantiles(queries)
         if self.regions:
-            found[SYSTEM] = self._system_restoration()
+            found = (
+                self._total.restorations.copy()
+                if self._total
+                else {SYSTEM: self._summed_restoration()}
+            )
         for query, own in zip(queries, planned, strict=True):
             found[query.track.curve.event] = Restoration(
                 state_of(query.track, own), np.empty((0, DRAWS))
@@ -110,7 +123,7 @@ class Scenario:
             event, sign = future.event, history.scale.sign
             restoration = self.restorations[event]
             if event == SYSTEM:
-                system = self._system.table(table, future.time, draws)
+                system = self.system.table(table, future.time, draws)
             loss = losses(track, future.time, track.pattern(future).factor, adjusted)
             standing = track.curve.time[-1], restoration.state, track.as_normal(baseline_of(track))
             curves.append((event, *standing, *np.quantile(loss, QUANTILES)))
@@ -126,7 +139,7 @@ class Scenario:
                 until = min(by, future.time[-1])
                 reached = sign * draws[:, future.time <= until] >= sign * reach
                 chances.append((event, reach, until, float(reached.any(axis=1).mean())))
-        return Answer(
+        answer = Answer(
             forecast=table,
             system=system,
             curves=pd.DataFrame(curves, columns=_CURVES),
@@ -134,6 +147,9 @@ class Scenario:
             chances=pd.DataFrame(chances, columns=["event", "level", "by", "probability"]),
             paths=kept,
         )
+        if not self._total:
+            return answer
+        return answer.under(self._total.answer([self.system.future(futures)], reach, by))
 
     def _samples(self, futures: Sequence[Curve], quantiles: Sequence[Floats]) -> Iterator[_Sample]:
         """The system's, and then one curve's at a time, to bound memory."""
@@ -145,18 +161,18 @@ class Scenario:
             adjusted = self._paths(event, history.leads(track, future.time), own)
             return _Sample(track, future, adjusted, track.restore(track.pattern(future), adjusted))
 
-        if self.regions:
-            future = self._system.future(futures)
+        if self.regions and not self._total:
+            future = self.system.future(futures)
             totals = np.zeros((2, DRAWS, len(future.time)))
-            for event, weight in self._system.weights.items():
+            for event, weight in self.system.weights.items():
                 region = sample(event)
                 columns = region.future.time.get_indexer(future.time)
                 totals += weight * np.array([region.adjusted[:, columns], region.draws[:, columns]])
-            yield _Sample(self._system.track, future, *totals)
+            yield _Sample(self.system.track, future, *totals)
         yield from map(sample, by_event)
 
-    def _system_restoration(self) -> Restoration:
-        forecaster, system, weights = self.forecaster, self._system.track, self._system.weights
+    def _summed_restoration(self) -> Restoration:
+        forecaster, system, weights = self.forecaster, self.system.track, self.system.weights
         plans = {plan.event: plan for plan in self.plans}
         tracks = [forecaster.history.tracks[event] for event in self.regions]
         leads, latest = grid(tracks), max(track.time[-1] for track in tracks)
@@ -192,5 +208,14 @@ class Scenario:
         )
 
     @cached_property
-    def _system(self) -> System:
+    def _total(self) -> "Scenario | None":
+        """A storm's total is forecast as one curve. Any other system is the sum of its regions."""
+        if not (self.regions and (total := self.forecaster.total)):
+            return None
+        return Scenario(
+            total, [total.history.tracks[SYSTEM].curve.rows(np.empty(0, int))], (), self.seed
+        )
+
+    @cached_property
+    def system(self) -> System:
         return System.of(self.forecaster.history, self.regions)

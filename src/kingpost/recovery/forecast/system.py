@@ -1,4 +1,4 @@
-"""Regions added up into one system: amounts are summed, and shares are averaged."""
+"""The system that some regions make up, as a curve to forecast."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -7,50 +7,36 @@ from functools import reduce
 import numpy as np
 import pandas as pd
 
-from kingpost.curves.scale import Scale
+from kingpost.curves.system import SYSTEM, add_up
 from kingpost.records.curves import Curve
-from kingpost.records.values import WHOLES, find_quantity
-from kingpost.recovery.forecast.forecaster import BANDS
 from kingpost.recovery.forecast.history import Observations, Track, as_track
+from kingpost.recovery.forecast.prior.network import BANDS
 from kingpost.runtime.arrays import Floats
 from kingpost.runtime.errors import InputError
-
-SYSTEM = "(system)"
 
 
 @dataclass(frozen=True, eq=False)
 class System:
-    track: Track
-    """The system so far."""
+    history: Observations
+    """Of the system alone."""
     weights: dict[str, float]
     """Of each region."""
+    note: str
 
     @classmethod
     def of(cls, history: Observations, events: Sequence[str]) -> "System":
         regions = [history.tracks[event] for event in events]
-        weights, scale = np.ones(len(regions)), _for_sum(history.scale, len(regions))
-        if is_averaged(history):
-            weights = np.array([region.curve.total or 1.0 for region in regions])
-            weights, scale = weights / weights.sum(), history.scale
+        total = add_up([region.curve for region in regions], history.scale)
+        low, high = total.weights @ [region.bounds for region in regions]
+        curve, step, setting = total.curve, history.step, regions[0].setting
+        start = min(track.curve.time[0] for track in history.tracks.values())
+        track = as_track(curve, start, step, total.scale, history.whole, (low, high), setting)
+        alone = replace(history, tracks={SYSTEM: track}, scale=total.scale, columns=[], copies=[])
+        return cls(alone, dict(zip(events, total.weights, strict=True)), total.note)
 
-        def summed(field: str) -> pd.Series:
-            parts = [pd.Series(getattr(r.curve, field), r.curve.time) for r in regions]
-            # A region that has not begun to report is taken to stand at its first value.
-            return pd.concat(parts, axis=1, sort=True).ffill().bfill() @ weights
-
-        past, served = summed("performance"), np.sum([r.curve.total or np.nan for r in regions])
-        curve = Curve(
-            SYSTEM,
-            past.index,
-            past.to_numpy(),
-            np.empty((len(past), 0)),
-            total=None if np.isnan(served) else float(served),
-            baseline=summed("baseline").to_numpy() if isinstance(scale.baseline, str) else None,
-        )
-        low, high = weights @ [region.bounds for region in regions]
-        step, setting = history.step, regions[0].setting
-        track = as_track(curve, past.index[0], step, scale, history.whole, (low, high), setting)
-        return cls(track, dict(zip(events, weights, strict=True)))
+    @property
+    def track(self) -> Track:
+        return self.history.tracks[SYSTEM]
 
     def future(self, futures: Iterable[Curve]) -> Curve:
         """At the dates that are forecast for every region."""
@@ -72,19 +58,3 @@ class System:
             widen = np.minimum if level < 0.5 else np.maximum
             table[band] = widen(np.quantile(draws, level, axis=0), value)
         return table
-
-
-def is_averaged(history: Observations) -> bool:
-    """Whether the curves are shares, or indices."""
-    curves = [track.curve.performance for track in history.tracks.values()]
-    quantity = find_quantity(curves, history.scale.bounds)
-    return quantity in WHOLES or (quantity == "an index" and not history.scale.lower_is_better)
-
-
-def _for_sum(scale: Scale, regions: int) -> Scale:
-    """A given baseline and bounds are each region's, so they add up too."""
-    baseline = (
-        scale.baseline if isinstance(scale.baseline, str | None) else regions * scale.baseline
-    )
-    bounds = scale.bounds and (regions * scale.bounds[0], regions * scale.bounds[1])
-    return replace(scale, baseline=baseline, bounds=bounds)

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kingpost.recovery.forecast.prior.features import Setting, standing_at
-from kingpost.recovery.forecast.prior.network import WEIGHTS
+from kingpost.recovery.forecast.prior.network import RECOVERIES
 
 
 @given(st.integers(0, 10_000), st.integers(0, 59))
@@ -28,8 +28,8 @@ def test_decoding_undoes_encoding():
 
 
 def test_the_weights_are_small_plain_arrays():
-    assert WEIGHTS.stat().st_size < 1e6
-    with np.load(WEIGHTS, allow_pickle=False) as arrays:
+    assert RECOVERIES.stat().st_size < 1e6
+    with np.load(RECOVERIES, allow_pickle=False) as arrays:
         assert {array.dtype.kind for array in arrays.values()} == {"f"}
 
 

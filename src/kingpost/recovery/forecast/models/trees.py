@@ -5,7 +5,6 @@ They work on the prior's scale, so that a small outage is an example for a large
 
 import numpy as np
 
-from kingpost.curves.noise import trimmed_mean
 from kingpost.recovery.forecast.models.base import Predict
 from kingpost.recovery.forecast.models.panel import Cases, Panel
 from kingpost.runtime.arrays import Floats
@@ -15,7 +14,8 @@ _CASES_A_TREE = 2500
 
 
 def fit(panel: Panel, cases: Cases, seed: int) -> Predict:
-    # Slow to import, and a lone curve has no use for it.
+    # Slow to import, and a lone curve has no use for them.
+    from scipy.stats import trim_mean
     from sklearn.ensemble import ExtraTreesRegressor
 
     forest = ExtraTreesRegressor(
@@ -32,7 +32,7 @@ def fit(panel: Panel, cases: Cases, seed: int) -> Predict:
     def predict(panel: Panel, cases: Cases) -> Floats:
         features = _features(panel, cases).astype(np.float32)
         votes = np.column_stack([tree.predict(features, check_input=False) for tree in forest])
-        return cases.decode(trimmed_mean(votes, 0.3))
+        return cases.decode(trim_mean(votes, 0.3, axis=1))
 
     return predict
 

@@ -11,12 +11,15 @@ from typing import NamedTuple
 import numpy as np
 
 from kingpost.kernels.jit import kernel
+from kingpost.recovery.forecast.prior.lines import value_at
+from kingpost.recovery.forecast.prior.storms import Outage
 from kingpost.runtime.arrays import Floats, Integers, Singles
 
 FARTHEST = 600
 """In strides. The prior was trained no further ahead, and expects no change after that."""
+ROWS_AN_AGE = 60
+"""A finer record is read in strides of several steps."""
 
-_ROWS_AN_AGE = 60  # A finer record is read in strides of several steps.
 _LAGS = np.array([1.0, 2, 3, 4, 6, 9, 14])  # In strides.
 _AGES = np.array([0, 0.07, 0.15, 0.25, 0.37, 0.5, 0.63, 0.76, 0.88, 1, 1.4, 2, 3, 5])
 _RECENT, _LEAD_IN = 16, 60  # Rows.
@@ -59,13 +62,16 @@ class Standing(NamedTuple):
     """The rate at which that slope has been dying away."""
     shape: Singles
     """(origins, features)"""
+    outage: Outage
+    """The same in real time, at origins in a storm."""
 
     @classmethod
     def join(cls, parts: Iterable["Standing"]) -> "Standing":
-        return cls._make(map(np.concatenate, zip(*parts, strict=True)))
+        *fields, outages = zip(*parts, strict=True)
+        return cls._make([*map(np.concatenate, fields), Outage.join(outages)])
 
     def take(self, origins: Integers) -> "Standing":
-        return Standing._make(field[origins] for field in self)
+        return Standing._make([*(field[origins] for field in self[:-1]), self.outage.take(origins)])
 
     def encode(self, later: Floats) -> Floats:
         """A later value as the network sees it: about the log of the change in the shortfall."""
@@ -103,7 +109,7 @@ class Standing(NamedTuple):
 def standing_at(time: Floats, value: Floats, origins: Integers, setting: Setting) -> Standing:
     """`time` is in steps, and `origins` are rows."""
     yardsticks, shape = _read(time, value, origins, *map(float, setting))
-    return Standing._make([*yardsticks, shape])
+    return Standing._make([*yardsticks, shape, Outage.none(len(origins))])
 
 
 @kernel
@@ -149,14 +155,14 @@ def _read(
         if not (onset or given):  # It may be climbing from a shock, towards a level never seen.
             size += 0.1 * max(last - value[0], 0.0)
         age = max(time[now] - time[onset], 1.0)
-        stride = max(age / _ROWS_AN_AGE, 1.0)
+        stride = max(age / ROWS_AN_AGE, 1.0)
         reach = _REACH * (max(goal, high) - bottom[now])
         since = time[now] - time[trough]
         half = max(since / 2, stride) if since else stride
-        middle = _at(time, value, time[now] - half)
+        middle = value_at(time, value, time[now] - half)
         slope, earlier_slope = (
             (last - middle) / half,
-            (middle - _at(time, value, time[now] - 2 * half)) / half,
+            (middle - value_at(time, value, time[now] - 2 * half)) / half,
         )
         slowing = (
             np.log(min(max(earlier_slope / slope, 0.2), 20)) if slope * earlier_slope > 0 else 0.0
@@ -179,7 +185,7 @@ def _read(
 
         out = shape[place]
         for k, lag in enumerate(_LAGS):
-            earlier = _at(time, value, time[now] - lag * stride)
+            earlier = value_at(time, value, time[now] - lag * stride)
             out[k] = np.arcsinh((earlier - last) / (0.3 * size + 2 * jitter)) / 2
         for k in range(len(_AGES) - 1):
             mean = _mean(
@@ -263,21 +269,12 @@ def _median(values: Floats) -> float:
 
 
 @kernel
-def _at(time: Floats, series: Floats, when: float) -> float:
-    row = np.searchsorted(time, when)
-    if not row:
-        return float(series[0])
-    share = (when - time[row - 1]) / (time[row] - time[row - 1])
-    return float(series[row - 1] + share * (series[row] - series[row - 1]))
-
-
-@kernel
 def _mean(time: Floats, value: Floats, area: Floats, start: float, stop: float) -> float:
     """Over a stretch of time, which may be shorter than a step or precede the first row."""
     if stop - start < 2 or stop <= time[0]:
-        return _at(time, value, (start + stop) / 2)
+        return value_at(time, value, (start + stop) / 2)
     start = max(start, time[0])
-    return (_at(time, area, stop) - _at(time, area, start)) / (stop - start)
+    return (value_at(time, area, stop) - value_at(time, area, start)) / (stop - start)
 
 
 @kernel

@@ -1,53 +1,56 @@
-"""The prior: a perceptron that gives quantiles of a curve's change over a given lead."""
+"""The prior: perceptrons that give quantiles of a curve's change over a given lead."""
 
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 
 import numpy as np
 from scipy.special import ndtri
 
 from kingpost.recovery.forecast.prior.features import Standing
+from kingpost.recovery.forecast.prior.storms import Outage
 from kingpost.runtime.arrays import Floats, Singles
+from kingpost.runtime.weights import dense, load_weights
 
 LEVELS = np.array([0.005, 0.025, 0.1, 0.25, 0.5, 0.75, 0.9, 0.975, 0.995])
 SCORES = ndtri(LEVELS)
 MEDIAN = len(LEVELS) // 2
-WEIGHTS = Path(__file__).with_name("weights.npz")
+BANDS = {"lower_80": 0.1, "upper_80": 0.9, "lower_95": 0.025, "upper_95": 0.975}
+RECOVERIES, STORMS = (Path(__file__).with_name(f"{name}.npz") for name in ("recoveries", "storms"))
 
 _ROWS_AT_ONCE = 2000  # Each takes 5 kB of activations.
 
 
+def perceptron(layers: list[Singles], inputs: Singles) -> Singles:
+    """(members, rows, levels) for layers of (members, inputs + 1, outputs)."""
+    for layer in layers[:-1]:
+        inputs = dense(inputs, layer).clip(0)
+    return dense(inputs, layers[-1])
+
+
+def _predict(layers: list[Singles], state: Standing | Outage, lead: Floats) -> Floats:
+    """(levels, origins) The mean over the members, decoded."""
+    parts = np.array_split(np.arange(len(lead)), len(lead) // _ROWS_AT_ONCE + 1)
+    inputs = (state.take(rows).inputs(lead[rows]) for rows in parts)
+    outputs = np.vstack([perceptron(layers, part).mean(axis=0) for part in inputs])
+    return state.decode(np.sort(outputs).T.astype(float))
+
+
 @dataclass(frozen=True, eq=False)
 class Prior:
-    layers: list[Singles]
-    """Each is (members, inputs + 1, outputs), with the biases last. Members are averaged."""
-
-    @classmethod
-    def load(cls, path: Path) -> "Prior":
-        with np.load(path, allow_pickle=False) as arrays:
-            return cls([arrays[name].astype(np.float32) for name in arrays.files])
-
-    def save(self, path: Path) -> None:
-        np.savez(path, *(layer.astype(np.float16) for layer in self.layers))
-
-    def activations(self, inputs: Singles) -> list[Singles]:
-        """What each layer reads, and then the outputs: (members, rows, width)."""
-        found = [inputs]
-        for layer in self.layers:
-            summed = found[-1] @ layer[:, :-1]
-            summed += layer[:, -1:]
-            found.append(summed if layer is self.layers[-1] else np.maximum(summed, 0, out=summed))
-        return found
+    recoveries: list[Singles]
+    storms: list[Singles]
 
     def quantiles(self, standing: Standing, lead: Floats) -> Floats:
-        """(levels, origins) The change in value over `lead` steps from each origin."""
-        parts = np.array_split(np.arange(len(lead)), len(lead) // _ROWS_AT_ONCE + 1)
-        inputs = (standing.take(rows).inputs(lead[rows]) for rows in parts)
-        outputs = np.vstack([self.activations(part)[-1].mean(axis=0) for part in inputs])
-        return standing.decode(np.sort(outputs).T.astype(float))
+        """(levels, origins) The change in value after `lead` steps."""
+        changes, in_storm = np.empty((len(LEVELS), len(lead))), np.isfinite(standing.outage.peak)
+        if len(rows := np.flatnonzero(~in_storm)):
+            changes[:, rows] = _predict(self.recoveries, standing.take(rows), lead[rows])
+        if len(rows := np.flatnonzero(in_storm)):
+            outage, reach = standing.outage.take(rows), standing.reach[rows]
+            later = _predict(self.storms, outage, lead[rows] * standing.hours[rows])
+            changes[:, rows] = (outage.shortfall - later[::-1]).clip(-reach, reach)
+        return changes
 
 
-@cache
 def shipped() -> Prior:
-    return Prior.load(WEIGHTS)
+    return Prior(load_weights(RECOVERIES), load_weights(STORMS))

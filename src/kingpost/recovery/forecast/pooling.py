@@ -1,0 +1,68 @@
+"""Regions of one storm inform each other, through the forecast of their total."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from kingpost.recovery.forecast.history import Track
+from kingpost.runtime.arrays import Floats
+
+_SHARED = 0.5  # The weight of the total's course in a region's, whose own few tickets mislead.
+_NEWTON_STEPS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Pool:
+    """How far to move each region's forecast, on the storm network's scale of about a logarithm."""
+
+    times: Floats
+    """In steps."""
+    shifts: dict[str, Floats]
+
+    @classmethod
+    def of(
+        cls,
+        total: Track,
+        regions: Sequence[Track],
+        weights: Floats,
+        times: Floats,
+        medians: Floats,
+    ) -> "Pool":
+        """`medians` are the total's forecasts at `times`, and then each region's.
+
+        Each region in the storm is drawn towards the total's course. Then all are moved alike,
+        until they add up to the total's forecast.
+        """
+        hit = np.array([region.in_storm for region in regions])
+        struck = [region for region in regions if region.in_storm]
+        course = _height(total, medians[0])
+        own = np.array(list(map(_height, struck, medians[1:][hit])))
+        due = medians[0] - weights[~hit] @ medians[1:][~hit]
+
+        def excess(heights: Floats) -> Floats:
+            return np.asarray(weights[hit] @ np.array(list(map(_value, struck, heights))) - due)
+
+        heights = own + _SHARED * (course - own)
+        for _ in range(_NEWTON_STEPS):
+            now = excess(heights)
+            heights = heights - (now / (excess(heights + 1e-3) - now - 1e-300) * 1e-3).clip(-1, 1)
+        return cls(
+            times, dict(zip((one.curve.event for one in struck), heights - own, strict=True))
+        )
+
+    def adjust(self, track: Track, leads: Floats, quantiles: Floats) -> Floats:
+        if (shift := self.shifts.get(track.curve.event)) is None:
+            return quantiles
+        shift = np.interp(track.time[-1] + leads, self.times, shift, left=0)
+        return _value(track, _height(track, quantiles) + shift)
+
+
+def _height(track: Track, values: Floats) -> Floats:
+    outage = track.now.outage
+    return outage.encode(outage.shortfall + track.value[-1] - values)
+
+
+def _value(track: Track, heights: Floats) -> Floats:
+    outage = track.now.outage
+    return np.asarray(outage.shortfall + track.value[-1] - outage.decode(heights))
