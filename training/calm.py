@@ -25,7 +25,7 @@ from training.descent import descend, pinball, untrained
 from training.records import Record, invent_record
 
 _WIDTH, _BLOCKS, _BATCH = 40, 6, 48
-_SLACK = 1.2  # Beyond the deepest dip that the noise made.
+_SLACK = 1.3  # Beyond the deepest dip that the noise made.
 
 
 class _Lesson(NamedTuple):
@@ -34,7 +34,7 @@ class _Lesson(NamedTuple):
     local: Singles
     """(cells, 4) 1, the calm share, and the logs of the noise's reach and spread."""
     whole: Singles
-    """Whether it counts things out, and then the error that each window gives."""
+    """Whether its baseline is zero, and then the error that each window gives."""
 
 
 def train_calm(seed: int, records: int = 120_000, steps: int = 24_000) -> list[Singles]:
@@ -63,14 +63,13 @@ def _lesson(record: Record) -> _Lesson:
     calm = record.shortfall <= np.maximum(spread, CLOSE_ENOUGH[0] * record.shortfall.max())
     cells = as_cells(values)
     share, reaches, spreads = (as_cells(1.0 * one).mean(axis=1) for one in (calm, reach, spread))
-    truth = Calm(
-        cells, np.rint(share * cells.shape[1]).astype(int), reaches, spreads, 0, record.counts_out
-    )
+    rows = np.rint(share * cells.shape[1]).astype(int)
+    truth = Calm(cells, rows, reaches, spreads, 0, record.counts_out and not rows.any())
     logs = np.log((np.array([reaches, spreads]) / span).clip(FINEST * np.array([[1], [0.3]]), 2))
     return _Lesson(
         read_cells(values, cells, record.context).astype(np.float16),
         np.array([np.ones(len(cells)), share, *logs], np.float16).T,
-        np.r_[record.counts_out, _window_errors(record, truth)].astype(np.float32),
+        np.r_[truth.from_zero, _window_errors(record, truth)].astype(np.float32),
     )
 
 
@@ -109,10 +108,11 @@ def _loss(layers: list[Singles], features: Singles, local: Singles, whole: Singl
     weight = used / count + 0.1 * ((place == 0) | (place == count - 1))
     by_cell = (
         2 * (softplus(cells[..., 0]) - share * cells[..., 0])
-        + pinball(reach - cells[..., 1], 0.65)
+        + pinball(reach - cells[..., 1], 0.72)
         + pinball(spread - cells[..., 2], 0.5) / 2
     )
-    counting = softplus(curve[:, 0]) - whole[:, 0] * curve[:, 0]
+    # To call a storm normal is the worse mistake.
+    from_zero = (softplus(curve[:, 0]) - whole[:, 0] * curve[:, 0]) * (1 + 2 * whole[:, 0])
     # Each window's expected error is learnt, so that the least is the best choice.
     choosing = ((curve[:, 1:] + whole[:, 1:]) ** 2).mean(axis=1)
-    return ((weight * by_cell).sum(axis=1) + counting / 4 + choosing / 2).mean()
+    return ((weight * by_cell).sum(axis=1) + from_zero / 2 + choosing / 2).mean()

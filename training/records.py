@@ -34,8 +34,8 @@ class Record(NamedTuple):
 
 
 def invent_record(rng: Generator) -> Record:
-    kinds = _one_storm, _count, _service, _rate, _economy
-    record = kinds[rng.choice(5, p=[0.17, 0.16, 0.43, 0.1, 0.14])](rng)
+    kinds = _one_storm, _count, _service, _travel, _rate, _economy
+    record = kinds[rng.choice(6, p=[0.23, 0.14, 0.35, 0.06, 0.1, 0.12])](rng)
     if rng.random() < 0.06:  # A wild reading or two.
         values, rows = record.values.copy(), rng.integers(len(record.values), size=2)
         best = 0 if record.context.harm else values[rows] + np.ptp(values) * between(rng, 0.2, 8)
@@ -110,7 +110,9 @@ def _shock(rng: Generator, time: Floats, length: float, lasting: float) -> Float
 def _noise(rng: Generator, rows: int) -> Floats:
     """Of about unit variance. It forgets its past many times over within the record."""
     if rng.random() < 0.3:
-        return rng.standard_normal(rows)
+        # The days on which a place is closed are filled in from their neighbours.
+        seen = np.flatnonzero(np.arange(rows) % 7 < (5 if rng.random() < 0.15 else 7))
+        return np.interp(np.arange(rows), seen, rng.standard_normal(len(seen)))
     memory = between(rng, 0.3, max(min(rows / 25, 30), 0.3))
     noise = wander(rng, rows, np.exp(-1 / memory))
     if rng.random() < 0.3 and rows > 40:  # A cycle that was not taken out, or swells like one.
@@ -172,18 +174,42 @@ def _service(rng: Generator) -> Record:
     )
 
 
+def _travel(rng: Generator) -> Record:
+    """Riders or sales by the day, with holidays, and at most one blow that is slow to heal."""
+    rows = int(between(rng, 60, 2500))
+    time, depth = np.arange(rows), rng.uniform(0.4, 1) * (rng.random() < 0.85)
+    onset = between(rng, 3, rows) if rng.random() < 0.6 else rng.uniform(3, rows)
+    length = between(rng, 30, 2000)
+    healed = 1 - np.exp(-(((time - onset).clip(0) / length * 3) ** rng.uniform(0.6, 1.3)))
+    harm = ((time - onset) / between(rng, 2, 30)).clip(0, 1) * (
+        1 - min(rng.uniform(0.3, 1.2), 1) * healed
+    )
+    noise = _noise(rng, rows) * between(rng, 0.01, 0.08)
+    days = (rng.random(rows) < rng.uniform(0.01, 0.04)) * rng.uniform(0.3, 1, rows)
+    holidays = lfilter([1, *rng.uniform(0, 0.5, rng.integers(5))], 1, days).clip(max=1)
+    noise = (1 + noise) * (1 - rng.uniform(0.05, 0.55) * holidays) - 1
+    normal = np.exp(_drift(rng, rows, 0.4))
+    shortfall = normal * depth * harm
+    return Record(
+        (normal - shortfall) * (1 + noise), normal, shortfall, normal * noise, Context(_DAY)
+    )
+
+
 def _rate(rng: Generator) -> Record:
-    """Harm with a normal of its own, such as a wait or unemployment. Its record shows some calm."""
+    """Harm with a normal of its own, such as a wait or unemployment.
+
+    Where it is logged daily or more often, it takes a long calm to show that normal.
+    """
     rows, depth = _rows(rng), between(rng, 0.2, 8)
     hours = rng.choice(
-        [1 / 60, 1, _DAY, 7 * _DAY, _MONTH, _YEAR], p=[0.1, 0.12, 0.13, 0.1, 0.4, 0.15]
+        [1 / 60, 1, _DAY, 7 * _DAY, _MONTH, _YEAR], p=[0.12, 0.1, 0.13, 0.1, 0.4, 0.15]
     )
-    rows = (
-        min(rows, int(100 * _YEAR / hours))
-        if hours > _DAY
-        else max(rows, int(between(rng, 6, 200)))
-    )
+    rows = min(rows, int(100 * _YEAR / hours))
     harm, _ = _shocks(rng, rows, late=0.25 * (hours > _DAY), lasting=0.15)
+    if hours <= _DAY:
+        calm = int(between(rng, 1, 8) * {1: 30, _DAY: 5}.get(hours, 12))
+        harm = np.r_[np.zeros(calm), harm][:LONGEST]
+        rows = len(harm)
     noise = _noise(rng, rows) * min(depth * between(rng, 0.003, 0.15), 0.25) * (rng.random() < 0.9)
     normal = np.exp(-_drift(rng, rows, 0.3) * (rng.random() < 0.5))
     values = normal * (1 + depth * harm) * np.exp(noise)
@@ -213,12 +239,18 @@ def _one_storm(rng: Generator) -> Record:
     """Some hours or weeks of one storm, or of one region in it, from any row to any other."""
     storm = invent_storm(rng)
     last = storm.onset + 4 + int(between(rng, 1, 700))
-    first = rng.choice([0, storm.onset - rng.integers(30), rng.integers(storm.onset, last - 2)])
+    starts = 0, storm.onset - rng.integers(30), rng.integers(storm.onset, last - 2)
+    first = rng.choice(starts, p=[0.15, 0.2, 0.65])
     step = min(
         rng.choice([0.1, 0.5, 1, 2, 6, 24], p=[0.06, 0.2, 0.2, 0.4, 0.1, 0.04]),
         (last - first) / 2.1,
     )
     at, rows = np.arange(first, last, step)[-LONGEST:], np.arange(len(storm.out))
+    if rng.random() < 0.45:  # A county's count stands still for hours, and then drops.
+        moves = rng.random(len(rows)) < 1 / between(rng, 2, 40)
+        held = storm.out[np.maximum.accumulate(rows * moves)]
+        held = storm.routine + (held - storm.routine).clip(0) * (storm.out > 3 * storm.routine)
+        storm = storm._replace(out=held + (storm.out - held) * between(rng, 0.001, 0.3))
     out, routine = (np.interp(at, rows, one) for one in (storm.out, storm.routine))
     if first >= storm.onset and out[0] < 0.05:  # Nobody starts a record as the storm ends.
         return _one_storm(rng)

@@ -2,14 +2,13 @@
 
 from dataclasses import dataclass
 
-from kingpost.cli.common.on_curves import CurveAnalysis
 from kingpost.cli.common.options import flag, option
-from kingpost.cli.forecast import MODEL
+from kingpost.cli.forecast import MODEL, Planned
 
 
 @dataclass(kw_only=True)
-class Backtest(CurveAnalysis):
-    """Test the forecast on your own past, beside repeating the last value.
+class Backtest(Planned):
+    """Replay your own past events, and score the forecast beside simple rivals.
 
     Example: kingpost backtest log.csv --performance served --time time --event storm --horizon 48
     """
@@ -22,6 +21,6 @@ class Backtest(CurveAnalysis):
         "'rolling' cuts all curves at one date. 'sequential' forecasts each event from earlier "
         "ones, and is the default if three or more are apart in time. 'events' uses later ones too."
     )
-    folds: int | None = option("How many origins or events. 6 or 12 unless given.")
-    seen: int | None = option("Rows before the first origin, or before each event's.")
+    folds: int | None = option("How many events to replay, or dates to try. 8 unless given.")
+    seen: int | None = option("Replay no events, but start after so many rows.")
     model: list[str] | None = MODEL

@@ -14,7 +14,21 @@ MODEL = option(
 
 
 @dataclass(kw_only=True)
-class Forecast(CurveAnalysis):
+class Planned(CurveAnalysis):
+    """A command whose forecasts may be given a plan."""
+
+    effort: list[str] | None = option(
+        "A planned column that you control, such as crews. Judged from the record unless given.",
+        "COL",
+    )
+    no_effort: bool = flag("--no-effort", "No planned column is an effort.")
+
+    def parsed(self) -> dict[str, object]:
+        return super().parsed() | {"efforts": () if self.no_effort else self.effort or None}
+
+
+@dataclass(kw_only=True)
+class Forecast(Planned):
     """Forecast a recovery: its course, its dates and the loss to come, each with a range.
 
     Example: kingpost forecast storm.csv --performance customers_out --time time --lower-is-better

@@ -20,6 +20,7 @@ class Metrics(CurveAnalysis):
         "Each value holds until the next row, or moves steadily to it.", name="--held/--joined"
     )
     keep_cycles: bool = flag("--keep-cycles", "Leave daily, weekly and yearly cycles in.")
+    system: bool = flag("--system", "Measure the curves' total, as regions of one system.")
     window: float | None = option("The span for Zobel's index. The record's unless given.")
     max_depth: float | None = option("Give the chance that an event is no deeper than this.")
     max_time: float | None = option("Give the chance that an event is over within this time.")

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.ndimage import median_filter
 
-from kingpost.curves.calm import LONGEST, WINDOWS, Calm, Context, find_calm
+from kingpost.curves.calm import FINEST, LONGEST, WINDOWS, Calm, Context, find_calm
 from kingpost.curves.noise import Noise, is_two_valued, measure_noise
 from kingpost.records.time.times import on_a_line
 from kingpost.runtime.arrays import Floats, Integers
@@ -51,6 +51,7 @@ def find_baseline(values: Floats, context: Context, given: float | None = None) 
     )
     size = level if level.min() > 0 else np.ones(len(values))  # What grows has larger dips.
     least = np.maximum(reach, _MINOR * size * np.max((level - values) / size))
+    least = least.clip(FINEST * np.ptp(values))
     return Baseline(level + 0.0, least, 2 * spread, measure_noise(values, spread), kind)
 
 
@@ -64,7 +65,7 @@ def routine_level(times: pd.Index, counts: Floats) -> float:
     dated = isinstance(times, pd.DatetimeIndex)
     hours = (times[-1] - times[0]) / pd.Timedelta(hours=1) if dated else nan
     calm = find_calm(-even, Context(hours / LONGEST, harm=True))
-    return 0.0 - calm.median if calm.rows.any() else 0.0
+    return 0.0 - calm.median if calm.rows.any() and not calm.from_zero else 0.0
 
 
 def follow(values: Floats, calm: Calm) -> Floats | float:
@@ -92,10 +93,10 @@ def follow(values: Floats, calm: Calm) -> Floats | float:
 
 def _estimate(values: Floats, calm: Calm, context: Context) -> tuple[Floats | float, Kind]:
     is_calm = calm.rows > 0
-    if is_two_valued(values) and (is_calm.any() or not context.harm):
-        return float(values.max()), "steady"
-    if not is_calm.any() and context.harm and calm.counts_out:
+    if context.harm and calm.from_zero:
         return 0.0, "zero"
+    if is_two_valued(values):
+        return float(values.max()), "steady"
     first_calm = (
         is_calm.argmax() * len(values) // len(is_calm) if is_calm.any() else values.argmax()
     )

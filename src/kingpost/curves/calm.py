@@ -1,7 +1,7 @@
 """Which rows of a curve are calm, and how noisy calm is.
 
 A curve is a level that may drift, plus noise, less one-sided shocks. A small convolutional network
-tells those apart, having learnt from invented records whose parts are known (`training/records.py`).
+tells those apart, having learnt from invented records whose parts are known (`python -m training`).
 Any change to this file needs the weights trained again.
 """
 
@@ -49,8 +49,8 @@ class Calm(NamedTuple):
     """(cells,) The standard deviation of that noise."""
     window: int
     """Of the running median that best follows normal, as a place among `WINDOWS`."""
-    counts_out: bool
-    """Whether it counts things out, so that its normal is near zero."""
+    from_zero: bool
+    """Whether it counts things out, and shows no calm to prove that its normal is above zero."""
 
     @property
     def median(self) -> float:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from math import nan
 
+import numpy as np
 import pandas as pd
 
 from kingpost.curves.seasonality import CALENDAR
@@ -18,6 +19,12 @@ _YEARS = 1800, 2200
 def format_time(time: Time) -> str:
     """As `format_cell`, but a number may be a year, so it is neither rounded nor grouped."""
     return f"{time:.12g}" if isinstance(time, float) and pd.notna(time) else format_cell(time)
+
+
+def hour_of_day(times: pd.Index) -> Floats:
+    """By the wall clock."""
+    local = pd.DatetimeIndex(times).tz_localize(None)
+    return np.asarray((local - local.normalize()) / pd.Timedelta(hours=1))
 
 
 @dataclass(frozen=True)

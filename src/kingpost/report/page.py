@@ -64,7 +64,8 @@ class Section:
     @classmethod
     def of(cls, result: Result) -> "Section":
         command, heading, charts = entry_of(result)
-        tables = [Table.of(title, frame) for title, frame in result.tables().items() if len(frame)]
+        frames = result.tables() | result.further_tables()
+        tables = [Table.of(title, frame) for title, frame in frames.items() if len(frame)]
         fields = table_files(type(result), command)
         frames = {name: getattr(result, field) for name, field in fields.items()}
         files = {name: frame for name, frame in frames.items() if len(frame.columns)}

@@ -75,6 +75,10 @@ class Result(ABC):
     def tables(self) -> dict[str, pd.DataFrame]:
         """The evidence by title, weightiest first, each narrow enough for 80 columns."""
 
+    def further_tables(self) -> dict[str, pd.DataFrame]:
+        """What few readers need, and only the report shows."""
+        return {}
+
     def to_dict(self) -> dict[str, Any]:
         """The document that `--json` prints."""
         return {"summary": self.summary(), "next_step": self.next_step(), **to_plain(self)}

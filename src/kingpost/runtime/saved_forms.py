@@ -47,7 +47,8 @@ FORMS = {
     ),
     "backtest": Form(
         "recovery.backtest.result.Backtest",
-        f"{_RESULT} performance step scheme overall by_horizon by_fold forecasts",
+        f"{_RESULT} performance step scheme overall by_horizon by_fold forecasts updates"
+        " restoration",
     ),
     "compare": Form(
         "recovery.compare.result.Comparison",

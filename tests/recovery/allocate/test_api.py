@@ -9,8 +9,8 @@ from scipy.integrate import solve_ivp
 
 from benchmarks.allocation import COLUMNS, COSTS, Simulated, World, intervene, naive_slope
 from kingpost.recovery.allocate.api import allocate_effort
-from kingpost.recovery.allocate.law import Parameters, advance
 from kingpost.recovery.allocate.plans import even_split
+from kingpost.recovery.effort.law import Parameters, advance
 from kingpost.runtime.errors import InputError
 from kingpost.simulate.recoveries import simulate_recoveries
 

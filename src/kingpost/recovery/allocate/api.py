@@ -17,14 +17,14 @@ from kingpost.records.columns.inputs import aside_notes
 from kingpost.records.curves import as_curves
 from kingpost.records.schema import CurveOptions
 from kingpost.recovery.allocate.advice import Adviser
-from kingpost.recovery.allocate.fit import Fit, fit_repair
-from kingpost.recovery.allocate.law import Law
 from kingpost.recovery.allocate.plans import Planner, past_events, present_event
-from kingpost.recovery.allocate.records import Present, Records, read_records
 from kingpost.recovery.allocate.replay import replay_events
 from kingpost.recovery.allocate.request import Effort, Goal, check_efforts
 from kingpost.recovery.allocate.result import Allocation, Target
-from kingpost.recovery.allocate.verdicts import Finding, judge, too_little
+from kingpost.recovery.effort.fit import Fit, fit_repair
+from kingpost.recovery.effort.law import Law
+from kingpost.recovery.effort.records import Present, Records, read_records
+from kingpost.recovery.effort.verdicts import Finding, judge, too_little
 from kingpost.runtime.analysis import analysis
 from kingpost.runtime.arrays import Floats
 from kingpost.runtime.errors import InputError

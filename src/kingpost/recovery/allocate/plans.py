@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from scipy.optimize import minimize
 
-from kingpost.recovery.allocate.law import Law, Parameters, advance, hidden_shortfall, noise_scales
-from kingpost.recovery.allocate.records import Present
+from kingpost.recovery.effort.law import Law, Parameters, advance, hidden_shortfall, noise_scales
+from kingpost.recovery.effort.records import Present
 from kingpost.runtime.arrays import Floats
 
 _MOST_STEPS = 200

@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 from kingpost.curves.survey import Survey
-from kingpost.recovery.allocate.law import Law, Parameters, advance, hidden_shortfall
-from kingpost.recovery.allocate.segments import Segments
+from kingpost.recovery.effort.law import Law, Parameters, advance, hidden_shortfall
+from kingpost.recovery.effort.segments import Segments
 from kingpost.runtime.arrays import Floats
 
 _LEAD_STEPS = 20  # Finer falls and waits are thinned.

@@ -8,11 +8,11 @@ from typing import TypeVar
 from kingpost.files.names import find, listing, match
 from kingpost.records.curves import Curves
 from kingpost.records.time.calendar import Time
+from kingpost.recovery.effort.law import MOST_EFFORTS
 from kingpost.runtime.errors import InputError
 
 T = TypeVar("T")
 
-MOST_EFFORTS = 12
 _SURE = 0.99  # The most that a few thousand simulated events can vouch for.
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
-from typing import Literal, Unpack
+from typing import Literal, NamedTuple, Unpack
 
 import numpy as np
 import pandas as pd
@@ -13,9 +13,11 @@ from kingpost.files.sources import Source
 from kingpost.records.columns.inputs import aside_notes
 from kingpost.records.curves import Curve, Curves, as_curves
 from kingpost.records.schema import CurveOptions
-from kingpost.records.time.calendar import Step, Time
-from kingpost.recovery.backtest.result import Backtest, score
-from kingpost.recovery.forecast.correction.out_of_fold import episodes
+from kingpost.records.time.calendar import Step
+from kingpost.recovery.backtest.folds import Fold, cuts, dates, events_apart, find_outcomes, updates
+from kingpost.recovery.backtest.result import Backtest, score, score_times
+from kingpost.recovery.backtest.times import beside_outcomes, steps_left
+from kingpost.recovery.forecast.efforts import NO_EFFORTS, learn_efforts
 from kingpost.recovery.forecast.forecaster import learn, model_names
 from kingpost.recovery.forecast.futures import steps_in
 from kingpost.recovery.forecast.history import FEWEST_ROWS, note_copies, prepare
@@ -24,15 +26,18 @@ from kingpost.runtime.errors import InputError
 from kingpost.runtime.parallel import run_tasks
 from kingpost.runtime.result import Provenance
 
-_FOLDS = {"rolling": 6, "sequential": 12, "events": 12}
+_SCHEMES = "rolling", "sequential", "events"
 _MOST_FOLDS = 1000
+_NO_EVENT = "The record has no recovery to replay, so these figures say nothing of one."
 
 
-@dataclass(frozen=True)
-class _Fold:
-    origin: Time
-    event: Curve | None = None
-    """The one curve to forecast, if not all."""
+class _Forecasts(NamedTuple):
+    """Those of one fold."""
+
+    values: pd.DataFrame
+    times: pd.DataFrame
+    copies: list[int]
+    """The covariates that it set aside."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +48,7 @@ class _Replay:
     scheme: str
     horizon: int
     known_ahead: bool
+    efforts: str | Sequence[str] | None
     names: tuple[str, ...]
     seed: int
 
@@ -62,6 +68,7 @@ def backtest(
     bounds: tuple[float, float] | None = None,
     model: str | Sequence[str] = (),
     known_ahead: bool = False,
+    efforts: str | Sequence[str] | None = None,
     scheme: Literal["rolling", "sequential", "events"] | None = None,
     folds: int | None = None,
     seen: int | None = None,
@@ -69,7 +76,7 @@ def backtest(
     jobs: int | None = None,
     **keywords: Unpack[CurveOptions],
 ) -> Backtest:
-    """Score `forecast` on rows that it did not see, beside repeating the last value.
+    """Replay past events, and score `forecast` beside the last value and an exponential.
 
     Parameters
     ----------
@@ -93,14 +100,17 @@ def backtest(
         One candidate or several, in place of the default blend.
     known_ahead
         Give the forecasts the covariates that followed.
+    efforts
+        The covariates that you control, such as crews. Judged from the record if None.
     scheme
         ``"rolling"`` cuts every curve at each origin. ``"sequential"`` forecasts each event from
         what came before it, and is the default if three or more are apart in time. With
         ``"events"``, the events that do not overlap the one forecast stay whole, later ones too.
     folds
-        How many origins or events to try: 6 or 12 unless given.
+        How many events to replay, the costliest, or dates to try if there is none: 8 unless given.
     seen
-        The rows before the first origin, or before each event's.
+        Replay no events, but forecast from evenly spaced dates after so many rows or, unless the
+        scheme is rolling, from this row of each curve.
     seed, jobs
         The seed, and the number of threads: one a core if None or -1, and one fewer if -2. The
         result is the same for any `jobs`.
@@ -120,8 +130,8 @@ def backtest(
     >>> kingpost.backtest(storms, **columns, horizon="5d").scheme
     'sequential'
     """
-    if scheme not in (None, *_FOLDS):
-        raise InputError(f"--scheme is {listing(_FOLDS, 'or')}, not {scheme!r}.")
+    if scheme not in (None, *_SCHEMES):
+        raise InputError(f"--scheme is {listing(_SCHEMES, 'or')}, not {scheme!r}.")
     if folds is not None and not 1 <= folds <= _MOST_FOLDS:
         raise InputError(f"--folds must be from 1 to {_MOST_FOLDS:,}.")
     if seen is not None and seen < 1:
@@ -133,19 +143,27 @@ def backtest(
     scale = Scale.of(curves, baseline, bounds)
     step = Step.infer(*(curve.time for curve in curves.curves))
     steps = steps_in(horizon, step)
-    scheme = scheme or ("sequential" if _events_apart(curves, step) >= 3 else "rolling")
-    plan = _rolling(curves, step, steps, seen) if scheme == "rolling" else _by_event(curves, seen)
-    places = np.linspace(0, len(plan) - 1, min(folds or _FOLDS[scheme], len(plan)))
-    chosen = [plan[round(place)] for place in places]
-    replay = _Replay(curves, scale, step, scheme, steps, known_ahead, names, seed)
-    done = run_tasks(_replay, replay, chosen, label="Backtesting")
-    scored = [table.assign(fold=n) for n, (table, _) in enumerate(done, 1) if len(table)]
-    copies = sorted({column for _, columns in done for column in columns})
-    if not scored:
+    scheme = scheme or ("sequential" if events_apart(curves, step) >= 3 else "rolling")
+    rolling = scheme == "rolling"
+    if not rolling and len(curves.curves) < 2:
+        raise InputError("That --scheme needs several curves. Give --event, or use 'rolling'.")
+    outcomes = find_outcomes(prepare(curves, scale))
+    replayed = [] if seen else updates(outcomes, rolling, folds)
+    chosen = replayed or (
+        dates(curves, step, steps, seen, folds) if rolling else cuts(curves, seen, folds)
+    )
+    replay = _Replay(curves, scale, step, scheme, steps, known_ahead, efforts, names, seed)
+    done = [one for one in run_tasks(_replay, replay, chosen, label="Backtesting") if one]
+    if not done:
         raise InputError(
             f"There is too little to backtest: a curve needs {FEWEST_ROWS} values before an origin "
             "and one within --horizon after it. Add rows, or lower --seen."
         )
+    values = pd.concat(
+        [one.values.assign(fold=n) for n, one in enumerate(done, 1)], ignore_index=True
+    )
+    times = beside_outcomes(pd.concat([one.times for one in done]), outcomes)
+    copies = sorted({column for one in done for column in one.copies})
     settings = asdict(scale) | {"horizon": steps, "model": names, "scheme": scheme}
     return Backtest(
         provenance=Provenance(settings, seed, curves.checksum),
@@ -153,45 +171,20 @@ def backtest(
         notes=(
             *curves.notes,
             *aside_notes(curves.set_aside),
-            *_notes(curves, copies, scheme, known_ahead, len(scored)),
+            *_notes(curves, copies, scheme, known_ahead, len(done)),
+            *[_NO_EVENT] * (not (replayed or seen)),
         ),
         performance=curves.performance_name,
         step=step.unit,
         scheme=scheme,
-        **score(pd.concat(scored, ignore_index=True)),
+        **score(values),
+        updates=times,
+        restoration=score_times(times),
     )
 
 
-def _events_apart(curves: Curves, step: Step) -> int:
-    start = curves.curves[0].time[0]
-    spans = np.array([step.positions(curve.time[[0, -1]], start) for curve in curves.curves])
-    return int(episodes(*spans.T).max()) + 1
-
-
-def _rolling(curves: Curves, step: Step, horizon: int, seen: int | None) -> list[_Fold]:
-    """Origins from a third of the way in, each with a whole horizon after it if there is room."""
-    times = [curve.time for curve in curves.curves]
-    dates = times[0].append(times[1:]).unique().sort_values()
-    first = (seen or max(FEWEST_ROWS, len(dates) // 3)) - 1
-    with_room = int(np.sum(step.positions(dates, dates[-1]) <= -horizon))
-    stop = with_room if with_room > first else (first + len(dates)) // 2
-    return [_Fold(date) for date in dates[first:stop]]
-
-
-def _by_event(curves: Curves, seen: int | None) -> list[_Fold]:
-    """Each event, in time order, cut a quarter of the way in unless `seen` says where."""
-    if len(curves.curves) < 2:
-        raise InputError("That --scheme needs several curves. Give --event, or use 'rolling'.")
-    rows = seen or max(FEWEST_ROWS, int(np.median([len(c.time) for c in curves.curves])) // 4)
-    long_enough = [curve for curve in curves.curves if len(curve.time) > rows]
-    return sorted((_Fold(c.time[rows - 1], c) for c in long_enough), key=lambda fold: fold.origin)
-
-
-def _replay(replay: _Replay, fold: _Fold) -> tuple[pd.DataFrame, list[int]]:
-    """One fold's forecasts, and the covariates that it set aside.
-
-    Whatever is learnt, down to the bounds and the step, is learnt from `past`.
-    """
+def _replay(replay: _Replay, fold: Fold) -> _Forecasts | None:
+    """Whatever is learnt, down to the bounds and the step, is learnt from `past`."""
     past, futures, outcomes = [], [], []
     for curve in replay.curves.curves:
         if replay.scheme == "events" and _is_apart(curve, fold.event):
@@ -211,16 +204,26 @@ def _replay(replay: _Replay, fold: _Fold) -> tuple[pd.DataFrame, list[int]]:
             outcome |= {"actual": curve.performance[ahead], "last": curve.performance[known[-1]]}
             outcomes.append(pd.DataFrame(outcome))
     if not futures or max(np.isfinite(curve.performance).sum() for curve in past) < FEWEST_ROWS:
-        return pd.DataFrame(), []
-    history = prepare(replace(replay.curves, curves=tuple(past)), replay.scale)
-    events = [future.event for future in futures]
+        return None
+    curves = replace(replay.curves, curves=tuple(past))
+    history, events = prepare(curves, replay.scale), [future.event for future in futures]
     forecaster = learn(
-        history, events, known_ahead=replay.known_ahead, names=replay.names, seed=replay.seed
+        history,
+        events,
+        regions=events,
+        efforts=learn_efforts(curves, history, replay.efforts)
+        if replay.known_ahead
+        else NO_EFFORTS,
+        known_ahead=replay.known_ahead,
+        names=replay.names,
+        seed=replay.seed,
     )
     quantiles = forecaster.quantiles([forecaster.query(future) for future in futures])
     table = forecaster.table(futures, quantiles).assign(origin=fold.origin)
-    table = table.join(pd.concat(outcomes, ignore_index=True))
-    return table.dropna(subset="actual"), history.copies
+    table = table.join(pd.concat(outcomes, ignore_index=True)).dropna(subset="actual")
+    if table.empty:
+        return None
+    return _Forecasts(table, steps_left(forecaster, futures, replay.seed), history.copies)
 
 
 def _is_apart(curve: Curve, other: Curve | None) -> bool:

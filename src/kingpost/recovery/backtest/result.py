@@ -1,13 +1,13 @@
 """What `backtest` returns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from kingpost.curves.timescale import format_time
-from kingpost.runtime.result import Result
+from kingpost.runtime.result import Result, rows_of
 from kingpost.runtime.text import counted, duration, rounded
 
 _ROWS_SHOWN = 12
@@ -39,6 +39,10 @@ class Backtest(Result):
     """fold, origin, and the same scores"""
     forecasts: pd.DataFrame
     """The columns of a forecast, and fold, origin, step, actual and last."""
+    updates: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """event, origin, forecaster, peak; steps to 90%: likely, earliest_80, latest_80 and actual"""
+    restoration: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """forecaster, events, updates, coverage_80; and in steps, the mean miss, move and width"""
 
     def summary(self) -> str:
         scores = self.overall
@@ -49,7 +53,17 @@ class Backtest(Result):
             f"Tried from {counted(len(self.by_fold), 'past date')}, the forecast did {verdict} "
             f"than repeating the last value: it missed {self.performance} by {error} on average, "
             f"against {naive}{less}. Its 80% range held {scores['coverage_80']:.0%} of outcomes, "
-            f"and its 95% range {scores['coverage_95']:.0%}."
+            f"and its 95% range {scores['coverage_95']:.0%}.{self._on_times()}"
+        )
+
+    def _on_times(self) -> str:
+        if self.restoration.empty:
+            return ""
+        ours, rival = rows_of(self.restoration)
+        return (
+            f" In {counted(ours.events, 'event')}, its time for 90% missed by "
+            f"{duration(ours.miss, self.step)} on average, against {rounded(rival.miss)} for a "
+            f"plain exponential, and its 80% range held {ours.coverage_80:.0%} of the true times."
         )
 
     def next_step(self) -> str:
@@ -75,9 +89,17 @@ class Backtest(Result):
         ahead = self.by_horizon.iloc[places.astype(int)]
         origins = self.by_fold.origin.map(format_time)
         return {
+            f"The time for 90%, in {self.step}s": self._times(),
             f"Mean absolute error by {self.step}s ahead": _shown(ahead, "step"),
             "By origin": _shown(self.by_fold.assign(origin=origins), "origin"),
         }
+
+    def _times(self) -> pd.DataFrame:
+        if (table := self.restoration).empty:
+            return table
+        steps = table[["miss", "move", "width"]].map(rounded, na_action="ignore")
+        shown = table.assign(**steps, coverage_80=table.coverage_80.map("{:.0%}".format))
+        return shown.rename(columns=_SHOWN | {"move": "moves by", "width": "range's width"})
 
 
 def score(forecasts: pd.DataFrame) -> dict[str, Any]:
@@ -104,6 +126,22 @@ def score(forecasts: pd.DataFrame) -> dict[str, Any]:
         "by_fold": by([forecasts.fold, forecasts.origin]).reset_index(),
         "forecasts": forecasts,
     }
+
+
+def score_times(updates: pd.DataFrame) -> pd.DataFrame:
+    """`move` is the change in the published time from one update of an event to the next."""
+    error = updates.likely - updates.actual
+    event = updates.groupby(["event", "peak"]).ngroup()
+    each = updates.assign(
+        event=event,
+        miss=error.abs(),
+        move=error.groupby([event, updates.forecaster]).diff().abs(),
+        width=updates.latest_80 - updates.earliest_80,
+        coverage_80=updates.actual.between(updates.earliest_80, updates.latest_80),
+    )
+    means = {name: (name, "mean") for name in ("miss", "move", "width", "coverage_80")}
+    scores = each.groupby("forecaster", sort=False, as_index=False)
+    return scores.agg(events=("event", "nunique"), updates=("event", "size"), **means)
 
 
 def _shown(table: pd.DataFrame, key: str) -> pd.DataFrame:

@@ -21,6 +21,7 @@ from kingpost.records.curves import Curve, Curves, as_curves
 from kingpost.records.schema import CurveOptions, read_options
 from kingpost.records.time.calendar import Time
 from kingpost.records.time.clock import Clock
+from kingpost.recovery.forecast.efforts import NO_EFFORTS, learn_efforts
 from kingpost.recovery.forecast.forecaster import learn, long_table, model_names
 from kingpost.recovery.forecast.futures import (
     MOST_ROWS,
@@ -53,6 +54,7 @@ def forecast(
     total: float | str | None = None,
     horizon: int | str | None = None,
     future: Source | Mapping[str, Source] | None = None,
+    efforts: str | Sequence[str] | None = None,
     baseline: float | str | None = None,
     lower_is_better: bool | None = None,
     bounds: tuple[float, float] | None = None,
@@ -89,6 +91,8 @@ def forecast(
     future
         A table of the times to forecast and their covariates. A list of files, or a mapping from
         names to such tables, gives scenarios, of which the first is the main one.
+    efforts
+        The covariates that you control, such as crews. Judged from the record if None.
     past_peak
         The worst is over: no curve falls below its trough so far.
     model
@@ -150,8 +154,16 @@ def forecast(
     together = [name for name in events if name in current]
     regions = together if system else []
 
+    if efforts and future is None:
+        raise InputError("--effort needs --future, the plan for it.")
     forecaster = learn(
-        history, events, regions=together, known_ahead=future is not None, names=names, seed=seed
+        history,
+        events,
+        regions=together,
+        efforts=NO_EFFORTS if future is None else learn_efforts(curves, history, efforts),
+        known_ahead=future is not None,
+        names=names,
+        seed=seed,
     )
     scenarios = {name: Scenario(forecaster, rows, regions, seed) for name, rows in plans.items()}
     if future is None:
@@ -272,9 +284,11 @@ def _notes(
             else "If you know what the other columns will be, as with planned crews, give --future."
         )
         if len(plans) > 1:
-            yield "Scenarios show what went together. For cause, try `kingpost allocate`."
-        if blend.known_ahead:
-            yield from note_extrapolation(futures, history, curves.covariate_names)
+            others = listing(curves.covariate_names[column] for column in history.columns)
+            yield f"For {others}, scenarios show what went together, which need not be cause."
+    yield from forecaster.efforts.notes(curves.covariate_names)
+    if (blend and blend.known_ahead) or forecaster.efforts.fit:
+        yield from note_extrapolation(futures, history, curves.covariate_names)
     if blend and max(forecaster.query(future).leads[-1] for future in futures) > blend.tested + 0.5:
         yield (
             f"Your data allowed tests only {history.step.span(blend.tested)} ahead. Beyond that, "
@@ -284,6 +298,8 @@ def _notes(
         yield f"The values look like shares of {history.whole:g}. If not, give --bounds."
     elif history.scale.bounds is None and isfinite(top := history.bounds[1]):
         yield f"The values rest at {top:g}, which is taken for a capacity. If not, give --bounds."
+    if any(t.in_storm and str(getattr(t.curve.time, "tz", None)) == "UTC" for t in tracks):
+        yield "Crews work by day, but these times are in UTC. Give the local --time-zone."
     if any(track.survey.cycles for track in tracks):
         yield "The forecast carries on a regular cycle, whose lows are no part of an event."
     if any(

@@ -46,4 +46,14 @@ def date_range(row: Row) -> str:
 
 
 def date_estimate(row: Row) -> str:
-    return f"around {rounded_dates(row)[0]} (80% range: {date_range(row)})"
+    return f"around {_with_zone(rounded_dates(row)[0], row.date)} (80% range: {date_range(row)})"
+
+
+def latest_date(row: Row) -> str:
+    return _with_zone(rounded_dates(row)[2], row.latest_80)
+
+
+def _with_zone(text: str, time: Time) -> str:
+    """Where the text gives a time of day, midnight too, and the zone is known."""
+    zone = time.tzname() if isinstance(time, pd.Timestamp) else None
+    return f"{time:%Y-%m-%d %H:%M} {zone}" if zone and text == format_time(time) else text

@@ -11,6 +11,7 @@ from kingpost.files.names import find
 from kingpost.records.curves import Curve
 from kingpost.recovery.forecast.correction.blend import Blend, learn_blend
 from kingpost.recovery.forecast.correction.cases import Query
+from kingpost.recovery.forecast.efforts import NO_EFFORTS, Efforts
 from kingpost.recovery.forecast.history import Observations, Track
 from kingpost.recovery.forecast.models import DEFAULT, MODELS
 from kingpost.recovery.forecast.paths import grid
@@ -31,6 +32,7 @@ class Forecaster:
     prior: Prior
     blend: Blend | None
     """None where the history holds nothing to correct the prior with."""
+    efforts: Efforts
     total: "Forecaster | None" = None
     """Of the regions' total, where they are in one storm."""
     pool: Pool | None = None
@@ -39,11 +41,27 @@ class Forecaster:
         """At the future's times, under its covariates if those are known ahead."""
         track = self.history.tracks[future.event]
         own = self.history.leads(track, future.time)
-        planned = slice(None if self.blend and self.blend.known_ahead else 0)
+        planned = slice(None if self._known_ahead or self.efforts.fit else 0)
         return Query(track, own, own[planned], future.covariates[planned])
 
     def quantiles(self, queries: Sequence[Query]) -> list[Floats]:
         """(levels, leads) for each query: upright, and seasonally adjusted."""
+        if self.efforts.fit:
+            whole = [query._replace(leads=grid([query.track])) for query in queries]
+            queries = [
+                self.efforts.paced(query, one.leads, usual[MEDIAN])
+                for query, one, usual in zip(queries, whole, self._as_usual(whole), strict=True)
+            ]
+        return self._as_usual(queries)
+
+    @property
+    def _known_ahead(self) -> bool:
+        return bool(self.blend and self.blend.known_ahead)
+
+    def _as_usual(self, queries: Sequence[Query]) -> list[Floats]:
+        """The quantiles under the usual effort."""
+        if not self._known_ahead:
+            queries = [Query.unplanned(query.track, query.leads) for query in queries]
         counts = [len(query.leads) for query in queries]
         if not sum(counts):
             return [np.empty((len(LEVELS), 0)) for _ in queries]
@@ -87,12 +105,20 @@ class Forecaster:
 
     def drivers(self, futures: Sequence[Curve], names: Sequence[str]) -> pd.DataFrame:
         """How far each covariate moves the forecast, in the user's units."""
-        rows = []
+        queries, effects = [self.query(future) for future in futures], {}
         if self.blend and self.history.columns:
-            effects = self.blend.effects([self.query(future) for future in futures])
-            for column, effect in zip(self.history.columns, effects, strict=True):
-                net = self.history.scale.sign * effect.mean() + 0.0
-                rows.append((names[column], np.abs(effect).mean(), net))
+            asked = queries if self._known_ahead else [Query.unplanned(*q[:2]) for q in queries]
+            effects = dict(zip(self.history.columns, self.blend.effects(asked), strict=True))
+        for column in self.efforts.findings:
+            planned, held = (
+                np.hstack(self.quantiles(one))[MEDIAN]
+                for one in (queries, [query.holding(column) for query in queries])
+            )
+            effects[column] = planned - held
+        rows = [
+            (names[column], np.abs(effect).mean(), self.history.scale.sign * effect.mean() + 0.0)
+            for column, effect in effects.items()
+        ]
         rows.sort(key=lambda row: -row[1])
         return pd.DataFrame(rows, columns=["covariate", "size", "net_effect"])
 
@@ -114,6 +140,7 @@ def learn(
     events: Sequence[str],
     *,
     regions: Sequence[str] = (),
+    efforts: Efforts = NO_EFFORTS,
     known_ahead: bool,
     names: Sequence[str],
     seed: int,
@@ -122,15 +149,16 @@ def learn(
 
     How far ahead makes no difference.
     """
+    history = replace(history, columns=[k for k in history.columns if k not in efforts.findings])
     known_ahead = known_ahead and bool(history.columns)
     prior, blend, present = shipped(), None, [history.tracks[event] for event in events]
     if (candidates := _candidates(history, present, names)) != ["prior"]:
         blend = learn_blend(
             history, present, prior, known_ahead=known_ahead, names=candidates, seed=seed
         )
-    forecaster = Forecaster(history, prior, blend)
+    forecaster = Forecaster(history, prior, blend, efforts)
     struck = any(history.tracks[event].in_storm for event in regions)
-    if known_ahead or len(regions) < 2 or not struck:
+    if known_ahead or efforts.fit or len(regions) < 2 or not struck:
         return forecaster
     system = System.of(history, regions)
     if not system.track.in_storm:
@@ -173,7 +201,7 @@ def _pool(forecaster: Forecaster, total: Forecaster, system: System) -> Pool:
     times = system.track.time[-1] + grid([system.track])
 
     def medians(by: Forecaster, tracks: Sequence[Track]) -> list[Floats]:
-        queries = [Query(t, times - t.time[-1], times[:0], t.curve.covariates[:0]) for t in tracks]
+        queries = [Query.unplanned(track, times - track.time[-1]) for track in tracks]
         return [quantiles[MEDIAN] for quantiles in by.quantiles(queries)]
 
     found = np.array([*medians(total, [system.track]), *medians(forecaster, regions)])

@@ -13,7 +13,7 @@ from kingpost.curves.leakage import restating
 from kingpost.curves.scale import Scale
 from kingpost.curves.seasonality import Pattern, carry_on
 from kingpost.curves.survey import Survey, survey
-from kingpost.curves.timescale import Timescale
+from kingpost.curves.timescale import Timescale, hour_of_day
 from kingpost.files.names import listing
 from kingpost.records.curves import Curve, Curves
 from kingpost.records.time.calendar import Step, Time
@@ -93,13 +93,12 @@ class Track:
         starts, normal = np.full(len(survey.values), -1), survey.baseline.level[-len(dates) :]
         for event in survey.events:
             starts[event.start : event.recovered] = event.start
-        local = dates[origins].tz_localize(None)
         return outage_at(
             self.time * setting.hours,
             normal - self.value,
             origins,
             starts[origins],
-            np.asarray((local - local.normalize()) / pd.Timedelta(hours=1)),
+            hour_of_day(dates[origins]),
             routine=max(setting.best - normal[-1], 0),
             zoned=str(dates.tz) not in ("None", "UTC"),
             past_peak=past_peak,

@@ -9,6 +9,7 @@ from kingpost.curves.timescale import format_time
 from kingpost.recovery.forecast.dates import (
     date_estimate,
     date_range,
+    latest_date,
     likely_date,
     one_date,
     rounded_dates,
@@ -79,8 +80,8 @@ class Forecast(Result):
             return f"Plan for the whole range, and not the one value. {again}"
         if ahead.latest_80.isna().any():
             return f"Promise no date yet, as the range has no late end. {again}"
-        late = rounded_dates(ahead.sort_values("latest_80").iloc[-1])[2]
-        return f"To promise a date for 90%, give {late}: nine times in ten it is sooner. {again}"
+        late = latest_date(ahead.sort_values("latest_80").iloc[-1])
+        return f"Publish {late} for 90%. {again}"
 
     @property
     def back(self) -> str:
@@ -123,7 +124,17 @@ class Forecast(Result):
                 f"There is no reliable date by which {most} is {self.back}: probably not before "
                 f"{early}, at a guess {likely}, and perhaps much later."
             )
-        return f"Expect {most} to be {self.back} {date_estimate(milestone)}.{later}"
+        return (
+            f"Expect {most} to be {self.back} {date_estimate(milestone)}.{self._shares(end.event)}"
+            f" To be right nine times in ten, publish {latest_date(milestone)}."
+        )
+
+    def _shares(self, event: str) -> str:
+        """When the shares on either side of 90% are likely to be back."""
+        rows = self.recovery[(self.recovery.event == event) & self.recovery.share.isin([0.5, 0.95])]
+        ahead = rows[rows.latest_80.notna() & ~self._is_past(rows, "date")]
+        said = [f"{row.share:.0%} around {rounded_dates(row)[0]}" for row in rows_of(ahead)]
+        return f" Expect {' and '.join(said)}." if said else ""
 
     def _is_past(self, rows: pd.DataFrame, column: str) -> np.ndarray:
         last = dict(zip(self.curves.event, self.curves.last_time, strict=True))

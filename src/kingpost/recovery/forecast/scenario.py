@@ -122,7 +122,7 @@ class Scenario:
         for track, future, adjusted, draws in self._samples(futures, quantiles):
             event, sign = future.event, history.scale.sign
             restoration = self.restorations[event]
-            if event == SYSTEM:
+            if event == SYSTEM and self.regions:
                 system = self.system.table(table, future.time, draws)
             loss = losses(track, future.time, track.pattern(future).factor, adjusted)
             standing = track.curve.time[-1], restoration.state, track.as_normal(baseline_of(track))

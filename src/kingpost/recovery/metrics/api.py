@@ -12,10 +12,11 @@ from scipy.stats import binomtest
 
 from kingpost.curves.scale import Scale
 from kingpost.curves.survey import survey
+from kingpost.curves.system import add_up
 from kingpost.curves.timescale import Timescale
 from kingpost.files.names import listing
 from kingpost.files.sources import Source
-from kingpost.records.curves import as_curves
+from kingpost.records.curves import Curve, as_curves
 from kingpost.records.schema import CurveOptions
 from kingpost.records.time.calendar import Step
 from kingpost.recovery.metrics.result import Resilience, WithinLimits
@@ -40,6 +41,7 @@ def measure_resilience(
     min_depth: float | None = None,
     held: bool | None = None,
     keep_cycles: bool = False,
+    system: bool = False,
     window: float | None = None,
     max_depth: float | None = None,
     max_time: float | None = None,
@@ -72,6 +74,8 @@ def measure_resilience(
         lines. If None they are too, unless they are so uneven that it matters.
     keep_cycles
         Leave daily, weekly and yearly cycles in, so that a closed day counts as a loss.
+    system
+        Measure the curves' total, as regions of one system, in place of each.
     window
         Zobel's T*, in the result's `time_unit`. The record's length unless given.
     max_depth, max_time
@@ -109,6 +113,7 @@ def measure_resilience(
         lower_is_better,
         bounds,
         held=held,
+        summed=system,
         with_covariates=False,
         even_rows=False,
         **keywords,
@@ -123,6 +128,11 @@ def measure_resilience(
     too_short = [curve.event for curve in curves.curves if curve not in usable]
     harm = scale.upside_down(usable)
     usable = [curve for curve in usable if curve not in harm]
+    remarks = []
+    if system:
+        added = add_up(usable, scale)
+        remarks = [added.note, *_ended_early(usable)]
+        usable, scale = [added.curve], added.scale
     whole, held = scale.whole(usable), bool(curves.reading.held)
     clock = Timescale.of(Step.infer(*(curve.time for curve in usable)))
     surveys = [
@@ -142,7 +152,7 @@ def measure_resilience(
     firsts = np.cumsum([1, *(len(one.events) for one in surveys[:-1])])
     numbered = list(zip(tables, firsts.tolist(), strict=True))
     events = _stack([s.event_table(first) for s, first in numbered])
-    notes = _notes(tables)
+    notes = remarks + _notes(tables)
     if too_short:
         notes.append(f"Left out, with fewer than two values: {listing(too_short)}.")
     if harm:
@@ -163,6 +173,14 @@ def measure_resilience(
         curves=pd.DataFrame([s.whole_record() for s in tables]),
         within_limits=_within_limits(events, max_depth, max_time),
         series=_stack([s.series() for s in tables]),
+    )
+
+
+def _ended_early(regions: Sequence[Curve]) -> list[str]:
+    last = max(region.time[-1] for region in regions)
+    early = [one.event for one in regions if one.time[-1] < last and one.performance[-1]]
+    return [f"Taken to stay at their last values, having ended early: {listing(early)}."] * bool(
+        early
     )
 
 

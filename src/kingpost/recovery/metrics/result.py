@@ -125,21 +125,15 @@ class Resilience(Result):
     def tables(self) -> dict[str, pd.DataFrame]:
         events = self.events.sort_values("loss", ascending=False, kind="stable")
         unit, worst = self._unit(self.time_unit), events[:_IN_DETAIL]
-        indices = self._show(worst, "robustness preserved recovery_ratio zobel saidi")
         repeated = self.shocks[self.shocks.duplicated("number", keep=False)]
         tables = {
             f"Events, costliest first (loss in {self.performance} × {unit}s)": self._show(
                 events, "event loss depth start trough recovered"
             ),
-            f"Pace ({unit}s from the start; rates are per {unit})": self._show(
+            f"Pace ({unit}s from the start)": self._show(
                 worst,
-                "time_to_trough time_to_50 time_to_90 time_to_95 time_to_99 time_to_recover "
-                "rapidity",
+                "time_to_trough time_to_50 time_to_90 time_to_95 time_to_99 time_to_recover saidi",
             ),
-            "Speed of the loss and of the recovery": self._show(
-                worst, "fall_rate time_degraded recovery_rate settles"
-            ),
-            "Indices": indices if indices.shape[1] > 2 else indices[:0],
             "Events with several shocks": self._show(repeated, "start trough fall"),
             "Whole record": self._show(self.curves, "event events min_depth loss preserved saidi"),
         }
@@ -153,6 +147,16 @@ class Resilience(Result):
                 }
             )
         return tables
+
+    def further_tables(self) -> dict[str, pd.DataFrame]:
+        worst = self.events.sort_values("loss", ascending=False, kind="stable")[:_IN_DETAIL]
+        indices = self._show(worst, "robustness preserved recovery_ratio zobel")
+        return {
+            f"Speed of the loss and of the recovery, per {self._unit(self.time_unit)}": self._show(
+                worst, "fall_rate time_degraded recovery_rate rapidity settles"
+            ),
+            "Indices": indices if indices.shape[1] > 2 else indices[:0],
+        }
 
     def _show(self, frame: pd.DataFrame, names: str) -> pd.DataFrame:
         """These columns, less those that say nothing, under headings for people."""

@@ -28,6 +28,16 @@ class Query(NamedTuple):
     planned: Floats
     """(planned leads, covariates) Each row holds since the one before, and the last for ever."""
 
+    @classmethod
+    def unplanned(cls, track: Track, leads: Floats) -> "Query":
+        return cls(track, leads, leads[:0], track.curve.covariates[:0])
+
+    def holding(self, column: int) -> "Query":
+        """With one covariate kept at its last value."""
+        planned = self.planned.copy()
+        planned[:, column] = self.track.curve.covariates[-1, column]
+        return self._replace(planned=planned)
+
 
 def past_cases(
     history: Observations,

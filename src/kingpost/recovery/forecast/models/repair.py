@@ -1,7 +1,7 @@
 """Damage and repair: covariates add to the shortfall, and set the rate at which it decays.
 
-Wind does damage and crews set the pace, and each acts through the days that follow. So this model,
-unlike a linear one, gives a plan or a second storm the effect that it had before.
+Wind does damage and keeps crews indoors, and each acts through the days that follow. So this model,
+unlike a linear one, gives a second storm the effect that it had before.
 """
 
 from dataclasses import dataclass

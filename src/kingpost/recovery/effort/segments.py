@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from kingpost.curves.survey import Survey
+from kingpost.curves.timescale import hour_of_day
 from kingpost.runtime.arrays import Flags, Floats, Integers
 
 _AT_BOTTOM = 0.05  # Of the depth: repair has not taken hold yet.
@@ -50,6 +51,10 @@ class Segments:
     """(lags, efforts, steps, segments) The mean over each step, so many rows earlier."""
     conditions: Floats
     """(covariates, steps, segments) Other covariates, in standard deviations from their medians."""
+    hour: Floats
+    """(steps, segments) Of the local day, in the middle of each step."""
+    timed: bool
+    """Whether the rows are less than a day apart, so that the hour is known."""
 
     @property
     def active(self) -> Flags:
@@ -131,11 +136,14 @@ def stack_segments(
     ]
     steps = max(map(len, kept)) - 1
     shortfall, dt = np.zeros((steps + 1, len(segments))), np.zeros((steps, len(segments)))
+    hour, timed = np.zeros_like(dt), surveys[0].clock.unit == "hour"
     drivers = np.full((lags, covariates[0].shape[1], steps, len(segments)), np.nan)
     for i, (segment, rows) in enumerate(zip(segments, kept, strict=True)):
         survey, n = surveys[segment.curve], len(rows) - 1
         shortfall[: n + 1, i] = segment.ceiling - survey.values[rows]
         dt[:n, i] = np.diff(survey.times[rows])
+        if timed:
+            hour[:n, i] = (hour_of_day(survey.dates[rows[:-1]]) + dt[:n, i] / 2) % 24
         arrivals = np.arange(rows[0] + 1, rows[-1] + 1)
         for lag in range(lags):
             earlier = covariates[segment.curve][np.maximum(arrivals - lag, segment.trough)]
@@ -146,7 +154,8 @@ def stack_segments(
     effort = np.where(np.isnan(effort), np.nanmedian(effort, axis=(2, 3), keepdims=True), effort)
     conditions = _standardised(drivers[0, efforts:])
     segments = [segment._replace(rows=rows) for segment, rows in zip(segments, kept, strict=True)]
-    return Segments(segments, depth, span, shortfall / depth, dt / span, effort, conditions)
+    shortfall, dt = shortfall / depth, dt / span
+    return Segments(segments, depth, span, shortfall, dt, effort, conditions, hour, timed)
 
 
 def _standardised(conditions: Floats) -> Floats:

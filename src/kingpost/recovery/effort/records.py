@@ -13,7 +13,7 @@ from kingpost.files.names import find, listing
 from kingpost.records.curves import Curve, Curves
 from kingpost.records.time.calendar import Step, Time
 from kingpost.records.time.clock import Clock
-from kingpost.recovery.allocate.segments import Segment, Segments, find_segments, stack_segments
+from kingpost.recovery.effort.segments import Segment, Segments, find_segments, stack_segments
 from kingpost.runtime.arrays import Floats
 from kingpost.runtime.errors import InputError
 

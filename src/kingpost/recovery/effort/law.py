@@ -5,8 +5,8 @@ A shortfall s shrinks at the speed
     s^order × exp(response(efforts) + setting + random effect) + unaided × s.
 
 An order of 0 is so many repairs a day, and 1 so large a share of what is left. The setting holds
-what may both draw effort and change the pace: the size of the shock, the time since, and the other
-covariates. The random effect is the event's own luck.
+what may both draw effort and change the pace: the size of the shock, the time since, the hour of
+the day, and the other covariates. The random effect is the event's own luck.
 
 Every function takes many parameter vectors at once, along the first axis.
 """
@@ -17,9 +17,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kingpost.recovery.allocate.segments import Segments
+from kingpost.recovery.effort.segments import Segments
 from kingpost.runtime.arrays import Floats
 
+MOST_EFFORTS = 12
 TAILS = 5.0
 """The degrees of freedom of a step's error. Heavy tails let unrecorded shocks pass."""
 
@@ -92,7 +93,24 @@ class Law:
         size = np.log(self.segments.shortfall[0])
         fixed = np.array([size, size**2 / max(1, size.std())])
         fixed = np.broadcast_to(fixed[:, None], (2, *self.segments.dt.shape))
-        return np.concatenate([fixed, np.clip(self.segments.conditions, -3, 3) / 2])
+        return np.concatenate([fixed, self._clock, np.clip(self.segments.conditions, -3, 3) / 2])
+
+    @property
+    def _clock(self) -> Floats:
+        """The hour of the day, and each effort's usual amount at that hour.
+
+        Repair is faster by day, and so would seem to be helped by anything that comes by day.
+        """
+        segments, active = self.segments, self.segments.active
+        if not segments.timed:
+            return np.empty((0, *active.shape))
+        phase, hour = segments.hour * np.pi / 12, segments.hour.astype(int)
+        steps = np.bincount(hour[active], minlength=24).clip(1)
+        usual = [
+            ((np.bincount(hour[active], effort[active], 24) / steps)[hour] - middle) / (high - low)
+            for effort, (_, low, middle, high, _) in zip(self.effort, self.quantiles.T, strict=True)
+        ]
+        return np.array([np.cos(phase), np.sin(phase), *usual])
 
     @cached_property
     def settings(self) -> Floats:

@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from kingpost.recovery.allocate.law import TAILS, Law
-from kingpost.recovery.allocate.segments import Segments
+from kingpost.recovery.effort.law import TAILS, Law
+from kingpost.recovery.effort.segments import Segments
 from kingpost.runtime.arrays import Floats
 
 _NUDGE = 1e-5

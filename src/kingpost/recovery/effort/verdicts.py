@@ -6,9 +6,9 @@ import numpy as np
 from scipy.stats import t as student
 
 from kingpost.files.names import listing
-from kingpost.recovery.allocate.fit import Fit
-from kingpost.recovery.allocate.law import Law, unexplained
-from kingpost.recovery.allocate.records import Records
+from kingpost.recovery.effort.fit import Fit
+from kingpost.recovery.effort.law import Law, unexplained
+from kingpost.recovery.effort.records import Records
 
 Verdict = Literal["helps", "no clear effect", "hinders", "cannot tell"]
 
@@ -89,7 +89,7 @@ def _entangled(law: Law, which: int) -> str:
     situation = np.concatenate([law.confounders, law.course, size[None]])[:, active]
     for features, reason in [
         (np.vstack([others, others**2]), "it always moved in step with another effort"),
-        (situation, "it always followed the damage, the time or another column"),
+        (situation, "it always followed the damage, the time of day or another column"),
         (np.vstack([others, situation]), "it never varied apart from the other columns"),
     ]:
         if unexplained(effort, features).var() < _OWN_VARIATION * effort.var():
