@@ -25,7 +25,7 @@ from training.descent import descend, pinball, untrained
 from training.records import Record, invent_record
 
 _WIDTH, _BLOCKS, _BATCH = 40, 6, 48
-_SLACK = 1.3  # Beyond the deepest dip that the noise made.
+_SLACK = 1.35  # Beyond the deepest dip that the noise made.
 
 
 class _Lesson(NamedTuple):
@@ -37,7 +37,7 @@ class _Lesson(NamedTuple):
     """Whether its baseline is zero, and then the error that each window gives."""
 
 
-def train_calm(seed: int, records: int = 120_000, steps: int = 24_000) -> list[Singles]:
+def train_calm(seed: int, records: int = 140_000, steps: int = 26_000) -> list[Singles]:
     rng = np.random.default_rng([seed, 2])
     lessons = [_lesson(invent_record(rng)) for _ in range(records)]
     sample = np.vstack([lesson.features for lesson in lessons[:5000]]).astype(np.float32)
@@ -108,7 +108,7 @@ def _loss(layers: list[Singles], features: Singles, local: Singles, whole: Singl
     weight = used / count + 0.1 * ((place == 0) | (place == count - 1))
     by_cell = (
         2 * (softplus(cells[..., 0]) - share * cells[..., 0])
-        + pinball(reach - cells[..., 1], 0.72)
+        + pinball(reach - cells[..., 1], 0.7)
         + pinball(spread - cells[..., 2], 0.5) / 2
     )
     # To call a storm normal is the worse mistake.

@@ -10,7 +10,7 @@ import numpy as np
 from kingpost.recovery.forecast.prior.features import FARTHEST, Setting, Standing, standing_at
 from kingpost.runtime.arrays import Floats, Integers, Singles
 
-ASKED = 0.7  # Of its final depth: from here on, an event is sure to be asked about.
+_ASKED = 0.7  # Of its final depth: from here on, an event is sure to be asked about.
 
 
 class Recovery(NamedTuple):
@@ -68,7 +68,7 @@ def cut(curve: Recovery, rng: np.random.Generator) -> Cuts:
     ages = (2 * 150 ** rng.random(16) - 1).astype(int) + max(skipped, 0)
     ages = ages[(ages < len(event)) & (ages >= trough * past_peak)]
     # Small events far outnumber large ones, so a given harm is seldom the start of a far greater.
-    ages = ages[ASKED * rng.random(len(ages)) ** (1 / 3) * harm[-1] < harm[ages]]
+    ages = ages[_ASKED * rng.random(len(ages)) ** (1 / 3) * harm[-1] < harm[ages]]
     counts_down = late and curve.best == 0
     given = rng.random() < (0.9 if counts_down else 0.35 if late else 0.15)
     baseline = (0.0 if counts_down else curve.normal) if given else nan

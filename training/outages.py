@@ -10,7 +10,6 @@ from numpy.random import Generator
 from kingpost.recovery.forecast.prior.storms import Outage, outage_at
 from kingpost.runtime.arrays import Floats, Integers
 from training.descent import Batch
-from training.examples import ASKED
 from training.storms import Storm
 
 
@@ -38,7 +37,7 @@ def logged(storm: Storm, rng: Generator) -> Logged:
     origins = origins[(origins > 0) & (origins < len(out) - 1)]
     origins = origins[~calm[origins]]
     peaks = np.array([shortfall[starts[row] : row + 1].max() for row in origins])
-    origins = origins[ASKED * rng.random(len(origins)) ** (1 / 3) < peaks]
+    origins = origins[rng.random(len(origins)) ** (1 / 3) < peaks]
     if past_peak := rng.random() < 0.1:
         origins = origins[origins >= out.argmax()]
     zoned = rng.random() < 0.5

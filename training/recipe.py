@@ -8,6 +8,7 @@ import jax
 import numpy as np
 from numpy.random import Generator
 
+from kingpost.recovery.forecast.prior.features import OUTLINE
 from kingpost.recovery.forecast.prior.network import LEVELS, SCORES, perceptron
 from kingpost.runtime.arrays import Singles
 from training import simulated
@@ -26,18 +27,21 @@ class _Part(NamedTuple):
 
     examples: Examples | Outages
     rows: int
-    noise: float
+    noise: Singles | float
     """On the inputs. It keeps a network from leaning on details in which real curves differ."""
 
 
-def train_recoveries(seed: int, curves: int = 120_000, steps: int = 10_000) -> list[Singles]:
+def train_recoveries(seed: int, curves: int = 150_000, steps: int = 15_000) -> list[Singles]:
     rng = np.random.default_rng([seed, 0])
     rough = Examples.of(cut(simulated.invent(rng), rng) for _ in range(curves))
     exact = Examples.of(cut(simulated.scheduled(rng), rng) for _ in range(curves // 20))
-    return _train_quantiles([_Part(rough, 480, 0.22), _Part(exact, 32, 0.044)], 6, steps, rng)
+    noise = np.full(rough.batch(1, rng)[0].shape[1], 0.07, np.float32)
+    noise[OUTLINE] = 0.22
+    return _train_quantiles([_Part(rough, 480, noise), _Part(exact, 32, noise / 5)], 6, steps, rng)
 
 
-def train_storms(seed: int, curves: int = 60_000, steps: int = 10_000) -> list[Singles]:
+def train_storms(seed: int, curves: int = 40_000, steps: int = 3_500) -> list[Singles]:
+    """Briefly: more steps teach it what only invented storms do, to its cost on real ones."""
     rng = np.random.default_rng([seed, 1])
     outages = Outages.of(logged(invent_storm(rng), rng) for _ in range(curves))
     return _train_quantiles([_Part(outages, 512, 0.1)], 4, steps, rng)

@@ -111,7 +111,7 @@ def _noise(rng: Generator, rows: int) -> Floats:
     """Of about unit variance. It forgets its past many times over within the record."""
     if rng.random() < 0.3:
         # The days on which a place is closed are filled in from their neighbours.
-        seen = np.flatnonzero(np.arange(rows) % 7 < (5 if rng.random() < 0.15 else 7))
+        seen = np.flatnonzero(np.arange(rows) % 7 < (5 if rng.random() < 0.25 else 7))
         return np.interp(np.arange(rows), seen, rng.standard_normal(len(seen)))
     memory = between(rng, 0.3, max(min(rows / 25, 30), 0.3))
     noise = wander(rng, rows, np.exp(-1 / memory))
@@ -139,13 +139,18 @@ def _drift(rng: Generator, rows: int, depth: float) -> Floats:
 def _service(rng: Generator) -> Record:
     """Output, travel or customers served."""
     rows = _rows(rng)
-    harm, length = _shocks(rng, rows, late=0.16, lasting=0.35)
+    harm, length = _shocks(rng, rows, late=0.22, lasting=0.35)
+    hours = min(
+        between(rng, 2, 3 * _YEAR) / length if rng.random() < 0.8 else between(rng, 0.1, _YEAR),
+        _YEAR,
+    )
     depth = between(rng, 0.02, 1) if rng.random() < 0.5 else min(rng.uniform(0.3, 1.15), 1)
     exact, capped = rng.random() < (0.2 if rows > 20 else 0.35), rng.random() < 0.25
     noise = (
         _noise(rng, rows) * (not exact) * depth * between(rng, 0.003, 0.25 if rows > 20 else 0.06)
     )
-    normal = np.exp(_drift(rng, rows, depth)) if not capped else np.ones(rows)
+    fastest = 0.1 + 0.5 * hours * rows / _YEAR  # A quicker rise is a recovery, and not growth.
+    normal = np.exp(_drift(rng, rows, depth).clip(max=np.linspace(0, fastest, rows)) * (not capped))
     if rng.random() < 0.12 and not capped and harm.any():  # It comes back better than it was.
         gain = np.interp(
             np.arange(rows) - harm.argmax(), [length, length * rng.uniform(1.05, 2)], [0, 1]
@@ -156,10 +161,6 @@ def _service(rng: Generator) -> Record:
     shortfall = normal * depth * harm
     rough = 1 + (not exact) * (rng.random() < 0.5) * between(rng, 0.01, 0.12) * _noise(rng, rows)
     values = ((normal - shortfall * rough) * (1 + noise)).clip(0, 1 if capped else None)
-    hours = min(
-        between(rng, 2, 3 * _YEAR) / length if rng.random() < 0.8 else between(rng, 0.1, _YEAR),
-        _YEAR,
-    )
     ceiling = 1.0 if capped and rng.random() < 0.7 else None
     if not capped and rng.random() < 0.05:  # A bound that normal running does not reach.
         ceiling = float(max(values.max(), normal.max()) * between(rng, 1.02, 2))
@@ -187,7 +188,7 @@ def _travel(rng: Generator) -> Record:
     noise = _noise(rng, rows) * between(rng, 0.01, 0.08)
     days = (rng.random(rows) < rng.uniform(0.01, 0.04)) * rng.uniform(0.3, 1, rows)
     holidays = lfilter([1, *rng.uniform(0, 0.5, rng.integers(5))], 1, days).clip(max=1)
-    noise = (1 + noise) * (1 - rng.uniform(0.05, 0.55) * holidays) - 1
+    noise = (1 + noise) * (1 - rng.uniform(0.05, 0.45) * holidays) - 1
     normal = np.exp(_drift(rng, rows, 0.4))
     shortfall = normal * depth * harm
     return Record(
@@ -207,7 +208,7 @@ def _rate(rng: Generator) -> Record:
     rows = min(rows, int(100 * _YEAR / hours))
     harm, _ = _shocks(rng, rows, late=0.25 * (hours > _DAY), lasting=0.15)
     if hours <= _DAY:
-        calm = int(between(rng, 1, 8) * {1: 30, _DAY: 5}.get(hours, 12))
+        calm = int(between(rng, 1, 8) * {1: 48, _DAY: 5}.get(hours, 12))
         harm = np.r_[np.zeros(calm), harm][:LONGEST]
         rows = len(harm)
     noise = _noise(rng, rows) * min(depth * between(rng, 0.003, 0.15), 0.25) * (rng.random() < 0.9)
@@ -225,7 +226,7 @@ def _count(rng: Generator) -> Record:
     hours = rng.lognormal(np.log(40), 1.3) / length
     if not harm.any():  # Nobody asks about a few calm hours.
         rows = max(rows, int(between(rng, 10, 300)))
-        harm, hours = np.zeros(rows), between(rng, 100, 3 * _YEAR) / rows
+        harm, hours = np.zeros(rows), between(rng, 150, 3 * _YEAR) / rows
     exact = rng.random() < 0.25 and harm.any()
     shortfall = harm * np.exp((not exact) * between(rng, 0.002, 0.15) * _noise(rng, rows))
     usual = between(rng, 0.0003, 0.1) * (rng.random() < (0.4 if exact else 0.9) or not harm.any())
@@ -238,7 +239,7 @@ def _count(rng: Generator) -> Record:
 def _one_storm(rng: Generator) -> Record:
     """Some hours or weeks of one storm, or of one region in it, from any row to any other."""
     storm = invent_storm(rng)
-    last = storm.onset + 4 + int(between(rng, 1, 700))
+    last = storm.onset + 4 + int(700 ** rng.beta(1.6, 1))
     starts = 0, storm.onset - rng.integers(30), rng.integers(storm.onset, last - 2)
     first = rng.choice(starts, p=[0.15, 0.2, 0.65])
     step = min(
@@ -246,19 +247,26 @@ def _one_storm(rng: Generator) -> Record:
         (last - first) / 2.1,
     )
     at, rows = np.arange(first, last, step)[-LONGEST:], np.arange(len(storm.out))
-    if rng.random() < 0.45:  # A county's count stands still for hours, and then drops.
+    if rng.random() < 0.55:  # A county's count stands still for hours, and then drops.
         moves = rng.random(len(rows)) < 1 / between(rng, 2, 40)
         held = storm.out[np.maximum.accumulate(rows * moves)]
         held = storm.routine + (held - storm.routine).clip(0) * (storm.out > 3 * storm.routine)
         storm = storm._replace(out=held + (storm.out - held) * between(rng, 0.001, 0.3))
+    if rng.random() < 0.25:  # Or it leaps about, as a few large feeders trip and are closed.
+        leaps = np.exp(rng.uniform(0.1, 0.6) * wander(rng, len(rows), rng.uniform(0.7, 0.97)))
+        storm = storm._replace(out=storm.routine + (storm.out - storm.routine) * leaps)
     out, routine = (np.interp(at, rows, one) for one in (storm.out, storm.routine))
-    if first >= storm.onset and out[0] < 0.05:  # Nobody starts a record as the storm ends.
+    # Nobody starts a record as the storm ends, or asks about one before it stands out.
+    if (first >= storm.onset and out[0] < 0.05) or out.max() < 10 * np.median(routine):
         return _one_storm(rng)
     return _things_out(out - routine, routine, step * (storm.hours[1] - storm.hours[0]), rng)
 
 
 def _things_out(shortfall: Floats, routine: Floats, hours: float, rng: Generator) -> Record:
     usual, values = np.full(len(routine), np.median(routine)), (shortfall + routine).clip(0)
+    # One fault that takes out several times the usual number is an event, if a small one.
+    routine = routine.clip(max=3 * usual + routine.mean())
+    shortfall = values - routine
     context = Context(hours, True, 0.0 if rng.random() < 0.3 else None)
     return Record(-values, -usual, shortfall, usual - routine, context, counts_out=True)
 

@@ -20,12 +20,12 @@ _DAY, _WEEK, _MONTH, _YEAR = 24.0, 168.0, 730.5, 8766.0
 def invent(rng: Generator) -> Recovery:
     """A curve as the world makes them, with noise and mishaps."""
     kinds = _outage, _disruption, _economy, _uneventful
-    return kinds[rng.choice(4, p=[0.35, 0.31, 0.21, 0.13])](rng)
+    return kinds[rng.choice(4, p=[0.3, 0.36, 0.21, 0.13])](rng)
 
 
 def _outage(rng: Generator) -> Recovery:
     """The sum of open tickets. Large ones are mended first, and few make a staircase."""
-    hours = rng.choice([0.25, 0.5, 1, 3, 6, 12, _DAY], p=[0.12, 0.05, 0.48, 0.07, 0.05, 0.03, 0.2])
+    hours = rng.choice([0.25, 0.5, 1, 3, 6, 12, _DAY], p=[0.06, 0.03, 0.3, 0.05, 0.05, 0.06, 0.45])
     repair = np.clip(rng.lognormal(np.log(16 * hours**0.75), 0.9) / hours, 0.7, 120)
     fall = np.clip(rng.lognormal(np.log(3 * (repair * hours / 14) ** 0.5), 0.8) / hours, 0.2, 30)
     if rebuilt := rng.random() < 0.16:  # A catastrophe: the network must be built again.
@@ -109,6 +109,9 @@ def _disruption(rng: Generator) -> Recovery:
     closed = (rng.random() < 1.2 * depth - 0.2) * rng.lognormal(np.log(2 + 12 * depth**2), 0.8)
     if rng.random() < 0.55 - 0.5 * depth:  # A hazard that passes as fast as it came.
         repair, closed = max(fall * rng.lognormal(-0.2, 0.35), 0.7), 0.0
+    if hours <= _DAY and rng.random() < 0.22:  # Weather, or a strike, stops it for some days.
+        fall, depth, lasting = between(rng, 0.5, 1.5), min(rng.uniform(0.5, 1.2), 1), 0.0
+        repair, closed = between(rng, 0.5, 2), between(rng, 0.3, 5)
     # Rows are sums over their periods, so the first one of the fall shows only a part of it.
     harm = _blow(rng, onset + rng.random(), fall, repair, lasting, closed)
     while rng.random() < 0.5:

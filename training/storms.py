@@ -28,30 +28,34 @@ def invent_storm(rng: Generator) -> Storm:
     step = 0.5 * (between(rng, 0.002, 0.3) if brief else 1)
     hours = rng.uniform(0, 24) + step * _ROW
     repair = min(
-        rng.lognormal(np.log(25), 0.5) * (between(rng, 1.5, 7) if rng.random() < 0.1 else 1), 260
+        rng.lognormal(np.log(27), 0.5) * (between(rng, 1.5, 7) if rng.random() < 0.1 else 1), 260
     )
     fall = rng.lognormal(np.log(4.5 * (repair / 25) ** 0.35), 0.65)
     if rng.random() < 0.1:
         return Storm(hours, *_steady_work(rng, hours, fall, repair), _ONSET)
     pace = (
-        np.diff(worked(hours - rng.normal(0.5, 1.5), rng.uniform(0.2, 0.95)), prepend=np.nan) / step
+        np.diff(worked(hours - rng.normal(0.5, 1.5), rng.uniform(0.4, 0.95)), prepend=np.nan) / step
     )
     pace[0] = 1
-    pace *= np.exp(rng.uniform(0.1, 0.5) * wander(rng, _ROWS, np.exp(-1 / between(rng, 8, 100))))
+    pace *= np.exp(rng.uniform(0.1, 0.35) * wander(rng, _ROWS, np.exp(-1 / between(rng, 8, 100))))
     work = np.cumsum(pace)
     # A large storm has many tickets, and stands far above the routine faults. One county has few.
     large = between(rng, 0.2, 5) * (repair / 25) ** 0.8
     county = rng.random() < 0.25
     tickets = between(rng, 3, 150) if county else 300 * large * between(rng, 0.5, 2)
     out = _blow(rng, work, _ONSET, fall, repair, tickets)
-    while rng.random() < 0.35 / (1 + large / 2):
+    if rng.random() < 0.3:  # Where it struck hardest, lines must be built again.
+        slower = repair * between(rng, 1.5, 3)
+        out += between(rng, 0.08, 0.6) * _blow(rng, work, _ONSET, fall, slower, 3 + tickets / 2)
+        out /= out.max()
+    while rng.random() < 0.28 / (1 + large / 2):
         later = _ONSET + fall + between(rng, 10, 150)
         size = between(rng, 0.05, 1.1)
         out += size * _blow(rng, work, later, fall, 20 * rng.lognormal(0, 0.5), 3 + tickets * size)
     if rng.random() < 0.3:  # The storm's first bands come ahead of it.
         earlier = max(_ONSET - between(rng, 5, 80), 2)
         out += between(rng, 0.03, 0.5) * _blow(rng, work, earlier, fall, 14, 3 + tickets / 5)
-    routine = routine_faults(rng, _ROWS) * min(0.012 / large * between(rng, 0.3, 3), 0.05)
+    routine = routine_faults(rng, _ROWS) * min(0.018 / large * between(rng, 0.3, 3), 0.05)
     out = (out + routine) * np.exp(
         between(rng, 0.003, 0.05) * wander(rng, _ROWS, rng.uniform(0, 0.8))
     )
@@ -81,7 +85,7 @@ def _blow(
     shape = rng.uniform(1.5, 6)
     start = onset + rng.gamma(shape, fall / np.sqrt(shape), count)
     # Shape 1 mends a fixed share a day. Above it, crews finish; below it, the tail is long.
-    bend = np.clip(rng.lognormal(0.1 + 0.15 * np.log(repair / 25), 0.22), 0.5, 4)
+    bend = np.clip(rng.lognormal(0.15 * np.log(repair / 25), 0.22), 0.5, 4)
     spell = rng.weibull(bend, count) * 2.3 ** (1 - 1 / bend)
     spell *= repair * (size / np.average(size, weights=size)) ** -rng.uniform(0, 0.15)
     begun = start
@@ -91,7 +95,7 @@ def _blow(
         begun, spell = start + repair * rng.uniform(1, 3), spell * rng.uniform(0.15, 0.5)
     stop = np.interp(np.interp(begun, _ROW, work) + spell, work, _ROW, right=_ROWS)
     # Much that trips in a storm is switched back within the hour or two.
-    switched = rng.random(count) < rng.uniform(0, 0.6)
+    switched = rng.random(count) < rng.uniform(0, 0.7)
     stop = np.where(switched, np.minimum(start + rng.exponential(3, count), stop), stop)
     out = open_tickets(start, stop, size, _ROWS)
     return out / (float(out.max()) or 1.0)

@@ -1,31 +1,44 @@
+from functools import partial
+from itertools import repeat
+
 import numpy as np
 import pytest
 
-from kingpost.recovery.forecast.prior.network import LEVELS, Prior
-from training import descent
-from training.recipe import train
+from training.calm import train_calm
+from training.descent import descend, pinball
+from training.recipe import train_recoveries, train_storms
+from training.records import invent_record
 
 
-def test_gradients_match_finite_differences():
-    rng = np.random.default_rng(0)
-    layers = [layer.astype(float) for layer in descent.untrained([4, 5, 5], 2, rng).layers]
-    for layer in layers:
-        layer += rng.normal(0, 0.1, layer.shape)
-    inputs, targets = rng.normal(size=(30, 4)), rng.normal(size=30)
-    emphasis = (4 * LEVELS * (1 - LEVELS)) ** -0.25
-
-    def loss(layers):
-        miss = targets[:, None] - Prior(layers).activations(inputs)[-1]
-        return np.sum(emphasis * np.maximum(LEVELS * miss, (LEVELS - 1) * miss)) / 30
-
-    found = descent.gradients(Prior(layers), inputs, targets)
-    for number, gradient in enumerate(found):
-        step = 1e-7 * rng.normal(size=gradient.shape)
-        moved = [layer + step if k == number else layer for k, layer in enumerate(layers)]
-        assert loss(moved) - loss(layers) == pytest.approx(np.sum(gradient * step), rel=1e-3)
+def test_descent_on_the_pinball_loss_finds_quantiles():
+    sample, levels = np.random.default_rng(0).exponential(size=(2000, 1)), np.array([0.1, 0.5, 0.9])
+    [found] = descend(
+        lambda layers, values: pinball(values - layers[0], levels).mean(),
+        [np.zeros(3, np.float32)],
+        repeat((sample,)),
+        steps=600,
+        rate=0.05,
+    )
+    np.testing.assert_allclose(found, np.quantile(sample, levels), atol=0.01)
 
 
-def test_training_is_set_by_its_seed():
-    one, same, other = (train(seed, curves=200, steps=20).layers[0] for seed in (0, 0, 1))
+@pytest.mark.parametrize(
+    "train",
+    [
+        partial(train_recoveries, curves=200, steps=5),
+        partial(train_storms, curves=200, steps=5),
+        partial(train_calm, records=50, steps=1),
+    ],
+)
+def test_training_is_set_by_its_seed(train):
+    one, same, other = (train(seed)[0] for seed in (0, 0, 1))
     assert (one == same).all()
     assert (one != other).any()
+
+
+def test_a_record_with_no_shock_is_its_normal_and_its_noise():
+    rng = np.random.default_rng(0)
+    calm = [one for _ in range(400) if not (one := invent_record(rng)).shortfall.any()]
+    exact = [np.allclose(one.values, one.normal + one.noise) for one in calm]
+    assert len(calm) > 20
+    assert np.mean(exact) > 0.8  # Some have a wild reading.

@@ -10,11 +10,12 @@ from scipy.ndimage import median_filter
 from kingpost.curves.calm import FINEST, LONGEST, WINDOWS, Calm, Context, find_calm
 from kingpost.curves.noise import Noise, is_two_valued, measure_noise
 from kingpost.records.time.times import on_a_line
-from kingpost.runtime.arrays import Floats, Integers
+from kingpost.runtime.arrays import Flags, Floats, Integers
 
 Kind = Literal["given", "zero", "steady", "peak", "settled", "highest"]
 
 _MINOR = 0.02  # A dip this small beside the deepest is not an event, even without noise.
+_SHUT = 0.9
 
 
 class Baseline(NamedTuple):
@@ -26,6 +27,8 @@ class Baseline(NamedTuple):
     """(rows,) A smaller shortfall is ordinary variation."""
     margin: Floats
     """(rows,) Within this of the level, the curve may be back to normal."""
+    shocked: Flags
+    """(rows,) Where the curve seems to be under a shock, however shallow."""
     noise: Noise
     kind: Kind
     """`steady`: one level. `peak`: a level that moves, and is held through each event. For a curve
@@ -33,8 +36,8 @@ class Baseline(NamedTuple):
     where it counts things out, and otherwise `highest`: the best so far."""
 
     def take(self, rows: slice | Integers) -> "Baseline":
-        level, least_depth, margin = self.level[rows], self.least_depth[rows], self.margin[rows]
-        return self._replace(level=level, least_depth=least_depth, margin=margin)
+        *by_row, noise, kind = self
+        return self._make([*(np.asarray(field)[rows] for field in by_row), noise, kind])
 
 
 def find_baseline(values: Floats, context: Context, given: float | None = None) -> Baseline:
@@ -51,8 +54,12 @@ def find_baseline(values: Floats, context: Context, given: float | None = None) 
     )
     size = level if level.min() > 0 else np.ones(len(values))  # What grows has larger dips.
     least = np.maximum(reach, _MINOR * size * np.max((level - values) / size))
-    least = least.clip(FINEST * np.ptp(values))
-    return Baseline(level + 0.0, least, 2 * spread, measure_noise(values, spread), kind)
+    # However widely a service swings, to lose all but all of it is an event.
+    least = least.clip(
+        FINEST * np.ptp(values), _SHUT * level if values.min() >= 0 < level.min() else None
+    )
+    shocked = _by_row(1.0 * (calm.rows == 0), len(values)) > 1 / 2
+    return Baseline(level + 0.0, least, 2 * spread, shocked, measure_noise(values, spread), kind)
 
 
 def routine_level(times: pd.Index, counts: Floats) -> float:

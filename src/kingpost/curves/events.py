@@ -79,7 +79,7 @@ def _spells(times: Floats, shortfall: Floats, baseline: Baseline) -> list[tuple[
     margin = np.clip(baseline.margin, *(share * depth for share in CLOSE_ENOUGH))
     beyond = shortfall > np.minimum(margin, baseline.least_depth)
     spells: list[tuple[int, int]] = []
-    up_or_down = is_two_valued(shortfall)
+    up_or_down, deep = is_two_valued(shortfall), shortfall > baseline.least_depth
     for first, stop in zip(*(rows.tolist() for rows in runs(beyond)), strict=True):
         if spells and first <= spells[-1][1]:
             if stop <= spells[-1][1]:
@@ -88,14 +88,14 @@ def _spells(times: Floats, shortfall: Floats, baseline: Baseline) -> list[tuple[
         elif spells and not up_or_down:
             began, ended = spells[-1]
             # Neither a few good days in a long event nor a dropped reading is a recovery. Noise
-            # leaves the margin too, so what follows must be an event in its own right.
+            # leaves the margin too, so what follows must still be under a shock.
             brief = times[first - 1] - times[ended] < _BRIEF * (times[ended] - times[began])
-            deep = np.any(shortfall[first:stop] > baseline.least_depth[first:stop])
-            if brief and deep and baseline.level[began] >= baseline.level[first]:
+            goes_on = np.any(deep[first:stop] | baseline.shocked[first:stop])
+            if brief and goes_on and baseline.level[began] >= baseline.level[first]:
                 first = spells.pop()[0]
         # The margin may be that of a deeper neighbour, but a dip must regain its own depth.
-        own = shortfall[first:stop].max()
-        if own > baseline.least_depth[first]:
+        if deep[first:stop].any():
+            own = shortfall[first:stop].max()
             while stop < len(shortfall) and shortfall[stop] > CLOSE_ENOUGH[1] * own:
                 stop += 1
         spells.append((first, stop))

@@ -98,11 +98,17 @@ class Seasonality(NamedTuple):
 
 
 def find_seasonality(
-    times: Floats, values: Floats, periods: Mapping[str, float], local: Floats | None = None
+    times: Floats,
+    values: Floats,
+    periods: Mapping[str, float],
+    local: Floats | None = None,
+    *,
+    harm: bool = False,
 ) -> Seasonality:
     """Take out those of `periods` that the curve really has.
 
     A cycle adds to the curve or, if that fits better and the curve is never negative, scales it.
+    It never scales `harm`: a storm is no smaller for coming at a quiet hour.
     It follows `local`, the same times by the wall clock, where daylight saving makes that differ.
     """
     found = Seasonality(values, Pattern.none(len(values)), ())
@@ -114,7 +120,7 @@ def find_seasonality(
             continue
         phases = min(round(period / step), _MOST_PHASES)
         turns = _Turns.of(times if local is None else local, period, phases)
-        if one := _without(times, found.adjusted, turns, name, period, phases):
+        if one := _without(times, found.adjusted, turns, name, period, phases, harm):
             pattern = found.pattern.then(one.pattern)
             found = Seasonality(one.adjusted, pattern, found.cycles + one.cycles)
     return found
@@ -131,7 +137,13 @@ def carry_on(cycles: Iterable[Cycle], local: Floats) -> Pattern:
 
 
 def _without(
-    times: Floats, values: Floats, turns: "_Turns", name: str, period: float, phases: int
+    times: Floats,
+    values: Floats,
+    turns: "_Turns",
+    name: str,
+    period: float,
+    phases: int,
+    harm: bool,
 ) -> Seasonality | None:
     mean = _mean_over(times, values, period)
     # A smooth cycle shows in the values. A sharp one shows in their changes, even amid events.
@@ -156,7 +168,7 @@ def _without(
         return float(np.abs(curve - _mean_over(times, curve, period)).mean())
 
     best = adjust(scales=False)
-    if values.min() >= 0:
+    if values.min() >= 0 and not harm:
         scaled = adjust(scales=True)
         no_worse = what_is_left(best.adjusted) + _ROUNDING * np.ptp(values)
         if best.adjusted.min() < 0 or no_worse >= _BETTER * what_is_left(scaled.adjusted):

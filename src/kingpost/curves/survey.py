@@ -95,14 +95,18 @@ def survey(
     if curve.baseline is not None:
         mean = float(curve.baseline[known].mean())
         given, moving = scale.sign * mean, scale.pattern(curve.baseline[known], mean)
-    adjusted, pattern, cycles = find_seasonality(
-        times,
-        moving.remove(times, observed),
-        {} if keep_cycles else clock.periods,
-        clock.local(dates, dates[0]),
-    )
     harm = bool(scale.lower_is_better and observed.min() >= 0)
     context = Context(clock.hours_a_row(dates), harm, scale.ceiling(curve.total, whole))
+    plain, periods = moving.remove(times, observed), {} if keep_cycles else clock.periods
+    local = clock.local(dates, dates[0])
+    adjusted, pattern, cycles = find_seasonality(times, plain, periods, local, harm=harm)
+    if (
+        cycles
+        and harm
+        and -pattern.offset.min() > -2 * find_baseline(-adjusted, context).level.min()
+    ):
+        # A swing far beyond normal itself is that of a storm's repairs, and ends with them.
+        adjusted, pattern, cycles = plain, Pattern.none(len(times)), ()
     if cycles and scale.normal is not None and not scale.lower_is_better:
         usual = float(np.median(find_baseline(adjusted, context).level))
         adjusted, pattern, cycles = Seasonality(adjusted, pattern, cycles).about(

@@ -72,7 +72,7 @@ def looks_like_harm(values: Floats) -> bool:
     between = (height > _EDGE) & (height < 1 - _EDGE)
     rising, ebbing = between[:peak].sum(), between[peak:].sum()
     # A level that wanders rests anywhere within its usual range.
-    resting = max(_EDGE, mostly_low * min(2 * float(np.median(height)), 1 / 3))
+    resting = float(np.clip(3 * np.median(height) * mostly_low, _EDGE, 1 / 3))
     # In a long record one low row is no rest: it may be a Sunday.
     if height[: 1 if len(values) < 30 else 3].max() >= resting:
         setback = np.max(height[peak:] - np.minimum.accumulate(height[peak:]))

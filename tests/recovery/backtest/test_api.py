@@ -70,15 +70,58 @@ def test_events_apart_in_time_are_learnt_from():
     assert (one != other).any()
 
 
-def test_by_default_no_row_after_the_origin_changes_a_forecast():
+def test_by_default_a_fold_is_the_forecast_from_what_came_before():
     data = staggered([0, 40, 70, 100, 102, 130])
-    folds = backtest(data, **COLUMNS, horizon=5, folds=2).forecasts
-    origin = folds.origin.min()
-    spoilt = spoil(data, data.date > origin, ["performance", *COVARIATES], 0)
-    again = backtest(spoilt, **COLUMNS, horizon=5, folds=2).forecasts
-    before, after = (table[table.origin == origin][PREDICTED] for table in (folds, again))
-    assert (data.date > origin + pd.Timedelta(days=25)).any()
-    pd.testing.assert_frame_equal(before, after, check_exact=True)
+    folds = backtest(data, **COLUMNS, horizon=5, folds=2, model="last").forecasts
+    fold = folds[folds.fold == 1]
+    direct = forecast(
+        data[data.date <= fold.origin[0]], **COLUMNS, horizon=5, model="last"
+    ).forecast
+    assert (data.date > fold.origin[0] + pd.Timedelta(days=25)).any()
+    direct = direct.merge(fold[["event", "time"]])
+    pd.testing.assert_frame_equal(fold[PREDICTED], direct, check_dtype=False)
+
+
+def long_record():
+    """Three storms among months of calm. Each peaks at a known hour, and takes 46 to clear."""
+    hour, peaks = np.arange(4000), [700, 1900, 3300]
+    harm = sum(
+        np.where(hour < p, (hour - p + 4).clip(0) / 4, np.exp(-abs(hour - p) / 20)) for p in peaks
+    )
+    out = 50_000 * harm + np.random.default_rng(0).uniform(50, 150, len(hour))
+    time = pd.date_range("2031-01-01", periods=len(hour), freq="h")
+    return pd.DataFrame({"time": time, "out": out.round()}), time[peaks]
+
+
+def test_storms_are_replayed_and_their_times_scored():
+    data, peaks = long_record()
+    found = backtest(data, performance="out", time="time", lower_is_better=True, horizon=24)
+    updates = found.updates
+    assert set(updates.peak) == set(peaks)
+    assert set(found.by_fold.origin) == set(updates.origin)
+    since = (updates.origin - updates.peak) / pd.Timedelta(hours=1)
+    np.testing.assert_allclose(since + updates.actual, 20 * np.log(10), atol=0.3)
+    ours = updates[updates.forecaster == "Kingpost"]
+    scores = found.restoration.set_index("forecaster").loc["Kingpost"]
+    assert scores.miss == pytest.approx((ours.likely - ours.actual).abs().mean())
+    published = ours.origin + pd.to_timedelta(ours.likely, unit="h")
+    moves = published.groupby(ours.peak).diff().abs() / pd.Timedelta(hours=1)
+    assert scores.move == pytest.approx(moves.mean())
+    assert "exponential" in found.summary()
+
+
+def test_the_rival_is_exact_on_an_exponential():
+    days = pd.date_range("2031-01-01", periods=90)
+    data = pd.DataFrame({"t": days, "p": np.r_[[100] * 10, 100 - 60 * np.exp(-np.arange(80) / 15)]})
+    found = backtest(data, performance="p", time="t", baseline=100, horizon=5)
+    assert found.restoration.set_index("forecaster").miss["exponential"] < 0.05
+
+
+def test_a_calm_record_says_that_no_recovery_was_tested():
+    data = long_record()[0][:600]
+    found = backtest(data, performance="out", time="time", lower_is_better=True, horizon=6, folds=2)
+    assert found.restoration.empty
+    assert any("no recovery to replay" in note for note in found.notes)
 
 
 @pytest.mark.parametrize("known_ahead", [False, True])
@@ -107,7 +150,7 @@ def test_scores_of_the_last_value_on_a_straight_line(tmp_path):
 def test_random_walks_get_the_naive_error_and_honest_bands():
     steps = np.random.default_rng(1).normal(size=(30, 60))
     data = pd.DataFrame({"p": 100 + steps.cumsum(axis=1).ravel(), "e": np.arange(30).repeat(60)})
-    scores = backtest(data, performance="p", event="e", horizon=6, folds=5).overall
+    scores = backtest(data, performance="p", event="e", horizon=6, folds=5, seen=20).overall
     assert scores["ratio"] < 1.05
     assert 0.72 <= scores["coverage_80"] <= 0.9
 

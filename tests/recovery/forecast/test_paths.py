@@ -10,7 +10,7 @@ NORMAL = np.tile(SCORES[:, None], 3)
 def test_paths_have_the_stated_correlations():
     copulas = [Copula(0.3, 9, seed) for seed in range(30)]
     draws = np.vstack([np.hstack([c.paths(k, LEADS, NORMAL) for k in (0, 1)]) for c in copulas])
-    along = np.r_[1, 0.95 * LEADS[1:] ** -0.3]
+    along = 0.95 * LEADS**-0.3 + 0.05 * LEADS**-3
     np.testing.assert_allclose(np.corrcoef(draws.T)[0], np.r_[along, 0.3 * along], atol=0.025)
 
 

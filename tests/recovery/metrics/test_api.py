@@ -116,7 +116,7 @@ def test_a_baseline_column_is_a_normal_that_moves():
         (0, [900, 1000, 800, 650, 540, 450], True),
         (0, [200, 210, 260, 400, 330, 270, 230, 215, 206, 203], False),
         (0, [1900, 1900, 2300, 2310, 2300, 2200, 2150], True),
-        (0, list(range(200, 214)), False),
+        (1990, list(range(200, 214)), False),
         (2009, [9.3, 9.6, 8.9, 8.1, 7.4, 6.2, 5.3, 4.9, 4.4, 3.9, 3.7], False),
     ],
 )
@@ -283,6 +283,46 @@ def test_simulated_storms_have_their_true_loss():
 def test_impossible_settings_are_refused(options, message):
     with pytest.raises(InputError, match=message):
         measure([0, 1, 2], [2, 1, 3], **options)
+
+
+def test_a_system_is_measured_as_its_total():
+    time = pd.date_range("2031-01-01", periods=9, freq="h")
+    regions = {"north": [0, 0, 80, 40, 20, 0, 0, 0, 0], "south": [0, 0, 0, 60, 30, 10, 0, 0, 0]}
+    table = pd.DataFrame(regions).assign(time=time).melt("time", var_name="region")
+    roles = {"performance": "value", "time": "time", "event": "region", "lower_is_better": True}
+    [event] = measure_resilience(table, **roles, baseline=0, system=True).events.itertuples()
+    assert (event.event, event.depth, event.loss, event.trough) == ("(system)", 100, 240, time[3])
+
+
+def test_a_holiday_is_not_the_trough_of_a_long_event():
+    days = np.arange(500)
+    values = 100 - np.interp(days, [100, 130, 480], [0, 50, 0])
+    values += np.random.default_rng(0).normal(0, 1, 500)
+    values[200] = 20
+    events = measure(pd.date_range("2031-01-01", periods=500), values).events
+    assert abs(events.trough.item() - pd.Timestamp("2031-05-11")) < pd.Timedelta(days=12)
+
+
+@pytest.mark.parametrize("baseline", [None, 1000])
+def test_a_closed_day_is_no_loss(baseline):
+    days = pd.date_range("2031-01-06", periods=140)
+    lost = np.where((days >= days[70]) & (days < days[75]), 400, 0)
+    values = (1000 - lost + np.random.default_rng(0).normal(0, 5, 140)) * (days.day_of_week < 5)
+    events = measure(days, values, baseline=baseline).events
+    assert events.loss.tolist() == [pytest.approx(2000, rel=0.05)]
+
+
+def test_a_rate_that_wanders_and_spikes_needs_its_direction():
+    month = np.arange(400)
+    values = 5 + 1.5 * np.sin(month / 15) + 11 * (month > 360) * np.exp((360 - month) / 12)
+    with pytest.raises(InputError, match="lower_is_better"):
+        measure(month, values)
+
+
+def test_textbook_indices_are_left_to_the_report():
+    result = measure([0, 1, 2, 3], [10, 4, 7, 10], baseline=10)
+    assert "Zobel" not in repr(result)
+    assert "Zobel" in result.further_tables()["Indices"]
 
 
 def test_payrolls(shared, command):

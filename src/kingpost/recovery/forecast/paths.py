@@ -17,8 +17,10 @@ from kingpost.runtime.arrays import Floats
 DRAWS = 1000
 
 _GRID = np.unique(np.round(1.04 ** np.arange(400)))  # Every step at first, then 4% apart.
-# Scores h and k steps ahead correlate as (1 − noise) × (h / k) ** memory.
-_MEMORY, _NOISE = 0.3, 0.05
+# A score is a lasting part and a passing one. In each, scores h and k steps ahead correlate as
+# (h / k) ** its power. Much of a storm's spread passes, as feeders trip and are closed again.
+_POWERS = np.array([0.3, 3])
+_PASSING, _PASSING_IN_A_STORM = 0.05, 0.4
 
 
 def grid(tracks: Sequence[Track]) -> Floats:
@@ -35,25 +37,30 @@ def _farthest(track: Track) -> float:
 class Copula:
     """Normal scores for many curves. Scenarios that share one share their luck."""
 
-    def __init__(self, together: float, farthest: float, seed: int) -> None:
+    def __init__(self, together: float, farthest: float, seed: int, in_storm: bool = False) -> None:
         """`together` is the correlation between curves."""
         leads = _GRID[: _GRID.searchsorted(farthest) + 1]
-        kicks = np.random.default_rng(seed).standard_normal((len(leads), 2, 2, DRAWS), np.float32)
+        rng, passing = np.random.default_rng(seed), _PASSING_IN_A_STORM if in_storm else _PASSING
+        kicks = rng.standard_normal((len(leads), 2, 2, DRAWS // 2), np.float32)
+        kicks *= np.sqrt([together, 1 - together], dtype=np.float32)[:, None]
         # Brownian motion in a stretched time, standardised, has the correlation above.
-        stretched = (leads ** (2 * _MEMORY))[:, None, None]
-        walks = np.cumsum(kicks[:, 0] * np.sqrt(np.diff(stretched, axis=0, prepend=0)), axis=0)
-        scores = np.sqrt((1 - _NOISE) / stretched) * walks + np.sqrt(_NOISE) * kicks[:, 1]
-        self._shared, self._own = np.sqrt([together, 1 - together])[
-            :, None, None
-        ] * scores.T.swapaxes(0, 1)
+        stretched = (leads[:, None] ** (2 * _POWERS))[..., None, None]
+        walks = np.cumsum(kicks * np.sqrt(np.diff(stretched, axis=0, prepend=0)), axis=0)
+        walks /= np.sqrt(stretched)
+        self._lasting = np.sqrt(1 - passing) * walks[:, 0]
+        self._whole = self._lasting + np.sqrt(passing) * walks[:, 1]
         self._leads, self._seed = leads, seed
 
-    def paths(self, number: int, leads: Floats, quantiles: Floats) -> Floats:
-        """(draws, leads) for the curve of this number, from its (levels, leads)."""
+    def paths(self, number: int, leads: Floats, quantiles: Floats, lasting: bool = False) -> Floats:
+        """(draws, leads) for the curve of this number, from its (levels, leads).
+
+        If `lasting`, they leave out what passes, as restoration times do.
+        """
         nodes = self._leads.searchsorted(leads).clip(max=len(self._leads) - 1)
+        shared, own = (self._lasting if lasting else self._whole)[nodes].transpose(1, 2, 0)
         # Shuffling one set of draws is much cheaper than a fresh set for each of many curves.
-        order = np.random.default_rng([self._seed, number]).permutation(DRAWS)
-        scores = self._shared[:, nodes] + self._own[:, nodes][order]
+        scores = shared + np.random.default_rng([self._seed, number]).permutation(own)
+        scores = np.vstack([scores, -scores])  # Mirrored pairs steady the median.
         places = np.interp(scores, SCORES, np.arange(len(SCORES)))
         below = places.astype(int).clip(max=len(SCORES) - 2)
         low, rise = (

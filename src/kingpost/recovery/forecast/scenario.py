@@ -108,7 +108,7 @@ class Scenario:
         for query, own in zip(dated, forecaster.quantiles(dated), strict=True):
             event = query.track.curve.event
             times = restoration_times(
-                query.track, query.leads, self._paths(event, query.leads, own)
+                query.track, query.leads, self._paths(event, query.leads, own, lasting=True)
             )
             found[event] = found[event]._replace(times=times)
         return found
@@ -182,7 +182,7 @@ class Scenario:
         ]
         paths, summed = np.zeros((DRAWS, len(leads))), np.zeros((len(LEVELS), len(leads)))
         for event, query, own in zip(weights, queries, forecaster.quantiles(queries), strict=True):
-            paths += weights[event] * self._paths(event, query.leads, own)
+            paths += weights[event] * self._paths(event, query.leads, own, lasting=True)
             summed += weights[event] * own
         foretold = leads <= min(query.planned_leads.max(initial=0) for query in queries)
         state = state_of(system, summed[:, foretold])
@@ -191,8 +191,8 @@ class Scenario:
             restoration_times(system, leads, paths) if state in DATED else np.empty((0, DRAWS)),
         )
 
-    def _paths(self, event: str, leads: Floats, quantiles: Floats) -> Floats:
-        return self._copula.paths(self._numbers[event], leads, quantiles)
+    def _paths(self, event: str, leads: Floats, quantiles: Floats, lasting: bool = False) -> Floats:
+        return self._copula.paths(self._numbers[event], leads, quantiles, lasting)
 
     @cached_property
     def _numbers(self) -> dict[str, int]:
@@ -200,12 +200,10 @@ class Scenario:
 
     @cached_property
     def _copula(self) -> Copula:
-        blend, tracks = self.forecaster.blend, self.forecaster.history.tracks
-        return Copula(
-            blend.together if blend else 0.5,
-            grid([tracks[e] for e in self._numbers])[-1],
-            self.seed,
-        )
+        blend, history = self.forecaster.blend, self.forecaster.history
+        tracks = [history.tracks[event] for event in self._numbers]
+        in_storm = any(track.in_storm for track in tracks)
+        return Copula(blend.together if blend else 0.5, grid(tracks)[-1], self.seed, in_storm)
 
     @cached_property
     def _total(self) -> "Scenario | None":

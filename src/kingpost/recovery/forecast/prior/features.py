@@ -27,6 +27,8 @@ _REACH = 10  # No quantile lies further from the last value than so many ranges 
 _TINY = 1e-100
 _YARDSTICKS = 11
 _SHAPE = len(_LAGS) + len(_AGES) - 1 + 27
+OUTLINE = slice(len(_LAGS), _SHAPE - 4)
+"""The inputs that describe the whole event, and not its last rows, its time scale or the lead."""
 
 
 class Setting(NamedTuple):

@@ -1,0 +1,98 @@
+"""Counts of customers out, logged more often than daily."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from kingpost import forecast
+
+START = pd.Timestamp("2031-03-01")
+OUT = {"performance": "out", "time": "time", "lower_is_better": True}
+HOUR = pd.Timedelta(hours=1)
+
+
+def storm(hours, decay=20.0, peak=1e5, by_day=0.5, late=0):
+    """It rises from hour 24 to 30. Repairs are fastest at 15:00, or so many hours `late`."""
+    worked = hours + by_day * 12 / np.pi * np.sin((hours - 15 - late) * np.pi / 12)
+    left = np.exp(-(worked - np.interp(30, hours, worked)).clip(0) / decay)
+    out = peak * ((hours - 24) / 6).clip(0, 1) * left + peak / 300 * (1 + np.sin(hours) / 4)
+    return pd.DataFrame({"time": START + pd.to_timedelta(hours, unit="h").round("s"), "out": out})
+
+
+def time_90(result, event=""):
+    return result.recovery.set_index(["event", "share"]).date[event, 0.9]
+
+
+@settings(max_examples=25)
+@given(st.floats(12, 50), st.floats(0.1, 0.8), st.floats(0, 0.8), st.integers(0, 999))
+def test_the_rate_of_logging_does_not_move_the_time(decay, stage, by_day, seed):
+    now = 3 * (11 + int(stage * decay * np.log(10) / 3))
+    data = storm(np.arange(60 * now + 1) / 60, decay, by_day=by_day)
+    data["out"] *= np.random.default_rng(seed).normal(1, 0.005, len(data))
+    left = {
+        rows: (time_90(forecast(data[::rows], **OUT, horizon=1)) - data.time.iloc[-1]) / HOUR
+        for rows in (1, 60, 180)
+    }
+    assert abs(left[1] - left[60]) <= max(left[60] / 10, 1)
+    assert abs(left[180] - left[60]) <= max(left[60] / 10, 3)
+
+
+def test_repairs_are_expected_by_day():
+    found = forecast(storm(np.arange(49.0), 40), **OUT, horizon=24).forecast
+    mended = -np.log(found.set_index(found.time.dt.hour).value).diff()
+    assert mended[[13, 14, 15, 16, 17]].mean() > 2 * mended[[2, 3, 4, 5]].mean()
+
+
+def test_a_night_s_pause_hardly_moves_the_time():
+    data = storm(np.arange(56.0), 25, by_day=0.95)
+    evening, dawn = (time_90(forecast(data[:rows], **OUT, horizon=1)) for rows in (47, 55))
+    assert abs(dawn - evening) <= 6 * HOUR
+
+
+@given(st.integers(25, 70), st.integers(4, 30), st.integers(0, 12))
+def test_a_storm_is_not_normal_whichever_row_its_record_starts_at(first, rows, pause):
+    out = storm(np.arange(101.0), 60).out.to_numpy()[first : first + rows]
+    out = np.r_[out, np.full(pause, out[-1])]
+    data = pd.DataFrame({"time": pd.date_range(START, periods=len(out), freq="h"), "out": out})
+    [curve] = forecast(data, **OUT, horizon=1).curves.itertuples()
+    assert (curve.state, curve.baseline) == ("in an event", 0)
+
+
+@pytest.fixture(scope="module")
+def regions():
+    hours = np.arange(50.0)
+    parts = [storm(hours, decay, 1e6 / decay).assign(region=f"r{decay}") for decay in (12, 20, 45)]
+    return pd.concat(parts, ignore_index=True)
+
+
+def test_the_system_is_the_forecast_of_its_total_and_the_sum_of_its_regions(regions):
+    found = forecast(regions, **OUT, event="region", system=True, horizon=48)
+    total = forecast(regions.groupby("time", as_index=False).out.sum(), **OUT, horizon=48)
+    np.testing.assert_allclose(found.system.value, total.forecast.value)
+    assert time_90(found, "(system)") == time_90(total)
+    summed = found.forecast.groupby("time").value.sum()
+    np.testing.assert_allclose(summed, found.system.value, rtol=0.02)
+
+
+def test_a_region_s_forecast_heeds_its_neighbours(regions):
+    slow = regions[regions.region == "r45"]
+    together = forecast(regions, **OUT, event="region", horizon=1)
+    assert time_90(together, "r45") < time_90(forecast(slow[["time", "out"]], **OUT, horizon=1))
+
+
+def test_the_headline_gives_the_zone_and_the_shares():
+    data = storm(np.arange(40.0), 10)
+    result = forecast(data.assign(time=data.time.dt.tz_localize("America/Chicago")), **OUT)
+    late = result.recovery.set_index("share").latest_80[0.9]
+    assert f"publish {late:%Y-%m-%d %H:%M} CST" in result.summary()
+    assert "95% around" in result.summary()
+
+
+def test_a_sudden_stop_may_be_weather_or_a_closure():
+    riders = np.r_[np.random.default_rng(0).normal(8000, 150, 90), 2500, 300]
+    data = pd.DataFrame({"day": pd.date_range(START, periods=92), "riders": riders})
+    found = forecast(data, performance="riders", time="day").recovery.set_index("share").loc[0.9]
+    assert found.earliest_80 <= data.day.iloc[-1] + pd.Timedelta(days=7)
+    assert not found.latest_80 < data.day.iloc[-1] + pd.Timedelta(days=60)
