@@ -66,7 +66,8 @@ def updates(out, least=24):
     if end is None or end - peak < least * HOUR:
         return []
     due = pd.date_range(peak + 3 * HOUR, end, freq="3h", inclusive="left")
-    return out.index[out.index.get_indexer(due, "ffill")].unique()
+    rows = out.index.get_indexer(due, "ffill")
+    return out.index[np.unique(rows[rows >= 3])]  # A forecast needs four rows.
 
 
 def exponential(out, by_day=0.6):
@@ -148,7 +149,7 @@ def regions(storms):
                 found[name].append(row(storm.name, total, origin, ahead))
             for region, column in storm.regions.items():
                 out = column.dropna()
-                if origin in out and out.idxmax() < origin < (cleared(out) or origin):
+                if origin in out.index[3:] and out.idxmax() < origin < (cleared(out) or origin):
                     for name, ahead in {
                         "Regions": hours_left(result, region, origin),
                         "Each region alone": ours(out[:origin]),

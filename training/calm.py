@@ -25,7 +25,7 @@ from training.descent import descend, pinball, untrained
 from training.records import Record, invent_record
 
 _WIDTH, _BLOCKS, _BATCH = 40, 6, 48
-_SLACK = 1.35  # Beyond the deepest dip that the noise made.
+_SLACK = 1.3  # Beyond the deepest dip that the noise made.
 
 
 class _Lesson(NamedTuple):

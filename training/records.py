@@ -35,14 +35,15 @@ class Record(NamedTuple):
 
 def invent_record(rng: Generator) -> Record:
     kinds = _one_storm, _count, _service, _travel, _rate, _economy
-    record = kinds[rng.choice(6, p=[0.23, 0.14, 0.35, 0.06, 0.1, 0.12])](rng)
+    record = kinds[rng.choice(6, p=[0.22, 0.13, 0.35, 0.08, 0.1, 0.12])](rng)
     if rng.random() < 0.06:  # A wild reading or two.
         values, rows = record.values.copy(), rng.integers(len(record.values), size=2)
         best = 0 if record.context.harm else values[rows] + np.ptp(values) * between(rng, 0.2, 8)
         if len(values) > 12 and (record.context.harm or record.context.ceiling is None):
             values[rows] = best
         record = record._replace(values=values)
-    if rng.random() < 0.25 and record.context.hours < _YEAR:  # Times that are bare numbers.
+    rate = record.context.harm and not record.counts_out
+    if rng.random() < (0.1 if rate else 0.25) and record.context.hours < _YEAR:  # Bare numbers.
         record = record._replace(context=record.context._replace(hours=nan))
     return record
 
@@ -188,7 +189,9 @@ def _travel(rng: Generator) -> Record:
     noise = _noise(rng, rows) * between(rng, 0.01, 0.08)
     days = (rng.random(rows) < rng.uniform(0.01, 0.04)) * rng.uniform(0.3, 1, rows)
     holidays = lfilter([1, *rng.uniform(0, 0.5, rng.integers(5))], 1, days).clip(max=1)
-    noise = (1 + noise) * (1 - rng.uniform(0.05, 0.45) * holidays) - 1
+    # As a share of an earlier year, it is also high where that year had its holidays.
+    holidays -= np.roll(holidays, 3) * (rng.random() < 0.25)
+    noise = (1 + noise) * (1 - rng.uniform(0.05, 0.4) * holidays) - 1
     normal = np.exp(_drift(rng, rows, 0.4))
     shortfall = normal * depth * harm
     return Record(

@@ -314,7 +314,7 @@ def test_a_closed_day_is_no_loss(baseline):
 
 def test_a_rate_that_wanders_and_spikes_needs_its_direction():
     month = np.arange(400)
-    values = 5 + 1.5 * np.sin(month / 15) + 11 * (month > 360) * np.exp((360 - month) / 12)
+    values = 5 + 1.5 * np.sin(month / 15) + 15 * (month > 360) * np.exp((360 - month) / 12)
     with pytest.raises(InputError, match="lower_is_better"):
         measure(month, values)
 

@@ -8,7 +8,7 @@ import numpy as np
 from kingpost.recovery.forecast.history import Track
 from kingpost.runtime.arrays import Floats
 
-_SHARED = 0.5  # The weight of the total's course in a region's, whose own few tickets mislead.
+_SHARED = 0.3  # The weight of the total's course in a region's, whose own few tickets mislead.
 _NEWTON_STEPS = 5
 
 
