@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax.nn import softplus
 from numpy.random import Generator
+from numpy.typing import NDArray
 
 from kingpost.curves.baseline import follow
 from kingpost.curves.calm import (
@@ -29,9 +30,9 @@ _SLACK = 1.3  # Beyond the deepest dip that the noise made.
 
 
 class _Lesson(NamedTuple):
-    features: Singles
+    features: NDArray[np.float16]
     """(cells, features)"""
-    local: Singles
+    local: NDArray[np.float16]
     """(cells, 4) 1, the calm share, and the logs of the noise's reach and spread."""
     whole: Singles
     """Whether its baseline is zero, and then the error that each window gives."""
@@ -115,4 +116,4 @@ def _loss(layers: list[Singles], features: Singles, local: Singles, whole: Singl
     from_zero = (softplus(curve[:, 0]) - whole[:, 0] * curve[:, 0]) * (1 + 2 * whole[:, 0])
     # Each window's expected error is learnt, so that the least is the best choice.
     choosing = ((curve[:, 1:] + whole[:, 1:]) ** 2).mean(axis=1)
-    return ((weight * by_cell).sum(axis=1) + from_zero / 2 + choosing / 2).mean()
+    return jnp.mean((weight * by_cell).sum(axis=1) + from_zero / 2 + choosing / 2)

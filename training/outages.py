@@ -44,8 +44,16 @@ def logged(storm: Storm, rng: Generator) -> Logged:
     # Times with no zone are often UTC, which runs ahead of the Americas.
     elsewhere = not zoned and rng.random() < 0.3
     hour = hours[origins] + elsewhere * rng.choice([-10, -1, 4, 5, 5, 6, 7, 8])
-    known = {"routine": routine, "zoned": zoned, "past_peak": past_peak}
-    outage = outage_at(hours, shortfall, origins, starts[origins], hour, **known)
+    outage = outage_at(
+        hours,
+        shortfall,
+        origins,
+        starts[origins],
+        hour,
+        routine=routine,
+        zoned=zoned,
+        past_peak=past_peak,
+    )
     return Logged(hours, shortfall, origins, outage)
 
 

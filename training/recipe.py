@@ -5,6 +5,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from numpy.random import Generator
 
@@ -37,14 +38,17 @@ def train_recoveries(seed: int, curves: int = 150_000, steps: int = 15_000) -> l
     exact = Examples.of(cut(simulated.scheduled(rng), rng) for _ in range(curves // 20))
     noise = np.full(rough.batch(1, rng)[0].shape[1], 0.07, np.float32)
     noise[OUTLINE] = 0.22
-    return _train_quantiles([_Part(rough, 480, noise), _Part(exact, 32, noise / 5)], 6, steps, rng)
+    return _train_quantiles(
+        [_Part(rough, 480, noise), _Part(exact, 32, noise / np.float32(5))], 6, steps, rng
+    )
 
 
 def train_storms(seed: int, curves: int = 40_000, steps: int = 3_500) -> list[Singles]:
     """Briefly: more steps teach it what only invented storms do, to its cost on real ones."""
     rng = np.random.default_rng([seed, 1])
-    outages = Outages.of(logged(invent_storm(rng), rng) for _ in range(curves))
-    return _train_quantiles([_Part(outages, 512, 0.1)], 4, steps, rng)
+    rough = Outages.of(logged(invent_storm(rng, steady=0), rng) for _ in range(curves))
+    exact = Outages.of(logged(invent_storm(rng, steady=1), rng) for _ in range(curves // 4))
+    return _train_quantiles([_Part(rough, 416, 0.1), _Part(exact, 96, 0.01)], 4, steps, rng)
 
 
 def _train_quantiles(
@@ -60,7 +64,7 @@ def _train_quantiles(
 
 def _quantile_loss(layers: list[Singles], inputs: Singles, targets: Singles) -> jax.Array:
     miss = targets[:, None] - perceptron(layers, inputs)
-    return (pinball(miss, LEVELS) * _EMPHASIS).mean()
+    return jnp.mean(pinball(miss, LEVELS) * _EMPHASIS)
 
 
 def _batches(parts: Sequence[_Part], rng: Generator) -> Iterator[Batch]:

@@ -69,11 +69,11 @@ def _shocks(rng: Generator, rows: int, late: float, lasting: float) -> tuple[Flo
     )
     if count == 1 and rng.random() < 0.6:  # The record was cut out for its event.
         length = rows * between(rng, 0.3, 2.5)
-    time, harm, sizes = np.arange(rows), np.zeros(rows), rng.uniform(0, 1.5)
+    time, harm, sizes = np.arange(rows, dtype=float), np.zeros(rows), rng.uniform(0, 1.5)
     if count > 12:  # One shape, at many times and sizes.
         shape = _shock(rng, np.arange(int(3 * length) + 3.0), max(length, 1.5), 0)
         blows = np.bincount(rng.integers(rows, size=count), rng.lognormal(0, sizes, count), rows)
-        harm = lfilter(shape, 1, blows)
+        harm = lfilter(shape, [1], blows)
         harm = harm.clip(max=shape.max()) if sizes < 0.3 else harm
         return harm / (harm.max() or 1), length
     for number in range(count):
@@ -102,7 +102,7 @@ def _shock(rng: Generator, time: Floats, length: float, lasting: float) -> Float
         pauses = np.r_[0, np.diff(knots) * (np.arange(len(knots) - 1) % 2 == 0)].cumsum()
         since = since - np.interp(since, knots, pauses)
     if form < 0.12:
-        return 1.0 * (time > 0) * np.where(time <= length, 1, lasting)
+        return np.asarray((time > 0) * np.where(time <= length, 1.0, lasting))
     left = (1 - since).clip(0) if form < 0.45 else np.exp(-((3 * since) ** rng.lognormal(0.1, 0.3)))
     ramp = (time / fall).clip(0, 1) ** (1 if form < 0.45 else between(rng, 0.6, 2))
     return np.asarray(ramp * (lasting + (1 - lasting) * left))
@@ -188,7 +188,7 @@ def _travel(rng: Generator) -> Record:
     )
     noise = _noise(rng, rows) * between(rng, 0.01, 0.08)
     days = (rng.random(rows) < rng.uniform(0.01, 0.04)) * rng.uniform(0.3, 1, rows)
-    holidays = lfilter([1, *rng.uniform(0, 0.5, rng.integers(5))], 1, days).clip(max=1)
+    holidays = lfilter([1, *rng.uniform(0, 0.5, rng.integers(5))], [1], days).clip(max=1)
     # As a share of an earlier year, it is also high where that year had its holidays.
     holidays -= np.roll(holidays, 3) * (rng.random() < 0.25)
     noise = (1 + noise) * (1 - rng.uniform(0.05, 0.4) * holidays) - 1
@@ -244,7 +244,7 @@ def _one_storm(rng: Generator) -> Record:
     storm = invent_storm(rng)
     last = storm.onset + 4 + int(700 ** rng.beta(1.6, 1))
     starts = 0, storm.onset - rng.integers(30), rng.integers(storm.onset, last - 2)
-    first = rng.choice(starts, p=[0.15, 0.2, 0.65])
+    first = rng.choice(np.array(starts), p=[0.15, 0.2, 0.65])
     step = min(
         rng.choice([0.1, 0.5, 1, 2, 6, 24], p=[0.06, 0.2, 0.2, 0.4, 0.1, 0.04]),
         (last - first) / 2.1,
@@ -286,7 +286,7 @@ def _economy(rng: Generator) -> Record:
         level = np.log(np.linspace(1, np.exp(abs(trend) * rows), rows))
     while onset < rows:
         length = rng.lognormal(np.log(4), 0.5) / years
-        shock = _shock(rng, np.arange(rows) - onset, length, rng.uniform(0, 1))
+        shock = _shock(rng, np.arange(rows, dtype=float) - onset, length, rng.uniform(0, 1))
         level = level - between(rng, 0.02, 0.4) * shock
         onset += length / 2 + rng.gamma(2, 4) / years
     noise = _noise(rng, rows) * between(rng, 0.0001, 0.01) * (rng.random() < 0.6)

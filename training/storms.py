@@ -23,7 +23,8 @@ class Storm(NamedTuple):
     onset: int
 
 
-def invent_storm(rng: Generator) -> Storm:
+def invent_storm(rng: Generator, steady: float = 0.1) -> Storm:
+    """`steady` is the chance that it is scheduled work, and no storm."""
     brief = rng.random() < 0.06  # An incident of minutes has the same shapes.
     step = 0.5 * (between(rng, 0.002, 0.3) if brief else 1)
     hours = rng.uniform(0, 24) + step * _ROW
@@ -31,7 +32,7 @@ def invent_storm(rng: Generator) -> Storm:
         rng.lognormal(np.log(27), 0.5) * (between(rng, 1.5, 7) if rng.random() < 0.1 else 1), 260
     )
     fall = rng.lognormal(np.log(4.5 * (repair / 25) ** 0.35), 0.65)
-    if rng.random() < 0.1:
+    if rng.random() < steady:
         return Storm(hours, *_steady_work(rng, hours, fall, repair), _ONSET)
     pace = (
         np.diff(worked(hours - rng.normal(0.5, 1.5), rng.uniform(0.4, 0.95)), prepend=np.nan) / step

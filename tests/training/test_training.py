@@ -7,7 +7,6 @@ import pytest
 from training.calm import train_calm
 from training.descent import descend, pinball
 from training.recipe import train_recoveries, train_storms
-from training.records import invent_record
 
 
 def test_descent_on_the_pinball_loss_finds_quantiles():
@@ -19,7 +18,7 @@ def test_descent_on_the_pinball_loss_finds_quantiles():
         steps=600,
         rate=0.05,
     )
-    np.testing.assert_allclose(found, np.quantile(sample, levels), atol=0.01)
+    np.testing.assert_allclose(found, np.quantile(sample, levels), rtol=0.02)
 
 
 @pytest.mark.parametrize(
@@ -34,11 +33,3 @@ def test_training_is_set_by_its_seed(train):
     one, same, other = (train(seed)[0] for seed in (0, 0, 1))
     assert (one == same).all()
     assert (one != other).any()
-
-
-def test_a_record_with_no_shock_is_its_normal_and_its_noise():
-    rng = np.random.default_rng(0)
-    calm = [one for _ in range(400) if not (one := invent_record(rng)).shortfall.any()]
-    exact = [np.allclose(one.values, one.normal + one.noise) for one in calm]
-    assert len(calm) > 20
-    assert np.mean(exact) > 0.8  # Some have a wild reading.

@@ -36,25 +36,24 @@ class Baseline(NamedTuple):
     where it counts things out, and otherwise `highest`: the best so far."""
 
     def take(self, rows: slice | Integers) -> "Baseline":
-        *by_row, noise, kind = self
-        return self._make([*(np.asarray(field)[rows] for field in by_row), noise, kind])
+        level, least, margin = self.level[rows], self.least_depth[rows], self.margin[rows]
+        return Baseline(level, least, margin, self.shocked[rows], self.noise, self.kind)
 
 
 def find_baseline(values: Floats, context: Context, given: float | None = None) -> Baseline:
     """Estimate what is normal for a curve, unless that is `given`."""
     calm = find_calm(values, context)
-    kind: Kind = "given"
-    level: Floats | float | None = given
-    if level is None:
-        level, kind = _estimate(values, calm, context)
-    level = np.broadcast_to(level, len(values)).clip(max=context.ceiling if given is None else None)
+    found, kind = _estimate(values, calm, context) if given is None else (given, "given")
+    level = np.full(len(values), found)
+    if given is None and context.ceiling is not None:
+        level = level.clip(max=context.ceiling)
     # A record that is only ever up or down has no noise.
     reach, spread = (
         _by_row(one, len(values)) * (not is_two_valued(values)) for one in (calm.reach, calm.spread)
     )
     size = level if level.min() > 0 else np.ones(len(values))  # What grows has larger dips.
     least = np.maximum(reach, _MINOR * size * np.max((level - values) / size))
-    # However widely a service swings, to lose all but all of it is an event.
+    # However widely a service swings, to lose nine tenths of it is an event.
     least = least.clip(
         FINEST * np.ptp(values), _SHUT * level if values.min() >= 0 < level.min() else None
     )

@@ -13,7 +13,7 @@ from kingpost.runtime.arrays import Floats, runs
 # An exponential recovery never arrives, so within this share of the depth it counts as over.
 # Noise widens the margin, up to the second figure.
 CLOSE_ENOUGH = 0.01, 0.1
-_BRIEF = 0.05  # Of an event's length.
+BRIEF = 0.05  # Of an event's length.
 _FRESH_SHOCK = 0.15  # Of its depth.
 
 
@@ -89,7 +89,7 @@ def _spells(times: Floats, shortfall: Floats, baseline: Baseline) -> list[tuple[
             began, ended = spells[-1]
             # Neither a few good days in a long event nor a dropped reading is a recovery. Noise
             # leaves the margin too, so what follows must still be under a shock.
-            brief = times[first - 1] - times[ended] < _BRIEF * (times[ended] - times[began])
+            brief = times[first - 1] - times[ended] < BRIEF * (times[ended] - times[began])
             goes_on = np.any(deep[first:stop] | baseline.shocked[first:stop])
             if brief and goes_on and baseline.level[began] >= baseline.level[first]:
                 first = spells.pop()[0]

@@ -31,7 +31,7 @@ def restoring(shortfall: Floats, outline: Floats) -> tuple[Floats, int]:
 
 def lasting_trough(shortfall: Floats, brief: int) -> int:
     """The deepest row of one event, leaving out wild dips within it of up to `brief` rows."""
-    lasting = grey_opening(shortfall, brief + 1, mode="nearest")
+    lasting = grey_opening(shortfall, (brief + 1,), mode="nearest")
     around = 2 * brief + 3
     moves = maximum_filter1d(lasting, around) - minimum_filter1d(lasting, around)
     wild = (shortfall - lasting > _WILD * moves) & (_WILD * lasting > shortfall)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from kingpost.curves.baseline import Baseline, find_baseline
 from kingpost.curves.calm import Context
-from kingpost.curves.events import Event, as_steps, find_events, find_shocks, outline
+from kingpost.curves.events import BRIEF, Event, as_steps, find_events, find_shocks, outline
 from kingpost.curves.gaps import split_at_gaps
 from kingpost.curves.noise import Noise
 from kingpost.curves.restoration import lasting_trough
@@ -162,5 +162,6 @@ def survey(
 def _without_holidays(times: Floats, values: Floats, event: Event) -> Event:
     """A holiday in a long event may be its lowest day, but is not its trough."""
     rows = slice(event.start, event.end + 1)
-    brief = int(_HOLIDAY / np.median(np.diff(times[rows])))
+    days = min(_HOLIDAY, BRIEF * np.ptp(times[rows]))
+    brief = int(days / np.median(np.diff(times[rows])))
     return event._replace(trough=event.start + lasting_trough(event.baseline - values[rows], brief))

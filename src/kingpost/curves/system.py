@@ -9,10 +9,13 @@ import pandas as pd
 
 from kingpost.curves.scale import Scale
 from kingpost.records.curves import Curve
+from kingpost.records.time.times import on_a_line
 from kingpost.records.values import WHOLES, find_quantity
-from kingpost.runtime.arrays import Floats
+from kingpost.runtime.arrays import Flags, Floats
 
 SYSTEM = "(system)"
+
+_SLIGHT = 0.1  # Of the total's range.
 
 
 class Sum(NamedTuple):
@@ -21,6 +24,8 @@ class Sum(NamedTuple):
     weights: Floats
     """Of each region."""
     averaged: bool
+    seen: Flags
+    """(rows,) False where regions that were hard hit are silent, so that the total is unknown."""
 
     @property
     def note(self) -> str:
@@ -58,7 +63,20 @@ def add_up(regions: Sequence[Curve], scale: Scale) -> Sum:
         total=None if np.isnan(served) else float(served),
         baseline=summed("baseline")[past.index].to_numpy() if moves else None,
     )
-    return Sum(curve, scale, weights, averaged)
+    at_stake = weights @ [_at_stake(region, past.index, scale) for region in regions]
+    return Sum(curve, scale, weights, averaged, at_stake <= _SLIGHT * np.ptp(past))
+
+
+def _at_stake(region: Curve, times: pd.Index, scale: Scale) -> Floats:
+    """At times when a region is silent for two rows or more, its shortfall on either side."""
+    region = region.rows(np.isfinite(region.performance))
+    own, line, values = on_a_line(region.time), on_a_line(times), region.performance
+    shortfall = values if scale.lower_is_better else values.max() - values
+    before = (own.searchsorted(line, "right") - 1).clip(0)
+    after = own.searchsorted(line).clip(max=len(own) - 1)
+    silence = np.maximum(own[after], line) - np.minimum(own[before], line)
+    usual = np.median(np.diff(own)) if len(own) > 1 else 0
+    return np.asarray((silence > 2 * usual) * np.maximum(shortfall[before], shortfall[after]))
 
 
 def _for_sum(scale: Scale, regions: int) -> Scale:

@@ -48,7 +48,7 @@ FORMS = {
     "backtest": Form(
         "recovery.backtest.result.Backtest",
         f"{_RESULT} performance step scheme overall by_horizon by_fold forecasts updates"
-        " restoration",
+        " restoration time_unit",
     ),
     "compare": Form(
         "recovery.compare.result.Comparison",

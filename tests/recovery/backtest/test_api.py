@@ -7,7 +7,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kingpost import forecast
+from kingpost.curves.scale import Scale
+from kingpost.records.curves import as_curves
 from kingpost.recovery.backtest.api import backtest
+from kingpost.recovery.forecast.forecaster import learn
+from kingpost.recovery.forecast.futures import steps_ahead
+from kingpost.recovery.forecast.history import prepare
+from kingpost.recovery.forecast.models import DEFAULT
 from kingpost.runtime.errors import InputError
 from kingpost.runtime.storage import load
 from kingpost.simulate.recoveries import simulate_recoveries
@@ -72,13 +78,14 @@ def test_events_apart_in_time_are_learnt_from():
 
 def test_by_default_a_fold_is_the_forecast_from_what_came_before():
     data = staggered([0, 40, 70, 100, 102, 130])
-    folds = backtest(data, **COLUMNS, horizon=5, folds=2, model="last").forecasts
+    folds = backtest(data, **COLUMNS, horizon=5, folds=2).forecasts
     fold = folds[folds.fold == 1]
-    direct = forecast(
-        data[data.date <= fold.origin[0]], **COLUMNS, horizon=5, model="last"
-    ).forecast
     assert (data.date > fold.origin[0] + pd.Timedelta(days=25)).any()
-    direct = direct.merge(fold[["event", "time"]])
+    seen = data[data.date <= fold.origin[0]]
+    history = prepare(as_curves(seen, **COLUMNS), Scale())
+    forecaster = learn(history, [fold.event[0]], known_ahead=False, names=DEFAULT, seed=0)
+    futures = steps_ahead(history, {fold.event[0]: len(fold)}, ())
+    direct = forecaster.table(futures, forecaster.quantiles([forecaster.query(futures[0])]))
     pd.testing.assert_frame_equal(fold[PREDICTED], direct, check_dtype=False)
 
 

@@ -66,6 +66,12 @@ def test_crews_change_nothing_where_the_record_cannot_show_an_effect(storms, pow
     assert allocate_effort(seen, **ROLES, efforts="crews", budget=80).plan is None
 
 
+def test_an_idle_column_does_not_hide_what_crews_do():
+    seen, last, _ = record(14, power=0.6)
+    seen, last = (one.assign(drill=1.0 * (one.index % 120 == 3)) for one in (seen, last))
+    assert doubled(seen, last).scenarios.extra_loss[1] < 0
+
+
 def test_a_column_may_be_declared_no_effort():
     seen, last, _ = record(3, 0.6)
     assert not any("effect of" in note for note in doubled(seen, last, efforts=[]).notes)

@@ -45,10 +45,11 @@ def test_repairs_are_expected_by_day():
     assert mended[[13, 14, 15, 16, 17]].mean() > 2 * mended[[2, 3, 4, 5]].mean()
 
 
-def test_a_night_s_pause_hardly_moves_the_time():
-    data = storm(np.arange(56.0), 25, by_day=0.95)
-    evening, dawn = (time_90(forecast(data[:rows], **OUT, horizon=1)) for rows in (47, 55))
-    assert abs(dawn - evening) <= 6 * HOUR
+def test_a_night_s_pause_moves_the_time_less_than_it_does_a_plain_exponential():
+    data, rows = storm(np.arange(56.0), 25, by_day=0.95), np.array([46, 54])
+    evening, dawn = (time_90(forecast(data[: row + 1], **OUT, horizon=1)) for row in rows)
+    plain = (rows - 30) * np.log(10) / np.log(data.out[30] / data.out[rows])
+    assert abs(dawn - evening) / HOUR < 0.75 * np.ptp(plain)
 
 
 @given(st.integers(25, 70), st.integers(4, 30), st.integers(0, 12))
@@ -80,6 +81,25 @@ def test_a_region_s_forecast_heeds_its_neighbours(regions):
     slow = regions[regions.region == "r45"]
     together = forecast(regions, **OUT, event="region", horizon=1)
     assert time_90(together, "r45") < time_90(forecast(slow[["time", "out"]], **OUT, horizon=1))
+
+
+@pytest.mark.parametrize("rows", [slice(40, 50), slice(0, 45)])
+def test_a_region_s_silence_is_neither_a_stall_nor_a_second_blow(regions, rows):
+    silent = regions.drop(regions.index[rows])
+    found = forecast(silent, **OUT, event="region", system=True, horizon=24)
+    alone = forecast(regions[regions.region == "r20"][["time", "out"]], **OUT, horizon=1)
+    assert abs(time_90(found, "r20") - time_90(alone)) <= 2 * HOUR
+    assert (found.forecast[found.forecast.event == "r12"].value.pct_change().dropna() < 0.05).all()
+
+
+def test_a_system_follows_its_regions_future_baselines(regions):
+    seen = regions.assign(usual=100.0 + regions.time.dt.hour)
+    times = pd.date_range(seen.time.max(), periods=7, freq="h")[1:]
+    future = pd.merge(pd.DataFrame({"time": times}), seen.region.drop_duplicates(), how="cross")
+    found = forecast(
+        seen, **OUT, event="region", baseline="usual", system=True, future=future.assign(usual=9e4)
+    )
+    np.testing.assert_allclose(found.forecast.groupby("time").value.sum(), found.system.value)
 
 
 def test_the_headline_gives_the_zone_and_the_shares():

@@ -294,6 +294,32 @@ def test_a_system_is_measured_as_its_total():
     assert (event.event, event.depth, event.loss, event.trough) == ("(system)", 100, 240, time[3])
 
 
+def test_a_system_loses_nothing_while_a_hard_hit_region_is_silent():
+    north = np.r_[np.zeros(20), 900, np.full(40, np.nan), np.zeros(39)]
+    south = np.interp(np.arange(100), [70, 72, 80], [0, 500, 0])
+    table = pd.DataFrame({"north": north, "south": south, "t": np.arange(100)}).melt("t")
+    roles = {"performance": "value", "time": "t", "event": "variable", "lower_is_better": True}
+    apart, summed = (
+        measure_resilience(table, **roles, baseline=0, system=s) for s in (False, True)
+    )
+    assert summed.events.loss.sum() == pytest.approx(apart.events.loss.sum())
+    assert any("total is unknown at 40" in note for note in summed.notes)
+
+
+def test_percentages_out_are_not_summed_unasked():
+    table = pd.DataFrame({"a": [0, 12.5, 3, 0], "b": [0, 40.2, 9, 0], "t": range(4)}).melt("t")
+    roles = {"performance": "value", "time": "t", "event": "variable", "lower_is_better": True}
+    with pytest.raises(InputError, match="bounds"):
+        measure_resilience(table, **roles, total=50_000, system=True)
+
+
+def test_a_shutdown_within_a_short_event_is_its_trough():
+    values = np.r_[[100] * 40, [60] * 5, [0] * 3, [60] * 5, [100] * 40]
+    values = values * np.random.default_rng(0).normal(1, 0.01, len(values))
+    events = measure(pd.date_range("2031-01-01", periods=len(values)), values).events
+    assert events.depth.item() == pytest.approx(100, abs=1)
+
+
 def test_a_holiday_is_not_the_trough_of_a_long_event():
     days = np.arange(500)
     values = 100 - np.interp(days, [100, 130, 480], [0, 50, 0])

@@ -8,15 +8,23 @@ import numpy as np
 import pandas as pd
 
 from kingpost.curves.scale import Scale
+from kingpost.curves.timescale import Timescale
 from kingpost.files.names import listing
 from kingpost.files.sources import Source
 from kingpost.records.columns.inputs import aside_notes
 from kingpost.records.curves import Curve, Curves, as_curves
 from kingpost.records.schema import CurveOptions
 from kingpost.records.time.calendar import Step
-from kingpost.recovery.backtest.folds import Fold, cuts, dates, events_apart, find_outcomes, updates
+from kingpost.recovery.backtest.folds import (
+    Fold,
+    curve_origins,
+    even_origins,
+    event_origins,
+    events_apart,
+    find_past_events,
+)
 from kingpost.recovery.backtest.result import Backtest, score, score_times
-from kingpost.recovery.backtest.times import beside_outcomes, steps_left
+from kingpost.recovery.backtest.times import beside_truth, steps_left
 from kingpost.recovery.forecast.efforts import NO_EFFORTS, learn_efforts
 from kingpost.recovery.forecast.forecaster import learn, model_names
 from kingpost.recovery.forecast.futures import steps_in
@@ -28,6 +36,7 @@ from kingpost.runtime.result import Provenance
 
 _SCHEMES = "rolling", "sequential", "events"
 _MOST_FOLDS = 1000
+_PAST_A_PEAK = "Each forecast was made after a peak. Those made before one will be further off."
 _NO_EVENT = "The record has no recovery to replay, so these figures say nothing of one."
 
 
@@ -136,6 +145,8 @@ def backtest(
         raise InputError(f"--folds must be from 1 to {_MOST_FOLDS:,}.")
     if seen is not None and seen < 1:
         raise InputError("--seen must be at least 1.")
+    if efforts and not known_ahead:
+        raise InputError("--effort needs --known-ahead, as only a plan of effort has an effect.")
     names = model_names(model)
     curves = as_curves(
         data, performance, time, event, ignore, total, baseline, lower_is_better, bounds, **keywords
@@ -147,10 +158,12 @@ def backtest(
     rolling = scheme == "rolling"
     if not rolling and len(curves.curves) < 2:
         raise InputError("That --scheme needs several curves. Give --event, or use 'rolling'.")
-    outcomes = find_outcomes(prepare(curves, scale))
-    replayed = [] if seen else updates(outcomes, rolling, folds)
+    outcomes = find_past_events(prepare(curves, scale))
+    replayed = [] if seen else event_origins(outcomes, rolling, folds)
     chosen = replayed or (
-        dates(curves, step, steps, seen, folds) if rolling else cuts(curves, seen, folds)
+        even_origins(curves, step, steps, seen, folds)
+        if rolling
+        else curve_origins(curves, seen, folds)
     )
     replay = _Replay(curves, scale, step, scheme, steps, known_ahead, efforts, names, seed)
     done = [one for one in run_tasks(_replay, replay, chosen, label="Backtesting") if one]
@@ -162,7 +175,9 @@ def backtest(
     values = pd.concat(
         [one.values.assign(fold=n) for n, one in enumerate(done, 1)], ignore_index=True
     )
-    times = beside_outcomes(pd.concat([one.times for one in done]), outcomes)
+    clock = Timescale.of(step)
+    length = clock.elapsed(step.at(chosen[0].origin, [0, 1]))[1]
+    times = beside_truth(pd.concat([one.times for one in done]), outcomes, length)
     copies = sorted({column for one in done for column in one.copies})
     settings = asdict(scale) | {"horizon": steps, "model": names, "scheme": scheme}
     return Backtest(
@@ -172,12 +187,13 @@ def backtest(
             *curves.notes,
             *aside_notes(curves.set_aside),
             *_notes(curves, copies, scheme, known_ahead, len(done)),
-            *[_NO_EVENT] * (not (replayed or seen)),
+            *([_PAST_A_PEAK] if replayed else [] if seen else [_NO_EVENT]),
         ),
         performance=curves.performance_name,
         step=step.unit,
         scheme=scheme,
         **score(values),
+        time_unit=clock.unit,
         updates=times,
         restoration=score_times(times),
     )
@@ -245,4 +261,4 @@ def _notes(
     if scheme == "events":
         yield "Later events served as examples too. --scheme sequential uses only what came before."
     if folds < 5:
-        yield "With so few dates, these figures could be well off. Give more --folds."
+        yield "With so few dates, these figures could be well off."

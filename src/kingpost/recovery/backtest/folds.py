@@ -24,32 +24,33 @@ class Fold:
     """The one curve to forecast, if not all."""
 
 
-class Outcome(NamedTuple):
+class PastEvent(NamedTuple):
     """An event as the whole record shows it. Times are its track's, in steps."""
 
     track: Track
     event: Event
     loss: float
+    turned: float
+    """When its first fall ended. A worse one may follow."""
     restored: float
     """When 90% was. NaN if the record ends first."""
-
-    @property
-    def trough(self) -> float:
-        return float(self.track.time[self.event.trough])
 
     @property
     def end(self) -> float:
         return float(np.fmin(self.restored, self.track.time[self.event.end]))
 
 
-def find_outcomes(history: Observations) -> list[Outcome]:
-    return [
-        Outcome(track, event, found.loss, track.time[event.start] + found.time_to_90)
-        for track in history.tracks.values()
-        if len(track.time) > FEWEST_ROWS
-        for event, outline in zip(track.survey.events, track.survey.outlines, strict=True)
-        for found in [measure_event(track.time, track.value, event, outline=outline)]
-    ]
+def find_past_events(history: Observations) -> list[PastEvent]:
+    found = []
+    for track in (track for track in history.tracks.values() if len(track.time) > FEWEST_ROWS):
+        survey, time = track.survey, track.time
+        for event, outline, falls in zip(
+            survey.events, survey.outlines, survey.shocks, strict=True
+        ):
+            metrics = measure_event(time, track.value, event, outline=outline)
+            restored = time[event.start] + metrics.time_to_90
+            found.append(PastEvent(track, event, metrics.loss, time[falls[0][1]], restored))
+    return found
 
 
 def events_apart(curves: Curves, step: Step) -> int:
@@ -58,8 +59,8 @@ def events_apart(curves: Curves, step: Step) -> int:
     return int(episodes(*spans.T).max()) + 1
 
 
-def updates(outcomes: list[Outcome], together: bool, count: int | None) -> list[Fold]:
-    """Origins at one cadence through the costliest events, from each one's peak until 90% is back.
+def event_origins(outcomes: list[PastEvent], together: bool, count: int | None) -> list[Fold]:
+    """Origins at one cadence in the costliest events, from a first peak until 90% is back.
 
     If the curves are cut `together`, events that overlap are one storm, and are replayed once.
     """
@@ -68,10 +69,10 @@ def updates(outcomes: list[Outcome], together: bool, count: int | None) -> list[
         return []
     storms = np.arange(len(usable))
     if together:
-        storms = episodes(*np.array([(one.trough, one.end) for one in usable]).T)
+        storms = episodes(*np.array([(one.turned, one.end) for one in usable]).T)
     costliest = {storms[k]: usable[k] for k in np.argsort([one.loss for one in usable])}
     chosen = sorted(costliest.values(), key=lambda one: -one.loss)[: count or _FOLDS]
-    typical = np.average([one.end - one.trough for one in chosen], weights=[o.loss for o in chosen])
+    typical = np.average([one.end - one.turned for one in chosen], weights=[o.loss for o in chosen])
     folds = [
         Fold(one.track.curve.time[row], None if together else one.track.curve)
         for one in chosen
@@ -80,14 +81,14 @@ def updates(outcomes: list[Outcome], together: bool, count: int | None) -> list[
     return sorted(folds, key=lambda fold: fold.origin)
 
 
-def _rows(outcome: Outcome, every: float) -> Integers:
+def _rows(outcome: PastEvent, every: float) -> Integers:
     time = outcome.track.time
-    rows = np.unique(time.searchsorted(outcome.trough + every * (np.arange(2 * _UPDATES) + 1 / 2)))
+    rows = np.unique(time.searchsorted(outcome.turned + every * (np.arange(2 * _UPDATES) + 1 / 2)))
     rows = rows[(rows >= FEWEST_ROWS - 1) & (rows < len(time))]
     return rows[time[rows] < outcome.end]
 
 
-def dates(
+def even_origins(
     curves: Curves, step: Step, horizon: int, seen: int | None, count: int | None
 ) -> list[Fold]:
     """Origins from a third of the way in, each with a whole horizon after it if there is room."""
@@ -99,7 +100,7 @@ def dates(
     return _spread([Fold(date) for date in every[first:stop]], count)
 
 
-def cuts(curves: Curves, seen: int | None, count: int | None) -> list[Fold]:
+def curve_origins(curves: Curves, seen: int | None, count: int | None) -> list[Fold]:
     """Each curve, in time order, cut a quarter of the way in unless `seen` says where."""
     rows = seen or max(FEWEST_ROWS, int(np.median([len(c.time) for c in curves.curves])) // 4)
     folds = [Fold(c.time[rows - 1], c) for c in curves.curves if len(c.time) > rows]

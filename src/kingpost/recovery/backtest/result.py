@@ -39,10 +39,12 @@ class Backtest(Result):
     """fold, origin, and the same scores"""
     forecasts: pd.DataFrame
     """The columns of a forecast, and fold, origin, step, actual and last."""
+    time_unit: str = "step"
+    """Of the times in `updates` and `restoration`."""
     updates: pd.DataFrame = field(default_factory=pd.DataFrame)
-    """event, origin, forecaster, peak; steps to 90%: likely, earliest_80, latest_80 and actual"""
+    """event, origin, forecaster, peak; the time to 90%: likely, earliest_80, latest_80, actual"""
     restoration: pd.DataFrame = field(default_factory=pd.DataFrame)
-    """forecaster, events, updates, coverage_80; and in steps, the mean miss, move and width"""
+    """forecaster, events, updates, coverage_80; and the mean miss, move and width"""
 
     def summary(self) -> str:
         scores = self.overall
@@ -62,13 +64,19 @@ class Backtest(Result):
         ours, rival = rows_of(self.restoration)
         return (
             f" In {counted(ours.events, 'event')}, its time for 90% missed by "
-            f"{duration(ours.miss, self.step)} on average, against {rounded(rival.miss)} for a "
+            f"{duration(ours.miss, self.time_unit)} on average, against "
+            f"{duration(rival.miss, self.time_unit)} for a "
             f"plain exponential, and its 80% range held {ours.coverage_80:.0%} of the true times."
         )
 
     def next_step(self) -> str:
         if not self._helps:
             return "Do not plan on the forecast so far ahead. Try a shorter --horizon."
+        if len(self.restoration) and self.restoration.miss.argmin():
+            return (
+                "Use `kingpost forecast` for the curve. For the time, plan on its range, since an "
+                "exponential missed by less here."
+            )
         if self.overall["coverage_80"] < _TOO_NARROW:
             return "Use `kingpost forecast`, but plan on its 95% range: the 80% is too narrow."
         better = self.by_horizon.step[(self.by_horizon.ratio < 1).cummin()]
@@ -89,7 +97,7 @@ class Backtest(Result):
         ahead = self.by_horizon.iloc[places.astype(int)]
         origins = self.by_fold.origin.map(format_time)
         return {
-            f"The time for 90%, in {self.step}s": self._times(),
+            f"The time for 90%, in {self.time_unit}s": self._times(),
             f"Mean absolute error by {self.step}s ahead": _shown(ahead, "step"),
             "By origin": _shown(self.by_fold.assign(origin=origins), "origin"),
         }

@@ -7,7 +7,7 @@ import pandas as pd
 
 from kingpost.curves.restoration import SHARES
 from kingpost.records.curves import Curve
-from kingpost.recovery.backtest.folds import Outcome
+from kingpost.recovery.backtest.folds import PastEvent
 from kingpost.recovery.forecast.forecaster import Forecaster
 from kingpost.recovery.forecast.history import Track
 from kingpost.recovery.forecast.paths import grid
@@ -16,16 +16,14 @@ from kingpost.recovery.forecast.scenario import Scenario
 from kingpost.runtime.arrays import Floats
 
 _SHARE = 0.9
-_TYPICAL, _WEIGHT = (
-    20,
-    12,
-)  # Hours: in which a storm falls by a factor e, and for which that counts.
+# A storm's e-folding time before any is seen, and the weight of that in hours of data.
+_TYPICAL, _WEIGHT = 20, 12
 _RANGE = np.array([1, 0.55, 1.8])
 _TIMES = ["likely", "earliest_80", "latest_80"]
 
 
 def steps_left(forecaster: Forecaster, futures: Sequence[Curve], seed: int) -> pd.DataFrame:
-    """From each curve's last row: none if it seems to be in no event, and at most all in sight."""
+    """From each curve's last row to 90%: 0 if no event is seen, and at most the farthest lead."""
 
     def rows() -> Iterator[tuple[object, ...]]:
         for event, restoration in Scenario(forecaster, futures, (), seed).restorations.items():
@@ -55,15 +53,21 @@ def exponential(track: Track) -> Floats:
     return np.asarray(np.interp(clock[1] + needed, clock[1:], leads[1:]) * _RANGE)
 
 
-def beside_outcomes(forecasts: pd.DataFrame, outcomes: Sequence[Outcome]) -> pd.DataFrame:
-    """The rows of `steps_left` that fall between an event's peak and its known 90% time."""
+def beside_truth(
+    forecasts: pd.DataFrame, outcomes: Sequence[PastEvent], step: float
+) -> pd.DataFrame:
+    """The rows of `steps_left` that fall between an event's peak and its known 90% time.
+
+    Their steps become lengths of time, each being `step` long.
+    """
     by_event = dict(iter(forecasts.groupby("event")))
     tables = [forecasts[:0].assign(peak=forecasts.origin[:0], actual=0.0)]
-    for track, event, _, restored in outcomes:
+    for track, event, _, _, restored in outcomes:
         if (rows := by_event.get(track.curve.event)) is not None:
             peak = track.curve.time[event.trough]
-            actual = restored - track.time[track.curve.time.get_indexer(rows.origin)]
+            actual = restored - track.time[track.curve.time.get_indexer(pd.Index(rows.origin))]
             if (during := (rows.origin >= peak) & (actual > 0)).any():
                 tables.append(rows.assign(peak=peak, actual=actual)[during])
     table = pd.concat(tables[1:] or tables).drop_duplicates(["event", "origin", "forecaster"])
+    table[[*_TIMES, "actual"]] *= step
     return table.reset_index(drop=True)

@@ -19,7 +19,7 @@ from kingpost.runtime.errors import InputError
 
 _LAGS = 4
 _MOST_SEGMENTS = 300  # Beyond this the law's form limits accuracy, not the number of events.
-_MOST_CONDITIONS = 40
+MOST_CONDITIONS = 40
 
 
 @dataclass(frozen=True)
@@ -96,8 +96,8 @@ def read_records(curves: Curves, efforts: list[str], scale: Scale, keep: str | N
     # These would take the credit for any repair.
     restated = [name for i in restating(usable) if (name := curves.covariate_names[i]) in others]
     names = [*efforts, *(name for name in others if name not in restated)]
-    if len(names) - len(efforts) > _MOST_CONDITIONS:
-        raise InputError(f"There are over {_MOST_CONDITIONS} other covariates. --ignore some.")
+    if len(names) - len(efforts) > MOST_CONDITIONS:
+        raise InputError(f"There are over {MOST_CONDITIONS} other covariates. --ignore some.")
     clock = Timescale.of(Step.infer(*(curve.time for curve in usable)))
     surveys, notes = _surveys(usable, scale, clock, scale.whole(usable))
     found = find_segments(surveys)

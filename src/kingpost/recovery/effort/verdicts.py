@@ -3,6 +3,7 @@
 from typing import Literal, NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy.stats import t as student
 
 from kingpost.files.names import listing
@@ -32,13 +33,16 @@ def too_little(records: Records, names: list[str]) -> str | None:
             f"the data holds {records.events} recoveries, and telling effort from luck takes "
             f"{needed} or more. Add events, and name the column that tells them apart in --event."
         )
-    amounts = np.vstack([records.covariates[c.curve][c.rows[:-1]] for c in records.found])
-    fixed = [
-        name
-        for i, name in enumerate(names)
-        if len(set(amounts[:, i][np.isfinite(amounts[:, i])])) < 2
-    ]
+    fixed = [names[effort] for effort in never_changed(records)]
     return f"{listing(fixed)} never changed during a recovery." if fixed else None
+
+
+def never_changed(records: Records) -> list[int]:
+    """The efforts that had one amount in all recoveries."""
+    amounts = [records.covariates[c.curve][c.rows[:-1], : records.efforts] for c in records.found]
+    return (
+        np.flatnonzero(pd.DataFrame(np.vstack(amounts)).nunique() < 2).tolist() if amounts else []
+    )
 
 
 def judge(fit: Fit, signs: list[int]) -> list[Finding]:

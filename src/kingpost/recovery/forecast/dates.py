@@ -7,6 +7,7 @@ from kingpost.records.time.calendar import Time
 from kingpost.runtime.result import Row
 
 _BEYOND = "not in sight"
+_CLOCK = "%Y-%m-%d %H:%M"
 _COARSE = (1825, "%Y"), (150, "%Y-%m"), (5, "%Y-%m-%d")  # for a range of so many days or more
 
 
@@ -26,6 +27,8 @@ def rounded_dates(row: Row) -> tuple[str, str, str]:
     if known and isinstance(known[0], pd.Timestamp):
         days = (max(known) - min(known)).days
         form = next((own for least, own in _COARSE if days >= least), None)
+    if not form and any(isinstance(own, pd.Timestamp) and own != own.normalize() for own in known):
+        form = _CLOCK + ":%S" * any(own.second for own in known)
     likely, early, late = (
         _BEYOND if pd.isna(own) else own.strftime(form) if form else format_time(own)
         for own in times
@@ -54,6 +57,6 @@ def latest_date(row: Row) -> str:
 
 
 def _with_zone(text: str, time: Time) -> str:
-    """Where the text gives a time of day, midnight too, and the zone is known."""
+    """Where the text gives a time of day, and the zone is known."""
     zone = time.tzname() if isinstance(time, pd.Timestamp) else None
-    return f"{time:%Y-%m-%d %H:%M} {zone}" if zone and text == format_time(time) else text
+    return f"{text} {zone}" if zone and ":" in text else text

@@ -6,19 +6,19 @@ through that course faster or slower, as far as the record proves that it should
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from kingpost.curves.correlation import correlation
-from kingpost.files.names import find, listing
+from kingpost.files.names import find, listing, match
 from kingpost.records.curves import Curves
 from kingpost.recovery.effort.fit import Fit, fit_repair
 from kingpost.recovery.effort.law import MOST_EFFORTS, advance
-from kingpost.recovery.effort.records import read_records
-from kingpost.recovery.effort.verdicts import Finding, judge, too_little
+from kingpost.recovery.effort.records import MOST_CONDITIONS, read_records
+from kingpost.recovery.effort.verdicts import Finding, judge, never_changed, too_little
 from kingpost.recovery.forecast.correction.cases import Query
 from kingpost.recovery.forecast.history import Observations
 from kingpost.recovery.forecast.prior.storms import worked
@@ -53,7 +53,7 @@ class Efforts:
         ]
 
     def paced(self, query: Query, leads: Floats, usual: Floats) -> Query:
-        """The query at the leads by which the usual effort does what the planned one does.
+        """Warp the leads: a plan twice as fast is after 5 hours where the usual one is after 10.
 
         `usual` is the median forecast at `leads`.
         """
@@ -133,28 +133,48 @@ def learn_efforts(
     curves: Curves, history: Observations, named: str | Sequence[str] | None
 ) -> Efforts:
     """Unless they are `named`, efforts are the amounts that follow the harm or speed its repair."""
-    names = curves.covariate_names
     if named is None:
-        columns, sure = _candidates(history)
-    else:
-        given = [named] if isinstance(named, str) else named
-        found = {find(name, names, "--effort", "column of numbers") for name in given}
-        if len(found) > MOST_EFFORTS:
-            raise InputError(f"Name at most {MOST_EFFORTS} columns with --effort.")
-        columns = sure = sorted(map(names.index, found))
-    if not columns:
+        return _judged(curves, history, *_candidates(history))
+    names, given = curves.covariate_names, [named] if isinstance(named, str) else named
+    for name in given:
+        if aside := match(name, curves.set_aside):
+            raise InputError(f"--effort: {aside!r} cannot be used: {curves.set_aside[aside]}.")
+    columns = sorted(
+        {names.index(find(one, names, "--effort", "column of numbers")) for one in given}
+    )
+    if len(columns) > MOST_EFFORTS:
+        raise InputError(f"Name at most {MOST_EFFORTS} columns with --effort.")
+    return _judged(curves, history, columns, columns)
+
+
+def _judged(curves: Curves, history: Observations, tried: list[int], sure: list[int]) -> Efforts:
+    """Those that are `sure` to be efforts, and any others among the `tried` that prove to help."""
+
+    def untold(columns: list[int], reason: str) -> dict[int, Finding]:
+        return {column: Finding("cannot tell", reason) for column in columns if column in sure}
+
+    if not tried:
         return NO_EFFORTS
-    tried = [names[column] for column in columns]
-    records = read_records(curves, tried, history.scale, None)
-    if reason := too_little(records, tried):
-        return Efforts(
-            dict.fromkeys(sure, Finding("cannot tell", reason.partition(". ")[0].rstrip(".")))
+    names = [curves.covariate_names[column] for column in tried]
+    if len(curves.covariate_names) - len(tried) > MOST_CONDITIONS:
+        return Efforts(untold(tried, f"there are over {MOST_CONDITIONS} other covariates"))
+    records = read_records(curves, names, history.scale, None)
+    if fixed := [tried[effort] for effort in never_changed(records)]:
+        rest = _judged(
+            curves, history, *([k for k in one if k not in fixed] for one in (tried, sure))
         )
+        return replace(
+            rest, findings=rest.findings | untold(fixed, "it never changed in a recovery")
+        )
+    if too_little(records, names):
+        if tried != sure:
+            return _judged(curves, history, sure, sure)
+        return Efforts(untold(tried, f"there are too few recoveries, with {records.events}"))
     fit = fit_repair(records.segments())
-    findings = dict(zip(columns, judge(fit, [0] * len(columns)), strict=True))
+    findings = dict(zip(tried, judge(fit, [0] * len(tried)), strict=True))
     helps = [column for column, finding in findings.items() if finding.verdict == "helps"]
-    kept = {column: findings[column] for column in columns if column in (*sure, *helps)}
-    return Efforts(kept, fit if helps else None, columns)
+    kept = {column: findings[column] for column in tried if column in (*sure, *helps)}
+    return Efforts(kept, fit if helps else None, tried)
 
 
 def _candidates(history: Observations) -> tuple[list[int], list[int]]:

@@ -12,7 +12,7 @@ from kingpost.records.curves import Curve
 from kingpost.recovery.forecast.correction.blend import Blend, learn_blend
 from kingpost.recovery.forecast.correction.cases import Query
 from kingpost.recovery.forecast.efforts import NO_EFFORTS, Efforts
-from kingpost.recovery.forecast.history import Observations, Track
+from kingpost.recovery.forecast.history import FEWEST_ROWS, Observations, Track
 from kingpost.recovery.forecast.models import DEFAULT, MODELS
 from kingpost.recovery.forecast.paths import grid
 from kingpost.recovery.forecast.pooling import Pool
@@ -158,10 +158,12 @@ def learn(
         )
     forecaster = Forecaster(history, prior, blend, efforts)
     struck = any(history.tracks[event].in_storm for event in regions)
-    if known_ahead or efforts.fit or len(regions) < 2 or not struck:
+    # A plan or a moving baseline is each region's own, and the total's forecast would ignore it.
+    planned = known_ahead or efforts.fit or isinstance(history.scale.baseline, str)
+    if planned or len(regions) < 2 or not struck:
         return forecaster
     system = System.of(history, regions)
-    if not system.track.in_storm:
+    if not (system.complete and system.track.in_storm and len(system.track.time) >= FEWEST_ROWS):
         return forecaster
     total = learn(system.history, [SYSTEM], known_ahead=False, names=names, seed=seed)
     return replace(forecaster, total=total, pool=_pool(forecaster, total, system))

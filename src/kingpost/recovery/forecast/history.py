@@ -59,6 +59,7 @@ class Track:
 
     @property
     def in_storm(self) -> bool:
+        """Whether it is now in an event of a count or a share, logged more often than daily."""
         return bool(np.isfinite(self.now.outage.peak[0]))
 
     @cached_property
@@ -85,7 +86,7 @@ class Track:
         return standing._replace(outage=self._outage(origins, past_peak=False))
 
     def _outage(self, origins: Integers, past_peak: bool) -> Outage:
-        """A storm is an event in a count or a share that is logged more often than daily."""
+        """Normal and the events' edges are those that all the track's rows show."""
         survey, setting, dates = self.survey, self.setting, self.curve.time
         counted = np.isfinite(setting.best) and survey.baseline.kind != "highest"
         if not (counted and setting.hours < 24 and isinstance(dates, pd.DatetimeIndex)):

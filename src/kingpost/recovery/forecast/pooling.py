@@ -14,7 +14,7 @@ _NEWTON_STEPS = 5
 
 @dataclass(frozen=True, eq=False)
 class Pool:
-    """How far to move each region's forecast, on the storm network's scale of about a logarithm."""
+    """Reconciliation of medians: shifts of each region's forecast, on the network's asinh scale."""
 
     times: Floats
     """In steps."""
@@ -54,7 +54,7 @@ class Pool:
     def adjust(self, track: Track, leads: Floats, quantiles: Floats) -> Floats:
         if (shift := self.shifts.get(track.curve.event)) is None:
             return quantiles
-        shift = np.interp(track.time[-1] + leads, self.times, shift, left=0)
+        shift = np.interp(leads, np.r_[0, self.times - track.time[-1]], np.r_[0, shift])
         return _value(track, _height(track, quantiles) + shift)
 
 

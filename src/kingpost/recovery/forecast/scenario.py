@@ -59,11 +59,17 @@ class Answer(NamedTuple):
 
     def under(self, total: "Answer") -> "Answer":
         """These regions, with the answer for their total as the system's."""
-        tables = (
-            pd.concat([one, other] if len(other) else [one], ignore_index=True)
-            for one, other in zip(total[2:-1], self[2:-1], strict=True)
+
+        def stacked(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
+            return pd.concat([first, second], ignore_index=True) if len(second) else first
+
+        return self._replace(
+            system=total.forecast,
+            curves=stacked(total.curves, self.curves),
+            recovery=stacked(total.recovery, self.recovery),
+            chances=stacked(total.chances, self.chances),
+            paths=total.paths | self.paths,
         )
-        return Answer._make([self.forecast, total.forecast, *tables, total.paths | self.paths])
 
 
 class _Sample(NamedTuple):

@@ -22,6 +22,8 @@ class System:
     weights: dict[str, float]
     """Of each region."""
     note: str
+    complete: bool
+    """Whether its total is known at its peak and now, and so may be forecast as one curve."""
 
     @classmethod
     def of(cls, history: Observations, events: Sequence[str]) -> "System":
@@ -29,10 +31,12 @@ class System:
         total = add_up([region.curve for region in regions], history.scale)
         low, high = total.weights @ [region.bounds for region in regions]
         curve, step, setting = total.curve, history.step, regions[0].setting
+        complete = total.seen[(history.scale.sign * curve.performance).argmin()] and total.seen[-1]
+        curve = curve.rows(total.seen) if complete else curve
         start = min(track.curve.time[0] for track in history.tracks.values())
         track = as_track(curve, start, step, total.scale, history.whole, (low, high), setting)
         alone = replace(history, tracks={SYSTEM: track}, scale=total.scale, columns=[], copies=[])
-        return cls(alone, dict(zip(events, total.weights, strict=True)), total.note)
+        return cls(alone, dict(zip(events, total.weights, strict=True)), total.note, bool(complete))
 
     @property
     def track(self) -> Track:

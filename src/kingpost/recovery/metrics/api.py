@@ -13,7 +13,7 @@ from scipy.stats import binomtest
 from kingpost.curves.scale import Scale
 from kingpost.curves.survey import survey
 from kingpost.curves.system import add_up
-from kingpost.curves.timescale import Timescale
+from kingpost.curves.timescale import Timescale, format_time
 from kingpost.files.names import listing
 from kingpost.files.sources import Source
 from kingpost.records.curves import Curve, as_curves
@@ -128,12 +128,11 @@ def measure_resilience(
     too_short = [curve.event for curve in curves.curves if curve not in usable]
     harm = scale.upside_down(usable)
     usable = [curve for curve in usable if curve not in harm]
-    remarks = []
+    held, remarks = bool(curves.reading.held), list[str]()
     if system:
-        added = add_up(usable, scale)
-        remarks = [added.note, *_ended_early(usable)]
-        usable, scale = [added.curve], added.scale
-    whole, held = scale.whole(usable), bool(curves.reading.held)
+        summed, scale, remarks = _added_up(usable, scale, held)
+        usable = [summed]
+    whole = scale.whole(usable)
     clock = Timescale.of(Step.infer(*(curve.time for curve in usable)))
     surveys = [
         survey(
@@ -176,12 +175,19 @@ def measure_resilience(
     )
 
 
-def _ended_early(regions: Sequence[Curve]) -> list[str]:
-    last = max(region.time[-1] for region in regions)
-    early = [one.event for one in regions if one.time[-1] < last and one.performance[-1]]
-    return [f"Taken to stay at their last values, having ended early: {listing(early)}."] * bool(
-        early
+def _added_up(regions: Sequence[Curve], scale: Scale, held: bool) -> tuple[Curve, Scale, list[str]]:
+    """The total at the times when it is known. A value that is `held` is known until the next."""
+    total = add_up(regions, scale)
+    if held or total.seen.all():
+        return total.curve, total.scale, [total.note]
+    if total.seen.sum() < 2:
+        raise InputError("--system adds up curves that run at the same time, and these do not.")
+    unseen = total.curve.time[~total.seen]
+    note = (
+        f"The total is unknown at {len(unseen):,} of {len(total.seen):,} times, the first being "
+        f"{format_time(unseen[0])}, since a hard-hit region has no rows. They are left out."
     )
+    return total.curve.rows(total.seen), total.scale, [total.note, note]
 
 
 def _stack(frames: list[pd.DataFrame]) -> pd.DataFrame:

@@ -76,7 +76,7 @@ class Resilience(Result):
         count, still_open = len(self.events), self._open
         worst, unit = self.events.nlargest(1, "loss").iloc[0], self._unit(self.time_unit)
         subject = f"The costliest of {count:,} events" if count > 1 else "The one event"
-        whose = f" ({worst.event})" if worst.event else ""
+        whose = f" ({worst.event.strip('()')})" if worst.event else ""
         began = "began after" if worst.start_seen else "was under way at"
         moved, back = ("rose to", "cleared") if self.lower_is_better else ("fell to", "restored")
         level = worst.baseline + (worst.depth if self.lower_is_better else -worst.depth)

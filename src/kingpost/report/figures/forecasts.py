@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from kingpost.curves.system import SYSTEM
 from kingpost.curves.timescale import format_time
 from kingpost.recovery.backtest.result import Backtest
 from kingpost.recovery.forecast.result import Forecast
-from kingpost.recovery.forecast.system import SYSTEM
 from kingpost.report.figures import drawing as d
 from kingpost.report.figures.chart import Chart
 

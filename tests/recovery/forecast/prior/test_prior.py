@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from kingpost.curves.calm import WEIGHTS
 from kingpost.recovery.forecast.prior.features import Setting, standing_at
 from kingpost.recovery.forecast.prior.network import RECOVERIES, STORMS
+from kingpost.recovery.forecast.prior.storms import outage_at
 
 
 @given(st.integers(0, 10_000), st.integers(0, 59))
@@ -20,6 +21,20 @@ def test_no_later_row_changes_the_standing_at_an_origin(seed, origin):
         for rows in (60, origin + 1)
     )
     for one, other in zip(whole[:-1], so_far[:-1], strict=True):
+        np.testing.assert_array_equal(one, other)
+
+
+@given(st.integers(0, 10_000), st.integers(1, 59))
+def test_no_later_row_changes_the_outage_at_an_origin(seed, origin):
+    rng = np.random.default_rng(seed)
+    hours, out = rng.integers(1, 4, 60).cumsum() * 1.0, np.exp(rng.normal(size=60).cumsum())
+    at = np.array([origin]), np.array([0]), hours[[origin]]
+    whole, so_far = (
+        outage_at(hours[:rows], out[:rows], *at, routine=0.0, zoned=True, past_peak=False)
+        for rows in (60, origin + 1)
+    )
+    assert np.isfinite(whole.peak).all()
+    for one, other in zip(whole, so_far, strict=True):
         np.testing.assert_array_equal(one, other)
 
 

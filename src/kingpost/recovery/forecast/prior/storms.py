@@ -31,7 +31,7 @@ def worked(hours: Floats, by_day: float = _BY_DAY) -> Floats:
 
 
 class Outage(NamedTuple):
-    """Where an outage stands at each of some origins, judged from no later row. NaN if in none."""
+    """Where an outage stands at each of some origins. NaN at those that are in none."""
 
     shortfall: Floats
     peak: Floats
