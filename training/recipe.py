@@ -11,6 +11,7 @@ from numpy.random import Generator
 
 from kingpost.recovery.forecast.prior.features import OUTLINE
 from kingpost.recovery.forecast.prior.network import LEVELS, SCORES, perceptron
+from kingpost.recovery.forecast.prior.storms import LATE_PACE
 from kingpost.runtime.arrays import Singles
 from training import simulated
 from training.descent import Batch, descend, pinball, untrained
@@ -43,12 +44,14 @@ def train_recoveries(seed: int, curves: int = 150_000, steps: int = 15_000) -> l
     )
 
 
-def train_storms(seed: int, curves: int = 40_000, steps: int = 3_500) -> list[Singles]:
+def train_storms(seed: int, curves: int = 40_000, steps: int = 5_000) -> list[Singles]:
     """Briefly: more steps teach it what only invented storms do, to its cost on real ones."""
     rng = np.random.default_rng([seed, 1])
     rough = Outages.of(logged(invent_storm(rng, steady=0), rng) for _ in range(curves))
     exact = Outages.of(logged(invent_storm(rng, steady=1), rng) for _ in range(curves // 4))
-    return _train_quantiles([_Part(rough, 416, 0.1), _Part(exact, 96, 0.01)], 4, steps, rng)
+    noise = np.full(rough.batch(1, rng)[0].shape[1], 0.2, np.float32)
+    noise[LATE_PACE] = 1  # In a real storm that is mostly luck, and following it makes times jump.
+    return _train_quantiles([_Part(rough, 464, noise), _Part(exact, 48, 0.02)], 6, steps, rng)
 
 
 def _train_quantiles(

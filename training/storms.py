@@ -35,21 +35,21 @@ def invent_storm(rng: Generator, steady: float = 0.1) -> Storm:
     if rng.random() < steady:
         return Storm(hours, *_steady_work(rng, hours, fall, repair), _ONSET)
     pace = (
-        np.diff(worked(hours - rng.normal(0.5, 1.5), rng.uniform(0.4, 0.95)), prepend=np.nan) / step
+        np.diff(worked(hours - rng.normal(0.5, 1.5), rng.uniform(0.2, 0.95)), prepend=np.nan) / step
     )
     pace[0] = 1
-    pace *= np.exp(rng.uniform(0.1, 0.35) * wander(rng, _ROWS, np.exp(-1 / between(rng, 8, 100))))
+    pace *= np.exp(rng.uniform(0.15, 0.55) * wander(rng, _ROWS, np.exp(-1 / between(rng, 8, 100))))
     work = np.cumsum(pace)
     # A large storm has many tickets, and stands far above the routine faults. One county has few.
     large = between(rng, 0.2, 5) * (repair / 25) ** 0.8
     county = rng.random() < 0.25
-    tickets = between(rng, 3, 150) if county else 300 * large * between(rng, 0.5, 2)
+    tickets = between(rng, 3, 150) if county else 400 * large * between(rng, 0.5, 4)
     out = _blow(rng, work, _ONSET, fall, repair, tickets)
     if rng.random() < 0.3:  # Where it struck hardest, lines must be built again.
         slower = repair * between(rng, 1.5, 3)
         out += between(rng, 0.08, 0.6) * _blow(rng, work, _ONSET, fall, slower, 3 + tickets / 2)
         out /= out.max()
-    while rng.random() < 0.28 / (1 + large / 2):
+    while rng.random() < 0.38 / (1 + large / 2):
         later = _ONSET + fall + between(rng, 10, 150)
         size = between(rng, 0.05, 1.1)
         out += size * _blow(rng, work, later, fall, 20 * rng.lognormal(0, 0.5), 3 + tickets * size)
@@ -57,8 +57,9 @@ def invent_storm(rng: Generator, steady: float = 0.1) -> Storm:
         earlier = max(_ONSET - between(rng, 5, 80), 2)
         out += between(rng, 0.03, 0.5) * _blow(rng, work, earlier, fall, 14, 3 + tickets / 5)
     routine = routine_faults(rng, _ROWS) * min(0.018 / large * between(rng, 0.3, 3), 0.05)
+    routine *= not (county and rng.random() < 0.6)  # A county often has nobody out at all.
     out = (out + routine) * np.exp(
-        between(rng, 0.003, 0.05) * wander(rng, _ROWS, rng.uniform(0, 0.8))
+        between(rng, 0.003, 0.05) / max(large, 1) * wander(rng, _ROWS, rng.uniform(0, 0.8))
     )
     if rng.random() < 0.1:  # A feed that now and then reports nothing, or the same again.
         out[rng.random(_ROWS) < 0.005] = 0
@@ -112,4 +113,4 @@ def _steady_work(
     left = np.exp(-since) if rng.random() < 0.6 else (1 - since / 2).clip(0)
     out = ((_ROW - _ONSET) / fall).clip(0, 1) * left
     routine = between(rng, 0.0002, 0.01) * rng.uniform(0.3, 1.7, _ROWS)
-    return out * np.exp(between(rng, 0.001, 0.02) * wander(rng, _ROWS, 0)) + routine, routine
+    return out * np.exp(between(rng, 0.0005, 0.01) * wander(rng, _ROWS, 0)) + routine, routine

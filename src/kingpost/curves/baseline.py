@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.ndimage import median_filter
+from scipy.ndimage import median_filter, minimum_filter1d
 
 from kingpost.curves.calm import FINEST, LONGEST, WINDOWS, Calm, Context, find_calm
 from kingpost.curves.noise import Noise, is_two_valued, measure_noise
@@ -51,6 +51,10 @@ def find_baseline(values: Floats, context: Context, given: float | None = None) 
     reach, spread = (
         _by_row(one, len(values)) * (not is_two_valued(values)) for one in (calm.reach, calm.spread)
     )
+    # Holidays and stray readings reach far, but are brief. What lasts is judged as normal noise.
+    gaussian = spread * (np.sqrt(2 * np.log(len(values))) + 1)
+    lasts = minimum_filter1d(level - values, 3, mode="constant") > gaussian
+    reach = np.where(lasts, np.minimum(reach, gaussian), reach)
     size = level if level.min() > 0 else np.ones(len(values))  # What grows has larger dips.
     least = np.maximum(reach, _MINOR * size * np.max((level - values) / size))
     # However widely a service swings, to lose nine tenths of it is an event.

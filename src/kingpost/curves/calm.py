@@ -24,6 +24,8 @@ FINEST = 1e-3
 WINDOWS = 6
 """The choices of how long normal stays put, from one row to the whole record."""
 
+_ENDS = 5  # Rows. A cell's sorting would hide a lead-in that is shorter than the cell.
+
 
 class Context(NamedTuple):
     """What is known of a curve besides its values, which are better when higher."""
@@ -86,6 +88,7 @@ def read_cells(values: Floats, cells: Floats, context: Context) -> Singles:
     differences = np.broadcast_arrays(
         *(one - middle for one in (best, upper, lower, worst)),
         *(one - middle for one in (values.max(), values.min(), middle[0], middle[-1])),
+        *(np.median(rows) - middle for rows in (values[:_ENDS], values[-_ENDS:])),
         ordered[len(cells) // 2] - middle,
         np.maximum.accumulate(middle) - middle,
         np.maximum.accumulate(middle[::-1])[::-1] - middle,

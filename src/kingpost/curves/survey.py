@@ -17,7 +17,7 @@ from kingpost.curves.seasonality import Cycle, Pattern, Seasonality, find_season
 from kingpost.curves.timescale import Timescale
 from kingpost.records.curves import Curve
 from kingpost.records.time.sampling import FEWEST_SPACINGS, find_unplanned_gaps, is_uneven
-from kingpost.runtime.arrays import Flags, Floats
+from kingpost.runtime.arrays import Flags, Floats, runs
 from kingpost.runtime.errors import InputError
 
 BASELINES = {
@@ -100,12 +100,7 @@ def survey(
     plain, periods = moving.remove(times, observed), {} if keep_cycles else clock.periods
     local = clock.local(dates, dates[0])
     adjusted, pattern, cycles = find_seasonality(times, plain, periods, local, harm=harm)
-    if (
-        cycles
-        and harm
-        and -pattern.offset.min() > -2 * find_baseline(-adjusted, context).level.min()
-    ):
-        # A swing far beyond normal itself is that of a storm's repairs, and ends with them.
+    if cycles and harm and _mostly_storm(times, find_baseline(-plain, context), cycles[0].period):
         adjusted, pattern, cycles = plain, Pattern.none(len(times)), ()
     if cycles and scale.normal is not None and not scale.lower_is_better:
         usual = float(np.median(find_baseline(adjusted, context).level))
@@ -157,6 +152,13 @@ def survey(
         events=events,
         unseen=unseen,
     )
+
+
+def _mostly_storm(times: Floats, baseline: Baseline, period: float) -> bool:
+    """Whether long shocks fill so much of the record that any cycle is that of their repairs."""
+    firsts, stops = runs(baseline.shocked)
+    lengths = times[stops - 1] - times[firsts]
+    return bool(lengths[lengths > period].sum() > np.ptp(times) / 3)
 
 
 def _without_holidays(times: Floats, values: Floats, event: Event) -> Event:

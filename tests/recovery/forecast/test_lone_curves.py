@@ -172,7 +172,7 @@ def test_a_baseline_that_ends_on_a_closed_day_does_not_stay_closed():
 
 
 def test_a_steep_climb_from_the_first_row_is_not_called_normal():
-    found = forecast(pd.DataFrame({"p": [40, 42, 43, 46, 49, 54]}), performance="p")
+    found = forecast(hourly([40, 42, 43, 46, 49, 54], "p"), performance="p", time="time")
     assert found.curves.state.item() == "normal unknown"
 
 

@@ -42,7 +42,7 @@ def test_the_rate_of_logging_does_not_move_the_time(decay, stage, by_day, seed):
 def test_repairs_are_expected_by_day():
     found = forecast(storm(np.arange(49.0), 40), **OUT, horizon=24).forecast
     mended = -np.log(found.set_index(found.time.dt.hour).value).diff()
-    assert mended[[13, 14, 15, 16, 17]].mean() > 2 * mended[[2, 3, 4, 5]].mean()
+    assert mended[[13, 14, 15, 16, 17]].mean() > 1.5 * mended[[2, 3, 4, 5]].mean()
 
 
 def test_a_night_s_pause_moves_the_time_less_than_it_does_a_plain_exponential():

@@ -15,14 +15,17 @@ from kingpost.runtime.arrays import Floats, Integers, Singles
 
 FARTHEST_HOURS = 1000
 """The network expects no change after that."""
+LATE_PACE = slice(-2, None)
+"""The inputs that carry on the latest pace."""
 
 _BUSIEST, _BY_DAY = 16.0, 0.6  # A typical crew's best hour, and how much faster than usual it is.
 _RADIANS = 2 * np.pi / 24
 _AGES = np.array([0, 0.06, 0.14, 0.25, 0.38, 0.52, 0.68, 0.84, 1, 1.5, 3])
 _FLOOR = 0.02  # Of the peak. Below it, the scale of the shortfall is no longer a logarithm.
 _POINTS, _WINDOW = 97, 6  # At which the line is read: over the age, and for each mean.
-_YARDSTICKS = 6
-_SHAPE = len(_AGES) - 1 + 14
+_COARSE = 3.0  # Hours. Paces are read no more finely, since finer rows would show more noise.
+_YARDSTICKS = 8
+_SHAPE = len(_AGES) - 1 + 16
 
 
 def worked(hours: Floats, by_day: float = _BY_DAY) -> Floats:
@@ -42,6 +45,9 @@ class Outage(NamedTuple):
     """Of the local day."""
     left: Floats
     """The log of the share of the peak that is still out."""
+    slope: Floats
+    rate: Floats
+    """What is mended in an hour of late: as a share of the peak, and of what is out."""
     shape: Singles
     """(origins, features)"""
 
@@ -79,6 +85,9 @@ class Outage(NamedTuple):
             # Where a fixed share an hour would leave it, at its own pace and at a typical one.
             np.maximum(self.left * (1 + to_do / done), -4) / 1.5 + 1,
             np.maximum(self.left - to_do / 15, -4) / 1.5 + 1,
+            # The change if the late pace goes on round the clock: as an amount, and as a share.
+            np.log((np.exp(self.left) - self.slope * lead).clip(_FLOOR / 2)) - self.left,
+            np.maximum(-self.rate * lead, np.log(_FLOOR / 2) - self.left),
         )
         return np.column_stack([self.shape, np.array(ahead, np.float32).T])
 
@@ -144,7 +153,16 @@ def _read(
             since += share[k] ** 8 * (hours[now] - times[k])
         since = max(since / weight, age / _POINTS)
         left = np.log(share[0] + _FLOOR / 2)
-        yardsticks[:, place] = (shortfall[now], peak, age, since, hour[place], left)
+        spans = max(min(int(since / age * _POINTS), _POINTS - 1), 1)
+        apart = min(_COARSE, since * 3 / 8)
+        late = np.empty(int(since * 3 / 4 / apart + 1e-9) + 1)
+        for k in range(len(late)):
+            late[k] = max(value_at(hours, shortfall, hours[now] - k * apart), 0.0) / peak
+        (slope, crooked), (rate, log_crooked) = (
+            _pace(late, apart),
+            _pace(np.log(late + _FLOOR / 10), apart),
+        )
+        yardsticks[:, place] = (shortfall[now], peak, age, since, hour[place], left, slope, rate)
 
         out = shape[place]
         for k in range(len(_AGES) - 1):
@@ -155,7 +173,6 @@ def _read(
             out[k] = np.log(mean / _WINDOW + _FLOOR / 2) / 1.5 + 1
         # Setbacks since the peak, and how its repairs fell on the hours of the day.
         setbacks, by_cos, by_sin, least = 0.0, 0.0, 0.0, share[0]
-        spans = max(min(int(since / age * _POINTS), _POINTS - 1), 1)
         usual = (np.log(share[spans] + _FLOOR) - np.log(share[0] + _FLOOR)) / spans
         for k in range(spans):
             mended = np.log(share[k + 1] + _FLOOR) - np.log(share[k] + _FLOOR)
@@ -163,7 +180,7 @@ def _read(
             by_cos += (mended - usual) * np.cos(phase)
             by_sin += (mended - usual) * np.sin(phase)
             least = min(least, share[k + 1])
-        lag = min(max(int(min(3.0, age / 4) / age * _POINTS), 1), spans)
+        lag = min(max(int(min(_COARSE, age / 4) / age * _POINTS), 1), spans)
         for k in range(spans - lag + 1):
             setbacks += max(np.log((share[k] + _FLOOR) / (share[k + lag] + _FLOOR)), 0.0) / lag
         phase = (hour[place] - _BUSIEST) * _RADIANS
@@ -180,7 +197,21 @@ def _read(
             np.sin(phase),
             4 * by_cos / (0.5 - left),
             4 * by_sin / (0.5 - left),
+            crooked,
+            log_crooked,
             zoned,
             past_peak,
         )
     return yardsticks, shape
+
+
+@kernel
+def _pace(latest_first: Floats, apart: float) -> tuple[float, float]:
+    """The fall in an hour, and the log of how far the values stray from that straight line."""
+    fall, strays = max(latest_first[-1] - latest_first[0], 0.0), 0.0
+    for k, value in enumerate(latest_first):
+        strays += abs(value - latest_first[0] - fall * k / (len(latest_first) - 1))
+    steps = len(latest_first) - 1
+    # A few points may lie on a line by chance.
+    crooked = min(strays / steps / (fall + 1e-3), 1) + 0.003 + 1 / steps**3
+    return fall / apart / steps, np.log(crooked) + 2.5
