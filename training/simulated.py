@@ -20,7 +20,7 @@ _DAY, _WEEK, _MONTH, _YEAR = 24.0, 168.0, 730.5, 8766.0
 def invent(rng: Generator) -> Recovery:
     """A curve as the world makes them, with noise and mishaps."""
     kinds = _outage, _disruption, _economy, _uneventful
-    return kinds[rng.choice(4, p=[0.25, 0.35, 0.29, 0.11])](rng)
+    return kinds[rng.choice(4, p=[0.3, 0.36, 0.21, 0.13])](rng)
 
 
 def _outage(rng: Generator) -> Recovery:
@@ -102,14 +102,14 @@ def _disruption(rng: Generator) -> Recovery:
     depth = between(rng, 0.06, 1) if rng.random() < 0.6 else rng.uniform(0.4, 1)
     if rng.random() < 0.12:  # A shutdown.
         depth = rng.uniform(0.85, 1)
-    repair = np.clip(rng.lognormal(np.log((1.6 + 10 * depth**2) * fall**0.6), 0.9), 0.7, 120)
+    repair = np.clip(rng.lognormal(np.log((1.6 + 11 * depth**2) * fall**0.6), 0.9), 0.7, 120)
     onset = int(rng.integers(4, 150))
     lasting = rng.uniform(0.3 * depth - 0.3, 0.85) * (rng.random() < 0.65 + 0.25 * depth)
     # A deep fall is often a closure, which lasts until someone ends it.
     closed = (rng.random() < 1.2 * depth - 0.2) * rng.lognormal(np.log(2 + 12 * depth**2), 0.8)
-    if rng.random() < 0.6 - 0.65 * depth:  # A hazard that passes as fast as it came.
+    if rng.random() < 0.55 - 0.5 * depth:  # A hazard that passes as fast as it came.
         repair, closed = max(fall * rng.lognormal(-0.2, 0.35), 0.7), 0.0
-    if hours <= _DAY and rng.random() < 0.17:  # Weather, or a strike, stops it for some days.
+    if hours <= _DAY and rng.random() < 0.15:  # Weather, or a strike, stops it for some days.
         fall, depth, lasting = between(rng, 0.4, 1.2), min(rng.uniform(0.7, 1.2), 1), 0.0
         repair, closed = between(rng, 0.5, 2), between(rng, 0.3, 5)
     # Rows are sums over their periods, so the first one of the fall shows only a part of it.
