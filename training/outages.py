@@ -23,6 +23,7 @@ class Logged(NamedTuple):
 def logged(storm: Storm, rng: Generator) -> Logged:
     """One of the records that a user might hold of this storm, and origins in it."""
     every = rng.choice([1, 2, 6, 12, 24], p=[0.2, 0.55, 0.15, 0.06, 0.04])
+    every = min(every, int(12 / (storm.hours[1] - storm.hours[0]) + 1e-6))
     late = rng.random() < 0.12
     first = storm.onset + rng.integers(-2, 30) if late else rng.integers(every)
     hours, out = storm.hours[first::every], storm.out[first::every]

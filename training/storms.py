@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from kingpost.recovery.forecast.prior.storms import worked
+from kingpost.recovery.forecast.prior.storms import crew_hours
 from kingpost.runtime.arrays import Floats
 from training.draws import between, open_tickets, wander
 
@@ -25,23 +25,25 @@ class Storm(NamedTuple):
 
 def invent_storm(rng: Generator, steady: float = 0.1) -> Storm:
     """`steady` is the chance that it is scheduled work, and no storm."""
-    brief = rng.random() < 0.06  # An incident of minutes has the same shapes.
-    step = 0.5 * (between(rng, 0.002, 0.3) if brief else 1)
+    # An incident of minutes has the same shapes, as does a catastrophe that takes weeks.
+    stretch = rng.choice([1, between(rng, 0.002, 0.3), between(rng, 1.5, 8)], p=[0.88, 0.06, 0.06])
+    step, slow = 0.5 * stretch, max(stretch, 1)
     hours = rng.uniform(0, 24) + step * _ROW
     repair = min(
         rng.lognormal(np.log(27), 0.5) * (between(rng, 1.5, 7) if rng.random() < 0.1 else 1), 260
     )
-    fall = rng.lognormal(np.log(4.5 * (repair / 25) ** 0.35), 0.65)
+    fall = rng.lognormal(np.log(4.5 * (repair / 25) ** 0.35), 0.65) / slow**0.6
     if rng.random() < steady:
         return Storm(hours, *_steady_work(rng, hours, fall, repair), _ONSET)
     pace = (
-        np.diff(worked(hours - rng.normal(0.5, 1.5), rng.uniform(0.2, 0.95)), prepend=np.nan) / step
+        np.diff(crew_hours(hours - rng.normal(0.5, 1.5), rng.uniform(0.2, 0.95)), prepend=np.nan)
+        / step
     )
     pace[0] = 1
     pace *= np.exp(rng.uniform(0.15, 0.55) * wander(rng, _ROWS, np.exp(-1 / between(rng, 8, 100))))
     work = np.cumsum(pace)
     # A large storm has many tickets, and stands far above the routine faults. One county has few.
-    large = between(rng, 0.2, 5) * (repair / 25) ** 0.8
+    large = between(rng, 0.2, 5) * (slow**0.5 * repair / 25) ** 0.8
     county = rng.random() < 0.25
     tickets = between(rng, 3, 150) if county else 400 * large * between(rng, 0.5, 4)
     out = _blow(rng, work, _ONSET, fall, repair, tickets)
@@ -107,7 +109,7 @@ def _steady_work(
     rng: Generator, hours: Floats, fall: float, repair: float
 ) -> tuple[Floats, Floats]:
     """Work that keeps to one pace, a fixed amount or a fixed share, and is read all but exactly."""
-    work = worked(hours, rng.uniform(0.3, 0.9) * (rng.random() < 0.4)) / (hours[1] - hours[0])
+    work = crew_hours(hours, rng.uniform(0.3, 0.9) * (rng.random() < 0.4)) / (hours[1] - hours[0])
     fall, repair = 1 + 2 * fall, repair * between(rng, 0.6, 3)
     since = (work - np.interp(_ONSET + fall, _ROW, work)).clip(0) / repair
     left = np.exp(-since) if rng.random() < 0.6 else (1 - since / 2).clip(0)

@@ -11,7 +11,7 @@ from kingpost.recovery.backtest.folds import PastEvent
 from kingpost.recovery.forecast.forecaster import Forecaster
 from kingpost.recovery.forecast.history import Track
 from kingpost.recovery.forecast.paths import grid
-from kingpost.recovery.forecast.prior.storms import worked
+from kingpost.recovery.forecast.prior.storms import crew_hours
 from kingpost.recovery.forecast.scenario import Scenario
 from kingpost.runtime.arrays import Floats
 
@@ -45,7 +45,7 @@ def exponential(track: Track) -> Floats:
     leads = np.r_[track.time[event.trough] - track.time[-1], 0, grid([track])]
     clock, weight = leads, 0
     if track.in_storm:
-        clock, weight = worked(track.now.outage.hour + leads * track.setting.hours), _WEIGHT
+        clock, weight = crew_hours(track.now.outage.hour + leads * track.setting.hours), _WEIGHT
     fallen = weight / _TYPICAL - np.log(left)
     if not fallen:
         return np.full(len(_TIMES), np.inf)

@@ -21,7 +21,7 @@ from kingpost.recovery.effort.records import MOST_CONDITIONS, read_records
 from kingpost.recovery.effort.verdicts import Finding, judge, never_changed, too_little
 from kingpost.recovery.forecast.correction.cases import Query
 from kingpost.recovery.forecast.history import Observations
-from kingpost.recovery.forecast.prior.storms import worked
+from kingpost.recovery.forecast.prior.storms import crew_hours
 from kingpost.runtime.arrays import Floats
 from kingpost.runtime.errors import InputError
 
@@ -67,7 +67,7 @@ class Efforts:
         ratio = self._speed(self._planned(query, leads[1:])) / self._speed(self._usual @ situation)
         # Crews do not hasten the damage, and a night stays a night however many they are.
         ratio[np.diff(shortfall) > 0] = 1
-        clock = worked(hour) if track.in_storm else leads
+        clock = crew_hours(hour) if track.in_storm else leads
         due = np.interp(clock[0] + np.r_[0, np.cumsum(ratio * np.diff(clock))], clock, leads)
         return query._replace(
             leads=np.interp(query.leads, leads, due),

@@ -20,7 +20,7 @@ _GRID = np.unique(np.round(1.04 ** np.arange(400)))  # Every step at first, then
 # A score is a lasting part and a passing one. In each, scores h and k steps ahead correlate as
 # (h / k) ** its power. Much of a storm's spread passes, as feeders trip and are closed again.
 _POWERS = np.array([0.3, 3])
-_PASSING, _PASSING_IN_A_STORM = 0.05, 0.4
+_PASSING, _PASSING_IN_A_STORM = 0.05, 0.45
 
 
 def grid(tracks: Sequence[Track]) -> Floats:

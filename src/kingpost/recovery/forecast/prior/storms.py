@@ -13,7 +13,7 @@ from kingpost.kernels.jit import kernel
 from kingpost.recovery.forecast.prior.lines import value_at
 from kingpost.runtime.arrays import Floats, Integers, Singles
 
-FARTHEST_HOURS = 1000
+FARTHEST_HOURS = 2400
 """The network expects no change after that."""
 LATE_PACE = slice(-2, None)
 """The inputs that carry on the latest pace."""
@@ -28,7 +28,7 @@ _YARDSTICKS = 8
 _SHAPE = len(_AGES) - 1 + 16
 
 
-def worked(hours: Floats, by_day: float = _BY_DAY) -> Floats:
+def crew_hours(hours: Floats, by_day: float = _BY_DAY) -> Floats:
     """Hours from a local midnight on the crews' clock, which runs fast by day and slow by night."""
     return np.asarray(hours + by_day * np.sin((hours - _BUSIEST) * _RADIANS) / _RADIANS)
 
@@ -75,7 +75,7 @@ class Outage(NamedTuple):
     def inputs(self, lead: Floats) -> Singles:
         """(origins, inputs) for a forecast of `lead` hours from each origin."""
         lead = lead.clip(self.age / 200, 200 * self.age + 200)
-        before, now, then = (worked(self.hour + hours) for hours in (-self.since_peak, 0, lead))
+        before, now, then = (crew_hours(self.hour + hours) for hours in (-self.since_peak, 0, lead))
         done, to_do = now - before, then - now
         ahead = (
             np.log(lead / self.age) / 1.5,
