@@ -116,7 +116,7 @@ def test_every_keyword_has_an_option_and_every_option_a_keyword(command):
     keywords = inspect.signature(getattr(kingpost, command.function)).parameters
     assert issubclass(command, Analysis)
     of_output = {"context", "out", "as_json", "quiet", "scheduler", "save"}
-    options = {own.name for own in fields(command)} - of_output
+    options = {own.name.removeprefix("no_") for own in fields(command)} - of_output
     assert {renamed.get(name, name) for name in keywords} == options
 
 

@@ -109,9 +109,12 @@ def _disruption(rng: Generator) -> Recovery:
     closed = (rng.random() < 1.2 * depth - 0.2) * rng.lognormal(np.log(2 + 12 * depth**2), 0.8)
     if rng.random() < 0.55 - 0.5 * depth:  # A hazard that passes as fast as it came.
         repair, closed = max(fall * rng.lognormal(-0.2, 0.35), 0.7), 0.0
-    if hours <= _DAY and rng.random() < 0.15:  # Weather, or a strike, stops it for some days.
+    if hours <= _DAY and rng.random() < 0.19:  # Weather, or a strike, stops it for some days.
         fall, depth, lasting = between(rng, 0.4, 1.2), min(rng.uniform(0.7, 1.2), 1), 0.0
         repair, closed = between(rng, 0.5, 2), between(rng, 0.3, 5)
+    if hours == 1 and rng.random() < 0.6:  # The same, seen hour by hour.
+        fall, depth, lasting = between(rng, 1, 14), min(rng.uniform(0.4, 1.2), 1), 0.0
+        repair, closed = between(rng, 2, 20), between(rng, 1, 40)
     # Rows are sums over their periods, so the first one of the fall shows only a part of it.
     harm = _blow(rng, onset + rng.random(), fall, repair, lasting, closed)
     while rng.random() < 0.5:

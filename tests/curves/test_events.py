@@ -53,10 +53,11 @@ def test_a_noisy_event_is_found_once_whatever_the_weekends_do(shape, weekend):
     week = np.where(DAYS % 7 > 4, weekend, 1)
     for seed in range(3):
         values, _, cycles = find_seasonality(DAYS, (100 - dip + noise(seed)) * week, CALENDAR)
-        (event,) = events_of(DAYS, values)
+        days, values = DAYS[week > 0], values[week > 0]
+        (event,) = events_of(days, values)
         assert [cycle.name for cycle in cycles] == ["weekly"] * (weekend < 1)
         assert (event.recovered is None) == (shape == "l")
-        loss = measure_event(DAYS, values, event).loss
+        loss = measure_event(days, values, event).loss
         assert loss == pytest.approx(np.trapezoid(dip) * week.mean(), rel=0.06)
 
 

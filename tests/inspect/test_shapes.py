@@ -228,7 +228,7 @@ PUBLIC = {  # the shape, and words in the answer to the first question
     "critical/turbofans/history.csv": ("log", "of 100"),
     "critical/wind_turbine_events/event_data.csv": ("events", "2 units lost"),
     "recovery/eaglei_cook_county/Cleaned_data_2020_Cook.xlsx": ("curves", "2020-08-11"),
-    "recovery/fred_md/current.csv": ("curves", "2009"),
+    "recovery/fred_md/current.csv": ("curves", "2022-06"),
     "recovery/fred_payems/PAYEMS.csv": ("curves", "2010-02"),
     "recovery/job_losses_covid/dataset.xlsx": ("curves", "2020-05"),
     "recovery/library/curves/outage_bchydro.csv": ("curves", "2024-11-20"),

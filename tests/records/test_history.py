@@ -143,7 +143,7 @@ def test_tickets_add_up_to_a_curve(command, tmp_path):
     assert "rose to 2,650 at 2031-03-01 06:00, from a normal 0" in text
     assert f"{1200 * 7 + 800 * 16.5 + 150 * 15 + 500 * 6:,.0f} (customers × hours)" in text
     assert (
-        "At 2031-03-01 15:00"
+        "2031-03-01 15:00"
         in command(
             "forecast", *roles, "--until", "2031-03-01 13:00", "--step", "1h", "--horizon", "2"
         ).stdout

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.ndimage import median_filter, minimum_filter1d
+from scipy.ndimage import grey_opening, median_filter, minimum_filter1d
 
 from kingpost.curves.calm import FINEST, LONGEST, WINDOWS, Calm, Context, find_calm
 from kingpost.curves.noise import Noise, is_two_valued, measure_noise
@@ -16,6 +16,7 @@ Kind = Literal["given", "zero", "steady", "peak", "settled", "highest"]
 
 _MINOR = 0.02  # A dip this small beside the deepest is not an event, even without noise.
 _SHUT = 0.9
+_WINDFALL, _FAR = 5, 12  # A high of fewer rows, that stands out by so many ordinary moves.
 
 
 class Baseline(NamedTuple):
@@ -113,10 +114,21 @@ def _estimate(values: Floats, calm: Calm, context: Context) -> tuple[Floats | fl
     if first_calm <= values.argmin() or is_calm[0]:
         if not is_calm.any():
             return np.maximum.accumulate(values), "peak"
-        return follow(values, calm), "steady" if calm.window == WINDOWS - 1 else "peak"
+        level = follow(_without_windfalls(values), calm)
+        # A long record may open in a storm that is shorter than its first cell.
+        if context.harm and np.ndim(level):
+            level = np.maximum(level, calm.cells[is_calm.argmax(), 0] - calm.reach.max())
+        return level, "steady" if calm.window == WINDOWS - 1 else "peak"
     if context.ceiling is not None and not (context.harm and is_calm.any()):
         return context.ceiling, "given"
     return (follow(values, calm), "settled") if is_calm.any() else (float(values.max()), "highest")
+
+
+def _without_windfalls(values: Floats) -> Floats:
+    """Shocks only pull down, so a brief leap is noise, and sets no new normal."""
+    lasting = grey_opening(values, (_WINDFALL,), mode="nearest")
+    moves = median_filter(np.abs(np.diff(values, prepend=values[0])), _WINDFALL * _FAR + 1)
+    return np.where(values - lasting > _FAR * moves, lasting, values) if moves.all() else values
 
 
 def _by_row(cells: Floats, rows: int) -> Floats:

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.ndimage import median_filter
 
 from kingpost.curves.correlation import correlation, rank_correlation
-from kingpost.runtime.arrays import Floats, Integers
+from kingpost.runtime.arrays import Flags, Floats, Integers
 
 CALENDAR = {"daily": 1.0, "weekly": 7.0, "yearly": 365.25}
 """Periods in days."""
@@ -41,12 +41,16 @@ class Pattern(NamedTuple):
             none._replace(factor=(1 + effect).clip(0)) if scales else none._replace(offset=effect)
         )
 
+    @property
+    def is_open(self) -> Flags:
+        return self.factor > _CLOSED
+
     def remove(self, times: Floats, values: Floats) -> Floats:
         """The values without the pattern.
 
         Rows when the system is closed say nothing, and are filled in from their neighbours.
         """
-        is_open = self.factor > _CLOSED
+        is_open = self.is_open
         adjusted = (values - self.offset)[is_open] / self.factor[is_open]
         return adjusted if is_open.all() else np.interp(times, times[is_open], adjusted)
 

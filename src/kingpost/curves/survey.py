@@ -108,7 +108,9 @@ def survey(
             usual, scale.normal
         )
     values, pattern = scale.sign * adjusted + 0.0, moving.then(pattern)
-    baseline = find_baseline(values, context, given)
+    # Closed rows were filled in from their neighbours, and would make the noise seem less.
+    baseline = find_baseline(values[pattern.is_open], context, given)
+    baseline = baseline.take((pattern.is_open.cumsum() - 1).clip(0))
     if min_depth is None and held and given is not None:
         # What is mostly right at its baseline, as a sum of tickets may be, has no noise.
         min_depth = 0.0 if np.diff(times) @ (values[:-1] == given) > np.ptp(times) / 2 else None

@@ -71,15 +71,16 @@ def looks_like_harm(values: Floats) -> bool:
     peak, moves, mostly_low = int(height.argmax()), np.diff(height), np.median(height) < 1 / 3
     between = (height > _EDGE) & (height < 1 - _EDGE)
     rising, ebbing = between[:peak].sum(), between[peak:].sum()
-    # A level that wanders rests anywhere within its usual range.
-    resting = float(np.clip(3 * np.median(height) * mostly_low, _EDGE, 1 / 3))
+    # A level that wanders may start and end above its lowest, and far below a spike between.
+    if max(height[0], height[-1]) < 1 / 3 and np.quantile(height, _MOSTLY) < 1 / 4:
+        return not _recurs(height > 0.5)
     # In a long record one low row is no rest: it may be a Sunday.
-    if height[: 1 if len(values) < 30 else 3].max() >= resting:
+    if height[: 1 if len(values) < 30 else 3].max() >= _EDGE:
         setback = np.max(height[peak:] - np.minimum.accumulate(height[peak:]))
         drains = 0 <= values[-1] < 1.5 * _EDGE * values[0] and ebbing >= 3 and setback < 3 * _EDGE
         return bool(drains and np.mean(height > 0.5) < 1 / 3 and values[0] not in WHOLES.values())
     leaps = height[:3].max() < _EDGE and steady[peak] > _MANY_TIMES * values[0] >= 0
-    spikes = mostly_low and (height[-1] < resting or (leaps and moves.max() > 2 * _EDGE))
+    spikes = mostly_low and (height[-1] < _EDGE or (leaps and moves.max() > 2 * _EDGE))
     ebbs = height[-1] < 0.6 and max(rising, 1) < ebbing and np.mean(height > 1 - _EDGE) < 0.4
     surges = moves.max() > -moves.min() and np.ptp(values) > abs(values[0]) / 2
     return bool((spikes or (surges and ebbs)) and not _recurs(height > 0.5))

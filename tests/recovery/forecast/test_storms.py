@@ -61,6 +61,19 @@ def test_a_storm_is_not_normal_whichever_row_its_record_starts_at(first, rows, p
     assert (curve.state, curve.baseline) == ("in an event", 0)
 
 
+def test_a_second_wave_makes_the_time_due_again():
+    hours = np.arange(100.0)
+    data = storm(hours, 8)
+    data["out"] += 6e4 * np.interp(hours, [52, 56, 99], [0, 1, 0.5])
+    assert time_90(forecast(data[:70], **OUT, horizon=1)) > data.time[69]
+
+
+def test_a_recovery_in_the_last_row_alone_is_doubted():
+    data = storm(np.arange(36.0))
+    data.loc[35, "out"] = 0
+    assert any("dropped" in note for note in forecast(data, **OUT, horizon=1).notes)
+
+
 @pytest.fixture(scope="module")
 def regions():
     hours = np.arange(50.0)

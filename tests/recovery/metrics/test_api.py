@@ -294,6 +294,25 @@ def test_a_system_is_measured_as_its_total():
     assert (event.event, event.depth, event.loss, event.trough) == ("(system)", 100, 240, time[3])
 
 
+def test_a_number_served_is_the_whole_system_s():
+    time = pd.date_range("2031-01-01", periods=4, freq="h")
+    table = pd.DataFrame({"a": [0, 300, 0, 0], "b": [0, 0, 200, 0], "time": time}).melt("time")
+    roles = {"performance": "value", "time": "time", "event": "variable", "lower_is_better": True}
+    found = measure_resilience(table, **roles, baseline=0, total=1000, system=True)
+    assert found.curves.saidi.item() == pytest.approx(500 * 60 / 1000)
+
+
+def test_years_of_counts_that_open_in_a_storm_have_their_calm_for_normal():
+    hours, rng = np.arange(20_000), np.random.default_rng(0)
+    out = rng.lognormal(np.log(70), 0.8, len(hours)) + np.interp(
+        hours, [0, 50, 200], [13e3, 3e5, 0]
+    )
+    events = measure(
+        pd.date_range("2031-01-01", periods=len(out), freq="h"), out, lower_is_better=True
+    ).events
+    assert events.baseline[0] < 1000
+
+
 def test_a_system_loses_nothing_while_a_hard_hit_region_is_silent():
     north = np.r_[np.zeros(20), 900, np.full(40, np.nan), np.zeros(39)]
     south = np.interp(np.arange(100), [70, 72, 80], [0, 500, 0])
@@ -399,4 +418,5 @@ def test_the_derecho_is_one_event(shared):
     worst = events.loc[events.loss.idxmax()]
     assert (worst.start.day, worst.trough.day) == (10, 11)
     assert 16 <= worst.recovered.day <= 19
-    assert worst.depth == pytest.approx(279_858, abs=100)
+    assert worst.baseline + worst.depth == pytest.approx(table.customers_out.max())
+    assert worst.baseline < 500

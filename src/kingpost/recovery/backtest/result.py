@@ -77,6 +77,10 @@ class Backtest(Result):
                 "Use `kingpost forecast` for the curve. For the time, plan on its range, since an "
                 "exponential missed by less here."
             )
+        if len(self.restoration) and self.restoration.coverage_80[0] < _TOO_NARROW:
+            ours = self.updates[self.updates.forecaster == self.restoration.forecaster[0]]
+            lean = "sooner" if (ours.actual < ours.likely).mean() > 1 / 2 else "later"
+            return f"Allow for more than the range: 90% was mostly back {lean} than forecast."
         if self.overall["coverage_80"] < _TOO_NARROW:
             return "Use `kingpost forecast`, but plan on its 95% range: the 80% is too narrow."
         better = self.by_horizon.step[(self.by_horizon.ratio < 1).cummin()]

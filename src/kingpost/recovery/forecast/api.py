@@ -33,7 +33,7 @@ from kingpost.recovery.forecast.futures import (
     steps_ahead,
     steps_in,
 )
-from kingpost.recovery.forecast.history import Observations, note_copies, prepare
+from kingpost.recovery.forecast.history import Observations, Track, note_copies, prepare
 from kingpost.recovery.forecast.result import Forecast, present
 from kingpost.recovery.forecast.scenario import Answer, Scenario
 from kingpost.runtime.analysis import analysis
@@ -258,6 +258,14 @@ def _observed(curves: Sequence[Curve]) -> pd.DataFrame:
     return long_table(curves, {"value": np.concatenate([curve.performance for curve in curves])})
 
 
+def _ended_by_one_row(track: Track) -> bool:
+    """Whether it came back from over half its depth in the last row alone."""
+    events, values = track.survey.events, track.value
+    if not events or events[-1].recovered != len(values) - 1:
+        return False
+    return bool(2 * values[-2] < events[-1].baseline + values[events[-1].trough])
+
+
 def _notes(
     curves: Curves,
     scenario: Scenario,
@@ -269,10 +277,18 @@ def _notes(
     tracks = [history.tracks[event] for event in main.curves.event if event != SYSTEM]
     if history.copies:
         yield note_copies(curves, history.copies)
-    if any(t.ongoing and not (t.now.since_trough or t.setting.past_peak) for t in tracks):
+    falling = [t for t in tracks if t.ongoing and not (t.now.since_trough or t.setting.past_peak)]
+    if falling:
+        whose = f" for {listing(t.curve.event for t in falling)}" if len(tracks) > 1 else ""
         yield (
-            "The last value is the worst so far. It may get much worse, and then take longer "
-            "than these ranges allow. Forecast again once it has turned."
+            f"The last value is the worst so far{whose}. It may get much worse, and then take "
+            "longer than these ranges allow. Forecast again once it has turned."
+        )
+    if sudden := [track.curve.event for track in tracks if _ended_by_one_row(track)]:
+        whose = f" for {listing(sudden)}" if len(tracks) > 1 else ""
+        yield (
+            f"Warning: only the last row{whose} shows the event to be over. If that is a dropped "
+            "reading, leave it out."
         )
     if blend is None:
         remedy = " Add your own past events to correct it." if len(history.tracks) == 1 else ""
@@ -322,5 +338,10 @@ def _notes(
         yield f"Left out, with no value of {curves.performance_name!r}: {listing(empty)}."
     if regions:
         yield scenario.system.note
+        if not scenario.system.complete:
+            yield (
+                "A hard-hit region has no rows at the system's peak or now, so the system is the "
+                "sum of each region's forecast from its own last row."
+            )
         if earlier := [event for event in main.curves.event if event not in (SYSTEM, *regions)]:
             yield f"Left out of the system, having ended earlier: {listing(earlier)}."

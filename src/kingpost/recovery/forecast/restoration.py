@@ -64,7 +64,8 @@ def restoration_times(track: Track, leads: Floats, paths: Floats) -> Floats:
     for share in SHARES[-2::-1]:
         reached = first_reached(times, ahead, (1 - share) * depth, since)
         [already] = first_reached(time, past, (1 - share) * so_far, trough)
-        if event and np.isfinite(already):
+        # A second wave undoes a share that was restored, and it is then due again.
+        if event and np.isfinite(already) and shortfall[-2:].min() <= (1 - share) * so_far:
             reached = np.where(deeper, reached, already)
         found.append(np.minimum(reached, found[-1]))
     return np.array(found[::-1])

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from math import inf, nan
 from typing import Unpack
 
@@ -75,7 +75,8 @@ def measure_resilience(
     keep_cycles
         Leave daily, weekly and yearly cycles in, so that a closed day counts as a loss.
     system
-        Measure the curves' total, as regions of one system, in place of each.
+        Measure the curves' total, as regions of one system, in place of each. A number for
+        `total` is then the system's.
     window
         Zobel's T*, in the result's `time_unit`. The record's length unless given.
     max_depth, max_time
@@ -131,7 +132,7 @@ def measure_resilience(
     held, remarks = bool(curves.reading.held), list[str]()
     if system:
         summed, scale, remarks = _added_up(usable, scale, held)
-        usable = [summed]
+        usable = [summed if isinstance(total, str) else replace(summed, total=total)]
     whole = scale.whole(usable)
     clock = Timescale.of(Step.infer(*(curve.time for curve in usable)))
     surveys = [
