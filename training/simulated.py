@@ -97,7 +97,7 @@ def _blow(
 
 def _disruption(rng: Generator) -> Recovery:
     """Output, travel or trade, about a level that drifts and may have seasons."""
-    hours = rng.choice([1 / 60, 1, _DAY, _WEEK, _MONTH], p=[0.04, 0.08, 0.3, 0.43, 0.15])
+    hours = rng.choice([1 / 60, 1, _DAY, _WEEK, _MONTH], p=[0.02, 0.1, 0.3, 0.43, 0.15])
     fall = np.clip(rng.lognormal(np.log(3.3 if hours < _MONTH else 2), 0.6), 0.5, 30)
     depth = between(rng, 0.06, 1) if rng.random() < 0.6 else rng.uniform(0.4, 1)
     if rng.random() < 0.12:  # A shutdown.
@@ -112,7 +112,7 @@ def _disruption(rng: Generator) -> Recovery:
     if hours <= _DAY and rng.random() < 0.19:  # Weather, or a strike, stops it for some days.
         fall, depth, lasting = between(rng, 0.4, 1.2), min(rng.uniform(0.7, 1.2), 1), 0.0
         repair, closed = between(rng, 0.5, 2), between(rng, 0.3, 5)
-    if hours == 1 and rng.random() < 0.6:  # The same, seen hour by hour.
+    if hours == 1 and rng.random() < 0.95:  # The same, seen hour by hour.
         fall, depth, lasting = between(rng, 1, 14), min(rng.uniform(0.4, 1.2), 1), 0.0
         repair, closed = between(rng, 2, 20), between(rng, 1, 40)
     # Rows are sums over their periods, so the first one of the fall shows only a part of it.
