@@ -15,7 +15,7 @@ from kingpost.runtime.arrays import Flags, Floats, Integers
 Kind = Literal["given", "zero", "steady", "peak", "settled", "highest"]
 
 _MINOR = 0.02  # A dip this small beside the deepest is not an event, even without noise.
-_SHUT = 0.9
+_SHUT = 0.9  # However widely a service swings, to lose so much of it is an event.
 _WINDFALL, _FAR = 5, 12  # A high of fewer rows, that stands out by so many ordinary moves.
 
 
@@ -52,18 +52,23 @@ def find_baseline(values: Floats, context: Context, given: float | None = None) 
     reach, spread = (
         _by_row(one, len(values)) * (not is_two_valued(values)) for one in (calm.reach, calm.spread)
     )
-    # Holidays and stray readings reach far, but are brief. What lasts is judged as normal noise.
-    gaussian = spread * (np.sqrt(2 * np.log(len(values))) + 1)
-    lasts = minimum_filter1d(level - values, 3, mode="constant") > gaussian
-    reach = np.where(lasts, np.minimum(reach, gaussian), reach)
-    size = level if level.min() > 0 else np.ones(len(values))  # What grows has larger dips.
-    least = np.maximum(reach, _MINOR * size * np.max((level - values) / size))
-    # However widely a service swings, to lose nine tenths of it is an event.
-    least = least.clip(
-        FINEST * np.ptp(values), _SHUT * level if values.min() >= 0 < level.min() else None
-    )
+    least = _least_depth(values, level, reach, spread)
     shocked = _by_row(1.0 * (calm.rows == 0), len(values)) > 1 / 2
     return Baseline(level + 0.0, least, 2 * spread, shocked, measure_noise(values, spread), kind)
+
+
+def _least_depth(values: Floats, level: Floats, reach: Floats, spread: Floats) -> Floats:
+    """The shortfall beyond which a dip is an event."""
+    shortfall = level - values
+    # Holidays and stray readings reach further than Gaussian noise, but are brief. A dip that
+    # lasts, or may yet, is held to the Gaussian limit.
+    gaussian = spread * (np.sqrt(2 * np.log(len(values))) + 1)
+    lasting = np.r_[minimum_filter1d(shortfall, 3, mode="constant")[:-1], shortfall[-1]]
+    noise = np.minimum(reach, np.where(lasting > gaussian, gaussian, 2 * gaussian))
+    size = level if level.min() > 0 else np.ones(len(values))  # What grows has larger dips.
+    least = np.maximum(noise, _MINOR * size * np.max(shortfall / size))
+    is_service = values.min() >= 0 and level.min() > 0
+    return np.asarray(least.clip(FINEST * np.ptp(values), _SHUT * level if is_service else None))
 
 
 def routine_level(times: pd.Index, counts: Floats) -> float:

@@ -72,7 +72,7 @@ def test_no_later_row_of_a_left_out_event_or_its_neighbours_changes_it(seed, see
 def test_events_apart_in_time_are_learnt_from():
     data = staggered([0, 40, 70, 100])
     spoilt = spoil(data, data.event == "storm_4", ["performance"], 0)
-    one, other = (first_fold(table, scheme="events").upper_80 for table in (data, spoilt))
+    one, other = (first_fold(table, scheme="events", seen=8).upper_80 for table in (data, spoilt))
     assert (one != other).any()
 
 

@@ -339,6 +339,14 @@ def test_a_shutdown_within_a_short_event_is_its_trough():
     assert events.depth.item() == pytest.approx(100, abs=1)
 
 
+def test_a_deep_fall_in_the_last_row_is_no_holiday():
+    weeks = np.arange(170)
+    values = np.random.default_rng(0).normal(100, 4, 170) * np.where(weeks % 26 == 9, 0.7, 1)
+    values[-2:] = 85, 30
+    events = measure(pd.date_range("2031-01-05", periods=170, freq="W"), values).events
+    assert events.recovered.isna().iloc[-1]
+
+
 def test_a_holiday_is_not_the_trough_of_a_long_event():
     days = np.arange(500)
     values = 100 - np.interp(days, [100, 130, 480], [0, 50, 0])

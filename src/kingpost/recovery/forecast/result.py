@@ -80,8 +80,10 @@ class Forecast(Result):
             return f"Plan for the whole range, and not the one value. {again}"
         if ahead.latest_80.isna().any():
             return f"Promise no date yet, as the range has no late end. {again}"
+        if len(mostly) == 1:  # The summary has the time to publish.
+            return again
         late = latest_date(ahead.sort_values("latest_80").iloc[-1])
-        return f"Publish {late} for 90%. {again}"
+        return f"To be right nine times in ten, publish {late} for 90%. {again}"
 
     @property
     def back(self) -> str:

@@ -32,7 +32,6 @@ class System:
         low, high = total.weights @ [region.bounds for region in regions]
         curve, step, setting = total.curve, history.step, regions[0].setting
         complete = total.seen[(history.scale.sign * curve.performance).argmin()] and total.seen[-1]
-        curve = curve.rows(total.seen) if complete else curve
         start = min(track.curve.time[0] for track in history.tracks.values())
         track = as_track(curve, start, step, total.scale, history.whole, (low, high), setting)
         alone = replace(history, tracks={SYSTEM: track}, scale=total.scale, columns=[], copies=[])
