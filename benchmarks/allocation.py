@@ -157,7 +157,7 @@ def main(seeds):
         promised = [(r.options.iloc[1], g) for r, g in zip(results, gains, strict=True) if r.plan]
         rows.append(
             {
-                "Observations": name,
+                "History": name,
                 "Naive fit sees harm": sum(naive_slope(world.history(s)[0]) > 0 for s in seeds),
                 "Plans": len(promised),
                 "Share of best gain": sum(gains) / sum(bests),

@@ -83,7 +83,7 @@ class Forecast(Result):
         if len(mostly) == 1:  # The summary has the time to publish.
             return again
         late = latest_date(ahead.sort_values("latest_80").iloc[-1])
-        return f"To be right nine times in ten, publish {late} for 90%. {again}"
+        return f"To be safe, publish {late} for 90%, the late end of the range. {again}"
 
     @property
     def back(self) -> str:
@@ -128,7 +128,7 @@ class Forecast(Result):
             )
         return (
             f"Expect {most} to be {self.back} {date_estimate(milestone)}.{self._shares(end.event)}"
-            f" To be right nine times in ten, publish {latest_date(milestone)}."
+            f" To be safe, publish {latest_date(milestone)}."
         )
 
     def _shares(self, event: str) -> str:
