@@ -28,10 +28,6 @@ class Record(NamedTuple):
     context: Context
     counts_out: bool = False
 
-    def take(self, rows: slice) -> "Record":
-        values, normal, shortfall, noise = (part[rows] for part in self[:4])
-        return Record(values, normal, shortfall, noise, self.context, self.counts_out)
-
 
 def invent_record(rng: Generator) -> Record:
     kinds = _one_storm, _count, _service, _travel, _rate, _economy

@@ -49,9 +49,8 @@ def find_baseline(values: Floats, context: Context, given: float | None = None) 
     if given is None and context.ceiling is not None:
         level = level.clip(max=context.ceiling)
     # A record that is only ever up or down has no noise.
-    reach, spread = (
-        _by_row(one, len(values)) * (not is_two_valued(values)) for one in (calm.reach, calm.spread)
-    )
+    noisy = not is_two_valued(values)
+    reach, spread = (noisy * _by_row(one, len(values)) for one in (calm.reach, calm.spread))
     least = _least_depth(values, level, reach, spread)
     shocked = _by_row(1.0 * (calm.rows == 0), len(values)) > 1 / 2
     return Baseline(level + 0.0, least, 2 * spread, shocked, measure_noise(values, spread), kind)

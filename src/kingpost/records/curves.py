@@ -191,8 +191,8 @@ def as_curves(
                 f"{name!r} rests at 100. If that is a percentage, to be averaged, give --bounds 0"
                 " 100. If it is an amount, to be summed, give --bounds 0 inf."
             )
-        shares = np.nanmax(values) <= 100 < (curves[0].total or 0) and np.nansum(values % 1)
-        if summed and shares and bounds is None and reading.quantity == "amounts":
+        amounts = summed and bounds is None and reading.quantity == "amounts"
+        if amounts and np.nanmax(values) <= 100 < (curves[0].total or 0) and np.nansum(values % 1):
             raise InputError(
                 f"{name!r} has fractions, and is far below --total. If it is a share, to be "
                 "averaged, give --bounds 0 100 or 0 1. If it is an amount, give --bounds 0 inf."

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from math import inf, isfinite
 from typing import TypeVar
 
-from kingpost.files.names import find, listing, match
+from kingpost.files.names import find, listing
 from kingpost.records.curves import Curves
 from kingpost.records.time.calendar import Time
 from kingpost.recovery.effort.law import MOST_EFFORTS
+from kingpost.recovery.effort.records import refuse_set_aside
 from kingpost.runtime.errors import InputError
 
 T = TypeVar("T")
@@ -58,9 +59,7 @@ def check_efforts(
         efforts = dict.fromkeys([efforts] if isinstance(efforts, str) else efforts, 1.0)
     if not 1 <= len(efforts) <= MOST_EFFORTS:
         raise InputError(f"Name from 1 to {MOST_EFFORTS} columns with --effort.")
-    for name in efforts:
-        if aside := match(name, curves.set_aside):
-            raise InputError(f"--effort: {aside!r} cannot be used: {curves.set_aside[aside]}.")
+    refuse_set_aside(curves, efforts)
     costs = _by_column(efforts, curves.covariate_names, "--effort", "column of numbers")
     limits = _by_column(limits, list(costs), "--limit", "effort")
     signs = _by_column(signs, list(costs), "--sign", "effort")

@@ -1,5 +1,6 @@
 """Read the user's curves into recovery segments, and the state that a plan starts from."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,7 +10,7 @@ from kingpost.curves.leakage import restating
 from kingpost.curves.scale import Scale
 from kingpost.curves.survey import Survey, survey
 from kingpost.curves.timescale import Timescale
-from kingpost.files.names import find, listing
+from kingpost.files.names import find, listing, match
 from kingpost.records.curves import Curve, Curves
 from kingpost.records.time.calendar import Step, Time
 from kingpost.records.time.clock import Clock
@@ -85,6 +86,13 @@ class Records:
         if not 0 < elapsed < np.inf:
             raise InputError("--by must lie after the start of the plan, the event's last row.")
         return elapsed, by
+
+
+def refuse_set_aside(curves: Curves, efforts: Iterable[str]) -> None:
+    """Say why a column that was named as an effort is no covariate."""
+    for name in efforts:
+        if aside := match(name, curves.set_aside):
+            raise InputError(f"--effort: {aside!r} cannot be used: {curves.set_aside[aside]}.")
 
 
 def read_records(curves: Curves, efforts: list[str], scale: Scale, keep: str | None) -> Records:

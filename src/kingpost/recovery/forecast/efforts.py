@@ -5,7 +5,7 @@ therefore kept from those models, which forecast the course under the usual effo
 through that course faster or slower, as far as the record proves that it should.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -13,11 +13,11 @@ import numpy as np
 import pandas as pd
 
 from kingpost.curves.correlation import correlation
-from kingpost.files.names import find, listing, match
+from kingpost.files.names import find, listing
 from kingpost.records.curves import Curves
 from kingpost.recovery.effort.fit import Fit, fit_repair
 from kingpost.recovery.effort.law import MOST_EFFORTS, advance
-from kingpost.recovery.effort.records import MOST_CONDITIONS, read_records
+from kingpost.recovery.effort.records import MOST_CONDITIONS, read_records, refuse_set_aside
 from kingpost.recovery.effort.verdicts import Finding, judge, never_changed, too_little
 from kingpost.recovery.forecast.correction.cases import Query
 from kingpost.recovery.forecast.history import Observations
@@ -38,19 +38,24 @@ class Efforts:
     fitted: Sequence[int] = ()
     """The covariates that the law has as its efforts."""
 
-    def notes(self, names: Sequence[str]) -> list[str]:
+    @property
+    def helpful(self) -> list[int]:
+        return [column for column, finding in self.findings.items() if finding.verdict == "helps"]
+
+    def notes(self, names: Sequence[str]) -> Iterator[str]:
         """What was taken for effort, and whether the record shows its effect."""
-        helps = [names[k] for k, finding in self.findings.items() if finding.verdict == "helps"]
-        return [
-            f"Taken for effort that speeds repair, by the law of `kingpost allocate`: "
-            f"{listing(helps)}."
-        ] * bool(helps) + [
-            f"The record cannot show an effect of {names[column]!r}, so its plan changes nothing: "
-            f"{reason or 'more of it made no recovery clearly faster'}. If it is not an effort, "
-            "name those that are with --effort, or give --no-effort."
-            for column, (verdict, reason) in self.findings.items()
-            if verdict != "helps"
-        ]
+        if self.helpful:
+            yield (
+                "Taken for effort that speeds repair, by the law of `kingpost allocate`: "
+                f"{listing(names[column] for column in self.helpful)}."
+            )
+        for column, (verdict, reason) in self.findings.items():
+            if verdict != "helps":
+                yield (
+                    f"The record cannot show an effect of {names[column]!r}, so its plan changes "
+                    f"nothing: {reason or 'more of it made no recovery clearly faster'}. If it is "
+                    "not an effort, name those that are with --effort, or give --no-effort."
+                )
 
     def paced(self, query: Query, leads: Floats, usual: Floats) -> Query:
         """Warp the leads: a plan twice as fast is after 5 hours where the usual one is after 10.
@@ -90,7 +95,7 @@ class Efforts:
         """An effort that is not known to help counts as at its median, as does a missing amount."""
         assert self.fit
         law = self.fit.law
-        counts = np.isin(self.fitted, [k for k, f in self.findings.items() if f.verdict == "helps"])
+        counts = np.isin(self.fitted, self.helpful)
         amounts = np.where(
             counts[:, None] & np.isfinite(amounts), amounts, law.quantiles[2, :, None]
         )
@@ -136,9 +141,7 @@ def learn_efforts(
     if named is None:
         return _judged(curves, history, *_candidates(history))
     names, given = curves.covariate_names, [named] if isinstance(named, str) else named
-    for name in given:
-        if aside := match(name, curves.set_aside):
-            raise InputError(f"--effort: {aside!r} cannot be used: {curves.set_aside[aside]}.")
+    refuse_set_aside(curves, given)
     columns = sorted(
         {names.index(find(one, names, "--effort", "column of numbers")) for one in given}
     )
@@ -187,12 +190,11 @@ def _candidates(history: Observations) -> tuple[list[int], list[int]]:
         return [], []
     harm = [(t.survey.baseline.level[-len(t.time) :] - t.value).clip(0) for t in tracks]
     fresh = np.concatenate([np.diff(own, prepend=own[0]).clip(0) for own in harm])
+    roots = np.sqrt([np.concatenate(harm), fresh])
     amounts, follows = np.vstack([track.curve.covariates for track in tracks]).T, {}
     for column in history.columns:
         known = np.isfinite(amount := amounts[column])
-        level, rise = (
-            correlation(amount[known], np.sqrt(one[known])) for one in (np.concatenate(harm), fresh)
-        )
+        level, rise = (correlation(amount[known], one[known]) for one in roots)
         # Wind goes with the rise of the harm, and crews with the harm itself.
         if amount[known].min() >= 0 and level > -_FOLLOWS and rise < max(level, _FOLLOWS):
             follows[column] = level

@@ -33,8 +33,10 @@ class Forecaster:
     blend: Blend | None
     """None where the history holds nothing to correct the prior with."""
     efforts: Efforts
+    system: System | None = None
+    """The regions added up, where they are in one storm."""
     total: "Forecaster | None" = None
-    """Of the regions' total, where they are in one storm."""
+    """Of that system."""
     pool: Pool | None = None
 
     def query(self, future: Curve) -> Query:
@@ -58,10 +60,15 @@ class Forecaster:
     def _known_ahead(self) -> bool:
         return bool(self.blend and self.blend.known_ahead)
 
+    def _for_blend(self, queries: Sequence[Query]) -> Sequence[Query]:
+        """Without their plans, if those were kept only for the efforts."""
+        if self._known_ahead:
+            return queries
+        return [Query.unplanned(query.track, query.leads) for query in queries]
+
     def _as_usual(self, queries: Sequence[Query]) -> list[Floats]:
         """The quantiles under the usual effort."""
-        if not self._known_ahead:
-            queries = [Query.unplanned(query.track, query.leads) for query in queries]
+        queries = self._for_blend(queries)
         counts = [len(query.leads) for query in queries]
         if not sum(counts):
             return [np.empty((len(LEVELS), 0)) for _ in queries]
@@ -107,7 +114,7 @@ class Forecaster:
         """How far each covariate moves the forecast, in the user's units."""
         queries, effects = [self.query(future) for future in futures], {}
         if self.blend and self.history.columns:
-            asked = queries if self._known_ahead else [Query.unplanned(*q[:2]) for q in queries]
+            asked = self._for_blend(queries)
             effects = dict(zip(self.history.columns, self.blend.effects(asked), strict=True))
         for column in self.efforts.findings:
             planned, held = (
@@ -166,7 +173,7 @@ def learn(
     if not (system.complete and system.track.in_storm and len(system.track.time) >= FEWEST_ROWS):
         return forecaster
     total = learn(system.history, [SYSTEM], known_ahead=False, names=names, seed=seed)
-    return replace(forecaster, total=total, pool=_pool(forecaster, total, system))
+    return replace(forecaster, system=system, total=total, pool=_pool(forecaster, total, system))
 
 
 def _candidates(history: Observations, present: Sequence[Track], names: Sequence[str]) -> list[str]:

@@ -222,4 +222,4 @@ class Scenario:
 
     @cached_property
     def system(self) -> System:
-        return System.of(self.forecaster.history, self.regions)
+        return self.forecaster.system or System.of(self.forecaster.history, self.regions)

@@ -123,7 +123,7 @@ class Resilience(Result):
         return self.events.copy()
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        events = self.events.sort_values("loss", ascending=False, kind="stable")
+        events = self._by_loss
         unit, worst = self._unit(self.time_unit), events[:_IN_DETAIL]
         repeated = self.shocks[self.shocks.duplicated("number", keep=False)]
         tables = {
@@ -149,7 +149,7 @@ class Resilience(Result):
         return tables
 
     def further_tables(self) -> dict[str, pd.DataFrame]:
-        worst = self.events.sort_values("loss", ascending=False, kind="stable")[:_IN_DETAIL]
+        worst = self._by_loss[:_IN_DETAIL]
         indices = self._show(worst, "robustness preserved recovery_ratio zobel")
         return {
             f"Speed of the loss and of the recovery, per {self._unit(self.time_unit)}": self._show(
@@ -157,6 +157,10 @@ class Resilience(Result):
             ),
             "Indices": indices if indices.shape[1] > 2 else indices[:0],
         }
+
+    @property
+    def _by_loss(self) -> pd.DataFrame:
+        return self.events.sort_values("loss", ascending=False, kind="stable")
 
     def _show(self, frame: pd.DataFrame, names: str) -> pd.DataFrame:
         """These columns, less those that say nothing, under headings for people."""
