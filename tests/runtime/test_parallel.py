@@ -1,5 +1,6 @@
 import threading
 import time
+import weakref
 
 import numpy as np
 import pytest
@@ -102,3 +103,17 @@ def test_negative_jobs_count_back_from_the_cores(monkeypatch, jobs, threads):
 
     with team(jobs):
         assert len(set(run_here(meet, range(12), label=None))) == threads
+
+
+def test_an_idle_thread_keeps_nothing_of_a_finished_round():
+    class Held:
+        pass
+
+    both = threading.Barrier(2)
+    with team(2):
+        held = Held()
+        gone = threading.Event()
+        weakref.finalize(held, gone.set)
+        run_here(lambda _: both.wait(), [held, held], label=None)
+        del held
+        assert gone.wait(10)

@@ -1,11 +1,11 @@
 """Every count, hour, availability, MTBF and MTTR that Kingpost gives, from exact times."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from kingpost.kernels.groups import Sums
 from kingpost.records.time.intervals import Intervals
 from kingpost.runtime.arrays import Array, Flags, Floats
 
@@ -21,34 +21,37 @@ class Lengths(NamedTuple):
 
     @classmethod
     def of(
-        cls, events: Intervals, windows: Intervals, scale: float, series: Array | None = None
+        cls, events: Intervals, windows: Intervals, scale: float, kinds: Array | None = None
     ) -> "Lengths":
         """Each event's length within `windows`, divided by `scale`, with and without overlaps.
 
-        Overlaps are sought within each id in `series`, or else within each unit. The events must be
-        sorted by that and then by start.
+        Overlaps are sought within each unit or, given the events' `kinds`, each kind on each unit.
         """
-        opens, reach = (events if series is None else replace(events, unit=series)).sweep()
-        whole = windows.overlap(events) / scale
-        added, rest = whole.copy(), events[~opens]
-        added[~opens] = (
-            windows.overlap(replace(rest, start=np.minimum(reach[~opens], rest.end))) / scale
-        )
+        opens, reach = events.sweep(kinds)
+        rest = events[overlapping := np.flatnonzero(~opens)]
+        rest = replace(rest, start=np.minimum(reach[overlapping], rest.end))
+        del reach
+        whole = windows.overlap(events)
+        whole /= scale
+        added = whole.copy()
+        added[overlapping] = windows.overlap(rest) / scale
         return cls(whole, added, opens)
+
+    def outages(self) -> Floats:
+        """The length of each outage: of an event that opens one, with those that overlap it."""
+        return np.add.reduceat(self.added, np.flatnonzero(self.opens))
 
 
 @dataclass(frozen=True)
 class Account:
     """Count, downtime, availability, MTBF and MTTR by group, such as by cause or by unit."""
 
-    group: Array
-    """(failures,) The index of each failure's group."""
-    repairs: Floats
-    """(failures,) The duration of each failure."""
-    hours: Floats
-    """(groups,) The time down, with overlaps counted once."""
+    repairs: Sums
+    """Of the failures' durations."""
+    down: Sums
+    """Of the time that each event adds to the downtime, so that overlaps count once."""
     observed: Floats
-    """(groups,) The time under observation."""
+    """Each group's time under observation."""
 
     @classmethod
     def of_events(cls, lengths: Lengths, group: Array, observed: Floats) -> "Account":
@@ -56,25 +59,33 @@ class Account:
 
         `group` has each event's group index, and `observed` each group's time under observation.
         """
-        return cls(group, lengths.whole, _sums(group, lengths.added, len(observed)), observed)
+        repairs, down = (Sums.of(group, hours, len(observed)) for hours in lengths[:2])
+        return cls(repairs, down, observed)
 
     @classmethod
     def of_outages(cls, lengths: Lengths, group: Array, observed: Floats) -> "Account":
         """An account that merges overlapping or touching events, and counts each outage once."""
-        outages = _sums(np.cumsum(lengths.opens) - 1, lengths.added, 0)
-        return cls(
-            group[lengths.opens], outages, _sums(group, lengths.added, len(observed)), observed
-        )
+        repairs = Sums.of(group[lengths.opens], lengths.outages(), len(observed))
+        return cls(repairs, Sums.of(group, lengths.added, len(observed)), observed)
 
-    @cached_property
+    def pooled(self) -> "Account":
+        """All the groups as one. They must not overlap, as units do not."""
+        return Account(self.repairs.pooled(), self.down.pooled(), self.observed.sum(keepdims=True))
+
+    @property
     def count(self) -> Array:
         """(groups,) The number of failures."""
-        return np.bincount(self.group, minlength=len(self.observed))
+        return self.repairs.size
+
+    @property
+    def hours(self) -> Floats:
+        """(groups,) The time down, with overlaps counted once."""
+        return self.down.total
 
     @property
     def summed_hours(self) -> Floats:
         """(groups,) The sum of the failures' durations, with overlaps counted more than once."""
-        return _sums(self.group, self.repairs, len(self.observed))
+        return self.repairs.total
 
     @property
     def availability(self) -> Floats:
@@ -114,10 +125,6 @@ def account_of(events: Intervals, windows: Intervals, scale: float) -> Account:
     return Account.of_events(
         Lengths.of(events, windows, scale), np.zeros(len(events), int), observed
     )
-
-
-def _sums(group: Array, amounts: Floats, groups: int) -> Floats:
-    return np.bincount(group, amounts, groups).astype(np.float64)
 
 
 def _ratio(amounts: Array, totals: Array) -> Floats:

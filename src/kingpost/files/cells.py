@@ -118,19 +118,23 @@ def as_text(cells: pd.Series, missing: Collection[str] = ()) -> pd.Series:
     """The cells as categories. Of the spellings of one word, the commonest stands for all."""
     codes, values = _distinct(cells)
     texts = [tidy(value) for value in values]
-    counts = np.bincount(codes[codes >= 0], minlength=len(texts))
+    counts = np.zeros(len(texts) + 1, np.int64)  # The last is for blanks, whose code is -1.
+    np.add.at(counts, codes, 1)
     spelling: dict[str, str] = {}
     coded = _numbers_in(missing)
-    for _, text in sorted(zip(-counts, texts, strict=True)):
+    for count, text in sorted(zip(-counts[:-1], texts, strict=True)):
         if (
-            text.lower() not in BLANKS
+            count
+            and text.lower() not in BLANKS
             and text not in missing
             and not (coded and number(text) in coded)
         ):
             spelling.setdefault(word(text), text)
     names = pd.Index(sorted(spelling.values()), dtype=object)
     recode = np.append(names.get_indexer(pd.Index([spelling.get(word(t)) for t in texts])), -1)
-    return pd.Series(pd.Categorical.from_codes(recode[codes], names))
+    return pd.Series(
+        pd.Categorical.from_codes(recode.astype(np.min_scalar_type(-len(names) - 1))[codes], names)
+    )
 
 
 def typed(cells: pd.Series, mark: Mark, missing: Collection[str], rare_words: bool) -> Typed:
@@ -247,7 +251,9 @@ def _read_all(values: list[object], texts: Array, absent: Flags, mark: str) -> F
     return np.where(absent, np.nan, np.array(read, np.float64))
 
 
-def _distinct(cells: pd.Series) -> tuple[Integers, list[object]]:
+def _distinct(cells: pd.Series) -> tuple[Array, list[object]]:
+    if isinstance(cells.dtype, pd.CategoricalDtype):
+        return cells.cat.codes.to_numpy(), cells.cat.categories.tolist()
     try:
         codes, values = pd.factorize(cells)
     except (TypeError, NotImplementedError):

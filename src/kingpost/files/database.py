@@ -59,7 +59,7 @@ def open_query(address: Address, query: str, name: str, timeout: float) -> Table
     if not count:
         raise NoRows(f"{address} has no rows for {shorten(query, 60, placeholder=' …')!r}.")
     loaders = named(names, (partial(_load, one_column(parts)) for parts in columns))
-    return Table(name, loaders, origins(name, np.arange(1, count + 1)))
+    return Table(name, loaders, origins(name, pd.RangeIndex(1, count + 1)))
 
 
 def _engine(address: Address) -> sqlalchemy.Engine:

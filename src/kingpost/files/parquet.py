@@ -11,7 +11,6 @@ from threading import get_ident
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -120,7 +119,7 @@ def open_parquet(path: Path, file: str, options: ReadOptions) -> Table:
     numeric = frozenset(
         f.name for f in schema if pa.types.is_floating(f.type) or pa.types.is_integer(f.type)
     )
-    return Table(file, loaders, origins(file, np.arange(1, count + 1)), options, (), numeric)
+    return Table(file, loaders, origins(file, pd.RangeIndex(1, count + 1)), options, (), numeric)
 
 
 def _title(field: Any, schema: pa.Schema) -> str:

@@ -221,7 +221,7 @@ def named(names: Iterable[object], loaders: Iterable[Loader]) -> dict[str, Loade
 
 def origins(file: str, rows: Array | pd.Index) -> pd.MultiIndex:
     """`Table.rows`, for rows of one file."""
-    codes = np.zeros(len(rows), np.int8), np.arange(len(rows))
+    codes = np.zeros(len(rows), np.int8), np.arange(len(rows), dtype=np.int32)
     return pd.MultiIndex([[file], rows], codes, verify_integrity=False)  # type: ignore[arg-type,list-item]
 
 

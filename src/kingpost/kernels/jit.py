@@ -5,8 +5,10 @@ from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 
 from kingpost.kernels.cache import KernelCache
+from kingpost.runtime.arrays import Array
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -31,6 +33,13 @@ def part(function: F) -> F:
     """A piece of a routine, compiled into its callers and not callable from Python."""
     unwrapped = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     return _compiled(function, forceinline=True, _nrt=False, **unwrapped)
+
+
+def fixed(array: Array, kind: type) -> Array:
+    """Cast to a contiguous read-only array, so that Numba compiles each kernel only once."""
+    view: Array = np.ascontiguousarray(array, kind).view()
+    view.flags.writeable = False
+    return view
 
 
 def _cached(function: F, **options: Any) -> F:

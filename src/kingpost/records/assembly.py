@@ -14,14 +14,14 @@ from kingpost.records.entries import Entries, numbered
 from kingpost.records.fleet import read_fleet, unit_names
 from kingpost.records.ledger import Ledger
 from kingpost.records.observation import observation_windows, observed_events, without_planned
-from kingpost.records.part import Part, Readings, event_table, intervals_of
+from kingpost.records.part import Part, Readings, event_table, intervals_of, moved
 from kingpost.records.reading import Reading
 from kingpost.records.schema import Schema
 from kingpost.records.shapes.gridded import GridTable
 from kingpost.records.shapes.kinds import read_parts
-from kingpost.records.shapes.pieces import linked, rejoined
+from kingpost.records.shapes.pieces import link, rejoined
 from kingpost.records.time.intervals import Intervals
-from kingpost.runtime.arrays import Flags, group_order
+from kingpost.runtime.arrays import Flags, Integers, group_order
 from kingpost.runtime.errors import InputError
 from kingpost.runtime.relative import closes_a_period
 
@@ -30,6 +30,32 @@ def assemble(sources: tuple[Table, ...], schema: Schema) -> Ledger:
     """Parse each table as a log, an event list or a register, and join them into one `Ledger`.
 
     They are joined on unit and time. Raises InputError if they do not fit the schema or each other.
+    """
+    ledger, lists = _as_listed(sources, schema)
+    schema, clock, notes, events = ledger.schema, ledger.clock, list(ledger.notes), ledger.events
+    kept = events.chosen & ~events.planned
+    left_out = events[~kept]
+    if closes_a_period(schema.until):
+        kept &= events.start < clock.moment(str(schema.until), "--until")
+    del events["chosen"], events["planned"]
+    events = moved(events, _time_order(events, kept.to_numpy()))
+    # Each ticket has its own customers, and a log's spells are whole already.
+    if schema.size or not (ledger.reading.is_list or lists):
+        events["stop"] = np.arange(len(events))
+    else:
+        link(events, clock, notes)
+    pieces = events.copy() if schema.itemised else None
+    events = observed_events(rejoined(events), ledger.windows, notes)
+    entries = None if pieces is None else Entries.of(pieces, events, left_out, lists)
+    events = events.drop(columns=["stop", "row", "affected"], errors="ignore")
+    ledger = replace(ledger, notes=tuple(dict.fromkeys(notes)), events=events, entries=entries)
+    return ledger if ledger.states_causes else _with_modes(ledger)
+
+
+def _as_listed(sources: tuple[Table, ...], schema: Schema) -> tuple[Ledger, tuple[Table, ...]]:
+    """A ledger whose events are still the rows of an `event_table`; and the lists that they are in.
+
+    Nothing else then holds their columns, so a long list can be sorted without a second copy.
     """
     laid_out = [table for table in sources if isinstance(table, GridTable)]
     parts, schema = read_parts(tuple(one for one in sources if one not in laid_out), schema)
@@ -75,46 +101,31 @@ def assemble(sources: tuple[Table, ...], schema: Schema) -> Ledger:
         reading = replace(reading, column=reading.events, failed_when=outcome)
     elif schema.performance:
         find(schema.performance, readings, "--performance")
-    kept = events.chosen & ~events.planned
-    left_out = events[~kept]
-    if closes_a_period(schema.until):
-        kept &= events.start < clock.moment(str(schema.until), "--until")
-    events = _in_time_order(events.drop(columns=["chosen", "planned"]), kept.to_numpy())
-    if schema.size or (main.is_log and len(parts) == 1):  # Each ticket has its own customers.
-        pieces = events.assign(stop=np.arange(len(events)))
-    else:
-        pieces = linked(events, clock, notes)
-    del events  # A long list fits in memory only a few times.
-    events, itemised = rejoined(pieces), pieces if schema.itemised else None
-    del pieces
-    events = observed_events(events, windows, notes)
-    entries = None if itemised is None else Entries.of(itemised, events, left_out, parts)
-    events = events.drop(columns=["stop", "row", "affected"], errors="ignore")
-    modes, states_causes = _modes(events, parts, reading, bool(readings))
     if both := [name for name in fleet.attributes.columns if match(name, readings)]:
         raise InputError(f"The register has {listing(both)}, as the log does. Rename one.")
-    return Ledger(
+    ledger = Ledger(
         schema=schema,
         reading=reading,
-        notes=tuple(dict.fromkeys(notes)),
+        notes=tuple(notes),
         clock=clock,
         fleet=fleet,
         in_service=service,
         windows=windows,
         events=events,
-        entries=entries,
+        entries=None,
         lasting=any(
             part.lasting for part in ([marking] if marking else parts) if part.events is not None
         ),
         outcome=outcome,
-        modes=modes,
-        states_causes=states_causes,
+        modes=frozenset(),
+        states_causes=not _fail_apart(parts, reading),
         categories={cause: column for part in parts for cause, column in part.categories.items()},
         readings=readings,
         columns=tuple(name for table in sources for name in table.columns),
         set_aside={name: why for part in parts for name, why in part.set_aside.items()},
         rows=main.rows if len(leaders) == 1 else None,
     )
+    return ledger, tuple(part.table for part in parts if part.table is not None)
 
 
 def _leading(parts: list[Part], schema: Schema) -> list[Part]:
@@ -192,11 +203,11 @@ def _joined_events(parts: list[Part], units: int, signals: set[str]) -> pd.DataF
     return events.astype({"cause": "category"})
 
 
-def _in_time_order(events: pd.DataFrame, kept: Flags) -> pd.DataFrame:
-    """The events that are `kept`, stably sorted by unit and then by start."""
+def _time_order(events: pd.DataFrame, kept: Flags) -> Integers:
+    """The positions of the events that are `kept`, stably sorted by unit and then by start."""
     order = np.argsort(events.start.to_numpy(), kind="stable")
     order = order[kept[order]]
-    return events.take(order[group_order(events.unit.to_numpy()[order])])
+    return order[group_order(events.unit.to_numpy()[order])]
 
 
 def _by_signal(series: list[Readings]) -> dict[str, Readings]:
@@ -232,19 +243,22 @@ def _reading(main: Part, marking: Part | None, keys: pd.DataFrame, schema: Schem
     return replace(reading, units=",".join(keys.columns) or None, inferred=inferred or None)
 
 
-def _modes(
-    events: pd.DataFrame, parts: list[Part], reading: Reading, has_readings: bool
-) -> tuple[frozenset[str], bool]:
-    """The causes that are failure modes, and whether each failure's row states its own cause.
+def _fail_apart(parts: list[Part], reading: Reading) -> bool:
+    """Whether failures are recorded separately from their possible causes.
 
-    If failures are recorded separately from their possible causes (in a log's label, in another
-    list, or as one tag among others), a cause whose every event is a failure is a mode, and the
-    flag is False. Otherwise there are no modes, and it is True.
+    They may be in a log's label, in another list, or one tag among others.
     """
     lists = [part for part in parts if part.events is not None]
-    apart = len(lists) > 1 or any(part.is_log for part in lists)
-    apart |= bool(reading.column and reading.column == reading.events and not reading.held)
-    always_fail = events.groupby("cause", observed=True).failed.all()
-    if apart and (has_readings or not always_fail.all()):
-        return frozenset(always_fail.index[always_fail]), False
-    return frozenset(), True
+    is_a_tag = bool(reading.column and reading.column == reading.events and not reading.held)
+    return len(lists) > 1 or any(part.is_log for part in lists) or is_a_tag
+
+
+def _with_modes(ledger: Ledger) -> Ledger:
+    """The ledger, in which a cause whose every event is a failure is a failure mode.
+
+    If that would leave nothing to explain the failures by, each one states its own cause after all.
+    """
+    always_fail = ledger.events.groupby("cause", observed=True).failed.all()
+    if always_fail.all() and not ledger.readings:
+        return replace(ledger, states_causes=True)
+    return replace(ledger, modes=frozenset(always_fail.index[always_fail]))

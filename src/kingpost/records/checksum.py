@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from kingpost.files.table import Table
-from kingpost.runtime.arrays import Array
+from kingpost.runtime.arrays import Array, blocks
 
 
 def fingerprint(name: str, values: Array | pd.Series) -> str:
@@ -16,8 +16,11 @@ def fingerprint(name: str, values: Array | pd.Series) -> str:
     if isinstance(values, pd.Series) and isinstance(values.dtype, pd.CategoricalDtype):
         name, values = repr([name, *values.cat.categories]), values.cat.codes
     # A CRC of each column runs several times as fast as SHA-256 of all of it.
-    numbers = np.asarray(values, np.float64) + 0.0  # Some formats keep the sign of a zero.
-    return f"{name!a}{zlib.crc32(numbers.data)};"
+    crc, cells = 0, np.asarray(values)
+    for rows in blocks(len(cells)):
+        numbers = cells[rows].astype(np.float64) + 0.0  # Some formats keep the sign of a zero.
+        crc = zlib.crc32(numbers.data, crc)
+    return f"{name!a}{crc};"
 
 
 def checksum(fingerprints: Iterable[str]) -> str:

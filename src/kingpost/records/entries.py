@@ -25,14 +25,18 @@ class Entries:
 
     @classmethod
     def of(
-        cls, pieces: pd.DataFrame, events: pd.DataFrame, left_out: pd.DataFrame, parts: list[Part]
+        cls,
+        pieces: pd.DataFrame,
+        events: pd.DataFrame,
+        left_out: pd.DataFrame,
+        lists: tuple[Table, ...],
     ) -> "Entries":
-        """From the `numbered` parts, and their pieces and events, which share a column `stop`."""
-        rows = pieces.reset_index(drop=True)
+        """From the `numbered` lists' pieces and events, which share a column `stop`."""
+        rows = pieces
         rows["event"] = pd.Index(events.stop).get_indexer(pd.Index(rows.stop))
         rows["first"] = rows.pop("stop") == rows.index
         left_out = left_out.set_axis(range(len(rows), len(rows) + len(left_out)))
-        return cls(rows, left_out, tuple(part.table for part in parts if part.table is not None))
+        return cls(rows, left_out, lists)
 
     @property
     def columns(self) -> list[str]:

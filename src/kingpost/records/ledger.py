@@ -19,6 +19,7 @@ from kingpost.records.time.clock import Clock
 from kingpost.records.time.grid import Grid
 from kingpost.records.time.intervals import Intervals
 from kingpost.runtime.arrays import Integers
+from kingpost.runtime.parallel import run_here
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -99,4 +100,5 @@ class Ledger:
     def checksum(self) -> str:
         """A digest of the events and the windows."""
         columns = {**self.events, **{f"window {k}": v for k, v in vars(self.windows).items()}}
-        return checksum(fingerprint(str(name), column) for name, column in columns.items())
+        named = [(str(name), column) for name, column in columns.items()]
+        return checksum(run_here(lambda pair: fingerprint(*pair), named, label=None))

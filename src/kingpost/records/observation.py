@@ -8,13 +8,13 @@ import pandas as pd
 from kingpost.files.limits import FEW
 from kingpost.files.table import Table
 from kingpost.records.columns.joins import match_intervals
-from kingpost.records.part import Part, intervals_of
+from kingpost.records.part import Part, intervals_of, moved
 from kingpost.records.schema import Schema
 from kingpost.records.time.clock import Clock
 from kingpost.records.time.intervals import Intervals
 from kingpost.records.time.outliers import inner_span, isolation, overhanging
 from kingpost.records.time.week import Week
-from kingpost.runtime.arrays import Floats
+from kingpost.runtime.arrays import BLOCK, Floats, blocks
 from kingpost.runtime.errors import InputError
 from kingpost.runtime.result import format_cell
 
@@ -77,17 +77,22 @@ def held_until(times: Floats, schema: Schema, clock: Clock) -> float:
     return float(times.max()) if schema.held else -np.inf
 
 
+def _row_times(lists: list[Part]) -> Floats:
+    times = [part.times for part in lists if part.times is not None]
+    return np.concatenate(times) if len(times) > 1 else times[0]
+
+
 def _span(lists: list[Part], schema: Schema, notes: list[str]) -> tuple[float, float]:
     """The first and last time in some event lists. Appends to `notes`.
 
     A few events that were under way long before the first end, or go on long after the last start,
     do not extend it: they would add a time in which no other event could have been listed.
     """
-    times = np.concatenate([part.times for part in lists if part.times is not None])
+    times = _row_times(lists)
     events = pd.concat([part.events for part in lists if part.events is not None])
     starts, ends = events.start.to_numpy(), events.end.to_numpy()
     first = inner_span(starts, ends)[0] if len(events) == len(times) else times.min()
-    span = [float(times.min()), float(ends[np.isfinite(ends)].max(initial=times.max()))]
+    span = [float(times.min()), float(ends.max(initial=times.max(), where=np.isfinite(ends)))]
     inner, words = (float(first), float(times.max())), ("begin long before", "end long after")
     # Starts that come far more thinly than the list's are only those that lasted into its period.
     lead = min((inner[0] - span[0]) / (inner[1] - inner[0] or np.inf), 1)
@@ -104,7 +109,7 @@ def _span(lists: list[Part], schema: Schema, notes: list[str]) -> tuple[float, f
 
 def _early_silences(lists: list[Part]) -> list[tuple[float, float]]:
     """The long gaps, if any, that set a list's first few events apart from all the rest."""
-    times = np.sort(np.concatenate([part.times for part in lists if part.times is not None]))
+    times = np.sort(_row_times(lists))
     shares = isolation(times, np.zeros(len(times), np.int8))
     if shares[0] > -FEW:
         return []
@@ -150,21 +155,23 @@ def without_planned(
 def observed_events(events: pd.DataFrame, windows: Intervals, notes: list[str]) -> pd.DataFrame:
     """The events, clipped to the observation windows. Those outside are dropped and noted.
 
-    Adds the column `unfinished`, which is true where an event had no end.
+    Adds the column `unfinished`, which is true where an event had no end. Uses up `events`.
     """
     times = intervals_of(events)
-    first, stop = windows.meeting(times, at_the_close=True)
-    inside = stop > first
+    inside, (start, end) = np.empty(len(times), bool), (np.empty(len(times)) for _ in range(2))
+    for rows in blocks(len(times), max(len(windows), BLOCK)):
+        first, stop = windows.meeting(times[rows], at_the_close=True)
+        inside[rows] = stop > first
+        start[rows] = np.maximum(times.start[rows], windows.start.take(first, mode="clip"))
+        end[rows] = np.minimum(times.end[rows], windows.end[stop - 1])
+    events["unfinished"] = np.isinf(times.end)
+    events["start"], events["end"] = (pd.Series(edge, copy=False) for edge in (start, end))
     if not inside.all():
         notes.append(
             f"{np.sum(~inside):,} event(s) lie outside the time observed, and are left out."
         )
-        events, times, first, stop = events[inside], times[inside], first[inside], stop[inside]
+        events = moved(events, np.flatnonzero(inside))
     cause = events.cause.cat
-    is_used = np.bincount(cause.codes, minlength=len(cause.categories)) > 0
-    return events.assign(
-        cause=cause.set_categories(cause.categories[is_used]),
-        start=np.maximum(times.start, windows.start[first]),
-        end=np.minimum(times.end, windows.end[stop - 1]),
-        unfinished=np.isinf(times.end),
-    ).reset_index(drop=True)
+    is_used = np.zeros(len(cause.categories), bool)
+    is_used[cause.codes] = True
+    return events.assign(cause=cause.set_categories(cause.categories[is_used]))

@@ -15,6 +15,7 @@ from kingpost.records.time.clock import Clock
 from kingpost.records.time.grid import Grid
 from kingpost.records.time.intervals import Intervals
 from kingpost.runtime.arrays import Array, Floats, Integers
+from kingpost.runtime.parallel import run_here
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,3 +114,14 @@ def event_table(
 def intervals_of(events: pd.DataFrame) -> Intervals:
     """The units, starts and ends of a table of events."""
     return Intervals(events.unit.to_numpy(), events.start.to_numpy(), events.end.to_numpy())
+
+
+def moved(events: pd.DataFrame, rows: Integers) -> pd.DataFrame:
+    """A new frame of these rows. The old one is emptied as it goes, so only one is in memory."""
+    columns = {name: events.pop(name).array for name in list(events.columns)}
+
+    def move(name: str) -> None:
+        columns[name] = columns[name].take(rows)
+
+    run_here(move, list(columns), label=None)
+    return pd.DataFrame(columns, copy=False)

@@ -13,6 +13,14 @@ Integers = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 Codes = NDArray[np.uint8]
 
+BLOCK = 1 << 16
+"""Rows whose intermediate results stay in the processor's cache."""
+
+
+def blocks(rows: int, size: int = BLOCK) -> list[slice]:
+    """Consecutive slices that cover so many rows."""
+    return [slice(first, first + size) for first in range(0, rows, size)]
+
 
 def at_most(count: int, rows: Integers, rng: np.random.Generator) -> Integers:
     """All the rows or, if they are more than `count`, a sorted random sample of so many."""
@@ -41,11 +49,13 @@ def ranges(first: Integers, stop: Integers) -> tuple[Integers, Integers]:
     return owner, np.arange(len(owner)) + (stop - np.cumsum(counts))[owner]
 
 
-def renumbered(codes: Integers) -> Integers:
+def renumbered(codes: Array) -> NDArray[np.int32]:
     """Codes from 0 up, in the same order, with no number left unused."""
-    if codes.max(initial=0) > len(codes):
-        return np.unique(codes, return_inverse=True)[1]
-    return np.asarray((np.cumsum(np.bincount(codes) > 0) - 1)[codes])
+    if (most := codes.max(initial=0)) > len(codes):
+        return np.unique(codes, return_inverse=True)[1].astype(np.int32)
+    used = np.zeros(most + 1, bool)
+    used[codes] = True
+    return np.asarray((np.cumsum(used, dtype=np.int32) - 1)[codes])
 
 
 def group_order(codes: Array) -> Integers:

@@ -190,10 +190,11 @@ class _Team:
                     self._rounds.remove(own)
                     break
                 # An older round's task may be a long one, and `own` would have to wait for it.
-                for found in self._rounds[self._rounds.index(own) if own else 0 :]:
-                    if found.waiting:
-                        found.running += 1
-                        return found, found.waiting.popleft()
+                since = self._rounds.index(own) if own else 0
+                # No name may hold a finished round, and all its arrays, while this thread waits.
+                if found := next((one for one in self._rounds[since:] if one.waiting), None):
+                    found.running += 1
+                    return found, found.waiting.popleft()
                 self._changed.wait()
         return None
 

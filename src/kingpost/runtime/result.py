@@ -146,7 +146,7 @@ class Result(ABC):
 
 def to_plain(value: Any) -> Any:
     """The value as JSON holds it: tables as records, times in ISO 8601, NaN as null."""
-    if isinstance(value, float | np.floating):  # First, since most cells of a large table are.
+    if isinstance(value, float | np.floating):
         return float(value) if math.isfinite(value) else None
     if is_dataclass(value):
         shown = ((f, getattr(value, f.name)) for f in fields(value) if f.repr)
@@ -154,7 +154,8 @@ def to_plain(value: Any) -> Any:
             f.name: to_plain(own) for f, own in shown if own is not None or f.metadata != SPARSE
         }
     if isinstance(value, pd.DataFrame):
-        return to_plain(value.to_dict("records"))
+        columns = {str(name): _plain_cells(column) for name, column in value.items()}
+        return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
     if isinstance(value, Mapping):
         return {str(key): to_plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple | np.ndarray | pd.Index | pd.Series):
@@ -164,6 +165,12 @@ def to_plain(value: Any) -> Any:
     if isinstance(value, dt.date | np.datetime64):
         return pd.Timestamp(value).isoformat()
     return value.item() if isinstance(value, np.generic) else value
+
+
+def _plain_cells(column: pd.Series) -> list[Any]:
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
+        return list(column.astype(object).where(np.isfinite(column), None))
+    return [to_plain(cell) for cell in column]
 
 
 def format_cell(value: Any) -> str:

@@ -8,11 +8,12 @@ from benchmarks.fleets import outcomes
 from kingpost.failures.accounts import Account
 from kingpost.failures.downtime import rates
 from kingpost.failures.downtime.limits import with_limits
+from kingpost.kernels.groups import Sums
 
 
 def test_a_count_has_the_exact_poisson_limits():
-    account = Account(np.zeros(7, int), np.zeros(7), np.zeros(1), np.ones(1))
-    row = with_limits(account, account.group, None, np.full(7, np.nan), np.ones(1)).iloc[0]
+    seven = Sums.of(np.zeros(7, int), np.zeros(7), 1)
+    row = with_limits(Account(seven, seven, np.ones(1)), None, np.ones(1), lasting=False).iloc[0]
     assert [row.count_low, row.count_high] == pytest.approx(chi2.ppf([0.025, 0.975], [14, 16]) / 2)
 
 

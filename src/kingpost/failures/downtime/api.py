@@ -28,6 +28,7 @@ from kingpost.records.time.calendar import Time
 from kingpost.runtime.analysis import analysis
 from kingpost.runtime.arrays import Floats
 from kingpost.runtime.errors import InputError
+from kingpost.runtime.parallel import together
 from kingpost.runtime.result import Provenance
 
 _COINCIDING = 0.1  # of one system's events may begin while it is already down
@@ -102,16 +103,17 @@ def measure_downtime(
     plain = total is not None or _is_plain(books)
     ranked_by = _measure(ledger, plain)
 
-    causes, units = (_costliest(table, ranked_by) for table in (books.causes, books.units))
-    answer: dict[str, Any] = books.totals(plain) | _customers(charges)
+    of_causes, of_units = together(
+        partial(_of_causes, books, ranked_by),
+        partial(_of_units, books, ranked_by, plain, exposure or str(total)),
+    )
+    answer = of_causes | of_units | _customers(charges)
     if by:
         assert charges is not None
         answer |= _grouped(by, books, charges, plain, ranked_by, notes)
     if ledger.reading.is_tally:
         refuse_options({"--changed": changed}, "Without --time or --on, the events have no times.")
-    else:
-        separate = slice(None) if plain or not ledger.lasting else books.lengths.opens
-        answer["growth"], answer["mcf"] = fit_growth(books.times.start[separate], ledger)
+    ranking = _costliest(books.causes, ranked_by).index
     settings = {"cost": ledger.schema.cost, "changed": None if changed is None else str(changed)}
     return DowntimeAccount(
         provenance=Provenance(ledger.schema.settings() | settings, seed, ledger.checksum),
@@ -121,16 +123,32 @@ def measure_downtime(
         ranked_by=ranked_by,
         size=size,
         exposure=exposure,
-        causes=causes.reset_index(drop=True),
-        categories=_costliest(books.categories, ranked_by).reset_index(drop=True),
-        units=units.assign(availability=np.nan if plain else units.availability).reset_index(
-            drop=True
-        ),
-        outliers=books.outliers(exposure or str(total), plain),
-        changes=pd.DataFrame() if changed is None else books.changes(changed, causes.index),
-        nuisances=find_nuisances(ledger),
-        timeline=_timeline(books, causes.name, ranked_by),
+        changes=pd.DataFrame() if changed is None else books.changes(changed, ranking),
     )
+
+
+def _of_causes(books: Books, ranked_by: str) -> dict[str, Any]:
+    """The result's fields that tell the causes apart."""
+    causes = _costliest(books.causes, ranked_by)
+    return {
+        "causes": causes.reset_index(drop=True),
+        "categories": _costliest(books.categories, ranked_by).reset_index(drop=True),
+        "nuisances": find_nuisances(books.ledger),
+        "timeline": _timeline(books, causes.name, ranked_by),
+    }
+
+
+def _of_units(books: Books, ranked_by: str, plain: bool, exposure: str) -> dict[str, Any]:
+    """The result's fields for each unit, and for the whole fleet."""
+    ledger, units = books.ledger, _costliest(books.units, ranked_by).reset_index(drop=True)
+    found = books.totals(plain) | {
+        "units": units.assign(availability=np.nan) if plain else units,
+        "outliers": books.outliers(exposure, plain),
+    }
+    if not ledger.reading.is_tally:
+        separate = slice(None) if plain or not ledger.lasting else books.lengths.opens
+        found["growth"], found["mcf"] = fit_growth(books.times.start[separate], ledger)
+    return found
 
 
 def _failures(ledger: Ledger) -> tuple[pd.DataFrame, list[str]]:

@@ -11,11 +11,12 @@ from kingpost.failures.accounts import Account, Lengths
 from kingpost.failures.downtime import rates
 from kingpost.failures.downtime.charges import Charges
 from kingpost.failures.downtime.limits import with_limits
+from kingpost.kernels.groups import Sums
 from kingpost.records.ledger import Ledger
 from kingpost.records.part import intervals_of
 from kingpost.records.time.calendar import Time
 from kingpost.records.time.intervals import Intervals
-from kingpost.runtime.arrays import Array, Floats, group_order
+from kingpost.runtime.arrays import BLOCK, Array, Floats, blocks
 from kingpost.runtime.errors import InputError
 
 _RELAPSE = 0.05  # of the mean time between outages: so soon after one, another is the same trouble
@@ -59,8 +60,8 @@ class Books:
         """The result's figures for the whole fleet. A `plain` list has no availability or MTBF."""
         ledger, whole, observed = self.ledger, self._whole, float(self.observed.sum())
         dispersion = np.maximum(
-            rates.trends(rates.by_period(self._everyone, self._share, 1))[1],
-            rates.unit_dispersion(self._everyone, self.times.unit, self.observed),
+            rates.trends(self._by_period.sum(0, keepdims=True))[1],
+            rates.unit_dispersion(self._everyone, self.times.unit, self.observed, whole.down.size),
         )
         limits = self._with_limits(whole, self._everyone, dispersion).iloc[0]
         is_up, is_dated = ledger.lasting and not plain, not ledger.reading.is_tally
@@ -87,11 +88,10 @@ class Books:
 
     @cached_property
     def causes(self) -> pd.DataFrame:
-        causes = self._by_kind(self.events.cause)
+        causes = self._by_kind(self.events.cause, self._by_period)
         if self.ledger.lasting:
-            opens = self.lengths.opens
-            opener = self.cause[opens][np.cumsum(opens) - 1]
-            causes["opened_hours"] = np.bincount(opener, self.lengths.added, len(causes))
+            opener = self.cause[self.lengths.opens]
+            causes["opened_hours"] = Sums.of(opener, self.lengths.outages(), len(causes)).total
             causes["share"] = causes.hours / (self._whole.hours.item() or np.nan)
         if self.ledger.categories:
             causes["category"] = causes.name.map(self.ledger.categories)
@@ -102,18 +102,18 @@ class Books:
         """The figures of `causes` for each column, if causes are spread over several."""
         if not self.ledger.categories:
             return pd.DataFrame()
-        return self._by_kind(self.events.cause.map(self.ledger.categories).astype("category"))
+        kinds = self.events.cause.map(self.ledger.categories).astype("category")
+        return self._by_kind(kinds, self._counts_by_period(kinds))
 
     @property
     def units(self) -> pd.DataFrame:
         """The figures of each unit that has a name."""
         names, unit = self.ledger.fleet.named, self.times.unit
-        account = replace(self._by_unit, hours=self._by_unit.hours[: len(names)])
-        account = replace(account, observed=account.observed[: len(names)])
+        account = self._by_unit
         units = self._with_limits(account, unit, np.ones(len(names)))
         units.insert(0, "name", names)
         units = units.assign(availability=account.availability, outages=account.count)
-        units["summed_hours"] = np.bincount(unit, self.lengths.whole, len(names))
+        units["summed_hours"] = Sums.of(unit, self.lengths.whole, len(names)).total
         if not self.ledger.lasting:
             units[["availability", "summed_hours"]] = np.nan
         if self.exposure is not None:
@@ -125,11 +125,12 @@ class Books:
         """Units and kinds of unit that fail more than their time, exposure or customers explain."""
         fleet = self.ledger.fleet
         counts = np.bincount(self.times.unit, minlength=fleet.size) if plain else self._separate()
+        down = np.pad(self._by_unit.hours, (0, fleet.size - len(fleet.named)))
         exposure = self.exposure
         if exposure is None and self.charges and isinstance(self.charges.served, np.ndarray):
             exposure = np.where(self.charges.served > 0, self.charges.served, np.nan)
         if exposure is None:
-            running = self.observed if plain else self.observed - self._by_unit.hours
+            running = self.observed if plain else self.observed - down
             return rates.outliers(fleet, counts, running)
         others = fleet.attributes.drop(columns=exposure_name, errors="ignore")
         fleet = replace(fleet, attributes=others)
@@ -140,49 +141,52 @@ class Books:
         moment = self.ledger.clock.moment(changed, "--changed")
         if not 0 < (at := float(self._in_service.share(moment))) < 1:
             raise InputError("--changed must lie within the time under observation.")
-        table = rates.changes(self.cause, self._share, len(self.causes), at)
+        share = self._in_service.share(self.times.start)
+        table = rates.changes(self.cause, share, len(self.causes), at)
         return pd.concat([self.causes.name, table], axis=1).loc[order].reset_index(drop=True)
 
     @property
     def _everyone(self) -> Array:
-        return np.zeros(len(self.events), np.int8)
+        return np.zeros(len(self.events), np.int32)
 
     @cached_property
     def _in_service(self) -> rates.Exposure:
         return rates.Exposure.of(self.ledger.windows)
 
     @cached_property
-    def _share(self) -> Floats:
-        """The part of the fleet's time in service that had passed at each event's start."""
-        return self._in_service.share(self.times.start)
+    def _by_period(self) -> Floats:
+        return self._counts_by_period(self.events.cause)
+
+    def _counts_by_period(self, kinds: pd.Series) -> Floats:
+        """(kinds, periods) The events in equal parts of the fleet's time in service."""
+        codes, count = kinds.cat.codes.to_numpy(), len(kinds.cat.categories)
+        return self._in_service.counts(codes, self.times.start, count)
 
     @cached_property
     def _whole(self) -> Account:
-        return Account.of_outages(self.lengths, self._everyone, self.observed.sum(keepdims=True))
+        return replace(self._by_unit.pooled(), observed=self.observed.sum(keepdims=True))
 
     @cached_property
     def _by_unit(self) -> Account:
-        return Account.of_outages(self.lengths, self.times.unit, self.observed)
+        """Of the units that have a name. The others have no events."""
+        observed = self.observed[: len(self.ledger.fleet.named)]
+        return Account.of_outages(self.lengths, self.times.unit, observed)
 
     def _with_limits(self, account: Account, group: Array, dispersion: Floats) -> pd.DataFrame:
-        lengths = self.lengths if self.ledger.lasting else None
-        return with_limits(account, group, lengths, self.events.cost.to_numpy(), dispersion)
+        costs = self.events.cost.to_numpy()
+        cost = None if np.isnan(costs).all() else Sums.of(group, costs, len(account.count))
+        return with_limits(account, cost, dispersion, self.ledger.lasting)
 
-    def _by_kind(self, kinds: pd.Series) -> pd.DataFrame:
-        """The account and the trend of each kind of event, such as a cause."""
-        ledger, observed = self.ledger, self.observed
-        names, codes = kinds.cat.categories, kinds.cat.codes.to_numpy()
-        order = group_order(codes)
-        kind, times = codes[order], self.times[order]
-        series = kind.astype(np.int64) * len(observed) + times.unit
-        lengths = Lengths.of(times, ledger.windows, self.hour, series)
-        account = Account.of_events(lengths, kind, np.full(len(names), observed.sum()))
+    def _by_kind(self, kinds: pd.Series, periods: Floats) -> pd.DataFrame:
+        """The account of each kind of event, such as a cause, and the trend in its `periods`."""
+        ledger, observed, times = self.ledger, self.observed, self.times
+        names, codes = kinds.cat.categories, kinds.cat.codes.to_numpy(np.int32)
+        lengths = Lengths.of(times, ledger.windows, self.hour, codes)
+        account = Account.of_events(lengths, codes, np.full(len(names), observed.sum()))
         # The order of a tally's rows may be anything, so it shows no trend and no bursts.
-        periods = rates.by_period(codes, self._share, len(names)) * (not ledger.reading.is_tally)
-        trends, dispersion = rates.trends(periods)
-        dispersion = np.maximum(dispersion, rates.unit_dispersion(kind, times.unit, observed))
-        costs = self.events.cost.to_numpy()[order]
-        table = with_limits(account, kind, lengths if ledger.lasting else None, costs, dispersion)
+        trends, dispersion = rates.trends(periods * (not ledger.reading.is_tally))
+        between_units = rates.unit_dispersion(codes, times.unit, observed, account.count)
+        table = self._with_limits(account, codes, np.maximum(dispersion, between_units))
         summed = account.summed_hours if ledger.lasting else np.nan
         table = table.assign(summed_hours=summed, opened_hours=np.nan, share=np.nan)
         table = pd.concat([pd.DataFrame({"name": names}), table, trends], axis=1)
@@ -216,6 +220,8 @@ class Books:
         """Each unit's number of outages that began while it ran. Quick relapses count once."""
         times, windows = self.times, self.ledger.windows
         pause = _RELAPSE * self._whole.mtbf.item() * self.hour
-        outages = times[replace(times, end=times.end + pause).sweep()[0]]
-        seen_running = outages.start > windows.start[windows.meeting(outages, at_the_close=True)[0]]
-        return np.bincount(outages.unit[seen_running], minlength=self.ledger.fleet.size)
+        counted = times.sweep(pause=pause)[0]
+        for rows in blocks(len(times), max(BLOCK, len(windows))):
+            window = windows.meeting(times[rows], at_the_close=True)[0]
+            counted[rows] &= times.start[rows] > windows.start[window]
+        return np.bincount(times.unit[counted], minlength=self.ledger.fleet.size)

@@ -13,7 +13,7 @@ from scipy.special import stdtrit
 
 from kingpost.failures.downtime import rates
 from kingpost.records.ledger import Ledger
-from kingpost.runtime.arrays import Floats
+from kingpost.runtime.arrays import Floats, blocks
 
 _POINTS = 200  # of the mean cumulative function
 _LOG_BETAS = -5, 5  # Far beyond any real fleet, and short of overflow.
@@ -48,11 +48,13 @@ def fit_growth(starts: Floats, ledger: Ledger) -> tuple[Growth | None, pd.DataFr
         lead = (end - origin) / len(starts)
         exposure, origin = exposure.begun_earlier(lead), origin - lead
     # A failure that was under way at the origin did not begin under observation.
-    starts = np.sort(starts[starts > origin])
+    starts = np.sort(starts)
+    starts = starts[starts.searchsorted(origin, "right") :]
     if len(starts) < rates.FEWEST:
         return None, pd.DataFrame()
     knots, running = (exposure.times - origin) / (end - origin), exposure.running
-    count, logs = len(starts), np.log((starts - origin) / (end - origin)).sum()
+    count, chunks = len(starts), [starts[rows] for rows in blocks(len(starts))]
+    logs = sum(np.log((chunk - origin) / (end - origin)).sum() for chunk in chunks)
 
     def expected(beta: float, times: Floats, units: Floats) -> Floats:
         """The expected failures by each of the `times`, which run from 0 to 1, if λ = 1.
@@ -71,7 +73,7 @@ def fit_growth(starts: Floats, ledger: Ledger) -> tuple[Growth | None, pd.DataFr
     beta = float(np.exp(best))
     at_end = count / (running @ np.diff(knots**beta))
 
-    bins = rates.by_period(np.zeros(count, np.int8), exposure.share(starts), 1)
+    bins = exposure.counts(np.zeros(count, np.int8), starts, 1)
     edges = np.interp(np.linspace(0, exposure.total[-1], bins.size + 1), exposure.total, knots)
     fitted, spare = at_end * np.diff(expected(beta, edges, running)), bins.size - 2
     dispersion = max(np.sum((bins[0] - fitted) ** 2 / fitted.clip(1e-9)) / spare, 1)
@@ -94,7 +96,8 @@ def fit_growth(starts: Floats, ledger: Ledger) -> tuple[Growth | None, pd.DataFr
         verdict=laplace if agreed else rates.UNCLEAR,
     )
     times = np.unique(np.r_[starts[np.linspace(0, count - 1, _POINTS).round().astype(int)], end])
-    so_far = np.cumsum(1 / exposure.units_at(starts))
+    so_far = np.concatenate([1 / exposure.units_at(chunk) for chunk in chunks])
+    so_far.cumsum(out=so_far)
     curve = {
         "time": ledger.clock.times(times),
         "mcf": so_far[starts.searchsorted(times, "right") - 1],

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import gammaincinv
 
-from kingpost.failures.accounts import Account, Lengths
+from kingpost.failures.accounts import Account
+from kingpost.kernels.groups import Sums
 from kingpost.runtime.arrays import Array, Floats
 
 _TAIL = 0.025
@@ -19,35 +20,29 @@ _PRIOR_EVENTS = (
 
 
 def with_limits(
-    account: Account, group: Array, events: Lengths | None, cost: Floats, dispersion: Floats
+    account: Account, cost: Sums | None, dispersion: Floats, lasting: bool
 ) -> pd.DataFrame:
-    """A row for each group of an account, from the lengths and costs of the events in each `group`.
+    """A row for each group of an account, with its events' `cost` if that is known.
 
-    `events` is None if they are moments. `dispersion` is each group's ratio of the variance of its
-    counts to their mean.
+    `dispersion` is each group's ratio of the variance of its counts to their mean. Events that are
+    not `lasting` are moments, and have no hours.
     """
-    group = group.astype(np.intp)  # Or each `bincount` would convert it again.
-    size, count, observed = len(account.count), account.count, account.observed
-    events_count, unknown = np.bincount(group, minlength=size), (np.full(size, np.nan),) * 3
+    count, events, observed = account.count, account.down.size, account.observed
+    unknown = (np.full(len(count), np.nan),) * 3
     with np.errstate(divide="ignore", invalid="ignore"):
         fewest, most = _gamma_limits(count, count * dispersion, dispersion)
         up = observed - account.hours
         columns = {
-            "count": (
-                events_count,
-                *_gamma_limits(events_count, events_count * dispersion, dispersion),
-            ),
+            "count": (events, *_gamma_limits(events, events * dispersion, dispersion)),
             "hours": unknown,
-            "cost": unknown
-            if np.isnan(cost).all()
-            else _sums(group, np.nan_to_num(cost), dispersion, size),
+            "cost": (cost.total, *_sum_limits(cost, dispersion)) if cost else unknown,
             "mtbf": (account.mtbf, up / most, np.where(count, up / fewest, np.nan)),
             "mttr": unknown,
         }
-        if events:
-            _, low, high = _sums(group, events.added, dispersion, size)
+        if lasting:
+            low, high = _sum_limits(account.down, dispersion)
             columns["hours"] = account.hours, low, np.minimum(high, observed)
-            columns["mttr"] = account.mttr, *_mean_limits(account.group, account.repairs, count)
+            columns["mttr"] = account.mttr, *_mean_limits(account.repairs)
     table = {
         name + suffix: own
         for name, three in columns.items()
@@ -63,25 +58,15 @@ def _gamma_limits(total: Array, variance: Array, most: Array) -> tuple[Floats, F
     return low, variance / total * gammaincinv(total**2 / variance, 1 - _TAIL)
 
 
-def _sums(group: Array, amounts: Floats, dispersion: Floats, size: int) -> tuple[Floats, ...]:
-    """Each group's sum of some amounts, and its lower and upper limits."""
-    total, squares = (np.bincount(group, own, size) for own in (amounts, amounts**2))
-    most = _largest(group, amounts, size)
-    excess = (dispersion - 1) * total**2 / np.bincount(group, minlength=size)
-    return np.asarray(total, np.float64), *_gamma_limits(total, squares + excess, most)
+def _sum_limits(amounts: Sums, dispersion: Floats) -> tuple[Floats, Floats]:
+    """The lower and upper limits of each group's sum."""
+    excess = (dispersion - 1) * amounts.total**2 / amounts.size
+    return _gamma_limits(amounts.total, amounts.squares + excess, amounts.largest)
 
 
-def _largest(group: Array, amounts: Floats, size: int) -> Floats:
-    """Each group's largest amount, or NaN if it has none."""
-    most = np.full(size, -np.inf)
-    np.maximum.at(most, group, amounts)
-    return np.where(most > -np.inf, most, np.nan)
-
-
-def _mean_limits(group: Array, amounts: Floats, count: Array) -> tuple[Floats, Floats]:
+def _mean_limits(amounts: Sums) -> tuple[Floats, Floats]:
     """A gamma distribution's limits for each mean. The upper allows for one more of the longest."""
-    total, squares = (np.bincount(group, own, len(count)) for own in (amounts, amounts**2))
-    most = _largest(group, amounts, len(count))
+    count, total, squares, most = amounts
 
     def limit(total: Array, squares: Array, count: Array, tail: float) -> Floats:
         spread = (squares * (count / total) ** 2 - count + 2 * _PRIOR_EVENTS) / (

@@ -5,7 +5,6 @@ import pandas as pd
 
 from kingpost.failures.accounts import Lengths
 from kingpost.records.ledger import Ledger
-from kingpost.runtime.arrays import group_order
 
 CHATTERS, LEFT_OPEN = "chatters", "left open"
 _MINUTE = 1 / 60  # hours. An alarm chatters if it comes three times in one, as ISA-18.2 has it.
@@ -20,18 +19,18 @@ def find_nuisances(ledger: Ledger) -> pd.DataFrame:
         events.unfinished.to_numpy() & (not ledger.reading.held),
     )
     if hour and not ledger.schema.size:  # Tickets that come together are for different customers.
-        order = group_order(tag)
-        unit, start = events.unit.to_numpy()[order], events.start.to_numpy()[order]
-        thrice = (tag[order][2:] == tag[order][:-2]) & (unit[2:] == unit[:-2])
+        times, before = ledger.times, ledger.times.previous(tag)
+        third = np.flatnonzero(
+            (times.start - times.start[before] <= _MINUTE * hour) & (before >= 0)
+        )
+        three = np.array([before[before[third]], before[third], third])
+        took = times.start[third] - times.start[three[0]]
         # Starts at one and the same time only share a date, or the beginning of observation.
-        took = start[2:] - start[:-2]
-        first = np.flatnonzero(thrice & (took > 0) & (took <= _MINUTE * hour))
-        chatters[order[first[:, None] + np.arange(3)]] = True
+        chatters[three[:, (three[0] >= 0) & (took > 0) & (took <= _MINUTE * hour)]] = True
     tables = []
     for problem, flagged in ((LEFT_OPEN, stale), (CHATTERS, chatters)):
-        rows = np.flatnonzero(flagged)[np.argsort(tag[flagged], kind="stable")]
-        series = tag[rows].astype(np.int64) * ledger.fleet.size + ledger.times.unit[rows]
-        hours = Lengths.of(ledger.times[rows], ledger.windows, hour or 1, series).added
+        rows = np.flatnonzero(flagged)
+        hours = Lengths.of(ledger.times[rows], ledger.windows, hour or 1, tag[rows]).added
         names = events.cause.iloc[rows].astype(str)
         tables.append(pd.DataFrame({"name": names, "problem": problem, "hours": hours}))
     found = (

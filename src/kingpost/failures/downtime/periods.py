@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 
 from kingpost.files import limits
+from kingpost.kernels.groups import Sums
 from kingpost.records.ledger import Ledger
 from kingpost.records.time.clock import Clock
-from kingpost.records.time.intervals import Intervals
-from kingpost.runtime.arrays import Array, Floats, Integers, ranges
+from kingpost.records.time.intervals import Intervals, search
+from kingpost.runtime.arrays import BLOCK, Array, Floats, Integers, blocks, ranges
 
 CALENDAR = {
     "year": ("Y", "{0:%Y}"),
@@ -46,7 +47,11 @@ class Periods(NamedTuple):
 
     def of(self, times: Floats) -> Integers:
         """The period in which each time lies."""
-        return (self.edges.searchsorted(times, "right") - 1).clip(0, len(self.edges) - 2)
+        inner = self.edges[1:-1]
+        # Unlike NumPy's, this search is quick when times come in order.
+        return search(
+            np.zeros(len(inner), int), inner, np.zeros(len(times), int), times, inclusive=True
+        )
 
 
 class Cells(NamedTuple):
@@ -85,11 +90,13 @@ class Cells(NamedTuple):
     def lengths(self, group: Array, start: Floats, end: Floats) -> Floats:
         """For each cell, the length of its group's intervals that lies in its period."""
         edges, period, size = self.periods.edges, self.period, len(self.keys)
-        begun, left = np.zeros((2, size))
+        (begun, left), closes = np.zeros((2, size)), edges[period + 1]
         for sign, times in ((1, start), (-1, end)):
-            place = self._places(group, times)
-            begun += sign * np.bincount(place, None, size)
-            left += sign * np.bincount(place, edges[period[place] + 1] - times, size)
+            for rows in blocks(len(times), max(size, BLOCK)):
+                place = self._places(group[rows], times[rows])
+                sums = Sums.of(place, closes[place] - times[rows], size)
+                begun += sign * sums.size
+                left += sign * sums.total
         return np.asarray(((begun.cumsum() - begun) * np.diff(edges)[period] + left).clip(0))
 
     def _places(self, group: Array, times: Floats) -> Integers:
@@ -116,7 +123,7 @@ def by_lane(
     """
     periods = Periods(np.linspace(*ledger.span, _EQUAL_PERIODS + 1), pd.DataFrame())
     shown = names[:_CAUSES_SHOWN]
-    lane = np.full(len(names), len(shown))
+    lane = np.full(len(names), len(shown), np.int8)
     lane[shown.index] = np.arange(len(shown))
     labels = [*shown, "All others"][: len(names)]
     cells, hour = Cells.every(periods, len(labels)), ledger.clock.hour

@@ -11,9 +11,10 @@ import pandas as pd
 from scipy.special import bdtrc, betainc, betaincinv, ndtri, stdtr, stdtrit
 
 from kingpost.files.cells import tidy
+from kingpost.kernels.jit import fixed, routine
 from kingpost.records.fleet import Fleet
 from kingpost.records.time.intervals import Intervals
-from kingpost.runtime.arrays import Array, Floats
+from kingpost.runtime.arrays import BLOCK, Array, Floats, blocks
 
 ALPHA = 0.05
 BETTER, WORSE, UNCLEAR, TOO_FEW = "better", "worse", "no clear change", "too few"
@@ -52,13 +53,20 @@ class Exposure(NamedTuple):
     def share(self, times: Floats | float) -> Floats:
         return np.asarray(np.interp(times, self.times, self.total) / self.total[-1])
 
+    def counts(self, cause: Array, times: Floats, causes: int) -> Floats:
+        """(causes, bins) The events at these `times`, in equal parts of the time in service."""
+        found = np.zeros((causes, _BINS))
+        for rows in blocks(len(times), max(BLOCK, found.size, len(self.times))):
+            found += by_period(cause[rows], self.share(times[rows]), causes)
+        return found
+
 
 def by_period(
     cause: Array, share: Floats, causes: int, bins: int = _BINS, amounts: Floats | None = None
 ) -> Floats:
     """(causes, bins) Counts, or sums of `amounts`, in equal parts of the time in service."""
-    period = np.minimum(share * bins, bins - 1).astype(np.int64)
-    cells = np.bincount(cause.astype(np.int64) * bins + period, amounts, causes * bins)
+    period = (share * bins).astype(np.int8).clip(max=bins - 1)
+    cells = np.bincount(cause * np.int64(bins) + period, amounts, causes * bins)
     return cells.reshape(-1, bins).astype(np.float64)
 
 
@@ -209,10 +217,25 @@ def _verdicts(rise: Floats, p: Floats) -> Array:
     return np.select([np.isnan(p), p > ALPHA, rise > 0], [TOO_FEW, UNCLEAR, WORSE], BETTER)
 
 
-def unit_dispersion(cause: Array, place: Array, observed: Floats) -> Floats:
-    """Each cause's dispersion from unit to unit, by Pearson's χ². Events are sorted by both."""
-    first = np.flatnonzero(np.r_[True, (cause[1:] != cause[:-1]) | (place[1:] != place[:-1])])
-    counts, totals = np.diff(first, append=len(cause)), np.bincount(cause)
-    expected = totals[cause[first]] * (observed / observed.sum())[place[first]].clip(1e-9)
-    pearson = np.bincount(cause[first], counts**2 / expected) - totals
+def unit_dispersion(cause: Array, unit: Array, observed: Floats, totals: Array) -> Floats:
+    """Each cause's dispersion from unit to unit, by Pearson's χ². Events are sorted by unit.
+
+    `observed` is each unit's time under observation, and `totals` each cause's number of events.
+    """
+    squares, (latest, so_far) = np.zeros(len(totals)), np.full((2, len(totals)), -1)
+    weights = 1 / (observed / observed.sum()).clip(1e-9)
+    _add_squares(fixed(cause, np.int32), fixed(unit, np.int32), weights, latest, so_far, squares)
+    pearson = squares / totals - totals
     return np.asarray(np.maximum(pearson / max(int(np.count_nonzero(observed)) - 1, 1), 1))
+
+
+@routine
+def _add_squares(
+    cause: Array, unit: Array, weights: Floats, latest: Array, so_far: Array, squares: Floats
+) -> None:
+    """Sum each unit's weight times its count squared, to which its kth event adds 2k - 1."""
+    for row in range(cause.size):
+        at = cause[row]
+        so_far[at] = so_far[at] + 1 if latest[at] == unit[row] else 1
+        latest[at] = unit[row]
+        squares[at] += (2 * so_far[at] - 1) * weights[unit[row]]

@@ -36,7 +36,8 @@ def read_past(table: Table, traces: Traces, line: Floats, first: int) -> Past:
         )
     table, begun = started(table, bounds[0], "--past")
     one = np.zeros(len(table), int)
-    read = read_bounds(Listing(table, traces.clock, one, one), begun, bounds[1])
+    starts = traces.clock.line(begun.index, table.name)
+    read = read_bounds(Listing(table, traces.clock, one, one), begun, starts, bounds[1])
     ends = (
         traces.clock.day_after(read.ends) - 1
         if read.dates_only and not read.by_length

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from kingpost.failures.accounts import Account
+from kingpost.failures.accounts import availability, mttr
 from kingpost.failures.critical.design import Design
 from kingpost.failures.critical.structure.fault_tree import Structure
 from kingpost.failures.harden.replay import Replay
@@ -29,13 +29,14 @@ def before_and_after(
             timeline.step_length if design.outcome.lasting else np.nan
         )
         hours = lengths.sum(keepdims=True)
-        account = Account(np.zeros(len(lengths), int), lengths, hours, observed)
         return {
             "events": len(lengths),
             "loss": hours.item(),
-            "mean_time_to_recover": account.mttr.item() if len(lengths) else 0.0,
+            "mean_time_to_recover": mttr(hours, np.array(len(lengths))).item()
+            if len(lengths)
+            else 0.0,
             "longest_time_to_recover": lengths.max(initial=0),
-            "availability": account.availability.item(),
+            "availability": availability(hours, observed).item(),
         }
 
     # An outage that would have happened anyway stays, by its chance of that.

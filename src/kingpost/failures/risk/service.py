@@ -184,7 +184,7 @@ class Service:
     def without_repeats(self, span: float) -> "Service":
         """With failures that are very close, beside the span, as one: as a second ticket is."""
         outages = self.outages
-        firsts = np.flatnonzero(replace(outages, end=outages.end + _REPEAT * span).sweep()[0])
+        firsts = np.flatnonzero(outages.sweep(pause=_REPEAT * span)[0])
         if len(firsts) == len(outages):
             return self
         merged = replace(outages[firsts], end=np.maximum.reduceat(outages.end, firsts))

@@ -130,14 +130,17 @@ def started(
     return kept, replace(times, index=times.index[~lacking])
 
 
-def read_bounds(listing: Listing, times: Times, off: str, unit: str | None = None) -> Bounds:
-    """Each row's interval, from its start in `times` and a column `off` of ends or durations.
+def read_bounds(
+    listing: Listing, times: Times, starts: Floats, off: str, unit: str | None = None
+) -> Bounds:
+    """Each row's interval, from its start and a column `off` of ends or durations.
 
-    Missing and impossible ends are filled in by `completed`. `unit` is for durations that are bare
-    numbers. Raises InputError if more than a few intervals end before they start.
+    `starts` are the `times` as floats. Missing and impossible ends are filled in by `completed`.
+    `unit` is for durations that are bare numbers. Raises InputError if more than a few intervals
+    end before they start.
     """
     table, clock = listing.table, listing.clock
-    starts, columns = clock.line(times.index, table.name), time_columns(table, off, "--off")
+    columns = time_columns(table, off, "--off")
     if by_length := len(columns) == 1 and (
         _is_length(table, columns[0]) or _counts_time(table, columns[0], clock)
     ):
@@ -146,7 +149,7 @@ def read_bounds(listing: Listing, times: Times, off: str, unit: str | None = Non
         off = whole_stamp(table, off, "--off")
         columns = [name for name in time_columns(table, off) if name not in times.columns]
     table, worded, ongoing = _without_words(table, columns)
-    ends, counted_in = np.full(len(table), np.nan), None
+    counted_in = None
     if by_length:
         scale = replace(clock, unit=clock.unit or unit_in_name(times.name))
         lengths, counted_in = read_durations(table, off, scale, unit)
@@ -156,13 +159,15 @@ def read_bounds(listing: Listing, times: Times, off: str, unit: str | None = Non
         ends = _ends(table, off, starts, clock, shares_date=shares_date)
         if shares_date:
             ends = _with_whole_days(starts, ends, listing.series, clock)
+    else:
+        ends = np.full(len(table), np.nan)
     if not by_length:  # An end long before the whole record, as 1900-01-01 is, stands for none.
-        ends = np.where(ends < starts.min() - (clock.length("year") or np.inf), np.nan, ends)
+        ends[ends < starts.min() - (clock.length("year") or np.inf)] = np.nan
     if (backward := ends < starts).mean() > FEW:
         raise table.error(off, backward.argmax(), "the interval ends before it starts. Correct it.")
-    ends = np.where(backward, np.nan, ends)
+    ends[backward] = np.nan
     starts, ends, notes = completed(listing, starts, ends, worded | backward, ongoing)
-    dates_only = clock.dated and _are_days(table, times.columns + columns * (not by_length))
+    dates_only = clock.dated and _are_days(table, columns * (not by_length) + times.columns)
     return Bounds(starts, ends, off, counted_in, dates_only, by_length, notes)
 
 
@@ -285,7 +290,7 @@ def read_durations(
 
 def _are_days(table: Table, columns: list[str]) -> bool:
     """Whether these columns hold only dates written as text, with no time of day."""
-    stored = [table.loaders[name]() for name in columns]
+    stored = (table.loaders[name]() for name in columns)
     return all(
         column.dtype.kind not in "Mbiuf"
         and all(dates.is_day(str(cell).strip()) for cell in column[:100].dropna())

@@ -46,10 +46,11 @@ def completed(
     first = first if listing.since is None else min(first, listing.since)
     last = last if listing.until is None else max(last, listing.until)
     beyond = (starts < first) | (ends > last)
-    lengths = np.where(beyond, np.nan, ends - starts)
-    unlikely = beyond & (ends - starts > np.fmax.reduce(lengths))
+    lengths = ends - starts
+    unlikely = beyond & (lengths > np.fmax.reduce(lengths, initial=np.nan, where=~beyond))
     if not (unlikely | np.isnan(ends)).any():
         return starts, ends, []
+    lengths[beyond] = np.nan
     unlikely &= too_long(ends - starts, lengths)
     late, absurd = unlikely & (ends > last), unlikely & (ends > 2 * last - first)
     # If most late ends are absurd, the list closes forgotten events long afterwards.

@@ -241,7 +241,8 @@ def match_intervals(
     listed, begun = started(listed, bounds[0], option, list(shared.values()))
     ours, theirs = _paired(fleet, listed, shared)
     span = float(windows.start.min()), float(windows.end.max())
-    read = read_bounds(Listing(listed, clock, theirs, theirs, *span), begun, bounds[1])
+    starts = clock.line(begun.index, listed.name)
+    read = read_bounds(Listing(listed, clock, theirs, theirs, *span), begun, starts, bounds[1])
     ends = read.ends
     if read.dates_only:
         ends = (ends if read.by_length else clock.day_after(ends)) - inclusive

@@ -90,13 +90,13 @@ def key_table(columns: list[str], keys: list[tuple[str, ...]]) -> pd.DataFrame:
 
 def combine(columns: Sequence[pd.Series]) -> tuple[Array, list[tuple[str, ...]]]:
     """Factorise categorical columns jointly: each row's code, and the sorted combinations."""
-    codes = np.zeros(len(columns[0]), np.int64)
-    for column in columns:
-        codes = codes * (len(column.cat.categories) + 1) + column.cat.codes.to_numpy() + 1
-        codes = renumbered(codes)
-    examples = np.empty(codes.max(initial=-1) + 1, np.int64)
-    examples[codes] = np.arange(len(codes))
-    return codes.astype(np.int32), list(zip(*(text[examples] for text in columns), strict=True))
+    first, *others = (column.cat.codes.to_numpy() + np.int32(1) for column in columns)
+    codes = renumbered(first)
+    for further in others:
+        codes = renumbered(codes * np.int64(further.max(initial=0) + 1) + further)
+    examples = np.empty(codes.max(initial=-1) + 1, np.int32)
+    examples[codes] = np.arange(len(codes), dtype=np.int32)
+    return codes, list(zip(*(text[examples] for text in columns), strict=True))
 
 
 def read_series(table: Table, names: Sequence[str]) -> tuple[Array, list[tuple[str, ...]]]:

@@ -43,7 +43,11 @@ def find_strays(
     has the row among the others. For any other far time, InputError asks the user, unless the gap
     is within the `tolerance`.
     """
-    order = np.argsort(times, kind="stable")[: np.count_nonzero(~np.isnan(times))]
+    known = np.count_nonzero(~np.isnan(times))
+    # Sorting is far quicker than finding the order, which is needed only if there are strays.
+    if not (series.any() or isolation(np.sort(times)[:known], series[:known]).any()):
+        return np.zeros(len(times), bool), []
+    order = np.argsort(times, kind="stable")[:known]
     order = order[group_order(series[order])] if series.any() else order
     far = np.zeros(len(times))
     far[order] = isolation(times[order], series[order])

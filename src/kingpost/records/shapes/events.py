@@ -55,9 +55,11 @@ def read_events(table: Table, schema: Schema) -> Part:
     option = "--on" if schema.on else "--time"
     table, times = started(table, str(schema.on or schema.time), option, units, not schema.held)
     (unit, keys), (cause, categories) = read_series(table, units), read_causes(table, tags)
-    clock = Clock.of_table(table, times, schema.unit_of_numbers or unit_in_name(times.name))
-    start, series = clock.line(times.index, table.name), unit * np.int64(len(cause.categories))
-    series += cause.codes
+    clock = Clock.of_table(table, times, schema.unit_of_numbers)
+    if not (clock.dated or clock.unit):
+        clock = replace(clock, unit=unit_in_name(times.name))
+    start, width = clock.line(times.index, table.name), len(cause.categories)
+    series = unit * (np.int32 if len(keys) * width < 2**31 else np.int64)(width) + cause.codes
     is_bare = not (clock.dated or clock.unit)
     if is_bare and may_be_serial_dates(start, _YEAR_2000) and (start % 1).any():
         raise InputError(
@@ -78,14 +80,15 @@ def read_events(table: Table, schema: Schema) -> Part:
     if schema.off:
         if schema.size:  # Tickets are for different customers, so no later one shows an end.
             listing = replace(listing, unit=np.arange(len(table)), series=np.arange(len(table)))
-        bounds = read_bounds(listing, times, schema.off, schema.unit_of_numbers)
+        bounds = read_bounds(listing, times, start, schema.off, schema.unit_of_numbers)
         start, notes = bounds.starts, notes + bounds.notes
         is_daily = bounds.by_length and getattr(times.index, "is_normalized", False)
         delay = _within_the_day(unit, start, bounds.ends, clock) if is_daily else 0
         edges_at = (start + delay, bounds.ends + delay) if is_daily else (start, bounds.ends)
         events["start"], events["end"] = (pd.Series(edge, copy=False) for edge in edges_at)
         # An early event is no stray if it lasts into the time of the others.
-        nearest = np.maximum(start, np.minimum(bounds.ends, np.quantile(start, FEW)))
+        nearest = np.minimum(bounds.ends, np.quantile(start, FEW))
+        np.maximum(start, nearest, out=nearest)
         reading = replace(reading, end=bounds.column, duration_unit=bounds.unit)
         if np.any(delay):
             notes.append(SPREAD)
@@ -96,7 +99,8 @@ def read_events(table: Table, schema: Schema) -> Part:
     if on_times:
         in_time = np.all([meeting(table, test) for test in on_times], 0)
         nearest = np.where(in_time, nearest, np.nan)
-    strays, remarks = find_strays(table, times.name, nearest, np.zeros_like(unit), clock, tolerance)
+    as_one = np.zeros(len(table), np.int8)
+    strays, remarks = find_strays(table, times.name, nearest, as_one, clock, tolerance)
     if strays.any():
         return read_events(table.take(np.flatnonzero(~strays)).noting(*remarks), schema)
 

@@ -1,18 +1,16 @@
 """Stops that a logger cut into pieces, at each change of shift or at midnight."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 
-from kingpost.records.part import intervals_of
+from kingpost.records.part import intervals_of, moved
 from kingpost.records.time.clock import SECOND, Clock
 from kingpost.runtime.arrays import Array
 from kingpost.runtime.spans import DAY, HOUR, MINUTE
 
 
-def linked(events: pd.DataFrame, clock: Clock, notes: list[str]) -> pd.DataFrame:
-    """The events, with the position of the first piece of each one's stop in a column `stop`.
+def link(events: pd.DataFrame, clock: Clock, notes: list[str]) -> None:
+    """Add a column `stop` to the events: the position of the first piece of each one's stop.
 
     A row continues another of the same unit and cause if it starts just as that one ends. An
     inclusive end, such as 23:59, is moved on to it. The events must be sorted by unit and start.
@@ -20,8 +18,10 @@ def linked(events: pd.DataFrame, clock: Clock, notes: list[str]) -> pd.DataFrame
     """
     times = intervals_of(events)
     slack = MINUTE * SECOND * clock.dated
-    apart = replace(times, end=times.end + slack).sweep()[0]
-    near = ~(apart & np.roll(apart, -1)) & (times.end > times.start)
+    cause = events.cause.cat.codes.to_numpy(np.int32)
+    near = ~times.sweep(cause, pause=slack)[0]
+    near[times.previous(cause)[near]] = True
+    near &= times.end > times.start
     pieces = events[near].assign(row=np.flatnonzero(near))
     pieces["cut"] = _exclusive(pieces.end.to_numpy(), clock)
     keys = ["unit", "cause", "failed", "time", "turn"]
@@ -33,27 +33,25 @@ def linked(events: pd.DataFrame, clock: Clock, notes: list[str]) -> pd.DataFrame
     ends = pd.concat([edges("end"), edges("cut")]).drop_duplicates()
     links = ends.merge(edges("start"), on=keys).drop_duplicates("row_x").drop_duplicates("row_y")
     first = np.arange(len(events), dtype=np.int32)
-    if links.empty:
-        return events.assign(stop=first)
     first[links.row_y] = links.row_x
     while (first != first[first]).any():
         first = first[first]
-    notes.append(
-        f"{len(links):,} row(s) only continue a stop of the same cause, and count with it."
-    )
-    end = times.end.copy()
-    end[links.row_x] = links.time
-    return events.assign(stop=first, end=end)
+    events["stop"] = first
+    if len(links):
+        events.loc[links.row_x, "end"] = links.time.to_numpy()
+        notes.append(
+            f"{len(links):,} row(s) only continue a stop of the same cause, and count with it."
+        )
 
 
 def rejoined(pieces: pd.DataFrame) -> pd.DataFrame:
-    """One row for each `stop` of the linked pieces, with their costs summed."""
-    if (is_first := pieces.stop == np.arange(len(pieces))).all():
+    """One row for each `stop` of the linked pieces, with their costs summed. Uses them up."""
+    if (is_first := pieces.stop == np.arange(len(pieces), dtype=np.int32)).all():
         return pieces
     parted = np.zeros(len(pieces), bool)
     parted[pieces.stop[~is_first]] = True
     stops = pieces[parted | ~is_first].groupby("stop")
-    whole, firsts = pieces.take(np.flatnonzero(is_first)), np.flatnonzero(parted[is_first])
+    whole, firsts = moved(pieces, np.flatnonzero(is_first)), np.flatnonzero(parted[is_first])
     for name, joined in {"end": stops.end.max(), "cost": stops.cost.sum(min_count=1)}.items():
         whole.iloc[firsts, list(whole).index(name)] = joined.to_numpy()
     return whole

@@ -84,7 +84,9 @@ def from_tickets(
     clock = Clock.of_table(table, times)
     now, each = None if until is None else clock.moment(until, "--until"), np.arange(len(table))
     listing = Listing(table, clock, each, each, until=now)
-    read = read_bounds(listing, times, off, UNITS.get(time_unit or ""))
+    read = read_bounds(
+        listing, times, clock.line(times.index, table.name), off, UNITS.get(time_unit or "")
+    )
     notes = [*times.notes, *read.notes]
     sizes = read_sizes(table, size, notes)
     curve, names = read_series(table, keys)

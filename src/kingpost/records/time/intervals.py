@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kingpost.kernels.jit import part, routine
+from kingpost.kernels.jit import fixed, part, routine
 from kingpost.runtime.arrays import Array, Flags, Floats, Integers, ranges
 
 
@@ -44,15 +44,25 @@ class Intervals:
     def lengths(self) -> Floats:
         return self.end - self.start
 
-    def sweep(self) -> tuple[Flags, Floats]:
+    def previous(self, kinds: Array | None = None) -> Array:
+        """For each interval, the position of the one before it on its unit, or -1 if it is first.
+
+        With `kinds`, which are codes from 0 up, it is the one before it of the same kind.
+        """
+        kinds = np.zeros(len(self), np.int32) if kinds is None else kinds
+        latest, found = np.full(int(kinds.max(initial=0)) + 1, -1), np.empty(len(self), np.int32)
+        _previous(_units(self.unit), fixed(kinds, np.int32), latest, found)
+        return found
+
+    def sweep(self, kinds: Array | None = None, pause: float = 0) -> tuple[Flags, Floats]:
         """For each interval: whether it starts after all earlier ones of its unit have ended.
 
-        Also returns the latest end among those earlier ones, which is -inf for a unit's first. An
-        interval that starts exactly at that end does not count as after it.
+        It must start more than `pause` after. With `kinds`, only earlier ones of its kind count.
+        Also returns the latest end among those earlier ones, which is -inf if there is none.
         """
-        reach = np.empty(len(self))
-        _reach(_fixed(self.unit, np.int64), _fixed(self.end, np.float64), reach)
-        return (self.start > reach) | (reach == -np.inf), reach
+        opens, reach = np.empty(len(self), bool), np.empty(len(self))
+        _sweep(self.previous(kinds), *self._arrays[1:], float(pause), opens, reach)
+        return opens, reach
 
     def added(self) -> "Intervals":
         """Each interval less the part that earlier ones of its unit cover, which may be all."""
@@ -72,7 +82,7 @@ class Intervals:
 
     @property
     def _arrays(self) -> tuple[Integers, Floats, Floats]:
-        return _fixed(self.unit, np.int64), _fixed(self.start, float), _fixed(self.end, float)
+        return _units(self.unit), fixed(self.start, float), fixed(self.end, float)
 
     def meeting(self, others: "Intervals", at_the_close: bool = False) -> tuple[Integers, Integers]:
         """For each of the `others`, the index range first:stop of the intervals that it intersects.
@@ -85,12 +95,12 @@ class Intervals:
         stop = search(self.unit, self.start, others.unit, others.end)
         moments = others.start == others.end
         if at_the_close:
-            moments |= np.r_[self.unit, -1][first] != others.unit
+            moments |= np.r_[self.unit, -1].astype(others.unit.dtype)[first] != others.unit
         if moments.any():
             unit, time = others.unit[moments], others.start[moments]
             first[moments] = search(self.unit, self.end, unit, time)
             stop[moments] = search(self.unit, self.start, unit, time, inclusive=True)
-        return first, np.maximum(first, stop)
+        return first, np.maximum(first, stop, out=stop)
 
     def meets(self, others: "Intervals", at_the_close: bool = False) -> Flags:
         """For each of the `others`, whether it intersects any of these disjoint intervals.
@@ -139,34 +149,46 @@ def search(
     Returns for each the number of pairs before it, and if `inclusive` also those equal to it.
     """
     found = np.empty(len(unit), np.int64)
-    pairs = (
-        _fixed(array, kind)
-        for array, kind in zip((units, times, unit, time), (np.int64, np.float64) * 2, strict=True)
-    )
-    _search(*pairs, inclusive, found)  # type: ignore[call-arg,arg-type]
+    _search(_units(units), fixed(times, float), _units(unit), fixed(time, float), inclusive, found)
     return found
 
 
-def _fixed(array: Array, kind: type) -> Array:
-    """Cast to a contiguous read-only array, so that Numba compiles each kernel only once."""
-    view: Array = np.ascontiguousarray(array, kind).view()
-    view.flags.writeable = False
-    return view
+def _units(codes: Array) -> Array:
+    """Codes for a kernel. A long list has them in 32 bits, and must not be copied."""
+    return fixed(codes, np.int32 if codes.dtype == np.int32 else np.int64)
 
 
 @routine
-def _reach(unit: Integers, end: Floats, reach: Floats) -> None:
+def _previous(unit: Array, kind: Array, latest: Integers, found: Array) -> None:
     for row in range(unit.size):
-        follows = row > 0 and unit[row] == unit[row - 1]
-        reach[row] = max(reach[row - 1], end[row - 1]) if follows else -np.inf
+        before = latest[kind[row]]
+        found[row] = before if before >= 0 and unit[before] == unit[row] else -1
+        latest[kind[row]] = row
+
+
+@routine
+def _sweep(
+    previous: Array, start: Floats, end: Floats, pause: float, opens: Flags, reach: Floats
+) -> None:
+    for row in range(start.size):
+        before = previous[row]
+        reach[row] = max(reach[before], end[before]) if before >= 0 else -np.inf
+        opens[row] = reach[row] == -np.inf or start[row] > reach[row] + pause
 
 
 @routine
 def _search(
     units: Integers, times: Floats, unit: Integers, time: Floats, inclusive: bool, found: Integers
 ) -> None:
+    at = 0
     for i in range(unit.size):
-        found[i] = _place(units, times, unit[i], time[i], inclusive)
+        # Most lie where the one before them does, and need no search.
+        is_past = at == 0 or _is_before(units[at - 1], times[at - 1], unit[i], time[i], inclusive)
+        if not is_past or (
+            at < units.size and _is_before(units[at], times[at], unit[i], time[i], inclusive)
+        ):
+            at = _place(units, times, unit[i], time[i], inclusive)
+        found[i] = at
 
 
 @routine
@@ -202,9 +224,14 @@ def _place(units: Integers, times: Floats, unit: int, time: float, inclusive: bo
     low, high = 0, units.size
     while low < high:
         middle = (low + high) // 2
-        earlier = times[middle] <= time if inclusive else times[middle] < time
-        if units[middle] < unit or (units[middle] == unit and earlier):
+        if _is_before(units[middle], times[middle], unit, time, inclusive):
             low = middle + 1
         else:
             high = middle
     return low
+
+
+@part
+def _is_before(its_unit: int, its_time: float, unit: int, time: float, inclusive: bool) -> bool:
+    is_earlier = its_time <= time if inclusive else its_time < time
+    return its_unit < unit or (its_unit == unit and is_earlier)

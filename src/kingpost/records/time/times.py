@@ -15,7 +15,7 @@ from kingpost.files.cells import CellError, is_marker, tidy
 from kingpost.files.names import match, words
 from kingpost.files.table import Table
 from kingpost.records.time.zones import in_zone, with_offsets
-from kingpost.runtime.arrays import Array, Floats
+from kingpost.runtime.arrays import Array, Floats, blocks
 from kingpost.runtime.errors import InputError
 from kingpost.runtime.spans import DAY
 
@@ -192,7 +192,9 @@ def comparable(times: pd.Index, reference: pd.Index, what: str) -> pd.Index:
 
 def on_a_line(times: pd.Index) -> Array:
     """Times as plain numbers, for searching and comparing: microseconds, if they are dates."""
-    return times.as_unit("us").asi8 if isinstance(times, pd.DatetimeIndex) else np.asarray(times)
+    if not isinstance(times, pd.DatetimeIndex):
+        return np.asarray(times)
+    return (times if times.unit == "us" else times.as_unit("us")).asi8  # That always copies.
 
 
 def _sample(cells: pd.Series) -> list[str]:
@@ -279,7 +281,10 @@ def _without_placeholders(index: pd.DatetimeIndex) -> pd.DatetimeIndex:
 def _without_drift(index: pd.DatetimeIndex) -> pd.DatetimeIndex:
     """Round times to whole minutes or seconds, if a spreadsheet's arithmetic drifted off."""
     known = index.dropna() if index.hasnans else index
-    if not (known.asi8 % (np.timedelta64(1, "s") // np.timedelta64(1, known.unit))).any():
+    ticks, second = known.asi8, np.timedelta64(1, "s") // np.timedelta64(1, known.unit)
+    if all(
+        np.array_equal(ticks[rows] // second * second, ticks[rows]) for rows in blocks(len(ticks))
+    ):
         return index
     line = np.sort(on_a_line(known))
     for unit in (60_000_000, 1_000_000):
