@@ -6,6 +6,7 @@ from typing import Literal, Unpack, overload
 from kingpost.bart.selection import Procedure, Rule
 from kingpost.failures.critical.design import Design, design_study
 from kingpost.failures.critical.examination import examine
+from kingpost.failures.critical.inference.recorded import most_stops
 from kingpost.failures.critical.inference.timing import find_clock_lag
 from kingpost.failures.critical.inference.uncertainty import detection_limit
 from kingpost.failures.critical.inference.verdicts import DEFAULT_ALPHA, VICTIM, check_alpha
@@ -26,6 +27,7 @@ from kingpost.failures.critical.result_tables import (
     mode_table,
     profile_table,
     threshold_of,
+    with_minor,
     with_set_aside,
 )
 from kingpost.failures.hazard.components import read_roles
@@ -184,6 +186,7 @@ def find_critical(
         lower_is_better=lower_is_better,
         independent_rows=independent_rows or None,
         spread=method == "default" and tolerance is None,
+        most_stops=most_stops(components, roles) if method == "default" else None,
         **keywords,
     )
     grouping = read_grouping(components, read_options(keywords))
@@ -220,7 +223,7 @@ def _answer(design: Design, alpha: float, provenance: Provenance) -> CriticalCom
         outcome=log.outcome_name,
         alpha=alpha,
         rows=int(log.usable.sum()),
-        components=with_set_aside(ranking, log, verdict=SET_ASIDE),
+        components=with_set_aside(with_minor(ranking, design), log, verdict=SET_ASIDE),
         continuous=design.outcome.continuous,
         episode_count=len(episodes),
         independent_episodes=design.episodes.independent,

@@ -7,6 +7,7 @@ import pandas as pd
 
 from kingpost.failures.critical.design import Design
 from kingpost.failures.critical.inference.evidence import Evidence
+from kingpost.failures.critical.inference.recorded import MINOR
 from kingpost.failures.critical.inference.timing import Timing
 from kingpost.failures.critical.inference.uncertainty import bootstrap
 from kingpost.failures.critical.inference.verdicts import (
@@ -19,7 +20,7 @@ from kingpost.failures.critical.inference.verdicts import (
 )
 from kingpost.failures.critical.structure.conditions import describe
 from kingpost.failures.critical.structure.fault_tree import Structure
-from kingpost.failures.critical.structure.importance import measure_importance
+from kingpost.failures.critical.structure.importance import measure_importance, minor_records
 from kingpost.failures.hazard.components import PART
 from kingpost.failures.hazard.features import Condition
 from kingpost.failures.hazard.need import bars
@@ -188,6 +189,16 @@ def profile_table(
             points = zip(lags * design.timeline.step_length, shares, strict=True)
             records += [(design.components[c].name, *point) for point in points]
     return pd.DataFrame(records, columns=["name", "lag", "abnormal"])
+
+
+def with_minor(table: pd.DataFrame, design: Design) -> pd.DataFrame:
+    """A ranking with a row for each cause of stops that cost too little to be examined."""
+    if not (names := design.log.minor):
+        return table
+    rest = minor_records(design).assign(name=names, critical=False, verdict=NOT_TESTED, role=PART)
+    rest = rest.assign(doubt=MINOR, signals=pd.Series(zip(names)))
+    rest["stand_ins"] = pd.Series([()] * len(names))
+    return pd.concat([table, rest], ignore_index=True)
 
 
 def with_set_aside(table: pd.DataFrame, log: Log, **values: str) -> pd.DataFrame:

@@ -53,7 +53,7 @@ class Evidence:
     def __init__(self, departures: Departures, first: int) -> None:
         self.departures, self._first = departures, first
         self.normal_rows = int(departures.normal.sum())
-        self._normal = _sums(departures.series[..., departures.normal])
+        self._normal = _sums(departures.series, np.flatnonzero(departures.normal))
         self._yardsticks: dict[int, Yardstick] = {}
 
     def ratios(self, starts: Integers, length: int) -> Singles:
@@ -70,7 +70,8 @@ class Evidence:
 
     @cached_property
     def _log(self) -> Floats:
-        return _sums(self.departures.series[..., self._first :])
+        series = self.departures.series
+        return _sums(series, np.arange(self._first, series.shape[-1]))
 
     def _measured(self, length: int) -> Yardstick:
         rows = self.normal_rows
@@ -117,10 +118,20 @@ def _usual(sizes: Array) -> Array:
     return np.sort(sizes)[..., [int(_USUAL * sizes.shape[-1])]]
 
 
-def _sums(series: Singles) -> Floats:
-    sums = np.zeros((*series.shape[:-1], series.shape[-1] + 1))
-    sums[..., 1:] = series
-    return np.asarray(np.cumsum(sums, axis=-1, out=sums))
+def _sums(series: Singles, rows: Integers) -> Floats:
+    """(views, signals, rows + 1) The running totals of some rows, from 0."""
+    sums = np.empty((*series.shape[:-1], len(rows) + 1))
+    _accumulate(series, rows, sums)
+    return sums
+
+
+@routine
+def _accumulate(series: Singles, rows: Integers, sums: Floats) -> None:
+    for view in range(sums.shape[0]):
+        for signal in range(sums.shape[1]):
+            total = sums[view, signal, 0] = 0.0
+            for at in range(rows.size):
+                total = sums[view, signal, at + 1] = total + series[view, signal, rows[at]]
 
 
 def _shifts(sums: Floats, starts: Integers, length: int, before: int) -> Singles:

@@ -17,6 +17,7 @@ from kingpost.failures.explain.normal import find_departures
 from kingpost.failures.explain.prediction import FOLDS
 from kingpost.failures.explain.system import LEAST_NORMAL, System
 from kingpost.runtime.arrays import Array, Flags, Floats, Integers, Singles, covered, quotient
+from kingpost.runtime.parallel import run_here
 
 _UNDER_WAY = 0.03  # the prior of an incident that began before both the log and `at`
 _FLAGRANT = 6  # times the usual evidence: an earlier window with so much was an incident
@@ -129,8 +130,9 @@ def _search(system: System, normal: Flags, earlier: Flags) -> Located:
 def _scan(system: System, evidence: Evidence) -> Scan:
     """Windows that overlap by half, in step with `at` or else with the log's end."""
     lowest = system.first or LEAST_NORMAL
-    anchor, parts = system.rows if system.at is None else system.at, []
-    for length in (2**power for power in range((system.rows - lowest).bit_length())):
+    anchor = system.rows if system.at is None else system.at
+
+    def windows(length: int) -> Scan:
         stride, last = max(length // 2, 1), system.rows - length
         starts = np.union1d(
             np.arange(lowest + (anchor - lowest) % stride, last, stride), [lowest, last]
@@ -138,7 +140,10 @@ def _scan(system: System, evidence: Evidence) -> Scan:
         starts = starts[np.argsort(np.abs(starts - anchor), kind="stable")[:MOST_WINDOWS]]
         found = by_signal(evidence.ratios(starts, length))
         excess = evidence.yardstick(length).excess(pool(found))
-        parts.append((starts, np.full(len(starts), length), found, excess))
+        return Scan(starts, np.full(len(starts), length), found, excess)
+
+    lengths = [2**power for power in range((system.rows - lowest).bit_length())]
+    parts = run_here(windows, lengths, label=None)
     return Scan(*(np.concatenate(field, axis=-1) for field in zip(*parts, strict=True)))
 
 

@@ -10,6 +10,7 @@ import pandas as pd
 
 from kingpost.failures.critical.design import Design, design_study
 from kingpost.failures.critical.examination import examine
+from kingpost.failures.critical.inference.recorded import most_stops
 from kingpost.failures.critical.inference.verdicts import (
     DEFAULT_ALPHA,
     REPEATS_LABEL,
@@ -120,7 +121,13 @@ def choose_hardening(
     if shorter_repairs and independent_rows:
         raise InputError("Separate trials have no repairs. Leave out --shorter-repairs.")
     column = cost if amount is None else None
-    log = as_log(data, cost=column, independent_rows=independent_rows or None, **keywords)
+    log = as_log(
+        data,
+        cost=column,
+        independent_rows=independent_rows or None,
+        most_stops=most_stops(components, roles),
+        **keywords,
+    )
     if log.outcome.dtype != bool:
         raise InputError("harden counts downtime, so it needs --failure, not --performance.")
     if shorter_repairs and (amount is not None or log.costs is not None):

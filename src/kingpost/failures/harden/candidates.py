@@ -17,7 +17,7 @@ def price_candidates(
 
     The most often seen at failures come first, and so win ties.
     """
-    known = [*(part.name for part in design.components), *design.log.set_aside]
+    known = [*(part.name for part in design.components), *design.log.set_aside, *design.log.minor]
     given = {
         find(name, known, "--costs", "component"): cost for name, cost in (costs or {}).items()
     }

@@ -14,6 +14,7 @@ from kingpost.kernels.bins import MISSING, Binned
 from kingpost.records.checksum import checksum, fingerprint
 from kingpost.records.columns.inputs import cell_notes, check_order
 from kingpost.records.history import Records, as_history, has_schema, sources_of
+from kingpost.records.ledger import Ledger
 from kingpost.records.reading import Questions, Reading
 from kingpost.records.schema import Schema
 from kingpost.records.time.clock import Clock
@@ -67,6 +68,8 @@ class Log(Bulk):
     """For each signal that is a cause from an event list, the exact intervals of its events."""
     stops: Mapping[str, Integers]
     """Each cause's places in `failures`, if the records state several causes. Else empty."""
+    minor: tuple[str, ...]
+    """Those of `stops` that cost too little to have a column in `signals`."""
     records: Mapping[str, tuple[Grid, Codes]]
     """For each resampled signal with few states: its original rows, and its code in each."""
 
@@ -111,12 +114,16 @@ class Log(Bulk):
 
 
 def as_log(
-    data: Records, *, lower_is_better: bool | None = None, spread: bool = False, **keywords: Any
+    data: Records,
+    *,
+    lower_is_better: bool | None = None,
+    spread: bool = False,
+    most_stops: int | None = None,
+    **keywords: Any,
 ) -> Log:
     """Read `data` with the keywords of `read_history`, put it on a time grid, and bin its signals.
 
-    `lower_is_better` is for a continuous outcome. With `spread`, the binned columns stay on the
-    workers of a Dask cluster. Raises InputError if there is no usable outcome or signal.
+    The other keywords are `bin_layout`'s.
     """
     has_outcome = any(
         keywords.get(key) is not None and keywords[key] is not False for key in _OUTCOMES
@@ -127,14 +134,22 @@ def as_log(
         named = {column for one in (schema.time or "", *schema.unit) for column in one.split(",")}
         if all(match(column, named) for table in tables for column in table.columns):
             keywords["counts_failures"] = True
-    return bin_layout(Layout.of(as_history(data, keywords).ledger), lower_is_better, spread)
+    return bin_layout(
+        Layout.of(as_history(data, keywords).ledger), lower_is_better, spread, most_stops
+    )
 
 
-def bin_layout(layout: Layout, lower_is_better: bool | None = None, spread: bool = False) -> Log:
+def bin_layout(
+    layout: Layout,
+    lower_is_better: bool | None = None,
+    spread: bool = False,
+    most_stops: int | None = None,
+) -> Log:
     """Bin the signals of a history that is already on a time grid, and add its outcome.
 
     `lower_is_better` negates a continuous outcome. With `spread`, the binned columns stay on the
-    workers of a Dask cluster. Raises InputError if there is no usable outcome or signal.
+    workers of a Dask cluster. If each failure states its cause, only the `most_stops` causes that
+    cost most get a column. Raises InputError if there is no usable outcome or signal.
     """
     ledger, schema, questions = layout.ledger, layout.ledger.schema, Questions()
     _check_outcome_is_named(schema, ledger.reading, lower_is_better)
@@ -148,7 +163,10 @@ def bin_layout(layout: Layout, lower_is_better: bool | None = None, spread: bool
             usable = usable & ~np.isnan(outcome)
     with questions.gathering():
         _check_outcome(outcome[usable], ledger.outcome, bool(questions.open))
-    inputs = layout.inputs()
+    stops, inputs = _stops(ledger), layout.inputs()
+    minor = _by_cost([name for name in stops if name in inputs], ledger)[most_stops or len(stops) :]
+    for name in minor:
+        del inputs[name]
     signals = read_signals(inputs, layout.grid, questions, spread=spread)
     if not (reading.time or schema.independent_rows):
         for readings in dict.fromkeys(inputs.values()):
@@ -161,8 +179,6 @@ def bin_layout(layout: Layout, lower_is_better: bool | None = None, spread: bool
         raise InputError(f"No column is left as a signal.{reasons}")
 
     causes = ledger.causes
-    fatal = {name: rows[ledger.events.failed.to_numpy()[rows]] for name, rows in causes.items()}
-    stops = {name: np.searchsorted(failed, rows) for name, rows in fatal.items() if len(rows)}
     marks = ledger.checksum, fingerprint(ledger.outcome, np.where(usable, outcome, np.nan))
     return Log(
         signals=signals.binned,
@@ -178,7 +194,8 @@ def bin_layout(layout: Layout, lower_is_better: bool | None = None, spread: bool
         costs=ledger.events.cost.to_numpy()[failed] if schema.cost else None,
         lasting=bool(schema.performance or ledger.times[failed].lengths.any()),
         listed={name: ledger.times[rows] for name, rows in causes.items()},
-        stops=stops if ledger.states_causes and len(stops) > 1 and not schema.performance else {},
+        stops=stops,
+        minor=tuple(minor),
         records=signals.records,
         outcome_name=ledger.outcome,
         unit_names=tuple(ledger.fleet.names),
@@ -189,6 +206,27 @@ def bin_layout(layout: Layout, lower_is_better: bool | None = None, spread: bool
         checksum=checksum([*marks, fingerprint("time", layout.grid.start), *signals.marks]),
         settings=schema.settings(),
     )
+
+
+def _stops(ledger: Ledger) -> dict[str, Integers]:
+    """By cause, the positions of its events among the failures, if those state several causes."""
+    failed = ledger.events.failed.to_numpy()
+    place = np.cumsum(failed) - 1
+    stops = {name: place[rows[failed[rows]]] for name, rows in ledger.causes.items()}
+    stops = {name: rows for name, rows in stops.items() if len(rows)}
+    return (
+        stops if ledger.states_causes and len(stops) > 1 and not ledger.schema.performance else {}
+    )
+
+
+def _by_cost(causes: list[str], ledger: Ledger) -> list[str]:
+    """These causes, costliest first: by their failures' money, then hours, then number."""
+    failures = ledger.events.assign(hours=ledger.times.lengths)[ledger.events.failed]
+    totals = failures.groupby("cause", observed=True)[["cost", "hours", "failed"]].sum()
+    ranked = (
+        totals.rename(index=str).loc[causes].sort_values([*totals], ascending=False, kind="stable")
+    )
+    return list(ranked.index)
 
 
 def _check_outcome_is_named(schema: Schema, reading: Reading, lower_is_better: bool | None) -> None:

@@ -225,7 +225,8 @@ def _why_no_signal(ledger: Ledger, name: str, column: pd.Series) -> str | None:
 def _typed(readings: Readings, name: str) -> cells.Typed:
     """Parse a signal's column. Words such as True and False stay text, for results to quote."""
     typed = readings.table.read(name, rare_words=True)
-    if typed.values.dtype != "category" and typed.values.dropna().isin([0, 1]).all():
+    may_be_words = name not in readings.table.numeric and typed.values.dtype != "category"
+    if may_be_words and typed.values.dropna().isin([0, 1]).all():
         text = readings.table.text(name).where(typed.values.notna())
         if not all(map(cells.is_numeral, text.dropna().unique())):
             return typed._replace(values=text)
@@ -322,7 +323,8 @@ def _coded(columns: list[pd.Series]) -> tuple[list[Floats], list[str] | None]:
     if all(array.dtype.kind in "biuf" or array.isna().all() for array in columns):
         numbers = [array.to_numpy(np.float64, na_value=np.nan) for array in columns]
         numbers = [np.where(np.isfinite(array), array, np.nan) for array in numbers]
-        distinct = pd.Series(np.concatenate(numbers)).dropna().unique()
+        distinct = np.unique(np.concatenate(numbers))
+        distinct = distinct[~np.isnan(distinct)]
         if len(distinct) > 2 or not np.isin(distinct, range(MOST_STATES)).all():
             return numbers, None
     codes, states, found = dict[str, int](), list[str](), []

@@ -5,6 +5,7 @@ from itertools import combinations, pairwise
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 from scipy.special import bdtr
 
@@ -54,12 +55,16 @@ def find_groups(
     tolerance = design.episodes.tolerance
     timings = [_timing(design, c, related[c]) for c in candidates]
     ages, linked = [one.age for one in timings], np.zeros((len(candidates),) * 2, bool)
-    for (i, a), (j, b) in combinations(enumerate(timings), 2):
+    # Most pairs are too seldom active together to need their times compared.
+    active = csr_array(np.array([one.active for one in timings])).astype(np.int32)
+    meetings = (active @ active.T).toarray()
+    least = np.maximum(_LEAST_SHARED, _TOGETHER * np.maximum.outer(*[meetings.diagonal()] * 2))
+    for i, j in np.argwhere(np.triu(meetings >= least, 1)):
+        a, b = timings[i], timings[j]
         shared = np.sum(abs(ages[i] - ages[j]) <= tolerance)
-        either = max(a.active.sum(), b.active.sum())
         # Two that bring the system down only jointly also meet at failures, but by chance.
         by_chance = a.harmless * b.harmless * (2 * tolerance + 1) / design.timeline.length
-        linked[i, j] = shared >= max(_LEAST_SHARED, _TOGETHER * either, _BEYOND_CHANCE * by_chance)
+        linked[i, j] = shared >= max(least[i, j], _BEYOND_CHANCE * by_chance)
     count, labels = connected_components(linked, directed=False)
     groups = [
         {candidates[i]: timings[i] for i in np.flatnonzero(labels == k)} for k in range(count)

@@ -20,9 +20,12 @@ _UNKNOWN = words(
 )
 _FILLERS = words("cause causes reason reasons fault found given known specified determined")
 _NO_CAUSE = "it stands for stops whose cause was not recorded, and is nothing that can be fixed"
-_MINOR = (
-    f"only the {_MOST_CAUSES} causes that cost most are ranked, and `kingpost downtime` has all"
-)
+MINOR = f"only the {_MOST_CAUSES} causes that cost most are ranked, and `kingpost downtime` has all"
+
+
+def most_stops(components: object, roles: object) -> int | None:
+    """How many of a list's causes need a column. Any of them may, if the user names some."""
+    return None if components is not None or roles else _MOST_CAUSES
 
 
 def by_the_record(design: Design, selection: Selection) -> Selection:
@@ -30,7 +33,9 @@ def by_the_record(design: Design, selection: Selection) -> Selection:
     log, stops, verdicts = design.log, design.stops, list(selection.verdicts)
     assert stops is not None
     causes = [c for c in range(len(verdicts)) if design.is_stop(c)]
-    count = sum(design.stopped_by(design.signals([c])) * 1 for c in causes)
+    held = {c: np.flatnonzero(design.stopped_by(design.signals([c]))) for c in causes}
+    everyone = np.concatenate([*held.values(), np.flatnonzero(design.stopped_by(log.minor))])
+    count = np.bincount(everyone, minlength=len(stops))
     decisive = (count == 1) * stops.duration
     decisive[stops.firsts] += np.bincount(stops.outage, stops.duration + 1e-9)
     worth, doubts = {}, {c: own for c, own in selection.doubts.items() if c not in causes}
@@ -38,7 +43,7 @@ def by_the_record(design: Design, selection: Selection) -> Selection:
         name, role = design.components[c].name, design.components[c].role
         rows = np.concatenate([log.stops.get(own, []) for own in design.signals([c])]).astype(int)
         money = 0 if log.costs is None else np.nansum(log.costs[rows])
-        verdicts[c], own = VICTIM, (money, decisive @ design.stopped_by(design.signals([c])))
+        verdicts[c], own = VICTIM, (money, decisive[held[c]].sum())
         if not role and _is_unknown(name):
             verdicts[c], doubts[c] = NOT_TESTED, _NO_CAUSE
         elif any(own) and role not in (NORMAL, REPAIR):
@@ -49,7 +54,7 @@ def by_the_record(design: Design, selection: Selection) -> Selection:
             ways = [one for one in design.components[c].directions if one.which == HIGH]
             verdicts[c], conditions[c] = CRITICAL, [Condition(way, NOW, way.levels) for way in ways]
         else:
-            verdicts[c], doubts[c] = NOT_TESTED, _MINOR
+            verdicts[c], doubts[c] = NOT_TESTED, MINOR
     # A group is taken for a chain, whose members would be credited with each other's costs.
     linkable = {c: conditions[c][0] for c in sorted(conditions) if log.costs is None}
     return replace(

@@ -6,7 +6,7 @@ from functools import reduce
 import numpy as np
 import pandas as pd
 
-from kingpost.failures.accounts import account_of
+from kingpost.failures.accounts import Account, Lengths, account_of
 from kingpost.failures.critical.design import Design
 from kingpost.failures.critical.inference.verdicts import REPEATS_LABEL, VICTIM, Selection
 from kingpost.failures.critical.structure.fault_tree import Structure
@@ -130,6 +130,21 @@ def _reliability(design: Design, part: Component, trips: Flags | None) -> dict[s
     if not design.timeline.memory:  # Separate trials have no repairs.
         return {"availability": record["availability"]}
     return record if account.hours.any() else {name: record[name] for name in ("failures", "mtbf")}
+
+
+def minor_records(design: Design) -> pd.DataFrame:
+    """The reliability statistics of each cause of stops that is too minor to be a component."""
+    log, scale = design.log, design.timeline.unit_length
+    kinds = np.full(len(log.failures), count := len(log.minor))
+    for kind, name in enumerate(log.minor):
+        kinds[log.stops[name]] = kind
+    lengths = Lengths.of(log.failures, log.windows, scale, kinds)
+    account = Account.of_events(
+        lengths, kinds, np.full(count + 1, log.windows.lengths.sum() / scale)
+    )
+    values = account.availability, account.count, account.mtbf, account.mttr
+    table = pd.DataFrame(dict(zip(_STATISTICS, values, strict=True)))[:count]
+    return table if log.lasting else table[["failures", "mtbf"]]
 
 
 def _without_aliases(states: dict[int, Flags]) -> tuple[list[Flags], dict[int, int]]:
