@@ -12,7 +12,9 @@ CELLS = st.none() | st.text(min_size=1, max_size=5) | st.just("x" * 300)
 def test_text_comes_back_exactly(batches):
     spill = Spill()
     for rows in batches:
-        spill.append(spill.write([pa.array([r[at] for r in rows], pa.string()) for at in (0, 1)]))
+        spill.append(
+            spill.write([pa.chunked_array([[r[at] for r in rows]], pa.string()) for at in (0, 1)])
+        )
     for at in (0, 1):
         got = [None if pd.isna(cell) else cell for cell in spill.column(at)]
         assert got == [row[at] for rows in batches for row in rows]

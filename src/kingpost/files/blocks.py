@@ -24,6 +24,8 @@ _MISSING = ["", "NaN", "nan", "NULL", "null", "N/A", "n/a"]
 QUOTED = r'"(?:[^"]++|"")*+"'
 """The pattern of a quoted cell, in which a quote is written twice."""
 
+_IN_CACHE = 8_000_000  # bytes that Arrow parses at a time
+
 Parsed: TypeAlias = Piece | pd.DataFrame | pd.errors.ParserError
 
 
@@ -68,7 +70,7 @@ class Parser:
         """The stored rows; or a frame, if the block may have empty rows, headers or totals."""
         if (table := self._by_arrow(block.text)) is None:
             return self._by_pandas(block.text)
-        columns = [column.combine_chunks() for column in table.columns]
+        columns = table.columns
         doubtful = self.layout.may_be_no_data(columns[self.layout.probe].to_pandas()).any()
         too_long = any(column.null_count < len(column) for column in columns[self.width :])
         if block.is_last or doubtful or too_long:
@@ -84,7 +86,7 @@ class Parser:
         with suppress(pa.ArrowInvalid):
             table = csv.read_csv(
                 pa.BufferReader(data),  # type: ignore[arg-type]
-                csv.ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=names),
+                csv.ReadOptions(use_threads=False, block_size=_IN_CACHE, column_names=names),
                 csv.ParseOptions(
                     delimiter=self.separator,
                     newlines_in_values=has_quotes,

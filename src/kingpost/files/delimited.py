@@ -27,7 +27,7 @@ from kingpost.runtime.parallel import run_here, together
 _HEAD_CHARACTERS = 500_000
 _SEPARATORS = "\t;,| "
 _NONE = "\x1f"
-_BLOCK, _BLOCKS_AT_ONCE = (1_000_000, 12_000_000), 12  # the least and the most characters
+_BLOCK, _BLOCKS_AT_ONCE = (1_000_000, 24_000_000), 8  # the least and the most characters
 _THOUSANDS_OR_NOT = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
 
 
@@ -75,7 +75,7 @@ def _read(text: TextIO, file: str, options: ReadOptions, size: int) -> Table:
             frame = data_rows(parsed.set_axis(numbers), layout, file, notes, is_last=block.is_last)
             _check_width(frame, width, file)
             texts = pa.Table.from_pandas(frame.iloc[:, :width], preserve_index=False).columns
-            parsed = spill.write([column.cast(pa.string()).combine_chunks() for column in texts])
+            parsed = spill.write([column.cast(pa.string()) for column in texts])
             numbers = frame.index.to_numpy()
         spill.append(parsed)
         rows.append(numbers)

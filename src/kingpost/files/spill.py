@@ -5,6 +5,7 @@ import tempfile
 import threading
 import weakref
 from collections.abc import Sequence
+from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,13 +19,12 @@ _IN_MEMORY = 1 << 27  # bytes
 
 
 class Piece(NamedTuple):
-    """Where a batch of rows lies in the file: all its cells' lengths, and then their bytes."""
+    """Where a batch of rows lies in the file: each column's lengths, and then its bytes."""
 
     rows: int
-    lengths_at: int
     length_type: np.dtype[Any]
-    text_at: Array
-    """(columns + 1,) The offset of each column's bytes, and of their end."""
+    offsets: Array
+    """(columns + 1,) Of each column, and of their end."""
 
 
 class Spill:
@@ -41,22 +41,25 @@ class Spill:
         self._pieces: list[Piece] = []
 
     def write(self, columns: Sequence[Any]) -> Piece:
-        """Store Arrow arrays of strings, from any thread. They count once given to `append`."""
-        cells, rows = pa.concat_arrays(columns), len(columns[0])
+        """Store Arrow's chunked arrays of strings, from any thread. They count once `append`ed."""
+        cells, rows = pa.concat_arrays([c for one in columns for c in one.chunks]), len(columns[0])
         buffers: Any = cells.buffers()
         offsets = np.frombuffer(buffers[1], np.int32, len(cells) + 1)
-        lengths = np.diff(offsets)
+        lengths = np.diff(offsets).reshape(len(columns), rows)
         lengths = lengths.astype(np.min_scalar_type(lengths.max(initial=0)))
+        firsts, text = offsets[rows * np.arange(len(columns) + 1)], memoryview(buffers[2])
+        texts = (text[first:stop] for first, stop in pairwise(firsts.tolist()))
+        # Side by side, so that one read fetches both. Reads take most of a wide table's time.
+        data = b"".join(chain.from_iterable(zip(lengths, texts, strict=True)))
         try:
             with self._lock:
                 start = self._file.seek(0, io.SEEK_END)
-                self._file.write(lengths.data)
-                self._file.write(buffers[2][: offsets[-1]])
+                self._file.write(data)
         except OSError as error:
             problem = f"Cannot use {tempfile.gettempdir()} while reading: {error.strerror}."
             raise InputError(f"{problem} Set TMPDIR to a folder with room.") from error
-        firsts = offsets[rows * np.arange(len(columns) + 1)].astype(np.int64)
-        return Piece(rows, start, lengths.dtype, start + lengths.nbytes + firsts)
+        before = lengths[0].nbytes * np.arange(len(firsts))
+        return Piece(rows, lengths.dtype, start + before + firsts)
 
     def append(self, piece: Piece) -> None:
         """Put rows that were written below those so far."""
@@ -66,13 +69,12 @@ class Spill:
         """A whole column's text, in which an empty cell is missing."""
         lengths, texts = [np.zeros(1, np.uint8)], []
         with self._lock:
-            for rows, at, kind, text_at in self._pieces:
-                size, (first, stop) = (
-                    rows * kind.itemsize,
-                    text_at[position : position + 2].tolist(),
-                )
-                lengths.append(np.frombuffer(self._read(at + position * size, size), kind))
-                texts.append(self._read(first, stop - first))
+            for rows, kind, places in self._pieces:
+                first, stop = places[position : position + 2].tolist()
+                self._file.seek(first)
+                data = memoryview(self._file.read(stop - first))
+                lengths.append(np.frombuffer(data, kind, rows))
+                texts.append(data[rows * kind.itemsize :])
         sizes = np.concatenate(lengths)
         filled, offsets = (
             np.packbits(sizes[1:] > 0, bitorder="little"),
@@ -81,7 +83,3 @@ class Spill:
         parts: list[Any] = [filled, offsets, b"".join(texts)]
         buffers: Any = [pa.py_buffer(part) for part in parts]
         return pa.Array.from_buffers(pa.large_string(), len(sizes) - 1, buffers).to_pandas()
-
-    def _read(self, offset: int, size: int) -> bytes:
-        self._file.seek(offset)
-        return self._file.read(size)

@@ -1,9 +1,11 @@
 """Run tasks on a Dask cluster, sending large data to each worker once."""
 
 import asyncio
+import ctypes
 import io
 import logging
 import pickle
+import platform
 import sys
 import threading
 from collections import defaultdict
@@ -25,6 +27,7 @@ SMALL_BYTES = 500_000  # travel with each parcel, which saves two trips to the s
 _CONNECT_SECONDS = 5
 _WORKER_SECONDS = 60
 _ATTEMPTS = 3
+_MALLOC = {-3: 32 << 20, -1: 64 << 20}  # M_MMAP_THRESHOLD and M_TRIM_THRESHOLD, in bytes
 _NOWHERE = {"kingpost-pin": 1}  # what no worker has, so that a task which needs it only waits
 
 
@@ -282,6 +285,7 @@ def _run(parcel: bytes, packed: bytes, bulk: list[Bulk]) -> dict[int, Any]:
 
     function, shared = Unpacker(io.BytesIO(packed)).load()
     _limit_blas(function)
+    _reuse_memory()
     return {place: function(shared, task) for place, task in pickle.loads(parcel)}
 
 
@@ -289,3 +293,15 @@ def _run(parcel: bytes, packed: bytes, bulk: list[Bulk]) -> dict[int, Any]:
 def _limit_blas(function: Any) -> None:
     """Keep BLAS to one thread, as Dask's nanny does, once the function's libraries are loaded."""
     threadpool_limits(1, "blas")
+
+
+@cache
+def _reuse_memory() -> None:
+    """Give glibc's allocator the limits that it would reach by itself.
+
+    Dask's nanny fixes them so low that every array is mapped afresh, which takes a third of a
+    worker's time.
+    """
+    if platform.libc_ver()[0] == "glibc":
+        for parameter, value in _MALLOC.items():
+            ctypes.CDLL(None).mallopt(parameter, value)

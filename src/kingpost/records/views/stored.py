@@ -16,7 +16,7 @@ from kingpost.runtime.cluster import Bulk
 from kingpost.runtime.errors import InputError
 
 Summary = TypeVar("Summary")
-_CLIENT_BYTES, _LEAST_COLUMNS = 40_000_000, 16  # for the few columns that the answer is about
+_CLIENT_BYTES, _LEAST_COLUMNS = 200_000_000, 16  # for the columns that the search shortlists
 
 
 class ColumnStore(Bulk, Generic[Summary]):
