@@ -1,5 +1,8 @@
 """Every command as a whole process, in units of `python -c "import pandas"`, as its input grows.
 
+The same question is also timed in Python, and on the page from the upload to the drawn answer. Both
+have answered such a question before, so their libraries are loaded.
+
 Arguments choose the runs whose names contain them. `overlaps` alone times `downtime` beside DuckDB.
 """
 
@@ -8,20 +11,24 @@ import os
 import subprocess
 import sys
 import tempfile
-from contextlib import chdir
+from contextlib import chdir, contextmanager
 from functools import partial
 from inspect import signature
 from math import isclose
 from pathlib import Path
+from urllib.parse import urlsplit
+
+import requests
 
 from benchmarks import sizes
 from benchmarks.big_log import run
-from benchmarks.common import print_table, seconds
+from benchmarks.common import print_table, seconds, timed
 
 STOPS = "--tag cause --on start --off end --unit unit"
 PIPES = "--time start --unit unit --fleet register.parquet"
 LOG = "--failure failure --time time"
 CURVES = "--performance performance --time date --event event"
+STUDY = "question.toml"
 RUNS = {  # Each has its options, its kind of table, and the sizes of that.
     "inspect, events": ("", "stops", [(5000, 50, 50), (500_000, 50, 500)]),
     "downtime": (STOPS, "stops", [(5000, 50, 50), (500_000, 2000, 5000)]),
@@ -63,17 +70,54 @@ def best(work, repeats=2):
     return min((work() for _ in range(repeats)), key=lambda found: found[1])
 
 
+def in_python():
+    """Prints the seconds of a study's second run."""
+    from kingpost import read_study
+
+    assert not read_study(STUDY).run().errors
+    print(timed(read_study(STUDY).run)[1])
+
+
+@contextmanager
+def page():
+    """A function that uploads a study and its tables, and waits for the answer."""
+    command = sys.executable, "-m", "kingpost", "app", "--no-browser"
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as app:
+        upload = urlsplit(app.stdout.readline().strip())._replace(path="/upload").geturl()
+
+        def ask():
+            files = [("files", (path.name, path.read_bytes())) for path in Path().glob("[!.]*")]
+            shown = requests.post(upload, files=files)
+            while "<progress" in shown.text:
+                shown = requests.get(shown.url)
+            assert "<section" in shown.text, shown.text
+
+        try:
+            yield ask
+        finally:
+            app.terminate()
+
+
 def everything(chosen):
     unit = seconds(partial(subprocess.run, [sys.executable, "-c", "import pandas"], check=True), 5)
     rows = []
-    for name, (options, kind, sizes_tried) in RUNS.items():
-        for size in sizes_tried if any(word in name for word in chosen) else ():
-            child("write", kind, *size)
-            line = "kingpost", name.split(",")[0], "records.parquet", *options.split()
-            _, took, memory = best(partial(run, *line), 2 if size == sizes_tried[0] else 1)
-            parts = zip(size, signature(getattr(sizes, kind)).parameters, strict=True)
-            shown = ", ".join(f"{count:,} {what}" for count, what in parts)
-            rows.append({"Run": name, "Input": shown, "Units": took / unit, "Peak GB": memory})
+    with page() as ask:
+        run("kingpost", "demo", "--out", ".demo")  # The page runs one too, which must be over.
+        for name, (options, kind, sizes_tried) in RUNS.items():
+            for size in sizes_tried if any(word in name for word in chosen) else ():
+                for path in Path().glob("[!.]*"):
+                    path.unlink()
+                child("write", kind, *size)
+                line = "kingpost", name.split(",")[0], "records.parquet", *options.split()
+                parts = zip(size, signature(getattr(sizes, kind)).parameters, strict=True)
+                row = {"Run": name, "Input": ", ".join(f"{n:,} {what}" for n, what in parts)}
+                run(*line, "--save-study", STUDY, "--quiet")  # This may compile kernels.
+                _, took, memory = best(partial(run, *line))
+                row |= {"Command": took / unit, "Peak GB": memory}
+                row["Python"] = float(child("in_python")[0]) / unit
+                if size == sizes_tried[0]:
+                    ask()
+                rows.append(row | {"Page": timed(ask)[1] / unit})
     print(f"A unit is {unit:.2f} s.\n")
     print_table(rows)
 

@@ -17,11 +17,12 @@ ROLES = {"tag": "cause", "on": "start", "off": "end", "unit": "unit", "time_unit
 REGISTER = pd.DataFrame({"unit": range(UNITS), "model": list("ABCD") * (UNITS // 4)})
 
 
-def fleet(seed, scale=1.0, spread=0.0, burst=1, growth=0.0, worse=None):
+def fleet(seed, scale=1.0, spread=0.0, burst=1, growth=0.0, worse=None, thin=0.0):
     """Poisson failures with lognormal repairs.
 
     Units' rates have the coefficient of variation `spread`, and `worse` maps some to a factor. A
     failure is `burst` events in quick succession. Rates rise with time to the power `growth`.
+    In the first share `thin` of the time, only one in three is recorded.
     """
     rng, parts = np.random.default_rng(seed), []
     frailty = rng.gamma(spread**-2, spread**2, UNITS) if spread else np.ones(UNITS)
@@ -34,7 +35,8 @@ def fleet(seed, scale=1.0, spread=0.0, burst=1, growth=0.0, worse=None):
         parts.append(
             pd.DataFrame({"unit": unit.repeat(burst), "cause": cause, "start": start, "end": end})
         )
-    return pd.concat(parts, ignore_index=True)
+    events = pd.concat(parts, ignore_index=True)
+    return events[(events.start >= thin * SPAN) | (rng.random(len(events)) < 1 / 3)]
 
 
 def outcomes(runs, **world):
@@ -73,6 +75,8 @@ def errors():
         "In bursts of three": {"burst": 3},
         "Units differ": {"spread": 0.7},
         "Rates rise in proportion to time": {"growth": 1},
+        "Rates rise as the root of time": {"growth": 0.5},
+        "Alike, 1,080, of which the first 15% are thinly recorded": {"scale": 10, "thin": 0.15},
         "One unit fails five times as often": {"worse": {0: 5}},
         "One model fails 2.5 times as often": {"worse": dict.fromkeys(range(0, UNITS, 4), 2.5)},
     }

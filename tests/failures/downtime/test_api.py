@@ -306,3 +306,13 @@ def test_a_condition_on_the_time_removes_a_stray_row_of_a_list_with_no_ends():
     with pytest.raises(InputError, match="t>-5000"):
         kingpost.measure_downtime(rows, time="t", tag="cause")
     assert kingpost.measure_downtime(rows, time="t", tag="cause", where="t>-5000").count == 100
+
+
+@pytest.mark.parametrize(("longest", "is_named"), [(9, False), (500, True)])
+def test_one_event_that_outweighs_the_rest_of_its_cause_is_named(longest, is_named):
+    start = np.arange(40) * 1000
+    lengths = np.where(start == 7000, longest, 2)
+    events = pd.DataFrame({"cause": ["belt", "seal"] * 20, "start": start, "end": start + lengths})
+    found = kingpost.measure_downtime(events.assign(unit=1), **ROLES)
+    assert found.causes.longest.tolist() == [longest, 2]
+    assert ("Of seal's 20 events, one alone lasted 500 hours" in found.summary()) == is_named

@@ -2,7 +2,9 @@
 
 import numpy as np
 import pytest
-from scipy.stats import binomtest, chi2
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import binomtest, chi2, chisquare
 
 from benchmarks.fleets import outcomes
 from kingpost.failures.accounts import Account
@@ -56,3 +58,27 @@ def test_limits_cover_and_tests_hold_their_error_rates(world):
 )
 def test_what_is_there_is_found(world, test):
     assert outcomes(10, **world)[test] >= 0.9
+
+
+@pytest.mark.parametrize(
+    ("counts", "verdict"),
+    [
+        ([20] * 4 + [60] * 16, "no clear change"),
+        ([20] * 4 + list(range(60, 92, 2)), "worse"),
+        ([20] * 12 + [60] * 8, "worse"),
+        ([60] * 4 + [20] * 16, "better"),
+    ],
+)
+def test_a_thinly_recorded_opening_is_no_rise(counts, verdict):
+    assert rates.trends(np.array([counts], float))[0].trend.item() == verdict
+
+
+@given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 2)), min_size=1))
+def test_dispersion_between_units_is_pearsons(events):
+    unit, cause = np.array(sorted(events, key=lambda event: event[0])).T
+    cause, observed = np.unique(cause, return_inverse=True)[1], np.array([1.0, 2, 3, 9])
+    table = np.zeros((cause.max() + 1, 4))
+    np.add.at(table, (cause, unit), 1)
+    pearson = chisquare(table, np.outer(table.sum(1), observed / 15), axis=1).statistic
+    found = rates.unit_dispersion(cause, unit, observed, table.sum(1))
+    assert found == pytest.approx(np.maximum(pearson / 3, 1))

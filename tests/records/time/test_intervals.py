@@ -40,3 +40,14 @@ def test_search_counts_the_earlier_pairs(ours, theirs, inclusive):
     ]
     found = search(among.unit, among.start, wanted.unit, wanted.start, inclusive=inclusive)
     assert found.tolist() == counts
+
+
+@given(ROWS, st.integers(0, 3))
+def test_a_sweep_by_kind_sees_only_the_earlier_intervals_of_that_kind(rows, pause):
+    events = made(rows)
+    kinds = events.lengths.astype(int) % 2
+    series = events.unit * 2 + kinds
+    reach = [events.end[:k][series[:k] == series[k]].max(initial=-np.inf) for k in range(len(rows))]
+    opens, found = events.sweep(kinds, pause)
+    assert found.tolist() == reach
+    assert opens.tolist() == (events.start > np.add(reach, pause)).tolist()

@@ -187,8 +187,12 @@ class Books:
         trends, dispersion = rates.trends(periods * (not ledger.reading.is_tally))
         between_units = rates.unit_dispersion(codes, times.unit, observed, account.count)
         table = self._with_limits(account, codes, np.maximum(dispersion, between_units))
-        summed = account.summed_hours if ledger.lasting else np.nan
-        table = table.assign(summed_hours=summed, opened_hours=np.nan, share=np.nan)
+        summed, longest = (
+            (account.summed_hours, account.repairs.largest) if ledger.lasting else (np.nan, np.nan)
+        )
+        table = table.assign(
+            summed_hours=summed, longest=longest, opened_hours=np.nan, share=np.nan
+        )
         table = pd.concat([pd.DataFrame({"name": names}), table, trends], axis=1)
         if self.exposure is not None:
             table["rate"] = self._rates(codes)

@@ -14,7 +14,7 @@ from kingpost.files.cells import tidy
 from kingpost.kernels.jit import fixed, routine
 from kingpost.records.fleet import Fleet
 from kingpost.records.time.intervals import Intervals
-from kingpost.runtime.arrays import BLOCK, Array, Floats, blocks
+from kingpost.runtime.arrays import BLOCK, Array, Floats, Integers, blocks
 
 ALPHA = 0.05
 BETTER, WORSE, UNCLEAR, TOO_FEW = "better", "worse", "no clear change", "too few"
@@ -72,11 +72,13 @@ def by_period(
 
 def trends(counts: Floats) -> tuple[pd.DataFrame, Floats]:
     """Each cause's trend, by Laplace's test on `by_period` counts; and the dispersion left."""
-    x, mean = np.arange(_BINS) - (_BINS - 1) / 2, counts.mean(1).clip(1e-12)
-    slope = counts @ x / (x @ x)
-    residuals = counts - mean[:, None] - np.outer(slope, x)
-    dispersion = np.maximum((residuals**2).sum(1) / (_BINS - 2) / mean, 1)
-    p = 2 * stdtr(_BINS - 2, -np.abs(slope) * np.sqrt(x @ x / (dispersion * mean)))
+    slope, dispersion, p = _laplace(counts)
+    # A list is often kept only in part at first. A rise must then hold for the rest alone.
+    opening = _thin_opening(counts)
+    for first in np.unique(opening[(opening > 0) & (slope > 0)]):
+        thin = (opening == first) & (slope > 0)
+        later_slope, _, later_p = _laplace(counts[thin, first:])
+        p[thin] = np.where(later_slope > 0, np.maximum(p[thin], later_p), 1)
     p = holm(np.where(counts.sum(1) < FEWEST, np.nan, p))
     early, late = counts[:, : _BINS // 2].sum(1), counts[:, _BINS // 2 :].sum(1)
     table = {
@@ -86,6 +88,28 @@ def trends(counts: Floats) -> tuple[pd.DataFrame, Floats]:
         "second_half": late.astype(int),
     }
     return pd.DataFrame(table), dispersion
+
+
+def _laplace(counts: Floats) -> tuple[Floats, Floats, Floats]:
+    """For each row of counts: the slope of a line, the dispersion about it, and a p-value."""
+    bins = counts.shape[1]
+    x, mean = np.arange(bins) - (bins - 1) / 2, counts.mean(1).clip(1e-12)
+    slope = counts @ x / (x @ x)
+    residuals = counts - mean[:, None] - np.outer(slope, x)
+    dispersion = np.maximum((residuals**2).sum(1) / (bins - 2) / mean, 1)
+    p = 2 * stdtr(bins - 2, -np.abs(slope) * np.sqrt(x @ x / (dispersion * mean)))
+    return slope, dispersion, p
+
+
+def _thin_opening(counts: Floats) -> Integers:
+    """For each row of counts, the bin at which it steps up to a steady level; or 0.
+
+    Such a step must lie in the first third, and fit better than a line does, by least squares.
+    """
+    steps = np.arange(_BINS) >= np.arange(1, _BINS // 3 + 1)[:, None]
+    shapes = np.vstack([np.arange(_BINS), steps])
+    shapes = shapes - shapes.mean(1, keepdims=True)
+    return np.asarray((counts @ shapes.T / np.linalg.norm(shapes, axis=1)).argmax(1))
 
 
 def changes(

@@ -42,7 +42,8 @@ class DowntimeAccount(Result):
     time_unit: str
     """Of all lengths of time."""
     causes: pd.DataFrame
-    """Costliest first: count, hours, cost, mtbf and mttr with limits; summed_hours; trend."""
+    """Costliest first: count, hours, cost, mtbf and mttr with limits; summed_hours; the
+    longest event; trend."""
     units: pd.DataFrame
     """Likewise for each named unit, with availability. Its mtbf and mttr are for its outages."""
     outliers: pd.DataFrame

@@ -25,7 +25,7 @@ _SWOLLEN = 0.1  # of the hours: so much from alarms that were left open belongs 
 
 
 def summary(account: DowntimeAccount) -> str:
-    parts = _latest, _whole, _indices, _costliest, _growth, _trends
+    parts = _latest, _whole, _indices, _costliest, _one_event, _growth, _trends
     return " ".join(filter(None, (part(account) for part in parts)))
 
 
@@ -222,6 +222,19 @@ def _costliest(account: DowntimeAccount) -> str:
     if measure in ("count", "cost"):
         return f"The {'commonest' if measure == 'count' else 'costliest'}: {leading}."
     return f"The costliest, in {_in_a_sentence(account, measure).removesuffix(' down')}: {leading}."
+
+
+def _one_event(account: DowntimeAccount) -> str:
+    """A warning where a single event, which may be a mistyped one, makes a cause a leading one."""
+    top = account.causes[:_LEADING]
+    if "longest" not in top or account.measure not in ("hours", "summed_hours"):
+        return ""
+    resting = top[(2 * top.longest > top.summed_hours) & (top["count"] >= FEWEST)]
+    return " ".join(
+        f"Of {name}'s {count:,} events, one alone lasted {format_cell(longest)}"
+        f" {account.time_unit}s, which is more than all the others: check its times."
+        for name, count, longest in resting[["name", "count", "longest"]].itertuples(index=False)
+    )
 
 
 def _growth(account: DowntimeAccount) -> str:

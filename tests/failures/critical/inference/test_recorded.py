@@ -33,3 +33,13 @@ def test_an_events_cost_is_its_own_whatever_else_is_open(offset):
     assert (result.chosen, result.saving) == (("gear",), pytest.approx(30 * 5000))
     both = choose_hardening(events, **ROLES, cost="cost", hour_cost=10, count=1)
     assert both.saving == pytest.approx(30 * (5000 + 10 * np.clip(offset + 4 - 10, 0, 4)))
+
+
+def test_minor_causes_keep_their_records_and_still_hold_the_system_down():
+    major = stops([f"major {k}" for k in range(199)] * 2, hours=9)
+    # Each stop of the last major cause begins and ends within one of a cause that is too minor.
+    minor, within = stops([f"minor {k}" for k in range(9)], 20, 4), stops(["within"] * 9, 21, 2)
+    result = find_critical(pd.concat([major, minor, within]).drop(columns="cost"), **ROLES)
+    table = result.components.set_index("name")
+    assert (len(result.named), len(table), table.verdict["within"]) == (199, 209, "victim")
+    assert table.loc["minor 3", ["verdict", "failures", "mttr"]].tolist() == ["not tested", 1, 4]
