@@ -29,7 +29,7 @@ Answer = TypeVar("Answer")
 
 @dataclass(frozen=True, eq=False)
 class Design:
-    """All that the later stages know of a log. Components are known by their place in it."""
+    """The input of the later stages. Components are referred to by their index in it."""
 
     log: Log
     causes: Causes
@@ -38,7 +38,7 @@ class Design:
     seed: int
 
     def of_outcome(self, outcome: Outcome) -> "Design | None":
-        """The same study of other failures. None if there is nothing to compare."""
+        """The same design for another outcome. None if that has no cases or no controls."""
         if (risk_set := RiskSet.of(outcome.timeline, *outcome.starts())) is None:
             return None
         return replace(self, causes=replace(self.causes, risk_set=risk_set), outcome=outcome)
@@ -66,7 +66,7 @@ class Design:
         return Pieces.by_event(log.failures, self.timeline, log.lasting) if log.stops else None
 
     def stopped_by(self, signals: Iterable[str]) -> Flags:
-        """Which pieces of `stops` lie within a stop that has one of these signals for its cause."""
+        """Mask of the pieces of `stops` that lie in a stop caused by one of these signals."""
         assert self.stops is not None
         log = self.log
         return self.stops.during(*(log.failures[log.stops[n]] for n in signals if n in log.stops))
@@ -84,7 +84,7 @@ class Design:
         return tuple(self.components[c].name for c in components)
 
     def holds(self, condition: Condition, rows: Integers | None = None) -> Flags:
-        """Whether the condition holds in each of some rows, of any shape, or of all the log's."""
+        """Whether the condition holds in each of `rows`, an array of any shape. By default, all."""
         rows = np.arange(len(self.timeline.unit)) if rows is None else rows
         direction, feature, threshold = condition
         return self.causes.rank(direction, feature, rows.ravel()).reshape(rows.shape) >= threshold
@@ -96,7 +96,7 @@ class Design:
         label: str,
         among: Iterable[int] | None = None,
     ) -> list[Answer]:
-        """`function(self, shared, component)` for each, here or where its signals are kept."""
+        """Call `function(self, shared, c)` for each component, on the worker that holds it."""
         return run_at_home(partial(function, self), shared, self.causes.homes(among), label=label)
 
 

@@ -17,7 +17,7 @@ from kingpost.runtime.parallel import together
 
 
 class Examination(NamedTuple):
-    """All that was found in a design."""
+    """The results of the inference and structure stages, and the held-out skill."""
 
     selection: Selection
     structure: Structure
@@ -44,7 +44,7 @@ def examine(design: Design, alpha: float) -> Examination:
 
 @contextmanager
 def examining_once() -> Iterator[None]:
-    """A block in which analyses of one log, with the same settings, share their examination."""
+    """Within this block, `examine` caches its result for each log and its settings."""
     token = _kept.set({})
     try:
         yield

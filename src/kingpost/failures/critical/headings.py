@@ -29,7 +29,7 @@ _EXACT = ("p_value", "availability", "inclusion", "threshold", "average_loss")
 
 
 def titled(frame: pd.DataFrame, columns: str, unit: str = "", **titles: str) -> pd.DataFrame:
-    """Those of the columns that have something to show, under their titles, and rounded."""
+    """The non-empty `columns`, a blank-separated list, with display titles and rounded values."""
     shown = {}
     for name in columns.split():
         if name not in frame or (column := frame[name]).isna().all():

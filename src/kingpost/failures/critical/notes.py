@@ -46,9 +46,9 @@ def caveats(
     bins, names = design.log.signals.bins, design.log.signals.names
     states = {
         j: in_words(map(str, bins[j].values[list(codes)]), "or")
-        for c, own in enumerate(structure.parts(design))
-        for j, codes in own.failed_codes.items()
-        if j in own.presumed
+        for c, part in enumerate(structure.parts(design))
+        for j, codes in part.failed_codes.items()
+        if j in part.presumed
         and structure.roles[c] == PART
         and MISSING not in codes
         and c in structure.conditions
@@ -65,7 +65,7 @@ def caveats(
             "leave out --failed-state."
         )
     if modes := selection.modes:
-        pure = sum(len(own.episodes.onsets) for own, _ in modes.values())
+        pure = sum(len(study.episodes.onsets) for study, _ in modes.values())
         if rest := len(episodes.onsets) - pure:
             yield (
                 f"{counted(rest, 'failure')} of a rare mode, or of two at once, count only in the "
@@ -83,10 +83,10 @@ def doubts(design: Design, selection: Selection, structure: Structure) -> Iterat
             "tell which."
         )
     for role, what in (NORMAL, "normal running"), (REPAIR, "repairs"):
-        if own := [c for c in selection.having(VICTIM) if selection.roles.get(c) == role]:
+        if excused := [c for c in selection.having(VICTIM) if selection.roles.get(c) == role]:
             yield (
-                f"Taken for {what}, and so not blamed: {in_words(design.names(own))}. If one is a "
-                "part that fails, say so with --role."
+                f"Taken for {what}, and so not blamed: {in_words(design.names(excused))}. If one "
+                "is a part that fails, say so with --role."
             )
     if CRITICAL not in selection.verdicts:
         if VICTIM in selection.verdicts:
@@ -95,7 +95,9 @@ def doubts(design: Design, selection: Selection, structure: Structure) -> Iterat
     rest = 1 - downtime.avoidable.sum() / downtime.duration.sum()
     if structure.shares and structure.elements and rest >= _UNEXPLAINED:
         unexplained = downtime.rows[~downtime.behind.any(0)]
-        hidden = design.names(c for c, own in structure.unknown.items() if own[unexplained].any())
+        hidden = design.names(
+            c for c, blank in structure.unknown.items() if blank[unexplained].any()
+        )
         yield f"The critical components do not account for {rest:.0%} of the downtime." + (
             f" Blanks hide the state of {in_words(hidden)} in some of it."
             if hidden

@@ -53,7 +53,7 @@ def _marks_onsets(design: Design, component: int, condition: Condition) -> bool:
 
 
 def _may_be_ages(design: Design, column: int) -> bool:
-    """A counter in a log moves little from row to row, unlike the ages of separate lives."""
+    """Whether a column could be ages of separate lives. A log's counter moves more smoothly."""
     if design.timeline.step or design.outcome.continuous:
         return False
     codes = design.log.signals.codes[column].astype(float)

@@ -155,7 +155,7 @@ class CriticalComponents(Ranking):
 
     @property
     def _stand_ins(self) -> dict[str, Sequence[str]]:
-        """By critical component. A result of 0.2.0 has none."""
+        """Each critical component's stand-ins. A result saved by 0.2.0 has none."""
         named = self.components[self.components.critical]
         return dict(zip(named.name, named.get("stand_ins", ()), strict=False))
 
@@ -254,7 +254,7 @@ class CriticalComponents(Ranking):
         return f" {subject} {verb} {percent(share)} of the {down} down.{shared}"
 
     def _in_role(self, role: str) -> list[str]:
-        """Of the critical ones. In a result that version 0.1.0 saved, all count as parts."""
+        """The critical components with this role. In a result saved by 0.1.0, all are parts."""
         named = self.components[self.components.critical]
         return list(named.name[named.reindex(columns=["role"], fill_value=PART).role == role])
 

@@ -37,11 +37,11 @@ def component_table(
     stability, low, high = bootstrap(design, selection).T
     group_of = _group_names(selection)
     risk_when = {
-        c: describe(design, c, own, structure.roles[c] == PART)
+        c: describe(design, c, conditions, structure.roles[c] == PART)
         + " on duty" * (c in structure.on_duty)
-        for c, own in structure.conditions.items()
+        for c, conditions in structure.conditions.items()
     }
-    leads = {c: _lead(design, own[0]) for c, own in structure.conditions.items()}
+    leads = {c: _lead(design, conditions[0]) for c, conditions in structure.conditions.items()}
     strength = threshold_of(design, selection) + 2 * np.array(
         [_margins(selection.evidence), low, high]
     )
@@ -89,7 +89,7 @@ def threshold_of(design: Design, selection: Selection) -> float:
 
 
 def _margins(evidence: list[Evidence]) -> Floats:
-    return np.array([own.margin for own in evidence])
+    return np.array([test.margin for test in evidence])
 
 
 def _p_values(margins: Floats | float, alpha: float) -> Floats:
@@ -99,10 +99,10 @@ def _p_values(margins: Floats | float, alpha: float) -> Floats:
 def mode_table(selection: Selection) -> pd.DataFrame | None:
     """Each mode's critical components, and how long before its failures they turn abnormal."""
     records = []
-    for mode, (design, own) in selection.modes.items():
+    for mode, (design, of_mode) in selection.modes.items():
         onsets = design.episodes.onsets
-        for c in sorted(own.conditions, key=lambda c: -own.evidence[c].margin):
-            conditions, name = own.conditions[c], design.components[c].name
+        for c in sorted(of_mode.conditions, key=lambda c: -of_mode.evidence[c].margin):
+            conditions, name = of_mode.conditions[c], design.components[c].name
             seen = np.any([design.holds(one, onsets) for one in conditions], 0).sum()
             when = describe(design, c, conditions, can_fail=False)
             records.append((mode, name, _lead(design, conditions[0]), int(seen), len(onsets), when))
@@ -111,7 +111,7 @@ def mode_table(selection: Selection) -> pd.DataFrame | None:
 
 
 def _lead(design: Design, condition: Condition) -> float:
-    """The median time from its turning abnormal to the failures that it stands at."""
+    """The median time from a condition's onset to the failures at which it holds."""
     if condition.feature.lag:
         return condition.feature.lag * design.timeline.step_length
     onsets, position, since = (
@@ -141,7 +141,9 @@ def cut_set_table(design: Design, selection: Selection, structure: Structure) ->
     records, downtime, groups = [], structure.downtime, _group_names(selection)
     for cut, behind in zip(structure.cut_sets, downtime.behind, strict=True):
         elements = sorted(structure.elements[e].members for e in cut.elements)
-        parts = tuple(groups[own[0]] if own[1:] else design.names(own)[0] for own in elements)
+        parts = tuple(
+            groups[members[0]] if members[1:] else design.names(members)[0] for members in elements
+        )
         about = " + ".join(parts), parts, design.names(cut.components), cut.occasions, cut.chance
         records.append((*about, len(np.unique(downtime.episode[behind])), downtime.share(behind)))
     columns = ["label", "parts", "components", "occasions", "chance", "episodes", "downtime_share"]
@@ -174,7 +176,7 @@ def profile_table(
 ) -> pd.DataFrame:
     """How often the first components with a verdict are abnormal at each lag from an onset."""
     onsets = at_most(_PROFILE_ONSETS, design.episodes.onsets, np.random.default_rng(design.seed))
-    conditions = {c: own[0] for c, own in structure.conditions.items()}
+    conditions = {c: found[0] for c, found in structure.conditions.items()}
     reach = max(
         12, design.episodes.aftermath, *(one.feature.lookback for one in conditions.values())
     )
@@ -208,5 +210,5 @@ def with_set_aside(table: pd.DataFrame, log: Log, **values: str) -> pd.DataFrame
 
 
 def _group_names(selection: Selection) -> dict[int, str]:
-    """By member."""
+    """The name of each grouped component's group."""
     return {c: f"Group {k}" for k, group in enumerate(selection.groups, 1) for c in group.members}

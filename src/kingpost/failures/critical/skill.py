@@ -25,9 +25,9 @@ def held_out_skill(design: Design, alpha: float) -> Skill | None:
     if (early := design.within(~later)) is None:
         return None
     selection, outcome = select_causes(early, alpha), early.outcome
-    members = [one for own in selection.conditions.values() for one in own]
+    members = [one for found in selection.conditions.values() for one in found]
     (train, _), (test, weights) = (
-        _some(outcome.strata(own), rng) for own in (early.timeline.usable, later)
+        _some(outcome.strata(mask), rng) for mask in (early.timeline.usable, later)
     )
     predicted = np.full(len(test), loss[train].mean())
     if members:
@@ -38,7 +38,7 @@ def held_out_skill(design: Design, alpha: float) -> Skill | None:
 
 
 def _inputs(design: Design, conditions: list[Condition], rows: Integers) -> Codes:
-    """What BART is given: each condition's feature, its signal's reading now, and itself."""
+    """BART's inputs: each condition's feature, its signal's present reading, and its indicator."""
     features = dict.fromkeys((way, one) for way, feature, _ in conditions for one in (NOW, feature))
     # A short chain would spend most of its sweeps on finding a reading's threshold again.
     ready_made = [design.holds(one, rows) for one in conditions if one.direction.levels > 2]
@@ -46,7 +46,7 @@ def _inputs(design: Design, conditions: list[Condition], rows: Integers) -> Code
 
 
 def _some(strata: list[Flags], rng: np.random.Generator) -> tuple[Integers, Floats]:
-    """Some rows of each stratum, and how many rows each stands for."""
-    rows = [at_most(_ROWS_A_STRATUM, np.flatnonzero(own), rng) for own in strata]
+    """A stratified sample of rows, and their sampling weights."""
+    rows = [at_most(_ROWS_A_STRATUM, np.flatnonzero(stratum), rng) for stratum in strata]
     counts = list(map(len, rows))
     return np.concatenate(rows), np.repeat(np.sum(strata, axis=1) / counts, counts)

@@ -1,6 +1,6 @@
 """The covariates that need no signal: the clock, the calendar, age, the unit, and past failures.
 
-Each costs the logarithm of the number of its shapes, as a signal does.
+As for a signal, each has a penalty (its `cost`): the log of the number of shapes tried.
 """
 
 import math
@@ -18,22 +18,22 @@ from kingpost.runtime.arrays import Array, Codes, Floats, Integers, Singles, sca
 
 TIMETABLE, SPELL, UNIT, PAST = "a timetable", "a bad spell", "the unit", "earlier failures"
 _WAVE_COST, _PAST_COST = 2.0, 1.0  # Low, since a signal must never win for want of these.
-_CELLS = 48  # into which a scale is cut
+_CELLS = 48  # bins on a time scale
 _SUSPECTS = 3  # the worst units, and the commonest moments of a cycle
-_MEMORIES = 4.0 ** np.arange(-4, 3)  # in mean times between failures
-_PRIORS = 0.3, 1.0, 4.0  # the failures that the fleet's rate counts for, beside a unit's own
+_MEMORIES = 4.0 ** np.arange(-4, 3)  # decay times, in mean times between failures
+_PRIORS = 0.3, 1.0, 4.0  # prior weights of the fleet's rate, in failures
 _USUAL, _GRADES = 128, 16  # the code of the usual rate, and the codes for each doubling
 
 
 class Background:
-    """The background covariates of a risk set, on some scales of time."""
+    """The covariates of a risk set that are built from time scales and earlier failures."""
 
     def __init__(self, risk_set: RiskSet, scales: list[Scale]) -> None:
         self.scales, self._risk_set, self._timeline = scales, risk_set, risk_set.timeline
         self._is_fleet = bool(self._timeline.unit[0] != self._timeline.unit[-1])
 
     def covariates(self) -> Iterator[Covariate]:
-        """Those that are the same for any model."""
+        """The background covariates that do not depend on the fitted model."""
         for scale in self.scales:
             cells, count = scale.cells(_CELLS)
             if scale.name == CLOCK:
@@ -51,10 +51,10 @@ class Background:
             yield from self._worst_units() if self._is_fleet else ()
 
     def past(self, counts: Floats) -> list[Covariate]:
-        """The rate of earlier failures, of which each of the cases `counts` so much.
+        """Covariates for the recent failure rate, with each case weighted by `counts`.
 
-        That is how a rate that wanders, relapses, units that differ and outages that they share are
-        allowed for: as in a Hawkes process, by what they let one foresee.
+        As in a Hawkes process, earlier failures predict later ones. That allows for a drifting
+        rate, relapses, differences between units, and outages that units share.
         """
         risk_set, timeline = self._risk_set, self._timeline
         if not self.scales or not counts.any():
@@ -77,11 +77,13 @@ class Background:
         if self._is_fleet:
             found += [rate(by_unit, timeline.unit, math.inf, prior) for prior in _PRIORS]
             # The shortest memory holds only the other units' rows of the same moment.
-            found += [rate(self._by_time, 0 * timeline.unit, own) for own in (0.1, *memories[::2])]
+            found += [
+                rate(self._by_time, 0 * timeline.unit, memory) for memory in (0.1, *memories[::2])
+            ]
         return found
 
     def profile(self, factor: Factor, scale: Scale, cost: float) -> Factor:
-        """What a factor would be if it only followed a scale of time."""
+        """A factor's expected value given only a time scale, as a background factor."""
         time = self._risk_set.time
         profile = scale.profile(factor.values[factor.covariate.read(np.arange(len(time)))], time)
         codes = np.rint(255 * np.sqrt(profile / (profile.max() or 1)))
@@ -99,7 +101,7 @@ class Background:
         return np.lexsort((scattered(timeline.unit), timeline.moment))
 
     def _timetables(self, scale: Scale) -> Iterator[Covariate]:
-        """Nearness to the commonest moments of a cycle, if those are far shorter than its cells."""
+        """Closeness to a cycle's commonest failure times, where its bins are too coarse."""
         moments, count = scale.cells(round(scale.period))
         starts = np.bincount(moments[self._risk_set.cases])
         for moment in np.argsort(-starts, kind="stable")[:_SUSPECTS]:
@@ -138,7 +140,7 @@ def _by_code(curves: list[Array]) -> Singles:
 
 @cache
 def _arcs(cells: int, circular: bool) -> Singles:
-    """Runs of cells of many widths, along a line or round a circle."""
+    """Indicators of runs of adjacent bins, of many widths, on a line or a circle."""
     place, curves = np.arange(cells), []
     for width in sorted({*np.geomspace(1, cells - 1, 14).round().astype(int).tolist()}):
         for start in range(0 if circular else 1 - width, cells, max(width // 8, 1)):
@@ -165,7 +167,7 @@ def _slopes() -> Singles:
 
 @cache
 def _powers() -> Singles:
-    """A past rate, to some powers."""
+    """Curves that raise the past failure rate to the powers 0.5, 1 and 1.5."""
     return _by_code([2 ** (power * (np.arange(256) - _USUAL) / _GRADES) for power in (0.5, 1, 1.5)])
 
 
@@ -180,7 +182,7 @@ def _past_rate(
     prior: float,
     codes: Codes,
 ) -> None:
-    """Bühlmann's credibility estimate from the earlier rows of each pool, which fade with age."""
+    """Bühlmann's credibility estimate of each pool's rate, with earlier rows decaying in weight."""
     last, gap, fading, seen, expected = order[0], 0.0, 1.0, 0.0, 0.0
     grade, low, code = 2 ** (1 / _GRADES), 1.0, _USUAL  # A code holds from `low` to `low * grade`.
     for row in order:

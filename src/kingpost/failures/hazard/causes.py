@@ -1,6 +1,7 @@
-"""The covariates that a component offers: each way in which it may act, at that way's cost.
+"""The covariates that a component offers: one for each way in which it may affect the rate.
 
-A cost is minus the logarithm of the way's prior chance, so simple ways need less evidence.
+Each has a penalty (its `cost`) of minus the log of its prior probability, so simple effects need
+less evidence.
 """
 
 import math
@@ -41,7 +42,8 @@ from kingpost.runtime.parallel import run_at_home
 # The prior chance that a cause acts now, and that it acts in each other way. Those of a reading,
 # by a threshold and by degrees, add up to 1.
 _NOW, _OTHER = 0.25, 0.05
-_THRESHOLDS, _CURVES = 30, 3  # Neighbouring shapes are so alike that all count as so many tries.
+# Neighbouring shapes are correlated: these are the effective numbers of tries.
+_THRESHOLDS, _CURVES = 30, 3
 _POWERS, _SLOPES = np.array([[1, 2, 4, 8, 16]]).T, np.array([[0.5, 0.8, 1.2, 1.7]]).T
 _LIMITS = 0.1, 0.05, 0.03, 0.02, 0.01  # the shares of the time for which a reading may be "high"
 _SHORTEST_WINDOW = 4  # rows; each of the others is twice the one before
@@ -60,7 +62,7 @@ class Causes(Bulk):
     risk_set: RiskSet
 
     least_cost: ClassVar[float] = math.log(2 / _NOW)
-    """That of a part's being failed now."""
+    """The lowest penalty: that of a two-state part that is failed in the current row."""
 
     def each(
         self,
@@ -69,7 +71,7 @@ class Causes(Bulk):
         label: str,
         among: Iterable[int] | None = None,
     ) -> list[Answer]:
-        """`function(self, shared, component)` for each, here or where its signals are kept."""
+        """Call `function(self, shared, c)` for each component, on the worker that holds it."""
         return run_at_home(partial(function, self), shared, self.homes(among), label=label)
 
     def homes(self, among: Iterable[int] | None) -> dict[int, int]:
@@ -84,7 +86,7 @@ class Causes(Bulk):
         return bool(self.risk_set.reach) and not self.components[component].fixed
 
     def covariates(self, component: int, thorough: bool = False) -> list[Covariate]:
-        """Those that need no search. The slow ones, which read a whole column, if `thorough`."""
+        """A component's covariates, except lags and pairs. `thorough` adds the slow ones."""
         found: list[Covariate] = []
         for direction in self.components[component].directions:
             turns = cache(partial(find_turns, self.signals, direction))
@@ -99,7 +101,7 @@ class Causes(Bulk):
         return found
 
     def lately(self, component: int, rows: int) -> list[Covariate]:
-        """Its most abnormal level in so many rows, or a sudden step."""
+        """Covariates for a component's most abnormal level in the last `rows`, and for a step."""
         return [
             covariate
             for direction in self.components[component].directions
@@ -108,7 +110,7 @@ class Causes(Bulk):
         ]
 
     def delayed(self, component: int, lags: list[tuple[Direction, int]]) -> Iterator[Covariate]:
-        """Its level so many rows ago. A lag's prior chance falls as one over its length."""
+        """Covariates for a component's level at the `lags`. A lag's prior is ∝ 1 / lag."""
         for direction, lag in lags:
             chance = _OTHER / lag / (1 + math.log(self.risk_set.reach))
             yield from self._shaped([component], direction, Feature("level", lag, lag), chance)
@@ -122,7 +124,7 @@ class Causes(Bulk):
         )
 
     def likely_lags(self, component: int, part: RatePart) -> list[tuple[Direction, int]]:
-        """For each direction, the lag at which a part's failures best follow extreme levels."""
+        """For each direction, the lag at which extreme levels best predict `part`'s failures."""
         risk_set, found = self.risk_set, []
         probed = evenly(_PROBED_CASES, np.flatnonzero(part.observed > part.observed.mean() / 2))
         rows, history = risk_set.cases[probed], risk_set.timeline.history
@@ -136,7 +138,7 @@ class Causes(Bulk):
         return found
 
     def probe(self, part: RatePart) -> tuple[Integers, Floats]:
-        """Some rows, with (2, rows) weights that stand for a part's failures and for its rate."""
+        """A subsample of rows, with (2, rows) weights: `part`'s observed and expected failures."""
         cases = evenly(_PROBED_CASES, np.arange(len(part.observed)))
         controls = evenly(_PROBED_CONTROLS, np.arange(len(part.observed), len(part.expected)))
         weights = np.array(
@@ -146,7 +148,7 @@ class Causes(Bulk):
         return rows, weights / weights.sum(1, keepdims=True).clip(1e-30)
 
     def scores(self, component: int, rows: Integers) -> Singles:
-        """(rows,) The normal scores of its first signal, or zeros if that has no order."""
+        """(rows,) Normal scores of the component's first signal, or zeros if it is unordered."""
         direction = self.components[component].directions[0]
         if direction.which != HIGH:
             return np.zeros(len(rows), np.float32)
@@ -155,7 +157,7 @@ class Causes(Bulk):
     def _ways(
         self, component: int, direction: Direction, thorough: bool
     ) -> Iterator[tuple[float, list[Feature]]]:
-        """Each way's prior chance, and the features that share it."""
+        """Each kind of effect's prior probability, and the features that share it."""
         if not self.has_past(component):
             yield 0.5, [NOW]
             return
@@ -183,7 +185,7 @@ class Causes(Bulk):
         chance: float,
         read: Callable[[Integers], Codes] | None = None,
     ) -> Iterator[Covariate]:
-        """A feature as a threshold and, if it is a reading or a count, by degrees."""
+        """A feature's covariates: a threshold and, for a reading or a count, smooth curves."""
         read, kind = read or partial(self.rank, direction, feature), feature.kind
         cost = math.log(len(self.components[owners[0]].directions) / chance)
         make = partial(Covariate, (direction, feature), read, owners=frozenset(owners))
@@ -206,7 +208,7 @@ def likely_disagreements(
     `scores` are each component's in the rows of `Causes.probe`, which also gives the `weights`.
     """
     x, names = np.array(list(scores.values())), list(scores)
-    failing, usual = ((x * own) @ x.T for own in weights.astype(np.float32))
+    failing, usual = ((x * weight) @ x.T for weight in weights.astype(np.float32))
     opposite = usual < -np.sqrt(np.outer(usual.diagonal(), usual.diagonal())) / 2
     signs = np.where(opposite, -2, 2)
     gaps = [np.add.outer(m.diagonal(), m.diagonal()) - signs * m + 0.02 for m in (failing, usual)]

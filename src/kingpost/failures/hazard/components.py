@@ -30,7 +30,7 @@ class Component(NamedTuple):
     name: str
     columns: tuple[int, ...]
     directions: tuple[Direction, ...]
-    """Those of all its columns."""
+    """The directions of all its columns."""
     failed_codes: Mapping[int, tuple[int, ...]]
     """By column, for those that have failed states."""
     presumed: frozenset[int] = frozenset()
@@ -43,7 +43,7 @@ class Component(NamedTuple):
     """Whether it is an attribute: one that differs among units, and never changes within one."""
 
     def failing_when(self, conditions: Iterable[Condition]) -> "Component":
-        """The component with, for failed states, those in which risk rises."""
+        """A copy whose failed states are those in `conditions`, unless the user named them."""
         risky = defaultdict[int, set[int]](set)
         for condition in conditions:
             if condition.direction.levels <= MOST_STATES and condition.feature.kind != "gap":
@@ -51,18 +51,24 @@ class Component(NamedTuple):
         either_way = {
             one.column for one in self.directions if len(risky[one.column]) >= one.levels > 1
         }
-        failed = {j: tuple(sorted(own)) for j, own in risky.items() if own and j not in either_way}
+        failed = {
+            j: tuple(sorted(states))
+            for j, states in risky.items()
+            if states and j not in either_way
+        }
         failed |= {j: self.failed_codes[j] for j in self.given}
-        changed = {j for j, own in failed.items() if own != self.failed_codes.get(j)}
+        changed = {j for j, states in failed.items() if states != self.failed_codes.get(j)}
         return self._replace(failed_codes=failed, presumed=self.presumed | changed)
 
     def failed(self, signals: Binned) -> Flags:
         """(rows,) Where any of its columns shows a failed state."""
         codes = self.failed_codes.items()
-        return np.asarray(np.any([signals.codes[j] == code for j, own in codes for code in own], 0))
+        return np.asarray(
+            np.any([signals.codes[j] == code for j, states in codes for code in states], 0)
+        )
 
     def blank(self, signals: Binned) -> Flags:
-        """(rows,) Where any of those columns is missing."""
+        """(rows,) Where any column that has a failed state is missing."""
         return np.asarray(np.any([signals.codes[j] == MISSING for j in self.failed_codes], 0))
 
 
@@ -100,15 +106,15 @@ def list_components(
     ways = run_at_home(_directions, (log, timeline), homes, label="Preparing signals")
 
     def component(name: str) -> Component:
-        own = tuple(columns[name])
-        directions = tuple(one for j in own for one in ways[j][0])
-        failed = {j: (code,) for j in own if (code := codes[j]) is not None}
-        presumed = frozenset(j for j in own if j not in failed and len(bins[j]) == 2)
+        members = tuple(columns[name])
+        directions = tuple(one for j in members for one in ways[j][0])
+        failed = {j: (code,) for j in members if (code := codes[j]) is not None}
+        presumed = frozenset(j for j in members if j not in failed and len(bins[j]) == 2)
         failed |= dict.fromkeys(presumed, (1,))
-        named = frozenset(j for j in own if given[j] is not None)
-        role = said.get(name, None if [log.signals.names[j] for j in own] == [name] else PART)
-        fixed = all(ways[j][1] for j in own)
-        return Component(name, own, directions, failed, presumed, named, role, fixed)
+        named = frozenset(j for j in members if given[j] is not None)
+        role = said.get(name, None if [log.signals.names[j] for j in members] == [name] else PART)
+        fixed = all(ways[j][1] for j in members)
+        return Component(name, members, directions, failed, presumed, named, role, fixed)
 
     return Components(map(component, columns))
 
@@ -123,7 +129,7 @@ def _directions(shared: tuple[Log, Timeline], column: int) -> tuple[list[Directi
     # Adding 1 turns a missing value's code into 0, which no maximum picks.
     if np.any(np.minimum.reduceat(codes, firsts) < np.maximum.reduceat(codes + 1, firsts) - 1.0):
         return directions, False
-    # A code that shows now and then is an alarm, even if each unit has its own.
+    # A mostly blank column is an alarm, not an attribute, even if each unit has one code.
     has_value = np.minimum.reduceat(codes, firsts) != MISSING
     if 2 * np.sum(codes != MISSING) < np.diff([*firsts, len(codes)]) @ has_value:
         return directions, False
@@ -171,11 +177,11 @@ def find_owners(
 
 def _code_of(state: str, bins: Bins) -> int | None:
     states = bins.values if bins.edges is None or len(bins) <= MOST_STATES else ()
-    return next((code for code, own in enumerate(states) if same_state(str(own), state)), None)
+    return next((code for code, value in enumerate(states) if same_state(str(value), state)), None)
 
 
 def _evident_code(bins: Bins) -> int | None:
-    """The failed state, if that is said: by a word such as FAIL, or by an alarm's being on."""
+    """The code of the failed state, if a word such as FAIL or a 0/1 flag shows it."""
     if bins.edges is not None:
         return 1 if len(bins) == 2 else None
     state = failed_state(bins.values)

@@ -1,4 +1,4 @@
-"""The cycles that signals keep apart from the calendar's, such as that of a batch process."""
+"""Find periods that the signals share and the calendar lacks, such as a batch process's."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -12,7 +12,7 @@ from kingpost.kernels.bins import MISSING, Binned
 from kingpost.runtime.arrays import Floats, Integers
 from kingpost.runtime.parallel import run_at_home
 
-_LEAST_TURNS = 8  # Fewer look like a slow wander.
+_LEAST_TURNS = 8  # Fewer cycles in the log look like a slow drift.
 _MOST_SLOTS = 16_384, 65_536  # for each signal, if there are 100 or more, and otherwise
 _NEIGHBOURS = 31  # frequencies, whose median power a peak must stand above
 _MOST_CYCLES = 5
@@ -32,7 +32,7 @@ def find_cycles(signals: Binned, timeline: Timeline) -> list[float]:
     power = partial(_power, signals, unit, slots)
 
     def period(turns: int, column: int) -> float:
-        """A peak's period, from between the frequencies; a whole number if that fits."""
+        """A peak's period, refined by zero padding, and rounded if a whole number fits."""
         found = turns - 0.5 + power(column, 16)[16 * turns - 8 : 16 * turns + 9].argmax() / 16
         whole = round(length / found)
         return float(whole if abs(length / whole - found) < 0.1 else length / found)
@@ -61,11 +61,12 @@ def _power(signals: Binned, unit: slice, slots: Integers, column: int, fineness:
 
 
 def _peaks(shared: tuple[Callable[[int], Floats], int], column: int) -> list[int]:
-    """The numbers of turns in the log at which a signal's periodogram has its highest peaks."""
+    """The frequencies, in cycles per log, of the highest peaks in a signal's periodogram."""
     power, length = shared[0](column), shared[1]
     heights = power / (median_filter(power, _NEIGHBOURS, mode="mirror") / np.log(2) + 1e-9 * length)
     heights[:_LEAST_TURNS] = 0
-    # Twice the usual bar for the largest of so many exponentials, as the median is rough too.
+    # Periodogram ordinates are exponential, so their maximum is about log(length). The threshold is
+    # twice that, since the local median is noisy too.
     sharp = (heights > 2 * np.log(length)) & (
         power > np.maximum(np.roll(power, 1), np.roll(power, -1))
     )

@@ -21,9 +21,9 @@ from kingpost.runtime.arrays import Array, Codes, Floats, Integers, Singles
 HIGH, LOW = -1, -2
 TOP = MISSING - 1
 """The highest rank of a feature that is not a level."""
-_STEP_ROWS = 48  # For so long a step counts, unless another undoes it.
-_SUDDEN = np.float32(3.7)  # typical changes, which normal noise reaches once in 5,000 rows
-_HALF_WAY = 16  # The size that gets half of the top rank: ranks are fine below it, coarse above.
+_STEP_ROWS = 48  # A step counts for this many rows, unless another undoes it.
+_SUDDEN = np.float32(3.7)  # in typical changes; normal noise reaches it once in 5,000 rows
+_HALF_WAY = 16  # A change of this size gets half the top rank, so small ones are ranked finely.
 _SCALE_ROWS = 20_000  # enough to measure a typical change, or a distribution
 
 PastRows = NDArray[np.int16]
@@ -39,7 +39,7 @@ class Direction(NamedTuple):
     levels: int
     """The highest rank of its level."""
     typical_change: float
-    """From row to row. Zero for states, and for separate trials."""
+    """A robust sd of its change from row to row. Zero for states, and for separate trials."""
 
     @property
     def ranks(self) -> Codes:
@@ -78,7 +78,7 @@ class Condition(NamedTuple):
 
     @property
     def lasting(self) -> "Condition":
-        """The state that a change of state leads to, or that a lookback remembers."""
+        """The condition on the present state that underlies a change or a lookback."""
         if self.feature.kind == "change" and self.direction.typical_change:
             return self._replace(feature=CHANGE)
         return self._replace(feature=NOW) if self.feature.kind in ("level", "change") else self
@@ -144,7 +144,7 @@ def rank_turns(turns: Array, timeline: Timeline, feature: Feature, rows: Integer
 
 
 def mid_ranks(ranks: Codes) -> Floats:
-    """(256,) For each rank, the share of `ranks` below it, with half of those that equal it."""
+    """(256,) The empirical distribution function of `ranks`, with ties at their mid-rank."""
     counts = np.bincount(ranks, minlength=256)
     return np.asarray((counts.cumsum() - counts / 2 + 0.5) / (len(ranks) + 1))
 
@@ -169,7 +169,7 @@ def _numbers(bins: Bins) -> Floats:
 
 
 def _sizes(signals: Binned, direction: Direction) -> Singles:
-    """By code: the reading in typical changes, which rises in the abnormal direction."""
+    """By code: the reading in units of its typical change, signed so that abnormal is high."""
     values, size = _numbers(signals.bins[direction.column]), np.full(256, np.nan, np.float32)
     unit = direction.typical_change * (1 if direction.which == HIGH else -1)
     size[: len(values)] = (values - values[len(values) // 2]) / unit
@@ -230,7 +230,7 @@ def _rises(
 
 @routine
 def _steps(codes: Codes, size: Singles, rows: Integers, history: PastRows, found: Codes) -> None:
-    """Rows that were searched for one row serve the next, so that rising `rows` take one pass."""
+    """Flag rows whose latest sudden change was a rise. Ascending `rows` take one pass."""
     # From row `oldest` to `searched` there is no step later than the one into row `step`.
     oldest, searched, step, rose = 0, 0, 0, False
     for i, row in enumerate(rows):
@@ -263,7 +263,7 @@ def _means(
 def _turns(
     turns: Array, counted: bool, rows: Integers, history: PastRows, lookback: int, found: Codes
 ) -> None:
-    """`turns[first:stop]` are those in a row's window. Both ends follow the rows, in any order."""
+    """Count or date the turns in each row's window, `turns[first:stop]`, with two pointers."""
     first = stop = 0
     for i, row in enumerate(rows):
         since = row - min(lookback + 1, history[row])

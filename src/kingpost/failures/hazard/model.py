@@ -30,7 +30,7 @@ class Covariate:
     read: Callable[[Integers], Codes]
     """Its codes in some rows."""
     cost: float
-    """The log-likelihood that a factor of it must gain: the logarithm of the number of tries."""
+    """The penalty on the log-likelihood for using it: the log of the number of tries."""
     curves: Singles = field(default_factory=lambda: np.empty((0, 256), np.float32))
     """(curves, 256) The shapes in which the rate may follow the codes. With none, it
     steps up at some code."""
@@ -43,11 +43,11 @@ class Factor(NamedTuple):
 
     covariate: Covariate
     shape: int
-    """A positive one steps from 0 to 1 at that code. Any other is minus the number of a curve."""
+    """If positive, the code at which it steps from 0 to 1. Otherwise minus a curve's index."""
 
     @property
     def values(self) -> Singles:
-        """By code."""
+        """(256,) The factor's value at each code."""
         if self.shape > 0:
             return (np.arange(256) >= self.shape).astype(np.float32)
         return np.asarray(self.covariate.curves[-self.shape])
@@ -71,7 +71,7 @@ class _Column(NamedTuple):
 
     sample: Singles
     cases: Integers
-    """The places of those at which it is not zero."""
+    """The indices of the cases at which it is not zero."""
 
 
 class Likelihood:
@@ -84,7 +84,7 @@ class Likelihood:
         self._codes = lru_cache(_KEPT_READINGS)(lambda covariate: covariate.read(rows))
 
     def fit(self, start: Mapping[Term, float]) -> "Hazard":
-        """Maximise it over the weights of some terms, from those given. The constant is added."""
+        """Fit the terms' weights by maximum likelihood, from `start`. A constant term is added."""
         start = {CONSTANT: 0.0, **start}
         columns, weights = [self.column(term) for term in start], np.array([*start.values()])
         limits = np.cumsum([0, *(len(column.cases) for column in columns)])
@@ -110,9 +110,9 @@ class Hazard:
 
     likelihood: Likelihood
     failures: dict[Term, float]
-    """By term: the number that it is expected to bring over the time at risk."""
+    """By term: the expected number of failures that it causes over the time at risk."""
     rate: Floats
-    """(cases,) In failures a step."""
+    """(cases,) The hazard at each failure, in failures per step."""
 
     @cached_property
     def log_likelihood(self) -> float:
@@ -140,7 +140,7 @@ class Hazard:
         return self.rate_from(terms)[: len(self.rate)] / self.rate
 
     def state_of(self, term: Term) -> tuple[Term, bytes]:
-        """A term, with its share in each failure to the nearest half."""
+        """A cache key: the term, and its responsibility for each failure to the nearest half."""
         sample, cases = self.likelihood.column(term)
         shares = self.failures[term] * sample[cases] / self.rate[cases]
         return term, np.rint(2 * shares).astype(np.int8).tobytes()

@@ -1,4 +1,4 @@
-"""The test that carries the guarantee: does the model need a component?
+"""The test that controls false positives: does the model need a component?
 
 It is a likelihood-ratio test against the best model without the component, with Bonferroni's
 adjustment for every component, feature and shape that was tried.
@@ -18,26 +18,26 @@ from kingpost.failures.hazard.search import Search
 from kingpost.runtime.arrays import Floats
 
 LENIENCY = 2.0
-"""The search's entry lies so far below the bar, as each of several weak causes hides the rest."""
+"""The search admits components this far below the threshold, as weak causes mask each other."""
 TAIL = 2.0
 """By chance a gain passes g with probability exp(-g) / √(4πg), which is below exp(-g - TAIL)."""
-_ALIKE = 6  # So many signals may well have the same usual day.
+_ALIKE = 6  # So many signals may well share one daily profile.
 _BLOCKS = 256  # of the time at risk
 
 
 class Need(NamedTuple):
-    """A model with a component, set against the best one without it."""
+    """A likelihood-ratio test of a model against the best one without some component."""
 
     margin: float
-    """In score, beyond the bar. The adjusted p-value is α exp(-margin)."""
+    """The gain in penalised log-likelihood above the threshold. Adjusted p is α exp(-margin)."""
     model: Hazard
     rest: Hazard
 
 
 def bars(components: Sequence[Component], alpha: float) -> Floats:
-    """By component: the gain, net of its factors' costs, that it needs in order to be named.
+    """Each component's Bonferroni threshold on the log-likelihood gain, net of penalties.
 
-    Attributes share half of α, since units are few beside rows.
+    Attributes share half of α, since a log has far fewer units than rows to test them on.
     """
     fixed = np.array([component.fixed for component in components])
     shares = 1 / np.where(fixed, fixed.sum(), np.sum(~fixed))
@@ -45,7 +45,7 @@ def bars(components: Sequence[Component], alpha: float) -> Floats:
 
 
 def keep_needed(search: Search, model: Hazard) -> tuple[Hazard, dict[int, Need]]:
-    """Drop components, the weakest first, until the model needs each. Gives their tests too."""
+    """Backward elimination until every component passes its test. Also returns the tests."""
     while True:
         needs = {c: measure_need(search, model, c) for c in sorted(model.components)}
         if not (
@@ -61,7 +61,11 @@ def keep_needed(search: Search, model: Hazard) -> tuple[Hazard, dict[int, Need]]
 
 
 def measure_need(search: Search, model: Hazard, component: int) -> Need:
-    """The others may take its failures over, and so may the background and its own profiles."""
+    """Test a component against the best model without it, allowing for overdispersion.
+
+    That model may give its failures to the other components, to the background, or to the
+    component's own time profiles.
+    """
     others, stripped = model.components - {component}, model.without(component)
     profiled = stripped.plus(_profiles(search, model, component))
     starts = profiled, stripped.plus(search.baseline.failures)
@@ -72,7 +76,8 @@ def measure_need(search: Search, model: Hazard, component: int) -> Need:
     gain = max(model.log_likelihood - rest.log_likelihood, 0)
     dispersion = _dispersion(model, rest, rest)
     if search.causes.has_past(component):
-        # Earlier failures foretell only part of an unlogged cause's waves, and would mask the rest.
+        # Covariates of earlier failures absorb only part of the clustering from an unlogged cause,
+        # and would mask the rest, so the dispersion is also measured without them.
         plain = model.replacing(
             {term: tuple(f for f in term if f.covariate.source != PAST) for term in model.failures}
         )
@@ -82,7 +87,7 @@ def measure_need(search: Search, model: Hazard, component: int) -> Need:
 
 
 def _profiles(search: Search, model: Hazard, component: int) -> list[Term]:
-    """The component's terms, as they would be if it only followed each scale of time."""
+    """The component's terms, with its factors replaced by their profile on each time scale."""
     cost = max(math.log(len(search.causes.components) / _ALIKE), 0)
     return [
         tuple(
@@ -97,10 +102,10 @@ def _profiles(search: Search, model: Hazard, component: int) -> list[Term]:
 
 
 def _dispersion(model: Hazard, rest: Hazard, fitted: Hazard) -> float:
-    """How many times the score between two models varies more than Poisson failures would make it.
+    """The overdispersion, relative to Poisson, of the score that compares two models.
 
-    What `fitted` leaves unexplained may still come in waves, like those of a slow signal. The
-    variance of their product under circular shifts follows Clifford, Richardson and Hémon (1989).
+    The residuals of `fitted` may be autocorrelated, as a slow signal is. The variance of their
+    product under circular shifts follows Clifford, Richardson and Hémon (1989).
     """
     risk_set = model.likelihood.risk_set
     if not risk_set.timeline.memory:
@@ -113,8 +118,8 @@ def _dispersion(model: Hazard, rest: Hazard, fitted: Hazard) -> float:
     contrast, weight = (due - other) / (due + other), (due + other) / 2
     contrast -= np.average(contrast, weights=weight)
     moved, size, expected, seen = (
-        np.bincount(block[: len(own)], own, _BLOCKS)
-        for own in (contrast * weight, weight, fit * count / fit.sum(), np.ones(count))
+        np.bincount(block[: len(amounts)], amounts, _BLOCKS)
+        for amounts in (contrast * weight, weight, fit * count / fit.sum(), np.ones(count))
     )
     signal = moved / np.sqrt(size.clip(1e-9))
     variance = expected + count / _BLOCKS / 4  # with a floor, for blocks that expect next to none

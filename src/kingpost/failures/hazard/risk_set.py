@@ -27,11 +27,11 @@ class RiskSet(Bulk):
     sample: Integers
     """The cases, followed by other rows at risk."""
     weight: float
-    """The number of rows that each of those others stands for."""
+    """The sampling weight of those other rows, the controls."""
 
     @classmethod
     def of(cls, timeline: Timeline, starts: Flags, at_risk: Flags) -> Self | None:
-        """None unless some rows `at_risk` have a failure's start, and some have not."""
+        """Build the risk set. None unless the rows `at_risk` have both cases and controls."""
         time = timeline.durations * at_risk
         cases = evenly(_MOST_CASES, np.flatnonzero(starts & (time > 0)))
         others = time > 0
@@ -54,14 +54,14 @@ class RiskSet(Bulk):
 
     @property
     def reach(self) -> int:
-        """How many rows ahead a cause may act. Much further back, all pasts look alike."""
+        """The longest lag, in rows, at which a cause may act: about half the time to failure."""
         return int(min(self.timeline.memory, np.clip(self.spacing / 2, *_REACH)))
 
 
 def evenly(count: int, rows: Integers) -> Integers:
-    """All the rows or, of more than `count`, one from each of so many equal stretches.
+    """A stratified sample of at most `count` rows, one from each of so many equal blocks.
 
-    The golden ratio picks it, so that the sample needs no seed and falls in step with no cycle.
+    The golden-ratio sequence picks within a block, so it needs no seed and aliases no cycle.
     """
     if len(rows) <= count:
         return rows

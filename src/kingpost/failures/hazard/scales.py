@@ -1,8 +1,8 @@
-"""The ways of telling the time, and how far a signal follows each.
+"""Time scales (date, age and cycles), and how far a signal follows each.
 
-A signal that follows the clock resembles failures that do so by no coincidence. So it is set
-against its own *profile*: its mean at each phase of a cycle, at each age, or a monotone function of
-the date. What it adds to that owes nothing to the clock.
+Time confounds a signal and failures that both follow the clock. So a signal is tested against its
+own *profile*: its mean at each phase of a cycle or at each age, or a monotone function of the date.
+Only what it adds to that profile counts as evidence.
 """
 
 import math
@@ -19,12 +19,12 @@ from kingpost.runtime.spans import DAY, HOUR, MONTH, WEEK, YEAR
 
 CLOCK, DATE, AGE = "the time of day or week", "the passing of time", "age"
 _CELLS, _FOLDS = 288, 8
-_LEAST_TURNS = 1.5  # With fewer, a cycle is a spell of the calendar.
+_LEAST_TURNS = 1.5  # With fewer repeats in the log, a cycle cannot be told from the date.
 _DAYS = 7, 24, 48, 60, 96, 144, 288, 1440  # rows: the cycles that a log with no dates may well have
 
 
 class Scale(NamedTuple):
-    """A way of telling the time."""
+    """A time scale: the date, a unit's age, or the phase of a cycle."""
 
     name: str
     phase: Array
@@ -34,10 +34,10 @@ class Scale(NamedTuple):
     period: float
     """The number of distinct phases."""
     doubt: float = 0.0
-    """The cost of having guessed its period."""
+    """The penalty for having guessed its period."""
 
     def cells(self, most: int) -> tuple[Array, int]:
-        """(rows,) The phase in so many cells at most, and their number."""
+        """(rows,) Each row's bin of the phase, among at most `most`; and the number of bins."""
         count = min(round(self.period), most)
         return (self.phase * count).astype(int).clip(max=count - 1), count
 
@@ -45,15 +45,16 @@ class Scale(NamedTuple):
         return self._replace(phase=self.phase[rows], fold=self.fold[rows])
 
     def profile(self, values: Array, time: Floats) -> Floats:
-        """(rows,) What the scale foretells of `values`, in rows that last so much `time`.
+        """(rows,) Predict `values` from this scale alone, with the rows weighted by `time`.
 
-        A mean leaves out the row's own fold, or a signal's one high day would be part of it.
+        The date gets an isotonic regression. Other scales get out-of-fold means, so that a signal's
+        one high day is not part of its own profile.
         """
         cells, count = self.cells(_CELLS)
         place = self.fold * np.int64(count) + cells
         totals, weights = (
-            np.bincount(place, own, _FOLDS * count).reshape(_FOLDS, count)
-            for own in (values * time, time)
+            np.bincount(place, amounts, _FOLDS * count).reshape(_FOLDS, count)
+            for amounts in (values * time, time)
         )
         if self.name != DATE:
             others = (totals.sum(0) - totals).clip(0) / (weights.sum(0) - weights).clip(1e-6)

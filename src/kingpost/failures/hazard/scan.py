@@ -16,8 +16,8 @@ from kingpost.failures.hazard.risk_set import RiskSet
 from kingpost.kernels.jit import kernel, part
 from kingpost.runtime.arrays import Codes, Flags, Floats, Integers, Singles
 
-_TALLIES = 4  # for each code, so that in a run of one state no addition waits for the last
-_SLIGHT = 0.02  # A failure that is so unlikely to be a part's own is not worth the time.
+_TALLIES = 4  # histograms in turn, so that a run of one code does not stall the additions
+_SLIGHT = 0.02  # Failures with less responsibility than this are skipped, for speed.
 
 
 class RatePart(NamedTuple):
@@ -72,7 +72,7 @@ class Bank:
         )
 
     def scan(self, part: RatePart, among: Flags | None = None) -> tuple[Floats, Integers]:
-        """(covariates,) The most that each would add to the log-likelihood, and its shape then.
+        """(covariates,) Each one's largest gain in log-likelihood, and the shape that gives it.
 
         Those that are not in the mask `among` add nothing.
         """
@@ -110,12 +110,12 @@ def _scan(
     seen, due, ratios = np.zeros(256), np.zeros(256), np.zeros((2, 256))
     total, scale = counts.sum(), counts.sum() / max(amounts.sum(), 1e-30)
     for k in chosen[: chosen.size if total else 0]:
-        own, size, cells = codes[k], np.int64(tops[k]) + 1, 0
+        sampled, size, cells = codes[k], np.int64(tops[k]) + 1, 0
         for i in range(rows.size):
-            tallies[own[np.uint64(rows[i])], i % _TALLIES] += amounts[i]
+            tallies[sampled[np.uint64(rows[i])], i % _TALLIES] += amounts[i]
         seen[:size] = 0
         for i in range(cases.size):
-            seen[own[np.uint64(cases[i])]] += counts[i]
+            seen[sampled[np.uint64(cases[i])]] += counts[i]
         above, exposed, stepped = 0.0, unseen, limits[k] == limits[k + 1]
         for code in range(size - 1, -1, -1):
             amount = 0.0
@@ -150,7 +150,7 @@ def _deviance(count: float, mean: float) -> float:
 
 @part
 def _mixture(table: Floats, cells: int) -> float:
-    """The most of Σ n log(1 + p x) for p in (0, 1), where `table` has the rows n and x."""
+    """The maximum of Σ n log(1 + p x) over p in (0, 1). `table` has the rows n and x."""
     slope = 0.0
     for i in range(cells):
         slope += table[0, i] * table[1, i]

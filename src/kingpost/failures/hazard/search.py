@@ -30,14 +30,14 @@ _SLACK = 2.0  # by which a screened gain may fall short of its cost, and still b
 _TRIED, _TRIED_OF_ONE = 12, 3  # factors for each part: in all, and of one component
 _SHORTLIST, _PAIRS, _MOST_PAIRED = 64, 16, 2000  # components and pairs in a round
 _ROUNDS, _MOST_FACTORS, _MOST_TERMS = 4, 4, 200  # These bound the time.
-_LARGE = 30  # terms. With more, each fit is slow, and long shots are not tried.
+_LARGE = 30  # terms. With more, each fit is slow, so unpromising terms are not tried.
 
 Ranked = list[tuple[float, Factor]]
 """Factors with their screened gains, net of their costs."""
 
 
 class _Screened(NamedTuple):
-    """What a quick look at a component shows."""
+    """A component's screening: its best net gain, its likely lags and its normal scores."""
 
     gain: float
     lags: list[tuple[Direction, int]]
@@ -56,7 +56,7 @@ class Search:
     """The models of one risk set. A model's score is its log-likelihood less its costs."""
 
     def __init__(self, causes: Causes, background: Background, entry: Floats) -> None:
-        """`entry` has the cost of taking each component into a model."""
+        """`entry` has each component's penalty for being in a model."""
         self.causes, self.background, self._entry = causes, background, entry
         self._rows = causes.risk_set.sample
         self._clock = Bank(list(background.covariates()), self._rows)
@@ -64,7 +64,7 @@ class Search:
         self._offered: set[object] = set()
         self._scans: dict[object, _Scan] = {}
         self._settled: dict[object, frozenset[int]] = {}  # with the components that were tried
-        self._rivals: set[int] = set()  # those that have ever seemed worth their entry
+        self._rivals: set[int] = set()  # components whose screened gain ever exceeded `entry`
         self.flat = Likelihood(causes.risk_set).fit({CONSTANT: len(causes.risk_set.cases)})
         """The model of a constant rate."""
         self.baseline = self.grow(self.flat, ())
@@ -86,7 +86,8 @@ class Search:
             return self.baseline
         model, among = self.flat, sorted(allowed, key=lambda c: (-promise[c], c))[:_SHORTLIST]
         for later in range(_ROUNDS):
-            # A gap between two causes mimics either, so pairs wait until those have had their turn.
+            # The gap between two causes mimics either, so pairs are offered only after single
+            # components.
             self._offer(model, allowed if later else among, paired=bool(later))
             before, model = model, self.grow(model, allowed)
             if later == 1:
@@ -130,7 +131,7 @@ class Search:
         return model
 
     def factors(self, allowed: Collection[int], *parts: RatePart) -> Ranked:
-        """The factors of some shortlisted components that might divide some part's failures."""
+        """The factors of shortlisted components that best split any of `parts`, best first."""
         admitted = np.isin(np.arange(len(self._entry)), list(allowed))
         found = [
             one
@@ -141,14 +142,17 @@ class Search:
         return sorted(found, key=lambda one: -one[0])
 
     def _is_testable(self, model: Hazard, term: Term) -> bool:
-        """One failure is no pattern, and the units that share two attributes are too few."""
+        """Whether a term covers two failures or more, and has at most one attribute.
+
+        One failure is no pattern, and too few units share two attributes.
+        """
         attributes = sum(self.causes.components[c].fixed for c in owners_of([term]))
         return attributes < 2 and len(model.likelihood.column(term).cases) > 1
 
     def _is_settled(self, model: Hazard, term: Term, allowed: Collection[int]) -> bool:
-        """Whether, in a large model, a term has the failures that it had when a search ended.
+        """Whether a term of a large model explains the same failures as when last searched.
 
-        To try each term's changes again would cost the square of the model's size, and find none.
+        Such terms are skipped: retrying them all takes quadratic time, and finds nothing new.
         """
         if len(model.failures) <= _LARGE or term not in model.failures:
             return False
@@ -186,12 +190,12 @@ class Search:
             for place, (gain, factor) in enumerate(sorted(found, key=lambda one: -one[0])):
                 hosts = [parent]
                 if not parent and factor.covariate.owners and place < _TRIED_OF_ONE:
-                    hosts += [largest, *((own,) for own in largest)]
+                    hosts += [largest, *((single,) for single in largest)]
                 if gain > -_SLACK * (2 if not parent else len(model.failures) <= _LARGE):
                     yield from ((*host, factor) for host in hosts if factor not in host)
 
     def _varied(self, ranked: Ranked, allowed: Collection[int], members: set[int]) -> Ranked:
-        """The best few, net of their components' entry, and not all of the same component."""
+        """The best few factors, net of entry penalties, with a cap on those of one component."""
         found, counts = [], Counter[frozenset[int]]()
         for gain, factor in ranked:
             owners = factor.covariate.owners
@@ -202,7 +206,7 @@ class Search:
         return sorted(found, key=lambda one: -one[0])[:_TRIED]
 
     def _with_gaps(self, model: Hazard) -> Hazard:
-        """With the gap between two of its components in place of their terms, if that is better."""
+        """Replace two components' terms by the gap between them, if that raises the score."""
         rows, weights = self.causes.probe(RatePart.of(self.causes.risk_set))
         scores = {c: self.causes.scores(c, rows) for c in sorted(model.components)}
         for first, second, together in likely_disagreements(scores, weights, 2) if scores else ():
@@ -239,11 +243,11 @@ class Search:
 def parts_of(model: Hazard) -> list[RatePart]:
     """The background as one part, and then each term that has a component."""
     terms = [[term] for term in _parents(model) if owners_of([term])]
-    return [RatePart.due_to(model, own) for own in (model.background, *terms)]
+    return [RatePart.due_to(model, group) for group in (model.background, *terms)]
 
 
 def _parents(model: Hazard) -> dict[Term, list[Term]]:
-    """Each term that may get another factor, with the terms whose failures that would divide."""
+    """The terms that may get another factor, each with the terms whose failures it splits."""
     growing = (term for term, n in model.failures.items() if len(term) < _MOST_FACTORS and n >= 2)
     return {term: [term] for term in growing} | {CONSTANT: model.background}
 

@@ -12,12 +12,12 @@ from kingpost.failures.hazard.model import Hazard
 from kingpost.failures.hazard.scan import RatePart
 
 _LOOKBACKS = 24  # Finer than the model's, since the one chosen is shown as the delay.
-_DISCOUNT = 2 / 3  # Anything but the present state is chosen only if it explains clearly more.
+_DISCOUNT = 2 / 3  # on the gain of a lookback or a change, to favour the present state
 _MINOR = 0.2  # of the best condition's gain: a further one with less would only blur it
 
 
 def conditions_in(design: Design, model: Hazard, component: int) -> list[Condition]:
-    """Those of a component of the model, from the failures that it brings there."""
+    """The abnormal conditions of a component of the model, fitted to the failures it causes."""
     factors = [factor for term in model.terms_of(component) for factor in term]
     fitted = [condition_of(one) for one in factors if component in one.covariate.owners]
     return abnormal_conditions(design, component, RatePart.without(model, component), fitted)
@@ -43,7 +43,9 @@ def abnormal_conditions(
         sudden = [STEP, CHANGE] * bool(direction.typical_change)
         ways += [(direction, feature) for feature in (*features, *sudden)]
     found = sorted(splits(causes, ways, part), key=lambda split: split.condition.direction)
-    bests = [max(own, key=_merit) for _, own in groupby(found, lambda one: one.condition.direction)]
+    bests = [
+        max(group, key=_merit) for _, group in groupby(found, lambda one: one.condition.direction)
+    ]
     (most, best), *others = sorted(bests, key=_merit, reverse=True)
     return [best] + [
         other
@@ -53,7 +55,10 @@ def abnormal_conditions(
 
 
 def _adds(other: Condition, best: Condition) -> bool:
-    """The far end of a band counts too. "It was low just before it rose" does not."""
+    """Whether a second condition is worth stating beside the best one.
+
+    The other end of a band is. "It was low just before it rose" is not.
+    """
     if best.feature.partner is not None or other.feature.partner is not None:
         return False
     if other.direction.column != best.direction.column:

@@ -1,4 +1,4 @@
-"""What each component shows on its own: its most telling condition, and how telling that is."""
+"""Marginal evidence: each component's best condition and its test, with no other in the model."""
 
 from collections.abc import Iterable
 from functools import partial
@@ -13,9 +13,9 @@ from kingpost.failures.hazard.scan import Bank, RatePart
 from kingpost.runtime.arrays import Flags, Floats, Integers
 
 CLEAR = 10.0
-"""A gain that chance reaches about once in a thousand tries."""
+"""A χ² gain that chance reaches about once in a thousand tries."""
 STRETCHES = 32
-"""Into so many runs the failures are cut, to be redrawn."""
+"""The number of blocks of consecutive failures that the bootstrap resamples."""
 
 
 class Split(NamedTuple):
@@ -29,15 +29,15 @@ class Evidence(NamedTuple):
     """One component's test."""
 
     margin: float
-    """In log-likelihood beyond the bar, so that it passes if this is positive. NaN if untested."""
+    """The log-likelihood gain above its threshold: it passes if positive. NaN if untested."""
     by_stretch: Floats
-    """(STRETCHES,) The part of its gain that comes from each run of failures."""
+    """(STRETCHES,) The part of its gain that comes from each block of failures."""
     split: Split
     """Its best threshold, with no other component in the model."""
 
 
 def by_stretch(gains: Floats) -> Floats:
-    """The sums of (cases,) gains over runs of cases."""
+    """Sum the (cases,) gains within each block of consecutive cases."""
     stretch = np.arange(len(gains)) * STRETCHES // len(gains)
     return np.asarray(np.bincount(stretch, gains, STRETCHES), float)
 
@@ -61,7 +61,7 @@ def splits(
 
 
 def alone(causes: Causes, shared: tuple[list[RatePart], Floats], component: int) -> list[Evidence]:
-    """A component's evidence against each of some parts of a rate, given each component's bar."""
+    """A component's marginal test against each part of a rate. `shared` is (parts, bars)."""
     parts, bars = shared
     lags = causes.likely_lags(component, parts[0])
     covariates = [*causes.covariates(component), *causes.delayed(component, lags)]
@@ -69,7 +69,7 @@ def alone(causes: Causes, shared: tuple[list[RatePart], Floats], component: int)
 
 
 def afterwards(causes: Causes, shared: tuple[int, Floats], component: int) -> Evidence:
-    """The evidence that a component is abnormal in so many rows after the failures."""
+    """Test whether a component is abnormal just after failures. `shared` is (rows, bars)."""
     (delay, bars), risk_set = shared, causes.risk_set
     covariates = causes.lately(component, delay)
     rows, part = risk_set.timeline.shifted(risk_set.sample, delay), RatePart.of(risk_set)
@@ -93,12 +93,12 @@ def _weigh(
 
 
 def _either_way(holds: Flags, amounts: Floats) -> Floats:
-    """The sum of the first rows' amounts where a condition does not hold, and where it does."""
+    """The sums of `amounts` where `holds` is false and true. They may cover only its first rows."""
     inside = amounts[holds[: len(amounts)]].sum()
     return np.array([max(amounts.sum() - inside, 0), inside])
 
 
 def condition_of(factor: Factor) -> Condition:
-    """A signal's factor as a condition. One that acts by degrees has no threshold that holds."""
+    """A signal's factor as a condition. A smooth one gets the threshold 256, which never holds."""
     assert not isinstance(factor.covariate.source, str)
     return Condition(*factor.covariate.source, factor.shape if factor.shape > 0 else 256)

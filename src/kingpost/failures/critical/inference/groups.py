@@ -17,7 +17,7 @@ from kingpost.kernels.bins import MOST_STATES
 from kingpost.runtime.arrays import Floats
 
 _TOGETHER, _LEAST_SHARED = 0.5, 3  # The share of each one's onsets, and their least number.
-_BEYOND_CHANCE = 3  # times the meetings that two independent components would have
+_BEYOND_CHANCE = 3  # times the coincidences that two independent components would have
 _ALWAYS, _NEARLY_ALWAYS = 0.95, 0.9  # Even a sure link is missed now and then between two rows.
 _CLEAR_ORDER = 0.01  # The level of a two-sided sign test.
 
@@ -38,10 +38,10 @@ class Group(NamedTuple):
 def find_groups(
     design: Design, related: Mapping[int, Condition], named: Mapping[int, list[Condition]]
 ) -> list[Group]:
-    """Link parts that start at about the same time in most of the failures of each.
+    """Group the parts that turn abnormal at about the same time in most failures of each.
 
-    `related` has the most telling condition of each candidate. Each group has one that is `named`.
-    Two that act by disagreeing are a group too.
+    `related` has each candidate's best condition. Every group has a member that is `named`. Two
+    components whose disagreement is the cause are a group too.
     """
     pairs = [Group(pair, ()) for pair in combinations(named, 2) if named[pair[0]] == named[pair[1]]]
     candidates = [
@@ -78,7 +78,7 @@ def find_groups(
 
 
 def _timing(design: Design, component: int, condition: Condition) -> Timing:
-    """By its state at the onsets, or so long before them as it takes to act."""
+    """A component's timing at the onsets, or one lag before them if it acts with a delay."""
     timing = time_component(design, component)
     if not (lag := condition.feature.lag):
         return timing
@@ -90,7 +90,7 @@ def _timing(design: Design, component: int, condition: Condition) -> Timing:
 
 
 def _without_bystanders(members: dict[int, Timing], needed: set[int]) -> dict[int, Timing]:
-    """The members, less those that are often absent when one that is enough alone fails."""
+    """Drop the members that are often sound when a member that is sufficient alone fails."""
     for c in sorted(needed & members.keys()):
         active = members[c].active
         if members[c].harmless <= (1 - _ALWAYS) * active.sum():

@@ -1,4 +1,4 @@
-"""Stage two as a whole: the causes of all failures, those of each kind, and what only follows."""
+"""Stage two as a whole: select causes overall and by failure mode, then find the victims."""
 
 from dataclasses import replace
 from functools import partial
@@ -53,51 +53,53 @@ def select_by_kind(design: Design, alpha: float) -> Selection:
     if not modes and not isinstance(design.outcome, Output):
         return select_causes(design, alpha)
     whole = select_causes(design, alpha / 2)
-    # What the whole log shows to be a cause is no copy of one mode, though it may equal it.
+    # A cause of failures overall is not leakage for one mode, even if it coincides with that mode.
     settled = dict.fromkeys(whole.conditions.keys() - whole.doubts.keys(), PART)
     settled |= {c: role for c, role in whole.roles.items() if role != ATTRIBUTE}
-    parts = [own._replace(role=settled.get(c, own.role)) for c, own in enumerate(design.components)]
+    parts = [
+        part._replace(role=settled.get(c, part.role)) for c, part in enumerate(design.components)
+    ]
     if isinstance(design.outcome, Output):
         designs = {"": design.of_outcome(design.outcome.slighter())}
     else:
         design = replace(design, causes=replace(design.causes, components=parts))
         designs = {mode: _of_one_mode(design, mode) for mode in sorted(modes)}
-    studies = {kind: own for kind, own in designs.items() if own}
+    studies = {kind: study for kind, study in designs.items() if study}
     share, copies = alpha / 2 / len(designs), whole.having(REPEATS_LABEL)
     select = partial(select_causes, alpha=share, known_copies=copies)
     selections = run_here(select, list(studies.values()), label="Analysing each mode")
-    for own in selections:
-        whole = _joined(whole, own)
+    for selection in selections:
+        whole = _joined(whole, selection)
     by_mode = zip(studies, zip(studies.values(), selections, strict=True), strict=True)
     return replace(whole, alpha=alpha, modes=dict(by_mode) if modes else {})
 
 
 def _joined(whole: Selection, kind: Selection) -> Selection:
-    """With the causes of one kind of failure too."""
+    """Merge the causes of one kind of failure into the overall selection."""
     new = kind.conditions.keys() - whole.conditions.keys()
-    # Of two that cannot be told apart, each study may have named another.
-    new -= {k for c, own in whole.stand_ins.items() if c not in kind.conditions for k in own}
+    # Of two indistinguishable components, each selection may have named a different one.
+    new -= {k for c, twins in whole.stand_ins.items() if c not in kind.conditions for k in twins}
     verdicts, evidence = list(whole.verdicts), list(whole.evidence)
     for twin in {k for c in new for k in kind.stand_ins.get(c, ())} - whole.conditions.keys():
         verdicts[twin] = STAND_IN
     for c in new:
         verdicts[c], evidence[c] = CRITICAL, kind.evidence[c]
     conditions = whole.conditions | {c: kind.conditions[c] for c in sorted(new)}
-    stand_ins = whole.stand_ins | {c: own for c, own in kind.stand_ins.items() if c in new}
-    doubts = {c: own for c, own in whole.doubts.items() if c not in new}
+    stand_ins = whole.stand_ins | {c: twins for c, twins in kind.stand_ins.items() if c in new}
+    doubts = {c: doubt for c, doubt in whole.doubts.items() if c not in new}
     return replace(
         whole,
         verdicts=verdicts,
         evidence=evidence,
         conditions=conditions,
-        groups=whole.groups + [own for own in kind.groups if new.issuperset(own.members)],
-        stand_ins={c: [k for k in own if k not in conditions] for c, own in stand_ins.items()},
-        doubts=doubts | {c: own for c, own in kind.doubts.items() if c in new},
+        groups=whole.groups + [group for group in kind.groups if new.issuperset(group.members)],
+        stand_ins={c: [k for k in twins if k not in conditions] for c, twins in stand_ins.items()},
+        doubts=doubts | {c: doubt for c, doubt in kind.doubts.items() if c in new},
     )
 
 
 def _of_one_mode(design: Design, mode: str) -> Design | None:
-    """Other failures are competing risks: their rows are not at risk."""
+    """The design for one failure mode. Other modes are competing risks, so they are censored."""
     assert design.log.modes is not None
     down, starts, stops, *_ = design.episodes
     other = np.asarray(design.log.modes[starts] != mode)

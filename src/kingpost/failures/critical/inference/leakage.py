@@ -24,7 +24,7 @@ _SAME_READING = 0.998  # a correlation that only rounding and binning fall short
 def find_leakage(design: Design) -> tuple[set[int], Floats]:
     """The components that repeat the outcome, and how differently each reads while it is down."""
     down = design.episodes.down
-    rows = [evenly(_ROWS, np.flatnonzero(own & design.timeline.usable)) for own in (down, ~down)]
+    rows = [evenly(_ROWS, np.flatnonzero(mask & design.timeline.usable)) for mask in (down, ~down)]
     copies, divergence = np.transpose(
         design.each_component(_compare, np.concatenate(rows), "Comparing readings")
     )
@@ -36,8 +36,9 @@ def find_sole_causes(
 ) -> list[int]:
     """Of the components that repeat the outcome, those that are taken for its cause.
 
-    They are those that the user calls parts; or else all, if nothing explains their failures. A
-    true copy also comes with the failures that the `named` components are behind.
+    These are the ones that the user calls parts. Otherwise they are those present at nearly every
+    onset, provided that the `named` components mainly explain the onsets that they miss: a true
+    copy of the label would be present at those too.
     """
     if not copies or not design.outcome.exact_onsets:
         return []
@@ -46,7 +47,7 @@ def find_sole_causes(
     onsets = design.episodes.onsets
     active = {c: time_component(design, c).active for c in sorted(copies)}
     # One whose states divide the failures among them is a list of fault codes.
-    whole = [c for c, own in active.items() if own.mean() >= _WHOLE]
+    whole = [c for c, present in active.items() if present.mean() >= _WHOLE]
     lacking = ~np.all([active[c] for c in whole], 0) if whole else np.zeros(len(onsets), bool)
     for conditions in named.values():
         theirs = np.any([design.holds(one, onsets) for one in conditions], 0)
@@ -69,7 +70,7 @@ def _compare(design: Design, rows: Integers, component: int) -> tuple[bool, floa
 
 
 def _is_coded_copy(design: Design, column: int, rows: Integers) -> bool:
-    """Whether a column has one state, or none, while the system runs, and others otherwise."""
+    """Whether a column is a fault code: one value or blank while running, others while down."""
     codes, bins = design.log.signals.codes[column], design.log.signals.bins[column]
     if len(bins) < 2 or (bins.edges is not None and len(bins) > MOST_STATES):
         return False

@@ -24,12 +24,12 @@ MINOR = f"only the {_MOST_CAUSES} causes that cost most are ranked, and `kingpos
 
 
 def most_stops(components: object, roles: object) -> int | None:
-    """How many of a list's causes need a column. Any of them may, if the user names some."""
+    """How many of a list's causes get a column. None, for all, if the user names any."""
     return None if components is not None or roles else _MOST_CAUSES
 
 
 def by_the_record(design: Design, selection: Selection) -> Selection:
-    """A cause is critical if it opened an outage, held one alone, or has a cost of its own."""
+    """A cause is critical if it began an outage, was ever the only one open, or has a cost."""
     log, stops, verdicts = design.log, design.stops, list(selection.verdicts)
     assert stops is not None
     causes = [c for c in range(len(verdicts)) if design.is_stop(c)]
@@ -38,16 +38,18 @@ def by_the_record(design: Design, selection: Selection) -> Selection:
     count = np.bincount(everyone, minlength=len(stops))
     decisive = (count == 1) * stops.duration
     decisive[stops.firsts] += np.bincount(stops.outage, stops.duration + 1e-9)
-    worth, doubts = {}, {c: own for c, own in selection.doubts.items() if c not in causes}
+    worth, doubts = {}, {c: doubt for c, doubt in selection.doubts.items() if c not in causes}
     for c in causes:
         name, role = design.components[c].name, design.components[c].role
-        rows = np.concatenate([log.stops.get(own, []) for own in design.signals([c])]).astype(int)
+        rows = np.concatenate([log.stops.get(signal, []) for signal in design.signals([c])]).astype(
+            int
+        )
         money = 0 if log.costs is None else np.nansum(log.costs[rows])
-        verdicts[c], own = VICTIM, (money, decisive[held[c]].sum())
+        verdicts[c], losses = VICTIM, (money, decisive[held[c]].sum())
         if not role and _is_unknown(name):
             verdicts[c], doubts[c] = NOT_TESTED, _NO_CAUSE
-        elif any(own) and role not in (NORMAL, REPAIR):
-            worth[c] = own
+        elif any(losses) and role not in (NORMAL, REPAIR):
+            worth[c] = losses
     conditions = {}
     for place, c in enumerate(sorted(worth, key=worth.__getitem__, reverse=True)):
         if place < _MOST_CAUSES:
@@ -61,8 +63,8 @@ def by_the_record(design: Design, selection: Selection) -> Selection:
         selection,
         verdicts=verdicts,
         evidence=[
-            own._replace(margin=np.nan) if c in causes else own
-            for c, own in enumerate(selection.evidence)
+            test._replace(margin=np.nan) if c in causes else test
+            for c, test in enumerate(selection.evidence)
         ],
         conditions=conditions,
         groups=find_groups(design, linkable, conditions),
@@ -72,6 +74,6 @@ def by_the_record(design: Design, selection: Selection) -> Selection:
 
 
 def _is_unknown(cause: str) -> bool:
-    """Whether all its words say so. "Other valve" and "No. 2" are causes."""
+    """Whether a cause's name only says that it is unknown. "Other valve" and "No. 2" do not."""
     said = set(re.findall(r"[^\W_]+", cause.lower()))
     return cause == BLANK or (bool(said & _UNKNOWN) and said <= _UNKNOWN | _FILLERS)

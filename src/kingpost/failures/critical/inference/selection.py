@@ -1,7 +1,7 @@
-"""The verdicts that the rows up to each failure allow.
+"""Give each component a verdict, from the rows up to each failure.
 
-The hazard model says which components are needed. `timing`, `leakage` and `non_causes` keep out of
-it what only follows failures, since an effect would explain them better than their causes do.
+The hazard model says which components are needed. `timing`, `leakage` and `non_causes` keep effects
+of failures out of it, since an effect would predict them better than their causes do.
 """
 
 from collections.abc import Collection
@@ -52,7 +52,7 @@ _FEWEST_EPISODES, _MOST_WEIGHED = 3, 200
 
 
 class _Fit(NamedTuple):
-    """The model of some components, with the test and the conditions of each that it needs."""
+    """A fitted model, with the test and the abnormal conditions of each component in it."""
 
     model: Hazard
     needs: dict[int, Need]
@@ -69,8 +69,8 @@ def select_causes(design: Design, alpha: float, known_copies: Collection[int] = 
     search = Search(causes, Background(causes.risk_set, design.scales), bar - LENIENCY)
     uniform = RatePart.of(causes.risk_set)
     scanned = causes.each(alone, ([parts_of(search.baseline)[0], uniform], bar), "Scanning signals")
-    evidence, crude = [own[0] for own in scanned], [own[1] for own in scanned]
-    best, everyone = [own.split for own in evidence], set(range(len(scanned)))
+    evidence, crude = [pair[0] for pair in scanned], [pair[1] for pair in scanned]
+    best, everyone = [test.split for test in evidence], set(range(len(scanned)))
     related = {c for c in everyone if evidence[c].margin > 0}
 
     # What cannot be a cause stays out of the model.
@@ -81,21 +81,22 @@ def select_causes(design: Design, alpha: float, known_copies: Collection[int] = 
     effects = (instant.with_any_cause | roles.keys()) - copies
     modelled = not design.stops and design.episodes.independent >= _FEWEST_EPISODES
     allowed = everyone - copies - effects - untested.keys() if modelled else set()
-    fit_among = partial(_fit, design, search, [own.margin for own in crude])
+    fit_among = partial(_fit, design, search, [test.margin for test in crude])
     fit = fit_among(allowed)
     doubtful = effects - instant.only_then - roles.keys() if modelled else set()
-    # What turns with several causes, and adds to them, is no effect but part of several cut sets.
+    # A component that turns with several causes and still adds to the model is not an effect, but a
+    # member of several cut sets.
     if cleared := {c for c in doubtful if _still_adds(design, fit.model, best[c])}:
         allowed, effects = allowed | cleared, effects - cleared
         fit = fit_among(allowed)
 
-    # An attribute comes before all else, so what it acts through must not explain it away.
+    # An attribute precedes everything else, so its mediators must not explain it away.
     fixed = {c for c in allowed if design.components[c].fixed}
     if any(crude[c].margin > 0 for c in fixed - fit.needs.keys()) and fit.needs.keys() - fixed:
         root = fit_among(fixed)
         fit = _Fit(fit.model, root.needs | fit.needs, root.conditions | fit.conditions)
 
-    # Some are named with those that the model needs.
+    # Members of a needed component's group, and sole causes, are named too.
     others, conditions = related - fit.needs.keys() - copies, dict(fit.conditions)
     effects |= {c for c in others if is_consequence(design, best[c].condition, fit.unexplained)}
     linkable = sorted({*fit.needs, *(allowed & others) - effects})
@@ -122,7 +123,7 @@ def select_causes(design: Design, alpha: float, known_copies: Collection[int] = 
         (CRITICAL, conditions),
     ):
         verdicts[list(those)] = verdict
-    gains = np.array([own.gain for own in best])
+    gains = np.array([split.gain for split in best])
     if fit.needs:  # Of many components, those that show least alone are not worth another scan.
         weighed = np.argsort(-gains, kind="stable")[:_MOST_WEIGHED].tolist()
         gains[:] = np.nan
@@ -142,7 +143,7 @@ def select_causes(design: Design, alpha: float, known_copies: Collection[int] = 
         conditions=conditions,
         groups=groups,
         stand_ins=stand_ins,
-        roles={c: ATTRIBUTE for c, own in enumerate(design.components) if own.fixed} | roles,
+        roles={c: ATTRIBUTE for c, part in enumerate(design.components) if part.fixed} | roles,
         doubts=untested | keeping_time(fit.needs) | doubts,
         unexplained=fit.unexplained,
         divergence=divergence,
@@ -150,7 +151,7 @@ def select_causes(design: Design, alpha: float, known_copies: Collection[int] = 
 
 
 def _fit(design: Design, search: Search, promise: list[float], allowed: set[int]) -> _Fit:
-    """The best model of those components that do not turn out to follow the failures."""
+    """Select a model among `allowed`, and refit without any component that follows failures."""
     model, needs = keep_needed(search, search.select(allowed, promise))
     conditions = {c: conditions_in(design, model, c) for c in needs}
     late = {
@@ -162,13 +163,13 @@ def _fit(design: Design, search: Search, promise: list[float], allowed: set[int]
 
 
 def _still_adds(design: Design, model: Hazard, alone: Split) -> bool:
-    """Whether a condition keeps much of the gain that it has alone, beside a model's components."""
+    """Whether a condition keeps much of its marginal gain, given the model's components."""
     way = [alone.condition[:2]]
     added = sum(splits(design.causes, way, part)[0].gain for part in parts_of(model))
     return added >= _STILL_ADDS * alone.gain
 
 
 def _gain(causes: Causes, parts: list[RatePart], component: int) -> float:
-    """The most that one of its features adds to all the parts of a model, on the scale of χ²."""
+    """A component's best gain given a model, summed over its parts, on the scale of χ²."""
     bank = Bank(causes.covariates(component), causes.risk_set.sample)
     return 2 * float(np.max(sum(bank.scan(part)[0] for part in parts)))

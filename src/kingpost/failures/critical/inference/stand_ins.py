@@ -13,8 +13,8 @@ from kingpost.failures.hazard.scan import RatePart
 from kingpost.failures.hazard.search import Search
 from kingpost.runtime.arrays import Integers, Singles
 
-_ODDS = 100  # to one, or the rival stands in
-_NEARLY = 0.1  # of the gain. No model is exact, so a smaller edge says little however many fail.
+_ODDS = 100  # A rival stands in unless the odds against it are longer than this.
+_NEARLY = 0.1  # of the gain. No model is exact, so a smaller lead than this proves little.
 _TWINS = 0.95  # the correlation of two sensors of one quantity
 _RIVALS, _ROWS = 12, 5000
 
@@ -37,12 +37,14 @@ def find_stand_ins(
             if not partner and len(rivals) < _RIVALS:
                 rivals.setdefault(rival, factor)
         margin = max(math.log(_ODDS), _NEARLY * (model.log_likelihood - rest.log_likelihood))
-        scored = {rival: search.score(_swapped(model, c, own)) for rival, own in rivals.items()}
+        scored = {
+            rival: search.score(_swapped(model, c, factor)) for rival, factor in rivals.items()
+        }
         least = max(search.score(model) - margin, search.score(rest))
         close = [rival for rival in scored if scored[rival] >= least]
         close.sort(key=lambda rival: -scored[rival])
         found[c] = list(dict.fromkeys([*close, *np.compress(alike, others).tolist()]))
-    return {c: own for c, own in found.items() if own}
+    return {c: others for c, others in found.items() if others}
 
 
 def _swapped(model: Hazard, component: int, factor: Factor) -> Hazard:

@@ -18,13 +18,16 @@ from kingpost.failures.hazard.scan import RatePart
 from kingpost.kernels.bins import MOST_STATES
 from kingpost.runtime.arrays import Flags, Floats
 
-_FAR_MORE, _CHANCE = 2, 0.01  # So many times as often, and by a sign test at this level.
-_PUNCTUAL = 0.85  # Of the onsets at which it is abnormal: what a noisy reading still manages.
+_FAR_MORE, _CHANCE = 2, 0.01  # the least ratio of turns after to before; the sign test's level
+_PUNCTUAL = 0.85  # the share of its onsets at one lag, which a noisy reading still reaches
 _RARELY = 0.25  # Turns with no failure, for each turn with one.
-_ACCOMPANIES, _FEWEST = 0.35, 4  # The share and the number of another's onsets that count as that.
+# It accompanies another if at this share, and number, of that one's onsets.
+_ACCOMPANIES, _FEWEST = 0.35, 4
 _SLIP = 4  # rows by which the clocks of a label and of its signals may well differ
-_STRONG, _MOST_TIMED = 2 * CLEAR, 100  # A weaker component hides no cause; and a bound on time.
-_MISSED, _ENOUGH_TO_MISS = 0.01, 20  # "Every" onset allows for this share, or one in over so many.
+# A weaker component masks no cause. The count bounds the run time.
+_STRONG, _MOST_TIMED = 2 * CLEAR, 100
+# "Every" onset allows 1% to be missed, or one if there are over 20.
+_MISSED, _ENOUGH_TO_MISS = 0.01, 20
 
 
 class Timing(NamedTuple):
@@ -47,8 +50,8 @@ class Timing(NamedTuple):
         abnormal = design.holds(condition.lasting)
         turns = np.flatnonzero(abnormal & ~np.roll(abnormal, 1) & design.timeline.follows)
         unit, at = design.timeline.unit, np.searchsorted(turns, onsets, "right")
-        own = np.r_[-1, unit[turns], -1][[at, at + 1]] == unit[onsets]
-        last, coming = np.where(own, np.r_[0, turns, 0][[at, at + 1]], [[-np.inf], [np.inf]])
+        same_unit = np.r_[-1, unit[turns], -1][[at, at + 1]] == unit[onsets]
+        last, coming = np.where(same_unit, np.r_[0, turns, 0][[at, at + 1]], [[-np.inf], [np.inf]])
         active = abnormal[onsets]
         harmless = np.sum(~down[turns] & ~down[turns - 1] & ~np.isin(turns, last[active]))
         return cls(condition.direction, active, onsets + lag - last, coming - onsets, int(harmless))
@@ -59,19 +62,19 @@ class Timing(NamedTuple):
         return np.where(self.active & np.isfinite(self.since), self.since, np.nan)
 
     def comes_after(self, span: int, weights: Floats) -> bool:
-        """Whether it turns far more often in the `span` rows after onsets than in those up to them.
+        """Sign test: does it turn far more often in the `span` rows after onsets than before?
 
-        That must hold too at the onsets that others leave unexplained, which have the `weights`.
-        A cause that is also shut down in the others' outages comes first at those.
+        That must also hold when onsets are weighted by how far others leave them unexplained
+        (`weights`), since a cause may itself be shut down in the outages of others.
         """
         before, after = self.since < span, self.until <= span
         chance = bdtrc(after.sum() - 1, after.sum() + before.sum(), 0.5)
         return bool(chance < _CHANCE and weights @ after > _FAR_MORE * (weights @ before))
 
     def simultaneous(self) -> Flags:
-        """The onsets that it turns with, if it nearly always does so at one and the same lag.
+        """Mask of the onsets that it turns with, if nearly always at one short lag.
 
-        That lag is a few rows if the label is written late. With a longer one it is a warning.
+        That lag is a few rows if the label is logged late. A longer one makes it a warning.
         """
         ages, counts = np.unique(self.age[np.isfinite(self.age)], return_counts=True)
         usual = ages[(counts >= max(_FEWEST + 1, _PUNCTUAL * counts.sum())) & (ages <= _SLIP)]
@@ -82,7 +85,7 @@ class Simultaneous(NamedTuple):
     """Of the components that are simultaneous with the onsets, those that look like effects."""
 
     with_any_cause: set[int]
-    """Each comes with two others that stand behind different failures. Those are the causes."""
+    """Each accompanies two others that explain different failures, and those are the causes."""
     with_all: set[int]
     """Each comes with every onset: an effect, or else the only cause."""
     only_then: set[int]
@@ -129,7 +132,7 @@ def find_simultaneous(design: Design, alone: Mapping[int, Split]) -> Simultaneou
         others = present[
             (shared >= np.maximum(_FEWEST, _ACCOMPANIES * counts)) & np.not_equal(strong, c)
         ]
-        # Two stand behind different failures if they meet half as often as chance would have it.
+        # Two explain different failures if they coincide under half as often as by chance.
         if np.any(2 * others @ others.T < np.outer(others.mean(1), others.sum(1))):
             instant.with_any_cause.add(c)
         elif np.sum(~timing.active) <= allowance:
@@ -140,9 +143,9 @@ def find_simultaneous(design: Design, alone: Mapping[int, Split]) -> Simultaneou
 
 
 def find_clock_lag(design: Design, victims: list[Condition]) -> int | None:
-    """The few rows within which some victim follows nearly every onset, if there are such.
+    """The short lag, in rows, within which some victim follows nearly every onset, or None.
 
-    So would causes, if the label's clock ran ahead of theirs.
+    Causes would look like that if the label's clock ran ahead of theirs.
     """
     if not (victims and len(design.episodes.onsets) and design.outcome.exact_onsets):
         return None

@@ -22,15 +22,16 @@ _USUAL_UNAVAILABILITY = 0.05  # of the component for which the detection limit i
 
 
 def bootstrap(design: Design, selection: Selection) -> Floats:
-    """(components, 3) How often each verdict stands, and a 90% range of its margin.
+    """(components, 3) Each verdict's stability, and a 90% interval of its margin.
 
-    Runs of failures are redrawn, and the models are kept as they were fitted.
+    This is a Bayesian bootstrap over blocks of consecutive failures, without refitting. A verdict
+    that rests on no margin, such as "repeats the label", gets 1. A NaN margin gives a NaN row.
     """
     rng = np.random.default_rng(design.seed)
     weights = rng.exponential(size=(STRETCHES, _RESAMPLES)) - 1
 
     def redrawn(evidence: list[Evidence]) -> Floats:
-        return np.array([own.margin + own.by_stretch @ weights for own in evidence])
+        return np.array([test.margin + test.by_stretch @ weights for test in evidence])
 
     margins = redrawn(selection.evidence)
     before = np.mean(margins > 0, 1)
@@ -38,13 +39,16 @@ def bootstrap(design: Design, selection: Selection) -> Floats:
     moves = np.mean((margins > 0) | (after > 0), 1)
     shares = {CRITICAL: before, BYSTANDER: before, STAND_IN: before, VICTIM: moves}
     shares[NO_EVIDENCE] = 1 - before
-    stands = [shares[own][c] if own in shares else 1 for c, own in enumerate(selection.verdicts)]
+    stands = [
+        shares[verdict][c] if verdict in shares else 1
+        for c, verdict in enumerate(selection.verdicts)
+    ]
     table = np.column_stack([stands, *np.quantile(margins, [0.05, 0.95], 1)])
     return np.where(np.isnan(margins[:, :1]), np.nan, table)
 
 
 def detection_limit(design: Design, selection: Selection) -> int | None:
-    """The fewest episodes that a further component must lie behind in order to be named."""
+    """The fewest episodes that a further component must cause to be named, or None."""
     episodes, left = design.episodes.independent, selection.unexplained.mean()
     needed = bars(design.components, selection.alpha).max() + design.causes.least_cost
     for caused in range(2, episodes + 1):

@@ -1,4 +1,4 @@
-"""Components that the log cannot test: they go with the clock, or with too few units."""
+"""Components that cannot be tested: confounded with time, or fixed for too few units."""
 
 import math
 from collections.abc import Collection, Sequence
@@ -24,7 +24,7 @@ _PUNCTUALLY = "it keeps a timetable, so anything else that happens then would lo
 
 
 def too_few_units(design: Design, crude: Sequence[Evidence], bars: Floats) -> dict[int, str]:
-    """The attributes that would not pass even if the units that they single out were the worst."""
+    """Attributes with too few units for any permutation test to pass, each with the reason."""
     firsts, found = np.array([unit.start for unit in design.timeline.units]), {}
     for c in (c for c, component in enumerate(design.components) if component.fixed):
         holds = design.holds(crude[c].split.condition, np.arange(len(design.timeline.unit)))
@@ -40,7 +40,7 @@ def too_few_units(design: Design, crude: Sequence[Evidence], bars: Floats) -> di
 def following_time(
     design: Design, crude: Sequence[Evidence], among: Collection[int]
 ) -> dict[int, str]:
-    """Those that drift, and those that go with failures but are little more than a clock.
+    """Components that drift, or are confounded with a time scale, each with the reason.
 
     `crude` has each component's evidence against a constant rate.
     """
@@ -60,11 +60,13 @@ def following_time(
 
 
 def keeping_time(needs: dict[int, Need]) -> dict[int, str]:
-    """The doubt on each needed component whose failures would else be put down to a timetable."""
+    """A caveat for each needed component whose failures a timetable would otherwise explain."""
 
     def timed(model: Hazard) -> float:
         terms = model.failures.items()
-        return sum(n for term, n in terms if TIMETABLE in (own.covariate.source for own in term))
+        return sum(
+            n for term, n in terms if TIMETABLE in (factor.covariate.source for factor in term)
+        )
 
     return {
         c: _PUNCTUALLY
@@ -76,7 +78,7 @@ def keeping_time(needs: dict[int, Need]) -> dict[int, str]:
 def _followed(
     causes: Causes, shared: tuple[list[Scale], dict[int, Condition]], component: int
 ) -> str | None:
-    """The name of a scale of time that all but settles a component's level, or its condition."""
+    """The name of a time scale that explains most of a component's level or condition."""
     (scales, conditions), rows = shared, causes.risk_set.sample
 
     def settles(scale: Scale, values: Array) -> bool:

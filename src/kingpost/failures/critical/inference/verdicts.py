@@ -24,7 +24,7 @@ class Selection:
     verdicts: list[str]
     """By component."""
     evidence: list[Evidence]
-    """By component: that it is needed, if it is in the model, and otherwise that it is related."""
+    """By component: its likelihood-ratio test if it is in the model, else its marginal test."""
     gains: Floats
     """By component: what it adds to the other critical ones, on the scale of χ²."""
     conditions: dict[int, list[Condition]]
@@ -42,18 +42,20 @@ class Selection:
     divergence: Floats
     """By component: how differently it reads while the system is down."""
     aftermath: list[Evidence] | None = None
-    """By component: that it is abnormal in the rows that follow the failures."""
+    """By component: the test that it is abnormal in the rows just after failures start."""
     modes: dict[str, tuple[Design, "Selection"]] = field(default_factory=dict)
     """The study of each failure mode on its own."""
 
     def having(self, *verdicts: str) -> list[int]:
-        return [c for c, own in enumerate(self.verdicts) if own in verdicts]
+        return [c for c, verdict in enumerate(self.verdicts) if verdict in verdicts]
 
     def for_want_of_episodes(self) -> "Selection":
-        """The verdicts of a log that could have shown nothing: what did not show is untested."""
+        """A copy for a log with too few episodes, in which "no evidence" becomes "not tested"."""
         return replace(
             self,
-            verdicts=[NOT_TESTED if own == NO_EVIDENCE else own for own in self.verdicts],
+            verdicts=[
+                NOT_TESTED if verdict == NO_EVIDENCE else verdict for verdict in self.verdicts
+            ],
             doubts=dict.fromkeys(self.having(NO_EVIDENCE), TOO_FEW) | self.doubts,
         )
 

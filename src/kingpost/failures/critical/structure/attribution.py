@@ -13,8 +13,8 @@ from kingpost.failures.timeline import Timeline
 from kingpost.runtime.arrays import Array, Flags, Floats, Integers
 
 _MOSTLY = 0.8  # of a cut set's outages: the rest may overlap another's, or miss a row
-# For a cut set to count as set off by outages: the fewest times that it must form during others',
-# the share of those, and the multiple of its usual rate.
+# A cut set counts as triggered by outages if it forms during those of others at least this often,
+# in this share of them, and at this multiple of its usual rate.
 _SET_OFF = 5, 0.4, 3
 
 
@@ -65,7 +65,7 @@ def attribute(cut_sets: list[CutSet], holds: list[Flags], outcome: Outcome) -> D
     rows, episode, lasts = pieces.row, pieces.outage, np.roll(pieces.firsts, -1) - 1
     holding = np.array([flags[rows] for flags in holds], bool).reshape(len(holds), len(rows))
     started = holding[:, pieces.firsts]
-    # What only raises the risk did not start an outage that something far surer explains.
+    # A cut set is not credited with a start that another is over twice as likely to cause.
     chances = np.array([cut.chance for cut in cut_sets]).reshape(-1, 1)
     started &= chances >= (started * chances).max(0, initial=0) / 2
     for k, (cut, flags) in enumerate(zip(cut_sets, holds, strict=True)):
@@ -76,11 +76,11 @@ def attribute(cut_sets: list[CutSet], holds: list[Flags], outcome: Outcome) -> D
     held_to_the_end = held[lasts]
     back_up = np.minimum(rows[lasts] + 1, len(timeline.unit) - 1)
     behind, waits = holding.copy(), []
-    for k, own in enumerate(started):
-        # If its outages tend to outlast it, nothing that comes meanwhile takes one over.
-        lingers = held_to_the_end[own].sum() < _MOSTLY * own.sum()
-        behind[k] |= own[episode] & (lingers | ~held)
-        waits.append(bool(np.sum(~holds[k][back_up[own]]) >= _MOSTLY * own.sum()))
+    for k, began in enumerate(started):
+        # If its outages tend to outlast it, it keeps all of each, whatever else fails meanwhile.
+        lingers = held_to_the_end[began].sum() < _MOSTLY * began.sum()
+        behind[k] |= began[episode] & (lingers | ~held)
+        waits.append(bool(np.sum(~holds[k][back_up[began]]) >= _MOSTLY * began.sum()))
     # No hardening is known to end an outage whose start is unexplained.
     behind &= np.asarray(started.any(0))[episode]
     shares = np.array([cut.attributable for cut in cut_sets]).reshape(-1, 1) * behind
@@ -92,12 +92,12 @@ def attribute(cut_sets: list[CutSet], holds: list[Flags], outcome: Outcome) -> D
 def attribute_stops(
     design: Design, stops: Pieces, elements: list[Element]
 ) -> tuple[list[CutSet], Downtime]:
-    """In a list of stops nothing need be inferred: each is a cut set, behind its own time."""
+    """Attribute a list of stops directly: each cause is a cut set, charged with its own time."""
     cut_sets, log = [], design.log
-    signals = [design.signals(own.members) for own in elements]
+    signals = [design.signals(element.members) for element in elements]
     for e, (element, names) in enumerate(zip(elements, signals, strict=True)):
-        own = [name for name in names if name in log.stops]
-        failed, events = (sum(len(of[name]) for name in own) for of in (log.stops, log.listed))
+        causes = [name for name in names if name in log.stops]
+        failed, events = (sum(len(of[name]) for name in causes) for of in (log.stops, log.listed))
         occasions = round(events / len(element.members))
         cut_sets.append(CutSet((e,), sorted(element.members), occasions, failed / events, 1.0))
     behind = np.array(list(map(design.stopped_by, signals)), bool).reshape(-1, len(stops))
@@ -107,7 +107,7 @@ def attribute_stops(
 
 
 def _set_off_by_outages(holds: Flags, others: int, timeline: Timeline, episodes: Episodes) -> bool:
-    """Whether it forms in many of the `others` outages, far more than its usual rate explains."""
+    """Whether a cut set is triggered by other cut sets' outages, which number `others`."""
     could = timeline.follows & ~np.roll(holds, 1)
     during = np.roll(episodes.down, 1)
     usual = np.sum(holds & could & ~during) / (np.sum(could & ~during) or 1)

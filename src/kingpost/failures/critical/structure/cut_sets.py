@@ -17,7 +17,8 @@ from kingpost.runtime.arrays import Flags, Integers
 
 SURE = 0.5
 """A combination that brings the system down less often than this only raises the risk."""
-_CHANCES = 0.9, SURE, 0.2, 0.0  # The sure ones first, or a part of one would pass for a weak cause.
+# Surest first, or a subset of a cut set would pass for a weak cause.
+_CHANCES = 0.9, SURE, 0.2, 0.0
 _LARGEST, _MOST_AT_ONCE = 4, 12  # elements in a cut set, and at one onset: these bound the time
 _LEVEL = 0.01  # of the binomial tests, shared among the candidates
 
@@ -48,7 +49,7 @@ class CutSet(NamedTuple):
 
 
 def find_cut_sets(elements: list[Element], timeline: Timeline, episodes: Episodes) -> list[CutSet]:
-    """Take, smallest first, the combinations that hold at more failures than chance allows."""
+    """Greedily find cut sets, smallest first, by a binomial test on the failures left over."""
     rows_of = [np.flatnonzero(element.abnormal) for element in elements]
     # The rows at risk, and the onsets, in which no cut set that has been found holds.
     left, onsets, found = timeline.at_risk(episodes.down).copy(), episodes.onsets, list[CutSet]()
@@ -84,5 +85,5 @@ def _candidates(elements: list[Element], onsets: Integers, size: int) -> list[tu
 
 
 def _makes_redundant(part: CutSet, whole: CutSet) -> bool:
-    """Whether the rest of `whole` fails to double the chance that `part` has alone."""
+    """Whether `part` is a subset of `whole` with at least half its chance of failure."""
     return {*part.elements} < {*whole.elements} and part.chance >= whole.chance / 2

@@ -46,14 +46,14 @@ class Structure:
     """Of the downtime, for each of them. Empty for a continuous output."""
 
     def parts(self, design: Design) -> list[Component]:
-        """The design's components, each with its failed state as the conditions now show it."""
+        """The design's components, with the failed states that the conditions imply."""
         return [
-            own.failing_when(self.conditions[c]) if c in self.conditions else own
-            for c, own in enumerate(design.components)
+            part.failing_when(self.conditions[c]) if c in self.conditions else part
+            for c, part in enumerate(design.components)
         ]
 
     def acts_later(self, component: int) -> bool:
-        """Whether the system may follow it down after it has been repaired."""
+        """Whether a component acts with a delay, so that an outage may start after its repair."""
         return self.conditions[component][0].feature.lookback > 0
 
 
@@ -62,8 +62,8 @@ def find_structure(design: Design, selection: Selection) -> Structure:
     timeline, episodes = design.timeline, design.episodes
     named = sorted(selection.conditions, key=lambda c: -selection.evidence[c].split.gain)
     conditions = {c: selection.conditions[c] for c in named}
-    states = {c: abnormal_rows(design, own) for c, own in conditions.items()}
-    abnormal, unknown = ({c: own[k] for c, own in states.items()} for k in (0, 1))
+    states = {c: abnormal_rows(design, found) for c, found in conditions.items()}
+    abnormal, unknown = ({c: state[k] for c, state in states.items()} for k in (0, 1))
     switches = {
         c: abnormal[c]
         for c in named
@@ -78,7 +78,7 @@ def find_structure(design: Design, selection: Selection) -> Structure:
     if not design.outcome.has_downtime:
         downtime = attribute([], [], design.outcome)
         return of_states([], downtime, {c: abnormal[c][downtime.rows] for c in named}, {})
-    if design.stops and all(design.is_stop(c) for own in elements for c in own.members):
+    if design.stops and all(design.is_stop(c) for element in elements for c in element.members):
         cut_sets, downtime = attribute_stops(design, design.stops, elements)
     else:
         cut_sets, downtime = _infer(design, elements, conditions)
@@ -109,7 +109,7 @@ def _infer(
             design.timeline, grid=finer, position=finer.start / finer.tick, usable=usable
         )
         outcome = replace(outcome, loss=down, timeline=timeline)
-        elements = [_refined(design, own, conditions, finer) for own in elements]
+        elements = [_refined(design, element, conditions, finer) for element in elements]
     cut_sets = find_cut_sets(elements, outcome.timeline, outcome.episodes)
     holds = [np.all([elements[e].abnormal for e in cut.elements], 0) for cut in cut_sets]
     downtime = attribute(cut_sets, holds, outcome)
@@ -127,11 +127,11 @@ def _refined(
     design: Design, element: Element, conditions: dict[int, list[Condition]], finer: Grid
 ) -> Element:
     """An element on a finer grid: from its exact times if it is a state, and else resampled."""
-    log, own = design.log, [one for c in element.members for one in conditions[c]]
+    log, found = design.log, [one for c in element.members for one in conditions[c]]
     if len(element.members) == 1 and all(
-        one.feature == NOW and one.direction.levels <= MOST_STATES for one in own
+        one.feature == NOW and one.direction.levels <= MOST_STATES for one in found
     ):
-        spells = (log.failed_spells(one.direction.column, one.codes)[0] for one in own)
+        spells = (log.failed_spells(one.direction.column, one.codes)[0] for one in found)
         return Element(element.members, finer.shows(Intervals.sorted(*spells)), 1)
     rows, _ = log.grid.showing(Intervals(finer.unit, finer.start, finer.end))
     return Element(
@@ -142,7 +142,7 @@ def _refined(
 def _elements(
     design: Design, selection: Selection, abnormal: dict[int, Flags], roles: list[str]
 ) -> list[Element]:
-    """The chains, and the other components on their own. An attribute is no event."""
+    """The fault tree's basic events: each cascade, and each other component but attributes."""
     chains, apart = [], {c for c in abnormal if roles[c] == ATTRIBUTE}
     for group in selection.groups:
         # A gauge that moves with a part adds nothing to it, and must not stand in for it.
@@ -153,7 +153,7 @@ def _elements(
             apart |= {*links}
     elements = []
     for members in chains + [(c,) for c in abnormal if c not in apart]:
-        # One member down is its own affair. Some may be repaired before the log sees them.
+        # A cascade needs two members down, but not all: some are repaired before the log sees them.
         quorum = min(len(members), max(2, len(members) // 3))
         delays = [one.feature.lookback for c in members for one in selection.conditions[c]]
         failed = np.sum([abnormal[c] for c in members], 0) >= quorum
@@ -162,7 +162,7 @@ def _elements(
 
 
 def _excess_share(design: Design, rows: Flags, downtime: Downtime) -> float:
-    """The share of downtime that would go if these rows had the others' rate of it."""
+    """The population attributable fraction of downtime for the mask `rows`."""
     others = 1 - design.timeline.durations @ rows / design.timeline.length
     theirs = downtime.duration @ ~rows[downtime.rows] / downtime.duration.sum()
     return float(max(1 - theirs / others, 0)) if others > 0 else 0.0

@@ -25,7 +25,7 @@ _LEAST_KNOWN = 0.2  # of the downtime. With less, blanks are too many to leave o
 
 
 class _Batches:
-    """The outages in batches, with the weights of a Bayesian bootstrap. The first draw is exact."""
+    """A Bayesian bootstrap over batches of outages. The first draw has equal weights."""
 
     def __init__(self, design: Design, stops: Pieces) -> None:
         draws = np.random.default_rng(design.seed).exponential(size=(DRAWS, _BATCHES))
@@ -51,7 +51,7 @@ class _Basis(Bulk):
     """The failed rows of those that take turns on duty."""
     model: RiskModel | None
     place: dict[int, int]
-    """Of the critical components, among the model's states."""
+    """Each critical component's index among the model's states."""
     stops: _Batches | None
 
 
@@ -109,24 +109,24 @@ def _measure(design: Design, basis: _Basis, c: int) -> dict[str, float]:
 
 
 def _exact_effect(design: Design, stops: _Batches, component: int, unavailability: float) -> Effect:
-    """The share of time down while a cause is open, and while it is not. Draws reweigh outages."""
-    usual, own = stops.usual, stops.share(design.stopped_by(design.signals([component])))
-    failed = np.full_like(own, min(own[0] / unavailability, 1))
-    share = own / failed if own[0] else np.full_like(own, unavailability)
-    return Effect(usual, failed, (usual - own) / (1 - share).clip(1e-12), share)
+    """The system's unavailability with a cause open and not, for each bootstrap draw."""
+    usual, stopped = stops.usual, stops.share(design.stopped_by(design.signals([component])))
+    failed = np.full_like(stopped, min(stopped[0] / unavailability, 1))
+    share = stopped / failed if stopped[0] else np.full_like(stopped, unavailability)
+    return Effect(usual, failed, (usual - stopped) / (1 - share).clip(1e-12), share)
 
 
 def _reliability(design: Design, part: Component, trips: Flags | None) -> dict[str, float]:
-    """A component's own record. Of one that takes turns on duty, only its `trips` are failures."""
+    """A component's availability, count, MTBF and MTTR. For a standby, only `trips` count."""
     log = design.log
     spells, known = zip(
-        *(log.failed_spells(*own) for own in part.failed_codes.items()), strict=True
+        *(log.failed_spells(*state) for state in part.failed_codes.items()), strict=True
     )
     failed = spells[0] if len(spells) == 1 else Intervals.union(*spells)
     failed = failed if trips is None else log.grid.spells(np.flatnonzero(trips))
     account = account_of(failed, reduce(Intervals.within, known), design.timeline.unit_length)
     values = account.availability, account.count, account.mtbf, account.mttr
-    record = {name: own.item() for name, own in zip(_STATISTICS, values, strict=True)}
+    record = {name: value.item() for name, value in zip(_STATISTICS, values, strict=True)}
     if not design.timeline.memory:  # Separate trials have no repairs.
         return {"availability": record["availability"]}
     return record if account.hours.any() else {name: record[name] for name in ("failures", "mtbf")}
@@ -153,16 +153,16 @@ def _without_aliases(states: dict[int, Flags]) -> tuple[list[Flags], dict[int, i
     A model would divide one effect between a state and its alias.
     """
     distinct, place = list[Flags](), {}
-    for c, own in states.items():
-        rows = np.flatnonzero(own)
+    for c, failed in states.items():
+        rows = np.flatnonzero(failed)
         alike = (
             k
             for k, other in enumerate(distinct)
             if (both := other[rows].sum()) >= _ALIAS * len(rows)
-            and both >= _ALIAS * np.sum(own | other)
+            and both >= _ALIAS * np.sum(failed | other)
         )
         place[c] = next(alike, len(distinct))
-        distinct += [own] * (place[c] == len(distinct))
+        distinct += [failed] * (place[c] == len(distinct))
     return distinct, place
 
 

@@ -19,7 +19,7 @@ _ROWS_A_PATTERN, _MOST_ROWS, _AVERAGED_PATTERNS = 200, 20_000, 1000
 
 
 class RiskModel:
-    """The first axis of each result is (1 + draws): the estimate, then draws about it."""
+    """BART on the components' states. Each result's first axis is the estimate, then draws."""
 
     def __init__(self, states: list[Flags], outcome: Outcome, seed: int) -> None:
         timeline, rng = outcome.timeline, np.random.default_rng(seed)
@@ -45,7 +45,7 @@ class RiskModel:
         self._averaged = (rng.random(count) < chance) / chance
 
     def effect(self, state: int) -> Effect:
-        """The effect of one of the model's own states."""
+        """The effect of switching one of the model's input states, by its index."""
         on = self._patterns[state] == 1
         gained, lost = self._switched(state, ~on * self._averaged), -self._switched(state, on * 1.0)
         return self.difference(np.flatnonzero(self._states[state]), gained, lost)
@@ -53,7 +53,10 @@ class RiskModel:
     def difference(
         self, rows: Integers, gained: Floats | int = 0, lost: Floats | int = 0
     ) -> Effect:
-        """The effect of being failed in `rows`: the model's error there, plus any it has itself."""
+        """The effect of being failed in `rows`: the mean residual there, plus the model's.
+
+        `gained` and `lost` are the model's predicted changes on switching the state on and off.
+        """
         (time, loss, error), (failed_time, _, failed_error) = self._totals, self._sums(rows)
         with np.errstate(invalid="ignore", divide="ignore"):
             bias = failed_error / failed_time - (error - failed_error) / (time - failed_time)
@@ -63,8 +66,10 @@ class RiskModel:
 
     def _sums(self, rows: Integers | slice) -> list[Floats]:
         """The time, the loss and the model's error in some rows."""
-        by_block = (np.bincount(self._block[rows], own[rows], _BLOCKS) for own in self._amounts)
-        return [self._weights @ own for own in by_block]
+        by_block = (
+            np.bincount(self._block[rows], amounts[rows], _BLOCKS) for amounts in self._amounts
+        )
+        return [self._weights @ sums for sums in by_block]
 
     def _predict(self, patterns: Codes) -> Floats:
         draws = self._fitted(patterns)
@@ -81,7 +86,7 @@ class RiskModel:
 
 
 def _patterns(states: list[Flags]) -> tuple[Codes, Integers]:
-    """The distinct (states, patterns), and each row's."""
+    """The distinct combinations of states, as (states, patterns), and each row's index in them."""
     pattern = np.zeros(len(states[0]), np.int64)
     for start in range(0, len(states), 32):
         for state in states[start : start + 32]:
@@ -93,7 +98,7 @@ def _patterns(states: list[Flags]) -> tuple[Codes, Integers]:
 def _some_of_each(
     pattern: Integers, outcome: Array, usable: Flags, rng: np.random.Generator
 ) -> Integers:
-    """Rows evenly spread over each pattern's outcomes, so that no risk needs correcting."""
+    """Subsample each pattern's rows systematically by outcome, which preserves its mean risk."""
     rows = np.flatnonzero(usable)
     rows = rows[np.lexsort((outcome[rows], pattern[rows]))]
     counts, cap = np.bincount(pattern[rows]), _ROWS_A_PATTERN

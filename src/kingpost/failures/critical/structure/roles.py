@@ -17,8 +17,8 @@ from kingpost.kernels.bins import MOST_STATES, Bins
 from kingpost.runtime.arrays import Flags
 
 _WARNING_WORDS = words("warn warning warnings")
-# Every link of a cascade also fails on its own. One that is idle so many times as much as the
-# surest, and by so much more, is no link.
+# A member is *idle* when it is abnormal and no failure follows. Every link of a cascade is so at
+# times. One whose idle share exceeds this multiple of the lowest, plus this margin, is no link.
 _TIMES_AS_IDLE, _MORE_IDLE = 3, 0.1
 _SELDOM_IDLE = 0.15  # A member that is idle less than this is enough alone.
 _PRESENT, _OWN_FAILURES = 0.8, 0.1  # shares of that member's failures
@@ -61,18 +61,18 @@ def _is_reading(bins: Bins) -> bool:
 
 
 def _no_links(design: Design, members: Mapping[int, Flags]) -> set[int]:
-    """The members of a group that the log shows to be no links of a chain, beside its surest."""
+    """The members of a group that are not links of its cascade, judged against the least idle."""
     if len(members) < 2:
         return set()
-    idle = {c: _idle_share(design, own) for c, own in members.items()}
+    idle = {c: _idle_share(design, abnormal) for c, abnormal in members.items()}
     surest = min(idle, key=idle.__getitem__)
     found = {c for c in members if idle[c] > _TIMES_AS_IDLE * idle[surest] + _MORE_IDLE}
     onsets = design.episodes.onsets[members[surest][design.episodes.onsets]]
     if len(onsets) and idle[surest] <= _SELDOM_IDLE:
-        for c, own in members.items():
+        for c, failed in members.items():
             # One that is often absent may be a cause in its own right, with failures of its own.
-            alone = np.sum((own & ~members[surest])[design.episodes.onsets])
-            if own[onsets].mean() < _PRESENT and alone <= _OWN_FAILURES * len(onsets):
+            alone = np.sum((failed & ~members[surest])[design.episodes.onsets])
+            if failed[onsets].mean() < _PRESENT and alone <= _OWN_FAILURES * len(onsets):
                 found.add(c)
     return found
 

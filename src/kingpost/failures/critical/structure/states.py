@@ -20,7 +20,8 @@ _MOSTLY = 0.5  # of a unit's harmless stops are changeovers, if it is in a rotat
 def abnormal_rows(design: Design, conditions: list[Condition]) -> tuple[Flags, Flags]:
     """(rows,) Where any of the conditions holds, and where long blanks leave that unknown.
 
-    A failure goes on through a short blank, and through the blanks of an outage that it is seen in.
+    A short blank between failed rows counts as failed. So does a blank within an outage that is
+    next to a failed row of that outage.
     """
     timeline, down, codes = design.timeline, design.episodes.down, design.log.signals.codes
     abnormal = np.any([design.holds(one) for one in conditions], 0) & timeline.usable
@@ -46,7 +47,7 @@ def trips_on_duty(timeline: Timeline, down: Flags, off: Mapping[int, Flags]) -> 
     They are known by stopping as a partner starts. A trip is a stop that takes the system down, and
     it lasts until the unit or a partner starts.
     """
-    runs = {c: timeline.runs(own) for c, own in off.items() if own.mean() >= _IDLE}
+    runs = {c: timeline.runs(is_off) for c, is_off in off.items() if is_off.mean() >= _IDLE}
     restarts = {
         c: stops[np.append(timeline.follows, False)[stops]] for c, (_, stops) in runs.items()
     }
