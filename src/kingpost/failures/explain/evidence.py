@@ -1,4 +1,4 @@
-"""Departures over windows of rows, on one scale: multiples of what normal windows seldom reach."""
+"""Mean departures over windows of rows, as multiples of their limits in normal running."""
 
 from functools import cached_property, reduce
 from typing import NamedTuple
@@ -11,35 +11,35 @@ from kingpost.kernels.jit import routine
 from kingpost.runtime.arrays import Array, Floats, Integers, Singles
 
 MOST_WINDOWS = 1000
-"""Of one length, that are looked at in normal running or in the log."""
+"""The most windows of one length that are examined, in normal running or in the log."""
 POWER = 4
 """Evidence is pooled over signals as a norm of this order."""
 PARTS = 8
-"""Within a window or an incident, time is told to one of so many parts."""
+"""A window or an incident is resolved in time to one of so many parts."""
 _USUAL = 0.9  # The quantile of normal windows that is a limit. Earlier incidents lie beyond it.
 
 
 class Yardstick(NamedTuple):
-    """What windows of one length reach in normal running."""
+    """The null distribution of evidence: that of normal windows of one length."""
 
     limits: Singles
-    """(2, views, signals, 1) From the model's level, and from the rows just before."""
+    """(2, views, signals, 1) Limits on shifts from the model's level, and from the rows before."""
     worst: Singles
     """(signals,) The most evidence in any of them."""
     starts: Integers
-    """(windows,) Among the normal rows."""
+    """(windows,) Where each starts, as an index among the normal rows."""
     length: int
-    """Theirs, which is shorter than the one asked for if normal running is."""
+    """The windows' length: less than was asked for if normal running is too short."""
     pooled: Floats
     """(windows,) The evidence of all signals together in each."""
 
     @property
     def usual(self) -> float:
-        """The pooled evidence that few of them pass."""
+        """The 90% quantile of the normal windows' pooled evidence."""
         return float(_usual(self.pooled)[0])
 
     def excess(self, pooled: Floats) -> Floats:
-        """How far pooled evidence is past the usual, which counts for less if the tail is long."""
+        """Pooled evidence above `usual`, scaled down if the normal windows have a long tail."""
         return np.asarray((pooled - self.usual) / (1 + self.pooled.max() - self.usual))
 
 
@@ -57,7 +57,7 @@ class Evidence:
         self._yardsticks: dict[int, Yardstick] = {}
 
     def ratios(self, starts: Integers, length: int) -> Singles:
-        """(2, views, signals, windows) Signed, from the level and from just before."""
+        """(2, views, signals, windows) Each window's two signed shifts, over their limits."""
         yardstick = self.yardstick(length)
         shifts = _shifts(self._log, starts - self._first, length, yardstick.length)
         return np.asarray(np.divide(shifts, yardstick.limits, out=shifts))
@@ -78,7 +78,7 @@ class Evidence:
         stride = max(length // PARTS, -(-rows // MOST_WINDOWS))
         starts = np.arange(length, rows - length + 1, stride)
         shifts = _shifts(self._normal, starts, length, length)
-        # Few separate windows show less than there is.
+        # Widen the limits, since few independent windows underestimate a quantile.
         limits = np.array([list(map(_usual, map(np.abs, views))) for views in shifts])
         limits = limits * (1 + 2 * length / rows)
         limits = np.maximum(
@@ -88,8 +88,9 @@ class Evidence:
         return Yardstick(limits, evidence.max(axis=1), starts, length, pool(evidence))
 
     def _extended(self, length: int) -> Yardstick:
-        """For a window that is longer than a fold: limits go on growing as they were, but no faster
-        than a random walk's, as the root of time.
+        """Extrapolate the limits to a window longer than a fold, by a power law in its length.
+
+        The power is at most ½, that of a random walk.
         """
         longest = self.yardstick(self.normal_rows // FOLDS)
         shorter = self.yardstick(max(longest.length // FOLDS, 1))
@@ -135,9 +136,10 @@ def _accumulate(series: Singles, rows: Integers, sums: Floats) -> None:
 
 
 def _shifts(sums: Floats, starts: Integers, length: int, before: int) -> Singles:
-    """(2, ..., windows) Each window's mean, and that less the mean before it, with the log undone.
+    """(2, ..., windows) Each window's mean, and its change from the `before` rows before.
 
-    Averaging logarithms favours what lasts over a spike.
+    Departures are averaged on the arcsinh scale, which favours lasting shifts over spikes, and then
+    transformed back.
     """
     assert np.all((starts >= 0) & (starts + length < sums.shape[-1]))
     shifts = np.empty((2, *sums.shape[:-1], len(starts)), np.float32)

@@ -1,4 +1,4 @@
-"""What is weighed of each signal: its evidence, its timing, and its place among the others.
+"""The network's inputs for each signal: its evidence, its timing, and its relation to others.
 
 Every feature is a ratio or a share, so neither names nor units play a part.
 """
@@ -46,14 +46,14 @@ def list_features(system: System, found: Located, showing: Showing) -> Singles:
 
 
 def ways_to_symptoms(system: System, strength: Floats) -> Integers:
-    """(components,) The next on the way to a symptom that shows most. Negative if there is none."""
+    """(components,) The next on the most abnormal path to a symptom. Negative if there is none."""
     noticed = np.unique(system.component[system.is_symptom])
     costs = system.causes(_costs(system.by_component(_beyond_usual(strength))))
     return np.asarray(dijkstra(costs, indices=noticed, return_predecessors=True, min_only=True)[1])
 
 
 def _logged(sizes: Array) -> Array:
-    """On a scale on which sizes beyond doubt differ less and less."""
+    """A doubly logarithmic compression, so that very large evidence saturates."""
     return np.asarray(2 * np.arcsinh(np.log1p(np.abs(sizes)) / 2))
 
 
@@ -112,8 +112,10 @@ def _nature(system: System, found: Located, showing: Showing) -> Columns:
 
 
 def _kinship(system: System, found: Located, showing: Showing) -> Iterator[Array]:
-    """How like the symptoms each signal is or, if there are none, how like all that departed: in
-    its course through the incident, in its direction, in how it rests, and in normal running.
+    """Each signal's similarity to the symptoms or, with none, to all signals that departed.
+
+    The four features compare its course through the incident, its direction, its resolution, and
+    its course in normal running.
     """
     departures, length = found.evidence.departures, found.stop - found.start
     weights = (1 + _beyond_usual(showing.strength)) ** POWER - 1
@@ -148,7 +150,7 @@ def _among_others(system: System, strength: Floats, delay: Floats) -> Columns:
 
 
 def _costs(power: Floats) -> Floats:
-    """Of going back from an effect to each component: more, the less that shows."""
+    """The path cost of stepping back to each component: higher the less abnormal it is."""
     return np.asarray(np.exp(-2 * power))
 
 
@@ -179,7 +181,7 @@ def _in_graph(system: System, strength: Floats, delay: Floats) -> Columns:
 
 
 def _in_general(system: System, found: Located, whole: Singles) -> Columns:
-    """How much stands out in all, and how far normal running can vouch for that."""
+    """Features of the whole incident: its pooled evidence, and how well that is calibrated."""
     scan, evidence, length = found.scan, found.evidence, found.stop - found.start
     yield from (system.links is not None, system.at is None, system.first > 0, system.is_over)
     yield from (

@@ -17,7 +17,7 @@ from kingpost.runtime.result import format_cell
 from kingpost.runtime.spans import DAY, HOUR
 from kingpost.runtime.text import counted, duration
 
-# Of the views in which a signal stands out, the first here is the plainest to tell.
+# The views in the order in which they are easiest to describe. The first that stands out is used.
 _OF_READING = View.LEVEL, View.SPELL, View.SPREAD, View.JITTER, View.GIVEN_CAUSES, View.GIVEN_OTHERS
 _OF_STATE = View.SPELL, View.GIVEN_CAUSES, View.GIVEN_OTHERS, View.JITTER, View.LEVEL, View.SPREAD
 
@@ -66,7 +66,7 @@ def normal_band(departures: Departures, signal: int) -> Floats:
 
 
 def _range(values: Floats) -> Floats:
-    """Where all but the rarest lie."""
+    """The 1% and 99% quantiles of the known values."""
     known = values[np.isfinite(values)]
     return (
         np.quantile(known, [RARE, 1 - RARE], method="nearest") if len(known) else np.full(2, np.nan)
@@ -168,7 +168,7 @@ class _Subject:
         return Finding(said, normally, self.rows)
 
     def _usual(self) -> tuple[Floats, str]:
-        """The reading's normal range: at these hours if it follows the clock, and which."""
+        """The reading's normal range, at these hours if it has a cycle, and words that say so."""
         departures, seconds = self.inquiry.departures, self.inquiry.system.seconds
         values, expected = departures.numbers.values[self.signal], departures.expected[self.signal]
         if seconds is not None and np.ptp(expected) > 2 * departures.unit[View.LEVEL, self.signal]:
@@ -178,7 +178,7 @@ class _Subject:
         return _range(values[self._normal]), ""
 
     def _lately(self) -> float:
-        """Where it would have been, going by the clock and by the rows just before."""
+        """The reading's expected level: the seasonal prediction, plus its offset just before."""
         departures, start = self.inquiry.departures, self.rows.start
         before = slice(max(2 * start - self.rows.stop, self.inquiry.system.first), start)
         expected = departures.expected[self.signal]
@@ -188,7 +188,7 @@ class _Subject:
 
     @property
     def _values(self) -> Floats:
-        """Those in the rows or, if all are blank, those that were expected."""
+        """The readings in the rows or, if all are blank, their expected values."""
         departures = self.inquiry.departures
         values = departures.numbers.values[self.signal, self.rows]
         known = values[np.isfinite(values)]

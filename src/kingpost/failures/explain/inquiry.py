@@ -16,7 +16,7 @@ from kingpost.runtime.arrays import Flags, Floats, Integers
 
 STANDS_OUT = 3
 """The least evidence that is worth a mention."""
-_SELDOM = 0.1  # the chance of a coincidence, and the share of the blame, that make a change a lead
+_SELDOM = 0.1  # A change is a lead if its p-value is below this, and its blame above.
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,14 +41,15 @@ class Inquiry:
 
     @cached_property
     def blame(self) -> Floats:
-        """(components,)"""
+        """(components,) The sum of each component's signals' shares of the blame."""
         return np.bincount(self.system.component, self.verdict.shares).astype(float)
 
     @cached_property
     def departed(self) -> Flags:
         """(signals,) Whether each was clearly away from normal, near the incident.
 
-        One that only fails to follow another, which is itself far from normal, was not.
+        A signal does not count if it departs only from its regression on one that is itself
+        abnormal.
         """
         sizes, partners = by_view(self.showing.ratios), self.departures.partner
         alone = (sizes * (partners < 0)).max(axis=0) >= STANDS_OUT
@@ -58,13 +59,13 @@ class Inquiry:
 
     @cached_property
     def changed(self) -> Flags:
-        """(signals,) Whether each is a lead for a change that is ordinary but for its timing."""
+        """(signals,) Whether a change of state is a lead only because it came near the onset."""
         matters = self.system.is_listed | (self.verdict.shares > _SELDOM)
         return np.asarray(~self.departed & matters & (self.showing.timeliness > -np.log(_SELDOM)))
 
     @cached_property
     def stands_out(self) -> Flags:
-        """(signals,)"""
+        """(signals,) Whether each departed from normal, or changed at a suspicious time."""
         return self.departed | self.changed
 
     def likeness(self, start: int, stop: int) -> float:

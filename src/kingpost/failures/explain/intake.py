@@ -199,7 +199,7 @@ def _find_rows(traces: Traces, at: Time | None, until: Time | None) -> tuple[int
 
 
 def _moment(traces: Traces, moment: Time, option: str) -> float:
-    """A time on the line. Beside dates, a small whole number is that of a row."""
+    """A typed time as a float on the clock. In a dated log, a small whole number is a row."""
     number, by_row = cells.number(str(moment)), traces.by_row
     counts_rows = traces.clock.dated and number and number % 1 == 0
     if counts_rows and number and by_row is not None and 1 <= number <= len(by_row):
@@ -224,7 +224,7 @@ def _joined(trace: Trace, first: int, log_rows: slice, lead: int) -> Floats:
 
 
 def _earliness(trace: Trace, line: Floats, first: int, log_rows: slice) -> Singles:
-    """A long log's record shows a change more exactly than the row that it falls in."""
+    """(rows,) How long before its row each value was recorded, as a share of the step."""
     found = np.zeros(len(line), np.float32)
     if trace.written is not None and len(line) > first + 1:
         early = (line[first:] - trace.written[log_rows]) / (line[-1] - line[-2])

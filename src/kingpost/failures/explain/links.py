@@ -15,7 +15,7 @@ Graph = dict[str, list[str]]
 
 def read_graph(table: Table) -> Graph:
     edges = pd.DataFrame(
-        {own: table.text(table.find(own, "--graph")) for own in ("cause", "effect")}
+        {column: table.text(table.find(column, "--graph")) for column in ("cause", "effect")}
     )
     graph: Graph = {}
     for cause, effect in edges.dropna().drop_duplicates().to_numpy():
@@ -25,7 +25,7 @@ def read_graph(table: Table) -> Graph:
 
 
 def owners_by_prefix(signals: list[str], names: list[str]) -> list[str]:
-    """Each signal's component: the longest of the `names` that its own begins with, or itself."""
+    """Each signal's component: the longest of `names` that begins its name, or else itself."""
     node_of = finder(names)
     return [next(filter(None, map(node_of, beginnings([signal]))), signal) for signal in signals]
 

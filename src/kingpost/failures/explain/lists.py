@@ -80,7 +80,7 @@ def lists_changes(table: Table, log: Table, schema: Schema) -> bool:
 def read_changes(table: Table, traces: Traces, components: Sequence[str]) -> dict[str, Trace]:
     """By component, the listed changes to it, as a signal whose state is the latest of them.
 
-    A change is to the component that one column names. If none does, all are to one of their own.
+    Each change belongs to the component that one column names, or else to "the system".
     """
     if not (stamp := _stamp(table, traces.reading.time)):
         raise InputError(f"--changes: {table.name} needs a column of times, named as the log's is.")
@@ -137,9 +137,7 @@ def _texts(table: Table, times: Sequence[str]) -> list[str]:
 
 
 def _naming(table: Table, texts: Sequence[str], names: Iterable[str]) -> tuple[str | None, int]:
-    """Of the columns `texts`, the one in which most rows have the beginning of one of the names,
-    and how many do. It is None if none does.
-    """
+    """The column of `texts` in which most cells begin one of `names`, or None; and that count."""
     known = set(map(fold, beginnings(names)))
     counts = {
         name: sum(fold(cell) in known for cell in table.text(name).dropna()) for name in texts

@@ -1,7 +1,7 @@
 """The model of normal running, and how far each row of each signal departs from it.
 
-A signal has one series of departures for each `View`. All are on a scale like a logarithm's, with a
-mean of zero in normal running. Normal rows get theirs from a model that was fitted without them.
+A signal has one series of departures for each `View`. All are on a roughly logarithmic (arcsinh)
+scale, with a mean of zero in normal running. Those of normal rows are out-of-fold.
 """
 
 from enum import IntEnum, auto
@@ -29,7 +29,7 @@ class View(IntEnum):
     """A way of predicting a signal."""
 
     LEVEL = 0
-    """From the clock."""
+    """From its mean and its daily and weekly profiles: "the clock"."""
     GIVEN_OTHERS = auto()
     """From the clock, and the signals of other components that go with it."""
     GIVEN_CAUSES = auto()
@@ -70,11 +70,11 @@ def find_departures(system: System, normal: Flags) -> Departures:
     def standardised(
         view: View, residual: Array, floor: Floats, doubt: Array | float = 0
     ) -> Singles:
-        """From the normal median, over the mean size of normal residuals plus any `doubt`."""
+        """Residuals less their normal median, over their mean absolute deviation plus `doubt`."""
         sample = winsorised(residual[:, normal])
         middle = np.median(sample, axis=1, keepdims=True)
         unit[view] = np.maximum(_mean(np.abs(sample - middle), seen[:, normal]), floor)
-        # As far as a signal is blank, any one value of it is an event.
+        # The more often a signal is blank, the less a single value of it can show.
         least[view] = np.maximum(floor / unit[view], 1 - seen[:, normal].mean(axis=1))
         scaled = (residual - middle) / (unit[view, :, None] + doubt) * seen
         return np.asarray(scaled.clip(-_FURTHEST, _FURTHEST), np.float32)
@@ -106,10 +106,10 @@ def find_departures(system: System, normal: Flags) -> Departures:
 
 
 def _filled(values: Floats, normal: Flags) -> tuple[Floats, Flags]:
-    """The values with no blanks, and where they say something.
+    """The values with blanks filled, and a mask of those that count as observed.
 
-    A value holds for as long as its signal usually goes unread. A longer blank is judged only as a
-    spell, and so is a signal of which normal running has too few values.
+    A value is carried forward for the signal's usual time between readings. A longer blank is
+    judged only in the `SPELL` view, as is a signal with too few values in normal running.
     """
     seen, values, rows = np.isfinite(values), values.copy(), np.arange(len(normal))
     for signal in np.flatnonzero(~seen.all(axis=1)):
@@ -126,7 +126,7 @@ def _filled(values: Floats, normal: Flags) -> tuple[Floats, Flags]:
 
 
 def _sizes(errors: Singles, seen: Flags, least: Floats, normal: Flags) -> Singles:
-    """(signals, rows) The size of each error that is `seen`, against the usual one."""
+    """(signals, rows) The absolute errors relative to their normal mean, on an arcsinh scale."""
     errors, among = np.abs(errors), seen & normal
     sizes = np.arcsinh(2 * quotient(errors, (_mean(errors, among) + least)[:, None]))
     return np.asarray((sizes - _mean(sizes, among)[:, None]) * seen)

@@ -1,4 +1,4 @@
-"""Each signal as numbers that can be predicted, with the least change that means anything."""
+"""Convert each signal to numbers that can be predicted, with a floor on its noise."""
 
 from typing import NamedTuple
 
@@ -11,8 +11,8 @@ from kingpost.runtime.arrays import Flags, Floats, Integers
 
 BLANK, MOVING, STILL = 0, 1, 2
 _RISES_A_RESET = 20  # at least, in a running total
-# A reading that never moved shows nothing of its spread. That is taken to be at least so much of
-# its level, and of how far it then went; and less with each move that is seen.
+# A reading that never moved gives no estimate of its spread. The floor is these shares of its level
+# and of its later range, and falls with each move that is seen.
 _OF_LEVEL, _OF_REACH = 0.002, 0.1
 
 
@@ -52,7 +52,7 @@ def _of_reading(row: Floats, normal: Flags, first: int) -> tuple[Floats, float, 
     level = np.nan_to_num(np.fmin.reduce(np.abs(row[normal])))
     is_count = not (row[normal] % 1 > 0).any()
     if is_total := rises > max(2 if is_count else LEAST_NORMAL, _RISES_A_RESET * falls):
-        # A count's level says nothing. That of a gauge that creeps up says how little a rise means.
+        # A counter's level is arbitrary. A creeping gauge's level sets its noise floor.
         level *= not is_count
         row = np.where(steps < -np.abs(row), row, steps)  # One that halves has begun again from 0.
         steps = _steps(row, first)
@@ -70,9 +70,7 @@ def _coded(row: Floats) -> Integers:
 
 
 def _steps(row: Floats, first: int) -> Floats:
-    """The change for each row since the last value. The first value of normal running, and of the
-    log, takes the next one's.
-    """
+    """The change per row since the last value. Each log's first value copies the next change."""
     steps, read = np.full(len(row), np.nan), np.flatnonzero(np.isfinite(row))
     for rows in np.split(read, [np.searchsorted(read, first)]):
         changes = np.diff(row[rows]) / np.diff(rows)
@@ -81,7 +79,7 @@ def _steps(row: Floats, first: int) -> Floats:
 
 
 def _least_spread(row: Floats, usual: Floats, distinct: Floats) -> float:
-    """Half its usual step, as far as it rests; and more if it has hardly ever been seen to move."""
+    """A floor on a reading's noise: half its resolution, or more if it has seldom moved."""
     steps, known = np.abs(np.diff(usual)), row[np.isfinite(row)]
     if len(moves := steps[steps > 0]):
         resting = 1 - len(moves) / len(steps)
@@ -93,10 +91,10 @@ def _least_spread(row: Floats, usual: Floats, distinct: Floats) -> float:
 
 
 def _rounded_alike(values: Floats, normal: Flags) -> Floats:
-    """Each signal's values, rounded to the fewer of its decimals in normal running and after it.
+    """Round each signal to the same decimals in normal running and after it: the fewer.
 
-    One that takes few values shows few of its decimals. It is rounded only if most of the others
-    differ in theirs, and to no fewer than they have.
+    A signal with few values may not show all its decimals. It is rounded only if the typical
+    signal's decimals differ too, and to no fewer than those.
     """
     places, usual, is_varied = [], [], []
     for part in (values[:, normal], values[:, np.flatnonzero(normal)[-1] + 1 :]):

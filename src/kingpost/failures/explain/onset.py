@@ -52,7 +52,7 @@ class Located(NamedTuple):
 
 
 def locate(system: System) -> Located:
-    """Find the incident by a first guess at normal running, and again by all that then seems so."""
+    """Find the incident twice: against a guess at normal running, then the rows before it."""
     noticed = system.rows if system.at is None else system.at
     rough = _first_search(system, noticed)
     begun = min(rough.start, noticed)
@@ -106,7 +106,7 @@ def _search(system: System, normal: Flags, earlier: Flags) -> Located:
     evidence = Evidence(find_departures(system, normal), system.first)
     scan = _scan(system, evidence)
     prior = _prior(system, scan)
-    # The likelihood ratio levels off, since aftermaths and other incidents are flagrant too.
+    # The likelihood ratio saturates, since aftermaths and other incidents are extreme too.
     odds = POWER * np.arcsinh(POWER * scan.excess.clip(max=2)) + np.log(prior / prior.sum())
     best = int(odds.argmax())
     starts, lengths = scan.start[[best]], scan.length[[best]]
@@ -148,7 +148,7 @@ def _scan(system: System, evidence: Evidence) -> Scan:
 
 
 def _prior(system: System, scan: Scan) -> Floats:
-    """An incident shows near `at`, or later. With no `at`, it ends near the last row."""
+    """Each window's prior weight: near `at` or later; with no `at`, ending near the last row."""
     if system.at is None:
         since = system.rows - scan.start
         return np.asarray(
@@ -164,7 +164,7 @@ def _prior(system: System, scan: Scan) -> Floats:
 
 
 def leading_traces(evidence: Evidence, ratios: Singles) -> Singles:
-    """(signals, rows) Each signal's departures in its strongest view, turned to be positive.
+    """(signals, rows) Each signal's departures in its strongest view, signed to be positive.
 
     `ratios` is (2, views, signals), for a window of each.
     """
@@ -176,9 +176,10 @@ def leading_traces(evidence: Evidence, ratios: Singles) -> Singles:
 def find_extents(
     traces: Array, starts: Integers, lengths: Integers, first: int
 ) -> tuple[Integers, Integers]:
-    """For each trace, the run of rows around its window in which it stays up: a CUSUM estimate.
+    """For each trace, the run of rows around its window in which it is raised, by CUSUM.
 
-    Up is over halfway from its level before the window to that in it. No run begins before `first`.
+    The reference value is halfway between its mean before the window and in it. No run begins
+    before the row `first`.
     """
     traces, starts = traces[:, first:], starts - first
     height = _heights(traces, starts, lengths)

@@ -19,7 +19,7 @@ FOLDS = 4
 RARE = 0.01
 """The share of a reading's normal values, at either end, that is outside its normal range."""
 RIDGE = 0.01
-"""Of a predictor's variance: the penalty. No relation is trusted to a finer share of a spread."""
+"""The ridge penalty, as a share of a predictor's variance. It also floors a residual's spread."""
 _SLOT = 5 * MINUTE
 _CYCLES = (DAY, HOUR / 2), (WEEK, HOUR), (DAY, MINUTE)  # periods, and widths of smoothing
 _PREDICTORS = 6
@@ -27,18 +27,18 @@ _SLOPE_ERROR = 0.3  # of a slope, beyond the range in which it was fitted
 
 
 class Regression(NamedTuple):
-    """What is left of each signal, given some others."""
+    """The residuals of each signal's regression on some others."""
 
     residual: Singles
     """(signals, rows)"""
     doubt: Singles
-    """(signals, rows) The prediction's error, as far as the predictors have left their range."""
+    """(signals, rows) The extrapolation error, where predictors are outside their normal range."""
     partner: Integers
     """(signals,) The weightiest predictor, or -1 if there is none."""
 
 
 def cut_into_folds(normal: Flags) -> Integers:
-    """(rows,)"""
+    """(rows,) Each row's fold: contiguous blocks of normal rows, and `FOLDS` for all others."""
     return np.where(normal, (np.cumsum(normal) - 1) * FOLDS // normal.sum(), FOLDS)
 
 
@@ -75,7 +75,7 @@ def by_the_clock(values: Floats, seconds: Floats | None, fold: Integers) -> Floa
 
 
 def by_one_another(system: System, level: Singles, fold: Integers) -> Iterator[Regression]:
-    """Ridge regressions on the signals that are most correlated: of all, and then of the causes."""
+    """Ridge regressions on the most correlated signals: first among all, then among causes."""
     sample = winsorised(level[:, fold < FOLDS])
     centre = sample.mean(axis=1, keepdims=True)
     sample, level = sample - centre, level - centre
@@ -101,9 +101,10 @@ def by_one_another(system: System, level: Singles, fold: Integers) -> Iterator[R
 
 
 def _predictors(system: System, sample: Singles) -> Iterator[tuple[Integers, Flags]]:
-    """Each is (signals, predictors): signals of other components, and whether each will serve.
+    """For each regression, the (signals, predictors) chosen, and a mask of those to use.
 
-    With no graph, a signal's causes are those whose past it follows more than they follow its.
+    Predictors belong to other components. With no graph, a signal's causes are those that lead it,
+    by the cross-correlation at a lag of one row.
     """
     unit, component = (
         quotient(sample, np.linalg.norm(sample, axis=1, keepdims=True)),

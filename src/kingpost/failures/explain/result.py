@@ -43,7 +43,7 @@ class Incident(Result):
 
     def summary(self) -> str:
         first, *others = rows_of(self.suspects[:_SHOWN])
-        signal = f"Its {own}" if (own := _measure(first.name, first.signal)) else "It"
+        signal = f"Its {measure}" if (measure := _measure(first.name, first.signal)) else "It"
         when = f"from {self._when(first.since)}"
         if first.until <= first.since:
             when = f"at {self._when(first.since)}"
@@ -61,7 +61,7 @@ class Incident(Result):
                 "Only the symptoms stand out from normal running. The cause may not be in this log."
                 + self._precedent()
             )
-        close = [own.name for own in others if own.blame >= _CLOSE * first.blame]
+        close = [other.name for other in others if other.blame >= _CLOSE * first.blame]
         rivals = f" The log points almost as much to {in_words(close)}." if close else ""
         return (
             f"The likeliest cause is {first.name}. {evidence} It has "
@@ -108,7 +108,7 @@ class Incident(Result):
     def tables(self) -> dict[str, pd.DataFrame]:
         shown = self.suspects[:_SHOWN]
         shown = shown[shown.stands_out | ((shown.index == 0) & self.unusual)]
-        did = [f"{_measure(own.name, own.signal)} {own.finding}".strip() for own in rows_of(shown)]
+        did = [f"{_measure(row.name, row.signal)} {row.finding}".strip() for row in rows_of(shown)]
         paths = shown[shown.path.map(len) > 1]
         events = self.events.nlargest(2 * _SHOWN, "strength").sort_index()
         tables = {

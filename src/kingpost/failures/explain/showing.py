@@ -1,4 +1,4 @@
-"""How each signal showed near the incident: its best window, its spell and any change."""
+"""How each signal behaved near the incident: its best window, its extent and any change."""
 
 from typing import NamedTuple
 
@@ -20,7 +20,7 @@ class Showing(NamedTuple):
     worst: Floats
     """The most evidence in a window of that length in normal running."""
     traces: Singles
-    """(signals, rows) The departures in its strongest view, turned to be positive."""
+    """(signals, rows) The departures in its strongest view, signed to be positive."""
     start: Integers
     stop: Integers
     """The rows in which it was away from normal."""
@@ -35,7 +35,7 @@ class Showing(NamedTuple):
 def find_showing(system: System, found: Located) -> Showing:
     scan, evidence, length = found.scan, found.evidence, found.stop - found.start
     miss = np.minimum(np.abs(scan.start - found.start), np.abs(scan.start - found.noticed))
-    # A cause may have shown for long, but not only since the incident ended.
+    # A long window may start far from the onset, unless it starts after the incident's end.
     reach = np.maximum(scan.length * (scan.start < found.stop), length)
     nearness = 1 / (1 + miss / reach)
     nearness[(scan.start == system.first) & (found.start > system.first)] /= 2

@@ -10,10 +10,10 @@ from kingpost.runtime.arrays import Flags, Floats, Integers
 def rarity(states: Integers, normal: Flags, first: int) -> Floats:
     """(rows,) Minus the log of the share of normal rows in the same state, held at least as long.
 
-    A row's own spell is left out. One unseen spell is put in, with a Pareto tail that is lighter
-    the more spells were seen. States that arose at most once in normal running count as one, after
-    Good and Turing, so a new version number is no surprise where versions come and go. `first` is
-    the row at which the log begins.
+    A row's own spell is left out. For smoothing, one imaginary spell is added, with a Pareto tail
+    that is lighter the more spells were seen. States that arose at most once in normal running are
+    pooled, as in Good–Turing estimation, so a new version number is no surprise where versions come
+    and go. `first` is the row at which the log begins.
     """
     rows, new = len(states), states.max() + 1
     age = np.ones(rows, np.int64)
@@ -21,7 +21,7 @@ def rarity(states: Integers, normal: Flags, first: int) -> Floats:
         if states[row] == states[row - 1] and row != first:
             age[row] = age[row - 1] + 1
     spells = np.bincount(states[normal & (age == 1)], minlength=new)
-    spells[states[0]] += 1  # It did not arise, but was there.
+    spells[states[0]] += 1  # The opening state counts as known, though it was not seen to arise.
     kind = np.where(spells[states] > 1, states, new)
 
     # The tallies of all states lie end to end: at starts[k] + a, the rows of k aged over a.
@@ -36,15 +36,15 @@ def rarity(states: Integers, normal: Flags, first: int) -> Floats:
         for place in range(starts[state] + longest[state] - 1, starts[state], -1):
             tallies[place - 1] += tallies[place]
 
-    found, own, total = np.empty(rows), 0, normal.sum()
+    found, in_spell, total = np.empty(rows), 0, normal.sum()
     for row in range(rows - 1, -1, -1):
         state = kind[row]
-        own = normal[row] + (own if row + 1 < rows and age[row + 1] > 1 else 0)
-        others = tallies[starts[state] + min(age[row] - 1, longest[state])] - own
+        in_spell = normal[row] + (in_spell if row + 1 < rows and age[row + 1] > 1 else 0)
+        others = tallies[starts[state] + min(age[row] - 1, longest[state])] - in_spell
         mean, scale = max(held[state], 1) / max(begun[state], 1), max(longest[state], 1)
         unseen = mean * (scale / (scale + age[row])) ** (2 + np.log1p(begun[state]) / 2)
         found[row] = -np.log((others + unseen) / total)
-    # The spell that the log opens in is of unknown age, so it cannot be seen to turn rare.
+    # The log's first spell is of unknown age, so all its rows get its final rarity.
     opening = first + 1
     while opening < rows and age[opening] > 1:
         opening += 1

@@ -19,7 +19,7 @@ class Verdict(NamedTuple):
     strength: float
     """The log-odds that there is an incident."""
     threshold: float
-    """What that seldom passes in invented quiet stretches."""
+    """The `strength` that simulated logs without an incident seldom exceed."""
 
 
 def weigh(features: Singles, is_symptom: Flags) -> Verdict:

@@ -1,4 +1,4 @@
-"""The alarm rule, and how it did on the part of the record that its model had not learnt from."""
+"""The alarm's threshold, and its performance on the held-out part of the record."""
 
 from dataclasses import dataclass
 from math import inf, nan
@@ -58,7 +58,7 @@ class AlarmRule(NamedTuple):
         return cls(false_alarms, visit_cost / miss_cost if miss_cost and visit_cost else None)
 
     def set(self, forecasts: Forecasts | None, usual: float, span: float, month: float) -> Alarm:
-        """For a fleet whose `usual` chance of failing within the span is so much."""
+        """Choose the threshold, and score it on `forecasts`. `usual` is the base rate."""
         threshold = min(_TIMES_USUAL * usual, (1 + usual) / 2)
         threshold = min(self.cost_ratio, 1.0) if self.cost_ratio else threshold
         if forecasts is None:
@@ -79,7 +79,7 @@ class AlarmRule(NamedTuple):
 
         if self.budget is None:
             return judged(threshold, forecasts.probability >= threshold)
-        # Each half is judged by the threshold that the other would have set.
+        # Two-fold cross-validation: each half is scored at the threshold set on the other.
         odd = forecasts.follow_up.spell % 2 == 1
         crossed = np.where(odd, *(within_budget(self.budget, half) for half in (~odd, odd)))
         return judged(within_budget(self.budget, everyone), forecasts.probability >= crossed)
@@ -94,7 +94,7 @@ def _judge(
     month: float,
     budget: float | None,
 ) -> Alarm:
-    """The figures of an alarm that is `on` at some moments, counted `among` some."""
+    """Score an alarm that is `on` at some moments, over the moments in the mask `among`."""
     (length, failed, spell), soon, count = forecasts.follow_up, forecasts.happened, forecasts.weight
     among = among & (failed | (length >= span))
     rows, watched = np.flatnonzero(on & among), max(count @ among, 1)

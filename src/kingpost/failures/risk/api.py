@@ -260,7 +260,7 @@ def _saved_result(data: object) -> Risk | None:
 
 
 def _check_units(ledger: Ledger) -> None:
-    """Refuse a list whose units are really its tickets. Each would seem bound to fail once."""
+    """Refuse a list whose `--unit` is really a ticket number: each would seem sure to fail."""
     events = np.bincount(ledger.events.unit, minlength=ledger.fleet.size)
     if ledger.reading.is_list and len(events) >= _FEW_FAILURES and np.mean(events == 1) > _ALONE:
         raise InputError(

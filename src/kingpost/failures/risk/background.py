@@ -27,14 +27,14 @@ from kingpost.runtime.parallel import run_here
 _NODES, _FEWEST_NODES, _MOST_NODES = 60_000, 1, 64  # of the integral: in all, and for one spell
 _EVIDENCE, _LESS_EVIDENCE = 3.5, 2.0  # Log Bayes factors. Most real fleets have bad actors.
 _MOST_TERMS, _TRIED, _STEPS = 16, 4, 40
-_CELLS = 40  # of the calendar, among which failures may vary more than Poisson's would
+_CELLS = 40  # periods of the calendar, between which overdispersion is measured
 _SUREST = 0.99
 _BLOCK = 1_000_000  # moments at a time
 
 
 @dataclass(frozen=True, eq=False)
 class Regression:
-    """A fitted log of the rate."""
+    """A fitted log-linear model of the failure rate."""
 
     terms: tuple[Term, ...]
     centres: Floats
@@ -52,7 +52,7 @@ class Regression:
         return np.asarray(np.exp((self.design(view) @ self.coefficients).clip(max=100)))
 
     def parts(self, view: View) -> dict[str, Floats]:
-        """By label: what its terms add to the log of the rate."""
+        """Each label's contribution to the log of the rate, at each moment of the view."""
         added, parts, first = self.design(view) * self.coefficients, dict[str, Floats](), 1
         for term in self.terms:
             stop = first + view.columns(term).shape[1]
@@ -69,12 +69,12 @@ class BackgroundRate:
     """The rate that a unit's own failures are compared with."""
     full: Regression
     storms: float
-    """All failures over the `ordinary` ones that the regressions fit. Storms will come again."""
+    """All failures ÷ the storm-weighted ones that were fitted. It scales the rate back up."""
     unrest: float
-    """The variance of the log of the fleet's rate from one span to another, beyond the terms."""
+    """The variance of the log of the fleet's rate between periods, that no term explains."""
 
     def view(self, service: Service, origins: Moments, ahead: Floats) -> View:
-        """Each origin at each of some times ahead, with no failure meanwhile."""
+        """The covariates at each time `ahead` of each origin, assuming no failure meanwhile."""
         unit, known = (np.repeat(some, len(ahead)) for some in origins)
         moments = Moments(unit, known + np.tile(ahead, len(origins.unit)))
         return View(service, moments, known, known, _usual(self.by_attributes, service))
@@ -92,14 +92,14 @@ class BackgroundRate:
         return np.asarray(rate * np.diff(edges))
 
     def error(self, service: Service, origins: Moments, span: float, weights: Floats) -> float:
-        """The variance of the log of the fleet's rate within a span, due to the coefficients'."""
+        """The variance of the log of the fleet's rate in a span, from the coefficients' errors."""
         x = self.full.design(self.view(service, origins, np.array([span / 2])))
         mean = weights @ x / weights.sum()
         return float(mean @ self.full.covariance @ mean)
 
 
 def fit_background(service: Service, span: float, year: float) -> BackgroundRate:
-    """For forecasts of a `span` ahead. `year` is its length, or NaN if times are bare numbers."""
+    """Select and fit the regression. `year` is a year's length, or NaN for undated times."""
     points = _Points.of(service, span)
     attributes = list(attribute_terms(service))
     by_attributes = points.select((), attributes, clustered=True)
@@ -109,7 +109,7 @@ def fit_background(service: Service, span: float, year: float) -> BackgroundRate
 
 
 def fit_own_rates(service: Service, span: float, year: float) -> BackgroundRate:
-    """The plain rival: the whole fleet's rate, times a gamma frailty if the units differ."""
+    """The baseline model: the fleet's rate, times a gamma frailty if the units differ."""
     points = _Points.of(service, span)
     constant = points.select((), ())
     terms = [
@@ -140,7 +140,7 @@ class _Fit(NamedTuple):
 
 
 def _doubtful(fit: _Fit) -> Iterator[Term]:
-    """The terms but the last whose evidence, by Wald's approximation, may no longer be enough."""
+    """The terms, except the newest, whose Bayes factor by Wald's approximation is now too low."""
     covariance, first = np.linalg.inv(fit.information), 1
     for term, slopes in list(fit.slopes.items())[:-1]:
         block = covariance[first : first + len(slopes), first : first + len(slopes)]
@@ -173,13 +173,14 @@ class _Points:
         within = np.where(counts[spell] > 8, 0.5, (np.arange(len(spell)) * 0.6180339887 + 0.5) % 1)
         lengths = spells.lengths[spell]
         times = lengths * (low + within * (high - low))
-        if service.tick:  # A log's failures come only at its rows, so those are what they face.
+        if service.tick:  # A log's failures occur only at its rows, so the nodes are moved there.
             times = np.minimum(np.ceil(times / service.tick) * service.tick, lengths)
         times += spells.start[spell]
         moments = Moments(np.r_[failures.unit, spells.unit[spell]], np.r_[failures.time, times])
         weights = (spells.lengths * service.count[spells.unit])[spell] * (high - low)
-        # A forecast knows how the others fared only up to its start, half a span ago on average.
-        # It moves in steps, or failures that are dated to the day would all meet its daily peak.
+        # A forecast knows the other units' failures only up to its origin, on average half a span
+        # ago. That cutoff moves in steps: otherwise failures dated to the day would all coincide
+        # with a daily peak in the fleet's recent rate.
         step = span / math.pi
         known = np.nextafter(moments.time, -np.inf), (moments.time // step - 1) * step
         none = np.zeros(len(failures.unit))
@@ -192,7 +193,7 @@ class _Points:
         failed = np.asarray(self.failed > 0, float)
         storms = failed.sum() / self.failed.sum()
         expected = storms * self.time * full.rate(self.view)
-        # By chance, a dispersion among so many cells passes 1 by up to twice √(2 / cells).
+        # Subtract two standard errors of a Poisson dispersion, √(2 / cells) each.
         excess = _dispersion(self._cells, failed, expected) - 1 - 2 * math.sqrt(2 / _CELLS)
         unrest = math.log1p(max(excess, 0) * _CELLS / failed.sum() * self.view.service.calendar)
         return BackgroundRate(by_attributes, full, float(storms), unrest)
@@ -208,9 +209,10 @@ class _Points:
     def select(
         self, given: Sequence[Term], offered: Iterable[Term], clustered: bool = False
     ) -> Regression:
-        """Add the best of the `offered` terms while one has enough evidence, and drop any without.
+        """Stepwise selection by Bayes factor, from the `given` terms and among the `offered`.
 
-        If `clustered`, the model has no frailty yet, and evidence is scaled for the lack of one.
+        If `clustered`, the model has no frailty yet, so the threshold is scaled by the
+        overdispersion between units.
         """
         every = list(dict.fromkeys([*given, *offered]))
         x = dict(zip(every, run_here(self.view.columns, every, label=None), strict=True))
@@ -302,6 +304,6 @@ class _Points:
 
 
 def _dispersion(groups: Array, failed: Floats, expected: Floats) -> float:
-    """How many times the failures of some groups vary more than Poisson counts would."""
+    """The overdispersion of the groups' failure counts relative to Poisson; at least 1."""
     seen, due = np.bincount(groups, failed), np.bincount(groups, expected)
     return float(1 + max(np.sum((seen - due) ** 2 - seen) / due.sum(), 0))

@@ -61,7 +61,7 @@ class Forecasts(NamedTuple):
 
 
 class Trial(NamedTuple):
-    """All that came of the check."""
+    """The results of the held-out check."""
 
     check: Check
     forecasts: Forecasts
@@ -70,7 +70,10 @@ class Trial(NamedTuple):
 
 
 def try_out(service: Service, span: float, year: float, seed: int) -> Trial | None:
-    """None if too few failures come before the cut, or no whole span after it."""
+    """Fit on the earlier records, or on some units, and score the forecasts of the rest.
+
+    None if there are too few failures to fit, or no whole span to forecast.
+    """
     (first, last), rng = service.extent, np.random.default_rng(seed)
     if service.calendar:
         cut = min(last - HELD_OUT * (last - first), last - span)
@@ -104,7 +107,7 @@ def try_out(service: Service, span: float, year: float, seed: int) -> Trial | No
             "theirs": past_rates(service, moments),
         }
     )[apart].assign(origin=origin[apart], span=origin[apart])
-    if not service.calendar:  # At one age, age would rank nothing.
+    if not service.calendar:  # Units at one origin share an age, so they are ranked across origins.
         table["origin"] = 0
     places = (RISKIEST * table.groupby("origin")["count"].sum()).round().clip(1)
     check = Check(
@@ -121,9 +124,10 @@ def try_out(service: Service, span: float, year: float, seed: int) -> Trial | No
 
 
 def _drift(table: pd.DataFrame, learnt: int) -> float:
-    """The variance of the log of a factor on all hazards, from span to span.
+    """The variance from span to span of the log of a factor on all hazards, at most 1.
 
-    It is what the misses have beyond chance, and beyond the error of a fit to `learnt` failures.
+    It is the forecasts' squared error, less binomial noise and less the sampling error of a fit to
+    `learnt` failures.
     """
     chance, count = table.ours.clip(upper=1 - 1e-9), table["count"]
     # Where chances are high, a higher hazard adds few failures, so a small miss means a large one.
@@ -132,7 +136,7 @@ def _drift(table: pd.DataFrame, learnt: int) -> float:
     spans = spans.groupby(table.span).sum() + 0.5
     misses = np.log(spans.actual / spans.expected) * spans.expected
     excess = np.sum((misses**2 - spans.noise) / spans.slope) / (spans.slope.sum() or 1)
-    # If nearly all units were sure to fail, any miss would pass for a boundless one.
+    # Capped, since if nearly all units were sure to fail, any miss would imply a huge factor.
     return float(np.clip(excess - 1 / learnt, 0, 1))
 
 
@@ -149,7 +153,7 @@ def past_rates(service: Service, moments: Moments) -> Floats:
 def _origins(
     service: Service, first: float, last: float, span: float
 ) -> tuple[Moments, Integers, float]:
-    """The moments to forecast from, with their times' numbers, and the time between those."""
+    """The forecast origins of each unit, the index of each one's time, and their spacing."""
     spells = service.spells[service.count[service.spells.unit] > 0]
     room = (np.minimum(spells.end, last) - np.maximum(spells.start, first)).clip(0).sum()
     step = max(span / _IN_A_SPAN, min(room / _MOST_MOMENTS, (last - first) / _FEWEST_TIMES))
@@ -174,7 +178,7 @@ def _forecast(model: HazardModel, service: Service, moments: Moments, step: floa
 
 
 def _is_clearly_worse(ours: Forecasts, theirs: Forecasts) -> bool:
-    """By the log score, paired over spells, once both are scaled to the failures that came."""
+    """A paired test of log scores, clustered by spell, with both scaled to the observed total."""
     whole = ours.follow_up.failed | (ours.expected == ours.probability)
     happened, count = ours.happened[whole], ours.weight[whole]
     if not happened.any():
@@ -190,7 +194,7 @@ def _is_clearly_worse(ours: Forecasts, theirs: Forecasts) -> bool:
 
 
 def _hits(table: pd.DataFrame, score: str, places: pd.Series) -> float:
-    """The failures among the first so many `places` at each origin, by a score."""
+    """The failures among each origin's top `places` by `score`. Ties share their places."""
     ties = table.groupby([table.origin, -table[score]])[["actual", "count"]].sum()
     before = ties["count"].groupby(level=0).cumsum() - ties["count"]
     left = places.reindex(ties.index.get_level_values(0)).to_numpy() - before

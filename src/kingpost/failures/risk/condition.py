@@ -1,7 +1,7 @@
 """What a unit's signals add to its background hazard, at each time ahead.
 
-Their future is unknown, so this is learnt by landmarking (van Houwelingen 2007): each of many
-moments starts a life, which counts only for as long as the unit was then seen to run.
+The signals' future is unknown, so this is learnt by landmarking (van Houwelingen 2007): the time to
+failure from each of many moments is one observation, censored when the unit is lost.
 """
 
 import math
@@ -48,7 +48,7 @@ class Condition:
 
     @property
     def signals(self) -> list[str]:
-        """Those that new rows must have."""
+        """The signals that new rows must have."""
         key = [self.regime.signal] if self.regime else []
         return list(dict.fromkeys([*(channel.name for channel in self.channels), *key]))
 
@@ -79,7 +79,7 @@ class Condition:
 
 
 def log_odds(hazards: Floats) -> Floats:
-    """Of failing in a bin that has so much hazard."""
+    """The log odds of failing in a bin, from the bin's cumulative hazard."""
     hazards = hazards.clip(1e-300, 30)
     return np.asarray(np.log(np.expm1(hazards)))
 
@@ -87,7 +87,7 @@ def log_odds(hazards: Floats) -> Floats:
 def fit_condition(
     service: Service, background: BackgroundRate, edges: Floats, span: float, seed: int
 ) -> Condition | None:
-    """None unless some signal passes a test against the background."""
+    """Screen the signals against the background, and fit networks to any that pass; else None."""
     names = [name for name in service.signals if name not in service.meters]
     if not names:
         return None
@@ -125,7 +125,7 @@ def fit_condition(
     examples = examples._replace(inputs=_standardised(raw, scales))
     fold = _folds(service, moments, waits, rng)
     failures = max(len(service.failures.unit) * (_FOLDS - 1) // _FOLDS, 1)
-    # The bins of the span are one group, and so is each later three.
+    # For recalibration, the bins within the span are one group, and later ones go in threes.
     within = np.searchsorted(edges, span)
     groups = (np.arange(len(edges) - 1) - within).clip(-1) // 3
     networks = cross_validated(examples, fold, groups, failures, seed)
@@ -138,9 +138,9 @@ def fit_condition(
 def _landmarks(
     service: Service, span: float, horizon: float, rng: np.random.Generator
 ) -> tuple[Moments, Floats]:
-    """Moments to learn from, and the time that each stands for. Half lie shortly before failures.
+    """Sample landmarks, with the time that each represents. Half lie shortly before failures.
 
-    Their times to failure t are spread evenly in log(t + a quarter of the span).
+    Those have times to failure t that are uniform in log(t + a quarter of the span).
     """
     failures, little = service.failures, max(span / 4, service.tick)
     width, which = (
@@ -175,7 +175,7 @@ def _examples(
 
 
 def _with_squares(features: Singles) -> Singles:
-    """Standardised, and beside them their squares, which show a band."""
+    """The standardised features and their squares, which detect risk at both extremes."""
     x = _standardised(features, _scales(features))
     return np.hstack([x, np.minimum(x * x, _EXTREME)])
 
@@ -186,7 +186,7 @@ class _Test:
     def __init__(self, examples: Examples, waits: FollowUp, bins: Flags) -> None:
         seen = examples.failed @ bins
         due = (examples.exposure * expit(examples.odds)) @ bins
-        # The landmarks before one failure count as one, which can only make the test cautious.
+        # The landmarks before one failure count as one event, which is conservative.
         failures = len(np.unique(waits.spell[seen > 0]))
         self._seen, self._due = (some * failures / (some.sum() or 1) for some in (seen, due))
 

@@ -36,7 +36,7 @@ _STALE = 0.4  # of the log's length, beyond its end
 
 @dataclass(frozen=True, eq=False)
 class Intake:
-    """The keywords that the records were read with, their clock, and what they showed."""
+    """The keywords and the clock that the records were read with, and the fleet's record."""
 
     keywords: dict[str, Any]
     lives: LifeColumns | None
@@ -44,10 +44,10 @@ class Intake:
     example: pd.Index
     """An empty index, which shows whether the records' times were dates, and in what zone."""
     scale: float
-    """One unit of the result's time, on the records' own line."""
+    """One `time_unit`, in the units of the records' `Clock`."""
     time_unit: str
     record: Service
-    """Without its signals."""
+    """The fleet's record, without its signals."""
 
     def __post_init__(self) -> None:
         """A saved file must not name another file to read, as `fleet` or `labels` would."""
@@ -76,7 +76,7 @@ class Intake:
         return isinstance(self.example, pd.DatetimeIndex)
 
     def times(self, time: Any) -> pd.Index:
-        """As the records gave them."""
+        """Convert the model's times back to the records' dates or numbers."""
         return Clock.of(self.example).times(time * self.scale)
 
     def check_end(self, service: Service) -> None:
@@ -169,7 +169,7 @@ class Intake:
         return replace(history, ledger=ledger), filled
 
     def _with_signals(self, new: Service, model: HazardModel) -> Service:
-        """With the signals under the model's names. An event that is not listed did not come."""
+        """Rename the new signals to the model's names. An unlisted event did not occur."""
         channels = model.condition.channels if model.condition else ()
         events = {c.name for c in channels if isinstance(c, Occurrence) and c.state is None}
         sensors = [c for c in channels if isinstance(c, Sensor)] + [m.sensor for m in model.meters]
@@ -178,7 +178,7 @@ class Intake:
         if lacking := [name for name in needed if not found[name] and name not in events]:
             raise InputError(f"--now lacks the signals {listing(lacking)}.")
         nothing = partial(Trace, Moments(np.empty(0, int), np.empty(0)), None)
-        signals = {name: new.signals[own] for name, own in found.items() if own}
+        signals = {name: new.signals[column] for name, column in found.items() if column}
         for channel in sensors:
             values = signals[channel.name]().values
             if values is None or (len(values) and values.dtype.kind not in "biuf"):
@@ -195,15 +195,15 @@ class Intake:
     def _with_attributes(
         self, new: Service, model: HazardModel, place: Integers | None = None
     ) -> Service:
-        """With the record's attributes: as the new rows give them, or else as the record did."""
+        """Give the new units the record's attributes, preferring values in the new rows."""
         old = self.record.attributes
         new = with_attributes(new, [str(name) for name in old if name in new.signals])
         used = {term.label for term in model.background.full.terms}.intersection(old.columns)
         table = old.reindex(np.full(len(new.names), -1) if place is None else place)
         table = table.reset_index(drop=True).astype(object)
         for name in old.columns:
-            if own := match(name, new.attributes.columns):
-                table[name] = new.attributes[own].astype(object).combine_first(table[name])
+            if column := match(name, new.attributes.columns):
+                table[name] = new.attributes[column].astype(object).combine_first(table[name])
         lacking = sorted(name for name in used if table[name].isna().all() and old[name].count())
         if lacking and not self.is_list:
             raise InputError(f"--now lacks {listing(lacking)}, which the risk depends on.")

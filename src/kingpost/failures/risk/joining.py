@@ -31,10 +31,10 @@ def find_units(old: Service, new: Service, numbered: bool) -> Integers:
 def join(
     old: Service, new: Service, place: Integers, *, is_list: bool, numbered: bool, labelled: bool
 ) -> Service:
-    """The old units keep their places, and the others follow. Only the new rows' are last seen.
+    """Append new rows to a record. Old units keep their indices, and new ones follow.
 
-    Unless the new rows are `labelled`, so that they would show a failure, their time is not counted
-    as time without one.
+    Only the units that the new rows cover get a finite `last_seen`, and so are scored. The new time
+    counts as failure-free only if the rows are `labelled`, and so would show a failure.
     """
     fresh = place < 0
     place = np.where(fresh, len(old.names) + np.cumsum(fresh) - 1, place)
@@ -73,7 +73,7 @@ def join(
 
 
 def carried_on(old: Service, until: float) -> Service:
-    """A list's record, with no event from its end `until` some time."""
+    """Extend a list's record to the time `until`, with no further events."""
     last_seen, windows = _listed_until(old, old.born, np.empty(0, int), until)
     outages, modes = _outages(old, old.outages[:0], old.modes[:0])
     windows = Intervals.union(old.windows, windows)
@@ -93,7 +93,7 @@ def _listed_until(
 
 
 def _outages(old: Service, new: Intervals, modes: pd.Index) -> tuple[Intervals, pd.Index]:
-    """Both sets, with their modes. One that was open is over, unless the new rows have it too."""
+    """Merge old and new outages, with their modes. An open one ends unless the new rows go on."""
     ends = np.minimum(old.outages.end, old.last_seen[old.outages.unit] + old.tick)
     closed = replace(old.outages, end=ends)
     order = np.lexsort((np.r_[closed.start, new.start], np.r_[closed.unit, new.unit]))

@@ -16,7 +16,7 @@ from kingpost.runtime.arrays import Array, Floats, Singles
 FEWEST_FAILURES = 5
 _WITHIN = np.array([0, 1 / 32, 1 / 8, 1 / 4, 1 / 2, 3 / 4, 1])  # of the span: the first bins' edges
 _BEYOND, _LEAST_RATIO = 18, 1.15  # bins beyond it, and how much longer each is than the last
-_MATTERS, _MOST_DRIVERS = 0.2, 3  # of the largest part in the log of the hazard; and their number
+_MATTERS, _MOST_DRIVERS = 0.2, 3  # a driver's least share of the largest effect; the most listed
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +31,7 @@ class HazardModel:
     failures: int
     background: BackgroundRate
     meters: tuple[Meter, ...] = ()
-    """Those that the background uses."""
+    """The meters that the background uses."""
     condition: Condition | None = None
 
     @classmethod
@@ -54,7 +54,7 @@ class HazardModel:
         return cls(span, edges, float(failures / exposure), failures, background, meters, condition)
 
     def with_own_rates(self, service: Service, year: float) -> "HazardModel":
-        """Its plain rival, which knows only each unit's own failures and the fleet's."""
+        """The baseline model, which uses only each unit's own failures and the fleet's."""
         background = fit_own_rates(service, self.span, year)
         return replace(self, background=background, meters=(), condition=None)
 
@@ -70,13 +70,13 @@ class HazardModel:
         return doubts
 
     def curves(self, service: Service, moments: Moments, whole: bool = True) -> "Curves":
-        """Each unit's curve from its moment on: up to the span, unless it is wanted `whole`."""
+        """Survival curves from these moments: to the span's end, or the last edge if `whole`."""
         edges = self.edges if whole else self.edges[: np.searchsorted(self.edges, self.span) + 1]
         hazards = self.background.hazards(service, moments, edges)
         if self.condition and len(hazards):
             added = self.condition(self.condition.inputs(service, moments))[:, : len(edges) - 1]
             hazards = np.logaddexp(0, log_odds(hazards) + added)
-        # The record cannot rule out one failure that comes with no sign at all.
+        # The floor: the record cannot rule out one failure that comes with no warning.
         return Curves.of(edges, np.maximum(hazards, self.rate / self.failures * np.diff(edges)))
 
     def drivers(self, service: Service, moments: Moments) -> list[tuple[str, ...]]:
@@ -125,7 +125,7 @@ class Curves:
         return cls(edges, np.pad(hazards.cumsum(1), ((0, 0), (1, 0))))
 
     def hazard(self, ahead: Floats | float) -> Floats:
-        """(curves,) Up to one time ahead, or to one for each."""
+        """(curves,) The cumulative hazard up to `ahead`: one time, or one for each curve."""
         place = np.interp(ahead, self.edges, np.arange(len(self.edges)))
         below, rows = (
             np.minimum(place, len(self.edges) - 2).astype(int),
@@ -138,7 +138,7 @@ class Curves:
         return -np.expm1(-self.hazard(ahead))
 
     def time_by(self, share: float) -> Floats:
-        """(curves,) By which there is this chance of having failed. NaN beyond the last edge."""
+        """(curves,) The `share` quantile of the time to failure. NaN beyond the last edge."""
         level, rows = -math.log1p(-share), np.arange(len(self.totals))
         below = np.sum(self.totals < level, 1) - 1
         above = np.minimum(below + 1, len(self.edges) - 1)

@@ -17,7 +17,7 @@ from kingpost.runtime.parallel import run_tasks
 
 _HIDDEN, _BATCH, _STEPS, _RATE = 32, 256, 800, 0.015
 _PENALTIES, _STEEPEST = (1, 4, 16), 2
-_LASSO, _RIDGE = 0.26, 0.075  # over the root of the number of failures, and over that number
+_LASSO, _RIDGE = 0.26, 0.075  # divided by √failures, and by failures
 
 
 class Examples(NamedTuple):
@@ -66,10 +66,10 @@ class Network:
 def cross_validated(
     examples: Examples, fold: Integers, groups: Integers, failures: int, seed: int
 ) -> tuple[Network, ...]:
-    """A network without each fold, at the penalty that does best on the folds that are held out.
+    """Train a network for each fold, at the penalty with the lowest held-out loss.
 
-    A signal may tell much of the next day and nothing of the next year. So in each of the `groups`
-    of bins, what the networks add is then scaled to what it was worth on those folds.
+    A signal may predict the next day well and the next year not at all. So the output is
+    recalibrated on the held-out folds, with a shift and a slope for each of the `groups` of bins.
     """
     best, least, folds = tuple[Network, ...](), np.inf, range(fold.max() + 1)
     tasks = [(np.flatnonzero(fold != k), [seed, k]) for k in folds]
@@ -87,7 +87,7 @@ def cross_validated(
 
 
 def _line(examples: Examples, added: Singles, bins: Flags) -> Floats:
-    """The shift and the slope of `added` that best foretell the failures in some bins."""
+    """Logistic recalibration: the shift and slope of `added` that best fit these bins."""
     seen = examples.exposure[:, bins] > 0
     x, odds, exposure, failed = (
         part[:, bins][seen].astype(float) for part in (added, *examples[1:4])
@@ -105,7 +105,7 @@ def _line(examples: Examples, added: Singles, bins: Flags) -> Floats:
 
 
 def _train(shared: tuple[Examples, float], task: tuple[Integers, list[int]]) -> Network:
-    """By Adam, on some rows of the examples, which hold so many failures."""
+    """Train one network by Adam. `shared` is (examples, failures), and `task` is (rows, seed)."""
     (examples, failures), (rows, seed) = shared, task
     rng, bins, modes = np.random.default_rng(seed), examples.odds.shape[1], examples.modes.shape[1]
     # The curve is piecewise linear between every other bin, about a level that all bins share.

@@ -20,7 +20,7 @@ _EXPLAINED = 0.5  # of a reading's jumps, for it to be judged within its regime
 def find_regime(
     service: Service, lag: float, rng: np.random.Generator
 ) -> tuple[Regime, set[str]] | None:
-    """The regime and the readings that depend on it, if any do. They are compared `lag` apart."""
+    """The regime and the readings that depend on it, from changes over `lag`; or None."""
     first = service.spread(_PAIRS, rng)
     pairs = Moments(np.tile(first.unit, 2), np.r_[first.time, first.time + lag])
 

@@ -15,7 +15,7 @@ from kingpost.files.names import listing
 from kingpost.runtime.arrays import Floats
 
 _MOST_EXPLAINED, _HISTORY = 100, 1000
-_OWN_MODES = 3  # the failures that the fleet's shares of the modes count for, beside a unit's own
+_OWN_MODES = 3  # the prior weight of the fleet's shares of the modes, in failures
 _RANGE, _FACTORS, _DRAWS = (0.025, 0.975), 100, 100
 
 
@@ -37,7 +37,7 @@ def score_units(
     threshold: float,
     drift: float,
 ) -> tuple[Scores, list[str]]:
-    """With notes. `usual` is the base rate, and `drift` the variance of the log of the rate."""
+    """Score the running units. `usual` is the base rate; `drift`, the log rate's variance."""
     moments, notes = _running(service, intake, model.span)
     curves, doubts = _guarded(model, service, moments)
     probability, count = curves.chance(model.span), service.count[moments.unit]
@@ -94,7 +94,7 @@ def _running(service: Service, intake: Intake, span: float) -> tuple[Moments, li
     down, gone = service.is_down(moments), np.zeros(len(moments.unit), bool)
     if service.calendar and len(gone):
         gone = moments.time < moments.time.max() - span * (not intake.is_list)
-        # A new unit's numbered times may be its own.
+        # With undated times, a new unit may count its own, so an early one does not mean it left.
         gone &= intake.dated | (moments.unit < len(intake.record.names))
     left = {
         "having left service" if intake.is_list else "having no row in the last span": gone,
@@ -121,7 +121,7 @@ def _guarded(
 
 
 def _likeliest_modes(model: HazardModel, service: Service, moments: Moments) -> list[str | None]:
-    """By the signals or, with none, by the unit's own failures and the fleet's."""
+    """Each unit's likeliest mode: from the signals, or else from its and the fleet's failures."""
     modes, condition = service.common_modes, model.condition
     if not len(modes) or not len(moments.unit):
         return [None] * len(moments.unit)
@@ -149,7 +149,7 @@ def _past_of(service: Service, last: Moments, span: float) -> Moments:
 
 
 def _total(probability: Floats, count: Floats, variance: float) -> tuple[float, int, int]:
-    """The units that will fail, with a 95% range, if the log of all hazards has this `variance`."""
+    """The expected number of failing units and its 95% range, given the log hazard's variance."""
     if not probability.any():
         return 0.0, 0, 0
     hazards, rng = -np.log1p(-probability.clip(max=1 - 1e-12)), np.random.default_rng(0)

@@ -12,8 +12,8 @@ from kingpost.records.time.intervals import Intervals, search
 from kingpost.runtime.arrays import Array, Flags, Floats, Integers
 
 _MOST_MODES = 12
-_CELLS, _LATELY = 200, 25  # into which the record is cut; and those that show what is usual
-_STORM = 3  # times the usual count, with its Poisson error
+_CELLS, _LATELY = 200, 25  # periods in the record; and in the window that sets the usual count
+_STORM = 3  # A period is a storm if its count exceeds this × (usual + √usual).
 _REPEAT = 0.01  # of the span
 _SILENCE = 20  # failures. Where so many were due and none came, nothing was being recorded.
 
@@ -53,7 +53,7 @@ class Trace(NamedTuple):
 
 
 class FollowUp(NamedTuple):
-    """From some moments: the time to the unit's next failure, or for which it had none."""
+    """The time from each moment to the unit's next failure, or to censoring."""
 
     length: Floats
     failed: Flags
@@ -119,15 +119,15 @@ class Service:
 
     @cached_property
     def failures(self) -> Moments:
-        """Those that were seen to start."""
+        """The failures whose start was observed."""
         return Moments(self.spells.unit, self.spells.end).at(self.ending >= 0)
 
     @cached_property
     def ordinary(self) -> Floats:
-        """(spells,) How far the failure that ends each is the unit's own: from 0 to 1.
+        """(spells,) The weight of the failure that ends each spell: 1, less in a storm, 0 if none.
 
-        In a storm many units fail, which says little of each or of the next month. So where the
-        fleet has far more failures than it lately had, they count only as that usual number.
+        In a storm many units fail, which says little about each unit or about the next month. So a
+        storm's failures are down-weighted to sum to the usual count for a period.
         """
         failed, (first, last), times = self.ending >= 0, self.extent, self.failures.time
         if not self.calendar or len(distinct := np.unique(times)) < 2:
@@ -153,7 +153,7 @@ class Service:
 
     @cached_property
     def longest(self) -> float:
-        """The longest time for which any unit was followed; or, in ages, that all cover."""
+        """The longest follow-up of any unit; or, if times are ages, the range of all ages."""
         first, last = self.extent
         return float(self.windows.extents().lengths.max()) if self.calendar else last - first
 
@@ -182,7 +182,7 @@ class Service:
         )
 
     def without_repeats(self, span: float) -> "Service":
-        """With failures that are very close, beside the span, as one: as a second ticket is."""
+        """Merge a unit's failures that are within 1% of `span`, such as duplicate tickets."""
         outages = self.outages
         firsts = np.flatnonzero(outages.sweep(pause=_REPEAT * span)[0])
         if len(firsts) == len(outages):
@@ -205,7 +205,7 @@ class Service:
         return moments.at((spell >= 0) & (moments.time < self.spells.end[spell]))
 
     def spread(self, count: int, rng: np.random.Generator) -> Moments:
-        """So many moments, or a few less, spread evenly over the time at risk."""
+        """A stratified sample of at most `count` moments, uniform over the time at risk."""
         spells = self.spells
         passed = np.cumsum(spells.lengths * self.count[spells.unit])
         places = (np.arange(count) + rng.random(count)) / count * passed[-1]
@@ -214,7 +214,7 @@ class Service:
         return self.running(Moments(spells.unit[spell], time))
 
     def follow_up(self, moments: Moments) -> FollowUp:
-        """From moments at which the unit ran. A log's failure came between two of its rows."""
+        """The time to failure or censoring from each moment. A log's failure is put mid-step."""
         spell = Moments(self.spells.unit, self.spells.start).latest(moments)
         length, failed = self.spells.end[spell] - moments.time, self.ending[spell] >= 0
         return FollowUp(length - failed * np.minimum(self.tick, length) / 2, failed, spell)

@@ -1,7 +1,8 @@
-"""What a signal's past says at a moment, and whether the signal can be believed then.
+"""Features of a signal's past at each moment, and checks on whether it can be trusted then.
 
-A reading has its level, and its drift since the unit was new and lately, from three exponential
-means in time. An event, or a state, has how recent and how frequent it is. No later record is used.
+A reading gives its level, its drift since the unit was new and its recent trend, from three
+exponential moving averages. An event or a state gives its recency and frequency. No later record is
+used.
 """
 
 import math
@@ -23,7 +24,7 @@ _PACED = 10  # records, over which a meter's pace is taken
 _FIRST_ROWS = 25  # of a unit, which show its level when new
 _MOST_STATES, _FEWEST_IN_A_CELL = 8, 30
 _FAR_OUT = 0.25  # of the range that was learnt from
-_USUAL, _UNUSUAL = 0.999, 3  # A wait is unusual at so many times this quantile.
+_USUAL, _UNUSUAL = 0.999, 3  # A gap is unusual at this multiple of this quantile of the gaps.
 
 
 class Memories(NamedTuple):
@@ -36,7 +37,7 @@ class Memories(NamedTuple):
 
     @classmethod
     def of(cls, service: Service, span: float) -> "Memories":
-        """Shares of a usual life, which is what wear takes."""
+        """Time constants in proportion to the mean life, which is the time scale of wear."""
         life = min(service.spells.lengths.sum() / len(service.failures.unit), service.longest)
         fast = max(min(life / 50, span / 6), service.tick)
         return cls(fast, max(life / 16, 2 * fast), max(life / 7, 4 * fast), span)
@@ -68,9 +69,9 @@ class Sensor:
     name: str
     range: tuple[float, float]
     silence: float
-    """A longer time with no value is unusual."""
+    """The longest ordinary time without a value."""
     stillness: float
-    """And so is a longer one with no change."""
+    """The longest ordinary time without a change."""
     by_regime: Floats | None
     """(2, cells + 1) Its mean and standard deviation in each regime, and last in all."""
     when_new: Floats
@@ -124,7 +125,7 @@ class Sensor:
             now + (mean - now) * np.exp(-held / memory)
             for mean, memory in zip((fast, middle, slow), memories, strict=False)
         )
-        # The first rows that are given of an old unit show nothing of it when new.
+        # If a unit's rows start late in its life, they do not show its level when new.
         late = time[np.searchsorted(unit, unit[row])] > service.born[moments.unit] + memories.slow
         kept = np.append(self.when_new, np.nan)[np.minimum(moments.unit, len(self.when_new))]
         kept = np.where(np.isnan(kept), np.nanmedian(self.when_new), kept)
@@ -134,7 +135,7 @@ class Sensor:
         )
 
     def doubts(self, trace: Trace, moments: Moments, needed: float) -> Iterator[tuple[Flags, str]]:
-        """The moments at which it cannot be believed, for each reason. So much past is `needed`."""
+        """Masks of untrustworthy moments, with reasons. `needed` is the least history."""
         silent = ~(_time_since(trace.moments, moments) <= self.silence)
         yield silent, f"{self.name} has had no value for unusually long"
         if silent.all():
@@ -144,7 +145,7 @@ class Sensor:
         (low, high), (unit, time) = self.range, trace.moments
         value = np.asarray(trace.values, float)[trace.moments.latest(moments)]
         far = abs(value - (low + high) / 2) > (0.5 + _FAR_OUT) * (high - low)
-        far |= (low > 0) & (value < low / 2)  # A level near zero has no room below it to show in.
+        far |= (low > 0) & (value < low / 2)  # Near zero, a fall cannot be large beside the range.
         yield far, f"{self.name} is far outside the {low:.4g} to {high:.4g} that was learnt from"
         first = time[np.searchsorted(unit, moments.unit).clip(max=len(unit) - 1)]
         yield moments.time - first < needed, "the history is too short to show a trend"
@@ -217,7 +218,7 @@ Channel = Sensor | Occurrence
 
 
 def learn_channels(name: str, trace: Trace, cells: Integers | None, units: int) -> list[Channel]:
-    """A signal as one reading, or as the states that it may be in but its usual one."""
+    """A signal's channels: one for a reading or an event, or one for each unusual state."""
     if trace.values is None:
         return [Occurrence(name)]
     if is_reading(trace.values):
@@ -266,7 +267,7 @@ def _changes(trace: Trace) -> Flags:
 
 
 def _longest(moments: Moments) -> float:
-    """The time from one of a unit's moments to its next, beyond which it is unusual."""
+    """The longest ordinary gap between a unit's records: three times the 99.9% quantile."""
     waits = np.diff(moments.time)[np.diff(moments.unit) == 0]
     return float(_UNUSUAL * np.quantile(waits, _USUAL)) if len(waits) else math.inf
 
@@ -286,7 +287,7 @@ def _smooth(unit: Array, time: Floats, values: Floats, memories: Floats, means: 
                 wait = time[i] - time[i - 1]
                 share = -math.expm1(-wait / memories[k])
             if k < 3 or count <= _FIRST_ROWS:
-                # Until it has its memory's worth of records, an exponential mean is a plain one.
+                # Until the weights settle, use the plain mean, which avoids a bias to the start.
                 mean += max(share, 1 / count) * (values[i] - mean)
             means[k, i] = mean
 

@@ -17,7 +17,7 @@ _TOGETHER = 3  # units. So many are not all last seen at one time by chance.
 
 
 def service_of(ledger: Ledger, scale: float) -> Service:
-    """With every logged column as a signal. A unit of its time is `scale` on the ledger's line."""
+    """Build a `Service`, with each logged column as a signal and times divided by `scale`."""
     timed, units, events = _Timed(ledger, scale), ledger.fleet.size, ledger.events
     windows, rows = timed.intervals(ledger.windows), timed.rows
     last_seen, born = np.full(units, -np.inf), np.full(units, np.inf)
@@ -55,10 +55,10 @@ def service_of(ledger: Ledger, scale: float) -> Service:
 
 
 def from_first_events(service: Service, ledger: Ledger, scale: float) -> Service:
-    """For a list with no register: each unit is watched from its first event on.
+    """For a list with no register: left-truncate each unit at its first event.
 
-    A unit is listed only because it had an event, and may not have existed before. To count that
-    event, or the time up to it, would make a fleet that seldom fails seem bound to.
+    A unit is listed only because it had an event, and may not have existed before. Counting that
+    event, or the time up to it, would bias the failure rate upwards.
     """
     windows, events, first = service.windows, ledger.times, service.born.copy()
     first[events.unit[::-1]] = events.start[::-1] / scale
@@ -165,6 +165,6 @@ def _bridged(windows: Intervals) -> Intervals:
 
 
 def _share_a_clock(extents: Intervals) -> bool:
-    """Units that count their own time all start alike, and each ends at a time of its own."""
+    """Whether times are shared. If each unit counts its own, all start alike and end apart."""
     together = np.sum(extents.end == extents.end.max())
     return bool(np.ptp(extents.start) > 0 or together >= min(_TOGETHER, len(extents)))

@@ -1,4 +1,4 @@
-"""What a unit's rate of failure may depend on, short of its readings: the terms of a regression.
+"""The terms of the regression of the failure rate: all covariates except the signals.
 
 Until the unit next fails, each term's future follows from its past. That is what lets a rate that
 is fitted in exact time be carried forward into a survival curve.
@@ -21,7 +21,7 @@ from kingpost.runtime.arrays import Array, Floats, Integers
 AGE, EARLIER, FLEET, SEASON = "age", "earlier failures", "the fleet's recent rate", "the season"
 _MOST_LEVELS, _MOST_POOLS = 30, 3
 _YOUNGEST = 1e-4  # of the record's length: what is added to an age, so that it has a logarithm
-_PRIORS = 0.3, 1.0, 3.0, 10.0  # the failures that the fleet's rate counts for, beside a unit's own
+_PRIORS = 0.3, 1.0, 3.0, 10.0  # prior weights of the fleet's rate, in failures
 _POOL_PRIOR = 10.0
 _MEMORIES = math.inf, 1 / 3, 1 / 10, 1 / 30  # of the record's length
 _RELAPSES = 4.0 ** np.arange(-4, 2)  # of the span
@@ -60,7 +60,7 @@ def attribute_terms(service: Service) -> Iterator[Term]:
 
 
 def own_rate_terms(service: Service) -> Iterator[Term]:
-    """A unit's own failures beside those expected of it. Unfaded, that is a gamma frailty."""
+    """Terms for a unit's observed ÷ expected failures. Without decay, that is a gamma frailty."""
     if not service.repaired.any():
         return
     for memory in np.multiply(_MEMORIES, service.longest).tolist():
@@ -68,11 +68,11 @@ def own_rate_terms(service: Service) -> Iterator[Term]:
 
 
 def time_terms(service: Service, span: float, year: float) -> Iterator[Term]:
-    """Wear, running in, relapses, and what befalls many units at once. `year` may be NaN."""
+    """Terms for wear, running in, relapses, meters and fleet-wide rates. `year` may be NaN."""
     failures, length = service.failures, service.longest
     least = max(service.tick / 2, _YOUNGEST * length)
     ages = failures.time - service.born[failures.unit]
-    # If all began together their age is only the date, and a late bend in it would not last.
+    # If all units began together, age is only the date, and a late knee would not extrapolate.
     knees = np.quantile(ages, [0.25, 0.5, 0.75]) if not _is_cohort(service) else np.empty(0)
     yield from (Term("age", AGE, (least, knee)) for knee in (0, *map(float, knees)))
     if service.repaired.any():
@@ -87,7 +87,9 @@ def time_terms(service: Service, span: float, year: float) -> Iterator[Term]:
         if reading > 0 and pace > 0:
             yield from (Term(kind, name, (reading, pace)) for kind in ("meter", "use"))
     if service.calendar:
-        kinds = [str(name) for name, own in service.attributes.items() if own.dtype.kind != "f"]
+        kinds = [
+            str(name) for name, column in service.attributes.items() if column.dtype.kind != "f"
+        ]
         for pool in ("", *kinds[:_MOST_POOLS]) if len(service.names) > 1 else ():
             for memory in np.multiply(_MEMORIES[1:], length).tolist():
                 yield Term("shared_rate", pool or FLEET, (memory, pool), 1.0)
@@ -96,7 +98,7 @@ def time_terms(service: Service, span: float, year: float) -> Iterator[Term]:
 
 
 def is_shared(term: Term, service: Service) -> bool:
-    """Whether it moves with the date, so that outages which units share say little for it."""
+    """Whether a term moves with the date, so that shared outages inflate its evidence."""
     return term.kind in ("shared_rate", "season") or (
         term.kind in ("age", "life") and _is_cohort(service)
     )
@@ -148,7 +150,7 @@ class View:
         return np.exp(-np.nan_to_num(self.since, nan=np.inf) / memory)
 
     def own_rate(self, _: str, memory: float, prior: float) -> Array:
-        """Bühlmann's credibility ratio, of failures that fade with age."""
+        """The log of Bühlmann's credibility ratio, with failures that decay exponentially."""
         seen, due = self._units.faded(memory)
         unseen = self.moments.time - self.known
         fading, added = np.exp(-unseen / memory), _integral(unseen, memory)
@@ -245,7 +247,7 @@ def _log(values: Array) -> Floats:
 
 
 def _integral(time: Floats, memory: float) -> Floats:
-    """What is left of a unit rate that has run for so long, and faded meanwhile."""
+    """The integral of exp(-t / memory) from 0 to `time`."""
     return time if math.isinf(memory) else -memory * np.expm1(-time / memory)
 
 
