@@ -30,7 +30,7 @@ class Adviser:
         return float(planner.costs @ planner.least), float(planner.costs @ planner.most)
 
     def chance(self, plan: Floats, level: float, time: float) -> float:
-        """Of being at `level` or better after `time`."""
+        """The probability of being at `level` or better after `time`, under a plan."""
         return float(np.mean(self._curves(plan, time)[1][-1] >= self.sign * level))
 
     def cheapest(self, level: float, time: float, probability: float) -> Floats | None:
@@ -98,7 +98,7 @@ class Adviser:
         return times * segments.span, self.scenarios.baseline - shortfalls * segments.depth
 
     def _losses(self, plans: list[Floats]) -> Floats:
-        """Return the (plans, draws) expected losses, which vary only by what is not known."""
+        """The (plans, draws) expected losses, which vary only with the uncertainty of the fit."""
         segments = self.planner.law.segments
         losses = (self.replay or self.scenarios).losses(
             np.array(plans), self.horizon / segments.span

@@ -162,8 +162,8 @@ def _effects(fit: Fit, findings: list[Finding]) -> dict[str, Any]:
     """Each effort's speed-up between its 10th and 90th percentiles, the others at their medians."""
     law, (_, errors) = fit.law, fit.effects
     _, low, middle, high, _ = law.quantiles
-    own, count = np.eye(len(low), dtype=bool), len(low)
-    ends = np.hstack([np.where(own, end[:, None], middle[:, None]) for end in (low, high)])
+    varied, count = np.eye(len(low), dtype=bool), len(low)
+    ends = np.hstack([np.where(varied, end[:, None], middle[:, None]) for end in (low, high)])
     vectors = np.tile(fit.estimate, (3, 1))
     vectors[:, :count] += np.outer([0, -1, 1], student.isf(0.025, fit.freedom) * errors)
     response = law.response(law.unpack(vectors), ends)
@@ -222,7 +222,7 @@ def _adviser(
         )
     helps = np.array([finding.verdict == "helps" for finding in findings])
     costs = np.array([lever.cost for lever in levers])
-    # Normal draws doubt the ends of each effort's range more, which keeps a plan off the extremes.
+    # Normal draws are wider at the ends of an effort's range, which keeps plans off those.
     cautious = law.unpack(fit.normal_draws(rng, _DRAWS))
     planner = Planner(law, cautious, costs, least, np.where(helps, most, least))
     if present is None:

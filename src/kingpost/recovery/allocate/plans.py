@@ -22,7 +22,7 @@ class Planner:
     most: Floats
 
     def best(self, budget: float) -> Floats:
-        """Whatever the shortfall, the fastest plan is also the one with the least loss."""
+        """The fastest plan within the budget. It has the least loss, whatever the shortfall."""
         room = self.most - self.least
         prices, spare = self.costs * room, budget - self.costs @ self.least
         if spare >= prices.sum() or spare <= 0:
@@ -71,7 +71,7 @@ class Scenarios:
     """(cases,) In the curves' own units."""
 
     def paths(self, efforts: Floats, horizon: float) -> tuple[Floats, Floats]:
-        """Times, and the (times, draws, cases) shortfalls. Every plan meets the same luck."""
+        """Times, and (times, draws, cases) shortfalls. All plans use common random numbers."""
         p, rng = self.draws, np.random.default_rng(self.seed)
         usual = np.median(self.law.segments.dt[self.law.segments.active])
         times = np.linspace(0, horizon, int(np.clip(round(horizon / usual), 1, _MOST_STEPS)) + 1)
@@ -94,7 +94,7 @@ class Scenarios:
 
 
 def past_events(law: Law, vectors: Floats, rng: np.random.Generator, cases: int) -> Scenarios:
-    """Events like those on record, each from its trough, with its own setting and fresh luck."""
+    """Simulate events like those on record, each from its trough with a new random effect."""
     p, segments = law.unpack(vectors), law.segments
     which = np.resize(rng.permutation(len(segments.segments)), cases)
     random_effect = np.exp(p.random_effect_sd) * rng.standard_normal((len(vectors), cases))

@@ -61,7 +61,7 @@ def replay_events(
     """Estimate the pace of repair in each phase of each event, for each parameter vector."""
     p, segments = law.unpack(vectors), law.segments
     repair = p.pace + p.setting @ law.mean_settings + law.last_state(vectors).random_effect
-    # The law is not fitted to a wait, whose pace is read from the little progress that it made.
+    # The law is not fitted to the delay before repair, so its pace comes from its progress.
     wait = repair.copy()
     for i, segment in enumerate(segments.segments):
         if segment.wait:
@@ -70,7 +70,7 @@ def replay_events(
             speed = (ends[0] - ends[1]) * segments.span / segment.wait
             by_effort = law.response(p, law.effort[:, 0, [i]])
             wait[:, [i]] = np.log(speed) - p.order * np.log(ends.mean()) - by_effort
-    # A fall hides any repair within it, so that may run at any share of the pace that follows.
+    # Repair during a fall cannot be seen, so its pace is a uniform random share of the next.
     fall = wait + np.log(1 - rng.random((len(vectors), 1)))
     weights = rng.dirichlet(np.ones(segments.event.max() + 1), len(vectors))
     return Replay(law, p, surveys, np.stack([fall, wait, repair], axis=1), weights)

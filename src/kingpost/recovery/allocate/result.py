@@ -86,7 +86,7 @@ class Allocation(Result):
         )
         if len(self.plan) > 1 and even.lower_95 > 0:
             saved, low, high = (
-                percent(own / even.loss) for own in even[["saved", "lower_95", "upper_95"]]
+                percent(amount / even.loss) for amount in even[["saved", "lower_95", "upper_95"]]
             )
             text += f", which is {saved} less than if the money is split evenly"
             text += f" (95% range: {low} to {high})"
@@ -135,4 +135,4 @@ class Allocation(Result):
 
 def _short(table: pd.DataFrame) -> pd.DataFrame:
     """With three digits, which is as many as a fitted law supports."""
-    return table.map(lambda own: significant(own, 3) if isinstance(own, float) else own)
+    return table.map(lambda cell: significant(cell, 3) if isinstance(cell, float) else cell)

@@ -200,7 +200,7 @@ def backtest(
 
 
 def _replay(replay: _Replay, fold: Fold) -> _Forecasts | None:
-    """Whatever is learnt, down to the bounds and the step, is learnt from `past`."""
+    """Run one fold. Everything, even the bounds and the step, is learnt from its past alone."""
     past, futures, outcomes = [], [], []
     for curve in replay.curves.curves:
         if replay.scheme == "events" and _is_apart(curve, fold.event):

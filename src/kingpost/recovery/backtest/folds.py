@@ -14,7 +14,7 @@ from kingpost.recovery.forecast.history import FEWEST_ROWS, Observations, Track
 from kingpost.runtime.arrays import Integers
 
 _FOLDS = 8
-_UPDATES = 4  # In a typical event, and twice as many at most in a longer one.
+_UPDATES = 4  # forecast origins in a typical event; a longer one has up to twice as many
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class PastEvent(NamedTuple):
     turned: float
     """When its first fall ended. A worse one may follow."""
     restored: float
-    """When 90% was. NaN if the record ends first."""
+    """When 90% was restored. NaN if the record ends first."""
 
     @property
     def end(self) -> float:
@@ -60,9 +60,9 @@ def events_apart(curves: Curves, step: Step) -> int:
 
 
 def event_origins(outcomes: list[PastEvent], together: bool, count: int | None) -> list[Fold]:
-    """Origins at one cadence in the costliest events, from a first peak until 90% is back.
+    """Evenly spaced origins in the costliest events, from the first peak until 90% is back.
 
-    If the curves are cut `together`, events that overlap are one storm, and are replayed once.
+    If the curves share their origins (`together`), overlapping events count as one storm.
     """
     usable = [one for one in outcomes if len(_rows(one, 1))]
     if not usable:
@@ -101,7 +101,7 @@ def even_origins(
 
 
 def curve_origins(curves: Curves, seen: int | None, count: int | None) -> list[Fold]:
-    """Each curve, in time order, cut a quarter of the way in unless `seen` says where."""
+    """One origin for each curve, in time order: at row `seen`, or a quarter of the way in."""
     rows = seen or max(FEWEST_ROWS, int(np.median([len(c.time) for c in curves.curves])) // 4)
     folds = [Fold(c.time[rows - 1], c) for c in curves.curves if len(c.time) > rows]
     return _spread(sorted(folds, key=lambda fold: fold.origin), count)

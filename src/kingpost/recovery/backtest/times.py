@@ -1,4 +1,4 @@
-"""The time by which 90% is back, as forecast at each update and as a plain exponential has it."""
+"""The time to 90% restoration at each origin: as forecast, and by a plain exponential."""
 
 from collections.abc import Iterator, Sequence
 
@@ -16,7 +16,7 @@ from kingpost.recovery.forecast.scenario import Scenario
 from kingpost.runtime.arrays import Floats
 
 _SHARE = 0.9
-# A storm's e-folding time before any is seen, and the weight of that in hours of data.
+# The prior for a storm's e-folding time, in hours, and its weight in hours of data.
 _TYPICAL, _WEIGHT = 20, 12
 _RANGE = np.array([1, 0.55, 1.8])
 _TIMES = ["likely", "earliest_80", "latest_80"]
@@ -37,7 +37,10 @@ def steps_left(forecaster: Forecaster, futures: Sequence[Curve], seed: int) -> p
 
 
 def exponential(track: Track) -> Floats:
-    """Decay at the rate since the peak. In a storm that is shrunk, and is faster by day."""
+    """Steps to 90% with a range, by exponential decay at the mean rate since the peak.
+
+    In a storm the rate is shrunk towards a typical one, and is faster by day.
+    """
     if not (event := track.ongoing):
         return np.zeros(len(_TIMES))
     left = (event.baseline - track.value[-1]) / (event.baseline - track.value[event.trough])

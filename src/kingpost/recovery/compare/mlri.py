@@ -10,7 +10,7 @@ def count_terms(covariates: int) -> int:
 
 
 def fit_and_predict(x: Floats, y: Floats, train: slice) -> Floats:
-    """Least squares on the `train` rows, predicting all. Of equal fits it takes the smallest."""
+    """Minimum-norm least squares on the `train` rows, and its predictions for all rows."""
     left, right = np.triu_indices(x.shape[1], k=1)
     terms = np.c_[np.ones(len(x)), x, x[:, left] * x[:, right]]
     return np.asarray(terms @ np.linalg.lstsq(terms[train], y[train], rcond=1e-10)[0])

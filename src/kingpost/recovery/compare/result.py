@@ -116,7 +116,7 @@ class Comparison(Result):
         return " ".join([verdict, *details])
 
     def _beats_naive(self, row: Row) -> bool:
-        """By a margin, and in its changes from row to row by more than luck.
+        """Whether a model beats the naive forecasts by a margin, and by an F test on its changes.
 
         Errors in level accumulate, so one lucky slope can look like skill on every test row.
         """
@@ -124,10 +124,10 @@ class Comparison(Result):
         same = (self.naive["train_share"] == row.train_share).to_numpy()
         curves = np.vstack([self.best_curves[row.Index], self.naive_curves[same]])
         errors = (curves - self.observed["value"].to_numpy())[:, -rows:]
-        own, *naive = (np.diff(errors, prepend=0) ** 2).sum(axis=1)
+        model, *naive = (np.diff(errors, prepend=0) ** 2).sum(axis=1)
         return bool(
             row.pmse < _CLEARLY**2 * self.naive["pmse"][same].min()
-            and own * fdtri(rows, rows, 1 - _BY_LUCK) < min(naive)
+            and model * fdtri(rows, rows, 1 - _BY_LUCK) < min(naive)
         )
 
     def _published_summary(self) -> str:

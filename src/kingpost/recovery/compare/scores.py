@@ -15,7 +15,7 @@ _DRIFT_ROWS = 6
 def score(
     observed: Floats, curve: Floats, split: Split, scored: slice, covariates: int
 ) -> dict[str, float]:
-    """A measure that is undefined, as MAPE is at a zero, is NaN."""
+    """The scores of a curve. One that is undefined, as MAPE is at a zero, is NaN."""
     squares, y = (curve - observed) ** 2, observed[scored]
     pmse, mse = squares[split.test].mean(), squares[scored].mean()
     last_value = np.mean((observed[split.test] - observed[split.test.start - 1]) ** 2)

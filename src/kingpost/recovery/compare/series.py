@@ -41,7 +41,7 @@ class Series:
 
 
 def as_series(curves: Curves, published: bool, keep: Sequence[str]) -> Series:
-    """Unless `published`, what is filled in or set aside depends on no held-out value."""
+    """Clean one curve for fitting. Unless `published`, no held-out value affects that."""
     _check_single(curves)
     [curve], name = curves.curves, curves.performance_name
     known = np.isfinite(curve.performance)

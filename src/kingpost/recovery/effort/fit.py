@@ -28,7 +28,7 @@ class Fit:
 
     @property
     def freedom(self) -> int:
-        """The degrees of freedom of the estimate: the events, less what each event must fix."""
+        """The degrees of freedom: the events, less the efforts and two more; at least 2."""
         return max(int(self.law.segments.event.max()) - len(self.law.lags) - 1, 2)
 
     @property
@@ -72,7 +72,7 @@ class Fit:
 
 
 def fit_repair(segments: Segments) -> Fit:
-    """Compare events with each other too, unless that contradicts the changes within them."""
+    """Fit the law across events, or only within them if that is clearly more probable."""
     pooled = _best_lags(segments, within_events=False)
     law = replace(pooled.law, within_events=True)
     if len(law.settings) == len(pooled.law.settings):
@@ -101,7 +101,8 @@ def _best_lags(segments: Segments, within_events: bool) -> Fit:
                 continue
             tried.add(law.lags)
             other = _fit(law, best.estimate)
-            # Effort that answers the row's own bad news fits well with no lag, and seems to harm.
+            # Effort that reacts to a bad reading in the same row fits well at lag 0, and seems to
+            # harm.
             effect, error = other.effects
             answers = np.any((choice == 0) & (effect < -2 * error))
             if other.cost < best.cost - _EVIDENCE and not answers:
@@ -167,7 +168,7 @@ def _derivatives(law: Law, vector: Floats) -> tuple[Floats, Floats]:
 def _robust_variances(information: Floats, gradients: Floats, informations: Floats) -> Floats:
     """Return each parameter's sandwich variance, with the events as clusters."""
     centred = gradients - gradients.mean(axis=0)
-    # Taking out half of each event's information makes up for its pull on the fit. A jackknife,
-    # which takes out all, overshoots.
+    # A leverage correction that takes out half of each event's information. A jackknife, which
+    # takes out all, overshoots.
     shifts = np.linalg.solve(information - informations / 2, centred[..., None])[..., 0]
     return np.asarray(np.sum(shifts**2, axis=0))

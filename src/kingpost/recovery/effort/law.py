@@ -144,7 +144,7 @@ class Law:
 
     @cached_property
     def prior(self) -> tuple[Floats, Floats]:
-        """The mean and standard deviation of each parameter. They matter where the data is mute."""
+        """The prior mean and standard deviation of each parameter."""
         mean, sd = zip(*self._priors, strict=True)
         return np.concatenate(mean), np.repeat(sd, [len(part) for part in mean])
 
@@ -178,7 +178,7 @@ class Law:
         return Parameters(*np.split(np.atleast_2d(vectors), edges, axis=1))
 
     def response(self, p: Parameters, effort: Floats) -> Floats:
-        """(vectors, n) The log of the speed under (efforts, n), against that under the medians.
+        """(vectors, n) The log speed under (efforts, n), relative to that under the median efforts.
 
         A shifted power covers roots, logarithms and curves that saturate.
         """
@@ -268,9 +268,10 @@ def advance(
 
 
 def hidden_shortfall(p: Parameters) -> Floats:
-    """Return what every shortfall lacks because its ceiling was read from noisy rows.
+    """The part of every shortfall that is hidden by an underestimated ceiling.
 
-    A slow tail drags a baseline down, and a law blind to that has repair speed up at the end.
+    A slow tail drags the estimated baseline down. Without this term, repair would seem to speed up
+    at the end.
     """
     return np.asarray(p.ceiling * np.exp(p.reading_noise))
 
@@ -283,7 +284,7 @@ def noise_scales(p: Parameters, size: Floats) -> tuple[Floats, Floats]:
 
 
 def unexplained(target: Floats, features: Floats) -> Floats:
-    """What least squares on the (features, n) leaves of the (n,) target."""
+    """The residuals of a least-squares regression of the (n,) target on the (features, n)."""
     design = np.vstack([np.ones(len(target)), features]).T
     return np.asarray(target - design @ np.linalg.lstsq(design, target)[0])
 

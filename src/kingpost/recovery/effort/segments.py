@@ -1,4 +1,4 @@
-"""Find the recovery segments: the stretches of the curves in which repair is under way."""
+"""Find the recovery segments: the parts of the curves in which repair is under way."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -159,7 +159,7 @@ def stack_segments(
 
 
 def _standardised(conditions: Floats) -> Floats:
-    """Those that vary. A missing value counts as the median."""
+    """Standardise the covariates that vary. A missing value counts as the median."""
     table = pd.DataFrame(conditions.reshape(len(conditions), np.prod(conditions.shape[1:])).T)
     table = table.loc[:, table.nunique() > 1]
     scores = ((table - table.median()) / table.std()).fillna(0)

@@ -51,7 +51,8 @@ def judge(fit: Fit, signs: list[int]) -> list[Finding]:
     levels = np.where(signs, _FALSE_ALARM, _FALSE_ALARM / 2)
     clear = np.abs(effects) > student.isf(levels, fit.freedom) * errors
     if np.any(clear & (effects > 0)):
-        # Effort matters here, and starving a weak effort costs more than feeding an idle one.
+        # Once one effort clearly helps, the others get a looser test: leaving out a weak effort
+        # costs more than funding a useless one.
         clear |= effects > student.isf(levels * 5, fit.freedom) * errors
     at_best = effects + student.isf(0.05, fit.freedom) * errors
     slight = max(_SLIGHT, _WEAKER * np.max(effects * clear))
@@ -85,7 +86,7 @@ def judge(fit: Fit, signs: list[int]) -> list[Finding]:
 
 
 def _entangled(law: Law, which: int) -> str:
-    """Only an assumed form could separate an effort from something that it always follows."""
+    """Why an effort's effect is not identifiable, if it is collinear with other columns; or ""."""
     active = law.segments.active
     effort = law.effort[which, active]
     others = np.delete(law.effort, which, axis=0)[:, active]

@@ -176,8 +176,8 @@ def forecast(
 
     main = next(iter(answers.values()))
     settings = asdict(scale) | {"horizon": steps, "model": names}
-    settings["future"] = {name: own.checksum for name, own in read.items()} or None
-    remarks = dict.fromkeys(note for own in read.values() for note in own.notes)
+    settings["future"] = {name: table.checksum for name, table in read.items()} or None
+    remarks = dict.fromkeys(note for table in read.values() for note in table.notes)
     return Forecast(
         provenance=Provenance(settings, seed, curves.checksum),
         reading=curves.reading,

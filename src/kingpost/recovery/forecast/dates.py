@@ -22,16 +22,18 @@ def one_date(date: Time, past: bool) -> str:
 def rounded_dates(row: Row) -> tuple[str, str, str]:
     """A likely date and its limits, to the minute, day, month or year that their range supports."""
     times = row.date, row.earliest_80, row.latest_80
-    known = [own for own in times if pd.notna(own)]
+    known = [time for time in times if pd.notna(time)]
     form = None
     if known and isinstance(known[0], pd.Timestamp):
         days = (max(known) - min(known)).days
-        form = next((own for least, own in _COARSE if days >= least), None)
-    if not form and any(isinstance(own, pd.Timestamp) and own != own.normalize() for own in known):
-        form = _CLOCK + ":%S" * any(own.second for own in known)
+        form = next((pattern for least, pattern in _COARSE if days >= least), None)
+    if not form and any(
+        isinstance(time, pd.Timestamp) and time != time.normalize() for time in known
+    ):
+        form = _CLOCK + ":%S" * any(time.second for time in known)
     likely, early, late = (
-        _BEYOND if pd.isna(own) else own.strftime(form) if form else format_time(own)
-        for own in times
+        _BEYOND if pd.isna(time) else time.strftime(form) if form else format_time(time)
+        for time in times
     )
     return likely, early, late
 

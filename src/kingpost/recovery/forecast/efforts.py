@@ -1,8 +1,8 @@
 """What a plan of effort does to a forecast, by the law that `allocate` fits.
 
-Worse storms draw more crews, so a model that merely fits the record has crews do harm. Efforts are
-therefore kept from those models, which forecast the course under the usual effort. A plan then runs
-through that course faster or slower, as far as the record proves that it should.
+Worse storms draw more crews, so a plain regression would have crews do harm. Efforts are therefore
+left out of the other models, which forecast the course under the usual effort. A plan then speeds
+up or slows down time along that course, if the record shows that effort helps.
 """
 
 from collections.abc import Iterator, Sequence
@@ -70,7 +70,7 @@ class Efforts:
         hour = np.nan_to_num(track.now.outage.hour) + leads * track.setting.hours * track.in_storm
         situation = _situation(shortfall[:-1], depth, (hour[1:] + hour[:-1]) / 2, track.in_storm)
         ratio = self._speed(self._planned(query, leads[1:])) / self._speed(self._usual @ situation)
-        # Crews do not hasten the damage, and a night stays a night however many they are.
+        # Effort does not speed up the damage, and time is scaled on the crews' day–night clock.
         ratio[np.diff(shortfall) > 0] = 1
         clock = crew_hours(hour) if track.in_storm else leads
         due = np.interp(clock[0] + np.r_[0, np.cumsum(ratio * np.diff(clock))], clock, leads)
@@ -103,7 +103,7 @@ class Efforts:
 
     @cached_property
     def _usual(self) -> Floats:
-        """The coefficients of the response that the record had, on the situation."""
+        """The coefficients of a regression of the recorded response to effort on `_situation`."""
         assert self.fit
         segments = self.fit.law.segments
         active, shortfall = segments.active, segments.depth * segments.shortfall
@@ -113,7 +113,7 @@ class Efforts:
         return np.asarray(np.linalg.lstsq(situation.T, response)[0])
 
     def _speed(self, response: Floats) -> Floats:
-        """Halfway through a typical recovery. What mends unaided is the same under any plan."""
+        """The speed of repair halfway through a typical recovery, including unaided repair."""
         assert self.fit
         law = self.fit.law
         p = law.unpack(self.fit.estimate)
@@ -137,7 +137,7 @@ def _situation(shortfall: Floats, depth: Floats | float, hour: Floats, timed: bo
 def learn_efforts(
     curves: Curves, history: Observations, named: str | Sequence[str] | None
 ) -> Efforts:
-    """Unless they are `named`, efforts are the amounts that follow the harm or speed its repair."""
+    """Find and test the efforts: those `named`, or else those that track or repair the harm."""
     if named is None:
         return _judged(curves, history, *_candidates(history))
     names, given = curves.covariate_names, [named] if isinstance(named, str) else named
@@ -151,7 +151,7 @@ def learn_efforts(
 
 
 def _judged(curves: Curves, history: Observations, tried: list[int], sure: list[int]) -> Efforts:
-    """Those that are `sure` to be efforts, and any others among the `tried` that prove to help."""
+    """Fit the repair law to the columns `tried`. Keep those that are `sure` efforts, or help."""
 
     def untold(columns: list[int], reason: str) -> dict[int, Finding]:
         return {column: Finding("cannot tell", reason) for column in columns if column in sure}
@@ -189,7 +189,7 @@ def _candidates(history: Observations) -> tuple[list[int], list[int]]:
     if not (history.columns and history.step.hours <= 24 and any(t.survey.events for t in tracks)):
         return [], []
     harm = [(t.survey.baseline.level[-len(t.time) :] - t.value).clip(0) for t in tracks]
-    fresh = np.concatenate([np.diff(own, prepend=own[0]).clip(0) for own in harm])
+    fresh = np.concatenate([np.diff(series, prepend=series[0]).clip(0) for series in harm])
     roots = np.sqrt([np.concatenate(harm), fresh])
     amounts, follows = np.vstack([track.curve.covariates for track in tracks]).T, {}
     for column in history.columns:

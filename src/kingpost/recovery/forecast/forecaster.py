@@ -36,18 +36,18 @@ class Forecaster:
     system: System | None = None
     """The regions added up, where they are in one storm."""
     total: "Forecaster | None" = None
-    """Of that system."""
+    """The forecaster of that system, as one curve."""
     pool: Pool | None = None
 
     def query(self, future: Curve) -> Query:
-        """At the future's times, under its covariates if those are known ahead."""
+        """The query for a future's times, with its covariates if those are known ahead."""
         track = self.history.tracks[future.event]
-        own = self.history.leads(track, future.time)
+        leads = self.history.leads(track, future.time)
         planned = slice(None if self._known_ahead or self.efforts.fit else 0)
-        return Query(track, own, own[planned], future.covariates[planned])
+        return Query(track, leads, leads[planned], future.covariates[planned])
 
     def quantiles(self, queries: Sequence[Query]) -> list[Floats]:
-        """(levels, leads) for each query: upright, and seasonally adjusted."""
+        """(levels, leads) for each query: sign-adjusted (higher is better), and without seasons."""
         if self.efforts.fit:
             whole = [query._replace(leads=grid([query.track])) for query in queries]
             queries = [
@@ -93,10 +93,10 @@ class Forecaster:
         """Values and bands in the user's units."""
         rows = np.abs(LEVELS[:, None] - [0.5, *BANDS.values()]).argmin(axis=0)
         values = []
-        for future, own in zip(futures, quantiles, strict=True):
+        for future, levels in zip(futures, quantiles, strict=True):
             track = self.history.tracks[future.event]
             values.append(
-                track.restore(track.pattern(future), own[:: self.history.scale.sign][rows])
+                track.restore(track.pattern(future), levels[:: self.history.scale.sign][rows])
             )
         return long_table(futures, dict(zip(["value", *BANDS], np.hstack(values), strict=True)))
 
@@ -152,9 +152,9 @@ def learn(
     names: Sequence[str],
     seed: int,
 ) -> Forecaster:
-    """`events` are the curves to be forecast, and `regions` those that run at the same time.
+    """Fit a forecaster for the curves `events`, of which `regions` run at the same time.
 
-    How far ahead makes no difference.
+    The fit does not depend on the horizon.
     """
     history = replace(history, columns=[k for k in history.columns if k not in efforts.findings])
     known_ahead = known_ahead and bool(history.columns)
@@ -177,7 +177,7 @@ def learn(
 
 
 def _candidates(history: Observations, present: Sequence[Track], names: Sequence[str]) -> list[str]:
-    """Those that the history can test, unless the user has named others."""
+    """The candidate models: those the user named, or else those that the history can test."""
     if names != DEFAULT:
         return list(names)
     tracks = list(history.tracks.values())
@@ -190,7 +190,7 @@ def _candidates(history: Observations, present: Sequence[Track], names: Sequence
 
 
 def _has_precedents(present: Track, tracks: Sequence[Track]) -> bool:
-    """Whether the curves have been where this one is now: in such events before it, or in none."""
+    """Whether there are enough comparable earlier events or, outside an event, enough rows."""
     if (event := present.ongoing) is None:
         return len(present.time) >= _LONG_RECORD
     count, depth = 0, present.event_sizes[1][-1]

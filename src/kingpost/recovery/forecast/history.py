@@ -1,4 +1,4 @@
-"""The observed curves as the models need them: upright, seasonally adjusted, timed in steps."""
+"""The observed curves as model inputs: seasonally adjusted, timed in steps, higher is better."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
@@ -66,7 +66,7 @@ class Track:
     def now(self) -> Standing:
         last = len(self.time) - 1
         length = last - self.ongoing.start if self.ongoing else 0
-        # A finely logged event is read in fewer rows, so that the rate of logging cannot matter.
+        # A finely logged event is subsampled, so that the logging rate does not matter.
         every = max(length // ROWS_AN_AGE, 1)
         # Levels from long before the event say little of where the curve will return to.
         seen = length + max(length, every * _LEAD_IN) if self.ongoing else 4 * _LEAD_IN
@@ -79,14 +79,14 @@ class Track:
         return now._replace(outage=self._outage(np.array([last]), self.setting.past_peak))
 
     def standing(self, origins: Integers) -> Standing:
-        """At earlier rows, when nobody had said that the worst was over."""
+        """The curve's state at earlier origins. The user's `past_peak` does not apply to those."""
         standing = standing_at(
             self.time, self.value, origins, self.setting._replace(past_peak=False)
         )
         return standing._replace(outage=self._outage(origins, past_peak=False))
 
     def _outage(self, origins: Integers, past_peak: bool) -> Outage:
-        """Normal and the events' edges are those that all the track's rows show."""
+        """The storm network's inputs at `origins`. The baseline and events come from all rows."""
         survey, setting, dates = self.survey, self.setting, self.curve.time
         counted = np.isfinite(setting.best) and survey.baseline.kind != "highest"
         if not (counted and setting.hours < 24 and isinstance(dates, pd.DatetimeIndex)):
@@ -106,7 +106,7 @@ class Track:
         )
 
     def within_limits(self, values: Floats) -> Floats:
-        """Upright values, kept within the bounds and, past the peak, from a new low."""
+        """Clip sign-adjusted values to the bounds and, if past the peak, to the trough so far."""
         worst = self.setting.worst
         if self.setting.past_peak:
             worst = max(worst, self.value[self.ongoing.start if self.ongoing else 0 :].min())
@@ -114,7 +114,7 @@ class Track:
         return np.asarray(values.clip(min(worst, last), max(self.setting.best, last)))
 
     def pattern(self, future: Curve) -> Pattern:
-        """Of the cycles and of a moving baseline, at the future's times."""
+        """The seasonal cycles and any moving baseline, carried on to the future's times."""
         survey, baseline = self.survey, self.curve.baseline
         cycles = carry_on(survey.cycles, survey.clock.local(future.time, survey.dates[0]))
         if baseline is None or self.baselines is None:
@@ -125,11 +125,11 @@ class Track:
         return survey.scale.pattern(ahead, float(baseline.mean())).then(cycles)
 
     def as_normal(self, level: float) -> float:
-        """An upright baseline in the user's units: on the last open day, if it moves."""
+        """A sign-adjusted baseline in the user's units; if it moves, at its last non-zero value."""
         return _last_open(self.survey.moving.restore(self.survey.scale.sign * level)) + 0.0
 
     def restore(self, pattern: Pattern, values: Floats) -> Floats:
-        """Upright values in the user's units."""
+        """Convert sign-adjusted, seasonally adjusted values back to the user's units."""
         return np.asarray(pattern.restore(self.survey.scale.sign * values).clip(*self.bounds) + 0.0)
 
 
@@ -159,7 +159,7 @@ class Observations:
 def prepare(
     curves: Curves, scale: Scale, *, drivers: Collection[int] = (), past_peak: bool = False
 ) -> Observations:
-    """`drivers` are the covariates that the user has given a future, which are never copies."""
+    """Build the tracks. `drivers`, the covariates with a given future, are never set aside."""
     usable = [curve for curve in curves.curves if np.isfinite(curve.performance).any()]
     known = list(map(_known_rows, usable))
     if max((len(curve.time) for curve in known), default=0) < FEWEST_ROWS:
@@ -223,7 +223,7 @@ def note_copies(curves: Curves, copies: Sequence[int]) -> str:
 
 
 def _limits(curves: Sequence[Curve], scale: Scale) -> tuple[float | None, tuple[float, float]]:
-    """The whole, if the curves are shares of one, and their bounds."""
+    """The full scale (1 or 100) if the curves are shares, else None; and their bounds."""
     whole, (low, high) = scale.whole(curves), scale.evident_bounds(curves)
     if scale.bounds is not None:
         return whole, (low, high)

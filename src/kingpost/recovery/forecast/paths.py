@@ -17,14 +17,15 @@ from kingpost.runtime.arrays import Floats
 DRAWS = 1000
 
 _GRID = np.unique(np.round(1.04 ** np.arange(400)))  # Every step at first, then 4% apart.
-# A score is a lasting part and a passing one. In each, scores h and k steps ahead correlate as
-# (h / k) ** its power. Much of a storm's spread passes, as feeders trip and are closed again.
+# A score is the sum of a persistent and a transient part. In each, scores h and k steps ahead
+# correlate as (h / k) ** its power. Much of a storm's variance is transient, as feeders trip and
+# are closed again.
 _POWERS = np.array([0.3, 3])
 _PASSING, _PASSING_IN_A_STORM = 0.05, 0.45
 
 
 def grid(tracks: Sequence[Track]) -> Floats:
-    """The leads, as far as the prior can see any of these tracks change."""
+    """The fixed grid of leads, up to the longest that the prior covers for these tracks."""
     return _GRID[: _GRID.searchsorted(max(map(_farthest, tracks))) + 1]
 
 
@@ -35,7 +36,7 @@ def _farthest(track: Track) -> float:
 
 
 class Copula:
-    """Normal scores for many curves. Scenarios that share one share their luck."""
+    """Normal scores for many curves. Scenarios that share a copula have common random numbers."""
 
     def __init__(self, together: float, farthest: float, seed: int, in_storm: bool = False) -> None:
         """`together` is the correlation between curves."""
@@ -54,13 +55,13 @@ class Copula:
     def paths(self, number: int, leads: Floats, quantiles: Floats, lasting: bool = False) -> Floats:
         """(draws, leads) for the curve of this number, from its (levels, leads).
 
-        If `lasting`, they leave out what passes, as restoration times do.
+        If `lasting`, the transient part is left out, as it is for restoration times.
         """
         nodes = self._leads.searchsorted(leads).clip(max=len(self._leads) - 1)
-        shared, own = (self._lasting if lasting else self._whole)[nodes].transpose(1, 2, 0)
+        shared, private = (self._lasting if lasting else self._whole)[nodes].transpose(1, 2, 0)
         # Shuffling one set of draws is much cheaper than a fresh set for each of many curves.
-        scores = shared + np.random.default_rng([self._seed, number]).permutation(own)
-        scores = np.vstack([scores, -scores])  # Mirrored pairs steady the median.
+        scores = shared + np.random.default_rng([self._seed, number]).permutation(private)
+        scores = np.vstack([scores, -scores])  # Antithetic pairs steady the median.
         places = np.interp(scores, SCORES, np.arange(len(SCORES)))
         below = places.astype(int).clip(max=len(SCORES) - 2)
         low, rise = (

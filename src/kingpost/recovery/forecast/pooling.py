@@ -8,7 +8,7 @@ import numpy as np
 from kingpost.recovery.forecast.history import Track
 from kingpost.runtime.arrays import Floats
 
-_SHARED = 0.3  # The weight of the total's course in a region's, whose own few tickets mislead.
+_SHARED = 0.3  # the weight of the total's forecast in a region's, which alone is noisy
 _NEWTON_STEPS = 5
 
 
@@ -37,18 +37,18 @@ class Pool:
         hit = np.array([region.in_storm for region in regions])
         struck = [region for region in regions if region.in_storm]
         course = _height(total, medians[0])
-        own = np.array(list(map(_height, struck, medians[1:][hit])))
+        regional = np.array(list(map(_height, struck, medians[1:][hit])))
         due = medians[0] - weights[~hit] @ medians[1:][~hit]
 
         def excess(heights: Floats) -> Floats:
             return np.asarray(weights[hit] @ np.array(list(map(_value, struck, heights))) - due)
 
-        heights = own + _SHARED * (course - own)
+        heights = regional + _SHARED * (course - regional)
         for _ in range(_NEWTON_STEPS):
             now = excess(heights)
             heights = heights - (now / (excess(heights + 1e-3) - now - 1e-300) * 1e-3).clip(-1, 1)
         return cls(
-            times, dict(zip((one.curve.event for one in struck), heights - own, strict=True))
+            times, dict(zip((one.curve.event for one in struck), heights - regional, strict=True))
         )
 
     def adjust(self, track: Track, leads: Floats, quantiles: Floats) -> Floats:

@@ -18,14 +18,14 @@ QUANTILES = 0.5, 0.1, 0.9
 
 
 def baseline_of(track: Track) -> float:
-    """Upright and seasonally adjusted. NaN if the curve does not show it."""
+    """The baseline, sign-adjusted and seasonally adjusted. NaN if the curve does not show it."""
     if track.survey.baseline.kind == "highest":
         return np.nan
     return track.ongoing.baseline if track.ongoing else float(track.survey.baseline.level[-1])
 
 
 def state_of(track: Track, planned: Floats) -> State:
-    """`planned` are the (levels, leads) with given covariates, which alone foretell a fall."""
+    """The curve's state. `planned` has (levels, leads) quantiles under the given covariates."""
     if np.isnan(baseline := baseline_of(track)):
         return "normal unknown"
     if track.ongoing:
@@ -85,7 +85,7 @@ def dates_at(track: Track, step: Step, leads: Floats) -> list[Time]:
 
 
 def losses(track: Track, dates: pd.Index, factor: Floats, paths: Floats) -> Floats:
-    """(draws,) From the last row to the last of `dates`. Each counts by its seasonal `factor`."""
+    """(draws,) Each path's loss up to the last of `dates`, weighted by the seasonal `factor`."""
     baseline = baseline_of(track)
     now = (baseline - track.value[-1]) * track.survey.pattern.factor[-1]
     shortfall = np.c_[np.full(len(paths), now), (baseline - paths) * factor].clip(0)

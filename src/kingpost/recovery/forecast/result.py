@@ -235,7 +235,7 @@ def _bands(table: pd.DataFrame) -> pd.DataFrame:
 
 def _rounded(row: pd.Series) -> pd.Series:
     """A value and then its limits, to the digits that the first two limits support."""
-    return row.map(lambda own: float(to_band(own, *row.iloc[1:3])[0].replace(",", "")))
+    return row.map(lambda number: float(to_band(number, *row.iloc[1:3])[0].replace(",", "")))
 
 
 def _percent(chance: float) -> str:

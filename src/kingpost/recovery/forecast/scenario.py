@@ -76,7 +76,7 @@ class _Sample(NamedTuple):
     track: Track
     future: Curve
     adjusted: Floats
-    """(draws, times) Upright, and without the seasonality, whose lows are not part of the event."""
+    """(draws, times) Sign-adjusted and seasonally adjusted: seasonal lows are not the event's."""
     draws: Floats
     """The same in the user's units."""
 
@@ -102,19 +102,19 @@ class Scenario:
                 if self._total
                 else {SYSTEM: self._summed_restoration()}
             )
-        for query, own in zip(queries, planned, strict=True):
+        for query, quantiles in zip(queries, planned, strict=True):
             found[query.track.curve.event] = Restoration(
-                state_of(query.track, own), np.empty((0, DRAWS))
+                state_of(query.track, quantiles), np.empty((0, DRAWS))
             )
         dated = [
             query._replace(leads=grid([query.track]))
             for query in queries
             if found[query.track.curve.event].state in DATED
         ]
-        for query, own in zip(dated, forecaster.quantiles(dated), strict=True):
+        for query, quantiles in zip(dated, forecaster.quantiles(dated), strict=True):
             event = query.track.curve.event
             times = restoration_times(
-                query.track, query.leads, self._paths(event, query.leads, own, lasting=True)
+                query.track, query.leads, self._paths(event, query.leads, quantiles, lasting=True)
             )
             found[event] = found[event]._replace(times=times)
         return found
@@ -160,11 +160,11 @@ class Scenario:
     def _samples(self, futures: Sequence[Curve], quantiles: Sequence[Floats]) -> Iterator[_Sample]:
         """The system's, and then one curve's at a time, to bound memory."""
         history = self.forecaster.history
-        by_event = {f.event: (f, own) for f, own in zip(futures, quantiles, strict=True)}
+        by_event = {f.event: (f, levels) for f, levels in zip(futures, quantiles, strict=True)}
 
         def sample(event: str) -> _Sample:
-            (future, own), track = by_event[event], history.tracks[event]
-            adjusted = self._paths(event, history.leads(track, future.time), own)
+            (future, levels), track = by_event[event], history.tracks[event]
+            adjusted = self._paths(event, history.leads(track, future.time), levels)
             return _Sample(track, future, adjusted, track.restore(track.pattern(future), adjusted))
 
         if self.regions and not self._total:
@@ -187,9 +187,11 @@ class Scenario:
             for event, track in zip(self.regions, tracks, strict=True)
         ]
         paths, summed = np.zeros((DRAWS, len(leads))), np.zeros((len(LEVELS), len(leads)))
-        for event, query, own in zip(weights, queries, forecaster.quantiles(queries), strict=True):
-            paths += weights[event] * self._paths(event, query.leads, own, lasting=True)
-            summed += weights[event] * own
+        for event, query, quantiles in zip(
+            weights, queries, forecaster.quantiles(queries), strict=True
+        ):
+            paths += weights[event] * self._paths(event, query.leads, quantiles, lasting=True)
+            summed += weights[event] * quantiles
         foretold = leads <= min(query.planned_leads.max(initial=0) for query in queries)
         state = state_of(system, summed[:, foretold])
         return Restoration(

@@ -52,7 +52,7 @@ class System:
         return Curve(SYSTEM, dates, np.full(len(dates), np.nan), np.empty((len(dates), 0)))
 
     def table(self, regions: pd.DataFrame, dates: pd.Index, draws: Floats) -> pd.DataFrame:
-        """The value from the regions' forecasts, and the bands from the system's paths."""
+        """The system's forecast: the regions' summed medians, with bands from its sample paths."""
         weighted = regions.event.map(self.weights) * regions.value
         value = weighted.groupby(regions.time).sum()[dates].to_numpy()
         table = pd.DataFrame({"event": SYSTEM, "time": dates, "value": value})

@@ -1,1 +1,1 @@
-"""What the user's own events and covariates add to the prior, as far as they prove it."""
+"""Corrections to the prior from the user's events and covariates, weighted by cross-validation."""

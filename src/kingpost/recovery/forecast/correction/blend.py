@@ -21,7 +21,7 @@ from kingpost.recovery.forecast.models.repair import Repair
 from kingpost.recovery.forecast.prior.network import Prior
 from kingpost.runtime.arrays import Floats
 
-_REACH = 3  # Covariates foretell no change beyond so many of the widest swing.
+_REACH = 3  # With known covariates, a change may reach this multiple of the widest range.
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,14 +32,14 @@ class Blend:
     models: dict[str, Predict]
     weights: Floats
     error_ratios: Floats
-    """Of each model's out-of-fold error to that of the last value."""
+    """Each model's out-of-fold error, as a ratio to that of repeating the last value."""
     intervals: Intervals
     together: float
     """The correlation between curves' errors on the same date."""
     tested: float
     """The longest lead that the models were tried at."""
     trusted: float
-    """The longest lead that the models are asked, unless the covariates are given further."""
+    """The longest lead at which the models are used, unless planned covariates go further."""
     swing: float
     """The widest range of any curve, as a share of its unit."""
 
@@ -67,7 +67,7 @@ class Blend:
         ]
 
     def _cases(self, queries: Sequence[Query]) -> tuple[Panel, Cases]:
-        """At no lead beyond both what is trusted and what is planned."""
+        """The queries as cases, with leads capped at the end of the plan, or else at `trusted`."""
         within = [
             query._replace(
                 leads=query.leads.clip(max=query.planned_leads.max(initial=self.trusted))
@@ -84,8 +84,8 @@ class Blend:
                 continue
             mended, damaged = model.outcome(panel, cases)
             change += weight * (mended - damaged)
-            # The others cannot see fresh damage coming, and averaging them in would thin it out.
-            # So they take it on, as far as the model that foretells it has proved itself.
+            # The other models cannot foresee fresh damage, so averaging with them would dilute it.
+            # It is added to their share too, in proportion to the repair model's weight.
             change -= (1 - weight) * weight * damaged
         return change
 
@@ -99,7 +99,7 @@ def learn_blend(
     names: Sequence[str],
     seed: int,
 ) -> Blend:
-    """`present` are the tracks to be forecast, and `names` the candidates."""
+    """Fit and stack the candidates `names`. `present` are the tracks to be forecast."""
     panel, cases = past_cases(history, present, prior, known_ahead, np.random.default_rng(seed))
     places = {event: place for place, event in enumerate(history.tracks)}
     curves = np.array([places[track.curve.event] for track in present])

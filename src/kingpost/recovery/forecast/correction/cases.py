@@ -1,4 +1,4 @@
-"""Lay a history out as a panel, with the past cases to learn from or the future ones to answer."""
+"""Lay a history out as a `Panel`, with past cases to train on or future ones to predict."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -46,15 +46,15 @@ def past_cases(
     known_ahead: bool,
     rng: np.random.Generator,
 ) -> tuple[Panel, Cases]:
-    """Origins all over the record, and most often where it was like the `present` tracks now."""
+    """Training cases from the whole record, sampled most where it resembles `present` now."""
     panel, tracks = _lay_out(history, [], known_ahead)[0], list(history.tracks.values())
     rows = np.flatnonzero(np.diff(panel.curve, append=-1) == 0)
     rows = np.sort(rng.permutation(rows)[: 8 * _MOST_ORIGINS])
     firsts = np.searchsorted(panel.curve, np.arange(len(tracks) + 1))
     parts = np.split(rows, np.searchsorted(rows, firsts[1:-1]))
     standing = Standing.join(
-        track.standing(own - first)
-        for track, own, first in zip(tracks, parts, firsts, strict=False)
+        track.standing(in_track - first)
+        for track, in_track, first in zip(tracks, parts, firsts, strict=False)
     )
     units = np.array([_unit(history, track) for track in tracks])
     now = Standing.join(track.now for track in present)
@@ -105,7 +105,7 @@ def _cases(
 def _lay_out(
     history: Observations, queries: Sequence[Query], known_ahead: bool
 ) -> tuple[Panel, Integers, Integers]:
-    """Also the origin and target of each lead of the queries, which are in the history's order."""
+    """The panel, and the origin and target row of each lead. `queries` are in the tracks' order."""
     asked = {query.track.curve.event: query for query in queries}
     times, values, covariates, origins, targets, rows = [], [], [], [], [], 0
     for event, track in history.tracks.items():
@@ -137,7 +137,7 @@ def _lay_out(
 
 
 def _unit(history: Observations, track: Track) -> float:
-    """A service's level, or what is served. Counts of things out otherwise share one unit."""
+    """A curve's scale: its range or level. Counts of things out with no total share one scale."""
     if history.scale.lower_is_better and not track.curve.total:
         return history.largest or 1.0
     if np.isfinite(width := track.setting.best - track.setting.worst):
@@ -146,7 +146,7 @@ def _unit(history: Observations, track: Track) -> float:
 
 
 def _span(history: Observations) -> float:
-    """Most of a curve's length or, in a long record, a few times that of a large event."""
+    """The longest lead to learn: 60% of a curve's length, or three event lengths if less."""
     tracks = history.tracks.values()
     length = np.quantile([np.ptp(track.time) for track in tracks], 0.75)
     lasts, depths = np.hstack([track.event_sizes for track in tracks])
@@ -166,7 +166,7 @@ def _standardised(covariates: Floats, seen: Flags) -> Floats:
 def _likeness(
     past: Standing, past_units: Floats, now: Standing, units: Floats
 ) -> tuple[Floats, Floats]:
-    """Of each past origin to the present, from 0 to 1: in its phase, and in its depth."""
+    """Each past origin's similarity to the present, from 0 to 1: in phase, and in depth."""
     # Curves that have settled are forecast too, but count for less than those still in trouble.
     cumulative = np.cumsum(now.size / units)
     compared = cumulative.searchsorted(

@@ -14,7 +14,7 @@ from kingpost.recovery.forecast.models.panel import Cases
 from kingpost.recovery.forecast.prior.network import LEVELS, MEDIAN, SCORES
 from kingpost.runtime.arrays import Floats
 
-_STRENGTH = 0.5  # Of the values before evidence, in independent forecasts.
+_STRENGTH = 0.5  # the weight of the default widths, in independent forecasts
 _NARROWING = 8  # Narrowing takes so much more evidence than widening, being the worse mistake.
 _BANDS = MEDIAN + np.array([-3, -2, 2, 3])  # The levels at the ends of the 95% and 80% bands.
 
@@ -32,14 +32,14 @@ class Corrected(NamedTuple):
         """`prior` are quantiles, to be moved by `shift` on the prior's own scale."""
         moved = cases.decode(cases.encode(prior) + shift)
         correction = moved[MEDIAN] - prior[MEDIAN]
-        # That scale is about a logarithm, on which a move away from normal would multiply them.
+        # That scale is roughly logarithmic, so a shift away from normal would inflate the offsets.
         widest = np.abs(prior - prior[MEDIAN]) + np.abs(correction)
         offsets = np.minimum(np.abs(moved - moved[MEDIAN]), widest)
         return cls(moved[MEDIAN], correction, offsets, cases.lead)
 
 
 class Intervals(NamedTuple):
-    """Logarithms, all zero before any evidence."""
+    """Adjustments to the prior's intervals. All are logarithms, and zero before any evidence."""
 
     width: float = 0.0
     """Multiplies the prior's interval."""
@@ -48,14 +48,14 @@ class Intervals(NamedTuple):
     growth: float = 0.0
     """How the width changes with the log of the lead."""
     doubt: float = 0.0
-    """The share of a correction that may be wrong, against a half."""
+    """The error of a correction, as a share of it: exp(doubt) / 2."""
 
     def offsets(self, forecast: Corrected) -> Floats:
         """(levels, cases) From the median to each quantile."""
         side = np.sign(SCORES)[:, None]
-        own = forecast.offsets * np.exp(self.width + self.growth * np.log(forecast.lead / 8) / 3)
+        scaled = forecast.offsets * np.exp(self.width + self.growth * np.log(forecast.lead / 8) / 3)
         added = np.outer(SCORES, forecast.correction * np.exp(self.doubt) / 2)
-        return np.asarray(side * np.exp(self.skew * side / 2) * np.hypot(own, added))
+        return np.asarray(side * np.exp(self.skew * side / 2) * np.hypot(scaled, added))
 
 
 def learn_intervals(tried: OutOfFold, change: Floats) -> tuple[Intervals, Floats]:
@@ -65,11 +65,11 @@ def learn_intervals(tried: OutOfFold, change: Floats) -> tuple[Intervals, Floats
     forecast = Corrected.of(cases, cases.prior / cases.unit, shift)
     error = cases.change - forecast.median
     usual = np.ptp(Intervals().offsets(forecast)[_BANDS[1:3]], axis=0)
-    # A storm out of a calm sky misses any band by so much that it alone would set the width.
+    # Downweight huge misses, or one unforeseeable storm would set the width.
     usual += 0.1 * np.abs(error) + 1e-100
     weight = np.sqrt(cases.relevance) * (cases.standing.reach > 0)
     weight = weight / (weight.sum() or 1) / usual
-    # The next outcome must be allowed for too, as in conformal prediction.
+    # A finite-sample correction of the levels, as in conformal prediction.
     levels = LEVELS[_BANDS, None]
     levels = levels + (levels.round() - levels) * 2 / (tried.evidence + 4)
 

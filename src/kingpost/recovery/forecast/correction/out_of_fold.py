@@ -23,13 +23,13 @@ class OutOfFold(NamedTuple):
     predicted: Floats
     """(cases, models)"""
     weight: Floats
-    """Of each case's error. It leans to the present's like more than in fitting."""
+    """Each case's weight in scoring. It favours cases like the present more than fitting does."""
     evidence: float
     """Roughly how many independent forecasts the cases are worth."""
 
     @property
     def trust(self) -> float:
-        """From 0 to 1."""
+        """The weight of this evidence against a default, from 0 to 1."""
         return self.evidence / (self.evidence + 2)
 
 
@@ -66,10 +66,10 @@ def predict_out_of_fold(
 
 
 def correlation_across(panel: Panel, cases: Cases, scores: Floats) -> float:
-    """Between different curves' scores at the same origins; a half if they share none."""
+    """The correlation between curves' errors at the same origins; 0.5 if they share none."""
     keys = [panel.time[cases.origin].round(), np.log2(cases.lead).round()]
-    own = pd.Series(scores).groupby([*keys, panel.curve[cases.origin]]).first()
-    groups = pd.DataFrame({"score": own, "square": own**2}).groupby(level=[0, 1])
+    by_curve = pd.Series(scores).groupby([*keys, panel.curve[cases.origin]]).first()
+    groups = pd.DataFrame({"score": by_curve, "square": by_curve**2}).groupby(level=[0, 1])
     sums, others = groups.sum(), groups.size() - 1
     products, possible = (sums.score**2 - sums.square).sum(), (sums.square * others).sum()
     return float(np.clip(products / possible, 0, 1)) if possible else 0.5
@@ -84,14 +84,14 @@ def _try(shared: tuple[Panel, Cases, tuple[str, ...], int], fold: Fold) -> Float
 
 
 def _independent_groups(panel: Panel, present: Integers) -> Integers | None:
-    """Curves to hold out together. None if all are at one stage, so that none shows the way."""
+    """Each curve's group for cross-validation, or None if the folds must be split by time."""
     starts = panel.time[np.diff(panel.curve, prepend=-1) > 0]
     ends = panel.time[np.diff(panel.curve, append=panel.curve[-1] + 1) > 0]
     groups = episodes(starts, ends)
     if groups.max() >= 2:
         return groups
-    # A curve held out alone is learnt from its neighbours' same dates. That is fair only if the
-    # present curves too have neighbours at the dates to be forecast.
+    # A curve held out alone is predicted from other curves at the same dates. That leaks, unless
+    # the present curves too have neighbours at the dates to be forecast.
     further_on = ends >= np.quantile(ends[present], 0.25) + panel.span / 2
     return np.arange(len(starts)) if further_on.sum() >= 3 else None
 

@@ -8,15 +8,16 @@ from scipy.optimize import nnls
 from kingpost.recovery.forecast.correction.out_of_fold import OutOfFold
 from kingpost.runtime.arrays import Floats
 
-_STRENGTH = 3  # Of the prior, in independent forecasts.
+_STRENGTH = 3  # the weight of the starting mix, in independent forecasts
 _EXACTLY = 100.0  # The weight of the equation that makes the weights sum to 1.
 
 
 def stack(tried: OutOfFold, names: Sequence[str], *, informed: bool) -> Floats:
     """The weights, none negative and summing to 1, that give the least absolute error.
 
-    The less the evidence, the nearer they stay to all on the prior, or to an even mix without it.
-    Candidates that are `informed` of future covariates know what the prior cannot, and need less.
+    They are shrunk towards a starting mix: all on the prior, or an even mix if it is no candidate.
+    Candidates that are `informed` of future covariates know what the prior cannot, so they are
+    shrunk less.
     """
     even = np.full(len(names), 1 / len(names))
     start = np.array([name == "prior" for name in names], float) if "prior" in names else even

@@ -16,9 +16,9 @@ _MOST_COVARIATES = 8
 
 
 def robust_ridge(design: Floats, target: Floats, panel: Panel, cases: Cases) -> Floats:
-    """Coefficients that nearly minimise the absolute error.
+    """Ridge regression on nearly absolute error, by iteratively reweighted least squares.
 
-    They are shrunk the more, the fewer the independent cases and the more is left unexplained.
+    The penalty grows with fewer independent cases, and with more unexplained error.
     """
     weight = cases.weight
     # Cases overlap, and curves on the same dates move together, so rows overstate the evidence.
@@ -40,14 +40,14 @@ def robust_ridge(design: Floats, target: Floats, panel: Panel, cases: Cases) -> 
 
 
 def likeliest_covariates(panel: Panel, cases: Cases) -> Integers:
-    """The few that go most with the change, for models whose terms grow fast with their number."""
+    """The covariates most correlated with the change, for models that can take only a few."""
     sums = summed(panel.covariates, panel, cases)
     likeness = np.abs(cases.change @ sums) / (np.linalg.norm(sums, axis=0) + TINY)
     return np.sort(np.argsort(-likeness)[:_MOST_COVARIATES])
 
 
 def summed(terms: Floats, panel: Panel, cases: Cases) -> Floats:
-    """(rows, terms) over each case's lead. What is not known ahead keeps its last value."""
+    """Integrate (rows, terms) over each case's lead. Unless known ahead, terms stay constant."""
     if panel.known_ahead:
         return panel.integral(terms, cases)
     return terms[cases.origin] * cases.lead[:, None]

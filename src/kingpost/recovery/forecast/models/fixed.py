@@ -23,7 +23,7 @@ def last(panel: Panel, cases: Cases) -> Floats:
 
 
 def drift(panel: Panel, cases: Cases) -> Floats:
-    """The recent slope goes on, and loses a fixed share at each step."""
+    """A damped trend: the recent slope, shrunk by a fixed factor at each step."""
     slope = panel.momentum[cases.origin, 1] / _LAG
     return np.asarray(slope * _DAMPING * (1 - _DAMPING**cases.lead) / (1 - _DAMPING))
 

@@ -8,7 +8,7 @@ from kingpost.runtime.arrays import Floats
 
 
 def fit(panel: Panel, cases: Cases, seed: int, *, with_state: bool = True) -> Predict:
-    """The state is the curve's shortfall and momentum, and what the prior expects of it."""
+    """Fit it. `with_state` adds the shortfall, the momentum and the prior's median as inputs."""
 
     def design(panel: Panel, cases: Cases) -> Floats:
         change, mean_change = panel.movements(cases)

@@ -1,7 +1,7 @@
-"""All curves end to end in flat arrays, and the cases that models learn from and are asked.
+"""All curves end to end in flat arrays, and the cases that models are trained on or predict.
 
-A case is one question: how much does performance change from an origin row to a later target row?
-Asking it directly for each lead keeps errors from piling up step by step.
+A case is the change in performance from an origin row to a later target row. Each lead is forecast
+directly, so errors do not accumulate as they would step by step.
 """
 
 from dataclasses import dataclass, replace
@@ -62,7 +62,7 @@ class Cases(NamedTuple):
 
     @property
     def weight(self) -> Floats:
-        """Of an error. A change that the prior is unsure of counts for less."""
+        """Each case's weight: more if like the present, less if the prior's band is wide."""
         spread = self.spread
         weight = np.sqrt(self.relevance / (spread + 0.1 * spread.mean() + 1e-12))
         return np.asarray(weight / weight.sum())
@@ -77,7 +77,7 @@ class Panel:
     value: Floats
     """As a share of the curve's unit. NaN in the future."""
     covariates: Floats
-    """(rows, covariates) Standardised on the observed rows, with far values drawn in."""
+    """(rows, covariates) Standardised on the observed rows, with outliers compressed by arcsinh."""
     known_ahead: bool
     span: float
     """The longest lead that is learnt, in steps. The data sets it, and not the horizon."""
@@ -85,7 +85,7 @@ class Panel:
     """From 0 to 1: how far the past was as deep as the present, and so is evidence for it."""
 
     def movements(self, cases: Cases) -> tuple[Floats, Floats]:
-        """(cases, covariates) From the origin to the target, and to the mean of the rows between.
+        """(cases, covariates) Each one's change from the origin: to the target, and to its mean.
 
         They have no columns unless the covariates are known ahead.
         """
@@ -96,7 +96,7 @@ class Panel:
         return self.covariates[cases.target] - level, mean - level
 
     def integral(self, rates: Floats, cases: Cases) -> Floats:
-        """Of (rows, columns), from each origin to its target."""
+        """The time integral of (rows, columns) `rates`, from each origin to its target."""
         totals = np.cumsum(rates * self.elapsed[:, None], axis=0)
         return np.asarray(totals[cases.target] - totals[cases.origin])
 
@@ -123,7 +123,7 @@ class Panel:
 
     @cached_property
     def elapsed(self) -> Floats:
-        """Since the row before; zero on a curve's first."""
+        """The time since the previous row; zero on a curve's first."""
         return np.asarray(np.diff(self.time, prepend=0) * (np.diff(self.curve, prepend=-1) == 0))
 
     @cached_property
@@ -146,14 +146,14 @@ class Panel:
         return np.asarray(self.covariates - np.reshape(means, self.covariates.shape[::-1]).T)
 
     def _running_mean(self, values: Floats, span: float) -> Floats:
-        """Exponentially weighted in real time, so that gaps count."""
+        """An exponential moving average in real time, so that gaps count."""
         kept = np.exp(-self.elapsed / span) * (self.elapsed > 0)
         return decaying_sum(kept, (1 - kept) * values)
 
 
 @kernel
 def decaying_sum(kept: Floats, added: Floats) -> Floats:
-    """Each row keeps a share of the last row's total, and adds to it."""
+    """The recurrence total[t] = kept[t] × total[t − 1] + added[t]."""
     total = added.copy()
     for row in range(1, len(total)):
         total[row] += kept[row] * total[row - 1]

@@ -24,7 +24,7 @@ class _Coefficients(NamedTuple):
     rate: Floats
     pace: Floats
     """(covariates,) On the log of the rate of repair."""
-    own: Floats
+    at_origin: Floats
     stress: Floats
     """(4, covariates) On the damage done in a step: three powers of a high value, and a low one."""
 
@@ -50,8 +50,8 @@ class _Terms(NamedTuple):
     covariates: Floats
     stress: Floats
     """(rows, terms) There are none unless the covariates are known ahead."""
-    own: Floats
-    """(cases, terms) The log of the origin's own multiple of the rate is linear in these."""
+    at_origin: Floats
+    """(cases, terms) Covariates of the log of the repair rate that are fixed at the origin."""
     origin: Integers
     target: Integers
     lead: Floats
@@ -68,7 +68,9 @@ class _Terms(NamedTuple):
             work = done[target] - done[origin]
         else:
             work = rate[origin] * self.lead
-        mended = -self.shortfall * np.expm1(-work * np.exp((self.own @ by.own).clip(-6, 6)))
+        mended = -self.shortfall * np.expm1(
+            -work * np.exp((self.at_origin @ by.at_origin).clip(-6, 6))
+        )
         if not foreseen:
             return mended, np.zeros(len(mended))
         kept = np.exp(-rate * self.elapsed) * (self.elapsed > 0)
@@ -111,7 +113,7 @@ def fit(panel: Panel, cases: Cases, seed: int) -> Repair:
         parts = root * error / (error**2 + 0.01) ** 0.25, pull * flat, _ONE_WAY * by.two_ways
         return np.concatenate(parts)
 
-    start = np.zeros(2 + len(columns) + terms.own.shape[1] + terms.stress.shape[1])
+    start = np.zeros(2 + len(columns) + terms.at_origin.shape[1] + terms.stress.shape[1])
     found = least_squares(misfit, start, max_nfev=20, ftol=1e-3).x
     return Repair(columns, _Coefficients.of(found, len(columns)), usual)
 
@@ -125,7 +127,7 @@ def _terms(panel: Panel, cases: Cases, columns: Integers) -> _Terms:
     stress = np.c_[high, high * seen, high * seen**2 / 2, low] * 4 * elapsed[:, None]
     shortfall, since = cases.shortfall.clip(0), standing.since_trough / panel.span
     left = np.log((shortfall * cases.unit / standing.depth).clip(0.02, 1))
-    own = (
+    at_origin = (
         np.log(lead) / 3,
         np.log1p(4 * since),
         left,
@@ -136,7 +138,7 @@ def _terms(panel: Panel, cases: Cases, columns: Integers) -> _Terms:
         elapsed=elapsed,
         covariates=covariates,
         stress=stress if panel.known_ahead else stress[:, :0],
-        own=np.column_stack(own),
+        at_origin=np.column_stack(at_origin),
         origin=cases.origin,
         target=cases.target,
         lead=lead,

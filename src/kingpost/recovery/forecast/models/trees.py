@@ -40,7 +40,7 @@ def fit(panel: Panel, cases: Cases, seed: int) -> Predict:
 def _features(panel: Panel, cases: Cases) -> Floats:
     standing, origin = cases.standing, cases.origin
     size = standing.size / cases.unit
-    own = (
+    state = (
         cases.lead,
         cases.encode(cases.expected),
         cases.shortfall,
@@ -52,6 +52,12 @@ def _features(panel: Panel, cases: Cases) -> Floats:
     covariates = panel.covariates[origin], panel.trends[origin], *panel.movements(cases)
     return np.ascontiguousarray(
         np.column_stack(
-            [*own, left, panel.course[origin], panel.momentum[origin] / size[:, None], *covariates]
+            [
+                *state,
+                left,
+                panel.course[origin],
+                panel.momentum[origin] / size[:, None],
+                *covariates,
+            ]
         )
     )

@@ -1,7 +1,7 @@
 """A curve so far, in units of its own depth and age: the inputs of the prior.
 
-Depth and age are only yardsticks here. Whether there is an event, and its dates, are for
-`kingpost.curves`. Any change to this file needs the weights trained again.
+Depth and age only scale the inputs here. `kingpost.curves` decides whether there is an event, and
+dates it. Any change to the features needs the weights trained again.
 """
 
 from collections.abc import Iterable
@@ -43,7 +43,7 @@ class Setting(NamedTuple):
 
 
 class Standing(NamedTuple):
-    """Where a curve stands at each of some origins, judged from no later row."""
+    """A curve's state at each forecast origin, computed from no later row."""
 
     value: Floats
     normal: Floats
@@ -51,7 +51,7 @@ class Standing(NamedTuple):
     depth: Floats
     """The range of the values since that fall began."""
     size: Floats
-    """Of a change that matters now: small once the curve is near normal."""
+    """The scale of a change that matters now: small once the curve is near normal."""
     reach: Floats
     age: Floats
     """In steps, as are the next two."""
@@ -76,7 +76,7 @@ class Standing(NamedTuple):
         return Standing._make([*(field[origins] for field in self[:-1]), self.outage.take(origins)])
 
     def encode(self, later: Floats) -> Floats:
-        """A later value as the network sees it: about the log of the change in the shortfall."""
+        """Encode a later value as the network's target: its change on an arcsinh scale."""
         return np.asarray(self._height(later) - self._height(self.value))
 
     def decode(self, outputs: Floats) -> Floats:
@@ -150,7 +150,7 @@ def _read(
         # A blow may follow another, whose level is then not normal.
         usual = max(before, _median(value[max(0, onset - _LEAD_IN) : onset + 1].copy()))
         normal = baseline if given else max(usual, (before + value[onset]) / 2) if onset else high
-        # A flat stretch has no depth, and borrows a unit.
+        # A flat spell has no depth, so the whole range or the level serves as one.
         depth = max(high, normal) - value[trough] or top[now] - bottom[now]
         depth = depth or max(abs(last), abs(normal), _TINY)
         size = 0.15 * abs(normal - last) + jitter + 0.005 * depth
@@ -237,7 +237,7 @@ def _read(
 
 @kernel
 def _onset(value: Floats, now: int, better: float) -> int:
-    """The top of the fall from the last two rows that were `better`; the first row if none was."""
+    """The row at which the present fall began: the peak before it was last `better`, or row 0."""
     row = now
     while row and min(value[row], value[row - 1]) <= better:
         row -= 1
@@ -272,7 +272,7 @@ def _median(values: Floats) -> float:
 
 @kernel
 def _mean(time: Floats, value: Floats, area: Floats, start: float, stop: float) -> float:
-    """Over a stretch of time, which may be shorter than a step or precede the first row."""
+    """The curve's mean over an interval, which may be shorter than a step or precede row 0."""
     if stop - start < 2 or stop <= time[0]:
         return value_at(time, value, (start + stop) / 2)
     start = max(start, time[0])

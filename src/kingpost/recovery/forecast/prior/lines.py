@@ -1,4 +1,4 @@
-"""Read the straight lines between a curve's rows, inside kernels."""
+"""Linear interpolation between a curve's rows, inside kernels."""
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from kingpost.runtime.arrays import Floats
 
 @kernel
 def value_at(time: Floats, series: Floats, when: float) -> float:
-    """At a time no later than the last row. Numba takes seconds to compile NumPy's `interp`."""
+    """Interpolate at a time up to the last row. Numba takes seconds to compile `np.interp`."""
     row = np.searchsorted(time, when)
     if not row:
         return float(series[0])

@@ -1,7 +1,7 @@
 """An outage so far, in real time: the inputs of the storm network.
 
-Every input is a mean or a time read off the line through the rows, so none depends on how often
-the curve was logged. Any change to this file needs the weights trained again.
+Every input is a mean or a time read off the linearly interpolated curve, so none depends on how
+often it was logged. Any change to the features needs the weights trained again.
 """
 
 from collections.abc import Iterable
@@ -47,7 +47,7 @@ class Outage(NamedTuple):
     """The log of the share of the peak that is still out."""
     slope: Floats
     rate: Floats
-    """What is mended in an hour of late: as a share of the peak, and of what is out."""
+    """The recent repair per hour: `slope` as a share of the peak, `rate` of what is still out."""
     shape: Singles
     """(origins, features)"""
 
@@ -145,7 +145,7 @@ def _read(
         age = max(hours[now] - began, (hours[now] - hours[now - 1]) / 2)
         times = np.linspace(hours[now], hours[now] - age, _POINTS)
         share = np.empty(_POINTS)
-        # The centre of the peak moves smoothly, where the highest row jumps along a plateau.
+        # A weighted centre of the peak moves smoothly, whereas the highest row jumps about.
         weight, since = 1e-9, 0.0
         for k in range(_POINTS):
             share[k] = max(value_at(hours, shortfall, times[k]), 0.0) / peak
