@@ -40,14 +40,14 @@ def diagnose(draws: Floats) -> Diagnostics:
 
 
 def _variances(halves: Floats) -> tuple[Floats, Floats]:
-    """Within the halves, and over all of them. Draws that are all the same agree exactly."""
+    """The within-chain and pooled variances. Both are floored, so constant draws give R-hat 1."""
     within = halves.var(2, ddof=1).mean(1)
     pooled = within * (1 - 1 / halves.shape[2]) + halves.mean(2).var(1, ddof=1)
     return within.clip(_NO_VARIANCE), pooled.clip(_NO_VARIANCE)
 
 
 def _normal_scores(draws: Floats) -> Floats:
-    """By their ranks, of which equal draws share the mean. SciPy's would take a fifth of a fit."""
+    """Rank-normalise the draws, with ties at their mean rank. SciPy would add a fifth to a fit."""
     flat = draws.reshape(len(draws), -1)
     order, count = flat.argsort(), flat.shape[1]
     order = (order + count * np.arange(len(flat))[:, None]).ravel()

@@ -61,7 +61,7 @@ def update_tree(data: Data, prior: Prior, chain: Chain, t: int) -> None:
 
 @part
 def _total_leaves(chain: Chain, t: int) -> None:
-    """Sum each leaf's residuals, without this tree's part. The first leaf gets what is left."""
+    """Sum each leaf's partial residuals. The first leaf's sum is found by subtraction."""
     tree, leaves, scalars = chain.trees[t], chain.leaves[t], chain.scalars[0]
     first, rest = tree[lowest_bit(leaves)], scalars["total"]
     leaves &= leaves - 1
@@ -144,7 +144,10 @@ def _split(chain: Chain, t: int, node: int, count: int, total: float) -> None:
 
 @part
 def _draw_leaves(chain: Chain, t: int, leaf_variance: float) -> None:
-    """The first leaf's change goes to every row through the shift; the others correct for it."""
+    """Draw the leaf values from their normal posteriors, and update the residuals.
+
+    The first leaf's change is applied to all rows through `shift`, which saves one pass.
+    """
     tree, leaves, scalars = chain.trees[t], chain.leaves[t], chain.scalars[0]
     first, common = lowest_bit(leaves), 0.0
     while leaves:

@@ -19,7 +19,7 @@ from kingpost.runtime.errors import InputError
 from kingpost.study.trial import Options, Question, tried
 
 _TRIALS, _COLUMNS = 8, 100
-_ODDS = 100  # A proposal that is less likely than the best by more is worse than none.
+_ODDS = 100  # Proposals over this many times less likely than the best are not tried.
 _SHAPES_WITH = {"off": "events", "held": "events", "value": "long", "tag": "events long"}
 _SPARE = "size", "cost", "total", "baseline", "quantity"
 _ROLES = "time", "on", "off", "tag", "value", "unit", "event"

@@ -161,7 +161,7 @@ def keys(columns: Sequence[Column], time: Column) -> Iterator[Column]:
     found, left = list[Column](), {c: repeats(time.codes, c.codes) for c in spare}
 
     def merit(one: Column) -> tuple[float, bool, int]:
-        """A reading with many values tells rows apart too, so each value has a price."""
+        """The repeats left, plus a penalty per value: a reading tells rows apart too."""
         distinct = one.codes.max() + 1
         return round(left[one], 2) + 3 * distinct / rows, one.kind != "text", distinct
 

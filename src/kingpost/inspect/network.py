@@ -66,7 +66,7 @@ def tokens(text: str) -> list[int]:
 
 
 def pooled(vectors: Any, known: Any, count: Any) -> Any:
-    """A text's vector from the sum of its `known` tokens' ones, and their share of all `count`."""
+    """A text's embedding, from the sum of its known tokens' vectors; and the share known."""
     return vectors / (known + 1) ** 0.5, known / (count + 1)
 
 
@@ -83,8 +83,8 @@ def forward(layers: Sequence[Singles], inputs: Any, present: Any, xp: Any = np) 
 
     first, *blocks, of_columns, of_table = layers
     state = xp.maximum(dense(inputs, first), 0)
-    for own, shared, back in zip(blocks[::3], blocks[1::3], blocks[2::3], strict=True):
-        state += dense(xp.maximum(dense(state, own) + dense(summary(state), shared), 0), back)
+    for private, shared, back in zip(blocks[::3], blocks[1::3], blocks[2::3], strict=True):
+        state += dense(xp.maximum(dense(state, private) + dense(summary(state), shared), 0), back)
     return dense(state, of_columns), dense(summary(state), of_table)
 
 

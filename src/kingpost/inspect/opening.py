@@ -29,7 +29,7 @@ class Opened(NamedTuple):
 def open_for_inspection(source: Source, keywords: Mapping[str, Any]) -> Opened:
     """The table as an analysis would first see it. Of several sheets it is the first."""
     given = {**keywords, "held": keywords.get("held") or None}
-    given = {name: own for name, own in given.items() if own is not None}
+    given = {name: value for name, value in given.items() if value is not None}
     event, notes = as_list(given.pop("event", ())), []
     try:
         tables, schema = sources_of(source, given)

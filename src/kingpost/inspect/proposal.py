@@ -100,7 +100,7 @@ def propose(
 
 
 def _read(table: Table, rank: Integers, size: int) -> list[Column]:
-    """The candidates, in about `size` rows that make up a few evenly spaced runs of the `rank`."""
+    """The candidate columns, on a sample of `size` rows in a few evenly spaced runs of `rank`."""
     if len(table) > size:
         phase = (rank + 1) * _BLOCKS / (rank.max() + 2) % 1
         table = table.take(np.sort(np.argsort(phase, kind="stable")[:size]))
@@ -122,13 +122,13 @@ def _ranked(
 def _is_consistent(shape: str, chosen: Mapping[str, Choice]) -> bool:
     """Whether the shape has the roles that it needs, and no column has two."""
     # An end may share the start's date, and a list's status is also its cause.
-    own = {role: one.parts[-1:] if role == "off" else one.parts for role, one in chosen.items()}
+    names = {role: one.parts[-1:] if role == "off" else one.parts for role, one in chosen.items()}
     clashes = (
-        {*own[one]} & {*own[other]}
-        for one, other in combinations(own, 2)
+        {*names[one]} & {*names[other]}
+        for one, other in combinations(names, 2)
         if {one, other} != {"tag", "failure"}
     )
-    is_timed = bool(own["time"]) and shape in ("lives", *SERVING)
-    return all(own[role] for role in NEEDED.get(shape, "").split()) and not any(
+    is_timed = bool(names["time"]) and shape in ("lives", *SERVING)
+    return all(names[role] for role in NEEDED.get(shape, "").split()) and not any(
         chain(clashes, [is_timed])
     )

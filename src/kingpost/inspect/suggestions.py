@@ -39,7 +39,8 @@ def schema_of(proposal: Proposal, table: Table) -> tuple[Options, list[Question]
     if shape == "curves":
         name, bad = options["performance"], proposal.chosen["performance"].high_is_bad
         options |= {"lower_is_better": bad > 0.5, "event": list(proposal.chosen["event"].parts)}
-        if bad <= 0.5 and "baseline" in options:  # The reader can tell from which side it lies.
+        # Given a baseline, the reader infers which way is worse.
+        if bad <= 0.5 and "baseline" in options:
             del options["lower_is_better"]
         elif max(bad, 1 - bad) < _CERTAIN:
             asked.append(which_way(name, bad > 0.5))
@@ -50,14 +51,16 @@ def schema_of(proposal: Proposal, table: Table) -> tuple[Options, list[Question]
         options["failure"] = next((one for one in tags if meaning(one)["broken"] > _CERTAIN), None)
     elif name := options.get("failure"):
         tests, certainty = _failed_when(table, name, proposal.chosen["failure"].high_is_bad)
-        with suppress(InputError):  # The reader may take it so by itself.
+        # Leave out --failed-when if the reader's default gives the same labels.
+        with suppress(InputError):
             default, ours = (read_label(table, name, test).failed for test in (None, tests[0]))
             tests = [None, *tests[1:]] if (default == ours).all() and shape != "lives" else tests
         options |= {
             "failed_when": tests[0],
             "held": (shape == "events" and "off" not in options) or None,
         }
-        if shape == "log" and "time" not in options:  # Flags set in failed rows alone name a mode.
+        # A flag that is set only in failed rows names the mode, and would leak the label.
+        if shape == "log" and "time" not in options:
             sound = table.take(np.flatnonzero(~read_label(table, name, tests[0]).failed))
             flags = (c for c in table.columns if c != name and table.loaders[c]().nunique() == 2)
             options["ignore"] = [flag for flag in flags if sound.text(flag).nunique() == 1]

@@ -17,7 +17,7 @@ class Prose(NamedTuple):
     next_step: str
     notes: list[str]
     technical: list[str]
-    """Each text that names an option or a command, whole. The others lack those sentences."""
+    """In full, each text that names an option or a command. The other fields omit those parts."""
 
     @classmethod
     def of(cls, result: Result) -> "Prose":

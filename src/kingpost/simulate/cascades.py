@@ -146,9 +146,10 @@ def _wear(
     until: Floats | None = None,
     waits: Floats | None = None,
 ) -> Path:
-    """Wear and repair up to `end`. A knock fails the component, and may fix `until` when.
+    """Simulate a component's Markov chain of wear and repair, up to the time `end`.
 
-    The repair of its k-th own failure starts after `waits[k]`.
+    It is forced to fail at each of the `knocks`, and is then repaired at the matching `until`, if
+    given. The repair of its k-th spontaneous failure starts after `waits[k]`.
     """
     worse, better = rates
     times, states = [0.0], [0]

@@ -21,7 +21,7 @@ class _Maintained(Hourly):
     repair_hours: float = 8.0
 
     def background(self, rare: dict[int, float], streams: Streams, care: Care) -> Flags:
-        """All components, up or down. Some have a chance of their own."""
+        """(components, rows) Independent failures. `rare` overrides some components' chances."""
         chances: list[Chance] = [rare.get(n, self.chance) for n in range(1, self.components + 1)]
         return self.states(chances, [self.repair_hours] * self.components, streams, care)
 
@@ -92,9 +92,9 @@ class ModesPlant(_Maintained):
         signals, modes = self.background({}, streams, care), np.zeros(self.rows, np.int8)
         signals[:10] = streams("warnings").random((10, self.rows)) < self.false_chance
         warnings = (1,), (2,), (3, 4)
-        for mode, (own, lead) in enumerate(zip(warnings, _LEADS, strict=True), 1):
+        for mode, (warners, lead) in enumerate(zip(warnings, _LEADS, strict=True), 1):
             warned = streams("modes", mode).random(self.rows) < self.mode_chance
-            signals[np.subtract(own, 1)] |= warned
+            signals[np.subtract(warners, 1)] |= warned
             modes[self.outages(_later(warned, lead), streams, mode) & (modes == 0)] = mode
         return Run(signals.view(np.int8), modes > 0, range(1, 5), {"modes": warnings}, modes)
 

@@ -38,10 +38,12 @@ def simulate_utility(seed: int) -> Utility:
     """The records as they stand some hours before a bearing fails, so that there is a risk."""
     stations = [_station(number, seed) for number in range(_STATIONS)]
     latest = max(
-        own.time[own.bearing.diff() == 1].max() for own in stations if own.bearing[1:].any()
+        station.time[station.bearing.diff() == 1].max()
+        for station in stations
+        if station.bearing[1:].any()
     )
     now = latest - pd.Timedelta(hours=_WARNING)
-    stations = [own[own.time <= now] for own in stations]
+    stations = [station[station.time <= now] for station in stations]
     storms = simulate_recoveries("recovery-triage", seed=seed).data
     out = (_CUSTOMERS * (1 - storms.pop("performance"))).clip(lower=0).round()
     storms = storms.assign(

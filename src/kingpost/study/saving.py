@@ -66,7 +66,8 @@ def add(study: Study, path: Path) -> None:
         if key in given:
             if _is_same(options[key], value, given[key]):
                 del given[key]
-        elif key in options:  # The new question goes without, so it is no longer for all.
+        # The new question lacks this option, so move it from the schema to the old questions.
+        elif key in options:
             del document["schema"][name]
             for table, question in zip(
                 document.get("questions", ()), earlier.questions, strict=True

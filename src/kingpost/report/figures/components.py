@@ -138,10 +138,10 @@ def _dots(ax: Axes, parts: pd.DataFrame, measure: str, notable: int) -> pd.DataF
     shown, rest = parts[:count].reset_index(drop=True), parts[count:]
     d.rows(ax, [*shown.name, *[counted(len(rest), "other")][: len(rest)]])
     for verdict, (color, marker, meaning) in _MARKS.items():
-        if len(own := shown[shown.verdict == verdict]):
-            low, high = own[f"{measure}_low"], own[f"{measure}_high"]
-            ax.hlines(own.index, low, high, color=color, linewidth=2.2, alpha=0.5)
-            ax.plot(own[measure], own.index, marker, color=color, label=meaning)
+        if len(marked := shown[shown.verdict == verdict]):
+            low, high = marked[f"{measure}_low"], marked[f"{measure}_high"]
+            ax.hlines(marked.index, low, high, color=color, linewidth=2.2, alpha=0.5)
+            ax.plot(marked[measure], marked.index, marker, color=color, label=meaning)
         if len(others := rest[measure][rest.verdict == verdict]):
             spread = np.quantile(others, np.linspace(0, 1, min(len(others), 100)))
             ax.vlines(spread, count - 0.25, count + 0.25, color=color, linewidth=0.7, alpha=0.6)
@@ -152,13 +152,13 @@ def _profiles(result: CriticalComponents, ax: Axes) -> None:
     verdicts = result.components.set_index("name").verdict
     names = result.profiles.name.unique()[:_MOST_PROFILES]
     for row, name in zip(d.rows(ax, names, height=0.33), names, strict=True):
-        own = result.profiles[result.profiles.name == name]
+        profile = result.profiles[result.profiles.name == name]
         color, _, meaning = _MARKS[verdicts[name]]
         floor = row + 0.42
         ax.axhline(floor, color=d.PALE, linewidth=0.5)
-        top = floor - 0.88 * own.abnormal / (result.profiles.abnormal.max() or 1)
+        top = floor - 0.88 * profile.abnormal / (result.profiles.abnormal.max() or 1)
         ax.fill_between(
-            own.lag, floor, top, step="post", color=color, alpha=0.75, lw=0, label=meaning
+            profile.lag, floor, top, step="post", color=color, alpha=0.75, lw=0, label=meaning
         )
     peaks = result.profiles.groupby("name").abnormal.max()[names]
     _right_column(ax, "Peak", [f"{peak:.0%}" for peak in peaks])
@@ -188,11 +188,11 @@ def _episodes(result: CriticalComponents, ax: Axes) -> None:
     first, last = d.places(result.span)
     cell = (last - first or 1) / _CELLS
     d.rows(ax, [name for name, _, _ in lanes])
-    _right_column(ax, "Count", [f"{len(own):,}" for _, own, _ in lanes])
-    for row, (_, own, color) in enumerate(lanes):
+    _right_column(ax, "Count", [f"{len(indices):,}" for _, indices, _ in lanes])
+    for row, (_, indices, color) in enumerate(lanes):
         # On a grid, so that a million episodes make no larger a drawing than a thousand.
         starts, ends = (
-            ((d.places(episodes[edge][own]) - first) // cell).astype(int).clip(0, _CELLS - 1)
+            ((d.places(episodes[edge][indices]) - first) // cell).astype(int).clip(0, _CELLS - 1)
             for edge in ("start", "end")
         )
         edges = np.transpose(runs(covered(starts, ends + 1, _CELLS)))

@@ -99,8 +99,8 @@ def _growth(result: DowntimeAccount, ax: Axes) -> None:
 def _timeline(result: DowntimeAccount, amount: str, ax: Axes) -> None:
     first, last = d.places(result.span)
     lanes, below = result.timeline.groupby("name", sort=False), np.zeros(1)
-    for (name, own), colour, hatch in zip(lanes, _COLOURS, _HATCHES, strict=False):
-        edges, top = np.linspace(first, last, len(own) + 1), below + own.amount.to_numpy()
+    for (name, lane), colour, hatch in zip(lanes, _COLOURS, _HATCHES, strict=False):
+        edges, top = np.linspace(first, last, len(lane) + 1), below + lane.amount.to_numpy()
         style: dict[str, Any] = {
             "facecolor": colour,
             "edgecolor": "white",

@@ -65,10 +65,10 @@ def _budgets(result: Allocation, ax: Axes) -> None:
 
 
 def _response(result: Allocation, effort: Row, ax: Axes) -> None:
-    own = result.responses[result.responses.effort == effort.effort]
+    response = result.responses[result.responses.effort == effort.effort]
     d.set_height(ax, 2.4)
-    ax.plot(own.amount, own.speed, color=d.BLUE, label="Estimate")
-    d.band(ax, own.amount, own.lower_95, own.upper_95, d.BLUE, 0.18, "95% band")
+    ax.plot(response.amount, response.speed, color=d.BLUE, label="Estimate")
+    d.band(ax, response.amount, response.lower_95, response.upper_95, d.BLUE, 0.18, "95% band")
     if result.plan:
         ax.axvline(effort.amount, color=d.RED, linestyle="--", linewidth=1, label="Planned")
     ax.set_ylim(bottom=0)

@@ -123,10 +123,10 @@ def _frame(result: Resilience, ax: Axes) -> None:
 def _losses(result: Resilience, events: pd.DataFrame, ax: Axes) -> None:
     rows = d.rows(ax, map(_name, events.itertuples()))
     whole = (events.recovered.notna() & events.start_seen).to_numpy()
-    for own, color, name in ((whole, d.ORANGE, "Whole event"), (~whole, d.PALE, "At least")):
-        if own.any():
-            bars = ax.barh(rows[own], events.loss[own], 0.65, color=color, label=name)
-            ax.bar_label(bars, list(map(format_cell, events.loss[own])), padding=3)
+    for chosen, color, name in ((whole, d.ORANGE, "Whole event"), (~whole, d.PALE, "At least")):
+        if chosen.any():
+            bars = ax.barh(rows[chosen], events.loss[chosen], 0.65, color=color, label=name)
+            ax.bar_label(bars, list(map(format_cell, events.loss[chosen])), padding=3)
     ax.margins(x=0.25)
     d.label(ax, f"Loss ({_unit(result)})")
     if not whole.all():

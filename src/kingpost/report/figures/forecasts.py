@@ -155,10 +155,10 @@ def _dates(result: Forecast, dates: pd.DataFrame, ax: Axes) -> None:
 
 
 def _scenarios(result: Forecast, name: str, ax: Axes) -> None:
-    own = result.scenario_forecasts[result.scenario_forecasts.event == name]
-    _past(result, name, own.time.nunique(), ax)
+    forecasts = result.scenario_forecasts[result.scenario_forecasts.event == name]
+    _past(result, name, forecasts.time.nunique(), ax)
     for (scenario, ahead), style in zip(
-        own.groupby("scenario", sort=False), d.STYLES, strict=False
+        forecasts.groupby("scenario", sort=False), d.STYLES, strict=False
     ):
         x = d.places(ahead.time)
         marker = "o" if len(x) < 4 else ""
@@ -203,15 +203,15 @@ def _replays(result: Backtest, ax: Axes) -> None:
     count = min(len(result.by_fold), max(1, int(d.width_of(ax) / 1.2)))
     folds = result.by_fold.iloc[np.linspace(0, len(result.by_fold) - 1, count).round().astype(int)]
     for slot, fold in enumerate(folds.fold):
-        own = result.forecasts[result.forecasts.fold == fold]
-        errors = (own.value - own.actual).abs().groupby(own.event).mean().sort_values()
-        own = own[own.event == errors.index[len(errors) // 2]]
-        x = slot + 0.05 + 0.9 * (own.step.to_numpy() - 0.5) / result.by_horizon.step.max()
+        replay = result.forecasts[result.forecasts.fold == fold]
+        errors = (replay.value - replay.actual).abs().groupby(replay.event).mean().sort_values()
+        replay = replay[replay.event == errors.index[len(errors) // 2]]
+        x = slot + 0.05 + 0.9 * (replay.step.to_numpy() - 0.5) / result.by_horizon.step.max()
         marker = "o" * (len(x) < 4)
-        ax.plot(x, own.actual, color=d.INK, marker=marker, zorder=3, label="What happened")
-        ax.plot(x, own.value, marker=marker, label="Forecast", **d.STYLES[0])
-        ax.plot(x, own["last"], marker=marker, label="Last value", **d.STYLES[1])
-        _bands(ax, x, own)
+        ax.plot(x, replay.actual, color=d.INK, marker=marker, zorder=3, label="What happened")
+        ax.plot(x, replay.value, marker=marker, label="Forecast", **d.STYLES[0])
+        ax.plot(x, replay["last"], marker=marker, label="Last value", **d.STYLES[1])
+        _bands(ax, x, replay)
         ax.axvline(slot, color=d.PALE, linewidth=0.8)
     origins = [format_time(origin).replace(" ", "\n") for origin in folds.origin]
     ax.set_xticks(np.arange(count) + 0.5, origins)

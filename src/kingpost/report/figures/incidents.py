@@ -32,20 +32,22 @@ def incident_charts(result: Incident) -> Iterator[Chart]:
 
 def _events(result: Incident, ax: Axes) -> None:
     first = result.suspects.iloc[0]
-    events = result.events.assign(own=result.events.signal == first.signal)
-    events = events.sort_values(["own", "symptom", "strength"], ascending=False)[
+    events = result.events.assign(is_first=result.events.signal == first.signal)
+    events = events.sort_values(["is_first", "symptom", "strength"], ascending=False)[
         :_MOST_EVENTS
     ].sort_index()
     rows, since, until = d.rows(ax, events.signal), d.places(events.since), d.places(events.until)
     suspect, symptom = np.asarray(events.name == first["name"]), np.asarray(events.symptom)
-    for own, colour, marker, meaning in (
+    for chosen, colour, marker, meaning in (
         (suspect & ~symptom, d.RED, "o", "First suspect"),
         (symptom, d.BLUE, "v", "Symptom"),
         (~suspect & ~symptom, d.GREY, "s", "Other"),
     ):
-        if own.any():
-            ax.hlines(rows[own], since[own], until[own], color=colour, linewidth=4, alpha=0.5)
-            ax.plot(since[own], rows[own], marker, color=colour, label=meaning)
+        if chosen.any():
+            ax.hlines(
+                rows[chosen], since[chosen], until[chosen], color=colour, linewidth=4, alpha=0.5
+            )
+            ax.plot(since[chosen], rows[chosen], marker, color=colour, label=meaning)
     _finish(result, ax)
 
 
@@ -57,7 +59,7 @@ def _signal(result: Incident, ax: Axes) -> None:
         d.rows(ax, states)
         ax.step(
             times,
-            trace.state.map({own: k for k, own in enumerate(states)}),
+            trace.state.map({state: k for k, state in enumerate(states)}),
             where="post",
             color=d.RED,
         )

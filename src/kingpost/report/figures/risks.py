@@ -39,7 +39,7 @@ def risk_charts(result: Risk) -> Iterator[Chart]:
 
 def _ranking(result: Risk, ax: Axes) -> None:
     units = result.units[:_MOST_UNITS]
-    colours = [d.RED if own else d.BLUE for own in units.alarm]
+    colours = [d.RED if alarm else d.BLUE for alarm in units.alarm]
     ax.barh(d.rows(ax, units.unit), units.probability, 0.62, color=colours)
     ax.axvline(result.alarm.threshold, color=d.INK, linewidth=1, ls="--", label="Alarm")
     d.percent(ax.xaxis)

@@ -154,11 +154,13 @@ class Explain(Analysis, Inputs, SignalSource):
         from kingpost.failures.explain.intake import take_in
 
         names = "at", "until", "normal", "graph", "components", "changes", "past"
-        own = {name: getattr(self, name) for name in names}
+        arguments = {name: getattr(self, name) for name in names}
         keywords = {
             k: v for k, v in self.keywords().items() if k not in (*names, "symptom", "seed")
         }
-        return take_in(sources, **own, symptom=self.symptom or (), keywords=keywords).traces.reading
+        return take_in(
+            sources, **arguments, symptom=self.symptom or (), keywords=keywords
+        ).traces.reading
 
 
 @dataclass(frozen=True, kw_only=True)
