@@ -15,6 +15,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent
 HOME = ROOT / ".venv"
 BIN = HOME / ("Scripts" if os.name == "nt" else "bin")
+PINNED_UNTIL = 3, 14  # On a later Python, the pinned releases would have to be compiled.
 LINTS = ["ruff check .", "ruff format --check .", "mypy", "lint-imports"]
 
 
@@ -36,7 +37,8 @@ def install(extra: str) -> None:
     venv.create(HOME, symlinks=os.name != "nt")
     pip = [sys.executable, "-m", "pip", "--python", HOME, "--disable-pip-version-check"]
     project = f".[{extra}]" if extra else "."
-    call(*pip, "install", "--quiet", "-c", pins.name, "--editable", project, cwd=ROOT)
+    versions = ["-c", pins.name] if sys.version_info[:2] <= PINNED_UNTIL else ["--prefer-binary"]
+    call(*pip, "install", "--quiet", *versions, "--editable", project, cwd=ROOT)
     done.touch()
 
 

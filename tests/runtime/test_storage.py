@@ -166,7 +166,7 @@ def test_only_a_saved_file_is_replaced(saved):
     ids=str,
 )
 def test_times_in_any_kind_of_zone_load_as_the_same_moments(zone, tmp_path):
-    times = pd.date_range("2024-03-30", periods=3, tz=zone)
+    times = pd.date_range("2024-03-30", periods=3).tz_localize(zone)
     frame = pd.DataFrame({"t": times, "y": [3, 1, 3]})
     result = kingpost.measure_resilience(frame, performance="y", time="t")
     result.save(tmp_path / "a")

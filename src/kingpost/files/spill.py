@@ -50,7 +50,7 @@ class Spill:
         firsts, text = offsets[rows * np.arange(len(columns) + 1)], memoryview(buffers[2])
         texts = (text[first:stop] for first, stop in pairwise(firsts.tolist()))
         # Side by side, so that one read fetches both. Reads take most of a wide table's time.
-        data = b"".join(chain.from_iterable(zip(lengths, texts, strict=True)))
+        data = b"".join(chain(*zip(map(memoryview, lengths), texts, strict=True)))
         try:
             with self._lock:
                 start = self._file.seek(0, io.SEEK_END)

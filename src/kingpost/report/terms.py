@@ -50,7 +50,7 @@ _TERMS = {
     "backtest": {"ratio": "The forecast's error over the last value's. Under 1, it did better."},
     "compare": {
         "Model": "MLRI is linear regression with interactions. ANN is a plain neural network, and "
-        "RNN, LSTM and GRU are recurrent ones. Drift carries on the average change so far.",
+        "RNN, LSTM and GRU are recurrent ones. Drift carries on the latest rate of change.",
         "PMSE": "Mean squared error on the rows that were predicted.",
         "MAPE": "Mean absolute error, in percent.",
         "Merit": "High for covariates that follow the change in performance, but not each other.",

@@ -323,9 +323,9 @@ def _coded(columns: list[pd.Series]) -> tuple[list[Floats], list[str] | None]:
     if all(array.dtype.kind in "biuf" or array.isna().all() for array in columns):
         numbers = [array.to_numpy(np.float64, na_value=np.nan) for array in columns]
         numbers = [np.where(np.isfinite(array), array, np.nan) for array in numbers]
-        distinct = np.unique(np.concatenate(numbers))
-        distinct = distinct[~np.isnan(distinct)]
-        if len(distinct) > 2 or not np.isin(distinct, range(MOST_STATES)).all():
+        values = np.unique(np.concatenate(numbers))
+        values = values[~np.isnan(values)]
+        if len(values) > 2 or not np.isin(values, range(MOST_STATES)).all():
             return numbers, None
     codes, states, found = dict[str, int](), list[str](), []
     for column in columns:

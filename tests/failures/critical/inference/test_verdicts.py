@@ -1,5 +1,7 @@
 import numpy as np
+import pandas as pd
 
+from kingpost import find_critical
 from tests.failures.logs import pulses, two_causes, verdicts_of
 
 
@@ -18,3 +20,10 @@ def test_one_log_with_each_verdict():
         "tank": "victim",
         "alarm": "repeats the label",
     }
+
+
+def test_what_too_few_failures_leave_untested_has_no_p_value():
+    log = pd.DataFrame(np.random.default_rng(0).normal(size=(300, 3)), columns=[*"abc"])
+    found = find_critical(log.assign(failure=log.index == 150), failure="failure").components
+    assert set(found.verdict) == {"not tested"}
+    assert found[["p_value", "stability"]].isna().all(axis=None)

@@ -1,6 +1,7 @@
 """The `Selection`: a verdict on each component, with the evidence for it."""
 
 from dataclasses import dataclass, field, replace
+from math import nan
 
 from kingpost.failures.critical.design import Design
 from kingpost.failures.critical.inference.evidence import Evidence
@@ -53,6 +54,10 @@ class Selection:
         """A copy for a log with too few episodes, in which "no evidence" becomes "not tested"."""
         return replace(
             self,
+            evidence=[
+                test._replace(margin=nan) if verdict == NO_EVIDENCE else test
+                for verdict, test in zip(self.verdicts, self.evidence, strict=True)
+            ],
             verdicts=[
                 NOT_TESTED if verdict == NO_EVIDENCE else verdict for verdict in self.verdicts
             ],
