@@ -12,7 +12,7 @@ from kingpost.curves.noise import Noise, is_two_valued, measure_noise
 from kingpost.records.time.times import on_a_line
 from kingpost.runtime.arrays import Flags, Floats, Integers
 
-Kind = Literal["given", "zero", "steady", "peak", "settled", "highest"]
+Kind = Literal["given", "zero", "steady", "recent", "peak", "settled", "highest"]
 
 _MINOR = 0.02  # A dip this small beside the deepest is not an event, even without noise.
 _SHUT = 0.9  # However widely a service swings, to lose so much of it is an event.
@@ -32,9 +32,10 @@ class Baseline(NamedTuple):
     """(rows,) Where the curve seems to be under a shock, however shallow."""
     noise: Noise
     kind: Kind
-    """`steady`: one level. `peak`: a level that moves, and is held through each event. For a curve
-    that starts after its shock, `settled`: where it levels off; or, if it has no calm rows, `zero`
-    where it counts things out, and otherwise `highest`: the best so far."""
+    """`steady`: one level. `recent`: a level that wanders, and `peak`: one that grows, both held
+    through each event. For a curve that starts after its shock, `settled`: where it levels off; or,
+    if it has no calm rows, `zero` where it counts things out, and otherwise `highest`: the best so
+    far."""
 
     def take(self, rows: slice | Integers) -> "Baseline":
         level, least, margin = self.level[rows], self.least_depth[rows], self.margin[rows]

@@ -14,7 +14,8 @@ from kingpost.runtime.arrays import Floats, runs
 # Noise widens the margin, up to the second figure.
 CLOSE_ENOUGH = 0.01, 0.1
 BRIEF = 0.05  # Of an event's length.
-_FRESH_SHOCK = 0.15  # Of its depth.
+FRESH_SHOCK = 0.15  # Of its depth.
+_DECISION_INTERVAL = 5  # Standard deviations, as is customary with an allowance of a half.
 
 
 class Event(NamedTuple):
@@ -60,11 +61,22 @@ def find_events(times: Floats, values: Floats, baseline: Baseline) -> list[Event
 def _with_tail(event: Event, shortfall: Floats, limit: int, spread: float) -> Event:
     """The event, extended over the rows that still add to its loss.
 
-    Noise hides the end of a slow recovery in any one row, but not in the rows' running sum.
+    Noise hides the end of a slow recovery in any one row, but not in the rows' running sum. If
+    the tail holds much of the loss, the first row back was noise, and recovery is dated later.
     """
     tail = shortfall[event.end + 1 : min(limit, 2 * event.end - event.start) + 1]
     excess = np.cumsum(np.r_[0, tail - spread / 2])
-    return event._replace(end=event.end + int(excess.argmax()))
+    # Page's CUSUM test ends the tail at a real return, so that a later dip is no part of it.
+    returned = np.maximum.accumulate(excess) - excess > _DECISION_INTERVAL * spread
+    excess = excess[: int(returned.argmax()) or None]
+    rows = int(excess.argmax())
+    end, recovered = event.end + rows, event.recovered
+    slight = CLOSE_ENOUGH[1] * shortfall[event.start : end + 1].sum()
+    if recovered is not None and (late := int(np.argmax(excess[rows] - excess <= slight))):
+        near = CLOSE_ENOUGH[1] * shortfall[event.trough]
+        if len(back := np.flatnonzero(shortfall[event.end + late : limit + 1] <= near)):
+            recovered = event.end + late + int(back[0])
+    return event._replace(recovered=recovered, end=max(end, recovered or 0))
 
 
 def _spells(times: Floats, shortfall: Floats, baseline: Baseline) -> list[tuple[int, int]]:
@@ -147,7 +159,7 @@ def find_shocks(curve: Floats, event: Event, least_depth: float) -> list[tuple[i
     """The rows at which each fall of the event's outline starts and ends: two falls in a W."""
     from scipy.signal import find_peaks  # Slow to import, and forecasts need only the events.
 
-    fall = max(least_depth, _FRESH_SHOCK * (event.baseline - curve.min()))
+    fall = max(least_depth, FRESH_SHOCK * (event.baseline - curve.min()))
     # Walls at both ends let a fall that is under way at either end count.
     walled = np.r_[event.baseline, curve, event.baseline]
     troughs = find_peaks(-walled, prominence=fall)[0] - 1

@@ -20,12 +20,16 @@ class Noise(NamedTuple):
 
 def measure_noise(values: Floats, spread: Floats) -> Noise:
     """`spread` is that of all noise, slow wandering too, and so is the most that jitter can be."""
-    bends = np.abs(np.diff(values, 2))
-    jitter = min(np.median(bends) / _BEND, np.median(spread)) if len(bends) else 0.0
+    jitter = min(row_jitter(values), np.median(spread))
     if not jitter:
         return Noise(0.0, False)
     one, two = (np.median(np.abs(values[lag:] - values[:-lag])) for lag in (1, 2))
     return Noise(float(jitter), bool(two < _WHITE * one))
+
+
+def row_jitter(values: Floats) -> float:
+    """The standard deviation of white noise, from the median second difference."""
+    return float(np.median(np.abs(np.diff(values, 2)))) / _BEND if len(values) > 2 else 0.0
 
 
 def is_two_valued(values: Floats) -> bool:

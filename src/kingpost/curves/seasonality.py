@@ -127,6 +127,12 @@ def find_seasonality(
         if one := _without(times, found.adjusted, turns, name, period, phases, harm):
             pattern = found.pattern.then(one.pattern)
             found = Seasonality(one.adjusted, pattern, found.cycles + one.cycles)
+            if [cycle.name for cycle in found.cycles] == ["daily", "weekly"]:
+                # The week's pattern holds each day's. Fitted as a correction to a daily pattern, it
+                # would multiply what a run of holidays does to that, which pools only a fortnight.
+                daily = found.cycles[0]._replace(latest=np.zeros(len(found.cycles[0].seen)))
+                if week := _without(times, values, turns, name, period, phases, harm):
+                    found = week._replace(cycles=(daily, *week.cycles))
     return found
 
 

@@ -8,9 +8,11 @@ import pandas as pd
 
 from kingpost.curves.baseline import Baseline, find_baseline
 from kingpost.curves.calm import Context
+from kingpost.curves.drift import follow_drift
 from kingpost.curves.events import BRIEF, Event, as_steps, find_events, find_shocks, outline
 from kingpost.curves.gaps import split_at_gaps
 from kingpost.curves.noise import Noise
+from kingpost.curves.pooling import pool, rows_to_pool
 from kingpost.curves.restoration import lasting_trough
 from kingpost.curves.scale import Scale
 from kingpost.curves.seasonality import Cycle, Pattern, Seasonality, find_seasonality
@@ -25,6 +27,8 @@ BASELINES = {
     "is 0. If it is not, give --baseline.",
     "steady": "The baseline is the level of the curve's calm rows. If normal is another, give "
     "--baseline.",
+    "recent": "Normal wanders, so each event's baseline is the median of the calm rows just before "
+    "it. If normal is fixed, give --baseline.",
     "peak": "Each event's baseline is the level reached before it. If normal is fixed, give "
     "--baseline.",
     "settled": "The curve starts after its shock, so the baseline is taken to be where it levels "
@@ -54,6 +58,8 @@ class Survey:
     """In the user's units."""
     values: Floats
     """Seasonally adjusted, and better when higher."""
+    pooled: int
+    """The rows that each of `values` is the mean of: more than one for noisy counts."""
     cycles: tuple[Cycle, ...]
     pattern: Pattern
     """Of the cycles and of a moving baseline together, in the user's units."""
@@ -86,6 +92,7 @@ def survey(
     held: bool = False,
     keep_cycles: bool = False,
     cut_at_gaps: bool = False,
+    pool_counts: bool = False,
 ) -> Survey:
     """Find a curve's seasonality, baseline and events. Rows with no value are left out."""
     known = np.isfinite(curve.performance)
@@ -108,9 +115,15 @@ def survey(
             usual, scale.normal
         )
     values, pattern = scale.sign * adjusted + 0.0, moving.then(pattern)
-    # Closed rows were filled in from their neighbours, and would make the noise seem less.
-    baseline = find_baseline(values[pattern.is_open], context, given)
-    baseline = baseline.take((pattern.is_open.cumsum() - 1).clip(0))
+    pooled = 1
+    if pool_counts and min_depth is None and not (held or keep_cycles or scale.lower_is_better):
+        pooled = rows_to_pool(values[pattern.is_open], 7 if round(context.hours, 0) == 24 else 1)
+    if pooled > 1:
+        values, baseline = pool(values, pooled, context, given)
+    else:
+        # Closed rows were filled in from their neighbours, and would make the noise seem less.
+        baseline = find_baseline(values[pattern.is_open], context, given)
+        baseline = baseline.take((pattern.is_open.cumsum() - 1).clip(0))
     if min_depth is None and held and given is not None:
         # What is mostly right at its baseline, as a sum of tickets may be, has no noise.
         min_depth = 0.0 if np.diff(times) @ (values[:-1] == given) > np.ptp(times) / 2 else None
@@ -129,12 +142,18 @@ def survey(
         pattern, moving = (Pattern(*np.repeat(one, 2, axis=1)) for one in (pattern, moving))
         # A value that holds is read exactly, however ragged its steps.
         baseline = baseline.take(np.arange(len(times)) // 2)._replace(noise=Noise(0.0, False))
-    events = find_events(times, values, baseline)
-    events, unseen = (
-        split_at_gaps(times, values, baseline, events, gaps) if gaps.any() else (events, gaps)
-    )
-    if len(events) > _MOST_EVENTS:
-        raise InputError(f"There are over {_MOST_EVENTS:,} events. Raise --min-depth.")
+    events, unseen = _events_between_gaps(times, values, baseline, gaps)
+    # What precedes a storm in an hourly count of things out is its first faults, and no normal.
+    if baseline.kind in ("steady", "recent") and not (held or (harm and context.hours < 24)):
+        step = float(np.median(spacings))
+        cycle = max((one.period for one in cycles if one.name != "yearly"), default=0) / step
+        year = clock.periods.get("yearly", np.inf) / step
+        if drift := follow_drift(values, baseline, events, max(cycle, pooled), year):
+            least = (drift[0] if min_depth is None else baseline).least_depth
+            baseline, is_held = drift[0]._replace(least_depth=least), drift[1]
+            # Elsewhere the median only lags behind the curve: the end of a boom is no shock.
+            due = np.where(is_held, baseline.level, np.minimum(baseline.level, values))
+            events, unseen = _events_between_gaps(times, values, baseline._replace(level=due), gaps)
     if clock.unit == "day" and not (held or harm):
         events = [_without_holidays(times, values, event) for event in events]
     return Survey(
@@ -147,6 +166,7 @@ def survey(
         times=times,
         observed=observed,
         values=values,
+        pooled=pooled,
         cycles=cycles,
         pattern=pattern,
         moving=moving,
@@ -154,6 +174,17 @@ def survey(
         events=events,
         unseen=unseen,
     )
+
+
+def _events_between_gaps(
+    times: Floats, values: Floats, baseline: Baseline, gaps: Flags
+) -> tuple[list[Event], Flags]:
+    events = find_events(times, values, baseline)
+    if gaps.any():
+        events, gaps = split_at_gaps(times, values, baseline, events, gaps)
+    if len(events) > _MOST_EVENTS:
+        raise InputError(f"There are over {_MOST_EVENTS:,} events. Raise --min-depth.")
+    return events, gaps
 
 
 def _mostly_storm(times: Floats, baseline: Baseline, period: float) -> bool:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import asdict, replace
+from functools import partial
 from math import inf, nan
 from typing import Unpack
 
@@ -10,6 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import binomtest
 
+from kingpost.curves.launch import from_launch
 from kingpost.curves.scale import Scale
 from kingpost.curves.survey import survey
 from kingpost.curves.system import add_up
@@ -135,24 +137,24 @@ def measure_resilience(
         usable = [summed if isinstance(total, str) else replace(summed, total=total)]
     whole = scale.whole(usable)
     clock = Timescale.of(Step.infer(*(curve.time for curve in usable)))
-    surveys = [
-        survey(
-            curve,
-            scale,
-            clock,
-            whole=whole,
-            min_depth=min_depth,
-            held=held,
-            keep_cycles=keep_cycles,
-            cut_at_gaps=not curves.from_tickets and keywords.get("gaps") != "bridged",
-        )
-        for curve in usable
-    ]
+    surveyor = partial(
+        survey,
+        scale=scale,
+        clock=clock,
+        whole=whole,
+        min_depth=min_depth,
+        held=held,
+        keep_cycles=keep_cycles,
+        cut_at_gaps=not curves.from_tickets and keywords.get("gaps") != "bridged",
+        pool_counts=True,
+    )
+    launched = [from_launch(curve, surveyor) for curve in usable]
+    surveys = [one for one, _ in launched]
     tickets = {}
     if curves.tickets is not None:
         tickets = dict(iter(curves.tickets.groupby("event")))
         tickets = {surveys[0].name: curves.tickets} if system else tickets
-    tables = [Tables(one, window, held, tickets.get(one.name)) for one in surveys]
+    tables = [Tables(one, window, held, early, tickets.get(one.name)) for one, early in launched]
     firsts = np.cumsum([1, *(len(one.events) for one in surveys[:-1])])
     numbered = list(zip(tables, firsts.tolist(), strict=True))
     events = _stack([s.event_table(first) for s, first in numbered])

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+import numpy as np
 import pandas as pd
 
 from kingpost.curves.timescale import format_time
@@ -9,6 +10,7 @@ from kingpost.runtime.result import Result, format_cell
 from kingpost.runtime.text import counted, duration, rounded
 
 _IN_DETAIL = 10  # events, the costliest
+_LEAD_IN = 0.1  # Of a record. Less says little of the normal of a noisy count.
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,19 @@ class Resilience(Result):
     """Every row: event, time, value, adjusted (without cycles), baseline and recovery_ratio."""
 
     def summary(self) -> str:
-        return self._findings() + self._doubt()
+        return self._findings() + self._launches() + self._doubt()
+
+    def _launches(self) -> str:
+        count = int(np.count_nonzero(self.curves.get("rows_before_launch", 0)))
+        if not count:
+            return ""
+        rows = f"The first rows of {counted(count, 'curve')}"
+        if len(self.curves) == 1:
+            rows = f"The rows before {format_time(self.series.time.iloc[0])}"
+        return (
+            f" {rows} are left out, as the service seems not to have begun. If they are an "
+            "outage, give --baseline."
+        )
 
     def _doubt(self) -> str:
         """What the headline must admit if the curves do not show their baseline."""
@@ -68,6 +82,14 @@ class Resilience(Result):
             return " With no rows before the shock, the level it settles at is taken for normal."
         if self.events.empty or kinds.isin(["given", "zero"]).all():
             return ""
+        worst = self._by_loss.iloc[0]
+        if self.curves.set_index("event").loc[worst.event].get("rows_pooled", 1) > 1:
+            times = self.series.time[self.series.event == worst.event]
+            if pd.isna(worst.recovered) and (times <= worst.start).mean() < _LEAD_IN:
+                return (
+                    " Its normal rests on the first rows alone, and may be an opening surge. "
+                    "If so, leave them out with --where."
+                )
         return " The times are measured; what is normal is estimated from the curve."
 
     def _findings(self) -> str:
@@ -78,13 +100,8 @@ class Resilience(Result):
         subject = f"The costliest of {count:,} events" if count > 1 else "The one event"
         whose = f" ({worst.event.strip('()')})" if worst.event else ""
         began = "began after" if worst.start_seen else "was under way at"
-        moved, back = ("rose to", "cleared") if self.lower_is_better else ("fell to", "restored")
-        level = worst.baseline + (worst.depth if self.lower_is_better else -worst.depth)
-        said = (
-            f"{subject}{whose} {began} {format_time(worst.start)}: {self.performance} {moved} "
-            f"{format_cell(level)} at {format_time(worst.trough)}, from a normal "
-            f"{format_cell(worst.baseline)}."
-        )
+        back = "cleared" if self.lower_is_better else "restored"
+        said = f"{subject}{whose} {began} {format_time(worst.start)}: {self._at_trough(worst)}."
         if pd.notna(worst.time_to_90):
             said += f" It was 90% {back} {duration(worst.time_to_90, unit)} after its start."
         over = pd.notna(worst.recovered)
@@ -97,6 +114,18 @@ class Resilience(Result):
         if still_open.sum() > is_open:
             said += f" In all, {counted(still_open.sum(), 'event')} had not ended by the last row."
         return said
+
+    def _at_trough(self, event: pd.Series) -> str:
+        """A value that the user can find in the file, unless it is said to be a mean."""
+        moved, sign = ("rose to", 1) if self.lower_is_better else ("fell to", -1)
+        level, when = event.baseline + sign * event.depth, format_time(event.trough)
+        curve = self.curves.set_index("event").loc[event.event]
+        normal = f"from a normal {format_cell(event.baseline)}"
+        if curve.get("rows_pooled", 1) > 1:
+            return f"{self.performance} {moved} a mean of {format_cell(level)} at {when}, {normal}"
+        if len(curve.cycles) and "usual" in event:  # Results saved by 0.2.0 lack it.
+            level, normal = event.observed, f"when {format_cell(event.usual)} is usual"
+        return f"{self.performance} {moved} {format_cell(level)} at {when}, {normal}"
 
     @property
     def _open(self) -> pd.Series:

@@ -26,6 +26,8 @@ class Tables:
     window: float | None
     """Zobel's T*."""
     held: bool
+    before_launch: int
+    """The rows that were left out of the survey, as the service had yet to begin."""
     tickets: pd.DataFrame | None = None
     """Those that add up to the curve, if it was made from tickets."""
 
@@ -52,6 +54,7 @@ class Tables:
     def event_table(self, first: int) -> pd.DataFrame:
         survey, metrics = self.survey, self.metrics
         starts, troughs, recoveries, ends, levels, seen = _columns(survey.events, Event)
+        factor, offset = survey.pattern
         so_far = survey.times[ends] - survey.times[starts]
         settled = np.array([stages.settled for stages in self.stages], float)
         return pd.DataFrame(
@@ -63,6 +66,8 @@ class Tables:
                 "recovered": self._dates_at(recoveries),
                 "start_seen": np.array(seen, bool),
                 "baseline": self._as_given(np.array(levels), troughs),
+                "observed": survey.observed[troughs],
+                "usual": survey.scale.sign * np.array(levels) * factor[troughs] + offset[troughs],
                 **metrics,
                 "duration": metrics.time_to_recover.fillna(pd.Series(so_far)),
                 "saidi": self._sustained_loss * [self._saidi_per_loss(level) for level in levels],
@@ -117,6 +122,8 @@ class Tables:
             "baseline_from": survey.baseline.kind,
             "min_depth": float(np.median(survey.baseline.least_depth)),
             "cycles": tuple(cycle.name for cycle in survey.cycles),
+            "rows_pooled": survey.pooled,
+            "rows_before_launch": self.before_launch,
         }
 
     def series(self) -> pd.DataFrame:
@@ -144,9 +151,16 @@ class Tables:
             yield BASELINES[survey.baseline.kind]
         if names := [cycle.name for cycle in survey.cycles]:
             yield (
-                f"Values are averaged over the {' and '.join(names)} cycle, whose lows are "
-                "not events. --keep-cycles leaves it in."
+                f"Depths and baselines are averaged over the {' and '.join(names)} cycle, whose "
+                "lows are not events. --keep-cycles leaves it in."
             )
+        if survey.pooled > 1:
+            yield (
+                "Single rows are too noisy to show an event, so depths and dates are those of a "
+                "moving mean. To measure single rows, give --min-depth."
+            )
+        if self.before_launch:
+            yield f"The service is taken to begin at {format_time(survey.dates[0])}."
         if any(not (event.start_seen or event.start) for event in survey.events):
             yield "An event began before the first row. Its loss and times count from that row."
         if len(gaps := np.flatnonzero(survey.unseen)):
