@@ -191,3 +191,64 @@ def test_a_cost_of_repair_that_is_zero_for_survivors_raises_the_question():
     cost = table.dead * np.random.default_rng(0).lognormal(6, 1, len(table)).round()
     with pytest.raises(InputError, match="'repair_cost' is 'not 0'"):
         analyse(table.assign(repair_cost=cost))
+
+
+def pumps(seed=0, seal=1.0, shaft=1.0, count=1000):
+    """Heat multiplies each mode's hazard by the given factor. Shafts fail far less than seals."""
+    rng = np.random.default_rng(seed)
+    hot, seen = rng.random(count) < 0.5, rng.uniform(0, 150, count)
+    seals, shafts = (
+        scale * rng.weibull(shape, count) / np.where(hot, factor, 1) ** (1 / shape)
+        for scale, shape, factor in ((100, 3, seal), (700, 1, shaft))
+    )
+    life = np.minimum(seals, shafts)
+    status = np.where(life < seen, np.where(seals < shafts, "seal", "shaft"), "ok")
+    table = {"years": life.clip(max=seen), "status": status, "hot": hot}
+    return pd.DataFrame(table).assign(size=rng.normal(size=count))
+
+
+def by_status(table):
+    return find_critical(table, age="years", failure="status", failed_when="!=ok")
+
+
+def test_an_input_that_trades_one_mode_for_another_is_named_with_both(tmp_path):
+    table = pumps(seal=0.55, shaft=3, count=2000)
+    assert analyse(table.assign(dead=table.status != "ok").drop(columns="status")).named == []
+    result = by_status(table)
+    hot = result.components.iloc[0]
+    assert (result.named, hot.overall) == (["hot"], False)
+    assert dict(zip(hot.modes, hot.risk_when_by_mode, strict=True)) == {
+        "seal": "is False",
+        "shaft": "is True",
+    }
+    assert "shaft failures is highest where hot is True" in result.summary()
+    result.save(tmp_path / "saved")
+    assert kingpost.load(tmp_path / "saved").to_json() == result.to_json()
+    assert "seal" in result.write_report(tmp_path / "report").read_text()
+
+
+def test_the_modes_share_the_chance_of_a_false_alarm():
+    alarms = sum(bool(by_status(pumps(seed, count=400)).named) for seed in range(100))
+    assert alarms <= binom.isf(0.005, 100, 0.05)
+
+
+@pytest.mark.parametrize(
+    ("survivors", "name", "sound"), [(3, "why", None), (3, "why", "ok"), (0, "failure_mode", None)]
+)
+def test_a_column_that_names_the_mode_is_no_cause_however_few_survive(survivors, name, sound):
+    table = pumps(shaft=4)
+    table = table[(table.status != "ok") | ((table.status == "ok").cumsum() <= survivors)]
+    dead = table.status != "ok"
+    table = table.drop(columns="status").assign(
+        dead=dead, **{name: table.status.where(dead, sound)}
+    )
+    result = analyse(table)
+    assert result.named == ["hot"]
+    assert "shaft" in result.components.modes[0]
+    assert name not in kingpost.fit_lives(table, age="years", failure="dead").differ
+    assert name in find_critical(table, age="years", failure="dead", use=[name]).named
+
+
+def test_with_no_survivors_a_category_that_could_be_the_mode_is_doubted():
+    result = analyse(pumps().query("status != 'ok'").assign(dead=True))
+    assert "Check status: every life failed" in result.summary()

@@ -46,15 +46,16 @@ def test_replacing_early_does_not_pay_without_wear_or_a_dearer_failure(shape, co
 
 def test_the_spares_cover_the_failures_that_follow_even_from_a_rough_fit():
     covered, expected, came = [], 0, 0
-    for seed in range(150):
+    for seed in range(300):
         rng = np.random.default_rng(seed)
         life = 100 * rng.weibull(2, 600)
         table = watched(life, rng, 35)
         result = fit_lives(table, **ROLES, within=20)
-        failures = np.sum(~table.failed & (life < table.age + 20))
+        lives = np.vstack([life - table.age, 100 * rng.weibull(2, (5, 600))])
+        failures = np.sum(lives.cumsum(0)[:, ~table.failed] < 20)
         covered.append(failures <= result.spares)
         expected, came = expected + result.expected_failures, came + failures
-    assert stats.binom.ppf(0.005, 150, 0.95) <= sum(covered) < 150
+    assert stats.binom.ppf(0.005, 300, 0.95) <= sum(covered) < 300
     assert expected == pytest.approx(came, rel=0.12)
 
 

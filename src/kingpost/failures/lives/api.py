@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 
 from kingpost.failures.lives.cox import independent
-from kingpost.failures.lives.decisions import Replacement, best_replacement, demand
+from kingpost.failures.lives.decisions import Demand, Replacement, best_replacement, demand
 from kingpost.failures.lives.groups import Group, fit_groups, regressors, weibull_table
 from kingpost.failures.lives.laws import EXPONENTIAL, LOGNORMAL, WEIBULL, Law, fit_law
+from kingpost.failures.lives.modes import as_mode, by_mode, without_mode_columns
 from kingpost.failures.lives.nonparametric import failed_by_age
 from kingpost.failures.lives.result import BY_MODE, EARLY, STEADY, WEARS_OUT, LifeAnalysis
 from kingpost.failures.lives.selection import FEWEST_FAILURES, select_inputs
@@ -25,13 +26,13 @@ from kingpost.runtime.analysis import analysis
 from kingpost.runtime.arrays import Floats
 from kingpost.runtime.errors import InputError
 from kingpost.runtime.result import Provenance
+from kingpost.runtime.text import rounded
 
 _CLEARLY_BETTER = 6  # in AIC: odds of twenty to one
 _ALPHA = 0.05
 _FOLLOWS = "it follows the outcome. If it was known from the start, name it in --use"
-_MOST_MODES, _POINTS, _FEW = 12, 200, 15
-_LONG = 0.05  # A span in which this share of new items fail is long.
-_OTHER_MODES = "(the other modes)"
+_POINTS, _FEW = 200, 15
+_NOTABLE = 0.05  # of the expected failures
 
 
 @analysis
@@ -92,7 +93,7 @@ def fit_lives(
     lives, spans = _without_outcomes(lives, schema.use), lives.spans
     if (span := None if within is None else lives.span(within, "--within")) is not None:
         lives.check_serving()
-    groups, modes = list(fit_groups(lives)), _by_mode(lives)
+    groups, modes = list(fit_groups(lives)), by_mode(lives)
     columns = regressors(lives)
     tests = select_inputs(lives, columns, _ALPHA)
     differ = tuple(tests.name[tests.critical]) if spans.failures >= FEWEST_FAILURES else ()
@@ -108,7 +109,7 @@ def fit_lives(
     best = _replacement(laws[chosen], ratio) if pooled == wear == WEARS_OUT else None
     needed = None if span is None else demand(parts, lives, x, span, seed)
     mode_groups = [Group.of("mode", name, part, groups[0].lives) for name, part in modes.items()]
-    weibull, by_mode = weibull_table(groups), weibull_table(mode_groups)
+    weibull, mode_fits = weibull_table(groups), weibull_table(mode_groups)
     if ratio is not None:
         ages = [best, *(_own_replacement(group, ratio) for group in groups[1:])]
         weibull["replace_at"] = [one.age if one else np.nan for one in ages]
@@ -116,7 +117,7 @@ def fit_lives(
         provenance=Provenance(schema.settings(), seed, lives.checksum),
         reading=lives.reading,
         notes=(
-            *_caveats(lives, laws[chosen], best, span),
+            *_caveats(lives, best, span, needed),
             *aside_notes(lives.set_aside),
             *lives.notes,
         ),
@@ -128,7 +129,7 @@ def fit_lives(
         law=chosen,
         fits=_fit_table(laws),
         weibull=weibull,
-        modes=by_mode.drop(columns=["name", "lives"]).rename(columns={"level": "mode"}),
+        modes=mode_fits.drop(columns=["name", "lives"]).rename(columns={"level": "mode"}),
         differ=differ,
         cost_ratio=ratio,
         replace_at=best.age if best else None,
@@ -153,31 +154,17 @@ def _cost_ratio(planned: float | None, failure: float | None) -> float | None:
 
 def _without_outcomes(lives: Lives, declared: tuple[str, ...]) -> Lives:
     """Set aside what was written down after the failures, unless it is `declared` an input."""
+    lives, failed = without_mode_columns(lives, declared), lives.spans.failed
     leaks = find_outcomes(lives.spans, lives.inputs)
     late = {name: _FOLLOWS for name, _ in leaks if name not in declared}
-    inputs = {name: column for name, column in lives.inputs.items() if name not in late}
-    modes, failed = lives.modes, lives.spans.failed
     for name in list(late):  # A category that only the failures have is their mode.
         column = lives.inputs[name]
         is_mode = column.dtype == "category" and column[~failed].nunique() < 2 < column.nunique()
-        if is_mode and modes.nunique() < 2 and not column[failed].isin(column[~failed]).all():
-            modes, late[name] = column.astype(object).where(failed), "taken for the failure mode"
-    return replace(lives, inputs=inputs, modes=modes, set_aside=lives.set_aside | late)
-
-
-def _by_mode(lives: Lives) -> dict[str, Spans]:
-    """The lives as each mode sees them: a failure of another kind is a survivor's last sighting."""
-    spans, counts = lives.spans, lives.modes.value_counts()
-    common = counts[counts >= FEWEST_FAILURES].index[:_MOST_MODES]
-    failed = {str(mode): np.asarray(lives.modes == mode) for mode in common}
-    if failed and (rest := spans.failed & ~np.asarray(lives.modes.isin(common))).any():
-        # Every failure must be in some mode, or the laws' likelihoods would be of different data.
-        failed[_OTHER_MODES] = rest if rest.sum() >= FEWEST_FAILURES else rest | failed.popitem()[1]
-    return {
-        mode: replace(spans, failed=rows, age=np.where(rows, spans.age, spans.last_good))
-        for mode, rows in failed.items()
-        if len(failed) > 1
-    }
+        if is_mode and lives.modes.nunique() < 2 and not column[failed].isin(column[~failed]).all():
+            lives = as_mode(lives, name)
+            del late[name]
+    inputs = {name: column for name, column in lives.inputs.items() if name not in late}
+    return replace(lives, inputs=inputs, set_aside=lives.set_aside | late)
 
 
 def _fit_laws(
@@ -242,7 +229,7 @@ def _curve(spans: Spans, laws: dict[str, list[Law]]) -> pd.DataFrame:
 
 
 def _caveats(
-    lives: Lives, modes: list[Law], best: Replacement | None, span: float | None
+    lives: Lives, best: Replacement | None, span: float | None, needed: Demand | None
 ) -> Iterator[str]:
     spans = lives.spans
     if spans.failures < _FEW:
@@ -253,8 +240,8 @@ def _caveats(
         yield "No item has yet reached the best age to replace at, so that rests on the law alone."
     if span and np.median(spans.age) + span > spans.age.max() and lives.serving.any():
         yield "The span takes the survivors past any age yet seen, so it rests on the law alone."
-    if span and sum(law.hazard(np.array(span)) for law in modes) > _LONG:
+    if needed and needed.first < (1 - _NOTABLE) * needed.expected:
         yield (
-            "In so long a span some replacements will fail too. The spares cover only the items "
-            "that are now in service."
+            f"About {rounded(needed.first, 3)} of the expected failures are of the items now in "
+            "service. The rest are of their replacements."
         )

@@ -69,9 +69,9 @@ class Law:
         """Akaike's criterion. The lower, the better the law fits."""
         return 2 * (len(self.parameters) - (not self.family.has_spread) - self.log_likelihood)
 
-    def hazard(self, ages: Array, x: Floats | None = None, draw: Floats | None = None) -> Floats:
-        """The cumulative hazard at some ages, by its own parameters or by a `draw` of them."""
-        log_spread, constant, *slopes = self.parameters if draw is None else draw
+    def hazard(self, ages: Array, x: Floats | None = None) -> Floats:
+        """The cumulative hazard at some ages."""
+        log_spread, constant, *slopes = self.parameters
         centre = constant if x is None else constant + x @ slopes
         with np.errstate(divide="ignore"):
             return self.family.hazard((np.log(ages) - centre) / math.exp(log_spread))

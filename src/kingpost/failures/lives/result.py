@@ -71,7 +71,7 @@ class LifeAnalysis(Result):
     within: float | None
     """The span for which to stock."""
     expected_failures: float | None
-    """Among the survivors, within that span."""
+    """Within that span, of the survivors and of the new items that replace them."""
     fewest_failures: int | None
     """There will be at least so many, with a chance of 95%."""
     spares: int | None
@@ -179,7 +179,7 @@ class LifeAnalysis(Result):
             return ""
         expected = rounded(self.expected_failures, max(2, len(str(int(self.expected_failures)))))
         return (
-            f"Of the {self.survivors:,} in service, expect {expected} to "
+            f"Of the {self.survivors:,} in service and their replacements, expect {expected} to "
             f"fail within {self._age(self.within)}. Stock {counted(self.spares or 0, 'spare')} to "
             f"be {COVERED:.0%} sure of having enough."
         )

@@ -1,6 +1,7 @@
 """Verdicts, hazard ratios and Weibull fits for a table of lives."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -16,20 +17,33 @@ from kingpost.failures.critical.result import SET_ASIDE
 from kingpost.failures.lives.cox import independent
 from kingpost.failures.lives.groups import fit_groups, levels_of, regressors, weibull_table
 from kingpost.failures.lives.laws import Z
+from kingpost.failures.lives.modes import by_mode, without_mode_columns
 from kingpost.failures.lives.selection import FEWEST_FAILURES, hazards_of, select_inputs
 from kingpost.records.columns.inputs import aside_notes
 from kingpost.records.columns.rows import BLANK
+from kingpost.records.views.life_questions import find_outcomes
 from kingpost.records.views.lives import Lives
 from kingpost.runtime.arrays import Floats
 from kingpost.runtime.result import Provenance
 from kingpost.runtime.text import in_words
 
 _UNBOUNDED = 20  # A standard error of a log ratio that only an infinite estimate reaches.
+_MAY_BE_A_MODE = (
+    "every life failed, so the table cannot show that it was known beforehand. If it only says how"
+    " an item failed, it is no cause: name it in --ignore"
+)
 
 
 def analyse_lives(lives: Lives, alpha: float, provenance: Provenance) -> Lifetimes:
+    """Judge a table whose inputs that seem to leak the outcome have been confirmed by the user."""
+    confirmed = [name for name, _ in find_outcomes(lives.spans, lives.inputs)]
+    lives = without_mode_columns(lives, [*confirmed, *(provenance.settings.get("use") or ())])
     columns = regressors(lives)
-    ratios, verdicts = _hazard_ratios(lives, columns), select_inputs(lives, columns, alpha)
+    ratios, verdicts = _hazard_ratios(lives, columns), _select(lives, columns, alpha)
+    if lives.spans.failed.all() and lives.modes.nunique() < 2:
+        categories = [name for name, column in lives.inputs.items() if column.dtype == "category"]
+        unsure = verdicts.critical & verdicts.name.isin(categories) & verdicts.doubt.isna()
+        verdicts.loc[unsure, "doubt"] = _MAY_BE_A_MODE
     others = np.where(verdicts.pop("related"), BYSTANDER, NO_EVIDENCE)
     verdicts.insert(2, "verdict", np.where(verdicts.critical, CRITICAL, others))
     if lives.spans.failures < FEWEST_FAILURES:
@@ -51,6 +65,34 @@ def analyse_lives(lives: Lives, alpha: float, provenance: Provenance) -> Lifetim
         hazard_ratios=ratios,
         weibull=weibull_table(list(fit_groups(lives))),
     )
+
+
+def _select(lives: Lives, columns: dict[str, Floats], alpha: float) -> pd.DataFrame:
+    """Test the inputs on all failures, and on each mode's cause-specific hazard.
+
+    Half of α goes to all failures together, and the modes share the other half. Each input's row
+    is that of the study of all failures if that names it, and else of the one with most evidence.
+    """
+    if not (modes := by_mode(lives)) or not columns:
+        return select_inputs(lives, columns, alpha)
+    studies = [(None, lives.spans, 1 / 2), *((*one, 1 / 2 / len(modes)) for one in modes.items())]
+    tests = pd.concat(
+        select_inputs(replace(lives, spans=spans), columns, alpha * share).assign(
+            mode=mode, share=share
+        )
+        for mode, spans, share in studies
+    ).reset_index(drop=True)
+    tests["p_value"] = (tests.p_value / tests.pop("share")).clip(upper=1)
+    tests["overall"] = tests.critical & tests["mode"].isna()
+    tests = tests.sort_values(
+        ["overall", "critical", "related", "p_value"], ascending=[False, False, False, True]
+    )
+    table = tests.drop_duplicates("name", ignore_index=True)
+    table = table.assign(p_value=table.name.map(tests.groupby("name").p_value.min()))
+    driven = tests[tests.critical & tests["mode"].notna()]
+    for key, column in ("modes", "mode"), ("risk_when_by_mode", "risk_when"):
+        table[key] = [tuple(driven[column][driven.name == name]) for name in table.name]
+    return table.drop(columns="mode")
 
 
 def _hazard_ratios(lives: Lives, columns: dict[str, Floats]) -> pd.DataFrame:
@@ -84,6 +126,11 @@ def _notes(lives: Lives, ratios: pd.DataFrame, columns: int) -> Iterator[str]:
         yield (
             f"The other inputs settle some values of {in_words(aliased)}, so those have no "
             "ratio of their own, and the others' ratios include their effect."
+        )
+    if by_mode(lives):
+        yield (
+            "The hazard ratios and Weibull fits are for all modes together. For one mode's, name "
+            "it alone in --failed-when."
         )
     watched = "" if lives.spans.entry.any() else " Each life is taken to be watched from age 0."
     yield (

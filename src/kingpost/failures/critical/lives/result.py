@@ -53,12 +53,30 @@ class Lifetimes(Ranking):
             return (
                 "Treat all alike for now. `kingpost lives` says when to replace, and what to stock."
             )
+        first = next(rows_of(self.components))
+        if "modes" in self.components and len(set(first.risk_when_by_mode)) > 1:
+            return (
+                f"Weigh the modes' costs before you change {first.name}: what lowers the risk of "
+                "one may raise that of another."
+            )
         return (
             f"Inspect or replace first where {self.named[0]} raises the risk. Before you change "
             "it, rule out that it only goes with a cause that is not in the table."
         )
 
     def _effect(self, name: str) -> str:
+        """How an input changes the risk of all failures, or else that of the modes it drives."""
+        row = next(rows_of(self.components[self.components.name == name]))
+        if "modes" not in self.components or not row.modes:
+            return self._overall_effect(name)
+        if row.overall and set(row.risk_when_by_mode) == {row.risk_when}:
+            return f"{self._overall_effect(name)} That shows in {in_words(row.modes)} failures."
+        return " ".join(
+            f"The risk of {mode} failures is highest where {name} is {when.removeprefix('is ')}."
+            for mode, when in zip(row.modes, row.risk_when_by_mode, strict=True)
+        )
+
+    def _overall_effect(self, name: str) -> str:
         own = self.hazard_ratios[self.hazard_ratios.name == name].dropna(subset="ratio")
         when = self.components.set_index("name").risk_when[name]
         if not when.startswith("is "):
@@ -88,6 +106,7 @@ class Lifetimes(Ranking):
                     "Verdict": judged.verdict,
                     "Adjusted p": judged.p_value.round(3).clip(lower=0.001),
                     "Risk rises when": judged.risk_when,
+                    **judged.filter(["modes"]).rename(columns={"modes": "Modes"}),
                 }
             ),
             "Hazard ratios, with all other inputs held equal": pd.DataFrame(
