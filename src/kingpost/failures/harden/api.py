@@ -1,6 +1,6 @@
 """Which components to harden first, and what that buys."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from math import inf
 from typing import Unpack
@@ -20,6 +20,7 @@ from kingpost.failures.critical.notes import doubts, reading_notes, upside_down
 from kingpost.failures.critical.result import NO_ORDER, about_skill, about_stand_ins
 from kingpost.failures.critical.structure.fault_tree import Structure
 from kingpost.failures.harden.candidates import price_candidates
+from kingpost.failures.harden.chains import Chain, find_chains
 from kingpost.failures.harden.gains import Gains
 from kingpost.failures.harden.replay import Action, Replay
 from kingpost.failures.harden.resilience import before_and_after
@@ -141,7 +142,8 @@ def choose_hardening(
     )
     if priced:
         stakes = in_money(design, structure, amount, hour_cost)
-    replay = Replay.of(design, structure, stakes, action, rng)
+    chains = find_chains(design, selection, structure)
+    replay = Replay.of(design, structure, chains, stakes, action, rng)
     gains = Gains.of(replay, prices, stakes, rng)
     chosen, gap = gains.best(limit)
     chosen = chosen if gains.replayed(chosen)[0] >= _LEAST_GAIN else ()
@@ -154,7 +156,9 @@ def choose_hardening(
     notes += [*_notes(design, structure, chosen, gap), *doubts(design, selection, structure)]
     promises = dict(zip(ordered, done, strict=True))
     avoided, low, high = promises[chosen]
-    in_time = Replay.of(design, structure, structure.downtime, action, rng) if priced else replay
+    in_time = (
+        Replay.of(design, structure, chains, structure.downtime, action, rng) if priced else replay
+    )
     resilience = before_and_after(design, structure, in_time, chosen, rng)
     before = resilience.set_index("metric").before
     whole = float(stakes.duration.sum()) if priced else before["loss" if log.lasting else "events"]
@@ -187,7 +191,8 @@ def choose_hardening(
         critical=design.names(list(structure.abnormal)),
         echoes=design.names(selection.having(REPEATS_LABEL)),
         assumes_chain=any(
-            len(e.members) > 1 and set(chosen) & set(e.members) for e in structure.elements
+            not links.isdisjoint(chosen) and not members.issubset(chosen)
+            for members, links in chains
         ),
         gain_curve=pd.DataFrame(
             curve, columns=["cost", "chosen", "downtime_avoided", "low", "high", "saved"]
@@ -204,7 +209,8 @@ def choose_hardening(
         + about_stand_ins(
             {design.names([c])[0]: design.names(selection.stand_ins.get(c, ())) for c in chosen}
         )
-        + about_skill(skill),
+        + about_skill(skill)
+        + "".join(_common_causes(design, structure, chains, prices)),
         doubts={
             design.components[c].name: doubt
             for c, doubt in selection.doubts.items()
@@ -236,6 +242,22 @@ def _budgets(gains: Gains, limit: float, count: int | None) -> list[float]:
     if count is None:
         return list(np.linspace(0, min(enough, 3 * limit or inf), _CURVE_POINTS + 1))
     return list(np.unique(np.rint(np.linspace(1, min(enough, count + 4), _CURVE_POINTS))))
+
+
+def _common_causes(
+    design: Design, structure: Structure, chains: list[Chain], offered: Collection[int]
+) -> Iterator[str]:
+    """A sentence on each group with a part that is on offer, and is not credited on its own."""
+    for members, links in chains:
+        if any(c in offered for c in members - links):
+            share = max(structure.shares[c] for c in members)
+            credited = in_words(design.names(sorted(links)), "or") or "all of them"
+            yield (
+                f" {in_words(design.names(sorted(members)))} fail together, behind {share:.0%} of "
+                f"the {'downtime' if design.log.lasting else 'failures'}. They may share a common "
+                f"cause, so only hardening {credited} is credited. If you know that any one would "
+                "stop the rest, join them with --components."
+            )
 
 
 def _notes(

@@ -5,7 +5,7 @@ its components no longer fails at that time. So gains do not add up.
 """
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ import pandas as pd
 from kingpost.failures.critical.design import Design
 from kingpost.failures.critical.structure.attribution import Downtime
 from kingpost.failures.critical.structure.fault_tree import Structure
+from kingpost.failures.harden.chains import Chain
 from kingpost.failures.timeline import Timeline
 from kingpost.runtime.arrays import Flags, Floats, Integers
 from kingpost.runtime.errors import InputError
@@ -63,6 +64,7 @@ class Replay:
         cls,
         design: Design,
         structure: Structure,
+        chains: Sequence[Chain],
         downtime: Downtime,
         action: Action,
         rng: np.random.Generator,
@@ -89,9 +91,10 @@ class Replay:
         _, examples, remedy = np.unique(packed, return_index=True, return_inverse=True, axis=1)
         remedies = [
             frozenset(
-                frozenset(c for c, flags in breakers.items() if flags[replay, row])
+                options
                 for active, breakers in clauses
                 if active[row]
+                for options in _needed({c for c in breakers if breakers[c][replay, row]}, chains)
             )
             or frozenset([frozenset[int]()])
             for replay, row in zip(*np.divmod(examples, down), strict=True)
@@ -136,7 +139,7 @@ def _clause(
     breakers = {}
     for e in structure.cut_sets[k].elements:
         members = structure.elements[e].members
-        # Any member can keep a group from failing, but its repair helps only once it is the last.
+        # A member's repair helps only once it is the last of its group.
         last = np.sum([structure.abnormal[c][rows] for c in members], 0) == 1
         last = np.full(len(rows), len(members) == 1) if structure.downtime.recorded else last
         for c in members:
@@ -146,6 +149,20 @@ def _clause(
                     _repair_done(timeline, structure, c, phase) > 1 - action.shorter_repairs
                 )
     return structure.downtime.behind[k], breakers
+
+
+def _needed(breakers: set[int], chains: Sequence[Chain]) -> list[frozenset[int]]:
+    """The sets out of each of which one must be hardened, to break a cut set for sure.
+
+    Any of the `breakers` would do if every group were a chain. But a group is stopped only by one
+    of its links or, if it has none, by all of its members.
+    """
+    needed = [frozenset(breakers)]
+    for members, links in chains:
+        if members <= breakers:
+            ways = [links] if links else [frozenset([c]) for c in members]
+            needed = [options - members | way for options in needed for way in ways]
+    return needed
 
 
 def _repair_done(timeline: Timeline, structure: Structure, component: int, phase: Floats) -> Floats:

@@ -36,7 +36,7 @@ class Hardening(Result):
     echoes: tuple[str, ...]
     """Components that repeat the label: the only cause, or no cause at all."""
     assumes_chain: bool
-    """Whether the gain rests on a group being a chain that any one member can stop."""
+    """Whether the gain rests on a group being a chain, as the log suggests, that one link stops."""
     gain_curve: pd.DataFrame
     """The best choice at each budget, up to past the one given. `saved` is in time or money."""
     alternatives: pd.DataFrame
@@ -58,7 +58,7 @@ class Hardening(Result):
     doubts: dict[str, str] = field(default_factory=dict)
     """What else could mimic a chosen component or, with none chosen, why some were not tested."""
     caveat: str = ""
-    """What `critical` says against its own finding: stand-ins, poor skill, or separate trials."""
+    """Reasons for doubt: stand-ins, poor skill, separate trials, or a possible common cause."""
 
     def summary(self) -> str:
         shown = list(self.doubts.items())[:_MOST_DOUBTS]
@@ -77,7 +77,7 @@ class Hardening(Result):
         if not self.chosen:
             return (
                 "Nothing within this budget would be sure to avoid any downtime. The critical "
-                f"parts are {in_words(self.hardenable or self.critical)}.{warnings}"
+                f"parts are {in_words(self.hardenable or self.critical)}.{self.caveat}{warnings}"
             )
         lost = self.resilience.set_index("metric").before
         if self.saving is not None:
@@ -92,8 +92,8 @@ class Hardening(Result):
                 f", or about {rounded(self.downtime_avoided * lost.events)} of {lost.events:,.0f}"
             )
         chain = self.assumes_chain * (
-            " That takes components that fail together to be a chain which any one can stop: "
-            "check it against the plant."
+            " That takes components that fail together to be a chain, as the log suggests, which "
+            "one link can stop: check it against the plant."
         )
         return (
             f"Harden {in_words(self.chosen)}. If {'it' if len(self.chosen) == 1 else 'each'} "
