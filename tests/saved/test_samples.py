@@ -1,10 +1,13 @@
 import json
+import shutil
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import kingpost
+from benchmarks import sizes
 from kingpost.bart.estimators import BARTClassifier
 from kingpost.runtime.storage import load, save
 from tests.saved.samples import HOME, X, answer
@@ -24,6 +27,17 @@ def test_a_file_from_an_earlier_release_gives_the_same_answer(path):
             for key, value in wanted.items()
             if key not in ("summary", "next_step")
         )
+
+
+@pytest.mark.parametrize("path", sorted(HOME.glob("study-*.toml")), ids=lambda path: path.stem)
+def test_a_study_from_an_earlier_release_asks_the_same_questions(path, tmp_path):
+    stops = sizes.stops(300, 4, 5)
+    stops.to_csv(tmp_path / "stops.csv", index=False)
+    answers = kingpost.read_study(shutil.copy(path, tmp_path)).run()
+    assert list(answers) == ["downtime", "critical", "harden", "risk"]
+    downtime, critical, harden, risk = answers.values()
+    assert (downtime.by, downtime.count) == (("month", "cause"), sum(stops.cause != "alarm 3"))
+    assert (critical.alpha, len(harden.chosen), risk.provenance.seed) == (0.01, 2, 3)
 
 
 @settings(max_examples=5)

@@ -31,6 +31,7 @@ from kingpost.failures.critical.result_tables import (
     with_set_aside,
 )
 from kingpost.failures.hazard.components import read_roles
+from kingpost.failures.lives.modes import without_mode_columns
 from kingpost.files.sources import Source
 from kingpost.records.columns.lookups import read_grouping
 from kingpost.records.history import Records, sources_of
@@ -179,6 +180,7 @@ def find_critical(
         inputs = {name: column for name, column in lives.inputs.items() if name not in declared}
         ask_about_outcomes(lives.spans, inputs, "call it a part with --role")
         level = check_alpha(DEFAULT_ALPHA if alpha is None else alpha)
+        lives = without_mode_columns(lives, [*declared, *schema.use])
         return analyse_lives(lives, level, Provenance(schema.settings(), seed, lives.checksum))
     log = as_log(
         data,

@@ -17,11 +17,10 @@ from kingpost.failures.critical.result import SET_ASIDE
 from kingpost.failures.lives.cox import independent
 from kingpost.failures.lives.groups import fit_groups, levels_of, regressors, weibull_table
 from kingpost.failures.lives.laws import Z
-from kingpost.failures.lives.modes import by_mode, without_mode_columns
+from kingpost.failures.lives.modes import by_mode
 from kingpost.failures.lives.selection import FEWEST_FAILURES, hazards_of, select_inputs
 from kingpost.records.columns.inputs import aside_notes
 from kingpost.records.columns.rows import BLANK
-from kingpost.records.views.life_questions import find_outcomes
 from kingpost.records.views.lives import Lives
 from kingpost.runtime.arrays import Floats
 from kingpost.runtime.result import Provenance
@@ -36,8 +35,6 @@ _MAY_BE_A_MODE = (
 
 def analyse_lives(lives: Lives, alpha: float, provenance: Provenance) -> Lifetimes:
     """Judge a table whose inputs that seem to leak the outcome have been confirmed by the user."""
-    confirmed = [name for name, _ in find_outcomes(lives.spans, lives.inputs)]
-    lives = without_mode_columns(lives, [*confirmed, *(provenance.settings.get("use") or ())])
     columns = regressors(lives)
     ratios, verdicts = _hazard_ratios(lives, columns), _select(lives, columns, alpha)
     if lives.spans.failed.all() and lives.modes.nunique() < 2:
