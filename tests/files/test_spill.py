@@ -18,3 +18,9 @@ def test_text_comes_back_exactly(batches):
     for at in (0, 1):
         got = [None if pd.isna(cell) else cell for cell in spill.column(at)]
         assert got == [row[at] for rows in batches for row in rows]
+
+
+def test_a_batch_with_no_chunks_is_empty():
+    spill = Spill()
+    spill.append(spill.write([pa.chunked_array([], pa.string())] * 2))
+    assert spill.column(1).empty

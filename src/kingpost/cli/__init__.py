@@ -7,6 +7,7 @@ import gc
 import io
 import os
 import sys
+from contextlib import suppress
 
 import typer
 
@@ -82,7 +83,8 @@ def main() -> None:
         finally:
             print(end="", flush=True)  # A full disk must show here, and not at exit.
     except OSError as error:
-        sys.stdout = io.StringIO()  # What it still holds would fail again at exit.
+        with suppress(OSError, AttributeError):  # What it still holds would fail again at exit.
+            sys.stdout.close()
         if not isinstance(error, BrokenPipeError):
             complain(f"Cannot write {error.filename or 'the output'}: {error.strerror or error}.")
         sys.exit(2)

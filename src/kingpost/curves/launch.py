@@ -1,7 +1,7 @@
 """The rows before a service began, which look like a shock that the record opens in.
 
 Repairs start at once, and a record made of them ends soon after. A service that has yet to begin
-idles for weeks, at under half its later level, and its record runs on long after.
+idles for weeks, at a small share of its later level, and its record runs on long after.
 """
 
 from collections.abc import Callable
@@ -13,6 +13,7 @@ from kingpost.records.curves import Curve
 from kingpost.runtime.spans import DAY, MINUTE
 
 _IDLE_DAYS, _IDLE_ROWS = 28, 3
+_IDLE = 0.1  # Of the later level. A service that runs at more has begun, and is under a shock.
 _RUNS_ON = 2  # Times as long as the climb.
 
 
@@ -24,11 +25,12 @@ def from_launch(curve: Curve, survey: Callable[[Curve], Survey]) -> tuple[Survey
     whole = survey(curve)
     scale, clock = whole.scale, whole.clock
     due = scale.baseline, scale.ceiling(curve.total, whole.whole), curve.total
-    if scale.lower_is_better or whole.observed.min() < 0 or any(one is not None for one in due):
+    is_service = not scale.lower_is_better and whole.observed.min() >= 0
+    if not (is_service and clock.minutes) or any(one is not None for one in due):
         return whole, 0
     curve = curve.rows(np.isfinite(curve.performance))
     times, rows = clock.elapsed(curve.time), np.arange(len(curve.time))
-    days = times * (clock.minutes * MINUTE / DAY if clock.minutes else 1)
+    days = times * clock.minutes * MINUTE / DAY
     idle = max(int(days.searchsorted(_IDLE_DAYS)), _IDLE_ROWS)
     zeros = int(np.argmax(curve.performance > 0))
     first = zeros if idle <= zeros < len(rows) - idle else 0
@@ -39,7 +41,7 @@ def from_launch(curve: Curve, survey: Callable[[Curve], Survey]) -> tuple[Survey
     if opening.recovered is None:
         return whole, 0
     up = int(curve.time.searchsorted(found.dates[opening.recovered]))
-    idled = up // 2 >= idle and curve.performance[: up // 2].mean() < opening.baseline / 2
+    idled = up // 2 >= idle and curve.performance[: up // 2].mean() < _IDLE * opening.baseline
     if (first or idled) and _RUNS_ON * (times[up] - times[first]) < times[-1] - times[up]:
         return survey(curve.rows(rows >= up)), up
     return whole, 0

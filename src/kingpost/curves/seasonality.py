@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.ndimage import median_filter
+from scipy.ndimage import median_filter, minimum_filter1d
 
 from kingpost.curves.correlation import correlation, rank_correlation
 from kingpost.runtime.arrays import Flags, Floats, Integers
@@ -184,10 +184,12 @@ def _without(
         if best.adjusted.min() < 0 or no_worse >= _BETTER * what_is_left(scaled.adjusted):
             best = scaled
     # Taking out a cycle that is not there leaves the curve no flatter, or adds kinks to it.
-    kinks, kinks_before = (np.abs(np.diff(curve, 2)).sum() for curve in (best.adjusted, values))
+    kinks, kinks_before = np.abs(np.diff(best.adjusted, 2)), np.abs(np.diff(values, 2)).sum()
     flatter = what_is_left(best.adjusted) < _BETTER * what_is_left(values)
-    helps = flatter or kinks < _BETTER * kinks_before
-    return best if helps and _BETTER * kinks <= kinks_before else None
+    helps = flatter or kinks.sum() < _BETTER * kinks_before
+    # Scaling magnifies the noise of the quiet hours, which is no sign of a false cycle.
+    unmagnified = kinks @ minimum_filter1d(best.pattern.factor, 3)[1:-1].clip(max=1)
+    return best if helps and _BETTER * unmagnified <= kinks_before else None
 
 
 def _mean_over(times: Floats, values: Floats, period: float) -> Floats:

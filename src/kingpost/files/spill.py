@@ -42,7 +42,8 @@ class Spill:
 
     def write(self, columns: Sequence[Any]) -> Piece:
         """Store Arrow's chunked arrays of strings, from any thread. They count once `append`ed."""
-        cells, rows = pa.concat_arrays([c for one in columns for c in one.chunks]), len(columns[0])
+        chunks, rows = [chunk for column in columns for chunk in column.chunks], len(columns[0])
+        cells = pa.chunked_array(chunks, pa.string()).combine_chunks()
         buffers: Any = cells.buffers()
         offsets = np.frombuffer(buffers[1], np.int32, len(cells) + 1)
         lengths = np.diff(offsets).reshape(len(columns), rows)
@@ -50,7 +51,7 @@ class Spill:
         firsts, text = offsets[rows * np.arange(len(columns) + 1)], memoryview(buffers[2])
         texts = (text[first:stop] for first, stop in pairwise(firsts.tolist()))
         # Side by side, so that one read fetches both. Reads take most of a wide table's time.
-        data = b"".join(chain(*zip(map(memoryview, lengths), texts, strict=True)))
+        data = b"".join(chain(*zip((sizes.data for sizes in lengths), texts, strict=True)))
         try:
             with self._lock:
                 start = self._file.seek(0, io.SEEK_END)

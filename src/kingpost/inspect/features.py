@@ -1,7 +1,8 @@
 """What the network sees of each column's values: alone, beside the others, and along the time."""
 
-import os
 from collections.abc import Sequence
+from itertools import takewhile
+from operator import eq
 from typing import Any
 
 import numpy as np
@@ -98,7 +99,7 @@ def _spelling(texts: Sequence[str]) -> list[float]:
     return [
         *(_log(np.mean(lengths)), _log(np.std(lengths)), max(lengths) == min(lengths)),
         *(sum(map(test, joined)) / len(joined) for test in tests),
-        len(os.path.commonprefix(texts)) / (min(lengths) + 1),  # noqa: RUF071
+        sum(takewhile(bool, map(eq, min(texts), max(texts)))) / (min(lengths) + 1),  # shared prefix
     ]
 
 

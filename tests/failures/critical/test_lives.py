@@ -251,4 +251,4 @@ def test_a_column_that_names_the_mode_is_no_cause_however_few_survive(survivors,
 
 def test_with_no_survivors_a_category_that_could_be_the_mode_is_doubted():
     result = analyse(pumps().query("status != 'ok'").assign(dead=True))
-    assert "Check status: every life failed" in result.summary()
+    assert "Check status: too few survived" in result.summary()

@@ -63,7 +63,7 @@ def test_what_is_there_is_found(world, test):
 @pytest.mark.parametrize(
     ("counts", "verdict"),
     [
-        ([20] * 4 + [60] * 16, "no clear change"),
+        ([20] * 4 + [60] * 16, "rose early"),
         ([20] * 4 + list(range(60, 92, 2)), "worse"),
         ([20] * 12 + [60] * 8, "worse"),
         ([60] * 4 + [20] * 16, "better"),

@@ -106,3 +106,13 @@ def test_a_span_of_more_failures_than_can_be_counted_is_refused():
     table = pd.DataFrame({"age": np.arange(1, 41), "failed": np.arange(40) % 2})
     with pytest.raises(InputError, match="too many failures"):
         fit_lives(table, **ROLES, within=1e30)
+
+
+@pytest.mark.parametrize("weak", [0.15, 1])
+def test_a_law_that_does_not_fit_is_not_trusted(weak):
+    rng = np.random.default_rng(0)
+    life = np.where(rng.random(5000) < weak, 100 * rng.weibull(2, 5000), np.inf)
+    seen = rng.uniform(1, 1000, 5000)
+    table = pd.DataFrame({"age": np.minimum(life, seen), "failed": life < seen})
+    summary = fit_lives(table, age="age", failure="failed").summary()
+    assert ("no law fits" in summary) == (weak < 1)

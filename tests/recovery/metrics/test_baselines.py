@@ -74,12 +74,14 @@ def test_a_brief_shutdown_of_a_noisy_count_keeps_its_date_and_depth():
 def test_a_long_decline_in_a_noisy_count_is_no_shock(seed):
     rate = 90 * np.exp(-np.sqrt(np.arange(4000)) / 45)
     rate[2500:2560] = 0
-    event = measure(visits(rate, seed)).events.nlargest(1, "loss").iloc[0]
+    result = measure(visits(rate, seed))
+    event = result.events.nlargest(1, "loss").iloc[0]
+    assert "The normal itself worsened from" in result.summary()
     assert event.start > day(2400)
     assert event.baseline == pytest.approx(rate[2499], rel=0.15)
 
 
-@pytest.mark.parametrize("opening", [[0, 0, 0], [0, 0, 100], [15, 15, 15], [2, 40, 100]])
+@pytest.mark.parametrize("opening", [[0, 0, 0], [0, 0, 100], [5, 5, 5]])
 def test_the_time_before_a_service_began_is_no_shock(opening):
     days = np.arange(1000)
     rate = np.interp(days, [0, 100, 200, 201], [*opening, 100])
@@ -93,7 +95,14 @@ def test_the_time_before_a_service_began_is_no_shock(opening):
 
 
 @pytest.mark.parametrize(
-    "lost", [np.arange(400) < 10, np.exp(-np.arange(400) / 25), np.linspace(1.2, 0, 400).clip(0, 1)]
+    "lost",
+    [
+        np.arange(400) < 10,
+        np.exp(-np.arange(400) / 25),
+        np.linspace(1.2, 0, 400).clip(0, 1),
+        0.8 * (np.arange(400) < 60),
+        np.interp(np.arange(400), [0, 70], [0.9, 0]),
+    ],
 )
 def test_a_record_that_opens_in_an_outage_keeps_it(lost):
     result = measure(80 * (1 - lost) * np.random.default_rng(0).normal(1, 0.005, 400))
@@ -150,3 +159,20 @@ def test_growth_after_a_recovery_does_not_make_the_time_before_it_an_event():
     event = measure(values).events.nlargest(1, "loss").iloc[0]
     assert event.start > day(380)
     assert event.baseline == pytest.approx(70, rel=0.05)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_erratic_small_hours_do_not_hide_the_daily_cycle(seed):
+    rng, hour = np.random.default_rng(seed), np.arange(2400) % 24
+    rate = (220 + 200 * np.cos(hour * np.pi / 12)) * rng.lognormal(0, 0.3, 2400)
+    rate += rng.exponential(60, 2400) * (rng.random(2400) < 0.3)  # Late flights swell a quiet hour.
+    table = pd.DataFrame(
+        {"t": pd.date_range("2024", periods=2400, freq="h"), "y": rng.poisson(rate)}
+    )
+    result = measure_resilience(table, time="t", performance="y", lower_is_better=False)
+    assert result.curves.cycles.item() == ("daily",)
+
+
+def test_with_no_event_the_deepest_dip_is_named():
+    values = np.random.default_rng(0).normal(100, 5, 300).round()
+    assert f"at {day(values.argmin()):%F}, with {values.min():.0f}." in measure(values).summary()

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from kingpost.failures.downtime.indices import LONG_HOURS
-from kingpost.failures.downtime.rates import BETTER, WORSE
+from kingpost.failures.downtime.rates import BETTER, ROSE_EARLY, WORSE
 from kingpost.failures.downtime.wording import SAME, availability, heading, period_name
 from kingpost.runtime.result import rows_of
 from kingpost.runtime.text import in_words, significant
@@ -23,7 +23,7 @@ _PLACES = {"saidi": 2, "saidi_without_major_events": 2, "saifi": 4, "maifi": 4}
 
 def tables(account: DowntimeAccount) -> dict[str, pd.DataFrame]:
     titles, causes = _titles(account), account.causes
-    causes = causes.assign(trend=causes.trend.where(causes.trend.isin([WORSE, BETTER])))
+    causes = causes.assign(trend=causes.trend.where(causes.trend.isin([WORSE, BETTER, ROSE_EARLY])))
     changes = account.changes.assign(
         limits=[f"{row.low:.2g} to {row.high:.2g}" for row in rows_of(account.changes)]
     )

@@ -18,6 +18,8 @@ from kingpost.runtime.arrays import BLOCK, Array, Floats, Integers, blocks
 
 ALPHA = 0.05
 BETTER, WORSE, UNCLEAR, TOO_FEW = "better", "worse", "no clear change", "too few"
+ROSE_EARLY = "rose early"
+"""A trend that was one step up near the start, as it is where a list was thinly kept at first."""
 _BINS = 20  # of time: each is long beside a burst, and together they show the variation
 FEWEST = 6  # Fewer events cannot show a change, even if all lie on one side.
 _SIDES: tuple[Literal["left", "right"], ...] = "left", "right"
@@ -73,16 +75,16 @@ def by_period(
 def trends(counts: Floats) -> tuple[pd.DataFrame, Floats]:
     """Each cause's trend, by Laplace's test on `by_period` counts; and the dispersion left."""
     slope, dispersion, p = _laplace(counts)
-    # A list is often kept only in part at first. A rise must then hold for the rest alone.
-    opening = _thin_opening(counts)
-    for first in np.unique(opening[(opening > 0) & (slope > 0)]):
-        thin = (opening == first) & (slope > 0)
+    verdicts = _verdicts(slope, p := holm(np.where(counts.sum(1) < FEWEST, np.nan, p)))
+    # A list is often kept only in part at first, so a rise must also hold for the rest alone.
+    opening = _thin_opening(counts) * (verdicts == WORSE)
+    for first in np.unique(opening[opening > 0]):
+        thin = np.flatnonzero(opening == first)
         later_slope, _, later_p = _laplace(counts[thin, first:])
-        p[thin] = np.where(later_slope > 0, np.maximum(p[thin], later_p), 1)
-    p = holm(np.where(counts.sum(1) < FEWEST, np.nan, p))
+        verdicts[thin[(later_slope <= 0) | (later_p > ALPHA)]] = ROSE_EARLY
     early, late = counts[:, : _BINS // 2].sum(1), counts[:, _BINS // 2 :].sum(1)
     table = {
-        "trend": _verdicts(slope, p),
+        "trend": verdicts,
         "trend_p": p,
         "first_half": early.astype(int),
         "second_half": late.astype(int),

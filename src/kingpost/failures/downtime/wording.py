@@ -9,7 +9,7 @@ import pandas as pd
 
 from kingpost.curves.timescale import format_time
 from kingpost.failures.downtime.nuisances import LEFT_OPEN
-from kingpost.failures.downtime.rates import BETTER, FEWEST, TOO_FEW, WORSE
+from kingpost.failures.downtime.rates import BETTER, FEWEST, ROSE_EARLY, TOO_FEW, WORSE
 from kingpost.runtime.result import Row, format_cell
 from kingpost.runtime.text import counted, in_words, rounded
 
@@ -225,14 +225,14 @@ def _costliest(account: DowntimeAccount) -> str:
 
 
 def _one_event(account: DowntimeAccount) -> str:
-    """A warning where a single event, which may be a mistyped one, makes a cause a leading one."""
+    """Where a leading cause owes its place to a single event, which may be a mistyped one."""
     top = account.causes[:_LEADING]
     if "longest" not in top or account.measure not in ("hours", "summed_hours"):
         return ""
     resting = top[(2 * top.longest > top.summed_hours) & (top["count"] >= FEWEST)]
     return " ".join(
         f"Of {name}'s {count:,} events, one alone lasted {format_cell(longest)}"
-        f" {account.time_unit}s, which is more than all the others: check its times."
+        f" {account.time_unit}s, which is more than all the others together."
         for name, count, longest in resting[["name", "count", "longest"]].itertuples(index=False)
     )
 
@@ -240,6 +240,11 @@ def _one_event(account: DowntimeAccount) -> str:
 def _growth(account: DowntimeAccount) -> str:
     if (growth := account.growth) is None:
         return ""
+    if growth.verdict == ROSE_EARLY:
+        return (
+            "The rate of failures stepped up in the first third of the record, and shows no clear"
+            " rise since. If the list was incomplete at first, give a later --from."
+        )
     if growth.verdict not in (WORSE, BETTER):
         return "The rate of failures shows no clear trend." if account.by else ""
     low, high = sorted(map(abs, (growth.change_low, growth.change_high)))
@@ -255,7 +260,8 @@ def _trends(account: DowntimeAccount) -> str:
     verdicts, said = account.changes.verdict if compared else account.causes.trend, []
     for verdict in (WORSE, BETTER):
         names = list(account.causes.name[verdicts == verdict])
-        if names and (compared or len(account.causes) > 1):
+        is_said = len(account.causes) == 1 and account.growth and account.growth.verdict == verdict
+        if names and (compared or not is_said):
             lead = f"{verdict.capitalize()} since the change" if compared else f"Getting {verdict}"
             said.append(f"{lead}: {in_words(names)}.")
     return " ".join(said) or "No cause has clearly changed." * compared

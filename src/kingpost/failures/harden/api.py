@@ -251,11 +251,13 @@ def _common_causes(
     for members, links in chains:
         if any(c in offered for c in members - links):
             share = max(structure.shares[c] for c in members)
-            credited = in_words(design.names(sorted(links)), "or") or "all of them"
+            credited = "only hardening all of them is credited"
+            if named := in_words(design.names(sorted(links)), "or"):
+                credited = f"a gain is not sure. The log suggests that {named} brings down the rest"
             yield (
                 f" {in_words(design.names(sorted(members)))} fail together, behind {share:.0%} of "
                 f"the {'downtime' if design.log.lasting else 'failures'}. They may share a common "
-                f"cause, so only hardening {credited} is credited. If you know that any one would "
+                f"cause, so {credited}. If you know that any one would "
                 "stop the rest, join them with --components."
             )
 

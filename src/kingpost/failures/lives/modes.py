@@ -59,15 +59,16 @@ def as_mode(lives: Lives, name: str) -> Lives:
 
 
 def _names_the_mode(name: str, column: pd.Series, failed: Flags) -> bool:
-    """Whether a category is blank or "ok" for the survivors alone, however few they are.
+    """Whether a category is blank or "ok" for the survivors alone.
 
-    With no survivors, the values cannot tell a mode from a cause, and only a name such as "failure
-    mode" can.
+    With one survivor or none, the values cannot tell a mode from a cause, and its name must also be
+    one such as "failure mode".
     """
     if column.dtype != "category" or column[failed].nunique() < 2:
         return False
-    if failed.all():
-        return bool(words(name) & _OF_FAILURE) and words(name) <= _OF_FAILURE | _OF_A_KIND
+    is_named = bool(words(name) & _OF_FAILURE) and words(name) <= _OF_FAILURE | _OF_A_KIND
+    if np.sum(~failed) <= 1 and not is_named:
+        return False
     unfailed = column[~failed].unique()
     is_empty = all(value == BLANK or is_sound(value) for value in unfailed)
     return is_empty and not column[failed].isin(unfailed).any()

@@ -88,7 +88,19 @@ class LifeAnalysis(Result):
         said.append(
             f"That rests on {counted(self.failures, 'failure')} in {self.lives:,} lives{law}."
         )
-        return " ".join(filter(None, said))
+        return " ".join(filter(None, [*said, self._misfit()]))
+
+    def _misfit(self) -> str:
+        """A warning if the law lies outside the nonparametric limits at most ages."""
+        curve = self.curve
+        if self.differ or self.law not in curve:
+            return ""
+        if not ((curve[self.law] < curve.low) | (curve[self.law] > curve.high)).mean() > 1 / 2:
+            return ""
+        return (
+            "But no law fits these lives, as when only a weak batch fails, so do not rely on those"
+            " figures. The report's plot shows what was observed."
+        )
 
     def next_step(self) -> str:
         if self.replace_at:

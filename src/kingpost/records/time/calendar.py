@@ -31,6 +31,7 @@ _SECONDS_IN_A_SIZE = {
 _EPOCH = np.datetime64(0, "s")
 _MONTH_END = 31
 _WEEKDAYS_TO_BE_SURE = 8
+_DAY = np.timedelta64(1, "D")
 
 
 @dataclass(frozen=True)
@@ -164,7 +165,7 @@ class Step:
             return np.busday_offset(np.datetime64(0, "D"), numbers.astype(int))
         count, which = np.divmod(numbers.astype(int), len(self.days))
         first, after = (months.astype("M8[M]").astype("M8[D]") for months in (count, count + 1))
-        days: Array = np.minimum(first + np.take(self.days, which), after) - 1
+        days: Array = np.minimum(first + np.take(self.days, which) * _DAY, after) - _DAY
         roll: Literal["forward", "backward"] = "forward" if self.days == (1,) else "backward"
         return np.busday_offset(days, 0, roll) if self.weekdays else days
 

@@ -15,6 +15,7 @@ from kingpost.records.checksum import checksum, fingerprint
 from kingpost.records.columns.inputs import cell_notes, check_order
 from kingpost.records.history import Records, as_history, has_schema, sources_of
 from kingpost.records.ledger import Ledger
+from kingpost.records.part import intervals_of
 from kingpost.records.reading import Questions, Reading
 from kingpost.records.schema import Schema
 from kingpost.records.time.clock import Clock
@@ -220,13 +221,22 @@ def _stops(ledger: Ledger) -> dict[str, Integers]:
 
 
 def _by_cost(causes: list[str], ledger: Ledger) -> list[str]:
-    """These causes, costliest first: by their failures' money, then hours, then number."""
-    failures = ledger.events.assign(hours=ledger.times.lengths)[ledger.events.failed]
-    totals = failures.groupby("cause", observed=True)[["cost", "hours", "failed"]].sum()
-    ranked = (
-        totals.rename(index=str).loc[causes].sort_values([*totals], ascending=False, kind="stable")
+    """These causes, costliest first: by their failures' money, then by the downtime behind them.
+
+    That is the whole of each outage that one opened, and the time by which one prolonged another.
+    """
+    if not causes:
+        return []
+    failures = ledger.events[ledger.events.failed]
+    times = intervals_of(failures)
+    outages = times.merged()[np.cumsum(times.sweep()[0]) - 1]
+    opens = times.start == outages.start
+    failures = failures.assign(
+        hours=np.where(opens, outages.lengths, times.added().lengths), opens=opens
     )
-    return list(ranked.index)
+    totals = failures.groupby("cause", observed=True)[["cost", "hours", "opens"]].sum()
+    totals = totals.rename(index=str).loc[causes]
+    return list(totals.sort_values([*totals], ascending=False, kind="stable").index)
 
 
 def _check_outcome_is_named(schema: Schema, reading: Reading, lower_is_better: bool | None) -> None:

@@ -7,9 +7,10 @@ import pandas as pd
 
 from kingpost.curves.timescale import format_time
 from kingpost.runtime.result import Result, format_cell
-from kingpost.runtime.text import counted, duration, rounded
+from kingpost.runtime.text import counted, duration, in_words, rounded
 
 _IN_DETAIL = 10  # events, the costliest
+_DECLINE = 0.25  # Of the first normal. So much belongs in the summary.
 _LEAD_IN = 0.1  # Of a record. Less says little of the normal of a noisy count.
 
 
@@ -51,7 +52,29 @@ class Resilience(Result):
     """Every row: event, time, value, adjusted (without cycles), baseline and recovery_ratio."""
 
     def summary(self) -> str:
-        return self._findings() + self._launches() + self._doubt()
+        return self._findings() + self._launches() + self._decline() + self._doubt()
+
+    def _deepest(self) -> str:
+        """The row that is furthest on the bad side of its baseline, if there is one."""
+        rows = self.series
+        gaps = (rows.adjusted - rows.baseline) * (1 if self.lower_is_better else -1)
+        if not gaps.max() > 0:
+            return ""
+        row = rows.iloc[int((gaps / rows.baseline if rows.baseline.min() > 0 else gaps).argmax())]
+        whose = f" ({row.event.strip('()')})" if row.event else ""
+        when, value = format_time(row.time), format_cell(row.value)
+        return f" It was furthest from normal{whose} at {when}, with {value}."
+
+    def _decline(self) -> str:
+        """Of a normal that has itself worsened much, which no event shows."""
+        ends = self.series.groupby("event").baseline.agg(["first", "last"])
+        change = (ends["last"] - ends["first"]) * (1 if self.lower_is_better else -1)
+        sunk = ends[change > _DECLINE * ends["first"].abs()]
+        if sunk.empty:
+            return ""
+        whose = f" of {in_words(sunk.index)}" * (len(ends) > 1)
+        levels = " from {} to {}".format(*map(format_cell, sunk.iloc[0])) * (len(sunk) == 1)
+        return f" The normal{whose} itself worsened{levels}, and that is counted in no event."
 
     def _launches(self) -> str:
         count = int(np.count_nonzero(self.curves.get("rows_before_launch", 0)))
@@ -94,7 +117,10 @@ class Resilience(Result):
 
     def _findings(self) -> str:
         if self.events.empty:
-            return f"No event: {self.performance} never worsens by more than ordinary variation."
+            return (
+                f"No event: {self.performance} never worsens by more than ordinary variation."
+                + self._deepest()
+            )
         count, still_open = len(self.events), self._open
         worst, unit = self.events.nlargest(1, "loss").iloc[0], self._unit(self.time_unit)
         subject = f"The costliest of {count:,} events" if count > 1 else "The one event"

@@ -162,7 +162,10 @@ class Tables:
         if self.before_launch:
             yield f"The service is taken to begin at {format_time(survey.dates[0])}."
         if any(not (event.start_seen or event.start) for event in survey.events):
-            yield "An event began before the first row. Its loss and times count from that row."
+            yield (
+                "An event began before the first row. Its loss and times count from that row. If "
+                "the service was only starting up, leave that time out with --from."
+            )
         if len(gaps := np.flatnonzero(survey.unseen)):
             first, last = map(format_time, survey.dates[gaps[0] : gaps[0] + 2])
             yield (

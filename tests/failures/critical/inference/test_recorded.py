@@ -35,11 +35,12 @@ def test_an_events_cost_is_its_own_whatever_else_is_open(offset):
     assert both.saving == pytest.approx(30 * (5000 + 10 * np.clip(offset + 4 - 10, 0, 4)))
 
 
-def test_minor_causes_keep_their_records_and_still_hold_the_system_down():
-    major = stops([f"major {k}" for k in range(199)] * 2, hours=9)
-    # Each stop of the last major cause begins and ends within one of a cause that is too minor.
-    minor, within = stops([f"minor {k}" for k in range(9)], 20, 4), stops(["within"] * 9, 21, 2)
-    result = find_critical(pd.concat([major, minor, within]).drop(columns="cost"), **ROLES)
+def test_of_many_causes_those_behind_most_downtime_are_ranked():
+    trips = stops(["trip"] * 440, hours=0.02)
+    # Each of these outlasts the trip that it follows, and so has far more hours of its own.
+    alarms = stops([f"alarm {k}" for k in range(220)] * 2, 0.01, 9)
+    events = pd.concat([trips, alarms, stops(["minor"], 20, 4)]).drop(columns="cost")
+    result = find_critical(events, **ROLES)
     table = result.components.set_index("name")
-    assert (len(result.named), len(table), table.verdict["within"]) == (199, 209, "victim")
-    assert table.loc["minor 3", ["verdict", "failures", "mttr"]].tolist() == ["not tested", 1, 4]
+    assert ("trip" in result.named, len(result.named), len(table)) == (True, 200, 222)
+    assert table.loc["minor", ["verdict", "failures", "mttr"]].tolist() == ["not tested", 1, 4]

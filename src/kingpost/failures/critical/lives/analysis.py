@@ -28,7 +28,7 @@ from kingpost.runtime.text import in_words
 
 _UNBOUNDED = 20  # A standard error of a log ratio that only an infinite estimate reaches.
 _MAY_BE_A_MODE = (
-    "every life failed, so the table cannot show that it was known beforehand. If it only says how"
+    "too few survived for the table to show that it was known beforehand. If it only says how"
     " an item failed, it is no cause: name it in --ignore"
 )
 
@@ -37,7 +37,7 @@ def analyse_lives(lives: Lives, alpha: float, provenance: Provenance) -> Lifetim
     """Judge a table whose inputs that seem to leak the outcome have been confirmed by the user."""
     columns = regressors(lives)
     ratios, verdicts = _hazard_ratios(lives, columns), _select(lives, columns, alpha)
-    if lives.spans.failed.all() and lives.modes.nunique() < 2:
+    if np.sum(~lives.spans.failed) <= 1 and lives.modes.nunique() < 2:
         categories = [name for name, column in lives.inputs.items() if column.dtype == "category"]
         unsure = verdicts.critical & verdicts.name.isin(categories) & verdicts.doubt.isna()
         verdicts.loc[unsure, "doubt"] = _MAY_BE_A_MODE
