@@ -93,13 +93,18 @@ def _order(column: Column) -> list[float]:
     ]
 
 
+def _shared_prefix(texts: list[str]) -> int:
+    """The length of what all of them begin with, which the first and the last in order show."""
+    return sum(takewhile(bool, map(eq, min(texts, default=""), max(texts, default=""))))
+
+
 def _spelling(texts: Sequence[str]) -> list[float]:
     lengths, joined = [len(text.encode()) for text in texts] or [0], "".join(texts) or " "
     tests = str.isdigit, str.isupper, str.isspace, str.isalpha
     return [
         *(_log(np.mean(lengths)), _log(np.std(lengths)), max(lengths) == min(lengths)),
         *(sum(map(test, joined)) / len(joined) for test in tests),
-        sum(takewhile(bool, map(eq, min(texts), max(texts)))) / (min(lengths) + 1),  # shared prefix
+        _shared_prefix(texts) / (min(lengths) + 1),
     ]
 
 
