@@ -90,7 +90,7 @@ def page():
             shown = requests.post(upload, files=files)
             while "<progress" in shown.text:
                 shown = requests.get(shown.url)
-            assert "<section" in shown.text, shown.text
+            assert "<section" in shown.text, shown.text[-3000:]
 
         try:
             yield ask

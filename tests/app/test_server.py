@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 import pytest
 import requests
 
+from benchmarks import sizes
 from tests.inspect.test_shapes import stops
 
 
@@ -65,6 +66,17 @@ def test_an_uploaded_study_opens_no_other_path_or_address(address, tmp_path, lin
         with pytest.raises(BlockingIOError):
             listener.accept()
     assert "among the uploads" in shown.text or "only uploaded tables" in shown.text
+
+
+def test_a_study_of_bare_times_and_units_is_answered(address):
+    breaks, register = sizes.pipes(200, 100)
+    study = "version = 1\nsources = ['breaks.csv']\n[[questions]]\ncommand = 'critical'\n"
+    study += "time = 'start'\nunit = 'unit'\nfleet = 'pipes.csv'\n"
+    tables = {"breaks.csv": breaks.to_csv(index=False), "pipes.csv": register.to_csv(index=False)}
+    shown = upload(address, {"s.toml": study, **tables})
+    while "data-progress" in shown.text:
+        shown = requests.get(shown.url)
+    assert (shown.status_code, "100 failures" in shown.text) == (200, True)
 
 
 def test_an_upload_cannot_name_another_place(address, tmp_path):

@@ -93,7 +93,7 @@ def _order(column: Column) -> list[float]:
     ]
 
 
-def _shared_prefix(texts: list[str]) -> int:
+def _shared_prefix(texts: Sequence[str]) -> int:
     """The length of what all of them begin with, which the first and the last in order show."""
     return sum(takewhile(bool, map(eq, min(texts, default=""), max(texts, default=""))))
 

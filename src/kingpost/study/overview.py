@@ -63,7 +63,10 @@ def events_of(sources: list[Any], options: Options, kind: str, name: str) -> pd.
 def _history(sources: list[Any], options: Options, is_list: bool) -> History:
     keywords = {k: v for k, v in taken_by("downtime", options).items() if k != "total"}
     as_a_list: Options = {"counts_failures": True, "undated": True} if is_list else {}
-    return read_history(sources, **keywords, **as_a_list)
+    history = read_history(sources, **keywords, **as_a_list)
+    if is_list or len(history.ledger.events) or history.ledger.readings:
+        return history
+    return _history(sources, options, is_list=True)  # With no signal, each row is an event.
 
 
 def _of_history(history: History) -> Overview:
