@@ -3,6 +3,7 @@
 An argument names such a folder. Otherwise one is written, in 1.3 GB of scratch space.
 """
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -82,7 +83,10 @@ def compare(folder, small):
     expected, seconds, peak = command(folder)
     rows = [{"On": "Two threads", "Seconds": seconds, "Client's peak GB": peak}]
     for count in (1, 2):
-        with LocalCluster(n_workers=count, memory_limit=0, **LOCAL) as local:
+        with patch.dict(os.environ):
+            # Dask leaves its workers' allocator settings here, and the command would get them.
+            local = LocalCluster(n_workers=count, memory_limit=0, **LOCAL)
+        with local:
             command(small, "--scheduler", local.scheduler_address)  # Workers load their libraries.
             found, seconds, peak = command(folder, "--scheduler", local.scheduler_address)
         assert found == expected
