@@ -22,6 +22,7 @@ class Sums(NamedTuple):
     @classmethod
     def of(cls, group: Array, amounts: Array, groups: int) -> "Sums":
         """From each amount's `group`, a code below `groups`. An amount that is NaN counts as 0."""
+        assert group.max(initial=-1) < groups  # The kernel does not check.
         table = np.zeros((groups, 4))
         _add_up(fixed(group, np.int32), fixed(amounts, np.float64), table)
         size, total, squares, largest = table.T
