@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.ndimage import grey_opening, median_filter, minimum_filter1d
 
 from kingpost.curves.calm import FINEST, LONGEST, WINDOWS, Calm, Context, find_calm
-from kingpost.curves.noise import Noise, is_two_valued, measure_noise
+from kingpost.curves.noise import Noise, is_two_valued, measure_noise, universal_threshold
 from kingpost.records.time.times import on_a_line
 from kingpost.runtime.arrays import Flags, Floats, Integers
 
@@ -62,7 +62,7 @@ def _least_depth(values: Floats, level: Floats, reach: Floats, spread: Floats) -
     shortfall = level - values
     # Holidays and stray readings reach further than Gaussian noise, but are brief. A dip that
     # lasts, or may yet, is held to the Gaussian limit.
-    gaussian = spread * (np.sqrt(2 * np.log(len(values))) + 1)
+    gaussian = spread * universal_threshold(values)
     lasting = np.r_[minimum_filter1d(shortfall, 3, mode="constant")[:-1], shortfall[-1]]
     noise = np.minimum(reach, np.where(lasting > gaussian, gaussian, 2 * gaussian))
     size = level if level.min() > 0 else np.ones(len(values))  # What grows has larger dips.

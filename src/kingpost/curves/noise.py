@@ -32,6 +32,11 @@ def row_jitter(values: Floats) -> float:
     return float(np.median(np.abs(np.diff(values, 2)))) / _BEND if len(values) > 2 else 0.0
 
 
+def universal_threshold(values: Floats) -> float:
+    """The standard deviations that the largest of so many Gaussian values is unlikely to pass."""
+    return float(np.sqrt(2 * np.log(len(values))) + 1)
+
+
 def is_two_valued(values: Floats) -> bool:
     return bool(np.all((values == values.max()) | (values == values.min())))
 

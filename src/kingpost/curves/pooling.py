@@ -10,7 +10,7 @@ from scipy.special import xlogy
 
 from kingpost.curves.baseline import Baseline, find_baseline
 from kingpost.curves.calm import CELLS, Context, as_cells
-from kingpost.curves.noise import row_jitter
+from kingpost.curves.noise import row_jitter, universal_threshold
 from kingpost.runtime.arrays import Floats
 
 _FEWEST_WINDOWS = 24  # With fewer, the network sees a trend in noise.
@@ -26,20 +26,17 @@ def rows_to_pool(values: Floats, week: int = 1) -> int:
     running = values[values > 0]  # Frequent shutdowns of a steady service are not its noise.
     if values.min() < 0 or len(running) < CELLS:
         return 1
-    if _universal(values) * row_jitter(running) <= max(running.mean(), np.median(running)):
+    if universal_threshold(values) * row_jitter(running) <= max(running.mean(), np.median(running)):
         return 1
     rows = week * int(np.ceil((2 * _reach(values)) ** 2 / week))
     return min(rows, len(values) // _FEWEST_WINDOWS)
 
 
-def _universal(values: Floats) -> float:
-    """The standard deviations that the largest of so many Gaussian values is unlikely to pass."""
-    return float(np.sqrt(2 * np.log(len(values))) + 1)
-
-
 def _reach(values: Floats) -> float:
     """How far noise may take one row, as a share of the mean. A skewed count's large rows count."""
-    return float(_universal(values) * np.sqrt(np.mean(np.diff(values) ** 2) / 2) / values.mean())
+    return float(
+        universal_threshold(values) * np.sqrt(np.mean(np.diff(values) ** 2) / 2) / values.mean()
+    )
 
 
 def pool(

@@ -68,10 +68,6 @@ class Account:
         repairs = Sums.of(group[lengths.opens], lengths.outages(), len(observed))
         return cls(repairs, Sums.of(group, lengths.added, len(observed)), observed)
 
-    def pooled(self) -> "Account":
-        """All the groups as one. They must not overlap, as units do not."""
-        return Account(self.repairs.pooled(), self.down.pooled(), self.observed.sum(keepdims=True))
-
     @property
     def count(self) -> Array:
         """(groups,) The number of failures."""

@@ -50,7 +50,7 @@ class Spill:
         lengths = lengths.astype(np.min_scalar_type(lengths.max(initial=0)))
         firsts, text = offsets[rows * np.arange(len(columns) + 1)], memoryview(buffers[2])
         texts = (text[first:stop] for first, stop in pairwise(firsts.tolist()))
-        # Side by side, so that one read fetches both. Reads take most of a wide table's time.
+        # Side by side, so that one read fetches both.
         data = b"".join(chain(*zip((sizes.data for sizes in lengths), texts, strict=True)))
         try:
             with self._lock:

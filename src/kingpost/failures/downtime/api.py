@@ -113,7 +113,9 @@ def measure_downtime(
         answer |= _grouped(by, books, charges, plain, ranked_by, notes)
     if ledger.reading.is_tally:
         refuse_options({"--changed": changed}, "Without --time or --on, the events have no times.")
-    ranking = _costliest(books.causes, ranked_by).index
+    changes = pd.DataFrame()
+    if changed is not None:
+        changes = books.changes(changed, _costliest(books.causes, ranked_by).index)
     settings = {"cost": ledger.schema.cost, "changed": None if changed is None else str(changed)}
     return DowntimeAccount(
         provenance=Provenance(ledger.schema.settings() | settings, seed, ledger.checksum),
@@ -123,7 +125,7 @@ def measure_downtime(
         ranked_by=ranked_by,
         size=size,
         exposure=exposure,
-        changes=pd.DataFrame() if changed is None else books.changes(changed, ranking),
+        changes=changes,
     )
 
 

@@ -164,7 +164,10 @@ class Books:
 
     @cached_property
     def _whole(self) -> Account:
-        return replace(self._by_unit.pooled(), observed=self.observed.sum(keepdims=True))
+        units = self._by_unit
+        return Account(
+            units.repairs.pooled(), units.down.pooled(), self.observed.sum(keepdims=True)
+        )
 
     @cached_property
     def _by_unit(self) -> Account:

@@ -82,7 +82,7 @@ def fit_growth(starts: Floats, ledger: Ledger) -> tuple[Growth | None, pd.DataFr
     low, high = np.exp(np.clip([best - margin, best + margin], *_LOG_BETAS)).tolist()
     # The power law hangs on the first few times, so Laplace's test on the bins must agree.
     laplace = rates.trends(bins)[0].trend.item()
-    agreed = high < 1 if laplace == rates.BETTER else laplace != rates.TOO_FEW and low > 1
+    agreed = high < 1 if laplace == rates.BETTER else low > 1
     span = (end - origin) / ledger.clock.hour
     growth = Growth(
         beta=beta,

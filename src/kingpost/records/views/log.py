@@ -124,34 +124,13 @@ def as_log(
 ) -> Log:
     """Read `data` with the keywords of `read_history`, put it on a time grid, and bin its signals.
 
-    The other keywords are `bin_layout`'s.
-    """
-    has_outcome = any(
-        keywords.get(key) is not None and keywords[key] is not False for key in _OUTCOMES
-    )
-    if keywords.get("fleet") is not None and not (has_outcome or has_schema(data)):
-        # With nothing but a time and a unit, a row can only be a failure.
-        tables, schema = sources_of(data, keywords)
-        named = {column for one in (schema.time or "", *schema.unit) for column in one.split(",")}
-        if all(match(column, named) for table in tables for column in table.columns):
-            keywords["counts_failures"] = True
-    return bin_layout(
-        Layout.of(as_history(data, keywords).ledger), lower_is_better, spread, most_stops
-    )
-
-
-def bin_layout(
-    layout: Layout,
-    lower_is_better: bool | None = None,
-    spread: bool = False,
-    most_stops: int | None = None,
-) -> Log:
-    """Bin the signals of a history that is already on a time grid, and add its outcome.
-
     `lower_is_better` negates a continuous outcome. With `spread`, the binned columns stay on the
     workers of a Dask cluster. If each failure states its cause, only the `most_stops` causes that
     cost most get a column. Raises InputError if there is no usable outcome or signal.
     """
+    if _rows_are_failures(data, keywords):
+        keywords["counts_failures"] = True
+    layout = Layout.of(as_history(data, keywords).ledger)
     ledger, schema, questions = layout.ledger, layout.ledger.schema, Questions()
     _check_outcome_is_named(schema, ledger.reading, lower_is_better)
     reading, notes, usable = ledger.reading, list(layout.notes), layout.usable
@@ -165,7 +144,8 @@ def bin_layout(
     with questions.gathering():
         _check_outcome(outcome[usable], ledger.outcome, bool(questions.open))
     stops, inputs = _stops(ledger), layout.inputs()
-    minor = _by_cost([name for name in stops if name in inputs], ledger)[most_stops or len(stops) :]
+    ranked = [name for name in stops if name in inputs]
+    minor = _by_cost(ranked, ledger)[most_stops:] if most_stops and len(ranked) > most_stops else []
     for name in minor:
         del inputs[name]
     signals = read_signals(inputs, layout.grid, questions, spread=spread)
@@ -209,15 +189,27 @@ def bin_layout(
     )
 
 
+def _rows_are_failures(data: Records, keywords: Mapping[str, Any]) -> bool:
+    """Whether a fleet's table has nothing but a time and a unit, so that a row can only be one."""
+    has_outcome = any(
+        keywords.get(key) is not None and keywords[key] is not False for key in _OUTCOMES
+    )
+    if keywords.get("fleet") is None or has_outcome or has_schema(data):
+        return False
+    tables, schema = sources_of(data, keywords)
+    named = {column for one in (schema.time or "", *schema.unit) for column in one.split(",")}
+    return all(match(column, named) for table in tables for column in table.columns)
+
+
 def _stops(ledger: Ledger) -> dict[str, Integers]:
     """By cause, the positions of its events among the failures, if those state several causes."""
+    if not ledger.states_causes or ledger.schema.performance:
+        return {}
     failed = ledger.events.failed.to_numpy()
     place = np.cumsum(failed) - 1
     stops = {name: place[rows[failed[rows]]] for name, rows in ledger.causes.items()}
     stops = {name: rows for name, rows in stops.items() if len(rows)}
-    return (
-        stops if ledger.states_causes and len(stops) > 1 and not ledger.schema.performance else {}
-    )
+    return stops if len(stops) > 1 else {}
 
 
 def _by_cost(causes: list[str], ledger: Ledger) -> list[str]:
@@ -225,8 +217,6 @@ def _by_cost(causes: list[str], ledger: Ledger) -> list[str]:
 
     That is the whole of each outage that one opened, and the time by which one prolonged another.
     """
-    if not causes:
-        return []
     failures = ledger.events[ledger.events.failed]
     times = intervals_of(failures)
     outages = times.merged()[np.cumsum(times.sweep()[0]) - 1]

@@ -15,7 +15,7 @@ from kingpost.failures.hazard.components import ATTRIBUTE, NORMAL, REPAIR, Compo
 from kingpost.failures.outcome import Effect, Outcome
 from kingpost.failures.pieces import Pieces
 from kingpost.records.time.intervals import Intervals
-from kingpost.runtime.arrays import Flags, Floats
+from kingpost.runtime.arrays import Array, Flags, Floats
 from kingpost.runtime.cluster import Bulk
 
 _STATISTICS = "availability", "failures", "mtbf", "mttr"
@@ -125,11 +125,15 @@ def _reliability(design: Design, part: Component, trips: Flags | None) -> dict[s
     failed = spells[0] if len(spells) == 1 else Intervals.union(*spells)
     failed = failed if trips is None else log.grid.spells(np.flatnonzero(trips))
     account = account_of(failed, reduce(Intervals.within, known), design.timeline.unit_length)
-    values = account.availability, account.count, account.mtbf, account.mttr
-    record = {name: value.item() for name, value in zip(_STATISTICS, values, strict=True)}
+    record = {name: value.item() for name, value in _statistics(account).items()}
     if not design.timeline.memory:  # Separate trials have no repairs.
         return {"availability": record["availability"]}
     return record if account.hours.any() else {name: record[name] for name in ("failures", "mtbf")}
+
+
+def _statistics(account: Account) -> dict[str, Array]:
+    values = account.availability, account.count, account.mtbf, account.mttr
+    return dict(zip(_STATISTICS, values, strict=True))
 
 
 def minor_records(design: Design) -> pd.DataFrame:
@@ -142,8 +146,7 @@ def minor_records(design: Design) -> pd.DataFrame:
     account = Account.of_events(
         lengths, kinds, np.full(count + 1, log.windows.lengths.sum() / scale)
     )
-    values = account.availability, account.count, account.mtbf, account.mttr
-    table = pd.DataFrame(dict(zip(_STATISTICS, values, strict=True)))[:count]
+    table = pd.DataFrame(_statistics(account))[:count]
     return table if log.lasting else table[["failures", "mtbf"]]
 
 
